@@ -1,0 +1,167 @@
+//! From measurements to recommendations. One file for each rule, and nothing here has side effects.
+
+mod job_logs;
+mod little_load;
+mod needless_risk;
+mod overload;
+mod places;
+mod queue_syncs;
+mod silent;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::{
+    config::Settings,
+    finding::{About, Change, Finding, Gain, Remedy, Severity},
+    knob::Risk,
+    metrics::{Metric, Metrics},
+    probe::disk::DiskProbe,
+    profile::Profile,
+    sample::Wait,
+    units,
+};
+
+type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
+
+pub const RULES: [Rule; 6] = [
+    (&queue_syncs::ABOUT, queue_syncs::diagnose),
+    (&job_logs::ABOUT, job_logs::diagnose),
+    (&needless_risk::ABOUT, needless_risk::diagnose),
+    (&overload::ABOUT, overload::diagnose),
+    (&silent::ABOUT, silent::diagnose),
+    (&little_load::ABOUT, little_load::diagnose),
+];
+
+/// A cause that takes this share of the schedd's time holds it back.
+const HOLDS_BACK: f64 = 0.15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bottleneck {
+    None,
+    QueueLog,
+    UserLog,
+    Cpu,
+    Other,
+    Unknown,
+}
+
+impl Bottleneck {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::None => "nothing holds the schedd back",
+            Self::QueueLog => "waiting on the queue disk",
+            Self::UserLog => "waiting on job logs",
+            Self::Cpu => "out of CPU",
+            Self::Other => "busy, but not with its disks",
+            Self::Unknown => "the cause cannot be seen",
+        }
+    }
+}
+
+pub struct Evidence<'a> {
+    pub settings: &'a Settings,
+    pub metrics: &'a Metrics,
+    pub disk_probes: &'a [DiskProbe],
+    /// The highest risk that the admin allows.
+    pub accept: Risk,
+}
+
+/// What a rule found, before remedies are chosen.
+pub struct Diagnosis {
+    finding: Finding,
+    /// The safest first.
+    remedies: Vec<Remedy>,
+    /// With the share of the schedd's time that it takes.
+    cause: Option<(Bottleneck, f64)>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Advice {
+    pub bottleneck: Bottleneck,
+    pub findings: Vec<Finding>,
+}
+
+impl Evidence<'_> {
+    pub fn advise(&self) -> Advice {
+        let mut diagnoses: Vec<Diagnosis> = RULES.iter().flat_map(|(_, rule)| rule(self)).collect();
+        let share = |diagnosis: &Diagnosis| diagnosis.cause.map_or(0.0, |(_, share)| share);
+        diagnoses.sort_by(|one, other| {
+            other.finding.severity.cmp(&one.finding.severity).then(share(other).total_cmp(&share(one)))
+        });
+        let causes = diagnoses.iter().filter_map(|diagnosis| diagnosis.cause).filter(|(_, share)| *share >= HOLDS_BACK);
+        let bottleneck =
+            causes.max_by(|one, other| one.1.total_cmp(&other.1)).map_or(Bottleneck::None, |(cause, _)| cause);
+        let mut decided = HashSet::new();
+        Advice {
+            bottleneck,
+            findings: diagnoses.into_iter().map(|diagnosis| diagnosis.settle(self.accept, &mut decided)).collect(),
+        }
+    }
+
+    fn current(&self, metric: &Metric) -> Option<f64> {
+        self.metrics.readings.current(metric)
+    }
+
+    /// `None` where waits cannot be sampled.
+    fn wait_share(&self, counts: impl Fn(&Wait) -> bool) -> Option<f64> {
+        Some(self.metrics.waits.as_ref().ok()?.share(counts))
+    }
+
+    fn set(&self, knob: &str, to: impl ToString) -> Change {
+        Change { knob: knob.to_owned(), from: self.settings.text(knob).map(str::to_owned), to: Some(to.to_string()) }
+    }
+}
+
+impl Diagnosis {
+    fn new(finding: Finding) -> Self {
+        Self { finding, remedies: Vec::new(), cause: None }
+    }
+
+    /// A finding about where the time goes: a warning if it holds the schedd back, and otherwise a note.
+    fn of_cause(rule: &About, summary: impl Into<String>, cause: Bottleneck, share: f64) -> Self {
+        let severity = if share >= HOLDS_BACK { Severity::Warning } else { Severity::Info };
+        Self { cause: Some((cause, share)), ..Self::new(Finding::new(rule, severity, summary)) }
+    }
+
+    fn because(self, evidence: impl IntoIterator<Item = String>) -> Self {
+        Self { finding: evidence.into_iter().fold(self.finding, Finding::because), ..self }
+    }
+
+    fn remedies(self, remedies: impl IntoIterator<Item = Remedy>) -> Self {
+        Self { remedies: remedies.into_iter().collect(), ..self }
+    }
+
+    /// Recommends the first change that `accept` allows. A knob that a weightier finding decided stays decided.
+    fn settle(mut self, accept: Risk, decided: &mut HashSet<String>) -> Finding {
+        self.remedies.retain(|remedy| remedy.changes.iter().all(|change| !decided.contains(&change.knob)));
+        let allowed = self.remedies.iter().position(|remedy| remedy.risk <= accept && !remedy.changes.is_empty());
+        if let Some(chosen) = allowed.or_else(|| self.remedies.iter().position(|remedy| remedy.changes.is_empty())) {
+            self.finding.remedy = self.remedies.remove(chosen);
+        }
+        decided.extend(self.finding.remedy.changes.iter().map(|change| change.knob.clone()));
+        self.finding.alternatives.extend(self.remedies);
+        self.finding
+    }
+}
+
+/// Taking `saved` of the schedd's time away speeds up whoever waits for it.
+fn gain(saved: f64, from_what: &str) -> Option<Gain> {
+    let saved = saved.clamp(0.0, 0.99);
+    let speedup = 1.0 / (1.0 - saved);
+    let arithmetic = format!(
+        "{from_what} saves {} of its time, so work that waits on it runs about 1 / (1 - {saved:.2}) = {speedup:.1} times as fast",
+        units::percent(saved)
+    );
+    Some(Gain { speedup, arithmetic })
+}
+
+impl Advice {
+    pub fn to_profile(&self) -> Profile {
+        Profile::of_changes("advice", self.findings.iter().flat_map(|finding| &finding.remedy.changes))
+    }
+}

@@ -1,0 +1,51 @@
+//! A stand-in site, for trying changes on a recording's config.
+
+use std::{fs, path::Path, sync::Arc};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::{Changer, Mode};
+use crate::{
+    config::Settings,
+    profile::{check_value, config_line},
+    site::{Options, Site},
+    sys,
+};
+
+#[derive(Clone)]
+pub struct Scratch {
+    pub changer: Changer,
+    _removed_at_the_end: Option<Arc<TempDir>>,
+}
+
+impl Scratch {
+    /// In a temporary folder, or below `keep_in` to last from one run to the next.
+    pub fn of(settings: &Settings, keep_in: Option<&Path>) -> Result<Self> {
+        let temporary =
+            keep_in.is_none().then(|| tempfile::Builder::new().prefix("condor-tune-demo-").tempdir()).transpose()?;
+        let base = std::path::absolute(
+            keep_in.or(temporary.as_ref().map(TempDir::path)).unwrap_or(Path::new(".")).join("demo"),
+        )?;
+        let (root, folder) = (base.join("condor_config"), base.join("config.d"));
+        let supplied = settings
+            .knobs
+            .iter()
+            .filter(|setting| !setting.assignments.is_empty() || setting.name == "MAX_JOBS_RUNNING");
+        let lines = supplied.filter_map(|setting| {
+            let value = setting.value.as_deref().filter(|value| check_value(value).is_ok() && !value.contains('$'))?;
+            Some(config_line(&setting.name, value) + "\n")
+        });
+        let content: String = [format!("LOCAL_CONFIG_DIR = {}\n", folder.display())].into_iter().chain(lines).collect();
+        let created = sys::files::create_private_folder(&folder).and_then(|()| fs::write(&root, content));
+        created.with_context(|| format!("cannot make a scratch config in {}", base.display()))?;
+        let site = Site::isolated(&Options {
+            config: Some(root),
+            offline: true,
+            release: Some(settings.release),
+            local_name: None,
+        })?;
+        let changer = Changer { site, state_dir: base.join("state"), mode: Mode::Rehearsal };
+        Ok(Self { changer, _removed_at_the_end: temporary.map(Arc::new) })
+    }
+}

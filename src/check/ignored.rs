@@ -1,0 +1,18 @@
+use super::Subject;
+use crate::finding::{About, Finding, Severity};
+
+pub const ABOUT: About = About {
+    name: "ignored-knob",
+    text: "A knob that this release does not read, because it came later or has been removed. With `--condor-version` this \
+           shows what an upgrade would silently drop.",
+};
+
+pub fn check(subject: &Subject) -> Vec<Finding> {
+    let release = subject.settings.release;
+    let findings = subject.tuned.iter().filter(|tuned| tuned.assignment.origin.is_written()).filter_map(|tuned| {
+        let summary = format!("HTCondor {release} ignores {}: {}", tuned.knob.name, tuned.knob.absence(release)?);
+        let finding = Finding::new(&ABOUT, Severity::Warning, summary).on(tuned.assignment);
+        Some(finding.so("Remove the line, or put it under `if version` where releases share this file."))
+    });
+    findings.collect()
+}

@@ -1,0 +1,107 @@
+//! Findings that need only the config and the host. One file for each rule.
+
+mod cancelled;
+mod changed_default;
+mod fatal_value;
+mod ignored;
+mod live_backup;
+mod misspelt;
+mod overridden;
+mod paths;
+mod preen;
+mod queue_mismatch;
+mod queue_storage;
+mod release_fault;
+mod survey;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod unresolved;
+
+use anyhow::{Result, bail};
+pub use survey::Survey;
+
+use crate::{
+    config::{Assignment, Cause, Config, Expander, Settings, Unresolved},
+    finding::{About, Finding},
+    knob::{self, Knob},
+};
+
+type Rule = (&'static About, fn(&Subject) -> Vec<Finding>);
+
+pub const RULES: [Rule; 14] = [
+    (&syntax::ABOUT, syntax::check),
+    (&queue_mismatch::ABOUT, queue_mismatch::check),
+    (&fatal_value::ABOUT, fatal_value::check),
+    (&preen::ABOUT, preen::check),
+    (&paths::ABOUT, paths::check),
+    (&queue_storage::ABOUT, queue_storage::check),
+    (&live_backup::ABOUT, live_backup::check),
+    (&misspelt::ABOUT, misspelt::check),
+    (&ignored::ABOUT, ignored::check),
+    (&overridden::ABOUT, overridden::check),
+    (&cancelled::ABOUT, cancelled::check),
+    (&release_fault::ABOUT, release_fault::check),
+    (&changed_default::ABOUT, changed_default::check),
+    (&unresolved::ABOUT, unresolved::check),
+];
+
+/// What the rules look at.
+pub struct Subject<'a> {
+    config: &'a Config,
+    settings: &'a Settings,
+    /// Empty when the host is not looked at.
+    survey: &'a Survey,
+    /// The last assignment to each catalogue knob, under each prefix.
+    tuned: Vec<Tuned<'a>>,
+}
+
+struct Tuned<'a> {
+    knob: &'static Knob,
+    assignment: &'a Assignment,
+    value: Result<String, Unresolved>,
+}
+
+impl<'a> Subject<'a> {
+    /// Fails if any macro runs away.
+    pub fn new(config: &'a Config, settings: &'a Settings, survey: &'a Survey) -> Result<Self> {
+        let (mut expander, mut tuned) = (Expander::hopeful(config), Vec::new());
+        for assignment in config.last_assignments() {
+            let value = expander.assigned(&assignment.name);
+            // Another program's own knob can look like a cycle from the schedd's side.
+            let is_ours = config.winner(knob::base_name(&assignment.name)) == Some(assignment);
+            match (value, knob::find(knob::base_name(&assignment.name))) {
+                (Err(why), _) if why.cause == Cause::Runaway && is_ours => bail!(why),
+                (value, Some(knob)) => tuned.push(Tuned { knob, assignment, value }),
+                _ => {}
+            }
+        }
+        Ok(Self { config, settings, survey, tuned })
+    }
+
+    /// The gravest first.
+    pub fn findings(&self) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = RULES.iter().flat_map(|(_, rule)| rule(self)).collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings
+    }
+
+    /// Values that a daemon dies on.
+    pub fn fatal_values(&self) -> Vec<Finding> {
+        fatal_value::check(self)
+    }
+
+    pub fn unusable_paths(&self) -> Vec<Finding> {
+        paths::check(self)
+    }
+
+    /// The winning assignment, if someone wrote it.
+    fn written(&self, name: &str) -> Option<&'a Assignment> {
+        self.config.winner(name).filter(|winner| winner.origin.is_written())
+    }
+
+    /// The line that decides where the queue log is.
+    fn queue_placement(&self) -> Option<&'a Assignment> {
+        ["JOB_QUEUE_LOG", "SPOOL", "LOCAL_DIR"].into_iter().find_map(|name| self.written(name))
+    }
+}

@@ -1,0 +1,90 @@
+//! What the rules need to know about this host, gathered without waiting long on a dead mount.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    config::{Config, Settings},
+    host::{accounts::DaemonAccount, mounts::Volume},
+    knob::{self, Kind},
+    site::{DISK_PATIENCE, Landmarks},
+    sys::{
+        errand,
+        files::{folder_of, resolve},
+    },
+};
+
+#[derive(Default)]
+pub struct Survey {
+    pub queue_volume: Option<Volume>,
+    /// With links followed.
+    pub spool: Option<PathBuf>,
+    pub open_queue_log: Option<PathBuf>,
+    /// By knob.
+    pub path_faults: Vec<(String, PathFault)>,
+    /// HTCondor is not set up on this host.
+    pub lacks_account: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PathFault {
+    Missing(PathBuf),
+    WrongKind(PathBuf),
+    Unwritable(PathBuf),
+    Hung(PathBuf),
+}
+
+impl Survey {
+    pub fn of(config: &Config, settings: &Settings) -> Self {
+        let (queue_log, spool, landmarks) = (settings.queue_log(), settings.path("SPOOL"), Landmarks::of(config));
+        let ids = std::env::var("CONDOR_IDS").ok().or_else(|| config.likely("CONDOR_IDS"));
+        let root = config.root.clone();
+        let account = errand::within(DISK_PATIENCE, move || DaemonAccount::find(ids.as_deref(), &root)).flatten();
+        Self {
+            queue_volume: errand::within(DISK_PATIENCE, move || Volume::of(&queue_log?).ok()).flatten(),
+            spool: errand::within(DISK_PATIENCE, move || Some(resolve(&spool?))).flatten(),
+            open_queue_log: errand::within(DISK_PATIENCE, move || landmarks.process()?.open_queue_log()).flatten(),
+            path_faults: account.iter().flat_map(|account| path_faults(config, settings, account)).collect(),
+            lacks_account: account.is_none(),
+        }
+    }
+}
+
+/// The paths that the schedd cannot do without, and any other that someone set.
+fn path_faults(config: &Config, settings: &Settings, account: &DaemonAccount) -> Vec<(String, PathFault)> {
+    let is_set = |name: &str| config.winner(name).is_some_and(|winner| winner.origin.is_written());
+    // The master makes the folder for lock files itself.
+    let tuned = knob::all()
+        .iter()
+        .filter(|knob| knob.kind.is_path() && is_set(&knob.name) && knob.name != "LOCAL_DISK_LOCK_DIR");
+    let essential =
+        [("SPOOL", Kind::Folder), ("LOG", Kind::Folder), ("JOB_QUEUE_LOG", Kind::File), ("SCHEDD_LOG", Kind::File)];
+    let mut faults: Vec<(String, PathFault)> = Vec::new();
+    for (name, kind) in essential.into_iter().chain(tuned.map(|knob| (knob.name.as_str(), knob.kind))) {
+        let Some(path) = settings.path(name).filter(|path| path.is_absolute() && !path.starts_with("/dev/null")) else {
+            continue;
+        };
+        if faults.iter().any(|(_, fault)| matches!(fault, PathFault::Hung(hung) if path.starts_with(hung))) {
+            continue;
+        }
+        let (account, hung) = (account.clone(), PathFault::Hung(path.clone()));
+        let fault = errand::within(DISK_PATIENCE, move || fault_of(&path, kind, &account)).unwrap_or(Some(hung));
+        faults.extend(
+            fault.filter(|fault| faults.iter().all(|(_, known)| known != fault)).map(|fault| (name.to_owned(), fault)),
+        );
+    }
+    faults
+}
+
+fn fault_of(path: &Path, kind: Kind, account: &DaemonAccount) -> Option<PathFault> {
+    let folder = if kind == Kind::Folder { path } else { folder_of(path) };
+    match folder.metadata() {
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => None,
+        Err(_) => Some(PathFault::Missing(folder.to_owned())),
+        Ok(found) if !found.is_dir() => Some(PathFault::WrongKind(folder.to_owned())),
+        Ok(_) if kind == Kind::File && path.is_dir() => Some(PathFault::WrongKind(path.to_owned())),
+        Ok(_) => [folder, path]
+            .into_iter()
+            .find(|part| !account.can_write(&resolve(part)))
+            .map(|part| PathFault::Unwritable(part.to_owned())),
+    }
+}

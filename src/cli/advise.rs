@@ -1,0 +1,58 @@
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{
+    Exit,
+    arguments::{Advise, Global},
+    output,
+};
+use crate::{
+    advice::{Advice, Evidence},
+    probe::disk,
+    profile::Profile,
+    report::{self, Page, Tone},
+    sys::files,
+    units,
+    watch::Observation,
+};
+
+pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
+    if arguments.probe {
+        global.refuse_recording("advise --probe")?;
+    }
+    arguments.save.iter().try_for_each(|file| check_destination(file))?;
+    let offered = global.offered_folders()?;
+    let Observation { settings, metrics } = global.observe(&arguments.window, offered.clone())?;
+
+    // After the window, so that our own syncs are not in it.
+    let beside_the_queue = settings.queue_log().map(|log| files::folder_of(&log).to_owned());
+    let to_probe = offered.iter().chain(&beside_the_queue).filter(|_| arguments.probe);
+    let disk_probes: Vec<_> = to_probe.filter_map(|folder| disk::run(folder).inspect_err(output::error).ok()).collect();
+
+    let advice =
+        Evidence { settings: &settings, metrics: &metrics, disk_probes: &disk_probes, accept: arguments.accept }
+            .advise();
+    let mut page = Page::default();
+    page.text(Tone::Strong.cell(format!("Over {}: {}.", units::age(metrics.window), advice.bottleneck.describe())));
+    global.report(&advice, page.gap().append(report::findings::all(&advice.findings)))?;
+    arguments.save.iter().try_for_each(|file| save(&advice, file))?;
+    Ok(Exit::after(&advice.findings))
+}
+
+/// An earlier profile may be replaced, and nothing else.
+fn check_destination(file: &Path) -> Result<()> {
+    let is_replaceable = file.metadata().map_or(true, |found| found.is_file() && found.len() == 0)
+        || Profile::load(&file.to_string_lossy(), &[]).is_ok();
+    ensure!(is_replaceable, "--save {}: that exists and is not a profile. Name another file.", file.display());
+    ensure!(files::folder_of(file).is_dir(), "--save {}: there is no such folder.", file.display());
+    Ok(())
+}
+
+fn save(advice: &Advice, file: &Path) -> Result<()> {
+    let profile = advice.to_profile();
+    files::replace(file, profile.to_toml().as_bytes(), 0o644)
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    output::note(&format!("Saved {} to {}.", units::count(profile.knobs.len(), "knob"), file.display()));
+    Ok(())
+}

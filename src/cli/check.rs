@@ -1,0 +1,27 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Exit, arguments::Global};
+use crate::{
+    check::{Subject, Survey},
+    config::Settings,
+    report,
+    site::Site,
+};
+
+pub fn run(global: &Global) -> Result<Exit> {
+    let (config, on_this_host) = match global.demo.then(|| global.recording()).transpose()?.flatten() {
+        Some(mut demo) => (global.scratch(&demo.settings(0)?)?.changer.site.read()?, false),
+        None => {
+            global.refuse_recording("check")?;
+            let (site, config) = Site::open(&global.options())?;
+            global.note_assumed_release(&site);
+            (config, !global.offline)
+        }
+    };
+    let settings = Settings::of(&config)?;
+    let survey = if on_this_host { Survey::of(&config, &settings) } else { Survey::default() };
+    let findings = Subject::new(&config, &settings, &survey)?.findings();
+    global.report(json!({ "release": settings.release, "findings": findings }), &report::findings::all(&findings))?;
+    Ok(Exit::after(&findings))
+}

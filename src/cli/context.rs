@@ -1,0 +1,160 @@
+//! What the global options amount to.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+
+use super::{
+    arguments::{Global, Window},
+    output,
+};
+use crate::{
+    change::{Changer, Mode, Scratch},
+    config::{Config, NotFound, Settings},
+    profile,
+    release::Release,
+    report::{self, Page},
+    sample::{Collector, Pace, recording::Recording},
+    site::{DISK_PATIENCE, Options, Site},
+    sys::{self, errand},
+    watch::Observation,
+};
+
+impl Global {
+    pub fn options(&self) -> Options {
+        Options {
+            config: self.config.clone(),
+            local_name: self.local_name.clone(),
+            offline: self.offline,
+            release: self.condor_version,
+        }
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.demo || self.replay.is_some()
+    }
+
+    /// The recording that was asked for, if any.
+    pub fn open_recording(&self) -> Result<Option<Recording>> {
+        match &self.replay {
+            Some(file) => Recording::open(file).map(Some),
+            None => self.demo.then(Recording::demo).transpose(),
+        }
+    }
+
+    /// As [`Global::open_recording`], and says that what follows is not live.
+    pub fn recording(&self) -> Result<Option<Recording>> {
+        let recording = self.open_recording()?;
+        if let Some(recording) = &recording {
+            let torn = if recording.ends_torn { " Its last record was cut off, and is left out." } else { "" };
+            output::note(&format!("This is from a recording, not from a live schedd.{torn}"));
+        }
+        Ok(recording)
+    }
+
+    pub fn scratch(&self, settings: &Settings) -> Result<Scratch> {
+        Scratch::of(settings, self.state_dir.as_deref())
+    }
+
+    /// This host's schedd, for a `command` that a recording cannot serve.
+    pub fn live_site(&self, command: &str) -> Result<(Site, Config)> {
+        self.refuse_recording(command)?;
+        Site::open_sound(&self.options())
+    }
+
+    pub fn refuse_recording(&self, command: &str) -> Result<()> {
+        ensure!(!self.is_recorded(), "`{command}` needs this host, not a recording. Leave out --replay and --demo.");
+        Ok(())
+    }
+
+    /// The release that a profile is judged for. It needs no HTCondor, so there may be none.
+    pub fn release(&self) -> Result<Option<Release>> {
+        if self.condor_version.is_some() {
+            return Ok(self.condor_version);
+        }
+        if let Some(mut recording) = self.open_recording()? {
+            return Ok(Some(recording.settings(0)?.release));
+        }
+        match Site::open(&self.options()) {
+            Ok((site, _)) => Ok(site.release()),
+            Err(error) if error.is::<NotFound>() && self.config.is_none() => {
+                Ok(Site::installed_release(&self.options()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Says so when defaults are those of a release that nobody named.
+    pub fn note_assumed_release(&self, site: &Site) {
+        if site.release().is_none() {
+            output::note(&format!(
+                "Judging for HTCondor {}. Name your release with --condor-version.",
+                Release::NEWEST_KNOWN
+            ));
+        }
+    }
+
+    pub fn state_dir(&self) -> Result<PathBuf> {
+        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let default = match sys::is_root() {
+            true => Some("/var/lib".into()),
+            false => variable("XDG_STATE_HOME").or_else(|| Some(variable("HOME")?.join(".local/state"))),
+        };
+        let folder = self.state_dir.clone().or_else(|| Some(default?.join("condor-tune")));
+        Ok(std::path::absolute(folder.context("HOME is not set. Give --state-dir.")?)?)
+    }
+
+    /// With the scratch copy that it works on, which must outlive it.
+    pub fn changer(&self, mode: Mode) -> Result<(Changer, Option<Scratch>)> {
+        if self.replay.is_some() {
+            bail!("a recording cannot be changed. Leave out --replay.");
+        }
+        if let Some(mut recording) = self.open_recording()? {
+            let scratch = self.scratch(&recording.settings(0)?)?;
+            return Ok((scratch.changer.clone(), Some(scratch)));
+        }
+        Ok((Changer { site: Site::open(&self.options())?.0, state_dir: self.state_dir()?, mode }, None))
+    }
+
+    pub fn offered_folders(&self) -> Result<Vec<PathBuf>> {
+        if !self.fast_dir.is_empty() {
+            self.refuse_recording("--fast-dir")?;
+        }
+        self.fast_dir.iter().map(|folder| checked_folder(folder)).collect()
+    }
+
+    pub fn observe(&self, window: &Window, offered_folders: Vec<PathBuf>) -> Result<Observation> {
+        if let Some(mut recording) = self.recording()? {
+            return Observation::recorded(&mut recording, window.length.unwrap_or(Duration::from_secs(300)));
+        }
+        // A config that HTCondor would reject is no reason not to watch the schedd that still runs.
+        let (site, config) = Site::open(&self.options())?;
+        Observation::live(
+            Collector::new(&site, &config, Pace::Brief, offered_folders)?,
+            window.length.unwrap_or(Duration::from_secs(5)),
+        )
+    }
+
+    pub fn report(&self, fields: impl Serialize, page: &Page) -> Result<()> {
+        if self.json { output::raw(&report::json::document(fields)?) } else { output::page(page) }
+    }
+}
+
+fn checked_folder(folder: &Path) -> Result<PathBuf> {
+    let absolute: PathBuf = std::path::absolute(folder)?.components().collect();
+    let text = absolute.to_string_lossy();
+    ensure!(
+        profile::check_value(&text).is_ok() && !text.contains('$'),
+        "--fast-dir {text}: a config line cannot hold this path. Choose a plainer one."
+    );
+    let looked_at = absolute.clone();
+    ensure!(
+        errand::within(DISK_PATIENCE, move || looked_at.is_dir()) != Some(false),
+        "--fast-dir {text}: there is no such folder. Create it first."
+    );
+    Ok(absolute)
+}

@@ -1,0 +1,27 @@
+use std::io::{self, IsTerminal};
+
+use anyhow::{Result, ensure};
+
+use super::{Exit, arguments::Global};
+use crate::tui::{self, Live, Source};
+
+pub fn run(global: &Global) -> Result<Exit> {
+    ensure!(!global.json, "the dashboard has no JSON form. Use `condor-tune status --json`.");
+    let offered_folders = global.offered_folders()?;
+    let source = match global.open_recording()? {
+        Some(recording) if global.demo => Source::Demo(recording),
+        Some(recording) => Source::Replay(recording),
+        None => Source::Live(Live {
+            options: global.options(),
+            state_dir: global.state_dir()?,
+            interval: global.interval,
+            probe_every: global.probe_every,
+            offered_folders,
+        }),
+    };
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        "the dashboard needs a terminal. In a script, use `condor-tune status`."
+    );
+    tui::run(source).map(|()| Exit::Fine)
+}

@@ -1,0 +1,65 @@
+//! Results go to standard output, and everything else to standard error.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+use crossterm::style::{ContentStyle, StyledContent};
+use ratatui::backend::IntoCrossterm;
+
+use crate::{report::Page, text};
+
+const WIDEST: usize = 140;
+
+pub fn raw(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        // The reader has all that it wants, as `head` does.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the output"),
+    }
+}
+
+pub fn page(page: &Page) -> Result<()> {
+    raw(&render(page, io::stdout().is_terminal()))
+}
+
+/// For a plan that must be seen while standard output carries JSON.
+pub fn page_aside(page: &Page) {
+    let _ = io::stderr().write_all(render(page, io::stderr().is_terminal()).as_bytes());
+}
+
+fn render(page: &Page, on_terminal: bool) -> String {
+    let columns =
+        on_terminal.then(crossterm::terminal::size).and_then(Result::ok).map(|(columns, _)| usize::from(columns));
+    let is_styled = on_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let mut text = String::new();
+    for line in page.lines(columns.filter(|columns| *columns > 0).map(|columns| columns.min(WIDEST))) {
+        for span in line.spans {
+            let style = if is_styled { span.style.into_crossterm() } else { ContentStyle::new() };
+            text += &StyledContent::new(style, span.content).to_string();
+        }
+        text.push('\n');
+    }
+    text
+}
+
+pub fn note(message: &str) {
+    for line in message.lines() {
+        let _ = writeln!(io::stderr(), "{}", text::printable(line));
+    }
+}
+
+pub fn error(error: &anyhow::Error) {
+    note(&format!("condor-tune: {error:#}"));
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().lock().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+}

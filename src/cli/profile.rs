@@ -1,0 +1,68 @@
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{
+    Exit,
+    arguments::{Global, ProfileChoice, ProfileCommand},
+    output,
+};
+use crate::{
+    profile::{Profile, Review},
+    report::{self, Page, export::Format},
+};
+
+pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
+    match command {
+        ProfileCommand::List => {
+            let presets = Profile::presets();
+            let described: Vec<Value> =
+                presets.iter().map(|preset| describe(preset, &preset.review(None, false))).collect();
+            global.report(json!({ "profiles": described }), &report::profiles::list(&presets))?;
+        }
+        ProfileCommand::Show(choice) => {
+            let (profile, review) = load(global, choice)?;
+            global.report(describe(&profile, &review), &report::profiles::one(&profile, &review))?;
+        }
+        ProfileCommand::Validate(choice) => {
+            let (profile, review) = load(global, choice)?;
+            let needs = profile.missing().map(|options| format!(" It needs {options}")).unwrap_or_default();
+            let mut page = Page::default();
+            page.text(format!("The profile {} is valid.{needs}", profile.name))
+                .append(report::profiles::warnings(&review));
+            global.report(describe(&profile, &review), &page)?;
+        }
+    }
+    Ok(Exit::Fine)
+}
+
+pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result<Exit> {
+    let (profile, review) = load(global, choice)?;
+    output::raw(&report::export::render(
+        if global.json { Format::Json } else { format },
+        &profile.complete()?,
+        &review,
+    )?)?;
+    if review.places_the_queue {
+        output::note(
+            "This says where the queue is kept. Installing it without moving the queue loses every job; see its warnings.",
+        );
+    }
+    Ok(Exit::Fine)
+}
+
+fn load(global: &Global, choice: &ProfileChoice) -> Result<(Profile, Review)> {
+    let profile = Profile::load(&choice.name, &choice.set)?;
+    let review = profile.review(global.release()?, !global.offline && !global.is_recorded());
+    Ok((profile, review))
+}
+
+fn describe(profile: &Profile, review: &Review) -> Value {
+    json!({
+        "name": profile.name,
+        "description": profile.description,
+        "risk": review.risk,
+        "knobs": review.values,
+        "requires": profile.requires,
+        "warnings": review.warnings(),
+    })
+}

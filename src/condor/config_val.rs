@@ -1,0 +1,147 @@
+//! Questions for `condor_config_val`.
+
+use std::{collections::BTreeMap, path::Path, process::Command, time::Duration};
+
+use anyhow::{Result, bail};
+
+use super::{Address, LOCAL_PATIENCE, Tools, succeed};
+use crate::sys::program::{self, Output};
+
+/// Expanded values by name. `None` is undefined.
+pub type Values = BTreeMap<String, Option<String>>;
+
+/// One entry of `-verbose` output.
+#[derive(Debug, Default, PartialEq)]
+pub struct Dumped {
+    pub name: String,
+    pub raw: String,
+    pub source: String,
+    pub default: Option<String>,
+}
+
+impl Tools {
+    fn as_schedd(&self) -> Command {
+        let mut command = self.command("condor_config_val");
+        command.args(["-subsystem", "SCHEDD"]).args(self.local_name.iter().flat_map(|name| ["-local-name", name]));
+        command
+    }
+
+    /// A reader of no config at all, which therefore runs no commands.
+    fn pristine(&self) -> Command {
+        let mut command = Self { local_name: None, ..self.with_root(Path::new("ONLY_ENV")) }.as_schedd();
+        for (variable, _) in std::env::vars_os() {
+            if variable.to_string_lossy().to_ascii_uppercase().starts_with("_CONDOR_") {
+                command.env_remove(variable);
+            }
+        }
+        command
+    }
+
+    pub fn defaults(&self) -> Result<Vec<Dumped>> {
+        Ok(parse(&succeed(self.pristine().args(["-dump", "-verbose"]), "", LOCAL_PATIENCE)?.stdout))
+    }
+
+    /// The text of `CATEGORY:Name`, if there is such a template.
+    pub fn template(&self, name: &str) -> Result<Option<String>> {
+        let is_plain =
+            |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !name.split(':').all(is_plain) {
+            return Ok(None);
+        }
+        let output = program::run(self.pristine().args(["use", name]), "", LOCAL_PATIENCE)?;
+        let mut lines = output.stdout.lines();
+        let exists = lines.next().is_some_and(|heading| heading.starts_with("use "));
+        Ok(exists.then(|| lines.map(|line| format!("{line}\n")).collect()))
+    }
+
+    /// Everything that the files say, unexpanded. This runs any commands that they name.
+    pub fn dump(&self) -> Result<Vec<Dumped>> {
+        Ok(parse(&succeed(self.as_schedd().args(["-dump", "-verbose"]), "", LOCAL_PATIENCE)?.stdout))
+    }
+
+    /// What the schedd would read from the files now.
+    pub fn values_on_disk(&self, names: &[&str]) -> Result<Values> {
+        values(names, &program::run(self.as_schedd().arg("-verbose").args(names), "", LOCAL_PATIENCE)?)
+    }
+
+    /// What the schedd read at its last start or reconfig.
+    pub fn running_values(&self, address: &Address, names: &[&str], patience: Duration) -> Result<Values> {
+        let mut command = self.command("condor_config_val");
+        command.args(["-schedd", "-address", address.sinful(), "-verbose"]).args(names);
+        values(names, &program::run(&mut command, "", patience)?)
+    }
+}
+
+/// The exit status cannot tell an undefined name from a failure, so each name must be accounted for.
+fn values(names: &[&str], output: &Output) -> Result<Values> {
+    let printed = parse(&output.stdout);
+    let undefined: Vec<&str> = output
+        .stderr
+        .lines()
+        .chain(output.stdout.lines())
+        .filter_map(|line| line.strip_prefix("Not defined: "))
+        .collect();
+    let mut values = Values::new();
+    for name in names {
+        let is_this = |shown: &str| {
+            shown.eq_ignore_ascii_case(name)
+                || shown.split_once('.').is_some_and(|(_, base)| base.eq_ignore_ascii_case(name))
+        };
+        let value = printed.iter().find(|entry| is_this(&entry.name)).map(|entry| entry.raw.clone());
+        if value.is_none() && !undefined.iter().any(|shown| is_this(shown)) {
+            bail!("condor_config_val failed: {}", output.complaint());
+        }
+        values.insert((*name).to_owned(), value.filter(|value| !value.is_empty()));
+    }
+    Ok(values)
+}
+
+fn parse(output: &str) -> Vec<Dumped> {
+    let mut entries: Vec<Dumped> = Vec::new();
+    let mut lines = output.lines();
+    while let Some(line) = lines.next() {
+        if let Some((note, entry)) = line.strip_prefix(" # ").zip(entries.last_mut()) {
+            match note.split_once(": ") {
+                Some(("at", source)) if entry.source.is_empty() => entry.source = source.to_owned(),
+                Some(("default", default)) if entry.default.is_none() => entry.default = Some(default.to_owned()),
+                _ => {}
+            }
+        } else if let Some((name, rest)) = line.split_once(' ').filter(|(name, _)| !matches!(*name, "" | "#")) {
+            let raw = if let Some(tag) = rest.strip_prefix("@=") {
+                let block = lines.by_ref().take_while(|line| line.strip_prefix('@') != Some(tag));
+                block.map(str::trim_start).collect::<Vec<_>>().join("\n")
+            } else if let Some(value) = rest.strip_prefix('=') {
+                value.strip_prefix(' ').unwrap_or(value).to_owned()
+            } else {
+                continue;
+            };
+            entries.push(Dumped { name: name.to_owned(), raw, ..Dumped::default() });
+        }
+    }
+    entries
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn output(stdout: &str, stderr: &str) -> Output {
+        Output { succeeded: false, stdout: stdout.to_owned(), stderr: stderr.to_owned() }
+    }
+
+    #[test]
+    fn reads_prefixed_blocked_and_undefined_values() {
+        let said = output(
+            "SCHEDD.A = 1\n # at: /f, line 3\n\nM @=end\n   x\n   y\n@end\n # at: /f, line 8\n",
+            "Not defined: E\n",
+        );
+        let found = values(&["A", "M", "E"], &said).unwrap();
+        assert_eq!(found.values().map(Option::as_deref).collect::<Vec<_>>(), [Some("1"), None, Some("x\ny")]);
+    }
+
+    #[test]
+    fn silence_about_a_name_is_a_failure_and_not_undefined() {
+        let error = values(&["A"], &output("", "Can't connect to schedd\n")).unwrap_err();
+        assert_eq!(error.to_string(), "condor_config_val failed: Can't connect to schedd");
+    }
+}

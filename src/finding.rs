@@ -1,0 +1,145 @@
+//! What `check` and `advise` report.
+
+use std::{fmt, path::PathBuf};
+
+use serde::Serialize;
+
+use crate::{
+    config::{Assignment, Origin},
+    knob::{self, Effect, Risk},
+    text,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Info,
+    Warning,
+    Critical,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        })
+    }
+}
+
+/// A rule's name, and the text that `explain` and the manual show.
+pub struct About {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+pub struct Change {
+    pub knob: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [from, to] = [&self.from, &self.to].map(|value| value.as_deref().unwrap_or("(unset)"));
+        write!(out, "{}: {from} -> {to}", self.knob)
+    }
+}
+
+/// One thing that could be done about a finding.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Remedy {
+    pub action: String,
+    pub changes: Vec<Change>,
+    pub risk: Risk,
+    /// What can be lost, and on which event.
+    pub loss: Option<String>,
+    pub gain: Option<Gain>,
+    pub takes_effect: Option<Effect>,
+    pub caveats: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Gain {
+    /// For work that waits on the schedd.
+    pub speedup: f64,
+    pub arithmetic: String,
+}
+
+impl Remedy {
+    /// Something to do by hand.
+    pub fn advice(action: impl Into<String>) -> Self {
+        Self { action: action.into(), ..Self::default() }
+    }
+
+    /// New values, with what the catalogue knows about changing them.
+    pub fn change(action: impl Into<String>, changes: Vec<Change>, risk: Risk) -> Self {
+        let knobs = || changes.iter().filter_map(|change| knob::find(knob::base_name(&change.knob)));
+        Self {
+            takes_effect: knobs().map(|knob| knob.takes_effect).max(),
+            caveats: knobs().filter_map(|knob| Some(format!("{}: {}", knob.name, knob.caveat.as_ref()?))).collect(),
+            loss: Some(risk.loss().to_owned()),
+            risk,
+            changes,
+            ..Self::advice(action)
+        }
+    }
+}
+
+/// A line of a config file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Location {
+    pub file: PathBuf,
+    pub line: usize,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    pub location: Option<Location>,
+    /// What is recommended.
+    #[serde(flatten)]
+    pub remedy: Remedy,
+    pub alternatives: Vec<Remedy>,
+}
+
+impl Finding {
+    pub fn new(rule: &About, severity: Severity, summary: impl Into<String>) -> Self {
+        let (evidence, location, remedy, alternatives) = Default::default();
+        Self { rule: rule.name, severity, summary: summary.into(), evidence, location, remedy, alternatives }
+    }
+
+    pub fn because(mut self, evidence: impl Into<String>) -> Self {
+        self.evidence.push(evidence.into());
+        self
+    }
+
+    pub fn so(self, action: impl Into<String>) -> Self {
+        Self { remedy: Remedy::advice(action), ..self }
+    }
+
+    pub fn at(self, origin: &Origin, statement: &str) -> Self {
+        let text = text::excerpt(statement.lines().next().unwrap_or(""));
+        match origin {
+            Origin::File { file, first_line, .. } => {
+                Self { location: Some(Location { file: file.to_path_buf(), line: *first_line, text }), ..self }
+            }
+            Origin::Environment => self.because(format!("It is set in the environment: {text}")),
+            Origin::Detected | Origin::Default => self,
+        }
+    }
+
+    /// Points at the assignment, if there is one.
+    pub fn on<'a>(self, assignment: impl Into<Option<&'a Assignment>>) -> Self {
+        match assignment.into() {
+            Some(assignment) => self.at(&assignment.origin, &assignment.text),
+            None => self,
+        }
+    }
+}

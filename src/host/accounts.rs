@@ -1,0 +1,75 @@
+//! Accounts. Those that can be are looked up in `/etc/passwd`, since a directory service can hang.
+
+use std::{
+    ffi::CString,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use nix::unistd::{self, Gid, Uid, User};
+
+fn local_account(matches: impl Fn(&[&str]) -> bool, field: usize) -> Option<String> {
+    let accounts = fs::read_to_string("/etc/passwd").ok()?;
+    let mut records = accounts.lines().map(|line| line.split(':').collect::<Vec<_>>());
+    records.find(|fields| fields.len() == 7 && matches(fields)).map(|fields| fields[field].to_owned())
+}
+
+pub fn condor_home() -> Option<PathBuf> {
+    local_account(|fields| fields[0] == "condor", 5).map(PathBuf::from)
+}
+
+pub fn name_of(uid: u32) -> String {
+    local_account(|fields| fields[2].parse() == Ok(uid), 0).unwrap_or_else(|| format!("uid {uid}"))
+}
+
+/// Who is running us, through `sudo` too.
+pub fn invoking_user() -> String {
+    let ours = name_of(unistd::getuid().as_raw());
+    std::env::var("SUDO_USER").map_or(ours.clone(), |user| format!("{user} as {ours}"))
+}
+
+/// Our home, if we are not root and `file` is ours.
+pub fn home_if_owner_of(file: &Path) -> Option<PathBuf> {
+    let us = unistd::geteuid();
+    let is_ours = !us.is_root() && fs::metadata(file).ok()?.uid() == us.as_raw();
+    is_ours.then(|| User::from_uid(us).ok().flatten().map(|user| user.dir))?
+}
+
+/// The account that HTCondor's daemons write their files as.
+#[derive(Clone, Debug)]
+pub struct DaemonAccount {
+    pub uid: u32,
+    groups: Vec<u32>,
+}
+
+impl DaemonAccount {
+    /// From `CONDOR_IDS` (`uid.gid`), else the `condor` account, else whoever runs a personal pool.
+    pub fn find(condor_ids: Option<&str>, root_config: &Path) -> Option<Self> {
+        let (uid, gid) = match condor_ids.and_then(|ids| ids.trim().split_once('.')) {
+            _ if home_if_owner_of(root_config).is_some() => (unistd::geteuid(), unistd::getegid()),
+            Some((uid, gid)) => (Uid::from_raw(uid.parse().ok()?), Gid::from_raw(gid.parse().ok()?)),
+            None => User::from_name("condor").ok()?.map(|user| (user.uid, user.gid))?,
+        };
+        let name = User::from_uid(uid).ok().flatten().and_then(|user| CString::new(user.name).ok());
+        let groups = name.and_then(|name| unistd::getgrouplist(&name, gid).ok()).unwrap_or(vec![gid]);
+        Some(Self { uid: uid.as_raw(), groups: groups.into_iter().map(Gid::as_raw).collect() })
+    }
+
+    /// Whether modes let it reach `path` and write there. Access lists are not consulted.
+    pub fn can_write(&self, path: &Path) -> bool {
+        let (write, enter) = (0o2, 0o1);
+        self.may(path, write) && path.ancestors().skip(1).all(|folder| self.may(folder, enter))
+    }
+
+    /// What cannot be looked at gets the benefit of the doubt.
+    fn may(&self, path: &Path, bit: u32) -> bool {
+        let Ok(file) = fs::metadata(path) else { return true };
+        let shift = match (file.uid() == self.uid, self.groups.contains(&file.gid())) {
+            (true, _) => 6,
+            (false, true) => 3,
+            (false, false) => 0,
+        };
+        self.uid == 0 || (file.mode() >> shift) & bit != 0
+    }
+}

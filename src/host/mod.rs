@@ -1,0 +1,19 @@
+//! What the kernel knows, which stays readable while the schedd is stuck.
+
+pub mod accounts;
+pub mod disks;
+pub mod mounts;
+pub mod process;
+pub mod syscall;
+
+/// A figure, or what it would take to get it.
+pub type Fact<T> = Result<T, String>;
+
+/// Seconds for which the kernel may keep a write in memory only. Unknown if periodic write-back is off.
+pub fn writeback_delay() -> Option<f64> {
+    let seconds = |name: &str| {
+        let text = std::fs::read_to_string(format!("/proc/sys/vm/{name}_centisecs")).ok()?;
+        Some(text.trim().parse::<f64>().ok()? / 100.0)
+    };
+    Some(seconds("dirty_expire")? + seconds("dirty_writeback").filter(|period| *period > 0.0)?)
+}

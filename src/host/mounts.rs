@@ -1,0 +1,152 @@
+//! The file system behind a path.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys;
+
+const IN_MEMORY: [&str; 3] = ["tmpfs", "ramfs", "devtmpfs"];
+const ON_THE_NETWORK: [&str; 17] = [
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "afs",
+    "lustre",
+    "ceph",
+    "gpfs",
+    "beegfs",
+    "panfs",
+    "9p",
+    "glusterfs",
+    "fuse.glusterfs",
+    "fuse.ceph-fuse",
+    "fuse.sshfs",
+    "fuse.eos",
+    "wekafs",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mount {
+    pub point: PathBuf,
+    pub fs_type: String,
+    pub source: String,
+    /// `major:minor`. Two paths with the same one share a file system.
+    pub device: String,
+    pub read_only: bool,
+}
+
+impl Mount {
+    /// Whether a reboot empties it.
+    pub fn is_in_memory(&self) -> bool {
+        IN_MEMORY.contains(&self.fs_type.as_str())
+            || ["/dev/ram", "/dev/zram"].iter().any(|disk| self.source.starts_with(disk))
+    }
+
+    pub fn is_on_the_network(&self) -> bool {
+        ON_THE_NETWORK.contains(&self.fs_type.as_str())
+    }
+
+    /// As in "/var (xfs)".
+    pub fn label(&self) -> String {
+        format!("{} ({})", self.point.display(), self.fs_type)
+    }
+}
+
+/// The kernel's list, which can be read however dead a mount is.
+#[derive(Default)]
+pub struct Mounts(Vec<Mount>);
+
+impl Mounts {
+    pub fn read() -> io::Result<Self> {
+        let mounts = procfs::process::Process::myself().and_then(|us| us.mountinfo()).map_err(io::Error::other)?;
+        let described = mounts.into_iter().map(|mount| Mount {
+            point: unescape(&mount.mount_point.to_string_lossy()).into(),
+            read_only: mount.mount_options.contains_key("ro"),
+            fs_type: mount.fs_type,
+            source: unescape(&mount.mount_source.unwrap_or_default()),
+            device: mount.majmin,
+        });
+        Ok(Self(described.collect()))
+    }
+
+    /// One mount of each disk that could hold data, leaving out the system's and the users'.
+    pub fn local_disks(&self) -> impl Iterator<Item = &Mount> {
+        let is_reserved = |point: &Path| {
+            ["/boot", "/etc", "/home", "/run", "/snap", "/tmp", "/usr", "/var/tmp"]
+                .iter()
+                .any(|top| point.starts_with(top))
+        };
+        let mut seen = std::collections::HashSet::new();
+        self.0.iter().filter(move |mount| {
+            let is_disk = ["ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs"].contains(&mount.fs_type.as_str());
+            let is_image = mount.source.starts_with("/dev/loop") || mount.is_in_memory();
+            is_disk && !is_image && !mount.read_only && !is_reserved(&mount.point) && seen.insert(&mount.device)
+        })
+    }
+
+    /// For a path without links. A later mount hides earlier ones at or below its point.
+    pub fn holding(&self, path: &Path) -> Option<&Mount> {
+        let candidates = self.0.iter().filter(|mount| path.starts_with(&mount.point));
+        // The root can be listed after its children, and is the one mount that hides nothing.
+        candidates.reduce(
+            |found, later| if later.point.parent().is_none() && found.point.parent().is_some() { found } else { later },
+        )
+    }
+}
+
+fn unescape(field: &str) -> String {
+    field.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", "\\")
+}
+
+/// A path with its file system and the room on it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Volume {
+    /// With links followed.
+    pub path: PathBuf,
+    pub mount: Mount,
+    /// What an account other than root may still use.
+    pub free_bytes: u64,
+    pub total_bytes: u64,
+    /// `None` where the file system has no fixed number.
+    pub free_inodes: Option<u64>,
+}
+
+impl Volume {
+    /// Looks at `path`, or at the nearest folder above it that exists. This hangs on a dead mount.
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let path = sys::files::resolve(path);
+        let mount = Mounts::read()?.holding(&path).cloned().ok_or_else(|| io::Error::other("no mount holds it"))?;
+        let space = nix::sys::statvfs::statvfs(path.ancestors().find(|part| part.exists()).unwrap_or(&path))?;
+        Ok(Self {
+            free_bytes: space.blocks_available().saturating_mul(space.fragment_size()),
+            total_bytes: space.blocks().saturating_mul(space.fragment_size()),
+            free_inodes: (space.files() > 0).then(|| space.files_available()),
+            path,
+            mount,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mount_on_top_holds_the_path() {
+        let mount =
+            |(point, fs_type): (&str, &str)| Mount { point: point.into(), fs_type: fs_type.into(), ..Mount::default() };
+        let listed =
+            [("/dev/shm", "tmpfs"), ("/", "ext4"), ("/var/spool", "xfs"), ("/var", "nfs4"), ("/var/log", "btrfs")];
+        let mounts = Mounts(listed.map(mount).into());
+        let fs_type = |path: &str| mounts.holding(Path::new(path)).unwrap().fs_type.as_str();
+        assert_eq!(
+            ["/dev/shm/q", "/variant", "/var/spool/q", "/var/log/x"].map(fs_type),
+            ["tmpfs", "ext4", "nfs4", "btrfs"]
+        );
+    }
+}

@@ -1,0 +1,258 @@
+//! Every metric, with the text that `explain` and the manual show.
+
+use crate::units::Unit::{self, Bytes, BytesPerSecond, Count, PerSecond, Ratio, Seconds};
+
+#[derive(Debug, PartialEq)]
+pub struct Metric {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub unit: Unit,
+    pub needs: &'static str,
+    /// Its source and its limits.
+    pub about: &'static str,
+}
+
+const READ: &str = "READ access to the schedd";
+const ROOT: &str = "root";
+const ANYONE: &str = "nothing";
+
+const fn metric(
+    name: &'static str,
+    label: &'static str,
+    unit: Unit,
+    needs: &'static str,
+    about: &'static str,
+) -> Metric {
+    Metric { name, label, unit, needs, about }
+}
+
+pub const FSYNC_RATE: Metric = metric(
+    "fsync_rate",
+    "fsync rate",
+    PerSecond,
+    READ,
+    "The rise of DCfsync between two direct queries. It covers the queue log, job logs and the event log together, but not \
+     shadows, and stands still when CONDOR_FSYNC is false. Releases before 8.3.2 lack it.",
+);
+pub const FSYNC_LATENCY: Metric = metric(
+    "fsync_latency",
+    "fsync latency",
+    Seconds,
+    READ,
+    "The mean over the window: the rise of DCfsyncRuntime over that of DCfsync. A mean hides the slowest syncs; `probe disk` \
+     gives percentiles.",
+);
+pub const FSYNC_BUSY: Metric = metric(
+    "fsync_busy",
+    "time in fsync",
+    Ratio,
+    READ,
+    "The rise of DCfsyncRuntime over the window's length. The schedd does nothing else during a sync.",
+);
+pub const DUTY_CYCLE: Metric = metric(
+    "duty_cycle",
+    "duty cycle",
+    Ratio,
+    READ,
+    "The share of the window outside the main loop's wait, from DCPumpCycleSum and DCSelectWaittime. Waiting for a disk or a \
+     slow client counts as busy. Above 0.95 the schedd is overloaded.",
+);
+pub const SUBMIT_RATE: Metric = metric(
+    "submit_rate",
+    "jobs submitted",
+    PerSecond,
+    READ,
+    "The rise of JobsSubmitted. It counts jobs, so one `queue 200` adds 200.",
+);
+pub const SUBMIT_LATENCY: Metric = metric(
+    "submit_latency",
+    "submit latency",
+    Seconds,
+    READ,
+    "After a probe, the median time of `condor_submit` for one held job without a log. Otherwise an estimate: the time that \
+     our own query took, which also starts a tool and waits its turn, plus one sync and one job-log event.",
+);
+pub const LOG_CACHE_HIT_RATIO: Metric = metric(
+    "log_cache_hit_ratio",
+    "log cache hits",
+    Ratio,
+    ROOT,
+    "The share of the schedd's job-log writes that needed no open, counted with fanotify on the logs' folders. Each submit also \
+     opens its log once to check it, so single-job submits score 0 even with a cache. It is estimated from the queue log \
+     for a folder that is new or cannot be watched, and without root from SchedLog at D_FULLDEBUG. The cache was removed \
+     after 25.5.1.",
+);
+pub const JOBS_AT_RISK: Metric = metric(
+    "jobs_at_risk",
+    "jobs at risk",
+    Count,
+    ANYONE,
+    "Acknowledged jobs that a power cut would lose now. It is 0 with a synced queue on a disk, and the whole queue on tmpfs. \
+     With CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in the queue log; without \
+     root, those of the last 20 minutes, as an upper bound.",
+);
+pub const LOG_CACHE_HELD: Metric = metric(
+    "log_cache_held",
+    "job logs held open",
+    Count,
+    ROOT,
+    "Files that the schedd has open for appending, other than its own. A log inside SPOOL or LOG is missed.",
+);
+pub const LOG_CACHE_LIMIT: Metric = metric(
+    "log_cache_limit",
+    "log cache limit",
+    Count,
+    ANYONE,
+    "USERLOG_FILE_CACHE_MAX as the schedd has it. 0 is off.",
+);
+pub const JOB_LOGS_IN_USE: Metric = metric(
+    "job_logs_in_use",
+    "job logs in use",
+    Count,
+    ROOT,
+    "Distinct logs named by the submits of the last 5 minutes, from the queue log, up to 20,000. Before we start watching, only \
+     the log's last 2 MiB are known.",
+);
+pub const JOB_LOG_EVENT_RATE: Metric = metric(
+    "job_log_event_rate",
+    "job-log events",
+    PerSecond,
+    ROOT,
+    "Writes to job logs by the schedd, from the same sources as the hit ratio. What shadows write is not included.",
+);
+pub const JOB_LOG_OPEN_RATE: Metric = metric(
+    "job_log_open_rate",
+    "job-log opens",
+    PerSecond,
+    ROOT,
+    "Opens of job logs by the schedd, from the same sources as the hit ratio. The kernel merges events that we are slow to read, \
+     so on fast storage it can fall short.",
+);
+pub const JOB_LOG_OPEN_LATENCY: Metric = metric(
+    "job_log_open_latency",
+    "job-log open latency",
+    Seconds,
+    ROOT,
+    "The sampled time in opens of job logs, over their number.",
+);
+pub const JOB_LOG_BUSY: Metric = metric(
+    "job_log_busy",
+    "time on job logs",
+    Ratio,
+    ROOT,
+    "The sampled share of time in any call on a job log. Work that never blocks counts as CPU.",
+);
+pub const AUTOCLUSTER_HIT_RATIO: Metric = metric(
+    "autocluster_hit_ratio",
+    "autocluster hits",
+    Ratio,
+    READ,
+    "The rise of SCGetAutoCluster_hit over that of SCGetAutoCluster. It is about matchmaking, not logs.",
+);
+pub const SYNCS_PER_JOB: Metric = metric(
+    "syncs_per_job",
+    "syncs per job",
+    Count,
+    READ,
+    "Syncs over the largest of the jobs submitted, started and exited in the window. A submit takes 1, and a vanilla job about \
+     6 from submit to exit.",
+);
+pub const DAEMON_LOG_LINE_RATE: Metric = metric(
+    "daemon_log_line_rate",
+    "SchedLog lines",
+    PerSecond,
+    "read access to SchedLog",
+    "Lines appended to SchedLog. The time across a rotation is left out.",
+);
+pub const QUEUE_LOG_GROWTH: Metric = metric(
+    "queue_log_growth",
+    "queue log growth",
+    BytesPerSecond,
+    ROOT,
+    "Bytes appended to the queue log. The time across a compaction is left out.",
+);
+pub const COMPACTION_STALL: Metric = metric(
+    "compaction_stall",
+    "compaction stall",
+    Seconds,
+    READ,
+    "The mean time of DCTimer_CleanJobQueue since the schedd started. It serves nobody meanwhile.",
+);
+pub const JOBS_QUEUED: Metric = metric(
+    "jobs_queued",
+    "jobs queued",
+    Count,
+    READ,
+    "TotalJobAds. The schedd recounts only now and then, so it can be minutes behind.",
+);
+pub const JOBS_RUNNING: Metric = metric(
+    "jobs_running",
+    "jobs running",
+    Count,
+    READ,
+    "The larger of ShadowsRunning and TotalRunningJobs, which can be minutes behind.",
+);
+pub const CPU: Metric = metric(
+    "cpu",
+    "CPU",
+    Ratio,
+    ANYONE,
+    "The schedd's own CPU time as a share of one core, from /proc. Shadows and query workers are not included.",
+);
+pub const MEMORY: Metric = metric("memory", "memory", Bytes, ANYONE, "The schedd's resident memory, from /proc.");
+pub const MEMORY_LIMIT: Metric = metric(
+    "memory_limit",
+    "memory limit",
+    Bytes,
+    ANYONE,
+    "The limit of the schedd's cgroup where it has one, and otherwise the host's memory.",
+);
+pub const DESCRIPTORS: Metric = metric("descriptors", "descriptors", Count, ROOT, "The entries of /proc/PID/fd.");
+pub const DESCRIPTOR_LIMIT: Metric =
+    metric("descriptor_limit", "descriptor limit", Count, ANYONE, "The schedd's soft limit, from /proc/PID/limits.");
+pub const IO_READ_RATE: Metric = metric(
+    "io_read_rate",
+    "disk reads",
+    BytesPerSecond,
+    ROOT,
+    "From /proc/PID/io. The kernel adds a child's total when it exits, and leaves out some network and FUSE file systems.",
+);
+pub const IO_WRITE_RATE: Metric = metric(
+    "io_write_rate",
+    "disk writes",
+    BytesPerSecond,
+    ROOT,
+    "From /proc/PID/io, in whole pages, with the same limits as reads.",
+);
+
+pub const ALL: [&Metric; 29] = [
+    &FSYNC_RATE,
+    &FSYNC_LATENCY,
+    &FSYNC_BUSY,
+    &DUTY_CYCLE,
+    &SUBMIT_RATE,
+    &SUBMIT_LATENCY,
+    &JOBS_AT_RISK,
+    &LOG_CACHE_HIT_RATIO,
+    &LOG_CACHE_HELD,
+    &LOG_CACHE_LIMIT,
+    &JOB_LOGS_IN_USE,
+    &JOB_LOG_EVENT_RATE,
+    &JOB_LOG_OPEN_RATE,
+    &JOB_LOG_OPEN_LATENCY,
+    &JOB_LOG_BUSY,
+    &AUTOCLUSTER_HIT_RATIO,
+    &SYNCS_PER_JOB,
+    &DAEMON_LOG_LINE_RATE,
+    &QUEUE_LOG_GROWTH,
+    &COMPACTION_STALL,
+    &JOBS_QUEUED,
+    &JOBS_RUNNING,
+    &CPU,
+    &MEMORY,
+    &MEMORY_LIMIT,
+    &DESCRIPTORS,
+    &DESCRIPTOR_LIMIT,
+    &IO_READ_RATE,
+    &IO_WRITE_RATE,
+];

@@ -1,0 +1,27 @@
+//! What the schedd's process uses.
+
+use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric, reading::ratio, timeline::Window};
+use crate::host::{Fact, process::Usage};
+
+pub fn fill(readings: &mut Readings, window: &Window) {
+    let now = |gauge: fn(&Usage) -> Fact<f64>| gauge(window.latest.process.as_ref().map_err(Clone::clone)?);
+    let per_second = |total: fn(&Usage) -> Fact<f64>| {
+        let last = window.latest.process.as_ref().map_err(Clone::clone)?;
+        let mut same_process =
+            window.samples.iter().filter_map(|sample| Some((sample.time, sample.process.as_ref().ok()?)));
+        let (start, first) =
+            same_process.find(|(_, usage)| usage.identity == last.identity).ok_or(NEEDS_TWO_SAMPLES)?;
+        ratio((total(last)? - total(first)?).max(0.0), window.latest.time - start, NEEDS_TWO_SAMPLES)
+    };
+    for (metric, figure) in [
+        (&metric::CPU, per_second(|usage| Ok(usage.cpu_seconds))),
+        (&metric::IO_READ_RATE, per_second(|usage| Ok(usage.io.clone()?.0 as f64))),
+        (&metric::IO_WRITE_RATE, per_second(|usage| Ok(usage.io.clone()?.1 as f64))),
+        (&metric::MEMORY, now(|usage| Ok(usage.resident_bytes as f64))),
+        (&metric::MEMORY_LIMIT, now(|usage| Ok(usage.memory_limit as f64))),
+        (&metric::DESCRIPTORS, now(|usage| Ok(usage.descriptors.clone()? as f64))),
+        (&metric::DESCRIPTOR_LIMIT, now(|usage| Ok(usage.descriptor_limit.ok_or("there is no limit")? as f64))),
+    ] {
+        readings.set(metric, Reading::measured(figure, "/proc"));
+    }
+}

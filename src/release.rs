@@ -1,0 +1,103 @@
+//! HTCondor's release numbers.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Release(pub u32, pub u32, pub u32);
+
+impl Release {
+    /// The newest release that the catalogue was checked against.
+    pub const NEWEST_KNOWN: Self = Self(25, 14, 1);
+
+    /// Finds the number in a `$CondorVersion: 25.0.1 ... $` banner.
+    pub fn from_banner(text: &str) -> Option<Self> {
+        text.split_once("$CondorVersion:")?.1.split_whitespace().next()?.parse().ok()
+    }
+}
+
+impl FromStr for Release {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
+        match parts.as_deref() {
+            Ok(&[major, minor, patch]) => Ok(Self(major, minor, patch)),
+            _ => Err("give a release as three numbers, such as 25.0.3".to_owned()),
+        }
+    }
+}
+
+impl TryFrom<String> for Release {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Release> for String {
+    fn from(release: Release) -> Self {
+        release.to_string()
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{}.{}", self.0, self.1, self.2)
+    }
+}
+
+/// When something arrived. Stable and feature series overlap, so that can be several releases:
+/// each but the last counts only within its own series.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(untagged)]
+pub enum Since {
+    One(Release),
+    PerSeries(Vec<Release>),
+}
+
+impl Since {
+    pub fn releases(&self) -> &[Release] {
+        match self {
+            Self::One(release) => std::slice::from_ref(release),
+            Self::PerSeries(releases) => releases,
+        }
+    }
+
+    pub fn includes(&self, release: Release) -> bool {
+        let same_series = |first: &Release| (first.0, first.1) == (release.0, release.1);
+        self.releases().split_last().is_some_and(|(last, backports)| {
+            release >= *last || backports.iter().any(|first| same_series(first) && release >= *first)
+        })
+    }
+}
+
+impl fmt::Display for Since {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let releases: Vec<String> = self.releases().iter().map(Release::to_string).collect();
+        out.write_str(&releases.join(" and "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backport_does_not_reach_the_next_series() {
+        let since = Since::PerSeries(vec![Release(8, 8, 5), Release(8, 9, 3)]);
+        let has = |text: &str| since.includes(text.parse().unwrap());
+        assert!(has("8.8.5") && has("8.8.17") && has("8.9.3") && has("23.0.0"));
+        assert!(!has("8.8.4") && !has("8.9.2") && !has("8.6.13"));
+    }
+
+    #[test]
+    fn reads_a_banner() {
+        let banner = "$CondorVersion: 23.9.6 2026-07-12 PackageID: 23.9.6+dfsg $";
+        assert_eq!(Release::from_banner(banner), Some(Release(23, 9, 6)));
+        assert!("23.9".parse::<Release>().is_err());
+    }
+}

@@ -1,0 +1,16 @@
+//! Results as people and programs read them. The commands and the dashboard show the same pages.
+
+pub mod changes;
+pub mod explain;
+pub mod export;
+pub mod findings;
+pub mod json;
+#[cfg(test)]
+mod manual;
+mod page;
+pub mod probes;
+pub mod profiles;
+pub mod settings;
+pub mod status;
+
+pub use page::{Cell, Page, Tone};

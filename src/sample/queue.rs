@@ -1,0 +1,224 @@
+//! What the queue log tells about submits and their job logs, without asking the schedd.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{Census, JobLog, QueueActivity, Traffic, layout::Layout, log_traffic::Counter};
+use crate::{
+    condor::queue_log::{Follower, Submit},
+    host::Fact,
+    sys::{self, files::folder_of, tail::Tail},
+    units::MIB,
+};
+
+/// A log is in use for this many seconds after its last submit.
+const IN_USE_FOR: f64 = 300.0;
+const MOST_LOGS: usize = 20_000;
+const LOGS_PER_SAMPLE: usize = 8;
+/// Enough to learn which logs are in use.
+const USUAL_BACKLOG: u64 = 2 * MIB;
+const CENSUS_BACKLOG: u64 = 1024 * MIB;
+
+pub struct Request {
+    pub queue_log: PathBuf,
+    pub layout: Layout,
+    pub pid: Option<i32>,
+    /// The files that the schedd has open for appending, if we may know.
+    pub open_logs: Option<Vec<PathBuf>>,
+    pub cache_limit: usize,
+    /// Count the queue's jobs, and those submitted within this many seconds.
+    pub census_span: Option<f64>,
+}
+
+struct Use {
+    owner: Option<Arc<str>>,
+    events: u64,
+    last: f64,
+}
+
+#[derive(Default)]
+pub struct Watcher {
+    tail: Tail,
+    follower: Follower,
+    looked: f64,
+    logs: HashMap<Arc<str>, Use>,
+    cache: CacheModel,
+    counter: Option<Counter>,
+    wanted_census: bool,
+    /// Kept only if the log was read from its start.
+    roll: Option<Roll>,
+}
+
+#[derive(Default)]
+struct Roll {
+    jobs: u64,
+    submitted_by_second: BTreeMap<u64, u64>,
+}
+
+impl Watcher {
+    /// This hangs on a dead mount.
+    pub fn look(&mut self, request: &Request) -> Fact<QueueActivity> {
+        if self.counter.as_ref().map(Counter::pid) != request.pid {
+            self.counter = request.pid.map(Counter::new);
+        }
+        if std::mem::replace(&mut self.wanted_census, request.census_span.is_some()) != self.wanted_census {
+            self.tail = Tail::default();
+        }
+        let mut activity = self.read(request).map_err(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => "needs root, to read the queue log".to_owned(),
+            _ => format!("cannot read {}: {error}", request.queue_log.display()),
+        })?;
+        let counted = self.counter.as_ref().map(Counter::take);
+        match counted.filter(|_| activity.traffic_measured && activity.seconds > 0.0) {
+            Some(counted) => activity.traffic = counted,
+            None => activity.traffic_measured = false,
+        }
+        let held = request.open_logs.as_ref().map(|files| held_logs(files, &request.layout));
+        activity.held_open = held.as_ref().map(HashSet::len);
+        self.forget_and_watch(request, held.as_ref());
+        if let Some(held) = held {
+            self.cache.held = held;
+        }
+        activity.logs_in_use = self.logs.len().max(self.cache.held.len());
+        activity.logs = self.busiest();
+        activity.census =
+            self.roll.as_mut().zip(request.census_span).map(|(roll, span)| roll.census(self.looked - span));
+        Ok(activity)
+    }
+
+    fn read(&mut self, request: &Request) -> io::Result<QueueActivity> {
+        let unread =
+            self.tail.open(&request.queue_log, if self.wanted_census { CENSUS_BACKLOG } else { USUAL_BACKLOG })?;
+        let (now, is_backlog) = (sys::now(), unread.is_backlog);
+        let mut activity = QueueActivity { traffic_measured: true, ..QueueActivity::default() };
+        if is_backlog {
+            self.follower = Follower::default();
+            self.roll = (self.wanted_census && unread.from_the_start).then(Roll::default);
+        } else {
+            (activity.seconds, activity.appended_bytes) = (now - self.looked, unread.bytes);
+        }
+        self.looked = now;
+        let mut note = |submit: Submit, roll: &mut Option<Roll>| {
+            let time = submit.time.filter(|_| is_backlog).unwrap_or(now);
+            roll.iter_mut()
+                .for_each(|roll| roll.add(time, submit.jobs as u64, now - request.census_span.unwrap_or(0.0)));
+            for log in submit.events.iter().filter(|_| now - time < IN_USE_FOR) {
+                if self.logs.len() < MOST_LOGS || self.logs.contains_key(log) {
+                    let used = self.logs.entry(log.clone()).or_insert(Use {
+                        owner: submit.owner.clone(),
+                        events: 0,
+                        last: time,
+                    });
+                    (used.events, used.last) = (used.events + 1, used.last.max(time));
+                }
+            }
+            if !is_backlog {
+                let is_watched = |log: &Arc<str>| {
+                    self.counter.as_ref().is_some_and(|counter| counter.watches(folder_of(Path::new(&**log))))
+                };
+                activity.traffic_measured &= submit.events.iter().all(is_watched);
+                activity.submits += 1;
+                self.cache.replay(&submit.events, request.cache_limit, &mut activity.traffic);
+            }
+        };
+        unread.lines(|line| {
+            self.follower.take(line).into_iter().for_each(|submit| note(submit, &mut self.roll));
+            self.roll
+                .iter_mut()
+                .filter(|_| removes_a_job(line))
+                .for_each(|roll| roll.jobs = roll.jobs.saturating_sub(1));
+        })?;
+        // A compacted log ends without a commit.
+        is_backlog
+            .then(|| self.follower.finish())
+            .flatten()
+            .into_iter()
+            .for_each(|submit| note(submit, &mut self.roll));
+        Ok(activity)
+    }
+
+    fn forget_and_watch(&mut self, request: &Request, held: Option<&HashSet<Arc<str>>>) {
+        self.logs.retain(|_, used| self.looked - used.last < IN_USE_FOR);
+        let logs = self.logs.keys().chain(held.into_iter().flatten());
+        let folders: HashSet<&Path> = logs.map(|log| folder_of(Path::new(&**log))).collect();
+        // Where the schedd has files of its own, its traffic with those would be counted too.
+        let wanted: Vec<&Path> =
+            folders.into_iter().filter(|folder| !request.layout.is_busy_in(folder)).take(1000).collect();
+        self.counter.iter_mut().for_each(|counter| counter.watch_only(&wanted));
+    }
+
+    fn busiest(&self) -> Vec<JobLog> {
+        let mut logs: Vec<(&Arc<str>, &Use)> = self.logs.iter().collect();
+        logs.sort_unstable_by_key(|(path, used)| (std::cmp::Reverse(used.events), *path));
+        let described = logs.into_iter().map(|(path, used)| JobLog {
+            path: path.clone(),
+            owner: used.owner.clone(),
+            events: used.events,
+        });
+        described.take(LOGS_PER_SAMPLE).collect()
+    }
+}
+
+fn removes_a_job(line: &str) -> bool {
+    line.strip_prefix("102 ").is_some_and(|key| !key.starts_with('0') && !key.contains('-'))
+}
+
+/// Any log that the schedd has open and that is not one of its own is a job's.
+fn held_logs(open_logs: &[PathBuf], layout: &Layout) -> HashSet<Arc<str>> {
+    let is_foreign = |path: &str| layout.file_class(path).or(layout.folder_class(path)).is_none();
+    open_logs.iter().map(|path| path.to_string_lossy()).filter(|path| is_foreign(path)).map(Arc::from).collect()
+}
+
+impl Roll {
+    fn add(&mut self, time: f64, jobs: u64, oldest_of_interest: f64) {
+        self.jobs += jobs;
+        if time + 1.0 >= oldest_of_interest {
+            *self.submitted_by_second.entry(time as u64).or_default() += jobs;
+        }
+    }
+
+    fn census(&mut self, since: f64) -> Census {
+        self.submitted_by_second = self.submitted_by_second.split_off(&(since as u64));
+        Census { jobs: self.jobs, recent_jobs: self.submitted_by_second.values().sum() }
+    }
+}
+
+/// The user-log cache: it takes every log, and drops them all once it is full.
+#[derive(Default)]
+struct CacheModel {
+    held: HashSet<Arc<str>>,
+}
+
+impl CacheModel {
+    fn replay(&mut self, events: &[Arc<str>], limit: usize, traffic: &mut Traffic) {
+        // Before it commits a submit, the schedd opens the log once to see that it can, cache or no cache.
+        traffic.opens += u64::from(!events.is_empty());
+        for log in events {
+            if self.held.len() >= limit {
+                self.held.clear();
+            }
+            traffic.opens += u64::from(limit == 0 || self.held.insert(log.clone()));
+            traffic.writes += 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_model_gives_the_counts_that_strace_saw() {
+        let opens = |logs: usize, limit| {
+            let events: Vec<Arc<str>> = (0..200).map(|job| format!("/{}", job % logs).into()).collect();
+            let mut traffic = Traffic::default();
+            CacheModel::default().replay(&events, limit, &mut traffic);
+            traffic.opens
+        };
+        assert_eq!([opens(1, 3), opens(10, 3), opens(1, 1), opens(1, 0)], [2, 201, 201, 201]);
+    }
+}

@@ -1,0 +1,162 @@
+//! Recordings: a line of JSON for the header, and one for each record.
+
+use std::{
+    fs::{File, OpenOptions},
+    io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Sample;
+use crate::{condor::Counters, config::Settings, sys, units::MIB};
+
+const FORMAT: u32 = 1;
+const KIND: &str = "condor-tune recording";
+const LONGEST_RECORD: u64 = 16 * MIB;
+const DEMO: &[u8] = include_bytes!("../../assets/demo.jsonl");
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    kind: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Record {
+    /// In force for the samples that follow.
+    Settings(Settings),
+    /// From the schedd's own history file.
+    Earlier(Vec<Counters>),
+    Sample(Box<Sample>),
+}
+
+pub struct Writer(File);
+
+impl Writer {
+    /// Never replaces a file. Only its owner may read it, since it names users and their paths.
+    pub fn create(path: &Path) -> Result<Self> {
+        let created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
+        let mut writer = Self(created.map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => {
+                anyhow::anyhow!("{} exists already. Remove it, or name another file.", path.display())
+            }
+            _ => anyhow::anyhow!("cannot create {}: {error}", path.display()),
+        })?);
+        writer.line(&Header { format: FORMAT, kind: KIND.to_owned() })?;
+        Ok(writer)
+    }
+
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        self.line(record)
+    }
+
+    fn line(&mut self, value: &impl Serialize) -> Result<()> {
+        let mut line = serde_json::to_vec(value)?;
+        line.push(b'\n');
+        self.0.write_all(&line).context("cannot write the recording")
+    }
+}
+
+trait Source: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Source for T {}
+
+/// Where a sample lies, and the settings that it was taken under.
+struct Frame {
+    time: f64,
+    offset: u64,
+    settings: u64,
+}
+
+/// Holds only an index, so that a long recording needs little memory.
+pub struct Recording {
+    source: BufReader<Box<dyn Source>>,
+    frames: Vec<Frame>,
+    pub earlier: Vec<Counters>,
+    pub ends_torn: bool,
+}
+
+impl Recording {
+    pub fn demo() -> Result<Self> {
+        Self::index(Box::new(Cursor::new(DEMO)))
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = sys::files::open_plain(path).map_err(anyhow::Error::from);
+        file.and_then(|file| Self::index(Box::new(file))).with_context(|| format!("cannot replay {}", path.display()))
+    }
+
+    fn index(source: Box<dyn Source>) -> Result<Self> {
+        let mut recording =
+            Self { source: BufReader::new(source), frames: Vec::new(), earlier: Vec::new(), ends_torn: false };
+        let first = recording.read_line()?;
+        match serde_json::from_slice::<Header>(&first).ok().filter(|header| header.kind == KIND) {
+            None => bail!("it is not a recording. Make one with `condor-tune record FILE`."),
+            Some(Header { format: FORMAT, .. }) => {}
+            Some(Header { format, .. }) => {
+                bail!("it has format {format}, and this version reads {FORMAT}. Upgrade condor-tune.")
+            }
+        }
+        let (mut offset, mut settings) = (first.len() as u64, None);
+        for number in 2.. {
+            let line = recording.read_line()?;
+            match serde_json::from_slice(&line) {
+                _ if line.is_empty() => break,
+                _ if line.trim_ascii().is_empty() => {}
+                Ok(Record::Settings(_)) => settings = Some(offset),
+                Ok(Record::Earlier(earlier)) => recording.earlier = earlier,
+                Ok(Record::Sample(sample)) => {
+                    let settings =
+                        settings.with_context(|| format!("line {number} is a sample with no settings before it"))?;
+                    ensure!(
+                        recording.frames.last().is_none_or(|last| last.time <= sample.time),
+                        "line {number} goes back in time"
+                    );
+                    recording.frames.push(Frame { time: sample.time, offset, settings });
+                }
+                Err(_) if recording.source.fill_buf()?.is_empty() => recording.ends_torn = true,
+                Err(error) => bail!("line {number} is damaged ({error}). Delete that line to replay the rest."),
+            }
+            offset += line.len() as u64;
+        }
+        ensure!(!recording.frames.is_empty(), "it holds no samples");
+        Ok(recording)
+    }
+
+    fn read_line(&mut self) -> io::Result<Vec<u8>> {
+        let mut line = Vec::new();
+        self.source.by_ref().take(LONGEST_RECORD).read_until(b'\n', &mut line).map(|_| line)
+    }
+
+    /// The time of each sample. There is at least one.
+    pub fn times(&self) -> Vec<f64> {
+        self.frames.iter().map(|frame| frame.time).collect()
+    }
+
+    pub fn sample(&mut self, index: usize) -> Result<Sample> {
+        match self.record_at(self.frames.get(index).map(|frame| frame.offset))? {
+            Record::Sample(sample) => Ok(*sample),
+            _ => bail!("the recording changed while it was open"),
+        }
+    }
+
+    pub fn settings(&mut self, index: usize) -> Result<Settings> {
+        match self.record_at(self.frames.get(index).map(|frame| frame.settings))? {
+            Record::Settings(settings) => Ok(settings),
+            _ => bail!("the recording changed while it was open"),
+        }
+    }
+
+    pub fn settings_change_at(&self, index: usize) -> bool {
+        let settings = |index: usize| self.frames.get(index).map(|frame| frame.settings);
+        index.checked_sub(1).and_then(settings) != settings(index)
+    }
+
+    fn record_at(&mut self, offset: Option<u64>) -> Result<Record> {
+        self.source.seek(SeekFrom::Start(offset.context("the recording has no such sample")?))?;
+        Ok(serde_json::from_slice(&self.read_line()?)?)
+    }
+}

@@ -1,0 +1,30 @@
+//! The operating system, with a limit on every wait and every size.
+
+pub mod errand;
+pub mod files;
+pub mod interrupt;
+pub mod program;
+pub mod tail;
+
+use std::{
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
+    time::{Instant, SystemTime, UNIX_EPOCH},
+};
+
+/// Seconds since 1970, from a clock that is never set back while we run.
+pub fn now() -> f64 {
+    static START: LazyLock<(f64, Instant)> = LazyLock::new(|| {
+        let wall = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        (wall.as_secs_f64(), Instant::now())
+    });
+    START.0 + START.1.elapsed().as_secs_f64()
+}
+
+pub fn is_root() -> bool {
+    nix::unistd::geteuid().is_root()
+}
+
+/// Our mutexes guard plain data, which stays usable after another thread's panic.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,69 @@
+//! Samples of a running schedd.
+
+use std::{
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+
+use crate::{
+    change::{Changer, Mode},
+    condor::Values,
+    sample::{Collector, Pace},
+    site::{Landmarks, Site},
+    tui::{
+        Live,
+        event::{Event, Steer},
+        worker,
+    },
+    watch::{self, ANSWER_PATIENCE},
+};
+
+/// Rates need two samples, so the second comes early.
+const FIRST_INTERVAL: Duration = Duration::from_secs(1);
+
+pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
+    let Live { options, state_dir, interval, probe_every, offered_folders } = live;
+    let send = |event| drop(events.send(event));
+    let (site, config) = Site::open(&options)?;
+    let collector =
+        (!options.offline).then(|| Collector::new(&site, &config, Pace::Lasting, offered_folders)).transpose()?;
+    let changer = Changer { site: site.clone(), state_dir, mode: Mode::Live };
+    worker::send_history(&changer, events);
+    send(Event::Ready(changer, None));
+    let (config_changed, new_configs) = mpsc::channel();
+    super::config::follow(site, config, events.clone(), move |config, settings| {
+        let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
+    });
+    let Some(mut collector) = collector else {
+        send(Event::Offline);
+        return Ok(());
+    };
+    collector.probe_every(probe_every);
+
+    let (mut running, mut is_first) = (Values::new(), true);
+    loop {
+        let started = Instant::now();
+        new_configs.try_iter().for_each(|(settings, landmarks)| collector.config_changed(settings, landmarks));
+        let sample = collector.collect(Some(started + ANSWER_PATIENCE));
+        if *collector.running_values() != running {
+            running = collector.running_values().clone();
+            send(Event::Running(running.clone()));
+        }
+        send(Event::Sample(Box::new(sample)));
+        let pause = if std::mem::take(&mut is_first) {
+            send(Event::Earlier(watch::earlier(collector.settings())));
+            interval.min(FIRST_INTERVAL)
+        } else {
+            interval
+        };
+        match commands.recv_timeout(pause.saturating_sub(started.elapsed())) {
+            Ok(Steer::Probe) => collector.probe_once(),
+            Err(RecvTimeoutError::Disconnected) => break,
+            _ => {}
+        }
+    }
+    collector.finish();
+    Ok(())
+}

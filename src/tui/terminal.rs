@@ -1,0 +1,71 @@
+//! Taking over the terminal, and giving it back however we end.
+
+use std::{io, mem::ManuallyDrop, sync::mpsc::Sender, thread};
+
+use anyhow::{Context, Result};
+use crossterm::{
+    cursor,
+    event::{self, Event as Input, KeyEventKind},
+    execute,
+    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+};
+use ratatui::{DefaultTerminal, Frame, backend::CrosstermBackend, layout::Rect};
+use signal_hook::iterator::Signals;
+
+use super::event::Event;
+use crate::sys::{self, interrupt::ENDING_SIGNALS};
+
+/// ratatui's own drop prints on failure, which panics once the terminal has hung up.
+pub struct Terminal(ManuallyDrop<DefaultTerminal>);
+
+impl Terminal {
+    /// Also starts sending keys and signals to `sender`.
+    pub fn enter(sender: &Sender<Event>) -> Result<Self> {
+        let mut signals = Signals::new(ENDING_SIGNALS)?;
+        let report_panic = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            report_panic(panic);
+            sys::program::end_all();
+            // With one thread gone the others would go on drawing figures that no longer move.
+            std::process::exit(101);
+        }));
+        let terminal = Self(ManuallyDrop::new(ratatui::Terminal::new(CrosstermBackend::new(io::stdout()))?));
+        enable_raw_mode()
+            .and_then(|()| execute!(io::stdout(), EnterAlternateScreen))
+            .context("cannot set up the terminal")?;
+
+        let on_signal = sender.clone();
+        thread::spawn(move || signals.forever().try_for_each(|_| on_signal.send(Event::Quit).ok()));
+        let on_input = sender.clone();
+        thread::spawn(move || forward_input(&on_input));
+        Ok(terminal)
+    }
+
+    /// Returns the size that was drawn in.
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<Rect> {
+        self.0.draw(draw).map(|frame| frame.area)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+fn restore() {
+    let _ = disable_raw_mode();
+    let _ = execute!(io::stdout(), LeaveAlternateScreen, cursor::Show);
+}
+
+fn forward_input(sender: &Sender<Event>) -> Option<()> {
+    loop {
+        let event = match event::read() {
+            Ok(Input::Key(key)) if key.kind != KeyEventKind::Release => Event::Key(key),
+            Ok(_) => Event::Redraw,
+            Err(_) => return sender.send(Event::Quit).ok(),
+        };
+        sender.send(event).ok()?;
+    }
+}

@@ -1,0 +1,106 @@
+//! Watching a schedd for a while, and its config for changes.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    condor::{Counters, daemon_history},
+    config::{Config, Settings},
+    metrics::{Metrics, Timeline},
+    sample::{Collector, State, recording::Recording},
+    site::DISK_PATIENCE,
+    sys::{errand, interrupt},
+};
+
+/// How long a sample waits for the schedd before it goes out without an answer.
+pub const ANSWER_PATIENCE: Duration = Duration::from_millis(1600);
+/// How long after its window an observation may still wait for the last answer.
+const GRACE: Duration = Duration::from_secs(3);
+const BEAT: Duration = Duration::from_secs(1);
+
+pub struct Observation {
+    pub settings: Settings,
+    pub metrics: Metrics,
+}
+
+impl Observation {
+    /// Asks the schedd at the start and at the end, and reads /proc and logs in between.
+    pub fn live(mut collector: Collector, window: Duration) -> Result<Self> {
+        let last_chance = Instant::now() + window + GRACE;
+        let mut timeline = Timeline::new(f64::INFINITY);
+        let first = collector.collect(Some(Instant::now() + ANSWER_PATIENCE));
+        let is_down = first.state == State::Down;
+        timeline.push(first);
+        if !is_down {
+            let end = Instant::now() + window;
+            // However long the window is, its samples fit in memory.
+            let beat = BEAT.max(window / 600);
+            while Instant::now() + beat * 3 / 2 < end {
+                interrupt::sleep_until(Instant::now() + beat);
+                timeline.push(collector.collect(None));
+            }
+            interrupt::sleep_until(end);
+            let was_waiting = timeline.answers() == 0;
+            timeline.push(collector.collect(Some(last_chance)));
+            if was_waiting && timeline.answers() == 1 && Instant::now() < last_chance {
+                timeline.push(collector.collect(Some(last_chance)));
+            }
+        }
+        let settings = collector.settings().clone();
+        Ok(Self { metrics: timeline.metrics(&settings, f64::INFINITY).context("no sample was taken")?, settings })
+    }
+
+    /// The last `window` of a recording.
+    pub fn recorded(recording: &mut Recording, window: Duration) -> Result<Self> {
+        let times = recording.times();
+        let (last, span) = (times.len().saturating_sub(1), window.as_secs_f64());
+        let first = times.partition_point(|time| times[last] - time > span).saturating_sub(1);
+        let mut timeline = Timeline::new(f64::INFINITY);
+        for index in first..=last {
+            timeline.push(recording.sample(index)?);
+        }
+        let settings = recording.settings(last)?;
+        Ok(Self { metrics: timeline.metrics(&settings, span).context("the recording holds no samples")?, settings })
+    }
+}
+
+/// What the schedd wrote down about itself before we came.
+pub fn earlier(settings: &Settings) -> Vec<Counters> {
+    let file = settings.path("SCHEDD_DAEMON_HISTORY");
+    file.and_then(|file| errand::within(DISK_PATIENCE / 4, move || daemon_history::read(&file))).unwrap_or_default()
+}
+
+/// Tells whether any source of a config has changed, on NFS too.
+#[derive(Default)]
+pub struct Fingerprint(Vec<(PathBuf, Option<[i64; 4]>)>);
+
+impl Fingerprint {
+    pub fn of(config: &Config) -> Self {
+        let files = config.files.iter().map(|file| file.to_path_buf());
+        let paths = files.chain(config.folders.iter().chain(&config.absent).cloned());
+        Self(paths.map(|path| (path.clone(), stamp(&path))).collect())
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|(path, _)| path.as_path())
+    }
+
+    /// True once for each change.
+    pub fn has_changed(&mut self) -> bool {
+        self.0.iter_mut().fold(false, |changed, (path, known)| {
+            let now = stamp(path);
+            std::mem::replace(known, now) != now || changed
+        })
+    }
+}
+
+fn stamp(path: &Path) -> Option<[i64; 4]> {
+    path.metadata()
+        .ok()
+        .map(|file| [file.ino().cast_signed(), file.size().cast_signed(), file.ctime(), file.ctime_nsec()])
+}
