@@ -151,7 +151,11 @@ impl Landmarks {
     pub fn of(config: &Config) -> Self {
         let path = |name: &str| config.likely(name).map(|text| PathBuf::from(text.trim()));
         Self {
-            address_file: path("SCHEDD_ADDRESS_FILE").or_else(|| Some(path("SPOOL")?.join(".schedd_address"))),
+            address_file: match &config.scope.local_name {
+                // A named schedd heeds only its own prefix here. The plain knob leads to another schedd.
+                Some(name) => path(&format!("{name}.SCHEDD_ADDRESS_FILE")),
+                None => path("SCHEDD_ADDRESS_FILE").or_else(|| Some(path("SPOOL")?.join(".schedd_address"))),
+            },
             queue_log: path("JOB_QUEUE_LOG"),
             daemon_log: path("SCHEDD_LOG"),
         }
@@ -161,7 +165,7 @@ impl Landmarks {
         let file = self
             .address_file
             .as_ref()
-            .context("the config sets no SCHEDD_ADDRESS_FILE, so the schedd cannot be found")?;
+            .context("the config gives this schedd no address file, so it cannot be found. With --local-name NAME, set NAME.SCHEDD_ADDRESS_FILE")?;
         Address::read(file).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => anyhow!(Stopped(file.clone())),
             _ => anyhow!("cannot read the schedd's address in {}: {error}", file.display()),

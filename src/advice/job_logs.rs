@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 
 use super::{Bottleneck, Diagnosis, Evidence, HOLDS_BACK, gain};
 use crate::{
@@ -55,12 +55,12 @@ fn whose_and_where(evidence: &Evidence) -> Vec<String> {
         .collect();
     let owners: BTreeSet<&str> = waits.iter().filter_map(|entry| entry.wait.owner.as_deref()).take(20).collect();
     let worst = waits.iter().find_map(|entry| entry.wait.path.as_deref());
-    let volumes = evidence.metrics.storage.iter().filter_map(|storage| storage.volume.as_ref().ok());
-    let holding =
-        volumes.filter(|volume| worst.is_some_and(|path| std::path::Path::new(path).starts_with(&volume.mount.point)));
-    let mount = holding
-        .max_by_key(|volume| volume.mount.point.as_os_str().len())
-        .map(|volume| format!(", on {}", volume.mount.label()));
+    // A path can lead anywhere through links, so only storage that was looked up for job logs counts.
+    let places: Vec<_> = evidence.metrics.storage.iter().filter(|storage| storage.class == Class::JobLog).collect();
+    let beside = places.iter().find(|storage| worst.and_then(|path| Path::new(path).parent()) == Some(&storage.path));
+    let volume =
+        beside.or(places.first().filter(|_| places.len() == 1)).and_then(|storage| storage.volume.as_ref().ok());
+    let mount = volume.map(|volume| format!(", on {}", volume.mount.label()));
     let figure = |metric| evidence.metrics.readings.figure(metric);
     let traffic = evidence.current(&metric::JOB_LOG_OPEN_RATE).map(|_| {
         let (opens, events, logs) =

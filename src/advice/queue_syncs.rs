@@ -21,7 +21,25 @@ const HEAVY_SHARE: f64 = 0.40;
 const FEWEST_SYNCS: f64 = 3.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    Syncs::seen(evidence).and_then(|syncs| syncs.diagnosis(evidence)).into_iter().collect()
+    let diagnosis = Syncs::seen(evidence).map(|syncs| syncs.diagnosis(evidence));
+    diagnosis.or_else(|| of_unknown_files(evidence)).into_iter().collect()
+}
+
+fn syncs_other_files(evidence: &Evidence) -> bool {
+    let settings = evidence.settings;
+    settings.flag("ENABLE_USERLOG_FSYNC") == Some(true)
+        || (settings.text("EVENT_LOG").is_some() && settings.flag("EVENT_LOG_FSYNC") == Some(true))
+}
+
+/// The schedd has one counter for all of its syncs, and only sampling tells them apart.
+fn of_unknown_files(evidence: &Evidence) -> Option<Diagnosis> {
+    let is_blind = evidence.metrics.waits.is_err() && syncs_other_files(evidence);
+    let busy = evidence.current(&metric::FSYNC_BUSY).filter(|busy| is_blind && *busy >= super::HOLDS_BACK)?;
+    let summary = format!("Syncs take {} of the schedd's time, on the queue log or on event logs", percent(busy));
+    Some(
+        Diagnosis::of_cause(&ABOUT, summary, Bottleneck::Unknown, busy)
+            .remedies([Remedy::advice("Run as root, to see which files they are")]),
+    )
 }
 
 struct Syncs {
@@ -33,12 +51,10 @@ struct Syncs {
 
 impl Syncs {
     fn seen(evidence: &Evidence) -> Option<Self> {
-        let settings = evidence.settings;
-        if settings.flag("CONDOR_FSYNC") == Some(false) {
+        if evidence.settings.flag("CONDOR_FSYNC") == Some(false) {
             return None;
         }
-        let syncs_other_files = settings.flag("ENABLE_USERLOG_FSYNC") == Some(true)
-            || (settings.text("EVENT_LOG").is_some() && settings.flag("EVENT_LOG_FSYNC") == Some(true));
+        let syncs_other_files = syncs_other_files(evidence);
         let on_queue = evidence.wait_share(|wait| wait.call == "fsync" && wait.class == Class::QueueLog);
         let on_any = evidence.wait_share(|wait| wait.call == "fsync").filter(|share| *share > 0.0);
         let queue_part = on_queue.zip(on_any).map(|(queue, any)| queue / any).or((!syncs_other_files).then_some(1.0))?;
@@ -77,7 +93,7 @@ impl Syncs {
         is_slow.then(|| Self { share, latency: Some(latency), seen: [counted].into_iter().chain(sampled).collect() })
     }
 
-    fn diagnosis(self, evidence: &Evidence) -> Option<Diagnosis> {
+    fn diagnosis(self, evidence: &Evidence) -> Diagnosis {
         let current = evidence.place_of(Class::QueueLog);
         let slowest = self.latency.unwrap_or(SLOW_SYNC * 3.0) / 3.0;
         let places = current.as_ref().map(|current| evidence.places_better_than(current, slowest)).unwrap_or_default();
@@ -98,7 +114,7 @@ impl Syncs {
         let location = current
             .map(|current| format!("{} is on {}.", current.storage.path.display(), current.volume.mount.label()));
         let diagnosis = Diagnosis::of_cause(&ABOUT, summary, Bottleneck::QueueLog, self.share);
-        Some(diagnosis.because(self.seen).because(location).because(places.rejected).remedies(remedies))
+        diagnosis.because(self.seen).because(location).because(places.rejected).remedies(remedies)
     }
 
     fn move_to(&self, evidence: &Evidence, place: &Place) -> Remedy {

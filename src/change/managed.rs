@@ -17,7 +17,7 @@ use crate::{
 };
 
 const FORMAT_LINE: &str = "# format: 1";
-const HEADER: &str = "# Written by condor-tune. Change it with `condor-tune apply`, undo with `condor-tune rollback`.";
+const HEADER: &str = "# Written by condor-tune. Change it with `apply`; undo with `rollback`.";
 /// HTCondor never reads a subfolder, whatever the site's exclusion pattern is.
 const DRAFTS: &str = ".condor-tune-drafts";
 

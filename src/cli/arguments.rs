@@ -43,6 +43,9 @@ pub struct Global {
     /// Use the bundled recording
     #[arg(long, global = true)]
     pub demo: bool,
+    /// With --replay, play this many times as fast in the dashboard
+    #[arg(long, global = true, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub speed: u16,
     /// Time between samples, in the dashboard and in `record`
     #[arg(long, global = true, value_name = "SECS", default_value = "3", value_parser = seconds)]
     pub interval: Duration,

@@ -10,7 +10,7 @@ pub fn run(global: &Global) -> Result<Exit> {
     let offered_folders = global.offered_folders()?;
     let source = match global.open_recording()? {
         Some(recording) if global.demo => Source::Demo(recording),
-        Some(recording) => Source::Replay(recording),
+        Some(recording) => Source::Replay(recording, global.speed),
         None => Source::Live(Live {
             options: global.options(),
             state_dir: global.state_dir()?,

@@ -26,8 +26,10 @@ pub struct Counters {
     pub carried: bool,
     pub name: String,
     pub release: Option<Release>,
-    pub started: f64,
-    pub reconfigured: Option<f64>,
+    /// For a few seconds after a reconfig the ad has neither this nor `queued`.
+    pub started: Option<f64>,
+    /// Seconds spent in the main loop.
+    pub lifetime: Option<f64>,
     pub fsync: Option<Timed>,
     /// Seconds spent outside the main loop's wait.
     pub busy: Option<f64>,
@@ -61,6 +63,7 @@ impl Counters {
         for (user, seconds) in ad.keys().filter_map(|name| user_of(name).zip(number(name))) {
             *users.entry(user.to_owned()).or_default() += seconds;
         }
+        number("DaemonStartTime").or(number("DaemonCoreDutyCycle"))?;
         let release = ad.get("CondorVersion").and_then(|banner| Release::from_banner(banner));
         Some(Self {
             time,
@@ -68,8 +71,8 @@ impl Counters {
             carried: false,
             name: ad.get("Name").map_or("", |name| name.trim_matches('"')).to_owned(),
             release,
-            started: number("DaemonStartTime")?,
-            reconfigured: number("DaemonLastReconfigTime"),
+            started: number("DaemonStartTime"),
+            lifetime: number("DCPumpCycleSum"),
             fsync: timed("DCfsync"),
             busy: number("DCPumpCycleSum").zip(number("DCSelectWaittime")).map(|(all, waiting)| all - waiting),
             submitted: number("JobsSubmitted"),
@@ -89,7 +92,10 @@ impl Counters {
     /// Whether the schedd ran without a restart from `earlier` to here.
     pub fn continues(&self, earlier: &Self) -> bool {
         let syncs = |counters: &Self| counters.fsync.map(|fsync| fsync.count);
-        self.started == earlier.started && syncs(self) >= syncs(earlier) && self.submitted >= earlier.submitted
+        self.started.zip(earlier.started).is_none_or(|(now, then)| now == then)
+            && self.lifetime >= earlier.lifetime
+            && syncs(self) >= syncs(earlier)
+            && self.submitted >= earlier.submitted
     }
 }
 
@@ -116,6 +122,15 @@ mod tests {
         }
         assert_eq!(old.users, None);
         assert!(new.users.unwrap()["games@ap.example.org"] > 0.0);
+    }
+
+    #[test]
+    fn a_reconfig_is_not_a_restart() {
+        let ad = |text: &str| Counters::from_ad(&format!("DaemonCoreDutyCycle = 0.1\n{text}"), 0.0).unwrap();
+        let before = ad("DaemonStartTime = 5\nDCPumpCycleSum = 100.0");
+        assert!(ad("DCPumpCycleSum = 101.0").continues(&before));
+        assert!(!ad("DCPumpCycleSum = 1.0").continues(&before));
+        assert!(!ad("DaemonStartTime = 6\nDCPumpCycleSum = 101.0").continues(&before));
     }
 
     #[test]

@@ -1,1 +1,30 @@
+//! Configs for unit tests.
 
+use std::{collections::BTreeMap, fs, sync::Arc};
+
+use super::{Builtins, Config, Request, Scope, Settings};
+use crate::release::Release;
+
+pub const OLD: Release = Release(23, 9, 6);
+pub const NEW: Release = Release(25, 14, 1);
+
+/// Reads `files` offline, as the contents of LOCAL_CONFIG_DIR.
+pub fn read(release: Option<Release>, files: &[(&str, &[u8])]) -> anyhow::Result<Config> {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().join("condor_config");
+    fs::write(
+        &root,
+        "LOCAL_DIR = /srv\nLOCK = /lock\nLOG = /log\nSCHEDD_LOG = /log/SchedLog\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/d\n",
+    )
+    .unwrap();
+    fs::create_dir(folder.path().join("d")).unwrap();
+    for (name, content) in files {
+        fs::write(folder.path().join("d").join(name), content).unwrap();
+    }
+    let builtins = Arc::new(Builtins::offline(release, BTreeMap::new()));
+    Request { root: &root, scope: Scope::schedd(None), builtins, pretend: None }.read()
+}
+
+pub fn settings(release: Release, text: &str) -> Settings {
+    Settings::of(&read(Some(release), &[("site", text.as_bytes())]).unwrap()).unwrap()
+}

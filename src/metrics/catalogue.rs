@@ -77,8 +77,8 @@ pub const LOG_CACHE_HIT_RATIO: Metric = metric(
     "log cache hits",
     Ratio,
     ROOT,
-    "The share of the schedd's job-log writes that needed no open, counted with fanotify on the logs' folders. Each submit also \
-     opens its log once to check it, so single-job submits score 0 even with a cache. It is estimated from the queue log \
+    "The share of the schedd's job-log writes that needed no open, counted with fanotify on the logs' folders. \
+     A log's first event always misses. It is estimated from the queue log \
      for a folder that is new or cannot be watched, and without root from SchedLog at D_FULLDEBUG. The cache was removed \
      after 25.5.1.",
 );

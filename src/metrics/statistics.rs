@@ -11,7 +11,7 @@ use crate::{
     units,
 };
 
-const UNPUBLISHED: &str = "this release does not publish it";
+const UNPUBLISHED: &str = "the schedd's answer does not have it";
 
 /// A handler's or a user's part of the window.
 #[derive(Clone, Debug, Serialize)]
@@ -136,7 +136,7 @@ impl<'a> Statistics<'a> {
             let moved = [span.rise(|c| c.submitted), span.rise(|c| c.jobs_started), span.rise(|c| c.jobs_exited)];
             ratio(span.rise(syncs)?, moved.into_iter().flatten().fold(0.0, f64::max), "no job came, started or left")
         });
-        let stall = self.latest(|counters| Some(counters.started)).and_then(|_| {
+        let stall = self.latest(|counters| Some(counters.time)).and_then(|_| {
             let compactions = self
                 .answers
                 .last()

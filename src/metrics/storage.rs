@@ -15,6 +15,7 @@ pub struct Storage {
     pub path: PathBuf,
     pub offered: bool,
     pub volume: Fact<Volume>,
+    pub hung_for: Option<f64>,
     pub disk: Option<Disk>,
     pub utilisation: Reading,
     pub latency: Reading,
@@ -43,6 +44,7 @@ pub fn describe(window: &Window, history: &VecDeque<Sample>) -> Vec<Storage> {
             path: place.path.clone(),
             offered: place.offered,
             volume: place.volume.clone(),
+            hung_for: place.hung_for,
             disk: place.disk.clone(),
             utilisation: figure(|rise, seconds| {
                 Ok(ratio(rise.busy_ms as f64 / 1000.0, seconds, NEEDS_TWO_SAMPLES)?.min(1.0))

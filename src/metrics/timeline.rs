@@ -55,8 +55,12 @@ impl Timeline {
     }
 
     pub fn push(&mut self, mut sample: Sample) {
-        if let Some(counters) = sample.counters.take() {
+        if let Some(mut counters) = sample.counters.take() {
             self.counters.retain(|earlier| counters.continues(earlier));
+            if let Some(earlier) = self.counters.back() {
+                (counters.started, counters.queued) =
+                    (counters.started.or(earlier.started), counters.queued.or(earlier.queued));
+            }
             while self.counters.len() > 1
                 && self.counters.front().is_some_and(|oldest| counters.time - oldest.time > self.keep_seconds)
             {
@@ -117,7 +121,9 @@ impl Timeline {
                 version: counters.and_then(|counters| counters.release).or(Some(settings.release)),
                 pid: process.map(|process| process.identity.pid),
                 process_state: process.map(|process| process.state),
-                uptime: counters.filter(|_| statistics.age.is_none()).map(|counters| latest.time - counters.started),
+                uptime: counters
+                    .filter(|_| statistics.age.is_none())
+                    .and_then(|counters| Some(latest.time - counters.started?)),
             },
             readings,
             waits,

@@ -150,7 +150,7 @@ fn read(path: &Path) -> Result<String> {
         Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let names = PRESETS.map(|(name, _)| name);
-            let hint = text::suggestion(&path.to_string_lossy(), names);
+            let hint = text::suggestion(&path.file_name().unwrap_or_default().to_string_lossy(), names);
             bail!("{} is neither a file nor a preset.{hint} The presets are {}.", path.display(), names.join(", "))
         }
         Err(error) => bail!("cannot read the profile {}: {error}", path.display()),

@@ -11,6 +11,8 @@ mod queue;
 pub mod recording;
 mod redact;
 mod storage;
+#[cfg(test)]
+pub mod testing;
 mod waits;
 
 use std::{path::PathBuf, sync::Arc};
@@ -132,6 +134,9 @@ pub struct Place {
     /// When `volume` was read.
     pub time: f64,
     pub disk: Option<Disk>,
+    /// Seconds for which its file system has not answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hung_for: Option<f64>,
     /// The admin named it as a place for the queue.
     #[serde(default)]
     pub offered: bool,

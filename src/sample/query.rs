@@ -22,7 +22,7 @@ pub struct Answer {
 pub struct Asker {
     /// Kept for when the file that holds it is on a mount that hangs.
     address: Option<Address>,
-    config_read: Option<[Option<f64>; 4]>,
+    previous: Option<Counters>,
 }
 
 impl Asker {
@@ -31,19 +31,18 @@ impl Asker {
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         // At first these come before the counters, so that their cost falls outside any window.
         let mut values =
-            self.config_read.is_none().then(|| tools.running_values(&address, &names, PATIENCE)).transpose()?;
+            self.previous.is_none().then(|| tools.running_values(&address, &names, PATIENCE)).transpose()?;
         let counters = tools.counters(&address, PATIENCE)?;
-        let handled = |handler: &str| counters.handlers.get(handler).map(|timed| timed.count);
-        let config_read = [
-            Some(counters.started),
-            counters.reconfigured,
-            handled("Command_DC_RECONFIG_FULL"),
-            handled("Signal_handle_dc_sighup"),
-        ];
-        if values.is_none() && self.config_read != Some(config_read) {
+        if values.is_none() && self.previous.as_ref().is_none_or(|previous| has_read_config_since(&counters, previous))
+        {
             values = Some(tools.running_values(&address, &names, PATIENCE)?);
         }
-        (self.address, self.config_read) = (Some(address), Some(config_read));
+        (self.address, self.previous) = (Some(address), Some(counters.clone()));
         Ok(Answer { counters, values })
     }
+}
+
+fn has_read_config_since(now: &Counters, then: &Counters) -> bool {
+    let ran_since = |handler: &str| now.handlers.get(handler) != then.handlers.get(handler);
+    !now.continues(then) || ran_since("Command_DC_RECONFIG_FULL") || ran_since("Signal_handle_dc_sighup")
 }

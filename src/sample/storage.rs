@@ -57,7 +57,12 @@ impl Watcher {
             let offered = class == Class::Other && offered.contains(&path);
             if offered || !collected.iter().any(repeats) {
                 let disk = volume.as_ref().ok().and_then(|volume| disks.behind(&volume.mount));
-                collected.push(Place { class, path, volume, time, disk, offered });
+                let hung_for = self
+                    .paths
+                    .get(&path)
+                    .and_then(|watched| watched.errand.waited())
+                    .map(|waited| waited.as_secs_f64());
+                collected.push(Place { hung_for, class, path, volume, time, disk, offered });
             }
         }
         collected

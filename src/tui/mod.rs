@@ -29,7 +29,8 @@ use crate::{sample::recording::Recording, site::Options, sys::interrupt};
 
 pub enum Source {
     Live(Live),
-    Replay(Recording),
+    /// With how many times as fast to play it.
+    Replay(Recording, u16),
     Demo(Recording),
 }
 
@@ -63,7 +64,7 @@ impl Session {
     fn start(source: Source, sender: &Sender<Event>) -> Self {
         let mode = match source {
             Source::Live(_) => Mode::Live,
-            Source::Replay(_) => Mode::Replay,
+            Source::Replay(..) => Mode::Replay,
             Source::Demo(_) => Mode::Demo,
         };
         Self { app: App::new(mode), feed: Feed::start(source, sender.clone()), worker: Worker::new(sender.clone()) }

@@ -33,7 +33,7 @@ impl Feed {
         let thread = thread::spawn(move || {
             let outcome = match source {
                 Source::Live(live) => live::run(live, &events, &commands),
-                Source::Replay(recording) => replay::play(recording, &events, &commands),
+                Source::Replay(recording, speed) => replay::play(recording, speed, &events, &commands),
                 Source::Demo(recording) => replay::demo(recording, &events, &commands),
             };
             if let Err(error) = outcome {

@@ -20,8 +20,8 @@ const DEMO_START: usize = 40;
 /// A gap in a recording is not sat through.
 const LONGEST_PAUSE: f64 = 5.0;
 
-pub fn play(recording: Recording, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
-    Player::new(recording, events).run(1, false, commands)
+pub fn play(recording: Recording, speed: u16, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
+    Player { speed: speed.into(), ..Player::new(recording, events) }.run(1, false, commands)
 }
 
 pub fn demo(mut recording: Recording, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
@@ -37,13 +37,14 @@ struct Player<'a> {
     times: Vec<f64>,
     events: &'a Sender<Event>,
     position: usize,
+    speed: f64,
     paused: bool,
 }
 
 impl<'a> Player<'a> {
     fn new(mut recording: Recording, events: &'a Sender<Event>) -> Self {
         let _ = events.send(Event::Earlier(std::mem::take(&mut recording.earlier)));
-        Self { times: recording.times(), recording, events, position: 0, paused: false }
+        Self { times: recording.times(), recording, events, position: 0, speed: 1.0, paused: false }
     }
 
     fn run(mut self, start: usize, repeats: bool, commands: &Receiver<Steer>) -> Result<()> {
@@ -60,7 +61,7 @@ impl<'a> Player<'a> {
             let command = match self.paused || is_over {
                 true => commands.recv().map_err(|_| RecvTimeoutError::Disconnected),
                 false => commands.recv_timeout(Duration::from_secs_f64(
-                    next.map_or(1.0, |next| (next - now).clamp(0.0, LONGEST_PAUSE)),
+                    next.map_or(1.0, |next| ((next - now) / self.speed).clamp(0.0, LONGEST_PAUSE)),
                 )),
             };
             match command {

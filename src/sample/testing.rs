@@ -1,0 +1,93 @@
+//! Made-up samples for unit tests.
+
+use super::*;
+use crate::{
+    condor::Timed,
+    host::{mounts::Mount, process::Identity},
+    units::GIB,
+};
+
+/// A steady load, in amounts per second.
+#[derive(Clone, Default)]
+pub struct Load {
+    pub syncs: f64,
+    pub sync_latency: f64,
+    pub jobs: f64,
+    pub duty: f64,
+    pub cpu: f64,
+    /// Class, call and share. `None` is a user other than root.
+    pub waits: Option<Vec<(Class, &'static str, f64)>>,
+    pub queue: QueueActivity,
+    pub places: Vec<Place>,
+    /// Name, calls and share.
+    pub handlers: Vec<(&'static str, f64, f64)>,
+}
+
+pub fn place(class: Class, path: &str, fs_type: &str) -> Place {
+    let point = format!("/{}", path.split('/').nth(1).unwrap());
+    let mount = Mount { device: point.clone(), point: point.into(), fs_type: fs_type.to_owned(), ..Mount::default() };
+    let volume = Volume { path: path.into(), mount, free_bytes: 50 * GIB, total_bytes: 100 * GIB, free_inodes: None };
+    Place {
+        class,
+        path: path.into(),
+        volume: Ok(volume),
+        time: 0.0,
+        disk: None,
+        hung_for: None,
+        offered: class == Class::Other,
+    }
+}
+
+impl Load {
+    /// The sample at `time`, if they are taken a second apart.
+    pub fn at(&self, time: f64) -> Sample {
+        let timed = |count: f64, share: f64| Timed { count: count * time, seconds: share * time };
+        let counters = Counters {
+            time,
+            fsync: Some(timed(self.syncs, self.syncs * self.sync_latency)),
+            busy: Some(self.duty * time),
+            submitted: Some(self.jobs * time),
+            handlers: self
+                .handlers
+                .iter()
+                .map(|(name, calls, share)| ((*name).to_owned(), timed(*calls, *share)))
+                .collect(),
+            ..Counters::default()
+        };
+        let waits = self.waits.as_ref().map(|waits| {
+            let idle = (Class::Idle, "idle", 1.0 - waits.iter().map(|wait| wait.2).sum::<f64>());
+            let spent = waits.iter().chain([&idle]).map(|(class, call, share)| {
+                (Wait { class: *class, call: (*call).to_owned(), path: None, owner: None }, *share)
+            });
+            Waits { looks: 100, spent: spent.collect() }
+        });
+        let usage = Usage {
+            identity: Identity { pid: 1, born: 1 },
+            state: 'S',
+            cpu_seconds: self.cpu * time,
+            resident_bytes: GIB,
+            memory_limit: 64 * GIB,
+            descriptor_limit: Some(4096),
+            descriptors: Ok(20),
+            io: Ok((0, 0)),
+        };
+        Sample {
+            time,
+            counters: Some(counters),
+            process: Ok(usage),
+            waits: waits.ok_or_else(|| "needs root".to_owned()),
+            queue: Ok(QueueActivity { seconds: 1.0, ..self.queue.clone() }),
+            places: [
+                place(Class::QueueLog, "/srv/spool/job_queue.log", "xfs"),
+                place(Class::Spool, "/srv/spool", "xfs"),
+            ]
+            .into_iter()
+            .filter(|usual| self.places.iter().all(|given| given.class != usual.class))
+            .chain(self.places.clone())
+            .map(|place| Place { time, ..place })
+            .collect(),
+            writeback_delay: Some(35.0),
+            ..Sample::default()
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The binary on a machine without HTCondor.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod config;
+mod dashboard;
+mod profiles;
+mod recordings;

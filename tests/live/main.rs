@@ -1,0 +1,36 @@
+//! Tests against real HTCondor daemons. `scripts/test-live` runs them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+/// Makes a test for each release out of each `fn(&'static str)`.
+macro_rules! on_both_releases {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use crate::support::pool::{NEW, OLD};
+
+            #[test]
+            #[ignore = "needs HTCondor: run scripts/test-live"]
+            fn on_23_9() {
+                super::$name(OLD);
+            }
+
+            #[test]
+            #[ignore = "needs HTCondor: run scripts/test-live"]
+            fn on_25_14() {
+                super::$name(NEW);
+            }
+        }
+    )+};
+}
+
+mod advice;
+mod apply;
+mod catalogue;
+mod check;
+mod dashboard;
+mod guards;
+mod probes;
+mod reader;
+mod status;
+mod trouble;

@@ -1,0 +1,84 @@
+use nix::sys::signal::Signal;
+
+use crate::support::{
+    BINARY, Ran, contents, list, median,
+    pool::{NEW, Pool, SLOW_DISK},
+    screen::Screen,
+    seconds, wait_until,
+};
+
+on_both_releases!(the_submit_probe_matches_a_stopwatch_and_leaves_no_job, probe_jobs_go_away_however_we_end);
+
+fn the_submit_probe_matches_a_stopwatch_and_leaves_no_job(release: &'static str) {
+    let pool = Pool::prepare(release).slow("spool", SLOW_DISK).start("");
+    pool.submit("+CondorTuneProbe = \"someone else's\"\nqueue");
+    let job = pool.write("work/job", "executable = /bin/true\nhold = true\nqueue\n");
+    // In turns, so that a noisy moment falls on both.
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for _ in 0..5 {
+        let probe = pool.tune(&["probe", "submit", "--count", "7", "--json"]).exits(0).json();
+        let figure = |name: &str| probe[name].as_f64().unwrap();
+        assert!(
+            probe["count"] == 7
+                && figure("p99") >= figure("p50")
+                && figure("fsync") >= 0.025
+                && figure("tool_startup") > 0.0
+        );
+        ours.push(figure("p50"));
+        theirs.extend((0..7).map(|_| seconds(|| drop(Ran::of(pool.command("condor_submit").arg(&job)).exits(0)))));
+    }
+    let (ours, theirs) = (median(ours), median(theirs));
+    println!("median submit: ours {ours:.4}, theirs {theirs:.4}");
+    assert!((ours / theirs - 1.0).abs() <= 0.15, "ours {ours}, theirs {theirs}");
+    wait_until("only the other jobs to be left", || pool.jobs(&["ClusterId"]).len() == 36);
+    assert_eq!(pool.jobs(&["CondorTuneProbe", "JobStatus"])[0], "someone else's 5");
+}
+
+fn probe_jobs_go_away_however_we_end(release: &'static str) {
+    let pool = Pool::running(release, "PERIODIC_EXPR_INTERVAL = 1");
+    let start = || {
+        let screen = Screen::open(pool.command(BINARY).args(["probe", "submit", "--count", "1000"]));
+        wait_until("a probe job", || !pool.jobs(&["ClusterId"]).is_empty());
+        screen
+    };
+    assert_eq!(start().press("\x03").shows("jobs are removed").ends(), 2);
+    wait_until("an empty queue", || pool.jobs(&["ClusterId"]).is_empty());
+
+    start().signal(Signal::SIGKILL).ends();
+    assert!(pool.jobs(&["JobStatus", "Requirements"]).iter().all(|job| job == "5 false"));
+    // The jobs' own expiry, with its clock put forward.
+    let expiry =
+        pool.condor("condor_q", &["-allusers", "-af:r", "PeriodicRemove"]).stdout.lines().next().unwrap().to_owned();
+    assert_eq!(expiry, "time() - QDate > 300");
+    wait_until("the jobs to expire", || {
+        pool.condor(
+            "condor_qedit",
+            &["-constraint", "true", "PeriodicRemove", &expiry.replace("time()", "time() + 300")],
+        );
+        pool.jobs(&["ClusterId"]).is_empty()
+    });
+}
+
+#[test]
+#[ignore = "needs root and FUSE: run scripts/test-live"]
+fn the_disk_probe_tells_disks_apart_and_spares_a_full_one() {
+    let pool = Pool::prepare(NEW).slow("slow", SLOW_DISK).in_memory("roomy", "128m").in_memory("full", "8m");
+    let [slow, roomy, full] = ["slow", "roomy", "full"].map(|name| pool.folder(name));
+    pool.folder("work");
+    let dirs = pool.tune(&["probe", "disk", &slow, &roomy, "--json"]).exits(0).json()["dirs"].take();
+    assert!(dirs[0]["p50"].as_f64().unwrap() >= 0.025 && dirs[1]["p50"].as_f64().unwrap() < 0.025);
+    assert_eq!((&dirs[1]["fs_type"], &dirs[1]["persistent"]), (&"tmpfs".into(), &false.into()));
+    pool.tune(&["probe", "disk", &full]).refuses(&["nearly full"]);
+    assert!([slow, roomy, full].iter().all(|folder| contents(folder.as_ref()).is_empty()));
+}
+
+#[test]
+#[ignore = "needs HTCondor: run scripts/test-live"]
+fn the_spool_probe_names_who_fills_it() {
+    let pool = Pool::running(NEW, "");
+    pool.write("work/input", &"x".repeat(3 << 20));
+    let job = pool.write("work/job", "executable = /bin/true\ntransfer_input_files = input\nqueue\n");
+    Ran::of(pool.as_user("condor_submit").args(["-spool", &job])).exits(0);
+    let owners = pool.tune(&["probe", "spool", "--json"]).exits(0).json()["owners"].take();
+    assert!(list(&owners)[0]["owner"] == "games" && owners[0]["bytes"].as_u64().unwrap() >= 3 << 20, "{owners:#}");
+}

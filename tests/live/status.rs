@@ -1,0 +1,237 @@
+//! The figures, against what other means of measuring give.
+
+use std::{fs, process::Stdio, time::Instant};
+
+use nix::{sys::signal, unistd::Pid};
+use serde_json::Value;
+
+use crate::support::{
+    Ran, list, metric,
+    pool::{Delays, NEW, OLD, Pool, SLOW_DISK, SLOW_HOME},
+    wait_for, wait_until,
+};
+
+on_both_releases!(
+    fsync_figures_match_the_schedds_own_counters,
+    the_largest_wait_names_the_slow_file,
+    jobs_at_risk_follow_the_settings,
+    a_dag_is_seen_submitting,
+    a_recording_replays_and_can_be_redacted,
+);
+
+#[track_caller]
+fn assert_within(share: f64, ours: f64, theirs: f64, what: &str) {
+    println!("{what}: ours {ours:.4}, theirs {theirs:.4}");
+    assert!((ours / theirs - 1.0).abs() <= share, "{what}: ours {ours}, theirs {theirs}");
+}
+
+fn fsync_figures_match_the_schedds_own_counters(release: &'static str) {
+    let pool = Pool::prepare(release).slow("spool", SLOW_DISK).start("");
+    let (before, status, after, elapsed) = pool.under_submits("queue", || {
+        let (before, started) = (pool.ad(), Instant::now());
+        (before, pool.status("5"), pool.ad(), started.elapsed().as_secs_f64())
+    });
+    let rise = |name: &str| after[name].as_f64().unwrap() - before[name].as_f64().unwrap();
+    assert_within(0.1, metric(&status, "fsync_rate"), rise("DCfsync") / elapsed, "fsync rate");
+    assert_within(0.1, metric(&status, "fsync_latency"), rise("DCfsyncRuntime") / rise("DCfsync"), "fsync latency");
+    assert_within(0.1, metric(&status, "fsync_busy"), rise("DCfsyncRuntime") / elapsed, "time in fsync");
+    assert_within(0.1, metric(&status, "submit_rate"), rise("JobsSubmitted") / elapsed, "submit rate");
+    assert_within(
+        0.1,
+        metric(&status, "duty_cycle"),
+        1.0 - rise("DCSelectWaittime") / rise("DCPumpCycleSum"),
+        "duty cycle",
+    );
+    assert_eq!(status["metrics"]["fsync_rate"]["quality"], "measured");
+    assert_eq!(status["metrics"]["submit_latency"]["quality"], "estimated");
+    assert_eq!(status["schedd"]["pid"], pool.schedd_pid().unwrap());
+    assert!(status["schedd"]["version"].as_str().unwrap().starts_with(release));
+    assert!(
+        metric(&status, "cpu") > 0.0 && metric(&status, "memory") > 1e6 && metric(&status, "queue_log_growth") > 0.0
+    );
+
+    let fs_type =
+        |class: &str| list(&status["storage"]).iter().find(|place| place["class"] == class).unwrap()["fs_type"].clone();
+    assert!(fs_type("queue-log").as_str().unwrap().starts_with("fuse") && fs_type("daemon-log") != fs_type("spool"));
+    let busiest_user = &status["users"][0]["name"];
+    assert_eq!(busiest_user.as_str().is_some_and(|name| name.starts_with("games@")), release == NEW, "{status:#}");
+}
+
+fn the_largest_wait_names_the_slow_file(release: &'static str) {
+    let slow_writes = Delays { open: 5, write: 5, ..Delays::default() };
+    let cases = [
+        ("spool", SLOW_DISK, "", "queue", "fsync", "spool/job_queue.log", "queue-log"),
+        ("home", SLOW_HOME, "", "log = ../home/job.log\nqueue 20", "open", "home/job.log", "job-log"),
+        (
+            "events",
+            SLOW_HOME,
+            "EVENT_LOG = $(LOCAL_DIR)/events/log\nEVENT_LOG_FSYNC = true",
+            "queue 5",
+            "open",
+            "events/log",
+            "event-log",
+        ),
+        (
+            "logs",
+            slow_writes,
+            "SCHEDD_LOG = $(LOCAL_DIR)/logs/SchedLog\nSCHEDD_DEBUG = D_FULLDEBUG",
+            "queue",
+            "write",
+            "logs/SchedLog",
+            "daemon-log",
+        ),
+    ];
+    for (mount, delays, config, job, call, file, class) in cases {
+        let pool = Pool::prepare(release).slow(mount, delays).start(config);
+        let status = pool.under_submits(job, || pool.status("2"));
+        let largest = &status["waits"][0];
+        let path =
+            fs::canonicalize(largest["path"].as_str().unwrap_or_else(|| panic!("{:#}", status["waits"]))).unwrap();
+        assert_eq!(
+            (&largest["call"], path, &largest["class"]),
+            (&call.into(), pool.path(file), &class.into()),
+            "{:#}",
+            status["waits"]
+        );
+        assert_eq!(largest["owner"].as_str(), (class == "job-log").then_some("games"));
+    }
+}
+
+/// The schedd's opens of job logs and its writes to them while `work` runs.
+fn strace<T>(pool: &Pool, work: impl FnOnce() -> T) -> (f64, f64, T) {
+    let (trace, pid) = (pool.path("trace"), pool.schedd_pid().unwrap().to_string());
+    let mut strace = pool.command("strace");
+    let mut tracer = strace
+        .args(["-y", "-e", "trace=openat,write", "-p", &pid, "-o"])
+        .arg(&trace)
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("strace to attach", || {
+        !fs::read_to_string(format!("/proc/{pid}/status")).unwrap().contains("TracerPid:\t0")
+    });
+    let result = work();
+    signal::kill(Pid::from_raw(tracer.id() as i32), signal::Signal::SIGINT).unwrap();
+    tracer.wait().unwrap();
+    let calls = fs::read_to_string(trace).unwrap();
+    let count =
+        |call: &str| calls.lines().filter(|line| line.starts_with(call) && line.contains(".joblog>")).count() as f64;
+    (count("openat("), count("write("), result)
+}
+
+#[test]
+#[ignore = "needs HTCondor: run scripts/test-live"]
+fn the_hit_ratio_matches_strace() {
+    let ten_logs = "n = $(Process) % 10\nlog = ../home/$INT(n).joblog\nqueue 50";
+    let cases = [
+        (100, ten_logs, 0.9..1.01),
+        (3, ten_logs, 0.0..0.1),
+        (0, ten_logs, 0.0..0.1),
+        (100, "log = ../home/one.joblog\nqueue", 0.9..1.01),
+        (100, "log = ../home/$(Cluster).joblog\nqueue 5", 0.4..0.9),
+    ];
+    for (limit, job, expected) in cases {
+        for is_slow in [true, false] {
+            let pool = if is_slow {
+                Pool::prepare(OLD).slow("home", Delays { open: 2, ..Delays::default() })
+            } else {
+                Pool::prepare(OLD)
+            };
+            pool.folder("home");
+            let pool = pool.start(&format!("USERLOG_FILE_CACHE_MAX = {limit}"));
+            let (opens, writes, status) = pool.under_submits(job, || strace(&pool, || pool.status("1.5")));
+            let (ours, theirs) = (metric(&status, "log_cache_hit_ratio"), (1.0 - opens / writes).max(0.0));
+            println!(
+                "limit {limit}, slow {is_slow}: ours {ours:.3}, strace {theirs:.3} ({opens} opens, {writes} writes)"
+            );
+            assert!(
+                (ours - theirs).abs() <= 0.05 && expected.contains(&ours),
+                "limit {limit}: ours {ours}, strace {theirs}"
+            );
+            assert_eq!(status["metrics"]["log_cache_hit_ratio"]["quality"], "measured");
+            assert!(metric(&status, "job_log_open_rate") > 0.0 || limit == 100);
+            if job == ten_logs {
+                assert_eq!(metric(&status, "job_logs_in_use"), 10.0);
+                assert!(
+                    metric(&status, "log_cache_held") <= f64::from(limit + 1)
+                        && (limit < 100 || metric(&status, "log_cache_held") == 10.0)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs HTCondor: run scripts/test-live"]
+fn a_release_without_the_cache_says_so_and_still_counts_opens() {
+    let pool = Pool::prepare(NEW).slow("home", SLOW_HOME).start("USERLOG_FILE_CACHE_MAX = 100");
+    let status = pool.under_submits("log = ../home/job.log\nqueue 10", || pool.status("2"));
+    let hits = &status["metrics"]["log_cache_hit_ratio"];
+    assert_eq!((&hits["value"], &hits["quality"]), (&Value::Null, &"unavailable".into()));
+    assert!(hits["reason"].as_str().unwrap().contains("removed"));
+    assert!(metric(&status, "job_log_open_rate") > 10.0);
+    assert!((0.005..0.03).contains(&metric(&status, "job_log_open_latency")), "{status:#}");
+}
+
+fn jobs_at_risk_follow_the_settings(release: &'static str) {
+    let at_risk = |pool: Pool| {
+        pool.submit("queue 7");
+        pool.submit("queue 5");
+        pool.condor("condor_rm", &["1.0"]).exits(0);
+        wait_until("the removal to be written", || {
+            fs::read_to_string(pool.path("spool/job_queue.log")).unwrap().contains("\n102 1.0")
+        });
+        metric(&pool.status("0.2"), "jobs_at_risk")
+    };
+    let flush = "SCHEDD_JOB_QUEUE_LOG_FLUSH_DELAY = 0";
+    assert_eq!(at_risk(Pool::running(release, flush)), 0.0);
+    assert_eq!(at_risk(Pool::running(release, &format!("{flush}\nCONDOR_FSYNC = false"))), 12.0);
+    assert_eq!(at_risk(Pool::prepare(release).in_memory("spool", "64m").start(flush)), 11.0);
+}
+
+fn a_dag_is_seen_submitting(release: &'static str) {
+    let pool = Pool::running(release, "DAGMAN_USER_LOG_SCAN_INTERVAL = 1\nDAGMAN_MAX_SUBMITS_PER_INTERVAL = 4");
+    pool.write("work/node.sub", "executable = /bin/true\nqueue\n");
+    pool.write("work/wide.dag", &(0..400).map(|node| format!("JOB n{node} node.sub\n")).collect::<String>());
+    Ran::of(pool.as_user("condor_submit_dag").arg("wide.dag")).exits(0);
+    let dag = wait_for(|| {
+        let dags = pool.status("2")["dags"].take();
+        let is_submitting = dags[0]["submit_rate"]["value"].as_f64().is_some_and(|rate| rate > 0.0);
+        is_submitting.then(|| dags[0].clone()).ok_or(format!("{dags:#}"))
+    });
+    assert_eq!((&dag["job"], &dag["owner"]), (&"1.0".into(), &"games".into()));
+    assert!(
+        dag["submit_rate"]["value"].as_f64().unwrap() <= 8.0 && dag["startup_delay"]["value"].as_f64().unwrap() < 30.0,
+        "{dag:#}"
+    );
+}
+
+fn a_recording_replays_and_can_be_redacted(release: &'static str) {
+    let pool = Pool::prepare(release)
+        .slow("secret-home", SLOW_HOME)
+        .start("SCHEDD_HISTORY_RECORD_INTERVAL = 1\nSCHEDD_INTERVAL = 1");
+    let (plain, redacted) =
+        (pool.path("plain.jsonl").display().to_string(), pool.path("redacted.jsonl").display().to_string());
+    pool.under_submits("log = ../secret-home/job.log\nqueue 10", || {
+        pool.tune(&["record", &plain, "--duration", "3", "--interval", "0.5", "--probe-every", "60"]).exits(0)
+    });
+    wait_for(|| {
+        let earlier =
+            pool.tune(&["status", "--json", "--window", "0.1", "--earlier"]).exits(0).json()["earlier"].take();
+        let has_figures = list(&earlier).iter().any(|period| period["fsync_rate"].as_f64() > Some(0.0));
+        (has_figures == (release == NEW)).then_some(()).ok_or(format!("{earlier:#}"))
+    });
+    pool.stop();
+
+    pool.tune(&["--replay", &plain, "record", &redacted, "--redact"]).exits(0);
+    let [before, after] =
+        [&plain, &redacted].map(|file| pool.tune(&["--replay", file, "status", "--json"]).exits(0).json());
+    assert_eq!((&before["source"], &before["waits"][0]["owner"]), (&"recording".into(), &"games".into()));
+    assert_eq!(before["metrics"]["submit_latency"]["quality"], "measured");
+    assert_eq!((&before["metrics"], &before["waits"][0]["share"]), (&after["metrics"], &after["waits"][0]["share"]));
+    let text = fs::read_to_string(redacted).unwrap();
+    let host = format!("\"{}\"", before["schedd"]["name"].as_str().unwrap());
+    for secret in ["games", "secret-home", "job.log", "pool.", &host] {
+        assert!(!text.contains(secret), "{secret} is still there");
+    }
+}

@@ -1,0 +1,271 @@
+//! A real pool on loopback. `scripts/test-live` fetches the builds that it runs.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Write,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    thread,
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::{Pid, User},
+};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{BINARY, Ran, contents, wait_for, wait_until};
+
+pub const OLD: &str = "23.9";
+pub const NEW: &str = "25.14";
+pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR STARTD\nNUM_CPUS = 4\nNEGOTIATOR_INTERVAL = 2\nNEGOTIATOR_CYCLE_DELAY = 1";
+
+pub fn lab() -> PathBuf {
+    std::env::var_os("CONDOR_TUNE_LAB")
+        .expect("this needs HTCondor; run it through scripts/test-live or scripts/bench")
+        .into()
+}
+
+pub fn programs(release: &str) -> PathBuf {
+    lab().join(release).join("usr/bin")
+}
+
+/// Milliseconds that a slow mount adds to each call.
+#[derive(Clone, Copy, Default)]
+pub struct Delays {
+    pub fsync: u32,
+    pub open: u32,
+    pub write: u32,
+}
+
+pub const SLOW_DISK: Delays = Delays { fsync: 25, open: 0, write: 0 };
+pub const SLOW_HOME: Delays = Delays { fsync: 25, open: 10, write: 0 };
+
+pub struct Pool {
+    pub release: &'static str,
+    dir: TempDir,
+    /// With the process that serves it, if any.
+    mounts: Vec<(PathBuf, Option<Child>)>,
+}
+
+/// Resumes a stopped process, even when a test fails.
+pub struct Frozen(Pid);
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        let _ = kill(self.0, Signal::SIGCONT);
+    }
+}
+
+fn freeze(pid: i32) -> Frozen {
+    kill(Pid::from_raw(pid), Signal::SIGSTOP).unwrap();
+    Frozen(Pid::from_raw(pid))
+}
+
+impl Pool {
+    /// An empty folder, to mount things in before starting.
+    pub fn prepare(release: &'static str) -> Self {
+        let dir = tempfile::Builder::new().prefix("pool.").tempdir_in(lab()).unwrap();
+        fs::set_permissions(dir.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        Self { release, dir, mounts: Vec::new() }
+    }
+
+    pub fn running(release: &'static str, config: &str) -> Self {
+        Self::prepare(release).start(config)
+    }
+
+    pub fn start(self, config: &str) -> Self {
+        Ran::of(self.script().arg("start").arg(lab().join(self.release)).arg(self.dir.path()).arg(config)).exits(0);
+        self
+    }
+
+    fn script(&self) -> Command {
+        Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/pool"))
+    }
+
+    pub fn stop(&self) {
+        Ran::of(self.script().arg("stop").arg(self.dir.path()));
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    /// A folder that anyone can write to.
+    pub fn folder(&self, name: &str) -> String {
+        fs::create_dir_all(self.path(name)).unwrap();
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o1777)).unwrap();
+        self.path(name).display().to_string()
+    }
+
+    pub fn write(&self, name: &str, content: &str) -> String {
+        fs::write(self.path(name), content).unwrap();
+        self.path(name).display().to_string()
+    }
+
+    pub fn slow(mut self, name: &str, delays: Delays) -> Self {
+        let (backing, point) = (self.folder(&format!("{name}.backing")), self.folder(name));
+        let mut server = Command::new(Path::new(BINARY).with_file_name("examples/slowfs"));
+        server.args([&backing, &point]).args([delays.fsync, delays.open, delays.write].map(|delay| delay.to_string()));
+        self.mounts.push((point.clone().into(), Some(server.spawn().unwrap())));
+        wait_until("the mount", || fs::read_to_string("/proc/self/mounts").unwrap().contains(&format!(" {point} ")));
+        self
+    }
+
+    pub fn in_memory(mut self, name: &str, size: &str) -> Self {
+        Ran::of(Command::new("mount").args([
+            "-t",
+            "tmpfs",
+            "-o",
+            &format!("size={size}"),
+            "tmpfs",
+            &self.folder(name),
+        ]))
+        .exits(0);
+        self.mounts.push((self.path(name), None));
+        self
+    }
+
+    /// Makes every call on a slow mount hang.
+    pub fn hang(&self, name: &str) -> Frozen {
+        let (_, server) = self.mounts.iter().find(|(point, _)| *point == self.path(name)).unwrap();
+        freeze(server.as_ref().unwrap().id() as i32)
+    }
+
+    pub fn freeze_schedd(&self) -> Frozen {
+        freeze(self.schedd_pid().unwrap())
+    }
+
+    pub fn schedd_pid(&self) -> Option<i32> {
+        let master = fs::read_to_string(self.path("run/master.pid")).ok()?;
+        Ran::of(Command::new("pgrep").args(["-P", master.trim(), "-x", "condor_schedd"]))
+            .stdout
+            .lines()
+            .next()?
+            .parse()
+            .ok()
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let path = format!("{0}:{0}/../sbin:/usr/bin:/bin", programs(self.release).display());
+        command.env_clear().env("PATH", path).env("CONDOR_CONFIG", self.path("condor_config"));
+        command.env("CONDOR_TUNE_STATE_DIR", self.path("state")).current_dir(self.path("work"));
+        command
+    }
+
+    pub fn as_user(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let (mut command, user) = (self.command(program), User::from_name("games").unwrap().unwrap());
+        command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
+        command
+    }
+
+    pub fn tune(&self, arguments: &[&str]) -> Ran {
+        Ran::of(self.command(BINARY).args(arguments))
+    }
+
+    pub fn tune_as_user(&self, arguments: &[&str]) -> Ran {
+        let copy = self.path("condor-tune");
+        if !copy.exists() {
+            Ran::of(Command::new("cp").arg(BINARY).arg(&copy)).exits(0);
+        }
+        Ran::of(self.as_user(copy).env("CONDOR_TUNE_STATE_DIR", self.path("work/state")).args(arguments))
+    }
+
+    pub fn status(&self, window: &str) -> Value {
+        self.tune(&["status", "--json", "--window", window]).exits(0).json()
+    }
+
+    pub fn condor(&self, program: &str, arguments: &[&str]) -> Ran {
+        Ran::of(self.command(program).args(arguments))
+    }
+
+    pub fn running_value(&self, knob: &str) -> String {
+        self.condor("condor_config_val", &["-schedd", knob]).stdout.trim().to_owned()
+    }
+
+    pub fn wait_for_schedd(&self) {
+        wait_until("the schedd to answer", || self.condor("condor_q", &["-totals"]).code == 0);
+    }
+
+    /// One line for each job.
+    pub fn jobs(&self, attributes: &[&str]) -> Vec<String> {
+        self.condor("condor_q", &[&["-allusers", "-af"], attributes].concat())
+            .exits(0)
+            .stdout
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The schedd's ad, asked for without condor-tune.
+    pub fn ad(&self) -> Value {
+        let address = fs::read_to_string(self.path("spool/.schedd_address")).unwrap();
+        let ran = self.condor(
+            "condor_status",
+            &["-schedd", "-direct", address.lines().next().unwrap(), "-statistics", "ALL:2", "-json"],
+        );
+        serde_json::from_str::<Value>(&ran.exits(0).stdout).unwrap()[0].take()
+    }
+
+    pub fn config_folder(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        contents(&self.path("config.d"))
+    }
+
+    /// Held jobs. `description` ends with its `queue` line.
+    pub fn try_submit(&self, description: &str) -> bool {
+        let mut submit = self.as_user("condor_submit");
+        let mut child = submit.args(["-terse", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        writeln!(child.stdin.take().unwrap(), "executable = /bin/true\nhold = true\n{description}").unwrap();
+        child.wait().unwrap().success()
+    }
+
+    pub fn submit(&self, description: &str) {
+        assert!(self.try_submit(description), "cannot submit {description}");
+    }
+
+    /// Runs `work` while jobs are submitted one after another.
+    pub fn under_submits<T>(&self, description: &str, work: impl FnOnce() -> T) -> T {
+        under_load(1, || self.try_submit(description), work)
+    }
+}
+
+/// Runs `work` once `step`, repeated on each of `threads`, has succeeded.
+pub fn under_load<T>(threads: usize, step: impl Fn() -> bool + Sync, work: impl FnOnce() -> T) -> T {
+    struct Stop<'a>(&'a AtomicBool);
+    impl Drop for Stop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let (stopped, done) = (AtomicBool::new(false), AtomicUsize::new(0));
+    thread::scope(|scope| {
+        let _stop = Stop(&stopped);
+        for _ in 0..threads {
+            scope.spawn(|| {
+                while !stopped.load(Ordering::Relaxed) {
+                    done.fetch_add(usize::from(step()), Ordering::Relaxed);
+                }
+            });
+        }
+        wait_for(|| (done.load(Ordering::Relaxed) > 0).then_some(()).ok_or_else(|| "the load to start".to_owned()));
+        work()
+    })
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.stop();
+        for (point, server) in &mut self.mounts {
+            let _ = Command::new("umount").arg("--lazy").arg(point).status();
+            if let Some(server) = server {
+                let _ = server.kill();
+                let _ = server.wait();
+            }
+        }
+    }
+}
