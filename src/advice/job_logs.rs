@@ -29,20 +29,19 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let (syncs, locks) = (share(|call| call == "fsync"), share(|call| call == "lock"));
     let (opens, writes) = (share(|call| !matches!(call, "fsync" | "lock" | "write")), share(|call| call == "write"));
     let cache_works = evidence.current(&metric::LOG_CACHE_HIT_RATIO).is_some_and(|hits| hits >= 0.9);
-    let cases: [(bool, &str, f64, &dyn Fn() -> Vec<Remedy>); 3] = [
-        (syncs >= HOLDS_BACK, "syncing", syncs, &|| stop_syncing(evidence, syncs)),
-        (locks >= HOLDS_BACK, "locking", locks, &|| stop_locking(evidence, locks)),
-        (opens >= HOLDS_BACK && !cache_works || writes >= 0.5, "opening and writing", opens + writes, &|| {
-            keep_open(evidence, opens)
-        }),
-    ];
-    let diagnoses = cases.into_iter().filter(|(applies, ..)| *applies).map(|(_, doing, share, remedies)| {
+    let diagnosis = |doing: &str, share: f64, remedies: Vec<Remedy>| {
         let summary = format!("The schedd spends {} of its time {doing} job logs", percent(share));
         Diagnosis::of_cause(&ABOUT, summary, Bottleneck::UserLog, share)
             .because(whose_and_where(evidence))
-            .remedies(remedies())
-    });
-    diagnoses.collect()
+            .remedies(remedies)
+    };
+    let diagnoses = [
+        (syncs >= HOLDS_BACK).then(|| diagnosis("syncing", syncs, stop_syncing(evidence, syncs))),
+        (locks >= HOLDS_BACK).then(|| diagnosis("locking", locks, stop_locking(evidence, locks))),
+        (opens >= HOLDS_BACK && !cache_works || writes >= 0.5)
+            .then(|| diagnosis("opening and writing", opens + writes, keep_open(evidence, opens))),
+    ];
+    diagnoses.into_iter().flatten().collect()
 }
 
 fn whose_and_where(evidence: &Evidence) -> Vec<String> {
@@ -127,7 +126,7 @@ fn size_the_cache(evidence: &Evidence, share: f64) -> Option<Remedy> {
     if interval < wanted_interval / 2.0 && size > logs {
         changes.push(evidence.set(CLEAR_INTERVAL, wanted_interval));
     }
-    let opens_left = evidence.metrics.submits.unwrap_or(0.0) + logs / interval.max(wanted_interval);
+    let opens_left = evidence.metrics.new_logs.unwrap_or(0.0) + logs / interval.max(wanted_interval);
     let removed =
         evidence.current(&metric::JOB_LOG_OPEN_RATE).filter(|opens| *opens > 0.0).map(|opens| 1.0 - opens_left / opens);
     let action = format!("Keep up to {} job logs open", units::number(size));

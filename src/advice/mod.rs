@@ -1,12 +1,23 @@
 //! From measurements to recommendations. One file for each rule, and nothing here has side effects.
 
+mod caches;
+mod daemon_log;
+mod dagman;
+mod disk_space;
+mod dns;
+mod event_log;
 mod job_logs;
+mod limits;
 mod little_load;
 mod needless_risk;
 mod overload;
+mod periodic;
 mod places;
 mod queue_syncs;
 mod silent;
+mod slow_tool;
+mod storms;
+mod syncs_per_job;
 #[cfg(test)]
 mod tests;
 
@@ -18,20 +29,31 @@ use crate::{
     config::Settings,
     finding::{About, Change, Finding, Gain, Remedy, Severity},
     knob::Risk,
-    metrics::{Metric, Metrics},
+    metrics::{Metric, Metrics, Share, catalogue as metric},
     probe::disk::DiskProbe,
     profile::Profile,
-    sample::Wait,
+    sample::{Class, Wait},
     units,
 };
 
 type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
 
-pub const RULES: [Rule; 6] = [
+pub const RULES: [Rule; 17] = [
     (&queue_syncs::ABOUT, queue_syncs::diagnose),
     (&job_logs::ABOUT, job_logs::diagnose),
-    (&needless_risk::ABOUT, needless_risk::diagnose),
+    (&event_log::ABOUT, event_log::diagnose),
+    (&daemon_log::ABOUT, daemon_log::diagnose),
+    (&syncs_per_job::ABOUT, syncs_per_job::diagnose),
+    (&storms::ABOUT, storms::diagnose),
+    (&periodic::ABOUT, periodic::diagnose),
+    (&dns::ABOUT, dns::diagnose),
     (&overload::ABOUT, overload::diagnose),
+    (&needless_risk::ABOUT, needless_risk::diagnose),
+    (&disk_space::ABOUT, disk_space::diagnose),
+    (&limits::ABOUT, limits::diagnose),
+    (&slow_tool::ABOUT, slow_tool::diagnose),
+    (&dagman::ABOUT, dagman::diagnose),
+    (&caches::ABOUT, caches::diagnose),
     (&silent::ABOUT, silent::diagnose),
     (&little_load::ABOUT, little_load::diagnose),
 ];
@@ -45,6 +67,9 @@ pub enum Bottleneck {
     None,
     QueueLog,
     UserLog,
+    EventLog,
+    DaemonLog,
+    Queries,
     Cpu,
     Other,
     Unknown,
@@ -56,6 +81,9 @@ impl Bottleneck {
             Self::None => "nothing holds the schedd back",
             Self::QueueLog => "waiting on the queue disk",
             Self::UserLog => "waiting on job logs",
+            Self::EventLog => "waiting on the event log",
+            Self::DaemonLog => "waiting on its own log",
+            Self::Queries => "swamped by queries or edits",
             Self::Cpu => "out of CPU",
             Self::Other => "busy, but not with its disks",
             Self::Unknown => "the cause cannot be seen",
@@ -112,6 +140,28 @@ impl Evidence<'_> {
         Some(self.metrics.waits.as_ref().ok()?.share(counts))
     }
 
+    /// On its own files and on job logs, or at least in syncs.
+    fn share_on_files(&self) -> f64 {
+        let sampled = self.wait_share(|wait| {
+            matches!(wait.class, Class::QueueLog | Class::JobLog | Class::EventLog | Class::DaemonLog)
+        });
+        sampled.unwrap_or(0.0).max(self.current(&metric::FSYNC_BUSY).unwrap_or(0.0))
+    }
+
+    fn handler_share(&self, counts: impl Fn(&str) -> bool) -> f64 {
+        self.metrics
+            .handlers
+            .iter()
+            .flatten()
+            .filter(|handler| counts(&handler.name))
+            .map(|handler| handler.share)
+            .sum()
+    }
+
+    fn busiest_users(&self) -> Option<String> {
+        busiest("users", self.metrics.users.as_ref().ok()?)
+    }
+
     fn set(&self, knob: &str, to: impl ToString) -> Change {
         Change { knob: knob.to_owned(), from: self.settings.text(knob).map(str::to_owned), to: Some(to.to_string()) }
     }
@@ -147,6 +197,12 @@ impl Diagnosis {
         self.finding.alternatives.extend(self.remedies);
         self.finding
     }
+}
+
+fn busiest(what: &str, shares: &[Share]) -> Option<String> {
+    let named: Vec<String> =
+        shares.iter().take(3).map(|entry| format!("{} {}", entry.name, units::percent(entry.share))).collect();
+    (!named.is_empty()).then(|| format!("Busiest {what}: {}.", named.join(", ")))
 }
 
 /// Taking `saved` of the schedd's time away speeds up whoever waits for it.

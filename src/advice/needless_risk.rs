@@ -48,11 +48,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         })
     };
     let is_accepted = evidence.accept >= risk;
-    let severity = if remedy.is_some() && !is_accepted || risk == Risk::Queue && !is_accepted {
-        Severity::Warning
-    } else {
-        Severity::Info
-    };
+    let severity =
+        if !is_accepted && (remedy.is_some() || risk == Risk::Queue) { Severity::Warning } else { Severity::Info };
     let at_risk = evidence
         .current(&metric::JOBS_AT_RISK)
         .map(|jobs| format!("Jobs at risk now: {}. {}", units::number(jobs), risk.loss()));

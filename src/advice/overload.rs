@@ -1,8 +1,7 @@
-use super::{Bottleneck, Diagnosis, Evidence};
+use super::{Bottleneck, Diagnosis, Evidence, busiest, dns, periodic, storms};
 use crate::{
     finding::{About, Finding, Remedy, Severity},
     metrics::catalogue as metric,
-    sample::Class,
     units::percent,
 };
 
@@ -18,13 +17,13 @@ const CRITICAL: f64 = 0.95;
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty > WARNING) else { return Vec::new() };
     let syncs = evidence.current(&metric::FSYNC_BUSY).unwrap_or(0.0);
-    let on_files = evidence
-        .wait_share(|wait| matches!(wait.class, Class::QueueLog | Class::JobLog | Class::EventLog | Class::DaemonLog));
-    if on_files.unwrap_or(0.0).max(syncs) >= duty / 2.0 {
+    if evidence.share_on_files() >= duty / 2.0 {
         return Vec::new();
     }
+    let named = [storms::diagnose, periodic::diagnose, dns::diagnose].into_iter().flat_map(|rule| rule(evidence));
+    let explained: f64 = named.filter_map(|diagnosis| diagnosis.cause).map(|(_, share)| share).sum();
     let cpu = evidence.current(&metric::CPU);
-    let cause = match (cpu, on_files) {
+    let cause = match (cpu, evidence.metrics.waits.as_ref().ok()) {
         (Some(cpu), _) if cpu >= duty / 2.0 => Bottleneck::Cpu,
         (_, Some(_)) => Bottleneck::Other,
         (_, None) => Bottleneck::Unknown,
@@ -35,21 +34,16 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         severity,
         format!("The schedd is busy {} of the time, and fsync is not the problem", percent(duty)),
     );
-    let top = |what: &str, shares: &[crate::metrics::Share]| {
-        let named: Vec<String> =
-            shares.iter().take(3).map(|entry| format!("{} {}", entry.name, percent(entry.share))).collect();
-        (!named.is_empty()).then(|| format!("Busiest {what}: {}.", named.join(", ")))
-    };
     let facts = [
         Some(format!("Syncs take {} of its time.", percent(syncs))),
         cpu.map(|cpu| format!("It uses {} of a core.", percent(cpu))),
-        evidence.metrics.handlers.as_ref().ok().and_then(|handlers| top("handlers", handlers)),
-        evidence.metrics.users.as_ref().ok().and_then(|users| top("users", users)),
+        evidence.metrics.handlers.as_ref().ok().and_then(|handlers| busiest("handlers", handlers)),
+        evidence.busiest_users(),
     ];
     let action = match cause {
         Bottleneck::Unknown => "Run as root to see which files it waits for",
         _ => "Slow down what drives those handlers, or spread the jobs over more schedds",
     };
-    let diagnosis = Diagnosis { cause: Some((cause, duty - syncs)), ..Diagnosis::new(finding) };
+    let diagnosis = Diagnosis { cause: Some((cause, duty - syncs - explained)), ..Diagnosis::new(finding) };
     vec![diagnosis.because(facts.into_iter().flatten()).remedies([Remedy::advice(action)])]
 }

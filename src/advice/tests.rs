@@ -5,7 +5,7 @@ use crate::{
     metrics::Timeline,
     release::Release,
     sample::{
-        Class, Place, QueueActivity, Traffic,
+        Census, Class, Dag, DagProgress, LogActivity, Place, QueueActivity, Traffic,
         testing::{Load, place},
     },
 };
@@ -133,4 +133,116 @@ fn a_queue_in_memory_is_moved_to_a_disk() {
     let advice = advise(NEW, "CONDOR_FSYNC = false", &Load { jobs: 5.0, places, ..Load::default() }, Risk::None);
     assert_eq!((advice.bottleneck, advice.findings[0].severity), (Bottleneck::None, Severity::Warning));
     assert_eq!(recommended(&advice), ["CONDOR_FSYNC=true", "JOB_QUEUE_LOG=/nvme/q/job_queue.log"]);
+}
+
+fn rules(advice: &Advice) -> Vec<&str> {
+    advice.findings.iter().map(|finding| finding.rule).collect()
+}
+
+/// The public report: 26,458 syncs for one job of 25 procs, on 7.6.
+#[test]
+fn the_dedicated_schedulers_fault_is_named_only_where_release_and_universe_fit() {
+    let said = |release, parallel_submits| {
+        let queue = QueueActivity { parallel_submits, ..QueueActivity::default() };
+        let load = Load { syncs: 26_458.0 / 5.0, sync_latency: 0.000_01, jobs: 5.0, queue, ..Load::default() };
+        let advice = advise(release, "", &load, Risk::None);
+        assert_eq!(advice.findings[0].summary, "The schedd makes 1058 syncs for each job");
+        advice.findings[0].remedy.action.clone()
+    };
+    assert_eq!(said(Release(7, 6, 0), 1), "Upgrade to 7.7.2 or later");
+    assert!(said(Release(7, 6, 0), 0).contains("edits") && said(NEW, 1).contains("edits"));
+
+    let normal = Load { syncs: 295.0 / 5.0, sync_latency: 0.000_1, jobs: 5.0, ..Load::default() };
+    assert!(advise(NEW, "", &normal, Risk::None).findings.is_empty());
+}
+
+#[test]
+fn dagman_advice_follows_the_release() {
+    let dag = Dag {
+        pid: 2,
+        job: None,
+        owner: None,
+        progress: Ok(DagProgress { seconds: 1.0, submits: 1, startup_delay: None }),
+    };
+    let load = Load { jobs: 1.0, dags: vec![dag], ..Load::default() };
+    let sleep = |release| {
+        advise(release, "", &load, Risk::Queue).findings.into_iter().find(|finding| finding.summary.contains("sleeps"))
+    };
+    assert!(sleep(Release(8, 2, 10)).unwrap().summary.contains("12 s") && sleep(Release(8, 9, 4)).is_none());
+    let finding = sleep(Release(8, 8, 17)).unwrap();
+    assert!(
+        finding.summary.contains(" 3 s")
+            && finding.remedy.changes.is_empty()
+            && finding.alternatives[0].caveats[0].contains("guard")
+    );
+
+    let old = recommended(&advise(Release(8, 6, 13), "", &load, Risk::None));
+    assert_eq!(
+        old,
+        ["DAGMAN_MAX_SUBMITS_PER_INTERVAL=100", "DAGMAN_USER_LOG_SCAN_INTERVAL=1", "SUBMIT_SKIP_FILECHECKS=true"]
+    );
+    assert!(recommended(&advise(NEW, "", &Load { duty: 0.8, ..load }, Risk::None)).is_empty());
+}
+
+/// Each case raises its rule, and following the advice under the same load recommends nothing more.
+#[test]
+fn every_other_rule_fires_and_its_advice_converges() {
+    let busy =
+        || Load { jobs: 10.0, syncs: 2.0, sync_latency: 0.001, duty: 0.6, waits: Some(Vec::new()), ..Load::default() };
+    let log = |lines, bytes| Load { daemon_log: LogActivity { lines, bytes, ..LogActivity::default() }, ..busy() };
+    let handled = |name, calls, share| Load { handlers: vec![(name, calls, share)], ..busy() };
+    let census = Some(Census { largest_owner: Some(("ann".to_owned(), 90_000)), ..Census::default() });
+    let submits = |submits| QueueActivity { submits, ..QueueActivity::default() };
+    let cases: [(&str, Load, &str, Bottleneck, &[&str]); 12] = [
+        (
+            "ALL_DEBUG = D_FULLDEBUG\nSCHEDD_LOCK = /lock/s",
+            log(500, 0),
+            "daemon-log",
+            Bottleneck::None,
+            &["ALL_DEBUG=", "SCHEDD_LOCK="],
+        ),
+        ("MAX_SCHEDD_LOG = 1 Mb", log(50, 10_000), "daemon-log", Bottleneck::None, &["MAX_SCHEDD_LOG=35 Mb"]),
+        (
+            "SCHEDD_QUERY_WORKERS = 2",
+            handled("Command_QUERY_JOB_ADS", 40.0, 0.1),
+            "storm",
+            Bottleneck::Queries,
+            &["SCHEDD_QUERY_WORKERS=8"],
+        ),
+        ("", handled("Command_QMGMT_WRITE_CMD", 40.0, 0.1), "storm", Bottleneck::Queries, &[]),
+        (
+            "PERIODIC_EXPR_TIMESLICE = 0.5",
+            handled("Timer_PeriodicExpr", 1.0, 0.5),
+            "periodic-expressions",
+            Bottleneck::Cpu,
+            &["PERIODIC_EXPR_TIMESLICE=0.01"],
+        ),
+        ("", Load { dns: 0.4, ..busy() }, "slow-dns", Bottleneck::Other, &[]),
+        (
+            "ENABLE_CLASSAD_CACHING = false",
+            Load { queued: 50_000.0, ..busy() },
+            "caches",
+            Bottleneck::None,
+            &["ENABLE_CLASSAD_CACHING=true"],
+        ),
+        ("PASSWD_CACHE_REFRESH = 300", busy(), "caches", Bottleneck::None, &["PASSWD_CACHE_REFRESH=72000"]),
+        ("", Load { running: 60_000.0, ..busy() }, "near-a-limit", Bottleneck::None, &[]),
+        ("", Load { queue: QueueActivity { census, ..submits(0) }, ..busy() }, "near-a-limit", Bottleneck::None, &[]),
+        (
+            "SUBMIT_SKIP_FILECHECKS = false",
+            Load { duty: 0.1, ..busy() },
+            "submit-tool",
+            Bottleneck::None,
+            &["SUBMIT_SKIP_FILECHECKS=true"],
+        ),
+        ("", Load { duty: 0.1, queue: submits(10), ..busy() }, "submit-tool", Bottleneck::None, &[]),
+    ];
+    for (config, load, rule, bottleneck, changes) in cases {
+        let advice = advise(NEW, config, &load, Risk::Queue);
+        assert_eq!((rules(&advice), advice.bottleneck), (vec![rule], bottleneck), "{config}");
+        assert_eq!(recommended(&advice), changes);
+        let followed = format!("{config}\n{}\n", changes.join("\n"));
+        assert!(recommended(&advise(NEW, &followed, &load, Risk::Queue)).is_empty(), "{followed}");
+    }
+    assert!(advise(NEW, "", &busy(), Risk::Queue).findings.is_empty());
 }

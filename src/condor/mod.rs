@@ -1,6 +1,7 @@
 //! Talking to HTCondor through its own tools, which carry the site's credentials.
 
 mod address;
+pub mod census;
 mod config_val;
 mod counters;
 pub mod daemon_history;

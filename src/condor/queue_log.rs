@@ -4,6 +4,7 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 
 /// A transaction larger than this is cut, and counts as several submits.
 const MOST_JOBS: usize = 100_000;
+const PARALLEL_UNIVERSE: &str = "11";
 
 /// The jobs that one transaction added to one cluster.
 #[derive(Debug, Default, PartialEq)]
@@ -11,7 +12,7 @@ pub struct Submit {
     pub owner: Option<Arc<str>>,
     /// When the schedd took it.
     pub time: Option<f64>,
-    pub jobs: usize,
+    pub is_parallel: bool,
     /// The job log of each event that the schedd then writes, in order.
     pub events: Vec<Arc<str>>,
 }
@@ -20,6 +21,7 @@ pub struct Submit {
 struct Ad {
     owner: Option<Arc<str>>,
     time: Option<f64>,
+    is_parallel: bool,
     folder: Option<String>,
     /// The job's own log, and the log of its DAG.
     logs: [Option<Arc<str>>; 2],
@@ -70,7 +72,7 @@ impl Follower {
     }
 
     /// The cluster is remembered, since a job factory adds to it later.
-    pub fn finish(&mut self) -> Option<Submit> {
+    fn finish(&mut self) -> Option<Submit> {
         self.job_by_number.clear();
         let jobs = std::mem::take(&mut self.jobs);
         let (_, cluster) = self.cluster.as_ref()?;
@@ -88,7 +90,7 @@ impl Follower {
         Some(Submit {
             owner: cluster.owner.clone().or_else(|| first.owner.clone()),
             time: first.time.or(cluster.time),
-            jobs: jobs.len(),
+            is_parallel: cluster.is_parallel,
             events: events.collect(),
         })
     }
@@ -103,6 +105,7 @@ impl Ad {
         match attribute {
             "Owner" => self.owner = text().map(Arc::from),
             "QDate" => self.time = value.parse().ok(),
+            "JobUniverse" => self.is_parallel = value == PARALLEL_UNIVERSE,
             "Iwd" => self.folder = text(),
             "UserLog" => self.logs[0] = text().map(Arc::from),
             "DAGManNodesLog" => self.logs[1] = text().map(Arc::from),
@@ -124,6 +127,6 @@ mod tests {
         let mut follower = Follower::default();
         let submits: Vec<Submit> = log.lines().filter_map(|line| follower.take(line)).collect();
         let events = vec!["/home/ann/a b.log".into(), "/own.log".into()];
-        assert_eq!(submits, [Submit { owner: Some("ann".into()), time: Some(7.0), jobs: 2, events }]);
+        assert_eq!(submits, [Submit { owner: Some("ann".into()), time: Some(7.0), is_parallel: false, events }]);
     }
 }

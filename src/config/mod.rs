@@ -35,7 +35,7 @@ pub use settings::{Setting, Settings};
 pub use sources::Request;
 pub use statement::is_name;
 
-use crate::{condor::Dumped, release::Release};
+use crate::{condor::Dumped, knob, release::Release};
 
 /// The one file that condor-tune writes. It sorts after the `99_local` names that sites use.
 pub const MANAGED_FILE: &str = "zz-condor-tune.conf";
@@ -223,6 +223,13 @@ impl Config {
             Some(spot) => Err(Unresolved::unknown(format!("it may be set by {}", spot.reason))),
             None => Ok(()),
         }
+    }
+
+    /// A first assignment of `TRUE` over a default of `true` leaves the default's spelling.
+    fn spelt_as_default(&self, name: &str, raw: String) -> String {
+        let is_truth = ["true", "false"].iter().any(|truth| truth.eq_ignore_ascii_case(&raw));
+        let default = (is_truth && !self.entries.contains_key(&name.to_ascii_uppercase())).then(|| self.builtins.raw(knob::base_name(name), self));
+        default.and_then(Result::ok).flatten().filter(|default| default.eq_ignore_ascii_case(&raw)).map_or(raw.clone(), str::to_owned)
     }
 
     fn assign(&mut self, name: &str, text: &str, raw: Result<String, Unresolved>, origin: Origin) {

@@ -366,6 +366,7 @@ impl<'a> Reader<'a> {
             Err(why) if why.cause == Cause::Runaway => bail!("{}: {name}: {why}", place.origin),
             built => self.spend(built.as_ref().map_or(0, String::len), place)?,
         }
+        let raw = raw.map(|raw| self.config.spelt_as_default(&name, raw));
         self.config.assign(&name, text, raw, place.origin.clone());
         Ok(())
     }

@@ -69,6 +69,11 @@ impl Request<'_> {
         REIMPOSED.iter().for_each(|name| drop(reader.config.entries.remove(*name)));
         reader.impose_identity();
         reader.read_persistent_settings()?;
+        for domain in ["UID_DOMAIN", "FILESYSTEM_DOMAIN"] {
+            if reader.config.winner(domain).is_some() && reader.config.value(domain) == Ok(None) {
+                reader.detect(domain, "$(FULL_HOSTNAME)");
+            }
+        }
         reader.use_automatic_templates()?;
         Ok(reader.config)
     }

@@ -38,6 +38,9 @@ pub struct Mount {
     /// `major:minor`. Two paths with the same one share a file system.
     pub device: String,
     pub read_only: bool,
+    /// It writes a file's data before it commits a rename of that file over another.
+    #[serde(default)]
+    pub replaces_safely: bool,
 }
 
 impl Mount {
@@ -67,6 +70,9 @@ impl Mounts {
         let described = mounts.into_iter().map(|mount| Mount {
             point: unescape(&mount.mount_point.to_string_lossy()).into(),
             read_only: mount.mount_options.contains_key("ro"),
+            replaces_safely: mount.fs_type == "ext4"
+                && !mount.super_options.contains_key("noauto_da_alloc")
+                && mount.super_options.get("data").and_then(Option::as_deref) != Some("writeback"),
             fs_type: mount.fs_type,
             source: unescape(&mount.mount_source.unwrap_or_default()),
             device: mount.majmin,

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 pub use risk::Risk;
 use serde::{Deserialize, Serialize};
-pub use value::{Kind, Typed, Verdict};
+pub use value::{Kind, Typed, Verdict, log_size};
 
 use crate::{
     release::{Release, Since},

@@ -24,7 +24,7 @@ impl Risk {
             Self::Events => "A power loss can drop the last events of job logs. The jobs themselves are kept.",
             Self::RecentJobs => {
                 "A power loss can drop acknowledged submits and removals, and their cluster ids are then used \
-                 again. Just after a compaction it can take the whole queue."
+                 again. On some file systems, such as XFS, one just after a compaction takes the whole queue."
             }
             Self::Queue => "Any reboot loses the whole queue.",
         }

@@ -177,6 +177,15 @@ fn is_range(text: &str) -> bool {
             .is_ok_and(|bounds| bounds.len() <= 2 && bounds.is_sorted() && bounds.iter().all(|bound| *bound >= 0.0))
 }
 
+/// A log limit in bytes, unless it is an age.
+pub fn log_size(text: &str) -> Option<f64> {
+    let unit = text.trim_ascii().trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let number: f64 =
+        text.trim_ascii().strip_suffix(unit)?.parse().ok().filter(|_| is_age(text.trim_ascii()) == Some(false))?;
+    let power = "bkmgt".find(unit.trim_ascii().chars().next().unwrap_or('b').to_ascii_lowercase())?;
+    Some(number * 1024_f64.powi(power as i32))
+}
+
 /// Whether a log limit is an age rather than a size. `None` if it is neither. HTCondor looks only
 /// at the unit's first letters, and a lone `m` means minutes where a lone `M` means megabytes.
 fn is_age(text: &str) -> Option<bool> {

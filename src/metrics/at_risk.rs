@@ -17,7 +17,7 @@ pub fn jobs_at_risk(latest: &Sample, settings: &Settings, statistics: &Statistic
         Ok(volume) => volume,
         Err(reason) => return Reading::estimated(Err(reason), "the settings"),
     };
-    let census = latest.queue.as_ref().ok().and_then(|queue| queue.census);
+    let census = latest.queue.as_ref().ok().and_then(|queue| queue.census.as_ref());
     if volume.mount.is_in_memory() {
         let source = format!("the whole queue, which is on {} and lost at any reboot", volume.mount.fs_type);
         return match census {
@@ -28,6 +28,10 @@ pub fn jobs_at_risk(latest: &Sample, settings: &Settings, statistics: &Statistic
     match (settings.flag("CONDOR_FSYNC"), census, latest.writeback_delay) {
         (Some(true), ..) => Reading::estimated(Ok(0.0), "every submit is synced to a disk before it is acknowledged"),
         (None, ..) => Reading::estimated(Err("CONDOR_FSYNC is not known".to_owned()), "the settings"),
+        (Some(false), Some(census), _) if census.recently_compacted && !volume.mount.replaces_safely => {
+            let source = "the whole queue, since the log was just compacted and the new file is not synced";
+            Reading::estimated(Ok(census.jobs.max(census.recent_jobs) as f64), source)
+        }
         (Some(false), Some(census), Some(delay)) => {
             let source =
                 format!("at most the jobs submitted within the kernel's write-back delay of {}", units::seconds(delay));

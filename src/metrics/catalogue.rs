@@ -88,7 +88,9 @@ pub const JOBS_AT_RISK: Metric = metric(
     Count,
     ANYONE,
     "Acknowledged jobs that a power cut would lose now. It is 0 with a synced queue on a disk, and the whole queue on tmpfs. \
-     With CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in the queue log; without \
+     With CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in the queue log, \
+     and for that long after a compaction the whole queue, except on ext4 with its default options; \
+     without \
      root, those of the last 20 minutes, as an upper bound.",
 );
 pub const LOG_CACHE_HELD: Metric = metric(
@@ -164,6 +166,15 @@ pub const DAEMON_LOG_LINE_RATE: Metric = metric(
     "read access to SchedLog",
     "Lines appended to SchedLog. The time across a rotation is left out.",
 );
+pub const DAEMON_LOG_GROWTH: Metric = metric(
+    "daemon_log_growth",
+    "SchedLog growth",
+    BytesPerSecond,
+    "read access to SchedLog",
+    "Bytes appended to SchedLog. The time across a rotation is left out.",
+);
+pub const DNS_BUSY: Metric =
+    metric("dns_busy", "time in DNS", Ratio, READ, "The rise of DCNameResolveRuntime over the window's length.");
 pub const QUEUE_LOG_GROWTH: Metric = metric(
     "queue_log_growth",
     "queue log growth",
@@ -225,7 +236,7 @@ pub const IO_WRITE_RATE: Metric = metric(
     "From /proc/PID/io, in whole pages, with the same limits as reads.",
 );
 
-pub const ALL: [&Metric; 29] = [
+pub const ALL: [&Metric; 31] = [
     &FSYNC_RATE,
     &FSYNC_LATENCY,
     &FSYNC_BUSY,
@@ -244,6 +255,8 @@ pub const ALL: [&Metric; 29] = [
     &AUTOCLUSTER_HIT_RATIO,
     &SYNCS_PER_JOB,
     &DAEMON_LOG_LINE_RATE,
+    &DAEMON_LOG_GROWTH,
+    &DNS_BUSY,
     &QUEUE_LOG_GROWTH,
     &COMPACTION_STALL,
     &JOBS_QUEUED,

@@ -71,6 +71,13 @@ pub struct Metrics {
     pub probe: Option<SubmitProbe>,
     /// Submit commands per second, whatever the number of jobs in each.
     pub submits: Option<f64>,
+    /// Job logs that come into use, per second.
+    pub new_logs: Option<f64>,
+    /// Jobs that start, exit or report, per second.
+    pub turnover: f64,
+    pub has_parallel_jobs: bool,
+    /// Known only when that owner could be near the limit.
+    pub largest_owner: Option<(String, u64)>,
     pub syncs_since_start: Option<Timed>,
     pub writeback_delay: Option<f64>,
 }

@@ -127,6 +127,9 @@ impl<'a> Statistics<'a> {
         set(&metric::FSYNC_LATENCY, "DCfsyncRuntime", &|span| span.fsync_latency());
         set(&metric::FSYNC_BUSY, "DCfsyncRuntime", &|span| Ok(span.per_second(sync_seconds)?.min(1.0)));
         set(&metric::DUTY_CYCLE, "DCSelectWaittime", &|span| span.duty_cycle());
+        set(&metric::DNS_BUSY, "DCNameResolveRuntime", &|span| {
+            span.per_second(|counters| Some(counters.name_lookups?.seconds))
+        });
         set(&metric::SUBMIT_RATE, "JobsSubmitted", &|span| span.per_second(|counters| counters.submitted));
         set(&metric::AUTOCLUSTER_HIT_RATIO, "SCGetAutoCluster_hit", &|span| {
             let lookups = span.rise(|counters| counters.autocluster_lookups)?;
@@ -180,6 +183,15 @@ impl<'a> Statistics<'a> {
         self.span().and_then(|span| {
             if self.age.is_none() && span.seconds() > 0.0 { Ok(span) } else { Err(self.silence.clone()) }
         })
+    }
+
+    /// Jobs that run or come and go, per second. A running job reports every quarter of an hour.
+    pub fn turnover(&self) -> f64 {
+        let moved = |counter: fn(&Counters) -> Option<f64>| {
+            self.current_span().and_then(|span| span.per_second(counter)).unwrap_or(0.0)
+        };
+        moved(|counters| counters.jobs_started).max(moved(|counters| counters.jobs_exited))
+            + self.latest(|counters| counters.running).unwrap_or(0.0) / 900.0
     }
 
     pub fn handlers(&self) -> Fact<Vec<Share>> {

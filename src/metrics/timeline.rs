@@ -109,6 +109,8 @@ impl Timeline {
         readings.set(&metric::QUEUE_LOG_GROWTH, Reading::measured(growth, "the queue log"));
         let lines = rate(&daemon_log, |log| log.seconds, |log| log.lines);
         readings.set(&metric::DAEMON_LOG_LINE_RATE, Reading::measured(lines, "SchedLog"));
+        let bytes = rate(&daemon_log, |log| log.seconds, |log| log.bytes);
+        readings.set(&metric::DAEMON_LOG_GROWTH, Reading::measured(bytes, "SchedLog"));
 
         let (counters, process) = (self.counters.back(), latest.process.as_ref().ok());
         Some(Metrics {
@@ -141,6 +143,14 @@ impl Timeline {
             dags: dags(&window),
             probe,
             submits: rate(&queue, |queue| queue.seconds, |queue| queue.submits).ok(),
+            new_logs: rate(&queue, |queue| queue.seconds, |queue| queue.new_logs).ok(),
+            turnover: statistics.turnover(),
+            has_parallel_jobs: self
+                .samples
+                .iter()
+                .flat_map(|sample| &sample.queue)
+                .any(|queue| queue.parallel_submits > 0),
+            largest_owner: latest.queue.as_ref().ok().and_then(|queue| queue.census.as_ref()?.largest_owner.clone()),
             syncs_since_start: counters.and_then(|counters| counters.fsync),
             writeback_delay: latest.writeback_delay,
         })

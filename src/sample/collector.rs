@@ -261,7 +261,11 @@ impl Collector {
             place.class == Class::QueueLog && place.volume.as_ref().is_ok_and(|volume| volume.mount.is_in_memory())
         });
         let at_risk = in_memory || self.settings.flag("CONDOR_FSYNC") == Some(false);
-        self.start_on_queue(process, open_logs.clone(), at_risk.then(|| writeback_delay.unwrap_or(f64::INFINITY)));
+        self.start_on_queue(
+            process,
+            open_logs.clone(),
+            (at_risk || self.an_owner_could_be_near_the_limit()).then(|| writeback_delay.unwrap_or(f64::INFINITY)),
+        );
         let deadline = Instant::now() + FILE_PATIENCE;
         let stuck = |waited: Option<Duration>| match waited {
             Some(waited) => storage::not_answering(waited.as_secs_f64()),
@@ -302,6 +306,15 @@ impl Collector {
             writeback_delay,
             ..Sample::default()
         }
+    }
+
+    /// The ad's count lags, so the jobs of the last minutes are added to it.
+    fn an_owner_could_be_near_the_limit(&self) -> bool {
+        let jobs = self
+            .answered
+            .as_ref()
+            .map(|(counters, _)| counters.queued.unwrap_or(0.0) + counters.recently_submitted.unwrap_or(0.0));
+        jobs.zip(self.settings.number("MAX_JOBS_PER_OWNER")).is_some_and(|(jobs, limit)| jobs >= 0.75 * limit)
     }
 
     fn start_on_queue(&mut self, process: Option<Identity>, open_logs: Option<Vec<PathBuf>>, census_span: Option<f64>) {

@@ -150,6 +150,9 @@ pub struct QueueActivity {
     pub appended_bytes: u64,
     /// Transactions that added jobs.
     pub submits: u64,
+    pub parallel_submits: u64,
+    /// Logs that were not in use before.
+    pub new_logs: u64,
     /// Of job logs, by the schedd.
     pub traffic: Traffic,
     /// False if `traffic` comes from replaying the submits through a model of the cache.
@@ -159,7 +162,7 @@ pub struct QueueActivity {
     pub logs_in_use: usize,
     /// The busiest of the logs in use.
     pub logs: Vec<JobLog>,
-    /// Counted only while the settings put jobs at risk.
+    /// Taken only while the settings put jobs at risk, or an owner could be near the limit.
     pub census: Option<Census>,
 }
 
@@ -176,11 +179,15 @@ pub struct JobLog {
     pub events: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Census {
     pub jobs: u64,
     /// Submitted within the kernel's write-back delay.
     pub recent_jobs: u64,
+    /// The log was written anew within that delay, or it cannot be told when.
+    pub recently_compacted: bool,
+    /// With their number of jobs.
+    pub largest_owner: Option<(String, u64)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

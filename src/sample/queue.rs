@@ -1,7 +1,7 @@
 //! What the queue log tells about submits and their job logs, without asking the schedd.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -9,7 +9,10 @@ use std::{
 
 use super::{Census, JobLog, QueueActivity, Traffic, layout::Layout, log_traffic::Counter};
 use crate::{
-    condor::queue_log::{Follower, Submit},
+    condor::{
+        census::Roll,
+        queue_log::{Follower, Submit},
+    },
     host::Fact,
     sys::{self, files::folder_of, tail::Tail},
     units::MIB,
@@ -53,12 +56,6 @@ pub struct Watcher {
     roll: Option<Roll>,
 }
 
-#[derive(Default)]
-struct Roll {
-    jobs: u64,
-    submitted_by_second: BTreeMap<u64, u64>,
-}
-
 impl Watcher {
     /// This hangs on a dead mount.
     pub fn look(&mut self, request: &Request) -> Fact<QueueActivity> {
@@ -85,14 +82,24 @@ impl Watcher {
         }
         activity.logs_in_use = self.logs.len().max(self.cache.held.len());
         activity.logs = self.busiest();
-        activity.census =
-            self.roll.as_mut().zip(request.census_span).map(|(roll, span)| roll.census(self.looked - span));
+        activity.census = request.census_span.and_then(|span| self.census(&request.queue_log, span));
         Ok(activity)
     }
 
+    fn census(&mut self, queue_log: &Path, span: f64) -> Option<Census> {
+        let age = queue_log.metadata().and_then(|file| file.created()).ok().and_then(|created| created.elapsed().ok());
+        let roll = self.roll.as_mut()?;
+        Some(Census {
+            recent_jobs: roll.submitted_since(self.looked - span),
+            recently_compacted: age.is_none_or(|age| age.as_secs_f64() < span),
+            jobs: roll.jobs(),
+            largest_owner: roll.largest_owner(),
+        })
+    }
+
     fn read(&mut self, request: &Request) -> io::Result<QueueActivity> {
-        let unread =
-            self.tail.open(&request.queue_log, if self.wanted_census { CENSUS_BACKLOG } else { USUAL_BACKLOG })?;
+        let mut tail = std::mem::take(&mut self.tail);
+        let unread = tail.open(&request.queue_log, if self.wanted_census { CENSUS_BACKLOG } else { USUAL_BACKLOG })?;
         let (now, is_backlog) = (sys::now(), unread.is_backlog);
         let mut activity = QueueActivity { traffic_measured: true, ..QueueActivity::default() };
         if is_backlog {
@@ -102,43 +109,41 @@ impl Watcher {
             (activity.seconds, activity.appended_bytes) = (now - self.looked, unread.bytes);
         }
         self.looked = now;
-        let mut note = |submit: Submit, roll: &mut Option<Roll>| {
-            let time = submit.time.filter(|_| is_backlog).unwrap_or(now);
-            roll.iter_mut()
-                .for_each(|roll| roll.add(time, submit.jobs as u64, now - request.census_span.unwrap_or(0.0)));
-            for log in submit.events.iter().filter(|_| now - time < IN_USE_FOR) {
-                if self.logs.len() < MOST_LOGS || self.logs.contains_key(log) {
-                    let used = self.logs.entry(log.clone()).or_insert(Use {
-                        owner: submit.owner.clone(),
-                        events: 0,
-                        last: time,
-                    });
-                    (used.events, used.last) = (used.events + 1, used.last.max(time));
-                }
-            }
-            if !is_backlog {
-                let is_watched = |log: &Arc<str>| {
-                    self.counter.as_ref().is_some_and(|counter| counter.watches(folder_of(Path::new(&**log))))
-                };
-                activity.traffic_measured &= submit.events.iter().all(is_watched);
-                activity.submits += 1;
-                self.cache.replay(&submit.events, request.cache_limit, &mut activity.traffic);
-            }
-        };
         unread.lines(|line| {
-            self.follower.take(line).into_iter().for_each(|submit| note(submit, &mut self.roll));
-            self.roll
-                .iter_mut()
-                .filter(|_| removes_a_job(line))
-                .for_each(|roll| roll.jobs = roll.jobs.saturating_sub(1));
+            self.roll.as_mut().and_then(|roll| roll.take(line));
+            match self.follower.take(line) {
+                Some(submit) if is_backlog => drop(self.note_logs(&submit, submit.time.unwrap_or(0.0))),
+                Some(submit) => self.count(&submit, request.cache_limit, &mut activity),
+                None => {}
+            }
         })?;
-        // A compacted log ends without a commit.
-        is_backlog
-            .then(|| self.follower.finish())
-            .flatten()
-            .into_iter()
-            .for_each(|submit| note(submit, &mut self.roll));
+        self.tail = tail;
         Ok(activity)
+    }
+
+    fn count(&mut self, submit: &Submit, cache_limit: usize, activity: &mut QueueActivity) {
+        let is_watched =
+            |log: &Arc<str>| self.counter.as_ref().is_some_and(|counter| counter.watches(folder_of(Path::new(&**log))));
+        activity.traffic_measured &= submit.events.iter().all(is_watched);
+        activity.submits += 1;
+        activity.parallel_submits += u64::from(submit.is_parallel);
+        activity.new_logs += self.note_logs(submit, self.looked);
+        self.cache.replay(&submit.events, cache_limit, &mut activity.traffic);
+    }
+
+    /// Returns how many of its logs were not in use yet.
+    fn note_logs(&mut self, submit: &Submit, time: f64) -> u64 {
+        let mut new_logs = 0;
+        for log in submit.events.iter().filter(|_| self.looked - time < IN_USE_FOR) {
+            let is_new = !self.logs.contains_key(log);
+            new_logs += u64::from(is_new);
+            if !is_new || self.logs.len() < MOST_LOGS {
+                let used =
+                    self.logs.entry(log.clone()).or_insert(Use { owner: submit.owner.clone(), events: 0, last: time });
+                (used.events, used.last) = (used.events + 1, used.last.max(time));
+            }
+        }
+        new_logs
     }
 
     fn forget_and_watch(&mut self, request: &Request, held: Option<&HashSet<Arc<str>>>) {
@@ -163,28 +168,10 @@ impl Watcher {
     }
 }
 
-fn removes_a_job(line: &str) -> bool {
-    line.strip_prefix("102 ").is_some_and(|key| !key.starts_with('0') && !key.contains('-'))
-}
-
 /// Any log that the schedd has open and that is not one of its own is a job's.
 fn held_logs(open_logs: &[PathBuf], layout: &Layout) -> HashSet<Arc<str>> {
     let is_foreign = |path: &str| layout.file_class(path).or(layout.folder_class(path)).is_none();
     open_logs.iter().map(|path| path.to_string_lossy()).filter(|path| is_foreign(path)).map(Arc::from).collect()
-}
-
-impl Roll {
-    fn add(&mut self, time: f64, jobs: u64, oldest_of_interest: f64) {
-        self.jobs += jobs;
-        if time + 1.0 >= oldest_of_interest {
-            *self.submitted_by_second.entry(time as u64).or_default() += jobs;
-        }
-    }
-
-    fn census(&mut self, since: f64) -> Census {
-        self.submitted_by_second = self.submitted_by_second.split_off(&(since as u64));
-        Census { jobs: self.jobs, recent_jobs: self.submitted_by_second.values().sum() }
-    }
 }
 
 /// The user-log cache: it takes every log, and drops them all once it is full.

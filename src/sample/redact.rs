@@ -122,9 +122,14 @@ impl Redactor {
                 }
             }
         }
-        for log in blank_reason(queue).into_iter().flat_map(|queue| &mut queue.logs) {
-            log.path = self.path_text(&log.path).into();
-            log.owner = log.owner.as_deref().map(|owner| self.user(owner).into());
+        if let Some(queue) = blank_reason(queue) {
+            for log in &mut queue.logs {
+                log.path = self.path_text(&log.path).into();
+                log.owner = log.owner.as_deref().map(|owner| self.user(owner).into());
+            }
+            for (owner, _) in queue.census.iter_mut().flat_map(|census| &mut census.largest_owner) {
+                *owner = self.user(owner);
+            }
         }
         notices.iter_mut().for_each(|notice| notice.line = REMOVED.to_owned());
         for dag in dags {

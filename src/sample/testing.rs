@@ -18,6 +18,11 @@ pub struct Load {
     /// Class, call and share. `None` is a user other than root.
     pub waits: Option<Vec<(Class, &'static str, f64)>>,
     pub queue: QueueActivity,
+    pub daemon_log: LogActivity,
+    pub dags: Vec<Dag>,
+    pub running: f64,
+    pub queued: f64,
+    pub dns: f64,
     pub places: Vec<Place>,
     /// Name, calls and share.
     pub handlers: Vec<(&'static str, f64, f64)>,
@@ -45,6 +50,9 @@ impl Load {
         let counters = Counters {
             time,
             fsync: Some(timed(self.syncs, self.syncs * self.sync_latency)),
+            running: Some(self.running),
+            queued: Some(self.queued),
+            name_lookups: Some(timed(1.0, self.dns)),
             busy: Some(self.duty * time),
             submitted: Some(self.jobs * time),
             handlers: self
@@ -86,6 +94,8 @@ impl Load {
             .chain(self.places.clone())
             .map(|place| Place { time, ..place })
             .collect(),
+            daemon_log: Ok(LogActivity { seconds: 1.0, ..self.daemon_log.clone() }),
+            dags: self.dags.clone(),
             writeback_delay: Some(35.0),
             ..Sample::default()
         }

@@ -79,7 +79,7 @@ pub struct App {
 
     pub unavailable: Option<String>,
     pub playhead: Option<Playhead>,
-    pub scratch: Option<Scratch>,
+    pub scratch: Option<Box<Scratch>>,
 
     /// The files now. A replay has none, and the demo has its scratch copy.
     pub on_disk: Option<Settings>,

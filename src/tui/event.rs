@@ -21,7 +21,7 @@ pub enum Event {
     /// Only the files are read, so no samples will come.
     Offline,
     /// Changes can be made. A scratch copy lives as long as the dashboard holds it.
-    Ready(Changer, Option<Scratch>),
+    Ready(Box<Changer>, Option<Box<Scratch>>),
     /// The files as they are now, with what `check` finds in them.
     Config(Settings, Vec<Finding>),
     ConfigUnreadable(String),

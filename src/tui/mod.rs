@@ -76,7 +76,7 @@ impl Session {
             let first = events.recv()?;
             for event in [first].into_iter().chain(events.try_iter().take(1000)) {
                 if let Event::Ready(changer, _) = &event {
-                    self.worker.attach(changer.clone());
+                    self.worker.attach(*changer.clone());
                 }
                 match self.app.update(event) {
                     None => {}

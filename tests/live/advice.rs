@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 use crate::support::{
     finding, list,
     pool::{OLD, Pool, SLOW_DISK, SLOW_HOME},
+    scenario::recommended,
 };
 
 on_both_releases!(
@@ -14,11 +15,6 @@ on_both_releases!(
 
 fn advise(pool: &Pool, job: &str, options: &[&str]) -> Value {
     pool.under_submits(job, || pool.tune(&[&["advise", "--json", "--window", "2"], options].concat()).json())
-}
-
-fn recommended(advice: &Value) -> Vec<(&str, &str)> {
-    let changes = list(&advice["findings"]).iter().flat_map(|finding| list(&finding["changes"]));
-    changes.map(|change| (change["knob"].as_str().unwrap(), change["to"].as_str().unwrap())).collect()
 }
 
 fn a_slow_spool_gets_a_safe_move_first(release: &'static str) {

@@ -108,6 +108,7 @@ fn a_value_that_we_call_fatal_is(release: &'static str) {
         "SCHEDD_QUERY_WORKERS = 4 # a comment",
         "MAX_JOBS_RUNNING = 3000000000",
         "MAX_SCHEDD_LOG = 10 Megs",
+        "MAX_HISTORY_LOG = 5M",
         "PERIODIC_EXPR_TIMESLICE = 1.5",
         "FILE_TRANSFER_DISK_LOAD_THROTTLE = high",
     ];

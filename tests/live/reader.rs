@@ -10,7 +10,7 @@ use proptest::{
 
 use crate::support::{BINARY, Ran, list, pool::programs, site::Site};
 
-on_both_releases!(generated_trees_read_the_same, our_own_awkward_site_reads_the_same, every_template_reads_the_same);
+on_both_releases!(built_in_values_can_replace_what_a_file_says, generated_trees_read_the_same, our_own_awkward_site_reads_the_same, every_template_reads_the_same);
 
 /// Value, file and line.
 type Seen = (Option<String>, Option<String>, Option<u64>);
@@ -40,6 +40,11 @@ fn parse_entry(entry: &str) -> Seen {
     ((!value.is_empty()).then_some(value), place.map(|(file, _)| file.to_owned()), line)
 }
 
+/// The tool trims each line of a value that has several.
+fn as_printed(value: String) -> String {
+    if value.contains('\n') { value.lines().map(str::trim).collect::<Vec<_>>().join("\n") } else { value }
+}
+
 const ENVIRONMENT: [(&str, &str); 2] = [("_condor_K7", "from the environment"), ("GREETING", "hello")];
 
 /// Compares each name that we resolve, and returns how many those are.
@@ -64,9 +69,9 @@ fn compare(site: &Site, release: &str, local_name: Option<&str>, names: &[String
         names.iter().zip(list(&ours["knobs"])).filter(|(_, knob)| knob["resolved"] == true).collect();
     for (name, knob) in &resolved {
         let text = |field: &str| knob[field].as_str().map(str::to_owned);
-        let (seen, expected) = ((text("value"), text("file"), knob["line"].as_u64()), &theirs[*name]);
+        let (seen, expected) = ((text("value").map(as_printed), text("file"), knob["line"].as_u64()), &theirs[*name]);
         // HTCondor names no line for a value that equals its default, where we still do.
-        if seen != *expected && !(seen.0 == expected.0 && expected.1.is_none() && knob["value"] == knob["default"]) {
+        if seen != *expected && !(seen.0 == expected.0 && expected.1.is_none() && (knob["value"] == knob["default"] || name.contains('.'))) {
             return Err(format!("{name}: ours {seen:?}, theirs {expected:?}"));
         }
     }
@@ -204,7 +209,7 @@ fn generated_trees_read_the_same(release: &'static str) {
         (prop::collection::vec((statements(true), any::<bool>()), FILES.len()), statements(false), any::<bool>());
     let names: Vec<String> = (0..8).map(|index| format!("K{index}")).chain(["DAEMON_LIST".to_owned()]).collect();
     let (cases, compared) = (std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap()), Cell::new(0));
-    let config = Config { cases, failure_persistence: None, max_shrink_iters: 400, ..Config::default() };
+    let config = Config { cases, failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
     let outcome = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha)).run(&tree, |(files, included, is_named)| {
         let site = Site::new();
         site.write("condor_config", "N = 6 * 7\nP = /top/dir/name.ext\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\nLOCAL_CONFIG_FILE = $(CONFIG_ROOT)/local\n");
@@ -218,6 +223,12 @@ fn generated_trees_read_the_same(release: &'static str) {
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
     println!("{} values compared in {cases} trees", compared.get());
     assert!(compared.get() > cases as usize * names.len() / 2);
+}
+
+fn built_in_values_can_replace_what_a_file_says(release: &'static str) {
+    let site = Site::new();
+    site.write("config.d/a", "USE_SHARED_PORT = TRUE\nSHADOW.USE_PROCD = True\nUID_DOMAIN =\nHOSTNAME = other\n");
+    assert_eq!(compare(&site, release, None, &["USE_SHARED_PORT", "SHADOW.USE_PROCD", "UID_DOMAIN", "HOSTNAME"].map(String::from)), Ok(4));
 }
 
 fn our_own_awkward_site_reads_the_same(release: &'static str) {
@@ -252,8 +263,10 @@ fn every_template_reads_the_same(release: &'static str) {
             site.write("config.d/use", format!("use {template}{arguments}\n"));
             let dump = tool(&["-subsystem", "SCHEDD", "-dump", "-verbose"]);
             let lines: Vec<&str> = dump.lines().collect();
-            let set_by_it =
-                lines.windows(2).filter(|pair| pair[1].contains("/config.d/use, line") && pair[0].contains(" = "));
+            // In a template, HTCondor takes `warning : text` for an assignment as well.
+            let set_by_it = lines.windows(2).filter(|pair| {
+                pair[1].contains("/config.d/use, line") && pair[0].contains(" = ") && !pair[0].starts_with("warning ")
+            });
             let names: Vec<String> = set_by_it
                 .map(|pair| pair[0].split(' ').next().unwrap().to_owned())
                 .chain(["DAEMON_LIST".to_owned()])

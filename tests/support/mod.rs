@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod pool;
+pub mod scenario;
 pub mod screen;
 pub mod site;
 

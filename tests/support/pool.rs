@@ -130,6 +130,52 @@ impl Pool {
         self
     }
 
+    /// A real file system in an image. `options` are for mounting it.
+    pub fn on_disk(mut self, name: &str, fs_type: &str, options: &str) -> Self {
+        let image = self.path(&format!("{name}.image"));
+        fs::File::create(&image).unwrap().set_len(320 << 20).unwrap();
+        Ran::of(Command::new(format!("mkfs.{fs_type}")).arg("-q").arg(&image)).exits(0);
+        self.folder(name);
+        self.mount_image(name, options);
+        self.mounts.push((self.folder(name).into(), None));
+        self
+    }
+
+    fn mount_image(&self, name: &str, options: &str) {
+        let (image, options) = (self.path(&format!("{name}.image")), format!("loop,{options}"));
+        Ran::of(Command::new("mount").args(["-o", &options]).arg(image).arg(self.path(name))).exits(0);
+    }
+
+    /// Drops all that the image at `name` has not written, and starts the pool again.
+    pub fn cut_the_power(self, name: &str) -> Self {
+        // On any other folder this would shut down the host's own file system.
+        assert!(
+            self.path(&format!("{name}.image")).exists()
+                && self.mounts.iter().any(|(point, _)| *point == self.path(name))
+        );
+        let source = Ran::of(Command::new("findmnt").args(["-no", "SOURCE", "--mountpoint"]).arg(self.path(name)))
+            .exits(0)
+            .stdout;
+        assert!(source.starts_with("/dev/loop"));
+        Ran::of(Command::new("xfs_io").args(["-x", "-c", "shutdown"]).arg(self.path(name))).exits(0);
+        self.stop();
+        wait_until("the disk to be free", || Ran::of(Command::new("umount").arg(self.path(name))).code == 0);
+        self.mount_image(name, "rw");
+        let config = fs::read_to_string(self.path("config.d/10-site.conf")).unwrap();
+        self.start(&config)
+    }
+
+    /// Moves the queue log by the steps that `export` gives.
+    pub fn move_queue_log(&self, snippet: &str, to: &str) {
+        self.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
+        wait_until("the schedd to exit", || self.schedd_pid().is_none());
+        let from = self.condor("condor_config_val", &["JOB_QUEUE_LOG"]).stdout;
+        Ran::of(Command::new("cp").args(["-a", from.trim(), to])).exits(0);
+        self.write("config.d/50-moved.conf", snippet);
+        self.condor("condor_on", &["-daemon", "schedd"]).exits(0);
+        self.wait_for_schedd();
+    }
+
     /// Makes every call on a slow mount hang.
     pub fn hang(&self, name: &str) -> Frozen {
         let (_, server) = self.mounts.iter().find(|(point, _)| *point == self.path(name)).unwrap();

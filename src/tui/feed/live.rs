@@ -31,7 +31,7 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Re
         (!options.offline).then(|| Collector::new(&site, &config, Pace::Lasting, offered_folders)).transpose()?;
     let changer = Changer { site: site.clone(), state_dir, mode: Mode::Live };
     worker::send_history(&changer, events);
-    send(Event::Ready(changer, None));
+    send(Event::Ready(Box::new(changer), None));
     let (config_changed, new_configs) = mpsc::channel();
     super::config::follow(site, config, events.clone(), move |config, settings| {
         let _ = config_changed.send((settings.clone(), Landmarks::of(config)));

@@ -28,7 +28,7 @@ pub fn demo(mut recording: Recording, events: &Sender<Event>, commands: &Receive
     let scratch = Scratch::of(&recording.settings(0)?, None)?;
     let site = scratch.changer.site.clone();
     super::config::follow(site.clone(), site.read()?, events.clone(), |_, _| ());
-    let _ = events.send(Event::Ready(scratch.changer.clone(), Some(scratch)));
+    let _ = events.send(Event::Ready(Box::new(scratch.changer.clone()), Some(Box::new(scratch))));
     Player::new(recording, events).run(DEMO_START, true, commands)
 }
 

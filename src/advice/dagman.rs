@@ -1,0 +1,112 @@
+use super::{Diagnosis, Evidence};
+use crate::{
+    finding::{About, Change, Finding, Remedy, Severity},
+    knob::Risk,
+    metrics::catalogue as metric,
+    release::Release,
+    sample::Class,
+    units,
+};
+
+pub const ABOUT: About = About {
+    name: "dagman",
+    text: "DAGs are running, and wait on DAGMan's own settings while the schedd has time to spare: the scan interval, the submit \
+           delay and limit, condor_submit started for each node, or the sleep at start-up before 8.9.4. Node logs on a network \
+           file system are reported too. Changes reach only DAGs that start afterwards.",
+};
+
+const SCAN: &str = "DAGMAN_USER_LOG_SCAN_INTERVAL";
+const PER_SCAN: &str = "DAGMAN_MAX_SUBMITS_PER_INTERVAL";
+const USUAL_PER_SCAN: f64 = 100.0;
+
+pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
+    if evidence.metrics.dags.is_empty() {
+        return Vec::new();
+    }
+    [pace(evidence), startup_sleep(evidence), shared_logs(evidence)].into_iter().flatten().collect()
+}
+
+fn note(summary: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Finding::new(&ABOUT, Severity::Info, summary))
+}
+
+fn pace(evidence: &Evidence) -> Option<Diagnosis> {
+    // Faster DAGs would only add to the load of a schedd that is busy already.
+    evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty < 0.5)?;
+    let (settings, dags) = (evidence.settings, &evidence.metrics.dags);
+    let fastest = dags.iter().filter_map(|dag| dag.submit_rate.current()).fold(0.0, f64::max);
+    let (scan, per_scan) = (settings.number(SCAN).unwrap_or(1.0), settings.number(PER_SCAN).unwrap_or(USUAL_PER_SCAN));
+    let delay = settings.number("DAGMAN_SUBMIT_DELAY").unwrap_or(0.0);
+    let is_held_back = per_scan < USUAL_PER_SCAN && fastest >= 0.5 * per_scan / scan;
+    let cases = [
+        (
+            scan > 1.0,
+            evidence.set(SCAN, 1),
+            format!(
+                "It looks for finished nodes every {scan} s. Looking every second saves up to {scan} - 1 = {} s at each level of a DAG.",
+                scan - 1.0
+            ),
+        ),
+        (
+            delay > 0.0,
+            evidence.set("DAGMAN_SUBMIT_DELAY", 0),
+            format!("It sleeps {delay} s before each submit, which 0 saves for each node."),
+        ),
+        (
+            is_held_back,
+            evidence.set(PER_SCAN, USUAL_PER_SCAN),
+            format!(
+                "It may submit {per_scan} / {scan} s = {} nodes a second, and the fastest DAG does {}.",
+                units::number(per_scan / scan),
+                units::number(fastest)
+            ),
+        ),
+        (
+            settings.flag("DAGMAN_USE_DIRECT_SUBMIT") == Some(false),
+            evidence.set("DAGMAN_USE_DIRECT_SUBMIT", true),
+            "It starts condor_submit for each node.".to_owned(),
+        ),
+    ];
+    let (changes, reasons): (Vec<Change>, Vec<String>) =
+        cases.into_iter().filter(|(applies, ..)| *applies).map(|(_, change, reason)| (change, reason)).unzip();
+    let running = format!("The schedd runs {}, and has time to spare.", units::count(dags.len(), "DAG"));
+    let diagnosis = note("DAGs wait on DAGMan's own pace").because([running]).because(reasons);
+    (!changes.is_empty()).then(|| diagnosis.remedies([Remedy::change("Let DAGMan work faster", changes, Risk::None)]))
+}
+
+fn startup_sleep(evidence: &Evidence) -> Option<Diagnosis> {
+    let release = evidence.settings.release;
+    if release >= Release(8, 9, 4) || evidence.settings.flag("DAGMAN_ABORT_DUPLICATES") == Some(false) {
+        return None;
+    }
+    let sleep = if release < Release(8, 3, 8) { 12 } else { 3 };
+    let mut skip = Remedy::change(
+        format!("Skip the sleep, and save {sleep} s for each DAG"),
+        vec![evidence.set("DAGMAN_ABORT_DUPLICATES", false)],
+        Risk::None,
+    );
+    skip.caveats = vec!["This gives up the guard against two DAGMans running one DAG.".to_owned()];
+    let mut diagnosis = note(format!("In HTCondor {release}, DAGMan sleeps {sleep} s at start-up"))
+        .remedies([Remedy::advice("Upgrade to 8.9.4 or later, which does not sleep")]);
+    diagnosis.finding.alternatives.push(skip);
+    Some(diagnosis)
+}
+
+fn shared_logs(evidence: &Evidence) -> Option<Diagnosis> {
+    let mut volumes = evidence
+        .metrics
+        .storage
+        .iter()
+        .filter(|storage| storage.class == Class::JobLog)
+        .filter_map(|storage| storage.volume.as_ref().ok());
+    let shared = volumes.find(|volume| volume.mount.is_on_the_network())?;
+    let node_log = evidence.metrics.job_logs.iter().find(|log| {
+        log.path.ends_with(".nodes.log") && std::path::Path::new(&*log.path).starts_with(&shared.mount.point)
+    })?;
+    let mut remedy = Remedy::advice(
+        "Point DAGMAN_DEFAULT_NODE_LOG at a persistent local folder, keeping its @(...) parts so that each DAG has its own",
+    );
+    remedy.caveats.push("A DAG recovers from this file. If it is lost, finished nodes run again.".to_owned());
+    let seen = format!("{} is on {}, and the schedd syncs most node logs.", node_log.path, shared.mount.label());
+    Some(note("DAG node logs are on a network file system").because([seen]).remedies([remedy]))
+}

@@ -1,0 +1,55 @@
+use super::{Diagnosis, Evidence};
+use crate::{
+    finding::{About, Finding, Remedy, Severity},
+    knob::Risk,
+    metrics::catalogue as metric,
+    release::Release,
+    units,
+};
+
+pub const ABOUT: About = About {
+    name: "syncs-per-job",
+    text: "More than 30 syncs for each job, where a submit takes 1, a vanilla job about 6 and a parallel one about 12. Before 7.7.2 \
+           the dedicated scheduler's syncs grew with the square of a parallel job's size. Otherwise something keeps editing jobs.",
+};
+
+const TOO_MANY: f64 = 30.0;
+const FEWEST_SYNCS: f64 = 100.0;
+const FIXED: Release = Release(7, 7, 2);
+
+pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
+    let syncs = evidence.current(&metric::FSYNC_RATE).unwrap_or(0.0) * evidence.metrics.window;
+    let Some(per_job) =
+        evidence.current(&metric::SYNCS_PER_JOB).filter(|per_job| *per_job > TOO_MANY && syncs >= FEWEST_SYNCS)
+    else {
+        return Vec::new();
+    };
+    let finding = Finding::new(
+        &ABOUT,
+        Severity::Warning,
+        format!("The schedd makes {} syncs for each job", units::number(per_job)),
+    )
+    .because(format!(
+        "That is {syncs:.0} syncs in {}. A vanilla job needs about 6 from submit to exit, and a parallel one about 12.",
+        units::age(evidence.metrics.window)
+    ));
+    let (cause, remedy) = if evidence.settings.release < FIXED && evidence.metrics.has_parallel_jobs {
+        let cause = "Parallel jobs were submitted, and this release's dedicated scheduler syncs once for each pair of a job's procs. \
+                     A public report counted 26,458 syncs for 25.";
+        (cause, Remedy::advice(format!("Upgrade to {FIXED} or later")))
+    } else if evidence.settings.flag("SHADOW_LAZY_QUEUE_UPDATE") == Some(false) {
+        let mut remedy = Remedy::change(
+            "Let shadows put off their updates",
+            vec![evidence.set("SHADOW_LAZY_QUEUE_UPDATE", true)],
+            Risk::None,
+        );
+        remedy.caveats.push("A crash can then lose counts such as NumJobStarts. The jobs are kept.".to_owned());
+        ("Shadows make a synced update at every start, disconnect and reconnect.", remedy)
+    } else {
+        (
+            "Each condor_qedit, condor_chirp update, hold and release is a sync.",
+            Remedy::advice("Find what edits the jobs, and have it edit many at once"),
+        )
+    };
+    vec![Diagnosis::new(finding.because(cause)).because(evidence.busiest_users()).remedies([remedy])]
+}

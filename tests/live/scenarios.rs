@@ -1,0 +1,78 @@
+//! In each scenario the advice names the cause, and once followed it neither returns nor reverses.
+
+use serde_json::Value;
+
+use crate::support::{
+    finding, list,
+    pool::{NEW, Pool},
+    scenario::{SCENARIOS, recommended},
+};
+
+macro_rules! scenarios {
+    ($($test:ident: $name:literal),+ $(,)?) => {$(
+        fn $test(release: &'static str) {
+            run($name, release);
+        }
+        on_both_releases!($test);
+    )+};
+}
+
+scenarios!(
+    healthy: "healthy and busy",
+    slow_spool: "slow spool",
+    slow_home_one_log: "slow home, one log",
+    slow_home_many_logs: "slow home, 20 logs",
+    synced_job_logs: "synced job logs",
+    synced_event_log: "synced event log",
+    daemon_log: "verbose, reopened daemon log",
+    query_storm: "query storm",
+    edit_storm: "edit storm",
+    tmpfs_spool: "tmpfs spool",
+    nearly_full_spool: "nearly full spool",
+    slow_dag: "slow DAG",
+);
+
+on_both_releases!(an_owner_near_the_limit_is_named);
+
+/// The state of this machine's own disk is none of a scenario's doing.
+fn warnings(advice: &Value) -> Vec<&str> {
+    let grave = list(&advice["findings"]).iter().filter(|finding| finding["severity"] != "info");
+    let on_a_test_mount = |finding: &&Value| {
+        finding["rule"] != "disk-space" || finding["evidence"][0].as_str().unwrap().contains("/pool.")
+    };
+    grave.filter(on_a_test_mount).map(|finding| finding["rule"].as_str().unwrap()).collect()
+}
+
+fn run(name: &str, release: &'static str) {
+    let scenario = SCENARIOS.iter().find(|scenario| scenario.name == name).unwrap();
+    let pool = scenario.start(release);
+    let advice = scenario.advise(&pool, "2.5");
+    let knobs: Vec<&str> = recommended(&advice).into_iter().map(|(knob, _)| knob).collect();
+    assert_eq!(
+        (advice["bottleneck"].as_str().unwrap(), &knobs[..]),
+        (scenario.bottleneck, scenario.knobs[usize::from(release == NEW)]),
+        "{advice:#}"
+    );
+    if scenario.rule.is_empty() {
+        return assert!(warnings(&advice).is_empty(), "{advice:#}");
+    }
+    let found = finding(&advice, scenario.rule);
+    if scenario.rule == "storm" && release == NEW {
+        assert!(found["evidence"].to_string().contains("Busiest users: games@"), "{found:#}");
+    }
+    if !knobs.is_empty() {
+        let jobs = pool.jobs(&["ClusterId", "ProcId"]).len();
+        scenario.follow(&pool, &advice);
+        assert!(scenario.rule == "dagman" || pool.jobs(&["ClusterId", "ProcId"]).len() == jobs);
+        let after = scenario.advise(&pool, "2");
+        let is_back = list(&after["findings"]).iter().any(|finding| finding["rule"] == scenario.rule);
+        assert!(!is_back && recommended(&after).is_empty(), "{after:#}");
+    }
+}
+
+fn an_owner_near_the_limit_is_named(release: &'static str) {
+    let pool = Pool::running(release, "MAX_JOBS_PER_OWNER = 100");
+    pool.submit("queue 90");
+    let advice = pool.tune(&["advise", "--json", "--window", "0.5"]).exits(1).json();
+    assert_eq!(finding(&advice, "near-a-limit")["summary"], "The schedd is at 90% of MAX_JOBS_PER_OWNER for games");
+}
