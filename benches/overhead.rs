@@ -55,7 +55,7 @@ fn theirs(pool: &Pool) -> (Screen, f64) {
     top.env("PATH", format!("{}:/usr/bin:/bin", lab().join("conda/bin").display()))
         .env("TERM", "xterm")
         .args(["-schedd", "-l", "-d", "2"]);
-    open(&top, "Duty Cycle")
+    open(&top, "InstRt")
 }
 
 /// The share of a core that each uses, once it has settled.
@@ -76,6 +76,8 @@ fn beside_condor_top() {
     println!("{:<34} {:>8} {:>8}", "", "ours", "top");
     let first_screen = |open: fn(&Pool) -> (Screen, f64)| median((0..3).map(|_| open(&pool).1).collect());
     row("first screen, s", first_screen(ours), first_screen(theirs), "0.1");
+    let first_rates = |pool: &Pool| open(&pool.command(BINARY), "in fsync");
+    row("first rates, s", first_screen(first_rates), first_screen(theirs), "none");
     // One at a time while idle: the other's queries would keep the schedd awake.
     let [[our_idle], [their_idle]] = [ours, theirs].map(|open| cpu_shares([&open(&pool).0]));
     row("CPU, idle schedd, % of a core", our_idle * 100.0, their_idle * 100.0, "0.5");

@@ -40,7 +40,7 @@ impl Outcome {
             Self::Rehearsed { id } => format!("Done, on the scratch copy.{}", recorded(id)),
             Self::Unconfirmed { id, reason } => {
                 format!(
-                    "Written, but not confirmed by the schedd: {reason}. It takes effect at the next reconfig or start.{}",
+                    "Written, but not confirmed by the schedd: {reason}. Run the same change again once it answers, or it takes effect at its next start.{}",
                     recorded(id)
                 )
             }
@@ -135,7 +135,8 @@ impl Changer {
             Some(Confirmation::Confirmed) => Ok(Outcome::Confirmed { id }),
             Some(Confirmation::NotYet(reason)) => Ok(Outcome::Unconfirmed { id, reason }),
             Some(Confirmation::Died) => bail!(
-                "the schedd exited at the reconfig, and the master will start it again; the end of SchedLog says why"
+                "the schedd exited at the reconfig. The end of SchedLog says why; if that is another line of the config, \
+ it cannot start again until that line is put right"
             ),
         }
     }

@@ -1,8 +1,8 @@
 //! The reasons to refuse a change.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
+    collections::BTreeMap,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Result, bail, ensure};
@@ -10,22 +10,38 @@ use anyhow::{Result, bail, ensure};
 use super::{Changer, Mode, schedd::Schedd};
 use crate::{
     check::{Subject, Survey},
-    config::{Config, Expander, Origin, Scope, Setting, Settings},
+    config::{Assignment, Config, Expander, Origin, Setting, Settings},
     finding::{Finding, Severity},
     knob::{self, Kind},
     site::DISK_PATIENCE,
-    sys::{errand, files::resolve},
+    sys::{
+        errand,
+        files::{folder_of, resolve},
+    },
 };
 
-const PLACEMENT: [&str; 2] = ["SPOOL", "JOB_QUEUE_LOG"];
-const HOW_TO_MOVE: &str =
-    "Changing the knob alone empties the queue. `condor-tune export` gives the steps for moving it by hand.";
+/// What says where jobs' data is kept.
+pub const PLACEMENT: [&str; 3] = ["SPOOL", "JOB_QUEUE_LOG", "ALTERNATE_JOB_SPOOL"];
+/// Compared at every change, whatever it names.
+pub const CRITICAL_KNOBS: [&str; 8] = [
+    "SPOOL",
+    "JOB_QUEUE_LOG",
+    "ALTERNATE_JOB_SPOOL",
+    "MAX_JOBS_RUNNING",
+    "CONDOR_FSYNC",
+    "ENABLE_USERLOG_FSYNC",
+    "EVENT_LOG",
+    "EVENT_LOG_FSYNC",
+];
+/// The schedd exits at a reconfig if it cannot write to one of these.
+pub const VITAL_PATHS: [&str; 3] = ["LOG", "SCHEDD_LOG", "SCHEDD_LOCK"];
+pub const HOW_TO_MOVE: &str = "Changing the knob alone empties the queue, or strands its jobs' files. \
+                               `condor-tune export` gives the steps for moving it by hand.";
 
 pub struct Guards<'a> {
     pub changer: &'a Changer,
     /// The managed file and its new content.
     pub pretend: Option<(&'a Path, Option<&'a str>)>,
-    pub before: &'a Config,
     pub after: &'a Config,
     /// The values on disk now, with the running schedd's beside them.
     pub in_effect: &'a Settings,
@@ -37,7 +53,7 @@ impl Guards<'_> {
     /// `wanted` is what was asked for by name.
     pub fn check(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
         self.queue_stays()?;
-        self.other_queues_stay()?;
+        self.nothing_is_masked()?;
         self.values_take_effect(wanted)?;
         self.daemons_survive()?;
         self.no_job_is_evicted()?;
@@ -49,8 +65,9 @@ impl Guards<'_> {
         self.in_effect.get(name).zip(self.settings_after.get(name))
     }
 
+    /// Whether the schedd would get a new value, from us or from an edit that it has yet to read.
     fn changes(&self, name: &str) -> bool {
-        self.pair(name).is_some_and(|(now, after)| now.on_disk() != after.on_disk())
+        self.pair(name).is_some_and(|(now, after)| now.on_disk() != after.on_disk() || now.is_pending())
     }
 
     fn queue_stays(&self) -> Result<()> {
@@ -70,18 +87,9 @@ impl Guards<'_> {
                 now.origin(),
                 now.in_effect().unwrap_or("")
             );
-            let lines =
-                |setting: &Setting| setting.assignments.iter().map(|line| line.text.clone()).collect::<Vec<_>>();
-            ensure!(
-                *after.origin() != Origin::Environment || lines(now) == lines(after),
-                "_CONDOR_{name} in this environment hides what the change would do to {name}. Unset that variable."
-            );
         }
-        let (open, configured) =
-            (self.schedd.and_then(|schedd| schedd.open_queue_log.as_ref()), self.settings_after.queue_log());
-        if let Some((open, configured)) =
-            open.zip(errand::within(DISK_PATIENCE, move || configured.map(|log| resolve(&log))).flatten())
-        {
+        let open = self.schedd.and_then(|schedd| schedd.open_queue_log.as_ref());
+        if let Some((open, configured)) = open.zip(self.settings_after.queue_log().map(|log| real(&log))) {
             ensure!(
                 *open == configured || *open == configured.with_added_extension("tmp"),
                 "the schedd has {} open, but the config says {}, so its next restart loses the queue. Put that right first; see `condor-tune check`.",
@@ -92,34 +100,15 @@ impl Guards<'_> {
         Ok(())
     }
 
-    /// Other schedds of this host, and the job router, read the same file.
-    fn other_queues_stay(&self) -> Result<()> {
-        let prefixed = self
-            .after
-            .last_assignments()
-            .into_iter()
-            .chain(self.before.last_assignments())
-            .filter_map(|line| line.name.split_once('.'));
-        let placing = prefixed.filter(|(_, base)| {
-            ["SPOOL", "JOB_QUEUE_LOG", "LOCAL_DIR"].iter().any(|name| name.eq_ignore_ascii_case(base))
-        });
-        let local_names: BTreeSet<String> =
-            placing.map(|(prefix, _)| prefix.to_ascii_uppercase()).filter(|prefix| prefix != "SCHEDD").collect();
-        let named = local_names.into_iter().map(|name| (name.clone(), Scope::schedd(Some(name))));
-        let others = [
-            ("the unnamed schedd".to_owned(), Scope::schedd(None)),
-            ("the job router".to_owned(), Scope { subsystem: "JOB_ROUTER", local_name: None }),
-        ];
-        for (who, scope) in named.chain(others) {
-            let site = &self.changer.site;
-            let (before, after) = (site.read_as(scope.clone(), None)?, site.read_as(scope, self.pretend)?);
-            for name in PLACEMENT {
-                let [from, to] = [&before, &after].map(|config| config.likely(name).unwrap_or_default());
-                ensure!(
-                    Path::new(&from) == Path::new(&to),
-                    "for {who}, {name} would change from {from} to {to}. {HOW_TO_MOVE}"
-                );
-            }
+    /// We read the config through our own environment, which the schedd does not have.
+    fn nothing_is_masked(&self) -> Result<()> {
+        let lines = |setting: &Setting| setting.assignments.iter().map(|line| line.text.clone()).collect::<Vec<_>>();
+        for (now, after) in CRITICAL_KNOBS.into_iter().filter_map(|name| self.pair(name)) {
+            ensure!(
+                *after.origin() != Origin::Environment || lines(now) == lines(after),
+                "_CONDOR_{0} in this environment hides what the change would do to {0}. Unset that variable.",
+                now.name
+            );
         }
         Ok(())
     }
@@ -135,9 +124,8 @@ impl Guards<'_> {
                 bail!("cannot tell what {name} would be: {why}. Give it a plain value.");
             }
             let winner = after.assignments.last();
-            let is_ours = |line: &&crate::config::Assignment| {
-                line.origin.file() == self.pretend.map(|(file, _)| file) && line.name == *name
-            };
+            let is_ours =
+                |line: &&Assignment| line.origin.file() == self.pretend.map(|(file, _)| file) && line.name == *name;
             ensure!(
                 after.assignments.iter().any(|line| is_ours(&line)),
                 "HTCondor would not read the managed file. See that LOCAL_CONFIG_DIR_EXCLUDE_REGEXP does not match its name."
@@ -158,11 +146,11 @@ impl Guards<'_> {
 
     /// Our reconfig makes the schedd read every line, not only ours.
     fn daemons_survive(&self) -> Result<()> {
-        let changed_paths: Vec<&str> = knob::all()
-            .iter()
-            .filter(|knob| knob.kind.is_path() && self.changes(&knob.name))
-            .map(|knob| knob.name.as_str())
-            .collect();
+        let paths = knob::all().iter().filter(|knob| knob.kind.is_path()).map(|knob| knob.name.as_str());
+        let changed_paths: Vec<&str> = paths.chain(VITAL_PATHS).filter(|name| self.changes(name)).collect();
+        for (name, path) in changed_paths.iter().filter_map(|name| Some((name, self.settings_after.path(name)?))) {
+            ensure!(path.is_absolute(), "{name} would be the relative path {}. Make it absolute.", path.display());
+        }
         let must_look = !changed_paths.is_empty() && self.changer.mode != Mode::Rehearsal;
         let mut survey = if must_look { Survey::of(self.after, self.settings_after) } else { Survey::default() };
         survey.path_faults.retain(|(name, _)| changed_paths.contains(&name.as_str()));
@@ -202,39 +190,60 @@ impl Guards<'_> {
 
     /// A second writer of the queue log, or of a config file, would ruin it.
     fn files_stay_apart(&self) -> Result<()> {
-        let files = knob::all().iter().filter(|knob| knob.kind == Kind::File).map(|knob| knob.name.as_str()).chain([
-            "SCHEDD_LOG",
-            "SHADOW_LOG",
-            "SCHEDD_ADDRESS_FILE",
-        ]);
-        let paths: Vec<_> = files
-            .filter_map(|name| {
-                Some((name, self.settings_after.path(name).filter(|path| path != Path::new("/dev/null"))?))
-            })
-            .collect();
-        for (name, path) in paths.iter().filter(|(name, _)| self.changes(name)) {
-            let real = resolve(path);
-            if let Some((other, _)) = paths.iter().find(|(other, path)| other != name && resolve(path) == real) {
-                bail!("{name} would be the same file as {other}. Choose another path.");
+        let settings = self.settings_after;
+        let paths = knob::all().iter().filter(|knob| knob.kind.is_path());
+        for (knob, path) in paths
+            .clone()
+            .filter(|knob| self.changes(&knob.name))
+            .filter_map(|knob| Some((knob, settings.path(&knob.name)?)))
+        {
+            let (name, path) = (&knob.name, real(&path));
+            let folder = if knob.kind == Kind::Folder { &path } else { folder_of(&path) };
+            let is_config = self.after.folders.iter().any(|config| real(config) == folder)
+                || self.after.files.iter().any(|file| real(file) == path);
+            ensure!(!is_config, "{name} would be read as config. Choose another path.");
+
+            let files = paths.clone().filter(|other| other.kind == Kind::File).map(|other| other.name.as_str());
+            let taken = files.chain(["SCHEDD_LOG", "SHADOW_LOG", "SCHEDD_ADDRESS_FILE"]).filter(|other| other != name);
+            let version_file =
+                settings.path("SPOOL").map(|spool| ("the spool's version file", spool.join("spool_version")));
+            for (other, theirs) in taken.filter_map(|other| Some((other, settings.path(other)?))).chain(version_file) {
+                let theirs = real(&theirs);
+                // Rotated copies and drafts take the file's name with a suffix.
+                let is_taken = path == theirs
+                    || other == "JOB_QUEUE_LOG"
+                        && path.to_string_lossy().starts_with(&format!("{}.", theirs.display()));
+                ensure!(
+                    !is_taken || path == Path::new("/dev/null"),
+                    "{name} would be the same file as {other}, or one of its copies. Choose another path."
+                );
+                ensure!(
+                    name != "LOCAL_DISK_LOCK_DIR" || !theirs.starts_with(&path),
+                    "condor_preen empties {name}, which would hold {other}. Choose another folder."
+                );
             }
-            let in_config = self.after.folders.iter().any(|folder| real.parent() == Some(&resolve(folder)))
-                || self.after.files.iter().any(|file| resolve(file) == real);
-            ensure!(!in_config, "{name} would be read as config. Choose another path.");
         }
         Ok(())
     }
 
     fn state_is_out_of_the_way(&self) -> Result<()> {
-        let (state_dir, spool) = (resolve(&self.changer.state_dir), self.settings_after.path("SPOOL"));
-        let spool = errand::within(DISK_PATIENCE, move || spool.map(|spool| resolve(&spool))).flatten();
-        let folders = self.after.folders.iter().map(|folder| (resolve(folder), "a config folder"));
-        for (folder, what) in folders.chain(spool.map(|spool| (spool, "SPOOL, where condor_preen deletes it"))) {
+        let state_dir = real(&self.changer.state_dir);
+        let folders = self.after.folders.iter().map(|folder| (folder.clone(), "a config folder"));
+        for (folder, what) in folders
+            .chain(self.settings_after.path("SPOOL").map(|spool| (spool, "SPOOL, where condor_preen deletes it")))
+        {
             ensure!(
-                !state_dir.starts_with(&folder),
+                !state_dir.starts_with(real(&folder)),
                 "the state folder {} is inside {what}. Give another --state-dir.",
                 state_dir.display()
             );
         }
         Ok(())
     }
+}
+
+/// With links followed, or as written if its file system does not answer.
+fn real(path: &Path) -> PathBuf {
+    let owned = path.to_owned();
+    errand::within(DISK_PATIENCE / 4, move || resolve(&owned)).unwrap_or_else(|| path.to_owned())
 }

@@ -61,6 +61,8 @@ pub struct History {
 impl History {
     pub fn load(state_dir: &Path) -> Result<Self> {
         let folder = state_dir.join("history");
+        // A rollback installs what it finds here.
+        files::check_ours(&folder).context("the history cannot be trusted. Give a --state-dir of your own")?;
         let listing = match fs::read_dir(&folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             listing => listing.and_then(Iterator::collect).with_context(|| {

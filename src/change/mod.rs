@@ -1,5 +1,6 @@
 //! Changing the config so that it can be undone: plan, check, write, reconfigure, confirm.
 
+mod bystanders;
 mod commit;
 mod guards;
 mod history;

@@ -8,26 +8,20 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::{Changer, History, Mode, guards::Guards, managed, preview::Preview, schedd::Schedd};
+use super::{
+    Changer, History, Mode, bystanders,
+    guards::{CRITICAL_KNOBS, Guards, VITAL_PATHS},
+    managed,
+    preview::Preview,
+    schedd::Schedd,
+};
 use crate::{
-    config::{Config, Scope, Setting, Settings},
+    config::{Config, Setting, Settings},
     durability::Durability,
     finding::Change,
     knob::{self, Effect, Risk},
     profile::Profile,
-    site::Site,
 };
-
-/// Compared after every change, whatever it names.
-const ALWAYS_WATCHED: [&str; 7] = [
-    "SPOOL",
-    "JOB_QUEUE_LOG",
-    "MAX_JOBS_RUNNING",
-    "CONDOR_FSYNC",
-    "ENABLE_USERLOG_FSYNC",
-    "EVENT_LOG",
-    "EVENT_LOG_FSYNC",
-];
 
 #[derive(Clone)]
 pub enum Intent {
@@ -74,9 +68,11 @@ impl Plan {
         self.before != self.after
     }
 
-    /// Neither the file nor the running schedd would change.
+    /// Neither the file nor the running schedd would change. Of a silent schedd that cannot be said.
     pub fn is_idle(&self) -> bool {
-        !self.writes() && self.changes.is_empty()
+        !self.writes()
+            && self.changes.is_empty()
+            && self.details.schedd.as_ref().is_none_or(|schedd| schedd.answer.is_some())
     }
 
     pub fn check_risk(&self, accepted: Risk) -> Result<()> {
@@ -100,9 +96,10 @@ impl Changer {
         let history = History::load(&self.state_dir)?;
         let mut draft = match intent {
             Intent::Apply { profile, unset, replace } => {
-                let kept =
-                    before.as_deref().filter(|_| !replace).map(|content| managed::parse(&file, content)).transpose()?;
-                self.draft_apply(&config, kept.unwrap_or_default(), profile, unset)?
+                let mut kept =
+                    before.as_deref().map(|content| managed::parse(&file, content)).transpose()?.unwrap_or_default();
+                kept.retain(|name, _| !(*replace && self.owns(name)));
+                self.draft_apply(&config, kept, profile, unset)?
             }
             Intent::Rollback { id } => {
                 let target = history.target(*id, &file, before.as_deref())?;
@@ -120,11 +117,16 @@ impl Changer {
         let preview = Preview::of(&self.site, &file, draft.content.as_deref())?;
         let (on_disk, settings_after) = (Settings::of(&config)?, Settings::of(&preview.config)?);
         let watched = watched_knobs(&on_disk, &settings_after, draft.wanted.keys());
-        let schedd = tools.map(|tools| Schedd::ask(tools, &config, &watched)).transpose()?.flatten();
+        let schedd = tools
+            .map(|tools| Schedd::ask(tools, &config, &[&watched[..], &VITAL_PATHS].concat()))
+            .transpose()?
+            .flatten();
         let mut in_effect = on_disk.clone();
         match schedd.as_ref().map(|schedd| &schedd.answer) {
             Some(Some((_, values))) => in_effect.note_running(values),
-            Some(None) => draft.notes.push("The schedd does not answer, so it may not confirm the change.".to_owned()),
+            Some(None) => {
+                draft.notes.push("The schedd does not answer, so it will not be told to reconfigure.".to_owned())
+            }
             None if self.mode == Mode::Rehearsal => {
                 draft.notes.push("This is a scratch copy. No schedd is affected.".to_owned())
             }
@@ -135,13 +137,13 @@ impl Changer {
         let guards = Guards {
             changer: self,
             pretend,
-            before: &config,
             after: &preview.config,
             in_effect: &in_effect,
             settings_after: &settings_after,
             schedd: schedd.as_ref(),
         };
         guards.check(&draft.wanted)?;
+        let risk_to_others = bystanders::check(&self.site, [&config, &preview.config], pretend)?;
         preview.cross_check(&settings_after, &watched)?;
 
         let changes: Vec<Change> =
@@ -150,7 +152,7 @@ impl Changer {
         let after = Durability::of(&settings_after, false);
         let risk = [&on_disk, &in_effect].map(|now| Durability::of(now, true).risk_of(after));
         Ok(Plan {
-            risk: risk.into_iter().fold(risk_to_shadows(&self.site, pretend)?, Risk::max),
+            risk: risk.into_iter().fold(risk_to_others, Risk::max),
             caveats: changes.iter().filter_map(caveat).collect(),
             changes,
             action: draft.action,
@@ -200,6 +202,14 @@ impl Changer {
         })
     }
 
+    /// Whether a line of the managed file is this schedd's, as opposed to another's on the same host.
+    fn owns(&self, name: &str) -> bool {
+        match (&self.site.options.local_name, name.split_once('.')) {
+            (None, prefixed) => prefixed.is_none_or(|(prefix, _)| prefix == "SCHEDD"),
+            (Some(local), prefixed) => prefixed.is_some_and(|(prefix, _)| prefix.eq_ignore_ascii_case(local)),
+        }
+    }
+
     /// With several schedds on a host, a knob that they read is written for this one alone.
     fn scoped(&self, name: &str) -> String {
         let base = knob::base_name(name);
@@ -217,7 +227,7 @@ fn watched_knobs<'a>(
     after: &Settings,
     wanted: impl Iterator<Item = &'a String>,
 ) -> Vec<&'static str> {
-    let named: BTreeSet<&str> = wanted.map(|name| knob::base_name(name)).chain(ALWAYS_WATCHED).collect();
+    let named: BTreeSet<&str> = wanted.map(|name| knob::base_name(name)).chain(CRITICAL_KNOBS).collect();
     let differs = |name: &str| before.get(name).map(Setting::on_disk) != after.get(name).map(Setting::on_disk);
     let read = knob::all().iter().filter(|knob| knob.is_read_by(after.release));
     read.map(|knob| knob.name.as_str()).filter(|name| named.contains(name) || differs(name)).collect()
@@ -253,13 +263,4 @@ fn timing_notes(changes: &[Change]) -> Vec<String> {
         .filter(|(_, names)| !names.is_empty())
         .map(|(what, names)| format!("{what}: {names}."))
         .collect()
-}
-
-/// Shadows write job logs too, and a `SCHEDD.` prefix does not speak for them.
-fn risk_to_shadows(site: &Site, pretend: Option<(&std::path::Path, Option<&str>)>) -> Result<Risk> {
-    let durability = |pretend| -> Result<Durability> {
-        let config = site.read_as(Scope { subsystem: "SHADOW", local_name: None }, pretend)?;
-        Ok(Durability::of(&Settings::named(&config, ALWAYS_WATCHED[3..].iter().copied())?, true))
-    };
-    Ok(durability(None)?.risk_of(durability(pretend)?).min(Risk::Events))
 }

@@ -16,7 +16,7 @@ use crate::{
     sys::errand,
 };
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(10);
 const CONFIRM_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -66,6 +66,10 @@ impl Schedd {
 
     /// Has it read its config again, and waits until its values of `names` are those in `wanted`.
     pub fn reconfigure(&self, wanted: &Settings, names: &[&str]) -> Confirmation {
+        // Without its values, nobody knows what other edits a reconfig would set going.
+        if self.answer.is_none() {
+            return Confirmation::NotYet("it does not answer, so it was not told to reconfigure".to_owned());
+        }
         let deadline = Instant::now() + CONFIRM_WITHIN;
         if let Err(error) = self.tools.reconfigure(&self.address, PATIENCE) {
             return Confirmation::NotYet(format!("{error:#}"));

@@ -1,6 +1,6 @@
 //! A stand-in site, for trying changes on a recording's config.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
@@ -10,7 +10,7 @@ use crate::{
     config::Settings,
     profile::{check_value, config_line},
     site::{Options, Site},
-    sys,
+    sys::files,
 };
 
 #[derive(Clone)]
@@ -37,7 +37,9 @@ impl Scratch {
             Some(config_line(&setting.name, value) + "\n")
         });
         let content: String = [format!("LOCAL_CONFIG_DIR = {}\n", folder.display())].into_iter().chain(lines).collect();
-        let created = sys::files::create_private_folder(&folder).and_then(|()| fs::write(&root, content));
+        let created = files::check_ours(&base)
+            .and_then(|()| files::create_private_folder(&folder))
+            .and_then(|()| files::replace(&root, content.as_bytes(), 0o600));
         created.with_context(|| format!("cannot make a scratch config in {}", base.display()))?;
         let site = Site::isolated(&Options {
             config: Some(root),

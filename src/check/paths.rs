@@ -16,7 +16,14 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             Finding::new(&ABOUT, Severity::Info, "Paths were not checked: this host has no account for the daemons");
         return vec![finding.because("There is no `condor` user, and CONDOR_IDS is not set.")];
     }
-    let findings = subject.survey.path_faults.iter().map(|(name, fault)| {
+    // Knobs that share a folder share its fault, and the one that matters most speaks for them.
+    let mut faults: Vec<_> = subject.survey.path_faults.iter().collect();
+    faults.sort_by_key(|(name, _)| !ESSENTIAL.contains(&name.as_str()));
+    let firsts = faults
+        .iter()
+        .enumerate()
+        .filter(|(position, (_, fault))| faults[..*position].iter().all(|(_, earlier)| earlier != fault));
+    let findings = firsts.map(|(_, (name, fault))| {
         let (path, problem, action) = match fault {
             PathFault::Missing(path) => (path, "does not exist", "Create it for the daemons' account, or mount it."),
             PathFault::WrongKind(path) => {

@@ -63,14 +63,15 @@ fn path_faults(config: &Config, settings: &Settings, account: &DaemonAccount) ->
         let Some(path) = settings.path(name).filter(|path| path.is_absolute() && !path.starts_with("/dev/null")) else {
             continue;
         };
-        if faults.iter().any(|(_, fault)| matches!(fault, PathFault::Hung(hung) if path.starts_with(hung))) {
+        if let Some((_, hung)) =
+            faults.iter().find(|(_, fault)| matches!(fault, PathFault::Hung(hung) if path.starts_with(hung)))
+        {
+            faults.push((name.to_owned(), hung.clone()));
             continue;
         }
         let (account, hung) = (account.clone(), PathFault::Hung(path.clone()));
         let fault = errand::within(DISK_PATIENCE, move || fault_of(&path, kind, &account)).unwrap_or(Some(hung));
-        faults.extend(
-            fault.filter(|fault| faults.iter().all(|(_, known)| known != fault)).map(|fault| (name.to_owned(), fault)),
-        );
+        faults.extend(fault.map(|fault| (name.to_owned(), fault)));
     }
     faults
 }

@@ -21,7 +21,10 @@ pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
     if arguments.probe {
         global.refuse_recording("advise --probe")?;
     }
-    arguments.save.iter().try_for_each(|file| check_destination(file))?;
+    arguments
+        .save
+        .iter()
+        .try_for_each(|file| check_destination(file).and_then(|()| global.refuse_config_folder(file)))?;
     let offered = global.offered_folders()?;
     let Observation { settings, metrics } = global.observe(&arguments.window, offered.clone())?;
 
@@ -43,7 +46,7 @@ pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
 /// An earlier profile may be replaced, and nothing else.
 fn check_destination(file: &Path) -> Result<()> {
     let is_replaceable = file.metadata().map_or(true, |found| found.is_file() && found.len() == 0)
-        || Profile::load(&file.to_string_lossy(), &[]).is_ok();
+        || Profile::load(&std::path::absolute(file)?.to_string_lossy(), &[]).is_ok();
     ensure!(is_replaceable, "--save {}: that exists and is not a profile. Name another file.", file.display());
     ensure!(files::folder_of(file).is_dir(), "--save {}: there is no such folder.", file.display());
     Ok(())

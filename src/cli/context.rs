@@ -20,7 +20,7 @@ use crate::{
     report::{self, Page},
     sample::{Collector, Pace, recording::Recording},
     site::{DISK_PATIENCE, Options, Site},
-    sys::{self, errand},
+    sys::{self, errand, files},
     watch::Observation,
 };
 
@@ -118,6 +118,21 @@ impl Global {
             return Ok((scratch.changer.clone(), Some(scratch)));
         }
         Ok((Changer { site: Site::open(&self.options())?.0, state_dir: self.state_dir()?, mode }, None))
+    }
+
+    /// HTCondor would take a profile or a recording there for config.
+    pub fn refuse_config_folder(&self, file: &Path) -> Result<()> {
+        let Ok((_, config)) = Site::open(&Options { offline: true, ..self.options() }) else { return Ok(()) };
+        let file = files::resolve(file);
+        let is_config = config.folders.iter().any(|folder| files::resolve(folder) == files::folder_of(&file))
+            || config
+                .files
+                .iter()
+                .map(|read| &**read)
+                .chain(config.absent.iter().map(PathBuf::as_path))
+                .any(|source| files::resolve(source) == file);
+        ensure!(!is_config, "HTCondor would read {} as config. Write it somewhere else.", file.display());
+        Ok(())
     }
 
     pub fn offered_folders(&self) -> Result<Vec<PathBuf>> {

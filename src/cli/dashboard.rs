@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 
-use super::{Exit, arguments::Global};
+use super::{Exit, arguments::Global, output};
 use crate::tui::{self, Live, Source};
 
 pub fn run(global: &Global) -> Result<Exit> {
@@ -23,5 +23,11 @@ pub fn run(global: &Global) -> Result<Exit> {
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the dashboard needs a terminal. In a script, use `condor-tune status`."
     );
-    tui::run(source).map(|()| Exit::Fine)
+    let Some(last_words) = tui::run(source)? else { return Ok(Exit::Fine) };
+    output::page_aside(&last_words.page);
+    Ok(match (last_words.failed, last_words.unconfirmed) {
+        (true, _) => Exit::Refused,
+        (_, true) => Exit::Unconfirmed,
+        _ => Exit::Fine,
+    })
 }

@@ -23,7 +23,7 @@ pub fn page(page: &Page) -> Result<()> {
     raw(&render(page, io::stdout().is_terminal()))
 }
 
-/// For a plan that must be seen while standard output carries JSON.
+/// On standard error, for what must be seen whatever standard output carries.
 pub fn page_aside(page: &Page) {
     let _ = io::stderr().write_all(render(page, io::stderr().is_terminal()).as_bytes());
 }

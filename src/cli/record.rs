@@ -42,6 +42,7 @@ impl Recorder {
 }
 
 pub fn run(global: &Global, arguments: &arguments::Record) -> Result<Exit> {
+    global.refuse_config_folder(&arguments.file)?;
     let recorder = match global.recording()? {
         Some(recording) => copy(recording, arguments)?,
         None => record(global, arguments)?,

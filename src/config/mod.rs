@@ -228,8 +228,13 @@ impl Config {
     /// A first assignment of `TRUE` over a default of `true` leaves the default's spelling.
     fn spelt_as_default(&self, name: &str, raw: String) -> String {
         let is_truth = ["true", "false"].iter().any(|truth| truth.eq_ignore_ascii_case(&raw));
-        let default = (is_truth && !self.entries.contains_key(&name.to_ascii_uppercase())).then(|| self.builtins.raw(knob::base_name(name), self));
-        default.and_then(Result::ok).flatten().filter(|default| default.eq_ignore_ascii_case(&raw)).map_or(raw.clone(), str::to_owned)
+        let default = (is_truth && !self.entries.contains_key(&name.to_ascii_uppercase()))
+            .then(|| self.builtins.raw(knob::base_name(name), self));
+        default
+            .and_then(Result::ok)
+            .flatten()
+            .filter(|default| default.eq_ignore_ascii_case(&raw))
+            .map_or(raw.clone(), str::to_owned)
     }
 
     fn assign(&mut self, name: &str, text: &str, raw: Result<String, Unresolved>, origin: Origin) {

@@ -78,7 +78,15 @@ impl Settings {
     }
 
     pub fn named<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        let mut expander = Expander::new(config);
+        Self::expanded(config, Expander::new(config), names)
+    }
+
+    /// Supposes that unread sources set nothing: good for comparing, not for showing.
+    pub fn likely<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        Self::expanded(config, Expander::hopeful(config), names)
+    }
+
+    fn expanded<'a>(config: &Config, mut expander: Expander, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         let knobs = names.into_iter().map(|name| setting(config, &mut expander, name)).collect::<Result<_>>()?;
         Ok(Self { release: config.release(), knobs })
     }
@@ -128,7 +136,7 @@ fn setting(config: &Config, expander: &mut Expander, name: &str) -> Result<Setti
     let assignments: Vec<Assignment> = config.contenders(name).into_iter().cloned().collect();
     let coded = knob.and_then(|knob| knob.default_in(config.release())).and_then(|default| default.value.as_deref());
     let raw_default = config.builtins.raw(name, config).ok().flatten().filter(|raw| !raw.is_empty()).or(coded);
-    let default = raw_default.map(|raw| Expander::new(config).text(raw));
+    let default = raw_default.map(|raw| expander.text(raw));
     let value = match expander.value(name) {
         Ok(None) if assignments.is_empty() => default.clone().transpose(),
         value => value,

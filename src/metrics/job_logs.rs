@@ -19,8 +19,10 @@ pub fn fill(readings: &mut Readings, window: &Window, settings: &Settings, waits
     let queue = window.parts(|sample| &sample.queue);
     let per_second = |amount: fn(&QueueActivity) -> u64| rate(&queue, |part| part.seconds, amount);
     let (opens, writes) = (per_second(|part| part.traffic.opens), per_second(|part| part.traffic.writes));
-    let modelled = per_second(|part| if part.traffic_measured { 0 } else { part.traffic.writes });
-    let traffic = |figure: Fact<f64>| match modelled.clone().is_ok_and(|modelled| modelled > 0.0) {
+    let parts = || queue.iter().flatten().filter(|part| part.seconds > 0.0);
+    let is_modelled = parts().any(|part| !part.traffic_measured && part.traffic.writes > 0)
+        || parts().all(|part| !part.traffic_measured);
+    let traffic = |figure: Fact<f64>| match is_modelled {
         false => Reading::measured(figure, "fanotify"),
         true => Reading::estimated(figure, "the queue log's submits, where fanotify was not watching"),
     };

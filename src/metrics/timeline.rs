@@ -1,6 +1,6 @@
 //! Recent samples, and windows on them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::{
     DagRates, Metrics, NEEDS_TWO_SAMPLES, Reading, Readings, Schedd, at_risk, catalogue as metric, job_logs, process,
@@ -10,7 +10,7 @@ use crate::{
     condor::Counters,
     config::Settings,
     host::Fact,
-    sample::{Notice, Sample},
+    sample::{Dag, Notice, Sample},
 };
 
 const MOST_NOTICES: usize = 20;
@@ -165,7 +165,10 @@ fn last<T>(items: &VecDeque<T>, span: f64, time: impl Fn(&T) -> f64) -> Vec<&T> 
 
 fn dags(window: &Window) -> Vec<DagRates> {
     const SOURCE: &str = "DAGMan's log";
-    let rates = window.latest.dags.iter().map(|dag| {
+    // One that ended within the window counts too.
+    let last_seen: BTreeMap<i32, &Dag> =
+        window.samples.iter().flat_map(|sample| &sample.dags).map(|dag| (dag.pid, dag)).collect();
+    let rates = last_seen.into_values().map(|dag| {
         let seen =
             window.samples.iter().skip(1).flat_map(|sample| &sample.dags).filter(|earlier| earlier.pid == dag.pid);
         let parts = dag.progress.clone().map(|_| seen.filter_map(|earlier| earlier.progress.as_ref().ok()).collect());

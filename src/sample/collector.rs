@@ -168,7 +168,7 @@ impl Collector {
         if self.process.is_none() {
             let landmarks = self.landmarks.clone();
             self.search.start(move || landmarks.process());
-            let (pause, may_doze) = if self.pace == Pace::Brief { (5, false) } else { (20, true) };
+            let (pause, may_doze) = if self.pace == Pace::Brief { (5, false) } else { (40, true) };
             let found = self.search.collect(Instant::now() + FILE_PATIENCE).flatten();
             self.process =
                 found.map(|process| (process, Sampler::start(process, Duration::from_millis(pause), may_doze)));

@@ -46,6 +46,10 @@ impl Counter {
         self.folders.get(folder).is_some_and(Option::is_some)
     }
 
+    pub fn watches_any(&self) -> bool {
+        self.folders.values().any(Option::is_some)
+    }
+
     /// Watches these folders and no others. This hangs on a dead mount.
     pub fn watch_only(&mut self, wanted: &[&Path]) {
         for (folder, group) in self.folders.extract_if(|folder, _| !wanted.contains(&folder.as_path())) {

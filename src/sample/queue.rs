@@ -101,7 +101,10 @@ impl Watcher {
         let mut tail = std::mem::take(&mut self.tail);
         let unread = tail.open(&request.queue_log, if self.wanted_census { CENSUS_BACKLOG } else { USUAL_BACKLOG })?;
         let (now, is_backlog) = (sys::now(), unread.is_backlog);
-        let mut activity = QueueActivity { traffic_measured: true, ..QueueActivity::default() };
+        let mut activity = QueueActivity {
+            traffic_measured: self.counter.as_ref().is_some_and(Counter::watches_any),
+            ..QueueActivity::default()
+        };
         if is_backlog {
             self.follower = Follower::default();
             self.roll = (self.wanted_census && unread.from_the_start).then(Roll::default);

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, OpenOptions, Permissions},
     io::{self, Read, Seek, SeekFrom, Write},
-    os::unix::fs::{DirBuilderExt, FileTypeExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt},
     path::{Component, Path, PathBuf},
 };
 
@@ -60,6 +60,18 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
 
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Fails if `path` exists and someone else could have put it there, or changed it.
+pub fn check_ours(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found)
+            if found.is_symlink() || found.uid() != nix::unistd::geteuid().as_raw() || found.mode() & 0o022 != 0 =>
+        {
+            Err(io::Error::other(format!("{} is a link, or someone else can write to it", path.display())))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn folder_of(path: &Path) -> &Path {

@@ -25,7 +25,7 @@ use feed::Feed;
 use terminal::Terminal;
 use worker::Worker;
 
-use crate::{sample::recording::Recording, site::Options, sys::interrupt};
+use crate::{report::Page, sample::recording::Recording, site::Options, sys::interrupt};
 
 pub enum Source {
     Live(Live),
@@ -42,16 +42,29 @@ pub struct Live {
     pub offered_folders: Vec<PathBuf>,
 }
 
-pub fn run(source: Source) -> Result<()> {
+/// What became of a change that was still being made when the dashboard closed.
+pub struct LastWords {
+    pub page: Page,
+    pub failed: bool,
+    pub unconfirmed: bool,
+}
+
+pub fn run(source: Source) -> Result<Option<LastWords>> {
     let (sender, events) = mpsc::channel();
     let mut terminal = Terminal::enter(&sender)?;
     let mut session = Session::start(source, &sender);
     let outcome = session.serve(&mut terminal, &events, &sender);
     drop(terminal);
     interrupt::request();
-    session.worker.finish();
+    let was_committing = session.worker.finish();
     session.feed.finish();
-    outcome
+    let last_words = events.try_iter().filter(|_| was_committing).find_map(|event| match event {
+        Event::Finished(title, page) => {
+            Some(LastWords { page, failed: title == worker::FAILED, unconfirmed: title == worker::UNCONFIRMED })
+        }
+        _ => None,
+    });
+    outcome.map(|()| last_words)
 }
 
 struct Session {

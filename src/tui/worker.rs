@@ -15,6 +15,9 @@ use crate::{
     sys::files,
 };
 
+pub const FAILED: &str = "Not done";
+pub const UNCONFIRMED: &str = "Not confirmed";
+
 pub struct Worker {
     sender: Sender<Event>,
     changer: Option<Changer>,
@@ -38,9 +41,8 @@ impl Worker {
                 .context("a recording cannot be changed or measured")
                 .and_then(|changer| perform(changer, task));
             changer.iter().for_each(|changer| send_history(changer, &sender));
-            let event = outcome.unwrap_or_else(|error| {
-                Event::Finished("Nothing was changed", message(Tone::Warning, &sentence(&error)))
-            });
+            let event =
+                outcome.unwrap_or_else(|error| Event::Finished(FAILED, message(Tone::Warning, &sentence(&error))));
             let _ = sender.send(event);
         });
         if commits {
@@ -48,9 +50,9 @@ impl Worker {
         }
     }
 
-    /// A change that has begun is seen through.
-    pub fn finish(&mut self) {
-        self.committing.take().map(JoinHandle::join);
+    /// Sees through a change that has begun. False if there was none.
+    pub fn finish(&mut self) -> bool {
+        self.committing.take().filter(|commit| !commit.is_finished()).map(JoinHandle::join).is_some()
     }
 }
 
@@ -72,7 +74,7 @@ fn perform(changer: &Changer, task: Task) -> Result<Event> {
         }
         Task::Commit(plan, accepted) => match changer.commit(&plan, accepted)? {
             outcome @ Outcome::Unconfirmed { .. } => {
-                Event::Finished("Not confirmed", message(Tone::Warning, &outcome.describe()))
+                Event::Finished(UNCONFIRMED, message(Tone::Warning, &outcome.describe()))
             }
             outcome => Event::Finished("Done", message(Tone::Good, &outcome.describe())),
         },

@@ -13,7 +13,11 @@ fn the_demo_is_labelled_and_gives_advice() {
     let advice = site.tune(&["advise", "--demo", "--json", "--save", "advice.toml"]).exits(1).json();
     assert_eq!([&advice["bottleneck"], &advice["findings"][0]["changes"][0]["knob"]], ["queue-log", "JOB_QUEUE_LOG"]);
     site.tune(&["profile", "validate", "advice.toml"]).exits(0);
-    site.tune(&["advise", "--demo", "--save", "condor_config"]).refuses(&["not a profile"]);
+    site.write("dagman", "notes");
+    site.tune(&["advise", "--demo", "--save", "dagman"]).refuses(&["not a profile"]);
+    site.tune(&["advise", "--demo", "--save", "config.d/advice.toml"]).refuses(&["as config"]);
+    site.tune(&["record", "--demo", "config.d/recording"]).refuses(&["as config"]);
+    assert!(contents(&site.path("config.d")).is_empty());
 }
 
 #[test]

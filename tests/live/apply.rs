@@ -113,6 +113,7 @@ fn a_frozen_schedd_leaves_the_change_unconfirmed(release: &'static str) {
     let frozen = pool.freeze_schedd();
     assert_eq!(pool.tune(&["apply", "durable", "--yes", "--json"]).exits(3).json()["outcome"], "unconfirmed");
     drop(frozen);
+    assert_eq!(pool.running_value("ENABLE_USERLOG_FSYNC"), "false");
     pool.tune(&["apply", "durable", "--yes"]).exits(0);
     assert_eq!(pool.running_value("ENABLE_USERLOG_FSYNC"), "true");
 }
@@ -145,6 +146,13 @@ fn a_named_schedd_is_changed_alone(release: &'static str) {
     };
     assert_eq!((running(&["--local-name", "second"]), running(&[])), ("16".into(), "8".into()));
 
+    pool.tune(&["apply", "dagman", "--yes", "--replace"]).exits(0);
+    assert!(
+        fs::read_to_string(pool.path("config.d/zz-condor-tune.conf"))
+            .unwrap()
+            .contains("SECOND.SCHEDD_QUERY_WORKERS = 16")
+    );
+    pool.tune(&["apply", "dagman", "--yes", "--set", "MAX_JOBS_RUNNING=10"]).refuses(&["MAX_JOBS_RUNNING for SECOND"]);
     pool.tune(&["--local-name", "sceond", "apply", "dagman", "--yes"]).refuses(&["NAME.SCHEDD_ADDRESS_FILE"]);
 
     // This is where the first one's log is already, but the second would follow it there.

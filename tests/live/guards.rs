@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::{
-    Ran,
+    BINARY, Ran,
     pool::{Pool, WITH_SLOTS},
     wait_until,
 };
@@ -13,6 +13,7 @@ on_both_releases!(
     running_jobs_are_not_evicted,
     what_would_kill_the_schedd_or_do_nothing_is_refused,
     a_change_that_the_schedd_dies_on_is_taken_back,
+    neither_our_environment_nor_a_shared_history_can_hide_a_risk,
 );
 
 #[track_caller]
@@ -76,6 +77,11 @@ fn what_would_kill_the_schedd_or_do_nothing_is_refused(release: &'static str) {
     set("MAX_HISTORY_ROTATIONS=0", &["minimum of 1"]);
     set("SCHEDD_LOCK=/nonexistent/lock", &["does not exist"]);
     set("HISTORY=$(JOB_QUEUE_LOG)", &["same file as JOB_QUEUE_LOG"]);
+    set("EVENT_LOG=$(JOB_QUEUE_LOG).tmp", &["one of its copies"]);
+    set("HISTORY=$(SPOOL)/spool_version", &["version file"]);
+    set("LOCAL_DISK_LOCK_DIR=$(SPOOL)", &["condor_preen"]);
+    set("SCHEDD_LOCK=$(NOTHING)x/lock", &["relative"]);
+    set("ALTERNATE_JOB_SPOOL=\"/elsewhere\"", &["would change"]);
     set("HISTORY=$(LOCAL_DIR)/config.d/history", &["HISTORY"]);
     set("SCHEDD_DEBUG=$(ALL_DEBUG) $RANDOM_CHOICE(D_PID,D_FULLDEBUG)", &["cannot tell"]);
     assert_refused(
@@ -92,6 +98,8 @@ fn what_would_kill_the_schedd_or_do_nothing_is_refused(release: &'static str) {
             &["--state-dir"],
         );
     }
+    pool.write("config.d/20-waiting.conf", "SCHEDD_LOG = /nonexistent/SchedLog\n");
+    assert_refused(&pool, &["apply", "balanced"], &["20-waiting.conf:1", "does not exist"]);
     pool.write("config.d/20-waiting.conf", "\nJOB_START_COUNT = 0\n");
     assert_refused(&pool, &["apply", "balanced"], &["20-waiting.conf:2", "JOB_START_COUNT"]);
 }
@@ -108,4 +116,14 @@ fn a_change_that_the_schedd_dies_on_is_taken_back(release: &'static str) {
     fs::remove_file(fatal).unwrap();
     pool.wait_for_schedd();
     assert_eq!(pool.jobs(&["ProcId"]).len(), 3);
+}
+
+fn neither_our_environment_nor_a_shared_history_can_hide_a_risk(release: &'static str) {
+    let pool = Pool::running(release, "CONDOR_FSYNC = false");
+    pool.tune(&["apply", "balanced", "--yes"]).exits(0);
+    Ran::of(pool.command(BINARY).env("_CONDOR_CONDOR_FSYNC", "true").args(["rollback", "--yes"]))
+        .refuses(&["_CONDOR_CONDOR_FSYNC"]);
+    pool.folder("state/history");
+    assert_refused(&pool, &["rollback"], &["cannot be trusted"]);
+    assert_eq!(pool.running_value("CONDOR_FSYNC"), "true");
 }

@@ -10,7 +10,12 @@ use proptest::{
 
 use crate::support::{BINARY, Ran, list, pool::programs, site::Site};
 
-on_both_releases!(built_in_values_can_replace_what_a_file_says, generated_trees_read_the_same, our_own_awkward_site_reads_the_same, every_template_reads_the_same);
+on_both_releases!(
+    built_in_values_can_replace_what_a_file_says,
+    generated_trees_read_the_same,
+    our_own_awkward_site_reads_the_same,
+    every_template_reads_the_same
+);
 
 /// Value, file and line.
 type Seen = (Option<String>, Option<String>, Option<u64>);
@@ -71,7 +76,11 @@ fn compare(site: &Site, release: &str, local_name: Option<&str>, names: &[String
         let text = |field: &str| knob[field].as_str().map(str::to_owned);
         let (seen, expected) = ((text("value").map(as_printed), text("file"), knob["line"].as_u64()), &theirs[*name]);
         // HTCondor names no line for a value that equals its default, where we still do.
-        if seen != *expected && !(seen.0 == expected.0 && expected.1.is_none() && (knob["value"] == knob["default"] || name.contains('.'))) {
+        if seen != *expected
+            && !(seen.0 == expected.0
+                && expected.1.is_none()
+                && (knob["value"] == knob["default"] || name.contains('.')))
+        {
             return Err(format!("{name}: ours {seen:?}, theirs {expected:?}"));
         }
     }
@@ -228,7 +237,15 @@ fn generated_trees_read_the_same(release: &'static str) {
 fn built_in_values_can_replace_what_a_file_says(release: &'static str) {
     let site = Site::new();
     site.write("config.d/a", "USE_SHARED_PORT = TRUE\nSHADOW.USE_PROCD = True\nUID_DOMAIN =\nHOSTNAME = other\n");
-    assert_eq!(compare(&site, release, None, &["USE_SHARED_PORT", "SHADOW.USE_PROCD", "UID_DOMAIN", "HOSTNAME"].map(String::from)), Ok(4));
+    assert_eq!(
+        compare(
+            &site,
+            release,
+            None,
+            &["USE_SHARED_PORT", "SHADOW.USE_PROCD", "UID_DOMAIN", "HOSTNAME"].map(String::from)
+        ),
+        Ok(4)
+    );
 }
 
 fn our_own_awkward_site_reads_the_same(release: &'static str) {

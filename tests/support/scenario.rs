@@ -189,6 +189,10 @@ impl Scenario {
         if self.rule == "dagman" {
             return std::thread::scope(|scope| {
                 scope.spawn(|| (self.step)(pool));
+                let schedd = pool.schedd_pid().unwrap().to_string();
+                wait_until("DAGMan to start", || {
+                    Ran::of(pool.command("pgrep").args(["-P", &schedd, "condor_dagman"])).code == 0
+                });
                 work()
             });
         }
