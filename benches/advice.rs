@@ -26,7 +26,7 @@ fn fsync_seconds_per_job(scenario: &Scenario, pool: &Pool) -> f64 {
 
 fn follow(scenario: &Scenario, release: &'static str) {
     let pool = scenario.start(release);
-    let advice = scenario.advise(&pool, "5");
+    let advice = scenario.advise(&pool, if scenario.rule == "slow-dags" { "3" } else { "10" });
     let changes: Vec<&str> = recommended(&advice).into_iter().map(|(knob, _)| knob).collect();
     let remedy = finding(&advice, scenario.rule);
     let before = step_time(scenario, &pool);
@@ -58,7 +58,8 @@ fn follow(scenario: &Scenario, release: &'static str) {
 
 fn main() {
     println!(
-        "| Scenario | Release | Change | Risk | Measured | Predicted | Off by | Beside it |\n|---|---|---|---|---|---|---|---|"
+        "| Scenario | Release | Change | Risk | Measured | Predicted | Off by | Beside it \
+         |\n|---|---|---|---|---|---|---|---|"
     );
     let only = std::env::var("ONLY").unwrap_or_default();
     for scenario in SCENARIOS.iter().filter(|scenario| scenario.name.contains(&only)) {

@@ -17,7 +17,8 @@ fn site_of(lines: usize, files: usize) -> Site {
     let site = Site::new();
     let stanza = |n: usize| {
         format!(
-            "# Setting number {n}.\nPATH_{n} = $(LOCAL_DIR)/group/{n}\nLIST_{n} = a, \\\n  b\nLIST_{n} = $(LIST_{n}), c\n\n\
+            "# Setting number {n}.\nPATH_{n} = $(LOCAL_DIR)/group/{n}\nLIST_{n} = a, \\\n  b\nLIST_{n} = \
+             $(LIST_{n}), c\n\n\
              if defined PATH_{n}\n  SCHEDD.LIMIT_{n} = {n}\nendif\nMAX_JOBS_RUNNING = {n}\n"
         )
     };

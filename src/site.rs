@@ -162,10 +162,10 @@ impl Landmarks {
     }
 
     pub fn address(&self) -> Result<Address> {
-        let file = self
-            .address_file
-            .as_ref()
-            .context("the config gives this schedd no address file, so it cannot be found. With --local-name NAME, set NAME.SCHEDD_ADDRESS_FILE")?;
+        let file = self.address_file.as_ref().context(
+            "the config gives this schedd no address file, so it cannot be found. With --local-name NAME, \
+                 set NAME.SCHEDD_ADDRESS_FILE",
+        )?;
         Address::read(file).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => anyhow!(Stopped(file.clone())),
             _ => anyhow!("cannot read the schedd's address in {}: {error}", file.display()),

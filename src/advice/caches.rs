@@ -8,7 +8,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "caches",
-    text: "ClassAd caching is off with 10,000 or more jobs queued, which costs memory; or jobs are coming in while user and group \
+    text: "ClassAd caching is off with 10,000 or more jobs queued, which costs memory; or jobs are coming in \
+           while user and group \
            lookups are cached for under an hour, so that the schedd blocks on the directory service more often.",
 };
 

@@ -9,8 +9,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "daemon-log",
-    text: "SchedLog costs the schedd 15% or more of its time, or gets over 100 lines a second while it is verbose, or reopened or \
-           locked for every line. It is also reported if it rotates more often than every 10 minutes, which loses the lines \
+    text: "SchedLog costs the schedd 15% or more of its time, or gets over 100 lines a second while it is \
+           verbose, or reopened or \
+           locked for every line. It is also reported if it rotates more often than every 10 minutes, which loses \
+           the lines \
            that a fault is traced by.",
 };
 
@@ -59,7 +61,8 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
     let remedy = match changes.is_empty() {
         true => Remedy::advice(action),
         false => Remedy {
-            gain: gain(share - left, "This").filter(|_| share >= HOLDS_BACK),
+            gain: gain((share - left) * part_that_clients_wait_for(evidence), "In what clients wait for, this")
+                .filter(|_| share >= HOLDS_BACK),
             ..Remedy::change(action, changes, Risk::None)
         },
     };
@@ -72,6 +75,12 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
             .because(facts.into_iter().flatten())
             .remedies([remedy]),
     )
+}
+
+/// It also logs in timers and after a submit is answered, while the next tool is still starting.
+fn part_that_clients_wait_for(evidence: &Evidence) -> f64 {
+    let unwaited = evidence.handler_share(|name| name.starts_with("Timer_") || name == "Command_RESCHEDULE");
+    evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty > unwaited).map_or(1.0, |duty| 1.0 - unwaited / duty)
 }
 
 /// The lists of debug flags, without their verbose ones.

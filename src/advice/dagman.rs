@@ -9,9 +9,11 @@ use crate::{
 };
 
 pub const ABOUT: About = About {
-    name: "dagman",
-    text: "DAGs are running, and wait on DAGMan's own settings while the schedd has time to spare: the scan interval, the submit \
-           delay and limit, condor_submit started for each node, or the sleep at start-up before 8.9.4. Node logs on a network \
+    name: "slow-dags",
+    text: "DAGs are running, and wait on DAGMan's own settings while the schedd has time to spare: the scan \
+           interval, the submit \
+           delay and limit, condor_submit started for each node, or the sleep at start-up before 8.9.4. Node logs on \
+           a network \
            file system are reported too. Changes reach only DAGs that start afterwards.",
 };
 
@@ -43,7 +45,8 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
             scan > 1.0,
             evidence.set(SCAN, 1),
             format!(
-                "It looks for finished nodes every {scan} s. Looking every second saves up to {scan} - 1 = {} s at each level of a DAG.",
+                "It looks for finished nodes every {scan} s. Looking every second saves up to {scan} - 1 = \
+                 {} s at each level of a DAG.",
                 scan - 1.0
             ),
         ),
@@ -104,7 +107,8 @@ fn shared_logs(evidence: &Evidence) -> Option<Diagnosis> {
         log.path.ends_with(".nodes.log") && std::path::Path::new(&*log.path).starts_with(&shared.mount.point)
     })?;
     let mut remedy = Remedy::advice(
-        "Point DAGMAN_DEFAULT_NODE_LOG at a persistent local folder, keeping its @(...) parts so that each DAG has its own",
+        "Point DAGMAN_DEFAULT_NODE_LOG at a persistent local folder, keeping its @(...) parts so that \
+         each DAG has its own",
     );
     remedy.caveats.push("A DAG recovers from this file. If it is lost, finished nodes run again.".to_owned());
     let seen = format!("{} is on {}, and the schedd syncs most node logs.", node_log.path, shared.mount.label());

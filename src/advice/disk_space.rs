@@ -10,8 +10,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "disk-space",
-    text: "The file system of the queue log, the spool or the daemon logs has under 5% free, or under 10% and will be full within a \
-           day at the present rate. It is critical with under 1 GiB or 100 inodes left. A failed write to the queue log or to \
+    text: "The file system of the queue log, the spool or the daemon logs has under 5% free, or under 10% and \
+           will be full within a \
+           day at the present rate. It is critical with under 1 GiB or 100 inodes left. A failed write to the queue \
+           log or to \
            SchedLog makes the schedd exit.",
 };
 

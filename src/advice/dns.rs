@@ -7,7 +7,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "slow-dns",
-    text: "Name lookups, which block the schedd as a sync does, take 15% or more of its time. No knob cures that; a caching \
+    text: "Name lookups, which block the schedd as a sync does, take 15% or more of its time. No knob cures \
+           that; a caching \
            resolver on the host does.",
 };
 

@@ -8,8 +8,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "event-log",
-    text: "The schedd spends 15% or more of its time on EVENT_LOG, which it reopens for every event and, with EVENT_LOG_FSYNC, \
-           also syncs. The safe cure is a faster disk. Not syncing it is offered only where syncs are part of the cost.",
+    text: "The schedd spends 15% or more of its time on EVENT_LOG, which it reopens for every event and, with \
+           EVENT_LOG_FSYNC, \
+           also syncs. The safe cure is a faster disk. Not syncing it is offered only where syncs are part of the \
+           cost.",
 };
 
 const FAST_ENOUGH: f64 = 0.005;

@@ -11,9 +11,12 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "job-logs",
-    text: "The schedd spends 15% or more of its time on users' job logs, which it writes from its only thread. Opens are cured by \
-           the log cache where the release has one. It drops everything when full, so it is sized at twice the logs in use, \
-           within a quarter of the descriptor limit. Syncs are cured by ENABLE_USERLOG_FSYNC = false. CONDOR_FSYNC = false does \
+    text: "The schedd spends 15% or more of its time on users' job logs, which it writes from its only \
+           thread. Opens are cured by \
+           the log cache where the release has one. It drops everything when full, so it is sized at twice the logs \
+           in use, \
+           within a quarter of the descriptor limit. Syncs are cured by ENABLE_USERLOG_FSYNC = false. CONDOR_FSYNC = \
+           false does \
            nothing for opens, and is not offered.",
 };
 
@@ -38,10 +41,18 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let diagnoses = [
         (syncs >= HOLDS_BACK).then(|| diagnosis("syncing", syncs, stop_syncing(evidence, syncs))),
         (locks >= HOLDS_BACK).then(|| diagnosis("locking", locks, stop_locking(evidence, locks))),
-        (opens >= HOLDS_BACK && !cache_works || writes >= 0.5)
-            .then(|| diagnosis("opening and writing", opens + writes, keep_open(evidence, opens))),
+        (opens >= HOLDS_BACK && !cache_works || writes >= 0.5).then(|| {
+            diagnosis("opening and writing", opens + writes, keep_open(evidence, with_its_cpu(evidence, opens)))
+        }),
     ];
     diagnoses.into_iter().flatten().collect()
+}
+
+/// Each open also costs CPU, to change user, walk the path and wake up, so it gets its part of that.
+fn with_its_cpu(evidence: &Evidence, share: f64) -> f64 {
+    let cpu = evidence.wait_share(|wait| wait.class == Class::Cpu).unwrap_or(0.0);
+    let waiting = evidence.wait_share(|wait| !matches!(wait.class, Class::Cpu | Class::Idle)).unwrap_or(0.0);
+    share + cpu * (share / waiting).min(1.0)
 }
 
 fn whose_and_where(evidence: &Evidence) -> Vec<String> {

@@ -7,8 +7,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "near-a-limit",
-    text: "Four fifths of a limit is used: memory (the schedd, plus 1 MiB for each running job's shadow, against its cgroup or the \
-           host), the schedd's descriptors, or MAX_JOBS_PER_OWNER by one user. No knob is changed, since the right limit \
+    text: "Four fifths of a limit is used: memory (the schedd, plus 1 MiB for each running job's shadow, \
+           against its cgroup or the \
+           host), the schedd's descriptors, or MAX_JOBS_PER_OWNER by one user. No knob is changed, since the right \
+           limit \
            depends on the host.",
 };
 

@@ -7,7 +7,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "little-load",
-    text: "Fewer than 3 syncs and 3 submits happened in the window, and the schedd was idle nine tenths of it. That shows no \
+    text: "Fewer than 3 syncs and 3 submits happened in the window, and the schedd was idle nine tenths of \
+           it. That shows no \
            trouble, but also proves nothing about its disks.",
 };
 

@@ -210,7 +210,8 @@ fn gain(saved: f64, from_what: &str) -> Option<Gain> {
     let saved = saved.clamp(0.0, 0.99);
     let speedup = 1.0 / (1.0 - saved);
     let arithmetic = format!(
-        "{from_what} saves {} of its time, so work that waits on it runs about 1 / (1 - {saved:.2}) = {speedup:.1} times as fast",
+        "{from_what} saves {} of its time, so work that waits on it runs about 1 / (1 - {saved:.2}) = \
+         {speedup:.1} times as fast",
         units::percent(saved)
     );
     Some(Gain { speedup, arithmetic })

@@ -9,7 +9,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "needless-risk",
-    text: "Syncs are off, or the queue is in memory, while a persistent disk that is fast enough is at hand. The finding says what \
+    text: "Syncs are off, or the queue is in memory, while a persistent disk that is fast enough is at hand. \
+           The finding says what \
            going back would cost. With no such disk, or with that risk allowed by `--accept`, it is only a note.",
 };
 

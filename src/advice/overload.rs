@@ -7,7 +7,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "overload",
-    text: "The duty cycle is above 0.90 (critical above 0.95), and disks explain less than half of it. The finding names the \
+    text: "The duty cycle is above 0.90 (critical above 0.95), and disks explain less than half of it. The \
+           finding names the \
            busiest handlers and users. No fsync knob will help.",
 };
 
@@ -22,9 +23,9 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     }
     let named = [storms::diagnose, periodic::diagnose, dns::diagnose].into_iter().flat_map(|rule| rule(evidence));
     let explained: f64 = named.filter_map(|diagnosis| diagnosis.cause).map(|(_, share)| share).sum();
-    let cpu = evidence.current(&metric::CPU);
+    let (cpu, limit) = (evidence.current(&metric::CPU), evidence.current(&metric::CPU_LIMIT).unwrap_or(1.0));
     let cause = match (cpu, evidence.metrics.waits.as_ref().ok()) {
-        (Some(cpu), _) if cpu >= duty / 2.0 => Bottleneck::Cpu,
+        (Some(cpu), _) if cpu / limit >= duty / 2.0 => Bottleneck::Cpu,
         (_, Some(_)) => Bottleneck::Other,
         (_, None) => Bottleneck::Unknown,
     };
@@ -36,7 +37,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     );
     let facts = [
         Some(format!("Syncs take {} of its time.", percent(syncs))),
-        cpu.map(|cpu| format!("It uses {} of a core.", percent(cpu))),
+        cpu.map(|cpu| format!("It uses {} of a core, and may use {}.", percent(cpu), percent(limit))),
         evidence.metrics.handlers.as_ref().ok().and_then(|handlers| busiest("handlers", handlers)),
         evidence.busiest_users(),
     ];

@@ -9,8 +9,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "queue-syncs",
-    text: "The schedd waits for syncs of its queue log: they take 10 ms or more each, or 40% of its time. The safe cure is to put \
-           JOB_QUEUE_LOG on a faster persistent disk, which gains nearly all that turning syncs off would. Places come from \
+    text: "The schedd waits for syncs of its queue log: they take 10 ms or more each, or 40% of its time. The \
+           safe cure is to put \
+           JOB_QUEUE_LOG on a faster persistent disk, which gains nearly all that turning syncs off would. Places \
+           come from \
            `--fast-dir` and the host's local disks, and are ranked by measured speed, other traffic and free space. \
            CONDOR_FSYNC = false, and after it tmpfs, are riskier alternatives.",
 };

@@ -8,8 +8,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "storm",
-    text: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% or more of its time, apart from \
-           any waiting on disks. From 24.3.0 on the finding names the user. More query workers are recommended only if there \
+    text: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% or more of its \
+           time, apart from \
+           any waiting on disks. From 24.3.0 on the finding names the user. More query workers are recommended only \
+           if there \
            are fewer than 8, or SchedLog says that they ran out.",
 };
 

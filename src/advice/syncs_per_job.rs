@@ -9,8 +9,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "syncs-per-job",
-    text: "More than 30 syncs for each job, where a submit takes 1, a vanilla job about 6 and a parallel one about 12. Before 7.7.2 \
-           the dedicated scheduler's syncs grew with the square of a parallel job's size. Otherwise something keeps editing jobs.",
+    text: "More than 30 syncs for each job, where a submit takes 1, a vanilla job about 6 and a parallel one \
+           about 12. Before 7.7.2 \
+           the dedicated scheduler's syncs grew with the square of a parallel job's size. Otherwise something keeps \
+           editing jobs.",
 };
 
 const TOO_MANY: f64 = 30.0;
@@ -34,7 +36,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         units::age(evidence.metrics.window)
     ));
     let (cause, remedy) = if evidence.settings.release < FIXED && evidence.metrics.has_parallel_jobs {
-        let cause = "Parallel jobs were submitted, and this release's dedicated scheduler syncs once for each pair of a job's procs. \
+        let cause = "Parallel jobs were submitted, and this release's dedicated scheduler syncs once for each \
+                     pair of a job's procs. \
                      A public report counted 26,458 syncs for 25.";
         (cause, Remedy::advice(format!("Upgrade to {FIXED} or later")))
     } else if evidence.settings.flag("SHADOW_LAZY_QUEUE_UPDATE") == Some(false) {

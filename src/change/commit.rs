@@ -40,7 +40,8 @@ impl Outcome {
             Self::Rehearsed { id } => format!("Done, on the scratch copy.{}", recorded(id)),
             Self::Unconfirmed { id, reason } => {
                 format!(
-                    "Written, but not confirmed by the schedd: {reason}. Run the same change again once it answers, or it takes effect at its next start.{}",
+                    "Written, but not confirmed by the schedd: {reason}. Run the same change again once it \
+                     answers, or it takes effect at its next start.{}",
                     recorded(id)
                 )
             }
@@ -54,7 +55,8 @@ impl Changer {
         let folder = folder_of(&plan.file);
         if plan.details.schedd.is_none() && self.mode == Mode::Live {
             bail!(
-                "the schedd is not running, so it could not confirm a change. Start it, or add --while-stopped to write the file anyway."
+                "the schedd is not running, so it could not confirm a change. Start it, or add \
+                 --while-stopped to write the file anyway."
             );
         }
         eaccess(folder, AccessFlags::W_OK).map_err(|error| {
@@ -135,7 +137,8 @@ impl Changer {
             Some(Confirmation::Confirmed) => Ok(Outcome::Confirmed { id }),
             Some(Confirmation::NotYet(reason)) => Ok(Outcome::Unconfirmed { id, reason }),
             Some(Confirmation::Died) => bail!(
-                "the schedd exited at the reconfig. The end of SchedLog says why; if that is another line of the config, \
+                "the schedd exited at the reconfig. The end of SchedLog says why; if that is another line of \
+                 the config, \
  it cannot start again until that line is put right"
             ),
         }

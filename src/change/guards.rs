@@ -82,7 +82,8 @@ impl Guards<'_> {
             ensure!(from == to, "{name} would change from {} to {}. {HOW_TO_MOVE}", from.display(), to.display());
             ensure!(
                 !now.is_pending(),
-                "{name} is {} in the files ({}), but the schedd runs with {}. A reconfig would set that move going. Put the line back first.",
+                "{name} is {} in the files ({}), but the schedd runs with {}. A reconfig would set that move \
+                 going. Put the line back first.",
                 from.display(),
                 now.origin(),
                 now.in_effect().unwrap_or("")
@@ -92,7 +93,8 @@ impl Guards<'_> {
         if let Some((open, configured)) = open.zip(self.settings_after.queue_log().map(|log| real(&log))) {
             ensure!(
                 *open == configured || *open == configured.with_added_extension("tmp"),
-                "the schedd has {} open, but the config says {}, so its next restart loses the queue. Put that right first; see `condor-tune check`.",
+                "the schedd has {} open, but the config says {}, so its next restart loses the queue. Put \
+                 that right first; see `condor-tune check`.",
                 open.display(),
                 configured.display()
             );
@@ -128,7 +130,8 @@ impl Guards<'_> {
                 |line: &&Assignment| line.origin.file() == self.pretend.map(|(file, _)| file) && line.name == *name;
             ensure!(
                 after.assignments.iter().any(|line| is_ours(&line)),
-                "HTCondor would not read the managed file. See that LOCAL_CONFIG_DIR_EXCLUDE_REGEXP does not match its name."
+                "HTCondor would not read the managed file. See that LOCAL_CONFIG_DIR_EXCLUDE_REGEXP does not \
+                 match its name."
             );
             let ours = Expander::hopeful(self.after).text(&wanted[name]).ok();
             if let Some(winner) = winner.filter(|winner| {
@@ -179,11 +182,13 @@ impl Guards<'_> {
             Some((running, limit)) if limit >= running => Ok(()),
             Some((running, limit)) => {
                 bail!(
-                    "{KNOB} would be {limit}, and {running} jobs are running: the schedd would evict the rest. Wait until fewer run, or choose a higher limit."
+                    "{KNOB} would be {limit}, and {running} jobs are running: the schedd would evict the \
+                     rest. Wait until fewer run, or choose a higher limit."
                 )
             }
             None => bail!(
-                "{KNOB} would change, and it cannot be told whether that evicts running jobs. Try again when the schedd answers, with a plain number."
+                "{KNOB} would change, and it cannot be told whether that evicts running jobs. Try again when \
+                 the schedd answers, with a plain number."
             ),
         }
     }

@@ -173,7 +173,8 @@ impl Changer {
     ) -> Result<Draft> {
         if let Some(name) = profile.extra.keys().next() {
             bail!(
-                "{name} is under [extra], and a knob outside the catalogue cannot be checked before the schedd sees it. Remove it, or use `export`."
+                "{name} is under [extra], and a knob outside the catalogue cannot be checked before the \
+                 schedd sees it. Remove it, or use `export`."
             );
         }
         let review = profile.clone().complete()?.review(Some(config.release()), false);

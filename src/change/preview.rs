@@ -53,7 +53,8 @@ pub fn agree(ours: &Settings, theirs: &Values) -> Result<()> {
     both.note_running(theirs);
     match both.knobs.iter().find(|setting| setting.is_pending()) {
         Some(setting) => bail!(
-            "HTCondor reads {} as \"{}\", where condor-tune expected \"{}\". Use `export`, and make this change by hand.",
+            "HTCondor reads {} as \"{}\", where condor-tune expected \"{}\". Use `export`, and make this \
+             change by hand.",
             setting.name,
             setting.in_effect().unwrap_or(""),
             setting.on_disk().unwrap_or("")

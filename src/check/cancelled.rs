@@ -6,7 +6,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "cancelled-knob",
-    text: "A knob that was set, but that another makes pointless, as CONDOR_FSYNC = false does to ENABLE_USERLOG_FSYNC = true.",
+    text: "A knob that was set, but that another makes pointless, as CONDOR_FSYNC = false does to \
+         ENABLE_USERLOG_FSYNC = true.",
 };
 
 /// The knob, when its value is in vain, why, and how much that matters.

@@ -6,7 +6,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "changed-default",
-    text: "With `--condor-version`: a knob that the config leaves alone, and whose default in that release differs from the \
+    text: "With `--condor-version`: a knob that the config leaves alone, and whose default in that release \
+           differs from the \
            installed one's.",
 };
 

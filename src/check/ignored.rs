@@ -3,7 +3,8 @@ use crate::finding::{About, Finding, Severity};
 
 pub const ABOUT: About = About {
     name: "ignored-knob",
-    text: "A knob that this release does not read, because it came later or has been removed. With `--condor-version` this \
+    text: "A knob that this release does not read, because it came later or has been removed. With \
+           `--condor-version` this \
            shows what an upgrade would silently drop.",
 };
 

@@ -6,7 +6,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "live-backup",
-    text: "A file in LOCAL_CONFIG_DIR that looks like a backup or a draft, and that HTCondor reads all the same. `x.conf.bak` \
+    text: "A file in LOCAL_CONFIG_DIR that looks like a backup or a draft, and that HTCondor reads all the \
+           same. `x.conf.bak` \
            sorts after `x.conf`, so the old values win.",
 };
 

@@ -7,7 +7,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "misspelt-knob",
-    text: "A name that HTCondor does not know, a letter or two away from one that it does. HTCondor takes any name in silence. \
+    text: "A name that HTCondor does not know, a letter or two away from one that it does. HTCondor takes any \
+           name in silence. \
            Names that the config mentions elsewhere count as the site's own macros, and are left alone.",
 };
 

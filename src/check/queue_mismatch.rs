@@ -3,7 +3,8 @@ use crate::finding::{About, Finding, Severity};
 
 pub const ABOUT: About = About {
     name: "queue-log-mismatch",
-    text: "The config names another queue log than the one that the schedd has open. Nothing shows until its next restart, when \
+    text: "The config names another queue log than the one that the schedd has open. Nothing shows until its \
+           next restart, when \
            it finds an empty or stale queue and the jobs are gone. Seeing the open file needs root.",
 };
 
@@ -19,5 +20,6 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let finding = Finding::new(&ABOUT, Severity::Critical, "The next restart of the schedd loses the queue")
         .because(format!("The schedd has {open_name} open, but the config says {}.", configured.path.display()))
         .on(subject.queue_placement());
-    vec![finding.so("Do not restart it. Point the config back at the open file, and move the queue only while the schedd is stopped.")]
+    vec![finding.so("Do not restart it. Point the config back at the open file, and move the queue only while the \
+         schedd is stopped.")]
 }

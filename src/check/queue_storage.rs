@@ -3,7 +3,8 @@ use crate::finding::{About, Finding, Severity};
 
 pub const ABOUT: About = About {
     name: "queue-storage",
-    text: "The queue log is in memory, where any reboot loses every job, or on a network file system, where each commit waits \
+    text: "The queue log is in memory, where any reboot loses every job, or on a network file system, where \
+           each commit waits \
            for the server and an outage stops the schedd.",
 };
 

@@ -6,8 +6,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "release-fault",
-    text: "A slowness that belongs to the release, and that no knob cures safely: job logs synced by condor_submit itself before \
-           7.6.0, the daemon log reopened for every line before 7.7.0, quadratic syncs in the dedicated scheduler before 7.7.2, \
+    text: "A slowness that belongs to the release, and that no knob cures safely: job logs synced by \
+           condor_submit itself before \
+           7.6.0, the daemon log reopened for every line before 7.7.0, quadratic syncs in the dedicated scheduler \
+           before 7.7.2, \
            and DAGMan's sleep at start-up before 8.9.4.",
 };
 

@@ -6,8 +6,10 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "syntax",
-    text: "A line that HTCondor cannot read, or reads differently from how it looks: a byte-order mark, a missing `=`, an \
-           unclosed `if`, a missing include, an unknown template, or `+=` before 25.11.0. A critical one stops every HTCondor \
+    text: "A line that HTCondor cannot read, or reads differently from how it looks: a byte-order mark, a \
+           missing `=`, an \
+           unclosed `if`, a missing include, an unknown template, or `+=` before 25.11.0. A critical one stops every \
+           HTCondor \
            program on the host at its next start or reconfig.",
 };
 

@@ -52,7 +52,8 @@ fn each_fault_is_found_on_its_line() {
 #[test]
 fn a_sites_own_macros_and_sound_settings_pass_in_silence() {
     for text in [
-        "MY_SPOOL = /x\nSPOOL2 = /y\nSCHEDD2_DEBUG = D_PID\nSTARTD_DEBUG = D_PID\nMAX_NUM_STARTD_LOG = 3\nSCHEDD2.SPOOL = /z",
+        "MY_SPOOL = /x\nSPOOL2 = /y\nSCHEDD2_DEBUG = D_PID\nSTARTD_DEBUG = D_PID\nMAX_NUM_STARTD_LOG = \
+         3\nSCHEDD2.SPOOL = /z",
         "MAX_JOB_RUNNING = 5\nMAX_JOBS_RUNNING = 2 * $(MAX_JOB_RUNNING)",
         "EVENT_LOGS = true\nif $(EVENT_LOGS)\nEVENT_LOG = /log/events\nendif",
         "SCHEDD_DEBUG = D_PID\nSCHEDD_DEBUG = $(SCHEDD_DEBUG) D_COMMAND\nSHADOW.SCHEDD_DEBUG = $(SCHEDD_DEBUG)",

@@ -6,7 +6,8 @@ use crate::{
 
 pub const ABOUT: About = About {
     name: "unresolved",
-    text: "A part of the config that could not be worked out, and so was not checked: a command's output, a template with \
+    text: "A part of the config that could not be worked out, and so was not checked: a command's output, a \
+           template with \
            `--offline`, a random value, or a file that only root may read.",
 };
 

@@ -4,7 +4,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::{knob::Risk, release::Release, report::export::Format};
 
-const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, or a schedd that does not answer; 2 an error or a refusal, with \
+const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, or a schedd that does not answer; 2 an error or a \
+                           refusal, with \
                            nothing changed; 3 changed, but not yet confirmed by the schedd.";
 
 /// Find out why an HTCondor schedd is slow, and tune it without losing jobs.

@@ -44,7 +44,8 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
     )?)?;
     if review.places_the_queue {
         output::note(
-            "This says where the queue is kept. Installing it without moving the queue loses every job; see its warnings.",
+            "This says where the queue is kept. Installing it without moving the queue loses every job; see \
+             its warnings.",
         );
     }
     Ok(Exit::Fine)

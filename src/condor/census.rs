@@ -73,9 +73,12 @@ mod tests {
 
     #[test]
     fn counts_jobs_whatever_the_order_of_records() {
-        let log = "107 2 CreationTimestamp 1\n101 0.0 Job Machine\n101 0.1 Owner x\n101 1.1 Job Machine\n101 2.0 Job Machine\n\
-                   101 01.-1 Job Machine\n103 01.-1 QDate 100\n103 01.-1 Owner \"ann\"\n101 1.0 Job Machine\n101 1.2 Job Machine\n\
-                   101 2.-2 ClusterPvt (empty)\n103 02.-1 QDate 500\n103 02.-1 Owner \"bob\"\n105 \n102 2.0\n102 02.-1\n102 1.2\n106 ";
+        let log = "107 2 CreationTimestamp 1\n101 0.0 Job Machine\n101 0.1 Owner x\n101 1.1 Job Machine\n101 \
+                   2.0 Job Machine\n\
+                   101 01.-1 Job Machine\n103 01.-1 QDate 100\n103 01.-1 Owner \"ann\"\n101 1.0 Job Machine\n101 1.2 \
+                   Job Machine\n\
+                   101 2.-2 ClusterPvt (empty)\n103 02.-1 QDate 500\n103 02.-1 Owner \"bob\"\n105 \n102 2.0\n102 \
+                   02.-1\n102 1.2\n106 ";
         let mut roll = Roll::default();
         for line in log.lines() {
             roll.take(line);

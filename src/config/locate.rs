@@ -17,7 +17,8 @@ impl fmt::Display for NotFound {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,
-            "found no HTCondor config. Looked for: {}. Name the root config file with --config, or try `condor-tune --demo`.",
+            "found no HTCondor config. Looked for: {}. Name the root config file with --config, or try \
+             `condor-tune --demo`.",
             self.looked_for.join("; ")
         )
     }

@@ -1,6 +1,7 @@
 //! What the kernel knows, which stays readable while the schedd is stuck.
 
 pub mod accounts;
+mod cgroup;
 pub mod disks;
 pub mod mounts;
 pub mod process;

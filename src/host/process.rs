@@ -10,7 +10,7 @@ use procfs::process::{LimitValue, Process};
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::Fact;
+use super::{Fact, cgroup};
 use crate::{sys, units::KIB};
 
 /// One process, told apart from any that later gets its id.
@@ -30,6 +30,9 @@ pub struct Usage {
     pub resident_bytes: u64,
     /// Of its cgroup where that has a limit, else of the host.
     pub memory_limit: u64,
+    /// In cores, where its cgroup has one.
+    #[serde(default)]
+    pub cpu_quota: Option<f64>,
     pub descriptor_limit: Option<u64>,
     pub descriptors: Fact<usize>,
     /// Bytes read from and written to storage.
@@ -136,6 +139,10 @@ impl Identity {
                 .cgroup_limits()
                 .map_or(u64::MAX, |limits| limits.total_memory)
                 .min(system.total_memory()),
+            cpu_quota: cgroup::cpu_quota(
+                Path::new("/sys/fs/cgroup"),
+                &fs::read_to_string(self.proc_file("cgroup")).unwrap_or_default(),
+            ),
             descriptor_limit,
             descriptors,
             // sysinfo gives zero for I/O that it may not read.

@@ -1,12 +1,15 @@
 //! The system call that a process is in, and on which file. Looking never stops the process.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io,
     os::unix::fs::FileExt,
 };
 
 use super::process::Identity;
+
+const MOST_PATHS_SEEN: usize = 2000;
 
 /// What the first arguments of a call are.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,12 +86,14 @@ pub struct Observer {
     process: Identity,
     syscall: File,
     memory: File,
+    paths_seen: HashSet<String>,
 }
 
 impl Observer {
     /// Needs root, or the right to trace the process.
     pub fn new(process: Identity) -> io::Result<Self> {
-        let observer = Self {
+        let mut observer = Self {
+            paths_seen: HashSet::new(),
             process,
             syscall: File::open(process.proc_file("syscall"))?,
             memory: File::open(process.proc_file("mem"))?,
@@ -97,7 +102,7 @@ impl Observer {
     }
 
     /// Fails once the process is gone.
-    pub fn look(&self) -> io::Result<Activity> {
+    pub fn look(&mut self) -> io::Result<Activity> {
         let line = self.line()?;
         let mut fields = line.split_whitespace();
         let number = match fields.next() {
@@ -117,13 +122,20 @@ impl Observer {
             Subject::Path => self.path(None, argument()),
             Subject::PathAt => self.path(Some(argument()), argument()),
         };
-        let as_user = self.effective_user();
-        // If the call has ended since, its buffer may hold anything by now.
-        Ok(match path.filter(|_| subject == Subject::Descriptor || self.line().is_ok_and(|again| again == line)) {
+        Ok(match path.filter(|path| subject == Subject::Descriptor || self.vouch_for(path, &line)) {
             Some(path) if path.starts_with("socket:") => Activity::Network { call },
-            Some(path) if path.starts_with('/') => Activity::File { call, path, as_user },
+            Some(path) if path.starts_with('/') => Activity::File { call, path, as_user: self.effective_user() },
             _ => Activity::Other { call },
         })
+    }
+
+    /// Once a call has ended its buffer may hold anything, so then only a path seen before is believed.
+    fn vouch_for(&mut self, path: &str, line: &str) -> bool {
+        if self.paths_seen.len() >= MOST_PATHS_SEEN {
+            self.paths_seen.clear();
+        }
+        self.paths_seen.contains(path)
+            || self.line().is_ok_and(|again| again == line) && self.paths_seen.insert(path.to_owned())
     }
 
     fn line(&self) -> io::Result<String> {

@@ -31,7 +31,8 @@ pub const FSYNC_RATE: Metric = metric(
     "fsync rate",
     PerSecond,
     READ,
-    "The rise of DCfsync between two direct queries. It covers the queue log, job logs and the event log together, but not \
+    "The rise of DCfsync between two direct queries. It covers the queue log, job logs and the event log \
+     together, but not \
      shadows, and stands still when CONDOR_FSYNC is false. Releases before 8.3.2 lack it.",
 );
 pub const FSYNC_LATENCY: Metric = metric(
@@ -39,7 +40,8 @@ pub const FSYNC_LATENCY: Metric = metric(
     "fsync latency",
     Seconds,
     READ,
-    "The mean over the window: the rise of DCfsyncRuntime over that of DCfsync. A mean hides the slowest syncs; `probe disk` \
+    "The mean over the window: the rise of DCfsyncRuntime over that of DCfsync. A mean hides the slowest \
+     syncs; `probe disk` \
      gives percentiles.",
 );
 pub const FSYNC_BUSY: Metric = metric(
@@ -54,7 +56,8 @@ pub const DUTY_CYCLE: Metric = metric(
     "duty cycle",
     Ratio,
     READ,
-    "The share of the window outside the main loop's wait, from DCPumpCycleSum and DCSelectWaittime. Waiting for a disk or a \
+    "The share of the window outside the main loop's wait, from DCPumpCycleSum and DCSelectWaittime. Waiting \
+     for a disk or a \
      slow client counts as busy. Above 0.95 the schedd is overloaded.",
 );
 pub const SUBMIT_RATE: Metric = metric(
@@ -69,7 +72,8 @@ pub const SUBMIT_LATENCY: Metric = metric(
     "submit latency",
     Seconds,
     READ,
-    "After a probe, the median time of `condor_submit` for one held job without a log. Otherwise an estimate: the time that \
+    "After a probe, the median time of `condor_submit` for one held job without a log. Otherwise an estimate: \
+     the time that \
      our own query took, which also starts a tool and waits its turn, plus one sync and one job-log event.",
 );
 pub const LOG_CACHE_HIT_RATIO: Metric = metric(
@@ -79,7 +83,8 @@ pub const LOG_CACHE_HIT_RATIO: Metric = metric(
     ROOT,
     "The share of the schedd's job-log writes that needed no open, counted with fanotify on the logs' folders. \
      A log's first event always misses. It is estimated from the queue log \
-     for a folder that is new or cannot be watched, and without root from SchedLog at D_FULLDEBUG. The cache was removed \
+     for a folder that is new or cannot be watched, and without root from SchedLog at D_FULLDEBUG. The cache was \
+     removed \
      after 25.5.1.",
 );
 pub const JOBS_AT_RISK: Metric = metric(
@@ -87,7 +92,8 @@ pub const JOBS_AT_RISK: Metric = metric(
     "jobs at risk",
     Count,
     ANYONE,
-    "Acknowledged jobs that a power cut would lose now. It is 0 with a synced queue on a disk, and the whole queue on tmpfs. \
+    "Acknowledged jobs that a power cut would lose now. It is 0 with a synced queue on a disk, and the whole \
+     queue on tmpfs. \
      With CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in the queue log, \
      and for that long after a compaction the whole queue, except on ext4 with its default options; \
      without \
@@ -112,7 +118,8 @@ pub const JOB_LOGS_IN_USE: Metric = metric(
     "job logs in use",
     Count,
     ROOT,
-    "Distinct logs named by the submits of the last 5 minutes, from the queue log, up to 20,000. Before we start watching, only \
+    "Distinct logs named by the submits of the last 5 minutes, from the queue log, up to 20,000. Before we \
+     start watching, only \
      the log's last 2 MiB are known.",
 );
 pub const JOB_LOG_EVENT_RATE: Metric = metric(
@@ -127,7 +134,8 @@ pub const JOB_LOG_OPEN_RATE: Metric = metric(
     "job-log opens",
     PerSecond,
     ROOT,
-    "Opens of job logs by the schedd, from the same sources as the hit ratio. The kernel merges events that we are slow to read, \
+    "Opens of job logs by the schedd, from the same sources as the hit ratio. The kernel merges events that \
+     we are slow to read, \
      so on fast storage it can fall short.",
 );
 pub const JOB_LOG_OPEN_LATENCY: Metric = metric(
@@ -156,7 +164,8 @@ pub const SYNCS_PER_JOB: Metric = metric(
     "syncs per job",
     Count,
     READ,
-    "Syncs over the largest of the jobs submitted, started and exited in the window. A submit takes 1, and a vanilla job about \
+    "Syncs over the largest of the jobs submitted, started and exited in the window. A submit takes 1, and a \
+     vanilla job about \
      6 from submit to exit.",
 );
 pub const DAEMON_LOG_LINE_RATE: Metric = metric(
@@ -210,6 +219,14 @@ pub const CPU: Metric = metric(
     ANYONE,
     "The schedd's own CPU time as a share of one core, from /proc. Shadows and query workers are not included.",
 );
+pub const CPU_LIMIT: Metric = metric(
+    "cpu_limit",
+    "CPU limit",
+    Ratio,
+    ANYONE,
+    "One core, since the schedd has one thread, or its cgroup's quota where that is less. Its \
+     children share that quota.",
+);
 pub const MEMORY: Metric = metric("memory", "memory", Bytes, ANYONE, "The schedd's resident memory, from /proc.");
 pub const MEMORY_LIMIT: Metric = metric(
     "memory_limit",
@@ -226,7 +243,8 @@ pub const IO_READ_RATE: Metric = metric(
     "disk reads",
     BytesPerSecond,
     ROOT,
-    "From /proc/PID/io. The kernel adds a child's total when it exits, and leaves out some network and FUSE file systems.",
+    "From /proc/PID/io. The kernel adds a child's total when it exits, and leaves out some network \
+     and FUSE file systems.",
 );
 pub const IO_WRITE_RATE: Metric = metric(
     "io_write_rate",
@@ -236,7 +254,7 @@ pub const IO_WRITE_RATE: Metric = metric(
     "From /proc/PID/io, in whole pages, with the same limits as reads.",
 );
 
-pub const ALL: [&Metric; 31] = [
+pub const ALL: [&Metric; 32] = [
     &FSYNC_RATE,
     &FSYNC_LATENCY,
     &FSYNC_BUSY,
@@ -262,6 +280,7 @@ pub const ALL: [&Metric; 31] = [
     &JOBS_QUEUED,
     &JOBS_RUNNING,
     &CPU,
+    &CPU_LIMIT,
     &MEMORY,
     &MEMORY_LIMIT,
     &DESCRIPTORS,

@@ -17,6 +17,7 @@ pub fn fill(readings: &mut Readings, window: &Window) {
         (&metric::CPU, per_second(|usage| Ok(usage.cpu_seconds))),
         (&metric::IO_READ_RATE, per_second(|usage| Ok(usage.io.clone()?.0 as f64))),
         (&metric::IO_WRITE_RATE, per_second(|usage| Ok(usage.io.clone()?.1 as f64))),
+        (&metric::CPU_LIMIT, now(|usage| Ok(usage.cpu_quota.unwrap_or(1.0).min(1.0)))),
         (&metric::MEMORY, now(|usage| Ok(usage.resident_bytes as f64))),
         (&metric::MEMORY_LIMIT, now(|usage| Ok(usage.memory_limit as f64))),
         (&metric::DESCRIPTORS, now(|usage| Ok(usage.descriptors.clone()? as f64))),

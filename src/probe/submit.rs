@@ -63,7 +63,10 @@ pub fn run(tools: &Tools, address: &Address, count: usize) -> Result<SubmitProbe
 
     let constraint = format!("{MARKER} =?= \"{marker}\"");
     let removed = tools.remove(address, &constraint, PATIENCE).with_context(|| {
-        format!("probe jobs may be left. They expire in {EXPIRES_AFTER_SECONDS} s, or run: condor_rm -constraint '{constraint}'")
+        format!(
+            "probe jobs may be left. They expire in {EXPIRES_AFTER_SECONDS} s, or run: condor_rm -constraint \
+             '{constraint}'"
+        )
     });
     if interrupt::requested() {
         removed?;

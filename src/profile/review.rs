@@ -11,12 +11,16 @@ use crate::{
 
 const PLACEMENT: [&str; 3] = ["SPOOL", "JOB_QUEUE_LOG", "LOCAL_DIR"];
 
-const MOVE_WARNING: &str = "WARNING: this says where the job queue is kept. If that is a new place, a schedd that starts \
-    with it finds an empty queue and loses every job, without an error. Do not just reconfigure. Move the queue by hand:";
+const MOVE_WARNING: &str = "WARNING: this says where the job queue is kept. If that is a new place, a schedd \
+                            that starts \
+    with it finds an empty queue and loses every job, without an error. Do not just reconfigure. Move the queue by \
+    hand:";
 const MOVE_STEPS: [&str; 6] = [
-    "1. Create the new folder on a persistent disk, owned by the daemons' account. For the log alone, keep it outside SPOOL.",
+    "1. Create the new folder on a persistent disk, owned by the daemons' account. For the log \
+     alone, keep it outside SPOOL.",
     "2. Note `condor_q -allusers -totals`. Stop the schedd with `condor_off -fast -daemon schedd`, and wait until its \
-     process is gone. Running jobs reconnect later; local-universe jobs are killed. To move SPOOL, stop every daemon on the \
+     process is gone. Running jobs reconnect later; local-universe jobs are killed. To move SPOOL, stop every daemon \
+     on the \
      host, and first let spooled jobs and job factories finish, since they keep the old path.",
     "3. Copy job_queue.log, or all of SPOOL, with `cp -a`. Run `sync`, and compare with `cmp` or `diff -r`.",
     "4. Only now install this config.",

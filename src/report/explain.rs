@@ -28,6 +28,13 @@ pub fn rules() -> impl Iterator<Item = (&'static About, &'static str)> {
         .chain(advice::RULES.iter().map(|(about, _)| (*about, "advise")))
 }
 
+fn names() -> impl Iterator<Item = &'static str> {
+    knob::names()
+        .chain(rules().map(|(about, _)| about.name))
+        .chain(catalogue::ALL.map(|metric| metric.name))
+        .chain(PRESETS.map(|(name, _)| name))
+}
+
 impl Topic {
     pub fn find(name: &str) -> Result<Self> {
         let is_it = |other: &str| other.eq_ignore_ascii_case(name);
@@ -35,16 +42,12 @@ impl Topic {
             .or_else(|| rules().find(|(about, _)| is_it(about.name)).map(|(about, command)| Self::Rule(about, command)))
             .or_else(|| catalogue::ALL.into_iter().find(|metric| is_it(metric.name)).map(Self::Metric))
             .or_else(|| Profile::presets().into_iter().find(|preset| is_it(&preset.name)).map(Self::Preset));
-        let names = knob::names()
-            .chain(rules().map(|(about, _)| about.name))
-            .chain(catalogue::ALL.map(|metric| metric.name))
-            .chain(PRESETS.map(|(name, _)| name));
         match topic {
             Some(topic) => Ok(topic),
             None => bail!(
                 "{} is no knob, rule, metric or preset that condor-tune knows.{}",
                 text::excerpt(name),
-                text::suggestion(name, names)
+                text::suggestion(name, names())
             ),
         }
     }
@@ -103,4 +106,17 @@ pub fn knob_facts(knob: &Knob) -> Vec<(&'static str, String)> {
         ("Caveat", knob.caveat.clone()),
     ];
     facts.into_iter().filter_map(|(label, fact)| Some((label, fact?))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_means_two_things() {
+        let names: Vec<String> = names().map(str::to_ascii_lowercase).collect();
+        let repeated: Vec<_> =
+            names.iter().filter(|name| names.iter().filter(|other| other == name).count() > 1).collect();
+        assert!(repeated.is_empty(), "{repeated:?}");
+    }
 }

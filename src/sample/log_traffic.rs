@@ -29,8 +29,8 @@ pub struct Counter {
     seen: Arc<Mutex<Traffic>>,
     /// By device: the kernel refuses to mix some file systems in one group.
     groups: HashMap<u64, Arc<Fanotify>>,
-    /// With the group that watches it, if that worked.
-    folders: HashMap<PathBuf, Option<Arc<Fanotify>>>,
+    /// With its device and inode, if it could be marked.
+    folders: HashMap<PathBuf, Option<(u64, u64)>>,
 }
 
 impl Counter {
@@ -52,17 +52,27 @@ impl Counter {
 
     /// Watches these folders and no others. This hangs on a dead mount.
     pub fn watch_only(&mut self, wanted: &[&Path]) {
-        for (folder, group) in self.folders.extract_if(|folder, _| !wanted.contains(&folder.as_path())) {
-            group.map(|group| group.mark(MarkFlags::FAN_MARK_REMOVE, WATCHED, AT_FDCWD, Some(&folder)));
+        let dropped: Vec<_> = self.folders.extract_if(|folder, _| !wanted.contains(&folder.as_path())).collect();
+        for (folder, marked) in dropped {
+            // A mark belongs to the inode, which another wanted path may lead to.
+            let unshared = marked.filter(|marked| !self.folders.values().any(|other| *other == Some(*marked)));
+            if let Some(group) = unshared.and_then(|(device, _)| self.groups.get(&device)) {
+                let _ = group.mark(MarkFlags::FAN_MARK_REMOVE, WATCHED, AT_FDCWD, Some(&folder));
+            }
         }
         for folder in wanted.iter().take(MOST_FOLDERS) {
             if !self.folders.contains_key(*folder) {
-                let flags = MarkFlags::FAN_MARK_ADD | MarkFlags::FAN_MARK_ONLYDIR;
-                let group =
-                    self.group_for(folder).filter(|group| group.mark(flags, WATCHED, AT_FDCWD, Some(*folder)).is_ok());
-                self.folders.insert(folder.to_path_buf(), group);
+                let marked = self.mark(folder);
+                self.folders.insert(folder.to_path_buf(), marked);
             }
         }
+    }
+
+    fn mark(&mut self, folder: &Path) -> Option<(u64, u64)> {
+        let about = folder.metadata().ok()?;
+        let flags = MarkFlags::FAN_MARK_ADD | MarkFlags::FAN_MARK_ONLYDIR;
+        self.group_for(about.dev())?.mark(flags, WATCHED, AT_FDCWD, Some(folder)).ok()?;
+        Some((about.dev(), about.ino()))
     }
 
     /// What was counted since the last call.
@@ -70,8 +80,7 @@ impl Counter {
         std::mem::take(&mut sys::lock(&self.seen))
     }
 
-    fn group_for(&mut self, folder: &Path) -> Option<Arc<Fanotify>> {
-        let device = folder.metadata().ok()?.dev();
+    fn group_for(&mut self, device: u64) -> Option<Arc<Fanotify>> {
         // Without root the kernel takes the marks, but does not say whose events they are.
         if !self.groups.contains_key(&device) && self.groups.len() < MOST_FILE_SYSTEMS && sys::is_root() {
             // Reporting file ids spares the kernel from opening each file for us.

@@ -75,6 +75,7 @@ impl Load {
             cpu_seconds: self.cpu * time,
             resident_bytes: GIB,
             memory_limit: 64 * GIB,
+            cpu_quota: None,
             descriptor_limit: Some(4096),
             descriptors: Ok(20),
             io: Ok((0, 0)),

@@ -40,7 +40,7 @@ impl Sampler {
         let observer = Observer::new(process).map_err(|_| "needs root, to read /proc/PID/syscall".to_owned())?;
         let tally = Arc::new(Mutex::new(Tally::default()));
         let shared = Arc::downgrade(&tally);
-        let spawned = thread::Builder::new().spawn(move || watch(&observer, &shared, pause, may_doze));
+        let spawned = thread::Builder::new().spawn(move || watch(observer, &shared, pause, may_doze));
         spawned.map(|_| Self(tally)).map_err(|error| error.to_string())
     }
 
@@ -72,7 +72,7 @@ impl Sampler {
     }
 }
 
-fn watch(observer: &Observer, tally: &Weak<Mutex<Tally>>, pause: Duration, may_doze: bool) -> Option<()> {
+fn watch(mut observer: Observer, tally: &Weak<Mutex<Tally>>, pause: Duration, may_doze: bool) -> Option<()> {
     let (mut looked, mut last_busy) = (Instant::now(), Instant::now());
     let mut own_user = None;
     let mut phase = 0.0;

@@ -219,16 +219,26 @@ fn generated_trees_read_the_same(release: &'static str) {
     let names: Vec<String> = (0..8).map(|index| format!("K{index}")).chain(["DAEMON_LIST".to_owned()]).collect();
     let (cases, compared) = (std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap()), Cell::new(0));
     let config = Config { cases, failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
-    let outcome = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha)).run(&tree, |(files, included, is_named)| {
-        let site = Site::new();
-        site.write("condor_config", "N = 6 * 7\nP = /top/dir/name.ext\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\nLOCAL_CONFIG_FILE = $(CONFIG_ROOT)/local\n");
-        site.write("included", included + "\n");
-        for (name, (text, ends_in_newline)) in FILES.iter().zip(files) {
-            site.write(name, text + if ends_in_newline { "\n" } else { "" });
-        }
-        compared.set(compared.get() + compare(&site, release, is_named.then_some("local"), &names).map_err(TestCaseError::fail)?);
-        Ok(())
-    });
+    let outcome = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha)).run(
+        &tree,
+        |(files, included, is_named)| {
+            let site = Site::new();
+            site.write(
+                "condor_config",
+                "N = 6 * 7\nP = /top/dir/name.ext\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\nLOCAL_CONFIG_FILE \
+             = $(CONFIG_ROOT)/local\n",
+            );
+            site.write("included", included + "\n");
+            for (name, (text, ends_in_newline)) in FILES.iter().zip(files) {
+                site.write(name, text + if ends_in_newline { "\n" } else { "" });
+            }
+            compared.set(
+                compared.get()
+                    + compare(&site, release, is_named.then_some("local"), &names).map_err(TestCaseError::fail)?,
+            );
+            Ok(())
+        },
+    );
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
     println!("{} values compared in {cases} trees", compared.get());
     assert!(compared.get() > cases as usize * names.len() / 2);

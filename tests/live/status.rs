@@ -235,3 +235,18 @@ fn a_recording_replays_and_can_be_redacted(release: &'static str) {
         assert!(!text.contains(secret), "{secret} is still there");
     }
 }
+
+/// The schedd names a log by the job's path, and the kernel by the real one, which comes and goes with each open.
+#[test]
+#[ignore = "needs HTCondor: run scripts/test-live"]
+fn a_folder_reached_by_two_paths_stays_watched() {
+    let pool = Pool::prepare(OLD).slow("home", Delays { write: 10, ..Delays::default() }).start("");
+    std::os::unix::fs::symlink(pool.path("home"), pool.path("link")).unwrap();
+    let file = pool.path("recording").display().to_string();
+    pool.under_submits("log = ../link/job.log\nqueue 2", || {
+        pool.tune(&["record", &file, "--duration", "4", "--interval", "0.1"]).exits(0)
+    });
+    let status = pool.tune(&["--replay", &file, "status", "--json"]).exits(0).json();
+    assert_within(0.15, metric(&status, "job_log_event_rate"), metric(&status, "submit_rate"), "events");
+    assert_eq!(metric(&status, "job_logs_in_use"), 1.0);
+}

@@ -22,7 +22,9 @@ use super::{BINARY, Ran, contents, wait_for, wait_until};
 
 pub const OLD: &str = "23.9";
 pub const NEW: &str = "25.14";
-pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR STARTD\nNUM_CPUS = 4\nNEGOTIATOR_INTERVAL = 2\nNEGOTIATOR_CYCLE_DELAY = 1";
+pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR STARTD\nNUM_CPUS = \
+                              4\nNEGOTIATOR_INTERVAL = \
+     2\nNEGOTIATOR_CYCLE_DELAY = 1";
 
 pub fn lab() -> PathBuf {
     std::env::var_os("CONDOR_TUNE_LAB")

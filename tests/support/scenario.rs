@@ -90,7 +90,9 @@ pub const SCENARIOS: [Scenario; 12] = [
     Scenario {
         name: "verbose, reopened daemon log",
         prepare: |pool| {
-            let config = "SCHEDD_LOG = $(LOCAL_DIR)/logs/SchedLog\nSCHEDD_DEBUG = D_PID D_FULLDEBUG\nSCHEDD_LOG_KEEP_OPEN = false";
+            let config = "SCHEDD_LOG = $(LOCAL_DIR)/logs/SchedLog\nSCHEDD_DEBUG = D_PID \
+                          D_FULLDEBUG\nSCHEDD_LOG_KEEP_OPEN \
+                 = false";
             pool.slow("logs", Delays { open: 3, ..Delays::default() }).start(config)
         },
         step: SERIAL,
@@ -156,8 +158,10 @@ pub const SCENARIOS: [Scenario; 12] = [
     },
     Scenario {
         name: "slow DAG",
+        // Otherwise the schedd's own pause before it starts a local job would hide DAGMan's.
+        prepare: |pool| pool.start("SCHEDD_MIN_INTERVAL = 0"),
         step: run_a_dag,
-        rule: "dagman",
+        rule: "slow-dags",
         knobs: [&["DAGMAN_USER_LOG_SCAN_INTERVAL"]; 2],
         ..HEALTHY
     },
@@ -186,7 +190,7 @@ impl Scenario {
 
     pub fn under_load<T>(&self, pool: &Pool, work: impl FnOnce() -> T) -> T {
         // A DAG's one step lasts longer than the work, so it cannot be waited for.
-        if self.rule == "dagman" {
+        if self.rule == "slow-dags" {
             return std::thread::scope(|scope| {
                 scope.spawn(|| (self.step)(pool));
                 let schedd = pool.schedd_pid().unwrap().to_string();
