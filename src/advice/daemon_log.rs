@@ -18,6 +18,7 @@ pub const ABOUT: About = About {
 
 const MANY_LINES: f64 = 100.0;
 const SHORTEST_ROTATION: f64 = 600.0;
+const DEFAULT_LOG: f64 = 10.0 * MIB as f64;
 const LARGEST_LOG: f64 = 1000.0 * MIB as f64;
 /// D_FULLDEBUG writes about 8 lines for a submit, where the default level writes 1 at most.
 const VERBOSE_PART: f64 = 7.0 / 8.0;
@@ -127,5 +128,11 @@ fn rotation(evidence: &Evidence) -> Option<Diagnosis> {
         vec![evidence.set("MAX_SCHEDD_LOG", format!("{megabytes} Mb"))],
         Risk::None,
     );
-    Some(Diagnosis::new(finding).remedies([remedy]))
+    // A burst of submits fills even the default size, which is no reason to change it.
+    Some(match limit < DEFAULT_LOG {
+        true => Diagnosis::new(finding).remedies([remedy]),
+        false => {
+            Diagnosis::new(Finding { alternatives: vec![remedy], ..finding.so("Nothing, if this is only a burst") })
+        }
+    })
 }

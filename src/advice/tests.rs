@@ -193,7 +193,7 @@ fn every_other_rule_fires_and_its_advice_converges() {
     let handled = |name, calls, share| Load { handlers: vec![(name, calls, share)], ..busy() };
     let census = Some(Census { largest_owner: Some(("ann".to_owned(), 90_000)), ..Census::default() });
     let submits = |submits| QueueActivity { submits, ..QueueActivity::default() };
-    let cases: [(&str, Load, &str, Bottleneck, &[&str]); 12] = [
+    let cases: [(&str, Load, &str, Bottleneck, &[&str]); 13] = [
         (
             "ALL_DEBUG = D_FULLDEBUG\nSCHEDD_LOCK = /lock/s",
             log(500, 0),
@@ -201,6 +201,7 @@ fn every_other_rule_fires_and_its_advice_converges() {
             Bottleneck::None,
             &["ALL_DEBUG=", "SCHEDD_LOCK="],
         ),
+        ("", log(200, 20_000), "daemon-log", Bottleneck::None, &[]),
         ("MAX_SCHEDD_LOG = 1 Mb", log(50, 10_000), "daemon-log", Bottleneck::None, &["MAX_SCHEDD_LOG=35 Mb"]),
         (
             "SCHEDD_QUERY_WORKERS = 2",

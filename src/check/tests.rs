@@ -38,6 +38,7 @@ fn each_fault_is_found_on_its_line() {
         ("ENABLE_USERLOG_FSYNC = true\nCONDOR_FSYNC = false", "cancelled-knob"),
         ("SCHEDD_LOG_KEEP_OPEN = true\nSCHEDD_LOCK = /lock/schedd", "cancelled-knob"),
         ("just words", "syntax"),
+        ("# old Mac\rCONDOR_FSYNC = false\r", "syntax"),
         ("if 1 > 0\nendif", "syntax"),
         ("if true", "syntax"),
         ("A @=end\nx", "syntax"),

@@ -176,6 +176,11 @@ impl<'a> Reader<'a> {
         let mut branches = Branches::new(inside.live.clone());
         let mut colon_is = Misread;
         while let Some(line) = lines.next() {
+            if trim(&line.text).contains('\r') {
+                let message = "a carriage return alone does not end a line, so all this is one".to_owned();
+                let place = place_at(line.first, line.last, branches.live());
+                self.report(Misread, &place, &line.text, message, "Save the file with Unix line ends.");
+            }
             if is_blank_or_comment(&line.text) {
                 match line.text.get(..5).filter(|start| start.eq_ignore_ascii_case("#opt:")).map(|_| &line.text[5..]) {
                     Some(option) if option.eq_ignore_ascii_case("oldcomment") => lines.old_comments = true,

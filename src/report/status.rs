@@ -63,6 +63,8 @@ pub fn waits(metrics: &Metrics, most: usize) -> Page {
     let mut page = Page::default();
     match &metrics.waits {
         Err(reason) => page.text(Tone::Faint.cell(format!("Unavailable: {reason}."))),
+        // A stopped process still shows the call that it was in.
+        Ok(_) if matches!(metrics.schedd.process_state, Some('T')) => page.text("Its process is stopped."),
         Ok(waits) if waits.busy().next().is_none() => page.text("It was idle whenever we looked."),
         Ok(waits) => {
             let rows = waits.busy().take(most).map(|entry| {

@@ -32,7 +32,7 @@ fn a_frozen_schedd_is_reported_and_asked_only_once(release: &'static str) {
     let mut screen = Screen::open(pool.command(BINARY).args(["--interval", "0.2"]));
     pool.under_submits("queue", || screen.shows(r"[1-9][\d.]*/s +[\d.]+ ms each").pid());
     let frozen = pool.freeze_schedd();
-    screen.shows("STUCK").shows(r"stale, \d+ s old").shows("MiB memory").shows("process is stopped");
+    screen.shows("STUCK").shows(r"stale, \d+ s").shows("MiB memory").shows("process is stopped");
 
     let status = pool.tune(&["status", "--json", "--window", "1"]).exits(1).json();
     assert_eq!((&status["schedd"]["state"], &status["schedd"]["process_state"]), (&"unresponsive".into(), &"T".into()));

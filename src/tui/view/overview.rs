@@ -75,7 +75,7 @@ fn tile(frame: &mut Frame, app: &App, metrics: &Metrics, charted: &Metric, area:
             page.text(Tone::Faint.cell(format!("n/a: {}", reading.remark())));
             return frame.render_widget(Paragraph::new(page.lines(Some(inside.width.into()))), inside);
         }
-        Quality::Stale => Tone::Warning.span(reading.remark()),
+        Quality::Stale => Tone::Warning.span(format!("stale, {}", units::age(reading.age.unwrap_or(0.0)))),
         Quality::Measured | Quality::Estimated => Tone::Plain.span(companion(metrics, charted)),
     };
     let [figures, chart] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
