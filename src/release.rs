@@ -12,6 +12,16 @@ impl Release {
     /// The newest release that the catalogue was checked against.
     pub const NEWEST_KNOWN: Self = Self(25, 14, 1);
 
+    /// The first whose dedicated scheduler does not sync for each pair of a job's procs.
+    pub const LINEAR_PARALLEL_SYNCS: Self = Self(7, 7, 2);
+    /// The first whose DAGMan does not sleep at start-up.
+    pub const SLEEPLESS_DAGMAN: Self = Self(8, 9, 4);
+
+    /// Seconds that DAGMan sleeps at start-up, in releases before [`Self::SLEEPLESS_DAGMAN`].
+    pub fn dagman_sleep(self) -> u32 {
+        if self < Self(8, 3, 8) { 12 } else { 3 }
+    }
+
     /// Finds the number in a `$CondorVersion: 25.0.1 ... $` banner.
     pub fn from_banner(text: &str) -> Option<Self> {
         text.split_once("$CondorVersion:")?.1.split_whitespace().next()?.parse().ok()

@@ -79,10 +79,10 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
 
 fn startup_sleep(evidence: &Evidence) -> Option<Diagnosis> {
     let release = evidence.settings.release;
-    if release >= Release(8, 9, 4) || evidence.settings.flag("DAGMAN_ABORT_DUPLICATES") == Some(false) {
+    if release >= Release::SLEEPLESS_DAGMAN || evidence.settings.flag("DAGMAN_ABORT_DUPLICATES") == Some(false) {
         return None;
     }
-    let sleep = if release < Release(8, 3, 8) { 12 } else { 3 };
+    let sleep = release.dagman_sleep();
     let mut skip = Remedy::change(
         format!("Skip the sleep, and save {sleep} s for each DAG"),
         vec![evidence.set("DAGMAN_ABORT_DUPLICATES", false)],

@@ -17,7 +17,7 @@ pub const ABOUT: About = About {
 
 const TOO_MANY: f64 = 30.0;
 const FEWEST_SYNCS: f64 = 100.0;
-const FIXED: Release = Release(7, 7, 2);
+const FIXED: Release = Release::LINEAR_PARALLEL_SYNCS;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let syncs = evidence.current(&metric::FSYNC_RATE).unwrap_or(0.0) * evidence.metrics.window;

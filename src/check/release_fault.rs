@@ -15,11 +15,11 @@ pub const ABOUT: About = About {
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let release = subject.settings.release;
-    let sleep = if release < Release(8, 3, 8) { 12 } else { 3 };
+    let sleep = release.dagman_sleep();
     let dagman_sleeps = subject.settings.flag("DAGMAN_ABORT_DUPLICATES") != Some(false);
     let faults = [
         (
-            Release(7, 7, 2),
+            Release::LINEAR_PARALLEL_SYNCS,
             "the dedicated scheduler's fsyncs grow with the square of a parallel job's size".to_owned(),
             "A public report counted 26,458 syncs for 25 procs. A vendor's build may carry the fix.",
         ),
@@ -34,13 +34,14 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             "Each submit waits for the log's disk, in the tool.",
         ),
         (
-            Release(8, 9, 4),
+            Release::SLEEPLESS_DAGMAN,
             format!("DAGMan sleeps {sleep} s at start-up"),
             "DAGMAN_ABORT_DUPLICATES = false skips the sleep, and gives up the guard against two DAGMans on one DAG.",
         ),
     ];
-    let present =
-        faults.into_iter().filter(|(fixed, ..)| release < *fixed && (*fixed != Release(8, 9, 4) || dagman_sleeps));
+    let present = faults
+        .into_iter()
+        .filter(|(fixed, ..)| release < *fixed && (*fixed != Release::SLEEPLESS_DAGMAN || dagman_sleeps));
     let findings = present.map(|(fixed, fault, detail)| {
         Finding::new(&ABOUT, Severity::Warning, format!("In HTCondor {release}, {fault}"))
             .because(detail)

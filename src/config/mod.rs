@@ -234,7 +234,8 @@ impl Config {
             .and_then(Result::ok)
             .flatten()
             .filter(|default| default.eq_ignore_ascii_case(&raw))
-            .map_or(raw.clone(), str::to_owned)
+            .map(str::to_owned)
+            .unwrap_or(raw)
     }
 
     fn assign(&mut self, name: &str, text: &str, raw: Result<String, Unresolved>, origin: Origin) {
