@@ -10,13 +10,21 @@ use support::{
     seconds,
 };
 
-/// The median time of one step, over about 4 s of them.
+const ROUNDS: usize = 7;
+
+/// The median time of one step, over about a second of them.
 fn step_time(scenario: &Scenario, pool: &Pool) -> f64 {
     let mut times = Vec::new();
-    while times.iter().sum::<f64>() < 4.0 {
+    while times.iter().sum::<f64>() < 0.8 {
         times.push(seconds(|| assert!((scenario.step)(pool))));
     }
     median(times)
+}
+
+/// The two pools take turns, so that the machine's drift falls on both.
+fn speedup(scenario: &Scenario, untouched: &Pool, changed: &Pool) -> f64 {
+    let rounds = if scenario.rule == "slow-dags" { 1 } else { ROUNDS };
+    median((0..rounds).map(|_| step_time(scenario, untouched) / step_time(scenario, changed)).collect())
 }
 
 fn fsync_seconds_per_job(scenario: &Scenario, pool: &Pool) -> f64 {
@@ -25,25 +33,21 @@ fn fsync_seconds_per_job(scenario: &Scenario, pool: &Pool) -> f64 {
 }
 
 fn follow(scenario: &Scenario, release: &'static str) {
-    let pool = scenario.start(release);
-    let advice = scenario.advise(&pool, if scenario.rule == "slow-dags" { "3" } else { "10" });
+    let (untouched, pool) = (scenario.start(release), scenario.start(release));
+    let advice = scenario.advise(&pool, if scenario.rule == "slow-dags" { "3" } else { "20" });
     let changes: Vec<&str> = recommended(&advice).into_iter().map(|(knob, _)| knob).collect();
     let remedy = finding(&advice, scenario.rule);
-    let before = step_time(scenario, &pool);
     let mut beside = String::new();
-    let syncing = (scenario.rule == "queue-syncs").then(|| {
+    if scenario.rule == "queue-syncs" {
         pool.tune(&["apply", "ephemeral", "--yes", "--accept", "recent-jobs"]).exits(0);
-        beside = format!("CONDOR_FSYNC = false gives {:.2}", before / step_time(scenario, &pool));
+        beside = format!("CONDOR_FSYNC = false gives {:.2}", speedup(scenario, &untouched, &pool));
         pool.tune(&["rollback", "--yes"]).exits(0);
-        fsync_seconds_per_job(scenario, &pool)
-    });
+    }
     scenario.follow(&pool, &advice);
-    let measured = before / step_time(scenario, &pool);
-    if let Some(syncing) = syncing {
-        beside += &format!(
-            "; {:.1}% of the fsync time goes",
-            100.0 * (1.0 - fsync_seconds_per_job(scenario, &pool) / syncing)
-        );
+    let measured = speedup(scenario, &untouched, &pool);
+    if scenario.rule == "queue-syncs" {
+        let left = fsync_seconds_per_job(scenario, &pool) / fsync_seconds_per_job(scenario, &untouched);
+        beside += &format!("; {:.1}% of the fsync time goes", 100.0 * (1.0 - left));
     }
     let predicted = remedy["gain"]["speedup"].as_f64();
     let prediction = predicted
@@ -57,10 +61,8 @@ fn follow(scenario: &Scenario, release: &'static str) {
 }
 
 fn main() {
-    println!(
-        "| Scenario | Release | Change | Risk | Measured | Predicted | Off by | Beside it \
-         |\n|---|---|---|---|---|---|---|---|"
-    );
+    println!("| Scenario | Release | Change | Risk | Speed-up | Predicted | Off by | Beside it |");
+    println!("|---|---|---|---|---|---|---|---|");
     let only = std::env::var("ONLY").unwrap_or_default();
     for scenario in SCENARIOS.iter().filter(|scenario| scenario.name.contains(&only)) {
         for (release, _) in [OLD, NEW].into_iter().zip(scenario.knobs).filter(|(_, knobs)| !knobs.is_empty()) {

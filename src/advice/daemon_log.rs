@@ -22,6 +22,8 @@ const DEFAULT_LOG: f64 = 10.0 * MIB as f64;
 const LARGEST_LOG: f64 = 1000.0 * MIB as f64;
 /// D_FULLDEBUG writes about 8 lines for a submit, where the default level writes 1 at most.
 const VERBOSE_PART: f64 = 7.0 / 8.0;
+/// The last of a submit's 8 lines comes after the answer.
+const BEFORE_THE_ANSWER: f64 = 7.0 / 8.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     cost(evidence).or_else(|| rotation(evidence)).into_iter().collect()
@@ -81,7 +83,8 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
 /// It also logs in timers and after a submit is answered, while the next tool is still starting.
 fn part_that_clients_wait_for(evidence: &Evidence) -> f64 {
     let unwaited = evidence.handler_share(|name| name.starts_with("Timer_") || name == "Command_RESCHEDULE");
-    evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty > unwaited).map_or(1.0, |duty| 1.0 - unwaited / duty)
+    let duty = evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty > unwaited);
+    duty.map_or(1.0, |duty| 1.0 - unwaited / duty) * BEFORE_THE_ANSWER
 }
 
 /// The lists of debug flags, without their verbose ones.

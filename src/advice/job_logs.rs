@@ -48,11 +48,11 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     diagnoses.into_iter().flatten().collect()
 }
 
-/// Each open also costs CPU, to change user, walk the path and wake up, so it gets its part of that.
+/// Each call also costs CPU, to change user, walk the path and wake up, so opens get their part of that.
 fn with_its_cpu(evidence: &Evidence, share: f64) -> f64 {
-    let cpu = evidence.wait_share(|wait| wait.class == Class::Cpu).unwrap_or(0.0);
-    let waiting = evidence.wait_share(|wait| !matches!(wait.class, Class::Cpu | Class::Idle)).unwrap_or(0.0);
-    share + cpu * (share / waiting).min(1.0)
+    let cpu = evidence.metrics.waits.as_ref().map_or(0.0, |waits| waits.cpu_amid_job_logs);
+    let all_calls = evidence.wait_share(|wait| wait.class == Class::JobLog).unwrap_or(0.0);
+    share + cpu * (share / all_calls).min(1.0)
 }
 
 fn whose_and_where(evidence: &Evidence) -> Vec<String> {

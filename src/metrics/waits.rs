@@ -21,6 +21,8 @@ pub struct WaitShare {
 #[derive(Clone, Debug)]
 pub struct WaitShares {
     pub looks: u64,
+    /// The part of the CPU's share that goes with calls on job logs.
+    pub cpu_amid_job_logs: f64,
     shares: Vec<WaitShare>,
 }
 
@@ -37,7 +39,11 @@ impl WaitShares {
         let mut shares: Vec<_> =
             seconds.into_iter().map(|(wait, spent)| WaitShare { wait: wait.clone(), share: spent / total }).collect();
         shares.sort_by(|one, other| other.share.total_cmp(&one.share));
-        Ok(Self { looks: parts.iter().fold(0, |looks, part| part.looks.saturating_add(looks)), shares })
+        Ok(Self {
+            looks: parts.iter().fold(0, |looks, part| part.looks.saturating_add(looks)),
+            cpu_amid_job_logs: parts.iter().map(|part| part.cpu_amid_job_logs).sum::<f64>() / total,
+            shares,
+        })
     }
 
     /// All but the time spent idle.

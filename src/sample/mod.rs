@@ -116,6 +116,9 @@ pub struct Waits {
     /// How many times we looked.
     pub looks: u64,
     pub spent: Vec<(Wait, f64)>,
+    /// The part of the CPU time that fell between two calls on users' files.
+    #[serde(default)]
+    pub cpu_amid_job_logs: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

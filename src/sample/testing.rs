@@ -67,7 +67,7 @@ impl Load {
             let spent = waits.iter().chain([&idle]).map(|(class, call, share)| {
                 (Wait { class: *class, call: (*call).to_owned(), path: None, owner: None }, *share)
             });
-            Waits { looks: 100, spent: spent.collect() }
+            Waits { looks: 100, spent: spent.collect(), ..Waits::default() }
         });
         let usage = Usage {
             identity: Identity { pid: 1, born: 1 },

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    mem::take,
     path::Path,
     sync::{Arc, Mutex, Weak},
     thread,
@@ -29,6 +30,25 @@ struct Tally {
     looks: u64,
     seconds: HashMap<Activity, f64>,
     latest: Option<Activity>,
+    cpu_amid_job_logs: f64,
+    /// CPU time since a call on a user's file, while no other call has been seen.
+    cpu_since_job_log: Option<f64>,
+}
+
+impl Tally {
+    fn add(&mut self, activity: Activity, seconds: f64) {
+        self.cpu_since_job_log = match activity {
+            Activity::Running => self.cpu_since_job_log.map(|cpu| cpu + seconds),
+            Activity::File { as_user: Some(_), .. } => {
+                self.cpu_amid_job_logs += self.cpu_since_job_log.unwrap_or(0.0);
+                Some(0.0)
+            }
+            _ => None,
+        };
+        self.looks += 1;
+        *self.seconds.entry(activity.clone()).or_default() += seconds;
+        self.latest = Some(activity);
+    }
 }
 
 /// Its thread ends when this is dropped, or the process is gone.
@@ -50,9 +70,9 @@ impl Sampler {
 
     /// The time since the last call. `owner_of` knows some job logs.
     pub fn take(&self, layout: &Layout, owner_of: impl Fn(&str) -> Option<String>) -> Waits {
-        let (looks, seconds) = {
+        let (looks, seconds, cpu_amid_job_logs) = {
             let mut tally = sys::lock(&self.0);
-            (std::mem::take(&mut tally.looks), std::mem::take(&mut tally.seconds))
+            (take(&mut tally.looks), take(&mut tally.seconds), take(&mut tally.cpu_amid_job_logs))
         };
         let mut largest_first: Vec<_> = seconds.into_iter().collect();
         largest_first.sort_by(|one, other| other.1.total_cmp(&one.1));
@@ -68,7 +88,7 @@ impl Sampler {
             }
             *spent.entry(wait).or_default() += seconds;
         }
-        Waits { looks, spent: spent.into_iter().collect() }
+        Waits { looks, spent: spent.into_iter().collect(), cpu_amid_job_logs }
     }
 }
 
@@ -98,9 +118,7 @@ fn watch(mut observer: Observer, tally: &Weak<Mutex<Tally>>, pause: Duration, ma
         if activity != Activity::Idle {
             last_busy = now;
         }
-        tally.looks += 1;
-        *tally.seconds.entry(activity.clone()).or_default() += (now - looked).as_secs_f64();
-        tally.latest = Some(activity);
+        tally.add(activity, (now - looked).as_secs_f64());
         looked = now;
     }
 }
@@ -122,5 +140,20 @@ fn classify(
             let class = own_file.or(layout.folder_class(&path)).or(owner.as_ref().map(|_| Class::JobLog));
             Wait { path: Some(path), owner, ..plain(class.unwrap_or(Class::Other), call) }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_cpu_time_between_two_calls_on_job_logs_is_theirs() {
+        let log = || Activity::File { call: "open", path: "/home/a/log".into(), as_user: Some(1000) };
+        let (cpu, mut tally) = (|| Activity::Running, Tally::default());
+        for activity in [cpu(), log(), cpu(), cpu(), log(), cpu(), Activity::Idle, cpu(), log()] {
+            tally.add(activity, 1.0);
+        }
+        assert_eq!((tally.cpu_amid_job_logs, tally.seconds[&cpu()]), (2.0, 5.0));
     }
 }
