@@ -43,7 +43,7 @@ fn follow(scenario: &Scenario, release: &'static str) {
         beside = format!("CONDOR_FSYNC = false gives {:.2}", speedup(scenario, &untouched, &pool));
         pool.tune(&["rollback", "--yes"]).exits(0);
     }
-    scenario.follow(&pool, &advice);
+    scenario.follow(&pool);
     let measured = speedup(scenario, &untouched, &pool);
     if scenario.rule == "queue-syncs" {
         let left = fsync_seconds_per_job(scenario, &pool) / fsync_seconds_per_job(scenario, &untouched);

@@ -13,7 +13,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use crate::{
     condor::{Address, Tools},
     config::{self, Builtins, Config, Request, Scope},
-    host::process::{self, Identity},
+    host::{
+        accounts::Account,
+        process::{self, Identity},
+    },
     release::Release,
     sys::{self, errand},
 };
@@ -133,6 +136,12 @@ impl Site {
     pub fn read_as(&self, scope: Scope, pretend: Option<(&Path, Option<&str>)>) -> Result<Config> {
         Request { root: &self.root, scope, builtins: self.builtins.clone(), pretend }.read()
     }
+}
+
+/// The account that the daemons write their files as.
+pub fn daemon_account(config: &Config) -> Option<Account> {
+    let (ids, root) = (std::env::var("CONDOR_IDS").ok().or_else(|| config.likely("CONDOR_IDS")), config.root.clone());
+    errand::within(DISK_PATIENCE, move || Account::of_daemons(ids.as_deref(), &root)).flatten()
 }
 
 fn environment() -> BTreeMap<String, String> {

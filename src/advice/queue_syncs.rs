@@ -141,7 +141,7 @@ impl Syncs {
                 "The log can grow to take all {} free there from memory.",
                 units::bytes(place.volume.free_bytes)
             ),
-            false => "The log must be copied while the schedd is stopped. `export` gives the steps.".to_owned(),
+            false => "The schedd is stopped while the log is copied, so `apply` needs --restart.".to_owned(),
         });
         remedy
     }

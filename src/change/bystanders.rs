@@ -1,32 +1,64 @@
-//! The other programs that read the managed file: further schedds, the job router, and shadows.
+//! The other programs that read the managed file: further schedds, the job router, the negotiator and shadows.
 
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Result, ensure};
 
-use super::guards::{CRITICAL_KNOBS, HOW_TO_MOVE, PLACEMENT};
+use super::guards::CRITICAL_KNOBS;
 use crate::{
     config::{Config, Scope, Settings},
     durability::Durability,
-    knob::Risk,
+    knob::{PLACEMENT, Risk},
     site::Site,
 };
 
-/// Refuses what would harm them, and returns what is newly at stake for them.
-pub fn check(site: &Site, configs: [&Config; 2], pretend: Option<(&Path, Option<&str>)>) -> Result<Risk> {
+pub struct Bystanders {
+    /// What is newly at stake for them.
+    pub risk: Risk,
+    /// The daemons that use what moves, and so must stop with the schedd.
+    pub followers: Vec<String>,
+}
+
+/// Refuses what would harm them.
+pub fn check(site: &Site, configs: [&Config; 2], pretend: Option<(&Path, Option<&str>)>) -> Result<Bystanders> {
     let views = |scope: Scope| -> Result<[Settings; 2]> {
         let view = |pretend| Settings::likely(&site.read_as(scope.clone(), pretend)?, CRITICAL_KNOBS);
         Ok([view(None)?, view(pretend)?])
     };
+    let views_of = |subsystem| views(Scope { subsystem, local_name: None });
     let risk_of = |[before, after]: &[Settings; 2]| Durability::of(before, true).risk_of(Durability::of(after, true));
-
-    queue_stays("the job router", &views(Scope { subsystem: "JOB_ROUTER", local_name: None })?)?;
-    // Shadows write job logs too, and a `SCHEDD.` prefix does not speak for them.
-    let mut risk = risk_of(&views(Scope { subsystem: "SHADOW", local_name: None })?).min(Risk::Events);
+    let (own, shadows) = (views(site.scope())?, views_of("SHADOW")?);
     let ours = site.options.local_name.as_ref().map(|name| name.to_ascii_uppercase());
+
+    let mut followers = Vec::new();
+    for (subsystem, knob) in [("SHADOW", "SPOOL"), ("NEGOTIATOR", "SPOOL"), ("JOB_ROUTER", "JOB_QUEUE_LOG")] {
+        let is_listed = configs[1].list("DAEMON_LIST").iter().any(|name| name == subsystem);
+        let theirs = views_of(subsystem)?;
+        let ([from, to], moved) = (paths(&theirs, knob), paths(&own, knob));
+        let follows = ours.is_none() && from == moved[0];
+        ensure!(
+            [from, to] == if follows { moved } else { [from; 2] } || !is_listed && subsystem != "SHADOW",
+            "{subsystem} would look for {knob} in {}, and the schedd in {}. Remove the lines that set it for only one \
+             of them.",
+            to.display(),
+            moved[1].display()
+        );
+        followers.extend((is_listed && from != to).then(|| subsystem.to_owned()));
+    }
+    // Shadows write job logs too, and a `SCHEDD.` prefix does not speak for them.
+    let mut risk = risk_of(&shadows).min(Risk::Events);
     for name in local_names(configs).into_iter().map(Some).chain([None]).filter(|name| *name != ours) {
         let (who, views) = (name.clone().unwrap_or("the unnamed schedd".to_owned()), views(Scope::schedd(name))?);
-        queue_stays(&who, &views)?;
+        for knob in PLACEMENT.into_iter().chain(["ALTERNATE_JOB_SPOOL"]) {
+            let [from, to] = paths(&views, knob);
+            ensure!(
+                from == to,
+                "for {who}, {knob} would change from {} to {}, which would empty its queue. Give that schedd a line of \
+                 its own for {knob} first.",
+                from.display(),
+                to.display()
+            );
+        }
         let [before, after] =
             views.each_ref().map(|view| (view.text("MAX_JOBS_RUNNING"), view.number("MAX_JOBS_RUNNING")));
         ensure!(
@@ -36,23 +68,19 @@ pub fn check(site: &Site, configs: [&Config; 2], pretend: Option<(&Path, Option<
         );
         risk = risk.max(risk_of(&views));
     }
-    Ok(risk)
+    Ok(Bystanders { risk, followers })
 }
 
-/// A schedd beside another needs a queue of its own, so its name prefixes one of these.
+fn paths<'a>(views: &'a [Settings; 2], knob: &str) -> [&'a Path; 2] {
+    views.each_ref().map(|view| Path::new(view.text(knob).unwrap_or("")))
+}
+
+/// A schedd beside another needs a queue of its own, so its name prefixes a knob that places one.
 fn local_names(configs: [&Config; 2]) -> BTreeSet<String> {
     let lines = configs.into_iter().flat_map(Config::last_assignments);
     let names = lines.map(|line| line.name.to_ascii_uppercase()).filter_map(|name| {
         let (prefix, base) = name.split_once('.')?;
-        (["SPOOL", "JOB_QUEUE_LOG", "LOCAL_DIR"].contains(&base) && prefix != "SCHEDD").then(|| prefix.to_owned())
+        (crate::knob::places_the_queue(base) && prefix != "SCHEDD").then(|| prefix.to_owned())
     });
     names.collect()
-}
-
-fn queue_stays(who: &str, views: &[Settings; 2]) -> Result<()> {
-    for name in PLACEMENT {
-        let [from, to] = views.each_ref().map(|view| view.text(name).unwrap_or(""));
-        ensure!(Path::new(from) == Path::new(to), "for {who}, {name} would change from {from} to {to}. {HOW_TO_MOVE}");
-    }
-    Ok(())
 }

@@ -6,12 +6,29 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::unistd::{AccessFlags, eaccess};
 use serde::Serialize;
 
-use super::{Changer, Entry, History, Mode, Plan, history::Status, managed, preview, schedd::Confirmation};
+use super::{
+    Changer, Entry, History, Intent, Mode, Plan,
+    history::Status,
+    managed,
+    plan::Details,
+    preview,
+    relocate::{Ending, Journal, Procedure},
+    schedd::Confirmation,
+};
 use crate::{
     host::accounts,
     knob::Risk,
-    sys::{self, files::folder_of},
+    sys::{self, files::folder_of, progress::Progress},
 };
+
+/// What the admin has agreed to.
+#[derive(Clone, Default)]
+pub struct Permit {
+    pub risk: Risk,
+    pub restart: bool,
+    /// For the history.
+    pub reason: Option<String>,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
@@ -28,6 +45,16 @@ pub enum Outcome {
     Rehearsed {
         id: Option<u64>,
     },
+    /// An interrupted change was taken back.
+    Undone {
+        id: u64,
+        reason: String,
+    },
+    /// The journal is still open.
+    Unfinished {
+        id: u64,
+        reason: String,
+    },
 }
 
 impl Outcome {
@@ -38,14 +65,55 @@ impl Outcome {
             Self::Unchanged => "Nothing to change.".to_owned(),
             Self::Confirmed { id } => format!("Done, and confirmed by the running schedd.{}", recorded(id)),
             Self::Rehearsed { id } => format!("Done, on the scratch copy.{}", recorded(id)),
-            Self::Unconfirmed { id, reason } => {
-                format!(
-                    "Written, but not confirmed by the schedd: {reason}. Run the same change again once it \
-                     answers, or it takes effect at its next start.{}",
-                    recorded(id)
-                )
-            }
+            Self::Unconfirmed { id, reason } => format!(
+                "Written, but not confirmed by the schedd: {reason}. Run the same change again once it answers, or it \
+                 takes effect at its next start.{}",
+                recorded(id)
+            ),
+            Self::Undone { id, reason } => format!("Change {id} is undone, since {reason}. The queue is where it was."),
+            Self::Unfinished { id, reason } => format!(
+                "Change {id} is not finished: {reason}. The config leads to a whole queue. `condor-tune recover` goes on from here."
+            ),
         }
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        matches!(self, Self::Unconfirmed { .. } | Self::Unfinished { .. })
+    }
+
+    fn status(&self) -> Status {
+        match self {
+            Self::Unconfirmed { .. } => Status::Unconfirmed,
+            Self::Unfinished { .. } => Status::Pending,
+            Self::Undone { .. } => Status::Abandoned,
+            Self::Unchanged | Self::Confirmed { .. } | Self::Rehearsed { .. } => Status::Confirmed,
+        }
+    }
+
+    fn of(id: u64, ending: Result<Ending>) -> Self {
+        match ending {
+            Ok(Ending::Confirmed) => Self::Confirmed { id: Some(id) },
+            Ok(Ending::Unconfirmed(reason)) => Self::Unconfirmed { id: Some(id), reason },
+            Ok(Ending::Undone(reason)) => Self::Undone { id, reason },
+            Err(error) => Self::Unfinished { id, reason: format!("{error:#}") },
+        }
+    }
+}
+
+impl Permit {
+    pub fn check(&self, plan: &Plan) -> Result<()> {
+        ensure!(
+            plan.risk <= self.risk,
+            "this change has risk `{}`. {} To allow that, add --accept {0}.",
+            plan.risk,
+            plan.risk.loss()
+        );
+        ensure!(
+            self.restart || !plan.needs_restart,
+            "the queue can move only while the schedd is stopped; changing the knob alone empties the queue. To permit \
+             the stop, add --restart."
+        );
+        Ok(())
     }
 }
 
@@ -53,7 +121,8 @@ impl Changer {
     /// Whether this user could carry out `plan` now.
     pub fn check_possible(&self, plan: &Plan) -> Result<()> {
         let folder = folder_of(&plan.file);
-        if plan.details.schedd.is_none() && self.mode == Mode::Live {
+        let needs_a_schedd = |work: &Details| work.schedd.is_none() && work.relocation.is_none();
+        if plan.work.as_deref().is_some_and(needs_a_schedd) && self.mode == Mode::Live {
             bail!(
                 "the schedd is not running, so it could not confirm a change. Start it, or add \
                  --while-stopped to write the file anyway."
@@ -65,83 +134,133 @@ impl Changer {
     }
 
     /// An error means that the config is as it was.
-    pub fn commit(&self, shown: &Plan, accepted: Risk) -> Result<Outcome> {
+    pub fn commit(&self, shown: &Plan, permit: &Permit, progress: &Progress) -> Result<Outcome> {
         self.check_possible(shown)?;
         let _lock = lock(folder_of(&shown.file))?;
+        let Some(work) = &shown.work else { return self.recover(&shown.file, progress) };
         // The admin may have looked at the plan for an hour.
-        let plan = self.plan(&shown.details.intent)?;
+        let plan = self.plan_with(&work.intent, permit.restart, false)?;
         let is_as_shown = (&plan.file, &plan.before, &plan.after) == (&shown.file, &shown.before, &shown.after)
             && plan.risk <= shown.risk;
-        ensure!(is_as_shown, "the config changed while the plan was shown. Try again.");
+        let work = plan.work.as_deref().filter(|now| is_as_shown && now.relocation == work.relocation);
+        let work = work.context("the config changed while the plan was shown. Try again.")?;
         self.check_possible(&plan)?;
-        plan.check_risk(accepted)?;
-        match (plan.is_idle(), plan.writes()) {
-            (true, _) => Ok(Outcome::Unchanged),
-            (false, false) => self.activate(&plan, None),
-            (false, true) => self.write_and_activate(&plan),
+        permit.check(&plan)?;
+        History::load(&self.state_dir)?.settle(&plan.file, plan.before.as_deref())?;
+        managed::discard_drafts(&plan.file)?;
+        let outcome = match (plan.is_idle(), plan.writes() || work.relocation.is_some()) {
+            (true, _) => Outcome::Unchanged,
+            (false, false) => self.activate(work, None)?,
+            (false, true) => return self.record_and_make(&plan, work, permit, progress),
+        };
+        if work.schedd.is_some() && !outcome.needs_attention() {
+            History::load(&self.state_dir)?.confirm_last(&plan.file, &work.watched);
         }
+        Ok(outcome)
     }
 
-    fn write_and_activate(&self, plan: &Plan) -> Result<Outcome> {
+    /// Whether `intent` is still to be done once an interrupted change has come to `outcome`.
+    pub fn goes_on_after(&self, intent: &Intent, outcome: &Outcome) -> Result<bool> {
+        let (id, stands) = match outcome {
+            Outcome::Undone { id, .. } => (Some(*id), false),
+            Outcome::Confirmed { id } | Outcome::Unconfirmed { id, .. } => (*id, true),
+            _ => return Ok(false),
+        };
+        let was_a_rollback =
+            History::load(&self.state_dir)?.entries.iter().any(|entry| Some(entry.id) == id && entry.undoes.is_some());
+        Ok(match intent {
+            Intent::Recover => false,
+            // It must not go one change further back than was meant.
+            Intent::Rollback { id: None } => stands != was_a_rollback,
+            Intent::Rollback { .. } | Intent::Apply { .. } => true,
+        })
+    }
+
+    fn recover(&self, file: &Path, progress: &Progress) -> Result<Outcome> {
+        let history = History::load(&self.state_dir)?;
+        let Some(journal) = Journal::find(&history, file)? else { return Ok(Outcome::Unchanged) };
+        let id = journal.id;
+        let outcome = Outcome::of(id, Procedure::new(&self.site, &history, progress, journal)?.resume());
+        history.mark(id, outcome.status());
+        Ok(outcome)
+    }
+
+    fn record_and_make(&self, plan: &Plan, work: &Details, permit: &Permit, progress: &Progress) -> Result<Outcome> {
         sys::files::create_private_folder(&self.state_dir).with_context(|| {
             format!("cannot create {}. Give a --state-dir that you can write to", self.state_dir.display())
         })?;
         let _lock = lock(&self.state_dir)?;
-        let history = History::load(&self.state_dir)?;
-        let mut entry = Entry {
+        let mut history = History::load(&self.state_dir)?;
+        let id = history.next_id();
+        // The way back is on disk before there is anything to go back from.
+        history.add(Entry {
             format: 0,
-            id: history.next_id(),
+            id,
             time: sys::now(),
             user: accounts::invoking_user(),
             action: plan.action.clone(),
-            undoes: plan.details.undoes,
+            reason: permit.reason.clone().or_else(|| work.reason.clone()),
+            undoes: work.undoes,
             file: plan.file.clone(),
             changes: plan.changes.clone(),
+            relocation: work.relocation.clone(),
             risk: plan.risk,
             status: Status::Pending,
             before: plan.before.clone(),
             after: plan.after.clone(),
+        })?;
+        let outcome = match work.relocation.clone() {
+            None => self.write_and_activate(plan, work, id),
+            Some(relocation) => {
+                let journal =
+                    Journal::begin(id, self.site.options.local_name.clone(), plan, relocation, work.watched.clone());
+                Procedure::new(&self.site, &history, progress, journal).and_then(|procedure| {
+                    match Outcome::of(id, procedure.run()) {
+                        Outcome::Undone { reason, .. } => bail!("{reason}. The config and the queue are as they were."),
+                        outcome => Ok(outcome),
+                    }
+                })
+            }
         };
-        // The way back is on disk before there is anything to go back from.
-        history.save(&entry)?;
-        let written = managed::write(&plan.file, plan.after.as_deref())
-            .with_context(|| format!("cannot write {}", plan.file.display()));
-        let outcome = written.and_then(|()| self.read_back(plan)).and_then(|()| self.activate(plan, Some(entry.id)));
-        let outcome = outcome.or_else(|error| match restore(plan) {
-            Ok(()) => Err(anyhow!("{error:#}. The config is as it was.")),
-            Err(failure) => Ok(Outcome::Unconfirmed {
-                id: Some(entry.id),
-                reason: format!("{error:#}, and the old file could not be put back ({failure:#})"),
-            }),
-        });
-        entry.status = match &outcome {
-            Ok(Outcome::Unconfirmed { .. }) => Status::Unconfirmed,
-            Ok(_) => Status::Confirmed,
-            Err(_) => Status::Abandoned,
-        };
-        // If this fails the entry stays pending, and the file's content tells what became of it.
-        history.save(&entry).ok();
+        history.mark(id, outcome.as_ref().map_or(Status::Abandoned, Outcome::status));
         outcome
     }
 
-    fn read_back(&self, plan: &Plan) -> Result<()> {
-        let Ok(tools) = self.site.tools() else { return Ok(()) };
-        preview::agree(&plan.details.settings_after, &tools.values_on_disk(&plan.details.watched)?)
+    fn write_and_activate(&self, plan: &Plan, work: &Details, id: u64) -> Result<Outcome> {
+        let written = managed::write(&plan.file, plan.after.as_deref())
+            .with_context(|| format!("cannot write {}", plan.file.display()));
+        let outcome = written.and_then(|()| self.read_back(work)).and_then(|()| self.activate(work, Some(id)));
+        outcome.or_else(|error| match restore(plan) {
+            Ok(()) => Err(anyhow!("{error:#}. The config is as it was.")),
+            Err(failure) => Ok(Outcome::Unconfirmed {
+                id: Some(id),
+                reason: format!("{error:#}, and the old file could not be put back ({failure:#})"),
+            }),
+        })
     }
 
-    fn activate(&self, plan: &Plan, id: Option<u64>) -> Result<Outcome> {
-        let details = &plan.details;
-        match details.schedd.as_ref().map(|schedd| schedd.reconfigure(&details.settings_after, &details.watched)) {
+    fn read_back(&self, work: &Details) -> Result<()> {
+        let Ok(tools) = self.site.tools() else { return Ok(()) };
+        preview::agree(&work.settings_after, &tools.values_on_disk(&work.names())?)
+    }
+
+    fn activate(&self, work: &Details, id: Option<u64>) -> Result<Outcome> {
+        match work.schedd.as_ref().map(|schedd| schedd.reconfigure(&work.settings_after, &work.names())) {
             None if self.mode == Mode::Rehearsal => Ok(Outcome::Rehearsed { id }),
             None => Ok(Outcome::Unconfirmed { id, reason: "it is not running".to_owned() }),
             Some(Confirmation::Confirmed) => Ok(Outcome::Confirmed { id }),
             Some(Confirmation::NotYet(reason)) => Ok(Outcome::Unconfirmed { id, reason }),
             Some(Confirmation::Died) => bail!(
-                "the schedd exited at the reconfig. The end of SchedLog says why; if that is another line of \
-                 the config, \
- it cannot start again until that line is put right"
+                "the schedd exited at the reconfig. The end of SchedLog says why; if that is another line of the \
+                 config, it cannot start again until that line is put right"
             ),
         }
+    }
+}
+
+impl Details {
+    fn names(&self) -> Vec<&str> {
+        self.watched.iter().map(String::as_str).collect()
     }
 }
 

@@ -7,21 +7,16 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Changer, Mode, schedd::Schedd};
+use super::{Changer, Mode, relocate::is_queue_log, schedd::Schedd};
 use crate::{
     check::{Subject, Survey},
     config::{Assignment, Config, Expander, Origin, Setting, Settings},
     finding::{Finding, Severity},
     knob::{self, Kind},
     site::DISK_PATIENCE,
-    sys::{
-        errand,
-        files::{folder_of, resolve},
-    },
+    sys::{errand, files::resolve},
 };
 
-/// What says where jobs' data is kept.
-pub const PLACEMENT: [&str; 3] = ["SPOOL", "JOB_QUEUE_LOG", "ALTERNATE_JOB_SPOOL"];
 /// Compared at every change, whatever it names.
 pub const CRITICAL_KNOBS: [&str; 8] = [
     "SPOOL",
@@ -35,14 +30,15 @@ pub const CRITICAL_KNOBS: [&str; 8] = [
 ];
 /// The schedd exits at a reconfig if it cannot write to one of these.
 pub const VITAL_PATHS: [&str; 3] = ["LOG", "SCHEDD_LOG", "SCHEDD_LOCK"];
-pub const HOW_TO_MOVE: &str = "Changing the knob alone empties the queue, or strands its jobs' files. \
-                               `condor-tune export` gives the steps for moving it by hand.";
+/// A change of these moves files that cannot be followed, or takes them from their owner.
+const IMMOVABLE: [&str; 3] = ["ALTERNATE_JOB_SPOOL", "LOCAL_DIR", "CONDOR_IDS"];
 
 pub struct Guards<'a> {
     pub changer: &'a Changer,
     /// The managed file and its new content.
     pub pretend: Option<(&'a Path, Option<&'a str>)>,
-    pub after: &'a Config,
+    /// Before and after.
+    pub configs: [&'a Config; 2],
     /// The values on disk now, with the running schedd's beside them.
     pub in_effect: &'a Settings,
     pub settings_after: &'a Settings,
@@ -52,7 +48,7 @@ pub struct Guards<'a> {
 impl Guards<'_> {
     /// `wanted` is what was asked for by name.
     pub fn check(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
-        self.queue_stays()?;
+        self.queue_is_where_the_config_says()?;
         self.nothing_is_masked()?;
         self.values_take_effect(wanted)?;
         self.daemons_survive()?;
@@ -70,29 +66,36 @@ impl Guards<'_> {
         self.pair(name).is_some_and(|(now, after)| now.on_disk() != after.on_disk() || now.is_pending())
     }
 
-    fn queue_stays(&self) -> Result<()> {
-        for (now, after) in PLACEMENT.into_iter().filter_map(|name| self.pair(name)) {
+    fn queue_is_where_the_config_says(&self) -> Result<()> {
+        for name in IMMOVABLE {
+            let [from, to] = self.configs.map(|config| config.likely(name).unwrap_or_default());
+            ensure!(
+                from == to,
+                "{name} would change, which would strand jobs' files. Use `export`, and make this change by hand."
+            );
+        }
+        for (now, after) in
+            knob::PLACEMENT.into_iter().chain(["ALTERNATE_JOB_SPOOL"]).filter_map(|name| self.pair(name))
+        {
             let name = &now.name;
             if let Some(why) = now.unresolved.as_ref().or(after.unresolved.as_ref()) {
                 bail!(
                     "cannot tell whether {name} would stay as it is: {why}. Use `export`, and make this change by hand."
                 );
             }
-            let [from, to] = [now.on_disk(), after.on_disk()].map(|path| Path::new(path.unwrap_or("")));
-            ensure!(from == to, "{name} would change from {} to {}. {HOW_TO_MOVE}", from.display(), to.display());
             ensure!(
                 !now.is_pending(),
                 "{name} is {} in the files ({}), but the schedd runs with {}. A reconfig would set that move \
                  going. Put the line back first.",
-                from.display(),
+                now.on_disk().unwrap_or(""),
                 now.origin(),
                 now.in_effect().unwrap_or("")
             );
         }
         let open = self.schedd.and_then(|schedd| schedd.open_queue_log.as_ref());
-        if let Some((open, configured)) = open.zip(self.settings_after.queue_log().map(|log| real(&log))) {
+        if let Some((open, configured)) = open.zip(self.in_effect.queue_log().map(|log| real(&log))) {
             ensure!(
-                *open == configured || *open == configured.with_added_extension("tmp"),
+                is_queue_log(open, &configured),
                 "the schedd has {} open, but the config says {}, so its next restart loses the queue. Put \
                  that right first; see `condor-tune check`.",
                 open.display(),
@@ -112,17 +115,34 @@ impl Guards<'_> {
                 now.name
             );
         }
+        let Some(schedd) = self.schedd else { return Ok(()) };
+        let scope = &self.configs[1].scope;
+        for (now, after) in self
+            .in_effect
+            .knobs
+            .iter()
+            .zip(&self.settings_after.knobs)
+            .filter(|(now, after)| now.on_disk() != after.on_disk())
+        {
+            // A variable beats every line but one with a stronger prefix.
+            let written = after.assignments.last().map_or(&now.name, |line| &line.name).to_ascii_uppercase();
+            let mut rivals: Vec<String> = scope.keys(&now.name).collect();
+            rivals.truncate(rivals.iter().position(|key| *key == written).map_or(usize::MAX, |ours| ours + 1));
+            if let Some(key) = rivals.iter().find(|key| schedd.has_variable(key)) {
+                bail!(
+                    "{} would not change, since the schedd has _CONDOR_{key} in its environment. Remove that from the \
+                     master's service or from SCHEDD_ENVIRONMENT, and restart the master.",
+                    now.name
+                );
+            }
+        }
         Ok(())
     }
 
     fn values_take_effect(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
-        for name in wanted.keys() {
-            let Some((knob, after)) =
-                knob::find(knob::base_name(name)).and_then(|knob| Some((knob, self.settings_after.get(&knob.name)?)))
-            else {
-                continue;
-            };
-            if let Some(why) = &after.unresolved {
+        for name in wanted.keys().filter(|name| self.configs[1].scope.heeds(name)) {
+            let Some(after) = self.settings_after.get(knob::base_name(name)) else { continue };
+            if let Some(why) = after.unresolved.as_ref().filter(|_| knob::find(&after.name).is_some()) {
                 bail!("cannot tell what {name} would be: {why}. Give it a plain value.");
             }
             let winner = after.assignments.last();
@@ -133,12 +153,19 @@ impl Guards<'_> {
                 "HTCondor would not read the managed file. See that LOCAL_CONFIG_DIR_EXCLUDE_REGEXP does not \
                  match its name."
             );
-            let ours = Expander::hopeful(self.after).text(&wanted[name]).ok();
+            let ours = Expander::hopeful(self.configs[1]).text(&wanted[name]).ok();
             if let Some(winner) = winner.filter(|winner| {
-                !is_ours(winner) && !knob.same(ours.as_deref().filter(|text| !text.is_empty()), after.value.as_deref())
+                !is_ours(winner)
+                    && !knob::same(&after.name, ours.as_deref().filter(|text| !text.is_empty()), after.value.as_deref())
             }) {
+                let is_prefix = winner.name.to_ascii_uppercase() == format!("SCHEDD.{name}");
+                let way = if is_prefix {
+                    format!(", or beat it in turn with --set SCHEDD.{name}={}", wanted[name])
+                } else {
+                    String::new()
+                };
                 bail!(
-                    "{name} would have no effect, since `{}` at {} beats it. Change or remove that line.",
+                    "{name} would have no effect, since `{}` at {} beats it. Change or remove that line{way}.",
                     winner.text,
                     winner.origin
                 );
@@ -154,10 +181,13 @@ impl Guards<'_> {
         for (name, path) in changed_paths.iter().filter_map(|name| Some((name, self.settings_after.path(name)?))) {
             ensure!(path.is_absolute(), "{name} would be the relative path {}. Make it absolute.", path.display());
         }
+        // The checks of a move have more to say about its target.
+        let changed_paths: Vec<&str> =
+            changed_paths.into_iter().filter(|name| !knob::PLACEMENT.contains(name)).collect();
         let must_look = !changed_paths.is_empty() && self.changer.mode != Mode::Rehearsal;
-        let mut survey = if must_look { Survey::of(self.after, self.settings_after) } else { Survey::default() };
+        let mut survey = if must_look { Survey::of(self.configs[1], self.settings_after) } else { Survey::default() };
         survey.path_faults.retain(|(name, _)| changed_paths.contains(&name.as_str()));
-        let subject = Subject::new(self.after, self.settings_after, &survey)?;
+        let subject = Subject::new(self.configs[1], self.settings_after, &survey)?;
         let fatal = subject.fatal_values().into_iter().filter(|finding| finding.severity == Severity::Critical);
         match fatal
             .chain(subject.unusable_paths().into_iter().filter(|finding| finding.severity > Severity::Info))
@@ -203,9 +233,8 @@ impl Guards<'_> {
             .filter_map(|knob| Some((knob, settings.path(&knob.name)?)))
         {
             let (name, path) = (&knob.name, real(&path));
-            let folder = if knob.kind == Kind::Folder { &path } else { folder_of(&path) };
-            let is_config = self.after.folders.iter().any(|config| real(config) == folder)
-                || self.after.files.iter().any(|file| real(file) == path);
+            let is_config = self.configs[1]
+                .would_read(&if knob.kind == Kind::Folder { path.join("file") } else { path.clone() }, real);
             ensure!(!is_config, "{name} would be read as config. Choose another path.");
 
             let files = paths.clone().filter(|other| other.kind == Kind::File).map(|other| other.name.as_str());
@@ -233,7 +262,7 @@ impl Guards<'_> {
 
     fn state_is_out_of_the_way(&self) -> Result<()> {
         let state_dir = real(&self.changer.state_dir);
-        let folders = self.after.folders.iter().map(|folder| (folder.clone(), "a config folder"));
+        let folders = self.configs[1].folders.iter().map(|folder| (folder.clone(), "a config folder"));
         for (folder, what) in folders
             .chain(self.settings_after.path("SPOOL").map(|spool| (spool, "SPOOL, where condor_preen deletes it")))
         {

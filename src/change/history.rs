@@ -1,14 +1,25 @@
 //! Past changes, a file each, with the managed file's content before and after.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{finding::Change, knob::Risk, sys::files, units::MIB};
+use super::{
+    managed,
+    plan::knobs_taking_effect,
+    relocate::{Places, Relocation},
+};
+use crate::{
+    finding::Change,
+    knob::{Effect, Risk},
+    sys::files,
+    units::MIB,
+};
 
 const FORMAT: u32 = 1;
 
@@ -31,10 +42,16 @@ pub struct Entry {
     pub user: String,
     /// As in "apply balanced".
     pub action: String,
+    /// As the admin or the profile gave it.
+    #[serde(default)]
+    pub reason: Option<String>,
     /// For a rollback, the change that it went back to before.
     pub undoes: Option<u64>,
     pub file: PathBuf,
     pub changes: Vec<Change>,
+    /// If it stopped daemons or moved files.
+    #[serde(default)]
+    pub relocation: Option<Relocation>,
     pub risk: Risk,
     pub status: Status,
     pub before: Option<String>,
@@ -63,40 +80,135 @@ impl History {
         let folder = state_dir.join("history");
         // A rollback installs what it finds here.
         files::check_ours(&folder).context("the history cannot be trusted. Give a --state-dir of your own")?;
-        let listing = match fs::read_dir(&folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            listing => listing.and_then(Iterator::collect).with_context(|| {
-                format!("cannot read {}. Run as the user who made the changes, or give --state-dir", folder.display())
-            })?,
-        };
-        let paths = listing
-            .iter()
-            .map(fs::DirEntry::path)
-            .filter(|path| path.extension().is_some_and(|ending| ending == "json"));
-        let read = |path: PathBuf| read_entry(&path).with_context(|| format!("cannot use {}", path.display()));
-        let mut entries: Vec<Entry> = paths.map(read).collect::<Result<_>>()?;
-        entries.sort_by_key(|entry| entry.id);
-        Ok(Self { folder, entries })
+        let mut history = Self { folder, entries: Vec::new() };
+        history.entries = history.documents("json", FORMAT)?;
+        history.entries.sort_by_key(|entry| entry.id);
+        Ok(history)
+    }
+
+    fn listing(&self) -> Result<Vec<PathBuf>> {
+        match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            listing => {
+                listing.and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect()).with_context(|| {
+                    format!(
+                        "cannot read {}. Run as the user who made the changes, or give --state-dir",
+                        self.folder.display()
+                    )
+                })
+            }
+        }
+    }
+
+    /// The files with this ending, of formats up to `newest`.
+    pub(super) fn documents<T: DeserializeOwned>(&self, ending: &str, newest: u32) -> Result<Vec<T>> {
+        let paths = self.listing()?.into_iter().filter(|path| path.extension().is_some_and(|found| found == ending));
+        paths
+            .map(|path| read_document(&path, newest).with_context(|| format!("cannot use {}", path.display())))
+            .collect()
+    }
+
+    pub(super) fn path_of(&self, id: u64, ending: &str) -> PathBuf {
+        self.folder.join(format!("{id:06}.{ending}"))
+    }
+
+    pub(super) fn store(&self, id: u64, ending: &str, document: &impl Serialize) -> Result<()> {
+        let is_new = self.entries.is_empty();
+        let saved = files::create_private_folder(&self.folder)
+            .and_then(|()| files::replace(&self.path_of(id, ending), &serde_json::to_vec_pretty(document)?, 0o600))
+            .and_then(|()| {
+                self.folder.ancestors().skip(1).take(if is_new { 2 } else { 0 }).try_for_each(files::sync_folder)
+            });
+        saved.with_context(|| {
+            format!("cannot keep the history in {}. Give a --state-dir that you can write to", self.folder.display())
+        })
     }
 
     pub fn next_id(&self) -> u64 {
         self.entries.last().map_or(1, |last| last.id.saturating_add(1))
     }
 
-    pub fn save(&self, entry: &Entry) -> Result<()> {
-        let entry = Entry { format: FORMAT, ..entry.clone() };
-        let saved = files::create_private_folder(&self.folder)
-            .and_then(|()| {
-                files::replace(
-                    &self.folder.join(format!("{:06}.json", entry.id)),
-                    &serde_json::to_vec_pretty(&entry)?,
-                    0o600,
-                )
-            })
-            .and_then(|()| files::sync_folder(files::folder_of(&self.folder)));
-        saved.with_context(|| {
-            format!("cannot keep the history in {}. Give a --state-dir that you can write to", self.folder.display())
-        })
+    pub fn add(&mut self, entry: Entry) -> Result<()> {
+        let entry = Entry { format: FORMAT, ..entry };
+        self.store(entry.id, "json", &entry)?;
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    /// If this fails the entry stays pending, and the file's content tells what became of it.
+    pub fn mark(&self, id: u64, status: Status) {
+        if let Some(entry) = self.entries.iter().find(|entry| entry.id == id && entry.status != status) {
+            self.store(id, "json", &Entry { status, ..entry.clone() }).ok();
+        }
+    }
+
+    fn last_of(&self, file: &Path) -> Option<&Entry> {
+        self.entries.iter().rev().find(|entry| entry.file == file)
+    }
+
+    pub fn interrupted(&self, file: &Path) -> Option<u64> {
+        self.last_of(file).filter(|entry| entry.status == Status::Pending).map(|entry| entry.id)
+    }
+
+    pub fn open_journal(&self) -> Option<u64> {
+        self.entries.iter().rev().map(|entry| entry.id).find(|id| self.path_of(*id, "journal").exists())
+    }
+
+    /// Tidies up after a run that was killed with no journal open. The caller holds the lock of `file`.
+    pub fn settle(&self, file: &Path, now: Option<&str>) -> Result<()> {
+        if let Some(entry) = self.last_of(file).filter(|entry| entry.status == Status::Pending) {
+            self.mark(entry.id, if entry.after.as_deref() == now { Status::Unconfirmed } else { Status::Abandoned });
+        }
+        let is_draft =
+            |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".draft-"));
+        // With the state folder's lock, no other config's run is writing one.
+        if fs::File::open(files::folder_of(&self.folder)).is_ok_and(|state| state.try_lock().is_ok()) {
+            self.listing()?.into_iter().filter(is_draft).for_each(|draft| drop(fs::remove_file(draft)));
+        }
+        Ok(())
+    }
+
+    /// The schedd has just confirmed the values of `knobs`.
+    pub fn confirm_last(&self, file: &Path, knobs: &[String]) {
+        let is_covered = |entry: &&Entry| entry.changes.iter().all(|change| knobs.contains(&change.knob));
+        if let Some(entry) = self.last_of(file).filter(|entry| entry.status == Status::Unconfirmed).filter(is_covered) {
+            self.mark(entry.id, Status::Confirmed);
+        }
+    }
+
+    /// What we left in `file`, which now holds `now`. Without a history, that is taken at its word.
+    pub fn last_written<'a>(&'a self, file: &Path, now: Option<&'a str>) -> Option<&'a str> {
+        match self.last_of(file) {
+            Some(entry) if entry.status == Status::Abandoned => entry.before.as_deref(),
+            Some(entry) if entry.status != Status::Pending || entry.before.as_deref() != now => entry.after.as_deref(),
+            _ => now,
+        }
+    }
+
+    pub fn was_edited_by_hand(&self, file: &Path, now: Option<&str>) -> bool {
+        match self.last_of(file) {
+            Some(_) => self.last_written(file, now) != now,
+            None => now.is_some_and(|content| !managed::is_as_rendered(content)),
+        }
+    }
+
+    /// The knobs that need a restart, and that were changed after the schedd `started`.
+    pub fn awaiting_restart(&self, file: &Path, started: Option<f64>) -> BTreeSet<String> {
+        let ours = self.entries.iter().filter(|entry| entry.file == file && entry.status != Status::Abandoned);
+        let since: Vec<&Entry> = ours
+            .rev()
+            .take_while(|entry| entry.relocation.is_none() && started.is_some_and(|started| entry.time > started))
+            .collect();
+        let changes = || since.iter().flat_map(|entry| &entry.changes);
+        let differs = |knob: &String| {
+            let mut own = changes().filter(|change| change.knob == *knob);
+            own.clone().last().map(|first| &first.from) != own.next().map(|last| &last.to)
+        };
+        since.iter().flat_map(|entry| knobs_taking_effect(&entry.changes, Effect::Restart)).filter(differs).collect()
+    }
+
+    pub fn has_been_at(&self, places: &Places) -> bool {
+        self.entries.iter().filter_map(|entry| entry.relocation.as_ref()).any(|moved| moved.from == *places)
     }
 
     /// The changes to `file` that have not been undone, oldest first. `now` is its content.
@@ -136,11 +248,11 @@ impl History {
     }
 }
 
-fn read_entry(path: &Path) -> Result<Entry> {
+fn read_document<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
     let damaged = "it is damaged. Move it away to go on without that change";
     let document: serde_json::Value = serde_json::from_slice(&files::read(path, 8 * MIB)?).context(damaged)?;
     ensure!(
-        document["format"].as_u64().is_none_or(|format| format <= FORMAT.into()),
+        document["format"].as_u64().is_none_or(|format| format <= newest.into()),
         "a newer condor-tune wrote it. Upgrade."
     );
     serde_json::from_value(document).context(damaged)
@@ -151,7 +263,8 @@ mod tests {
     use super::*;
 
     fn format_1() -> Entry {
-        read_entry(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats/history-1.json")).unwrap()
+        read_document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats/history-1.json"), FORMAT)
+            .unwrap()
     }
 
     #[test]

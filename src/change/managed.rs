@@ -1,7 +1,7 @@
 //! The one config file that we own.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs, io,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
     config::{Config, MANAGED_FILE},
+    knob,
     profile::{self, config_line},
     sys::files::{self, folder_of},
     units::MIB,
@@ -18,6 +19,10 @@ use crate::{
 
 const FORMAT_LINE: &str = "# format: 1";
 const HEADER: &str = "# Written by condor-tune. Change it with `apply`; undo with `rollback`.";
+const QUEUE_WARNING: &str = "\
+# DO NOT REMOVE OR PURGE THIS FILE. It says where the job queue is. Without it the schedd starts with an
+# empty queue and every job is lost. To move the queue back, use `condor-tune rollback --restart`.
+";
 /// HTCondor never reads a subfolder, whatever the site's exclusion pattern is.
 const DRAFTS: &str = ".condor-tune-drafts";
 
@@ -80,26 +85,46 @@ pub fn parse(file: &Path, content: &str) -> Result<BTreeMap<String, String>> {
 /// `None` if there is nothing to say, so that the file goes away.
 pub fn render(values: &BTreeMap<String, String>) -> Option<String> {
     let lines: String = values.iter().map(|(name, value)| config_line(name, value) + "\n").collect();
-    (!values.is_empty()).then(|| format!("{HEADER}\n{FORMAT_LINE}\n{lines}"))
+    let warning = if values.keys().any(|name| knob::places_the_queue(name)) { QUEUE_WARNING } else { "" };
+    (!values.is_empty()).then(|| format!("{warning}{HEADER}\n{FORMAT_LINE}\n{lines}"))
 }
 
-/// Atomically, and synced. The caller holds the folder's lock, so any drafts are leftovers.
+/// The assignments of any content, however it was edited.
+pub fn lines_of(content: Option<&str>) -> BTreeMap<String, String> {
+    content.into_iter().flat_map(str::lines).filter_map(|line| parse(Path::new(""), line).ok()).flatten().collect()
+}
+
+pub fn changed_lines(before: Option<&str>, after: Option<&str>) -> BTreeSet<String> {
+    let [before, after] = [before, after].map(lines_of);
+    before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name)).cloned().collect()
+}
+
+pub fn places_the_queue(content: &str) -> bool {
+    lines_of(Some(content)).keys().any(|name| knob::places_the_queue(name))
+}
+
+pub fn is_as_rendered(content: &str) -> bool {
+    render(&lines_of(Some(content))).is_some_and(|rendered| rendered.ends_with(content))
+}
+
+/// The caller holds the folder's lock, so any drafts are leftovers.
+pub fn discard_drafts(file: &Path) -> io::Result<()> {
+    files::if_there(fs::remove_dir_all(folder_of(file).join(DRAFTS)))
+}
+
+/// Atomically, and synced.
 pub fn write(file: &Path, content: Option<&str>) -> io::Result<()> {
     let drafts = folder_of(file).join(DRAFTS);
-    let if_there = |outcome: io::Result<()>| {
-        outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-    };
-    if_there(fs::remove_dir_all(&drafts))?;
+    discard_drafts(file)?;
     let written = match content {
         // Every user's tools read the config.
         Some(content) => fs::DirBuilder::new()
             .mode(0o700)
             .create(&drafts)
             .and_then(|()| files::replace_via(&drafts, file, content.as_bytes(), 0o644)),
-        None => if_there(fs::remove_file(file)),
+        None => files::if_there(fs::remove_file(file)),
     };
-    let tidied = if_there(fs::remove_dir_all(&drafts));
-    written.and(tidied).and_then(|()| files::sync_folder(folder_of(file)))
+    written.and(discard_drafts(file)).and_then(|()| files::sync_folder(folder_of(file)))
 }
 
 #[cfg(test)]

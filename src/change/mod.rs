@@ -1,21 +1,28 @@
 //! Changing the config so that it can be undone: plan, check, write, reconfigure, confirm.
 
+mod boot;
 mod bystanders;
 mod commit;
+mod draft;
 mod guards;
 mod history;
+mod keepers;
 mod managed;
 mod plan;
 mod preview;
+mod reach;
+mod relocate;
 mod schedd;
 mod scratch;
+mod verify;
 
 use std::path::PathBuf;
 
-pub use commit::Outcome;
+pub use commit::{Outcome, Permit};
 pub use history::{Entry, History};
 pub use plan::{Intent, Plan};
 pub use scratch::Scratch;
+pub use verify::{Standing, Verification};
 
 use crate::site::Site;
 

@@ -56,6 +56,17 @@ impl Schedd {
         Ok(Some(Self { tools: tools.clone(), address, process, answer, open_queue_log }))
     }
 
+    /// In seconds since 1970.
+    pub fn started(&self) -> Option<f64> {
+        self.process.and_then(Identity::started).or_else(|| self.answer.as_ref()?.0.started)
+    }
+
+    /// Whether it was started with a `_CONDOR_` variable for this name.
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.process
+            .is_some_and(|process| process.variable(&format!("_CONDOR_{name}")).is_ok_and(|value| value.is_some()))
+    }
+
     /// The ad's count can be minutes old, so the shadows that exist now are counted too.
     pub fn running_jobs(&self) -> Option<f64> {
         let is_shadow =
@@ -95,11 +106,6 @@ impl Schedd {
         if self.answer.as_ref().is_some_and(|(before, _)| !counters.continues(before)) {
             return Ok(Confirmation::Died);
         }
-        Ok(match settings.knobs.iter().find(|setting| setting.is_pending()) {
-            Some(setting) => {
-                Confirmation::NotYet(format!("it still has {} = {}", setting.name, setting.in_effect().unwrap_or("")))
-            }
-            None => Confirmation::Confirmed,
-        })
+        Ok(settings.first_pending().map_or(Confirmation::Confirmed, Confirmation::NotYet))
     }
 }

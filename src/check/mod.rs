@@ -19,6 +19,7 @@ mod tests;
 mod unresolved;
 
 use anyhow::{Result, bail};
+pub use preen::preened_entry;
 pub use survey::Survey;
 
 use crate::{
@@ -102,6 +103,6 @@ impl<'a> Subject<'a> {
 
     /// The line that decides where the queue log is.
     fn queue_placement(&self) -> Option<&'a Assignment> {
-        ["JOB_QUEUE_LOG", "SPOOL", "LOCAL_DIR"].into_iter().find_map(|name| self.written(name))
+        knob::PLACEMENT.into_iter().chain(["LOCAL_DIR"]).find_map(|name| self.written(name))
     }
 }

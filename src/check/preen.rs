@@ -1,5 +1,10 @@
+use std::path::Path;
+
 use super::Subject;
-use crate::finding::{About, Finding, Severity};
+use crate::{
+    config::Config,
+    finding::{About, Finding, Severity},
+};
 
 pub const ABOUT: About = About {
     name: "preen-deletes-queue",
@@ -15,22 +20,9 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         }
         _ => (subject.settings.queue_log(), subject.settings.path("SPOOL")),
     };
-    let entry = log
-        .zip(spool)
-        .and_then(|(log, spool)| Some(log.strip_prefix(spool).ok()?.iter().next()?.to_string_lossy().into_owned()));
-    let Some(entry) = entry.filter(|entry| !entry.starts_with("job_queue.log") && entry != "..") else {
+    let Some(entry) = log.zip(spool).and_then(|(log, spool)| preened_entry(subject.config, &log, &spool)) else {
         return Vec::new();
     };
-    let lists = ["VALID_SPOOL_FILES", "SYSTEM_VALID_SPOOL_FILES"]
-        .map(|list| subject.config.likely(list).unwrap_or_default())
-        .join(" ");
-    let keeps = |pattern: &str| match pattern.split_once('*') {
-        Some((start, end)) => entry.starts_with(start) && entry.ends_with(end),
-        None => pattern == entry,
-    };
-    if lists.split([',', ' ', '\t']).any(keeps) {
-        return Vec::new();
-    }
     let finding = Finding::new(&ABOUT, Severity::Critical, "condor_preen will delete the queue log");
     let finding = finding
         .because(format!("It removes \"{entry}\" from SPOOL, as a name that it does not know."))
@@ -39,4 +31,16 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         finding
             .so(format!("Set `VALID_SPOOL_FILES = $(VALID_SPOOL_FILES) {entry}*` now, or move the log out of SPOOL.")),
     ]
+}
+
+/// The entry of `spool` that condor_preen would delete, taking `path` with it.
+pub fn preened_entry(config: &Config, path: &Path, spool: &Path) -> Option<String> {
+    let entry = path.strip_prefix(spool).ok()?.iter().next()?.to_string_lossy().into_owned();
+    let lists = ["VALID_SPOOL_FILES", "SYSTEM_VALID_SPOOL_FILES"].map(|list| config.likely(list).unwrap_or_default());
+    let keeps = |pattern: &str| match pattern.split_once('*') {
+        Some((start, end)) => entry.starts_with(start) && entry.ends_with(end),
+        None => pattern == entry,
+    };
+    let is_spared = ["job_queue.log*", ".."].into_iter().chain(lists.join(" ").split([',', ' ', '\t'])).any(keeps);
+    (!is_spared).then_some(entry)
 }

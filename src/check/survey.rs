@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     config::{Config, Settings},
-    host::{accounts::DaemonAccount, mounts::Volume},
+    host::{accounts::Account, mounts::Volume},
     knob::{self, Kind},
-    site::{DISK_PATIENCE, Landmarks},
+    site::{self, DISK_PATIENCE, Landmarks},
     sys::{
         errand,
         files::{folder_of, resolve},
@@ -36,9 +36,7 @@ pub enum PathFault {
 impl Survey {
     pub fn of(config: &Config, settings: &Settings) -> Self {
         let (queue_log, spool, landmarks) = (settings.queue_log(), settings.path("SPOOL"), Landmarks::of(config));
-        let ids = std::env::var("CONDOR_IDS").ok().or_else(|| config.likely("CONDOR_IDS"));
-        let root = config.root.clone();
-        let account = errand::within(DISK_PATIENCE, move || DaemonAccount::find(ids.as_deref(), &root)).flatten();
+        let account = site::daemon_account(config);
         Self {
             queue_volume: errand::within(DISK_PATIENCE, move || Volume::of(&queue_log?).ok()).flatten(),
             spool: errand::within(DISK_PATIENCE, move || Some(resolve(&spool?))).flatten(),
@@ -50,7 +48,7 @@ impl Survey {
 }
 
 /// The paths that the schedd cannot do without, and any other that someone set.
-fn path_faults(config: &Config, settings: &Settings, account: &DaemonAccount) -> Vec<(String, PathFault)> {
+fn path_faults(config: &Config, settings: &Settings, account: &Account) -> Vec<(String, PathFault)> {
     let is_set = |name: &str| config.winner(name).is_some_and(|winner| winner.origin.is_written());
     // The master makes the folder for lock files itself.
     let tuned = knob::all()
@@ -76,7 +74,7 @@ fn path_faults(config: &Config, settings: &Settings, account: &DaemonAccount) ->
     faults
 }
 
-fn fault_of(path: &Path, kind: Kind, account: &DaemonAccount) -> Option<PathFault> {
+fn fault_of(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
     let folder = if kind == Kind::Folder { path } else { folder_of(path) };
     match folder.metadata() {
         Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => None,

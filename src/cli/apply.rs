@@ -1,4 +1,4 @@
-//! `apply`, `rollback` and `history`.
+//! `apply`, `rollback`, `recover`, `verify` and `history`.
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -10,7 +10,7 @@ use super::{
     output,
 };
 use crate::{
-    change::{History, Intent, Mode, Outcome, Plan},
+    change::{Changer, History, Intent, Mode, Outcome, Permit, Plan},
     profile::Profile,
     report::{self, Page},
     sys::interrupt,
@@ -24,6 +24,18 @@ pub fn rollback(global: &Global, id: Option<u64>, consent: &Consent) -> Result<E
     change(global, &Intent::Rollback { id }, consent)
 }
 
+pub fn recover(global: &Global, dry_run: bool, yes: bool) -> Result<Exit> {
+    change(global, &Intent::Recover, &Consent { dry_run, yes, while_stopped: true, ..Consent::default() })
+}
+
+pub fn verify(global: &Global, profile: Option<&str>, sets: &[String]) -> Result<Exit> {
+    let profile = profile.map(|name| Profile::load(name, sets)?.complete()).transpose()?;
+    let (changer, _scratch) = global.changer(Mode::Live)?;
+    let verification = changer.verify(profile.as_ref())?;
+    global.report(&verification, &report::changes::verification(&verification))?;
+    Ok(if verification.is_clean() { Exit::Fine } else { Exit::Attention })
+}
+
 pub fn history(global: &Global) -> Result<Exit> {
     let scratch = global.is_recorded().then(|| global.changer(Mode::Live)).transpose()?;
     let state_dir =
@@ -32,41 +44,53 @@ pub fn history(global: &Global) -> Result<Exit> {
     global.report(json!({ "changes": entries }), &report::changes::history(&entries)).map(|()| Exit::Fine)
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    plan: &'a Plan,
+    #[serde(flatten)]
+    outcome: Option<&'a Outcome>,
+}
+
 fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
-    #[derive(Serialize)]
-    struct Report<'a> {
-        #[serde(flatten)]
-        plan: &'a Plan,
-        #[serde(flatten)]
-        outcome: Option<&'a Outcome>,
-    }
     let (changer, _scratch) = global.changer(if consent.while_stopped { Mode::EvenIfStopped } else { Mode::Live })?;
-    let plan = changer.plan(intent)?;
-    let page = report::changes::plan(&plan);
+    let permit = Permit { risk: consent.accept, restart: consent.restart, reason: consent.reason.clone() };
+    let mut plan = changer.plan(intent, permit.restart)?;
     if consent.dry_run {
-        global.report(Report { plan: &plan, outcome: None }, &page)?;
-        plan.check_risk(consent.accept)
+        global.report(Report { plan: &plan, outcome: None }, &report::changes::plan(&plan))?;
+        permit
+            .check(&plan)
             .unwrap_or_else(|refusal| output::note(&format!("It would be refused as it stands: {refusal}")));
         return Ok(Exit::Fine);
     }
-    changer.check_possible(&plan)?;
-    if global.json {
-        output::page_aside(&page)
-    } else {
-        output::page(&page)?
+    let mut outcome = carry_out(global, &changer, &plan, &permit, consent.yes)?;
+    if plan.recovers() && changer.goes_on_after(intent, &outcome)? {
+        output::note(&outcome.describe());
+        plan = changer.plan(intent, permit.restart)?;
+        outcome = carry_out(global, &changer, &plan, &permit, consent.yes)?;
     }
-    plan.check_risk(consent.accept)?;
-    if !consent.yes && !plan.is_idle() {
-        ensure!(output::can_ask(), "there is no terminal to ask on, so nothing was changed. Add --yes to go ahead.");
-        ensure!(output::confirm("Go ahead?")?, "nothing was changed.");
-    }
-    interrupt::defer()?;
-    let outcome = changer.commit(&plan, consent.accept)?;
     // The change is made, so a failure to say so must not pass for a refusal.
     let mut ending = Page::default();
     ending.verbatim("").text(outcome.describe());
     global
         .report(Report { plan: &plan, outcome: Some(&outcome) }, &ending)
         .unwrap_or_else(|error| output::error(&error));
-    Ok(if matches!(outcome, Outcome::Unconfirmed { .. }) { Exit::Unconfirmed } else { Exit::Fine })
+    Ok(if outcome.needs_attention() { Exit::Unconfirmed } else { Exit::Fine })
+}
+
+fn carry_out(global: &Global, changer: &Changer, plan: &Plan, permit: &Permit, yes: bool) -> Result<Outcome> {
+    changer.check_possible(plan)?;
+    let page = report::changes::plan(plan);
+    if global.json {
+        output::page_aside(&page)
+    } else {
+        output::page(&page)?
+    }
+    permit.check(plan)?;
+    if !yes && !plan.is_idle() {
+        ensure!(output::can_ask(), "there is no terminal to ask on, so nothing was changed. Add --yes to go ahead.");
+        ensure!(output::confirm("Go ahead?")? && !interrupt::requested(), "nothing was changed.");
+    }
+    interrupt::defer()?;
+    changer.commit(plan, permit, &output::progress())
 }

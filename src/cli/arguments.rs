@@ -4,13 +4,12 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::{knob::Risk, release::Release, report::export::Format};
 
-const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, or a schedd that does not answer; 2 an error or a \
-                           refusal, with \
-                           nothing changed; 3 changed, but not yet confirmed by the schedd.";
+const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not answer; 2 an error or a \
+                           refusal, with nothing changed; 3 changed, but not yet confirmed by the schedd.";
 
 /// Find out why an HTCondor schedd is slow, and tune it without losing jobs.
 ///
-/// Without a command, opens the dashboard. Nothing is changed except by `apply` and `rollback`.
+/// Without a command, opens the dashboard. Nothing is changed except by `apply`, `rollback` and `recover`.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_STATUS, max_term_width = 110)]
 pub struct Arguments {
@@ -87,8 +86,27 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
+    /// Time the current config against each profile, on throwaway schedds
+    Trial(Trial),
     /// Show the plan for a profile, ask, write it, and confirm it with the schedd
     Apply(Apply),
+    /// Compare each knob's wanted value with the one on disk and the one in use
+    Verify {
+        /// A preset's name, or a TOML file [default: what was applied]
+        profile: Option<String>,
+        /// Add or replace a knob; can be repeated
+        #[arg(long, value_name = "KNOB=VALUE", requires = "profile")]
+        set: Vec<String>,
+    },
+    /// Finish or undo a change that was cut off
+    Recover {
+        /// Show the plan, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// List past changes
     History,
     /// Undo the last change, or go back to before change ID
@@ -172,6 +190,25 @@ pub struct Apply {
 }
 
 #[derive(Args)]
+pub struct Trial {
+    /// Presets' names, or TOML files
+    #[arg(value_name = "PROFILE", required = true)]
+    pub profiles: Vec<String>,
+    /// Add or replace a knob in each profile; can be repeated
+    #[arg(long, value_name = "KNOB=VALUE")]
+    pub set: Vec<String>,
+    /// Put the jobs' logs on the file system of this folder [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    pub log_dir: Option<PathBuf>,
+    /// Also time a small DAG, three times
+    #[arg(long)]
+    pub dag: bool,
+    /// How long to time submits [default: 28]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub duration: Option<Duration>,
+}
+
+#[derive(Args, Default)]
 pub struct Consent {
     /// Show the plan, and change nothing
     #[arg(long)]
@@ -182,12 +219,15 @@ pub struct Consent {
     /// The highest risk to allow
     #[arg(long, value_enum, value_name = "RISK", default_value_t)]
     pub accept: Risk,
-    /// Permit stopping daemons. No change that this version makes stops one
+    /// Permit stopping daemons, to move the queue or for a knob that needs a restart
     #[arg(long)]
     pub restart: bool,
     /// Write the file even though the schedd is not running
     #[arg(long)]
     pub while_stopped: bool,
+    /// Why, for the history
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
 }
 
 #[derive(Subcommand)]

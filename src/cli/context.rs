@@ -123,14 +123,7 @@ impl Global {
     /// HTCondor would take a profile or a recording there for config.
     pub fn refuse_config_folder(&self, file: &Path) -> Result<()> {
         let Ok((_, config)) = Site::open(&Options { offline: true, ..self.options() }) else { return Ok(()) };
-        let file = files::resolve(file);
-        let is_config = config.folders.iter().any(|folder| files::resolve(folder) == files::folder_of(&file))
-            || config
-                .files
-                .iter()
-                .map(|read| &**read)
-                .chain(config.absent.iter().map(PathBuf::as_path))
-                .any(|source| files::resolve(source) == file);
+        let is_config = config.would_read(file, files::resolve);
         ensure!(!is_config, "HTCondor would read {} as config. Write it somewhere else.", file.display());
         Ok(())
     }
@@ -139,7 +132,7 @@ impl Global {
         if !self.fast_dir.is_empty() {
             self.refuse_recording("--fast-dir")?;
         }
-        self.fast_dir.iter().map(|folder| checked_folder(folder)).collect()
+        self.fast_dir.iter().map(|folder| checked_folder("--fast-dir", folder)).collect()
     }
 
     pub fn observe(&self, window: &Window, offered_folders: Vec<PathBuf>) -> Result<Observation> {
@@ -159,17 +152,17 @@ impl Global {
     }
 }
 
-fn checked_folder(folder: &Path) -> Result<PathBuf> {
+pub fn checked_folder(option: &str, folder: &Path) -> Result<PathBuf> {
     let absolute: PathBuf = std::path::absolute(folder)?.components().collect();
     let text = absolute.to_string_lossy();
     ensure!(
         profile::check_value(&text).is_ok() && !text.contains('$'),
-        "--fast-dir {text}: a config line cannot hold this path. Choose a plainer one."
+        "{option} {text}: a config line cannot hold this path. Choose a plainer one."
     );
     let looked_at = absolute.clone();
     ensure!(
         errand::within(DISK_PATIENCE, move || looked_at.is_dir()) != Some(false),
-        "--fast-dir {text}: there is no such folder. Create it first."
+        "{option} {text}: there is no such folder. Create it first."
     );
     Ok(absolute)
 }

@@ -12,6 +12,7 @@ mod probe;
 mod profile;
 mod record;
 mod status;
+mod trial;
 
 use std::process::ExitCode;
 
@@ -20,6 +21,7 @@ use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 
 use crate::{
+    change::Changer,
     finding::{Finding, Severity},
     report::explain::Topic,
     sys,
@@ -53,6 +55,15 @@ pub fn run() -> ExitCode {
 
 fn dispatch(Arguments { global, command }: Arguments) -> Result<Exit> {
     let Some(command) = command else { return dashboard::run(&global) };
+    if matches!(command, Command::Status(_) | Command::Check | Command::Advise(_) | Command::History)
+        && !global.is_recorded()
+    {
+        global
+            .state_dir()
+            .ok()
+            .and_then(|folder| Changer::unfinished(&folder))
+            .inspect(|warning| output::note(warning));
+    }
     match command {
         Command::Status(arguments) => status::run(&global, &arguments),
         Command::Config { knobs } => config::run(&global, &knobs),
@@ -61,6 +72,9 @@ fn dispatch(Arguments { global, command }: Arguments) -> Result<Exit> {
         Command::Profile(command) => profile::run(&global, &command),
         Command::Export { profile, format } => profile::export(&global, &profile, format),
         Command::Apply(arguments) => apply::apply(&global, arguments),
+        Command::Trial(arguments) => trial::run(&global, &arguments),
+        Command::Verify { profile, set } => apply::verify(&global, profile.as_deref(), &set),
+        Command::Recover { dry_run, yes } => apply::recover(&global, dry_run, yes),
         Command::History => apply::history(&global),
         Command::Rollback { id, consent } => apply::rollback(&global, id, &consent),
         Command::Probe(command) => probe::run(&global, &command),

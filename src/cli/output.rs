@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use crossterm::style::{ContentStyle, StyledContent};
 use ratatui::backend::IntoCrossterm;
 
-use crate::{report::Page, text};
+use crate::{report::Page, sys::progress::Progress, text};
 
 const WIDEST: usize = 140;
 
@@ -46,6 +46,24 @@ fn render(page: &Page, on_terminal: bool) -> String {
 pub fn note(message: &str) {
     for line in message.lines() {
         let _ = writeln!(io::stderr(), "{}", text::printable(line));
+    }
+}
+
+/// Steps get a line each. A share of the work rewrites one line, and only on a terminal.
+pub fn progress() -> Progress {
+    Progress::new(|step, done| {
+        end_progress();
+        match done {
+            Some(done) if io::stderr().is_terminal() => drop(write!(io::stderr(), "{step}, {:.0}%", done * 100.0)),
+            Some(_) => {}
+            None => note(&format!("{step}.")),
+        }
+    })
+}
+
+pub fn end_progress() {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r{}", crossterm::terminal::Clear(crossterm::terminal::ClearType::CurrentLine));
     }
 }
 

@@ -6,8 +6,10 @@ mod config_val;
 mod counters;
 pub mod daemon_history;
 pub mod queue_log;
+pub mod queue_scan;
 
 use std::{
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
     time::Duration,
@@ -54,8 +56,12 @@ impl Tools {
         self.folders.iter().cloned().chain(siblings).map(|folder| folder.join(program)).find(|path| path.is_file())
     }
 
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.locate(name).unwrap_or_else(|| Path::new("/usr/bin").join(name))
+    }
+
     fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(self.locate(program).unwrap_or_else(|| Path::new("/usr/bin").join(program)));
+        let mut command = Command::new(self.program(program));
         command.env("CONDOR_CONFIG", &self.root_config);
         command
     }
@@ -82,6 +88,14 @@ impl Tools {
         succeed(self.command("condor_reconfig").args(["-addr", address.sinful(), "-schedd"]), "", patience).map(drop)
     }
 
+    /// Has a master start one of its daemons, or stop it in the way that lets running jobs reconnect.
+    pub fn switch(&self, master: &Address, daemon: &str, on: bool, patience: Duration) -> Result<()> {
+        let mut command = self.command(if on { "condor_on" } else { "condor_off" });
+        command.args((!on).then_some("-fast")).args(["-addr", master.sinful(), "-daemon", daemon]);
+        // Out of reach of Ctrl-C, which must not leave the daemon stopped.
+        succeed(command.process_group(0), "", patience).map(drop)
+    }
+
     /// Submits to the schedd at `address`, or with `dry` only does the tool's own part of that.
     pub fn submit(&self, address: &Address, description: &str, dry: bool, patience: Duration) -> Result<()> {
         let mut command = self.command("condor_submit");
@@ -101,7 +115,7 @@ impl Tools {
     }
 }
 
-fn succeed(command: &mut Command, input: &str, patience: Duration) -> Result<Output> {
+pub fn succeed(command: &mut Command, input: &str, patience: Duration) -> Result<Output> {
     let output = program::run(command, input, patience)?;
     if !output.succeeded {
         let program = Path::new(command.get_program()).file_name().unwrap_or_default();

@@ -35,8 +35,7 @@ pub fn locate(asked_for: Option<&Path>) -> Result<PathBuf, NotFound> {
         (None, Some(path)) => (vec![path], ", from CONDOR_CONFIG"),
         (None, None) => {
             looked_for.push("CONDOR_CONFIG (not set)".to_owned());
-            let folders = [Some("/etc/condor".into()), Some("/usr/local/etc".into()), accounts::condor_home()];
-            (folders.into_iter().flatten().map(|folder: PathBuf| folder.join("condor_config")).collect(), "")
+            (usual_places().collect(), "")
         }
     };
     for path in candidates {
@@ -52,6 +51,16 @@ pub fn locate(asked_for: Option<&Path>) -> Result<PathBuf, NotFound> {
         }
     }
     Err(NotFound { looked_for })
+}
+
+/// The config of a process that has no CONDOR_CONFIG.
+pub fn locate_by_default() -> Option<PathBuf> {
+    usual_places().find(|path| path.exists())
+}
+
+fn usual_places() -> impl Iterator<Item = PathBuf> {
+    let folders = [Some("/etc/condor".into()), Some("/usr/local/etc".into()), accounts::condor_home()];
+    folders.into_iter().flatten().map(|folder: PathBuf| folder.join("condor_config"))
 }
 
 pub fn is_only_environment(root: &Path) -> bool {

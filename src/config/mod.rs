@@ -29,7 +29,7 @@ use std::{
 
 pub use builtins::{Builtins, builtin_names, is_builtin_name};
 pub use expand::{Cause, Expander, Unresolved};
-pub use locate::{NotFound, locate};
+pub use locate::{NotFound, locate, locate_by_default};
 pub use origin::{Assignment, Origin, Problem, ProblemKind};
 pub use settings::{Setting, Settings};
 pub use sources::Request;
@@ -52,12 +52,17 @@ impl Scope {
         Self { subsystem: "SCHEDD", local_name }
     }
 
+    /// Whether a line of this name, with its prefix, speaks to this program.
+    pub fn heeds(&self, name: &str) -> bool {
+        name.split_once('.').is_none_or(|(prefix, _)| self.prefixes().any(|own| own.eq_ignore_ascii_case(prefix)))
+    }
+
     fn prefixes(&self) -> impl Iterator<Item = &str> {
         self.local_name.as_deref().into_iter().chain([self.subsystem])
     }
 
     /// The keys that can answer for `name`, the strongest first.
-    fn keys(&self, name: &str) -> impl Iterator<Item = String> {
+    pub fn keys(&self, name: &str) -> impl Iterator<Item = String> {
         let prefixed = self.prefixes().map(move |prefix| format!("{prefix}.{name}"));
         prefixed.chain([name.to_owned()]).map(|mut key| {
             key.make_ascii_uppercase();
@@ -124,6 +129,20 @@ impl Config {
     /// The value if unread sources left it alone: good for finding things, not for showing.
     pub fn likely(&self, name: &str) -> Option<String> {
         Expander::hopeful(self).value(name).ok().flatten()
+    }
+
+    /// The items of a list such as DAEMON_LIST, in upper case.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let text = self.likely(name).unwrap_or_default().to_ascii_uppercase();
+        text.split([',', ' ', '\t', '\n']).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// Whether HTCondor would read a file at `path`. `real` follows links.
+    pub fn would_read(&self, path: &Path, real: impl Fn(&Path) -> PathBuf) -> bool {
+        let (path, mut sources) =
+            (real(path), self.files.iter().map(|file| &**file).chain(self.absent.iter().map(PathBuf::as_path)));
+        self.folders.iter().any(|folder| Some(&*real(folder)) == path.parent())
+            || sources.any(|source| real(source) == path)
     }
 
     /// The assignment that gives `name` its value.

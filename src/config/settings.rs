@@ -1,6 +1,9 @@
 //! A snapshot of some knobs, small enough to record and to hand between threads.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -55,8 +58,7 @@ impl Setting {
 
     /// Whether the running schedd has yet to read what is on disk.
     pub fn is_pending(&self) -> bool {
-        let same = |one, other| knob::find(&self.name).map_or(one == other, |knob| knob.same(one, other));
-        self.running.is_some() && self.unresolved.is_none() && !same(self.on_disk(), self.in_effect())
+        self.running.is_some() && self.unresolved.is_none() && !knob::same(&self.name, self.on_disk(), self.in_effect())
     }
 
     fn or_default<'a>(&'a self, value: Option<&'a str>) -> Option<&'a str> {
@@ -75,6 +77,18 @@ impl Settings {
     /// The catalogue's knobs and the landmarks.
     pub fn of(config: &Config) -> Result<Self> {
         Self::named(config, knob::names().chain(LANDMARKS))
+    }
+
+    /// As [`Settings::of`], and any of `names` that it leaves out.
+    pub fn with(config: &Config, names: &BTreeSet<&str>) -> Result<Self> {
+        let others = names.iter().copied().filter(|name| knob::find(name).is_none() && !LANDMARKS.contains(name));
+        Self::named(config, knob::names().chain(LANDMARKS).map(|name| name as &str).chain(others))
+    }
+
+    /// A sentence about the first value that the running schedd has yet to read.
+    pub fn first_pending(&self) -> Option<String> {
+        let setting = self.knobs.iter().find(|setting| setting.is_pending())?;
+        Some(format!("it still has {} = {}", setting.name, setting.in_effect().unwrap_or("")))
     }
 
     pub fn named<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {

@@ -36,16 +36,24 @@ pub fn home_if_owner_of(file: &Path) -> Option<PathBuf> {
     is_ours.then(|| User::from_uid(us).ok().flatten().map(|user| user.dir))?
 }
 
-/// The account that HTCondor's daemons write their files as.
 #[derive(Clone, Debug)]
-pub struct DaemonAccount {
+pub struct Account {
     pub uid: u32,
+    pub gid: u32,
     groups: Vec<u32>,
 }
 
-impl DaemonAccount {
+impl Account {
+    /// `nobody` if we are root, and else ourselves.
+    pub fn for_sandbox() -> Option<Self> {
+        let id = |field| local_account(|fields| fields[0] == "nobody", field)?.parse().ok();
+        let ourselves = (unistd::geteuid().as_raw(), unistd::getegid().as_raw());
+        let (uid, gid) = if crate::sys::is_root() { (id(2)?, id(3)?) } else { ourselves };
+        Some(Self { uid, gid, groups: vec![gid] })
+    }
+
     /// From `CONDOR_IDS` (`uid.gid`), else the `condor` account, else whoever runs a personal pool.
-    pub fn find(condor_ids: Option<&str>, root_config: &Path) -> Option<Self> {
+    pub fn of_daemons(condor_ids: Option<&str>, root_config: &Path) -> Option<Self> {
         let (uid, gid) = match condor_ids.and_then(|ids| ids.trim().split_once('.')) {
             _ if home_if_owner_of(root_config).is_some() => (unistd::geteuid(), unistd::getegid()),
             Some((uid, gid)) => (Uid::from_raw(uid.parse().ok()?), Gid::from_raw(gid.parse().ok()?)),
@@ -53,13 +61,16 @@ impl DaemonAccount {
         };
         let name = User::from_uid(uid).ok().flatten().and_then(|user| CString::new(user.name).ok());
         let groups = name.and_then(|name| unistd::getgrouplist(&name, gid).ok()).unwrap_or(vec![gid]);
-        Some(Self { uid: uid.as_raw(), groups: groups.into_iter().map(Gid::as_raw).collect() })
+        Some(Self { uid: uid.as_raw(), gid: gid.as_raw(), groups: groups.into_iter().map(Gid::as_raw).collect() })
     }
 
     /// Whether modes let it reach `path` and write there. Access lists are not consulted.
     pub fn can_write(&self, path: &Path) -> bool {
-        let (write, enter) = (0o2, 0o1);
-        self.may(path, write) && path.ancestors().skip(1).all(|folder| self.may(folder, enter))
+        self.may(path, 0o2) && path.parent().is_none_or(|folder| self.can_enter(folder))
+    }
+
+    pub fn can_enter(&self, folder: &Path) -> bool {
+        folder.ancestors().all(|folder| self.may(folder, 0o1))
     }
 
     /// What cannot be looked at gets the benefit of the doubt.

@@ -6,6 +6,7 @@ pub mod disks;
 pub mod mounts;
 pub mod process;
 pub mod syscall;
+pub mod trust;
 
 /// A figure, or what it would take to get it.
 pub type Fact<T> = Result<T, String>;

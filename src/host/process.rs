@@ -77,6 +77,28 @@ impl Identity {
         name_of(self.pid)
     }
 
+    /// From the environment that it was started with. Another account's can be read only by root.
+    pub fn variable(self, name: &str) -> std::io::Result<Option<String>> {
+        let variables = fs::read(self.proc_file("environ"))?;
+        let variables = String::from_utf8_lossy(&variables);
+        let mut pairs = variables.split('\0').filter_map(|variable| variable.split_once('='));
+        Ok(pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_owned()))
+    }
+
+    pub fn argument_after(self, option: &str) -> Option<String> {
+        Process::new(self.pid).ok()?.cmdline().ok()?.into_iter().skip_while(|argument| argument != option).nth(1)
+    }
+
+    /// Its real user id.
+    pub fn owner(self) -> Option<u32> {
+        Some(Process::new(self.pid).ok()?.status().ok()?.ruid)
+    }
+
+    /// In seconds since 1970, and up to one early.
+    pub fn started(self) -> Option<f64> {
+        Some(procfs::boot_time_secs().ok()? as f64 + self.born as f64 / procfs::ticks_per_second() as f64)
+    }
+
     /// Finer than the clock ticks of [`Usage::cpu_seconds`], but not on every kernel.
     pub fn cpu_nanoseconds(self) -> Option<u64> {
         Some(Process::new(self.pid).ok()?.schedstat().ok()?.sum_exec_runtime).filter(|time| *time > 0)
@@ -155,14 +177,23 @@ fn name_of(pid: i32) -> Option<String> {
     Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim_end().to_owned())
 }
 
+pub fn named(matches: impl Fn(&str) -> bool) -> Vec<Identity> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| name_of(*pid).is_some_and(|name| matches(&name))).filter_map(Identity::of).collect()
+}
+
+/// Without the workers that they fork.
+pub fn daemons(program: &str) -> Vec<Identity> {
+    // The kernel keeps 15 bytes of a name.
+    let is_program = |name: &str| name == program.get(..15).unwrap_or(program);
+    let parent_name = |daemon: &Identity| name_of(Process::new(daemon.pid).ok()?.stat().ok()?.ppid);
+    named(is_program).into_iter().filter(|daemon| !parent_name(daemon).is_some_and(|name| is_program(&name))).collect()
+}
+
 /// The schedd that holds one of `its_files` open or, failing that, last signed `its_log`.
-/// There can be several on a host, and each forks workers of the same name.
 pub fn find_schedd(its_files: &[PathBuf], its_log: Option<&Path>) -> Option<Identity> {
-    let is_schedd = |pid: i32| name_of(pid).is_some_and(|name| name == "condor_schedd");
-    let parent = |pid| Some(Process::new(pid).ok()?.stat().ok()?.ppid);
-    let pids = fs::read_dir("/proc").ok()?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let schedds: Vec<Identity> =
-        pids.filter(|pid| is_schedd(*pid) && !parent(*pid).is_some_and(is_schedd)).filter_map(Identity::of).collect();
+    let schedds = daemons("condor_schedd");
     let holds_a_file = |schedd: &Identity| {
         schedd.descriptors().is_ok_and(|open| open.files.iter().any(|file| its_files.contains(&file.path)))
     };

@@ -14,6 +14,24 @@ use crate::{
     text,
 };
 
+/// The knobs whose change is a move.
+pub const PLACEMENT: [&str; 2] = ["JOB_QUEUE_LOG", "SPOOL"];
+/// Prefixes that name a kind of program, as opposed to one schedd among several.
+pub const SUBSYSTEMS: [&str; 12] = [
+    "SCHEDD",
+    "SHADOW",
+    "MASTER",
+    "NEGOTIATOR",
+    "COLLECTOR",
+    "STARTD",
+    "STARTER",
+    "DAGMAN",
+    "SUBMIT",
+    "TOOL",
+    "JOB_ROUTER",
+    "GRIDMANAGER",
+];
+
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Knob {
@@ -122,6 +140,18 @@ pub fn find(name: &str) -> Option<&'static Knob> {
 /// `SCHEDD.SPOOL` is `SPOOL`.
 pub fn base_name(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
+}
+
+/// Whether two values mean the same. Outside the catalogue only their text can tell.
+pub fn same(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
+    let is_truth = |text: &str| ["true", "false"].iter().any(|truth| truth.eq_ignore_ascii_case(text));
+    let is_same_truth = || one.zip(other).is_some_and(|(one, other)| is_truth(one) && one.eq_ignore_ascii_case(other));
+    find(name).map_or_else(|| one == other || is_same_truth(), |knob| knob.same(one, other))
+}
+
+/// Whether this knob decides where the queue is kept.
+pub fn places_the_queue(name: &str) -> bool {
+    PLACEMENT.contains(&base_name(name)) || base_name(name) == "LOCAL_DIR"
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

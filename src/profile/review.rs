@@ -9,19 +9,15 @@ use crate::{
     release::Release,
 };
 
-const PLACEMENT: [&str; 3] = ["SPOOL", "JOB_QUEUE_LOG", "LOCAL_DIR"];
-
-const MOVE_WARNING: &str = "WARNING: this says where the job queue is kept. If that is a new place, a schedd \
-                            that starts \
-    with it finds an empty queue and loses every job, without an error. Do not just reconfigure. Move the queue by \
-    hand:";
+const MOVE_WARNING: &str = "WARNING: this says where the job queue is kept. If that is a new place, a schedd that starts \
+    with it finds an empty queue and loses every job, without an error. Do not just reconfigure. Use `condor-tune \
+    apply --restart`, or move the queue by hand:";
 const MOVE_STEPS: [&str; 6] = [
-    "1. Create the new folder on a persistent disk, owned by the daemons' account. For the log \
-     alone, keep it outside SPOOL.",
+    "1. Create the new folder on a persistent disk, owned by the daemons' account. For the log alone, keep it outside \
+     SPOOL.",
     "2. Note `condor_q -allusers -totals`. Stop the schedd with `condor_off -fast -daemon schedd`, and wait until its \
      process is gone. Running jobs reconnect later; local-universe jobs are killed. To move SPOOL, stop every daemon \
-     on the \
-     host, and first let spooled jobs and job factories finish, since they keep the old path.",
+     on the host, and first let spooled jobs and job factories finish, since they keep the old path.",
     "3. Copy job_queue.log, or all of SPOOL, with `cp -a`. Run `sync`, and compare with `cmp` or `diff -r`.",
     "4. Only now install this config.",
     "5. Start with `condor_on -daemon schedd`, and compare the totals.",
@@ -53,7 +49,9 @@ impl Profile {
                 caveats.push(format!("{name}: releases after {last} ignore it."));
             }
             if knob.is_none() {
-                caveats.push(format!("{name} is not in the catalogue, so it is written as given and not checked."));
+                caveats.push(format!(
+                    "{name} is not in the catalogue, so it is written as given. Only `apply` tries it first."
+                ));
             }
             caveats.extend(knob.and_then(|knob| knob.caveat.as_ref()).map(|caveat| format!("{name}: {caveat}")));
             values.insert(name.clone(), value.clone());
@@ -69,7 +67,7 @@ impl Profile {
             syncs_job_logs: stays_on("ENABLE_USERLOG_FSYNC"),
             syncs_event_log: stays_on("EVENT_LOG_FSYNC"),
         });
-        let places_the_queue = PLACEMENT.into_iter().any(|base| all(base).next().is_some());
+        let places_the_queue = values.keys().any(|name| knob::places_the_queue(name));
         Review { values, risk, left_out, caveats, places_the_queue }
     }
 }

@@ -4,7 +4,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{Page, Tone, findings::risk_tone};
 use crate::{
-    change::{Entry, Plan},
+    change::{Entry, Plan, Standing, Verification},
     units,
 };
 
@@ -12,12 +12,27 @@ pub fn plan(plan: &Plan) -> Page {
     let mut page = Page::default();
     page.text(Tone::Strong.cell(format!("Plan: {}", plan.action)));
     page.item("Risk: ", risk_tone(plan.risk).cell(format!("{}. {}", plan.risk, plan.risk.loss())));
-    page.heading("In effect");
-    for change in &plan.changes {
-        page.item("  ", change.to_string());
+    if !plan.recovers() {
+        page.heading("In effect");
+        for change in &plan.changes {
+            page.item("  ", change.to_string());
+        }
+        if plan.changes.is_empty() {
+            page.item("  ", "No value changes.");
+        }
     }
-    if plan.changes.is_empty() {
-        page.item("  ", "No value changes.");
+    if !plan.steps.is_empty() {
+        page.heading("Steps");
+    }
+    for (number, step) in (1..).zip(&plan.steps) {
+        page.item(format!("  {number}. "), step);
+    }
+    if !plan.daemons.is_empty() {
+        page.heading("Who reads it");
+    }
+    for alike in plan.daemons.chunk_by(|one, next| (one.when, &one.knobs) == (next.when, &next.knobs)) {
+        let names: Vec<&str> = alike.iter().map(|affected| affected.daemon.as_str()).collect();
+        page.item("  ", format!("{}, {}: {}", names.join(", "), alike[0].when, alike[0].knobs.join(", ")));
     }
     let fate = match (&plan.before, &plan.after) {
         _ if !plan.writes() => "stays as it is",
@@ -60,12 +75,46 @@ pub fn history(entries: &[Entry]) -> Page {
             entry.status.label()
         );
         page.item("   ", Tone::Faint.cell(about));
+        if let Some(reason) = &entry.reason {
+            page.item("   Why: ", reason);
+        }
         for change in &entry.changes {
             page.item("   ", change.to_string());
         }
     }
     if entries.is_empty() {
         page.text("No changes have been made.");
+    }
+    page
+}
+
+pub fn verification(verification: &Verification) -> Page {
+    let rows = verification.knobs.iter().map(|knob| {
+        let state = match knob.state {
+            Standing::InEffect => Tone::Good.cell("in effect"),
+            Standing::OnDisk => Tone::Good.cell("on disk"),
+            Standing::Drifted => Tone::Bad.cell(format!("differs: {}", knob.origin)),
+            Standing::AwaitsReconfig => Tone::Warning.cell("awaits a reconfig"),
+            Standing::AwaitsRestart => Tone::Warning.cell("awaits a restart"),
+            Standing::Unknown => Tone::Warning.cell("not known"),
+        };
+        let shown = |value: &Option<String>, absent| value.as_deref().unwrap_or(absent).into();
+        let unsaid = if matches!(knob.state, Standing::InEffect | Standing::AwaitsReconfig) { "(unset)" } else { "-" };
+        vec![
+            knob.name.as_str().into(),
+            shown(&knob.wanted, "(unset)"),
+            shown(&knob.on_disk, "(unset)"),
+            shown(&knob.running, unsaid),
+            state,
+        ]
+    });
+    let mut page = Page::default();
+    match verification.knobs.is_empty() {
+        true => page.text("No knob is managed here. To compare with a profile, name it."),
+        false => page.table(&["knob", "wanted", "on disk", "running", ""], rows),
+    };
+    for problem in &verification.problems {
+        page.gap().text(Tone::Warning.cell(problem));
     }
     page
 }

@@ -12,5 +12,6 @@ pub mod probes;
 pub mod profiles;
 pub mod settings;
 pub mod status;
+pub mod trial;
 
 pub use page::{Cell, Page, Tone};

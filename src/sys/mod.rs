@@ -4,7 +4,9 @@ pub mod errand;
 pub mod files;
 pub mod interrupt;
 pub mod program;
+pub mod progress;
 pub mod tail;
+pub mod tree;
 
 use std::{
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
@@ -18,6 +20,10 @@ pub fn now() -> f64 {
         (wall.as_secs_f64(), Instant::now())
     });
     START.0 + START.1.elapsed().as_secs_f64()
+}
+
+pub fn system_time(seconds: f64) -> SystemTime {
+    UNIX_EPOCH + std::time::Duration::try_from_secs_f64(seconds.min(1e12)).unwrap_or_default()
 }
 
 pub fn is_root() -> bool {

@@ -65,7 +65,7 @@ fn a_risk_is_accepted_only_by_typing_its_name() {
     let mut app = demo(2);
     let scratch = Scratch::of(app.recorded.as_ref().unwrap(), None).unwrap();
     let intent = Intent::Apply { profile: Profile::load("ephemeral", &[]).unwrap(), unset: Vec::new(), replace: false };
-    app.update(Event::Planned(Box::new(scratch.changer.plan(&intent).unwrap())));
+    app.update(Event::Planned(Box::new(scratch.changer.plan(&intent, false).unwrap())));
     assert!(draw(&mut app, 80, 24).contains("A power loss can drop acknowledged submits"));
     assert!(press(&mut app, "\ny\n").is_none());
     app.update(Event::Key(KeyCode::Backspace.into()));

@@ -65,14 +65,18 @@ pub fn send_history(changer: &Changer, sender: &Sender<Event>) {
 fn perform(changer: &Changer, task: Task) -> Result<Event> {
     Ok(match task {
         Task::Plan(intent) => {
-            let plan = changer.plan(&intent)?;
+            let plan = changer.plan(&intent, false)?;
             changer.check_possible(&plan)?;
             match plan.is_idle() {
                 true => Event::Finished("Nothing to change", report::changes::plan(&plan)),
                 false => Event::Planned(Box::new(plan)),
             }
         }
-        Task::Commit(plan, accepted) => match changer.commit(&plan, accepted)? {
+        Task::Commit(plan, accepted) => match changer.commit(
+            &plan,
+            &crate::change::Permit { risk: accepted, ..Default::default() },
+            &crate::sys::progress::Progress::new(|_, _| {}),
+        )? {
             outcome @ Outcome::Unconfirmed { .. } => {
                 Event::Finished(UNCONFIRMED, message(Tone::Warning, &outcome.describe()))
             }

@@ -129,16 +129,7 @@ fn a_config_that_runs_commands_can_be_changed(release: &'static str) {
 }
 
 fn a_named_schedd_is_changed_alone(release: &'static str) {
-    let pool = Pool::prepare(release);
-    let spool = pool.folder("spool2");
-    let pool = pool.start(&format!(
-        "SECOND = $(SCHEDD)\nSECOND_ARGS = -local-name second\nSECOND.SCHEDD_NAME = second\nSECOND.SPOOL = {spool}\n\
-         SECOND.SCHEDD_ADDRESS_FILE = {spool}/.schedd_address\n\
-         SECOND.SCHEDD_LOG = $(LOG)/SecondLog\nDAEMON_LIST = $(DAEMON_LIST) SECOND\nDC_DAEMON_LIST = + SECOND"
-    ));
-    crate::support::wait_until("the second schedd", || {
-        pool.tune(&["--local-name", "second", "status", "--window", "0.1"]).code == 0
-    });
+    let pool = Pool::with_a_second_schedd(release);
     pool.tune(&["--local-name", "second", "apply", "high-throughput", "--yes"]).exits(0);
     pool.condor("condor_reconfig", &["-schedd"]).exits(0);
     let running = |options: &[&str]| {

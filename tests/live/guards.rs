@@ -9,7 +9,7 @@ use crate::support::{
 };
 
 on_both_releases!(
-    the_queue_is_never_moved_by_any_route,
+    the_queue_is_never_moved_unasked_by_any_route,
     running_jobs_are_not_evicted,
     what_would_kill_the_schedd_or_do_nothing_is_refused,
     a_change_that_the_schedd_dies_on_is_taken_back,
@@ -19,23 +19,25 @@ on_both_releases!(
 #[track_caller]
 fn assert_refused(pool: &Pool, arguments: &[&str], words: &[&str]) {
     let (before, pid) = (pool.config_folder(), pool.schedd_pid());
-    pool.tune(&[arguments, &["--yes", "--accept", "queue", "--restart"]].concat()).refuses(words);
+    pool.tune(&[arguments, &["--yes", "--accept", "queue"]].concat()).refuses(words);
     assert_eq!((pool.config_folder(), pool.schedd_pid()), (before, pid));
 }
 
-fn the_queue_is_never_moved_by_any_route(release: &'static str) {
+fn the_queue_is_never_moved_unasked_by_any_route(release: &'static str) {
     let pool = Pool::running(release, "");
     pool.submit("queue 3");
     let elsewhere = pool.folder("elsewhere");
-    for knob in ["SPOOL", "schedd.spool", "JOB_QUEUE_LOG", "SCHEDD.JOB_QUEUE_LOG"] {
+    for (knob, below) in
+        [("SPOOL", ""), ("schedd.spool", ""), ("JOB_QUEUE_LOG", "/log"), ("SCHEDD.JOB_QUEUE_LOG", "/log")]
+    {
         assert_refused(
             &pool,
-            &["apply", "balanced", "--set", &format!("{knob}={elsewhere}")],
-            &["would change", "empties the queue"],
+            &["apply", "balanced", "--set", &format!("{knob}={elsewhere}{below}")],
+            &["--restart", "empties the queue"],
         );
     }
     let extra = pool.write("extra.toml", &format!("format = 1\nname = 'x'\n[extra]\nLOCAL_DIR = '{elsewhere}'\n"));
-    assert_refused(&pool, &["apply", &extra], &["LOCAL_DIR", "[extra]"]);
+    assert_refused(&pool, &["apply", &extra], &["LOCAL_DIR would change"]);
 
     // Someone else's edit, which our reconfig would set going.
     let pending = pool.write("config.d/20-pending.conf", &format!("JOB_QUEUE_LOG = {elsewhere}/job_queue.log\n"));
@@ -51,7 +53,7 @@ fn the_queue_is_never_moved_by_any_route(release: &'static str) {
     pool.tune(&["apply", "balanced", "--yes", "--set", &format!("SPOOL={}", pool.path("spool").display())]).exits(0);
     pool.write("config.d/20-hidden.conf", &format!("SPOOL = {elsewhere}\n"));
     for removal in [&["rollback"][..], &["apply", "dagman", "--replace"], &["apply", "dagman", "--unset", "SPOOL"]] {
-        assert_refused(&pool, removal, &["SPOOL would change"]);
+        assert_refused(&pool, removal, &["--restart"]);
     }
     assert_eq!(pool.jobs(&["ProcId"]).len(), 3);
 }
@@ -107,8 +109,8 @@ fn what_would_kill_the_schedd_or_do_nothing_is_refused(release: &'static str) {
 fn a_change_that_the_schedd_dies_on_is_taken_back(release: &'static str) {
     let pool = Pool::running(release, "MASTER_BACKOFF_CONSTANT = 1");
     pool.submit("queue 3");
-    // Fatal, and outside the catalogue, so that no guard knows of it.
-    let fatal = pool.write("config.d/20-fatal.conf", "SCHEDD.MAX_SHADOW_EXCEPTIONS = several\n");
+    // Fatal, and outside the catalogue, with a value that the boot check must withhold.
+    let fatal = pool.write("config.d/20-fatal.conf", "SCHEDD.MAX_SHADOW_EXCEPTIONS = /several\n");
     let before = pool.config_folder();
     pool.tune(&["apply", "durable", "--yes"]).refuses(&["exited at the reconfig", "as it was"]);
     assert_eq!(pool.config_folder(), before);

@@ -34,7 +34,7 @@ fn compact(pool: &Pool) {
 /// Jobs foretold to be at risk, and jobs lost.
 fn cut(pool: Pool) -> (f64, f64, Pool) {
     let foretold = metric(&pool.status("0.2"), "jobs_at_risk");
-    let pool = pool.cut_the_power("spool");
+    pool.cut_the_power(&["spool"]);
     let lost = 40.0 - pool.jobs(&["ClusterId"]).len() as f64;
     println!("foretold {foretold}, lost {lost}");
     (foretold, lost, pool)

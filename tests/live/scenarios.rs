@@ -62,7 +62,7 @@ fn run(name: &str, release: &'static str) {
     }
     if !knobs.is_empty() {
         let jobs = pool.jobs(&["ClusterId", "ProcId"]).len();
-        scenario.follow(&pool, &advice);
+        scenario.follow(&pool);
         assert!(scenario.rule == "slow-dags" || pool.jobs(&["ClusterId", "ProcId"]).len() == jobs);
         let after = scenario.advise(&pool, "2");
         let is_back = list(&after["findings"]).iter().any(|finding| finding["rule"] == scenario.rule);

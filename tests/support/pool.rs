@@ -50,6 +50,7 @@ pub const SLOW_HOME: Delays = Delays { fsync: 25, open: 10, write: 0 };
 pub struct Pool {
     pub release: &'static str,
     dir: TempDir,
+    config: String,
     /// With the process that serves it, if any.
     mounts: Vec<(PathBuf, Option<Child>)>,
 }
@@ -73,16 +74,39 @@ impl Pool {
     pub fn prepare(release: &'static str) -> Self {
         let dir = tempfile::Builder::new().prefix("pool.").tempdir_in(lab()).unwrap();
         fs::set_permissions(dir.path(), fs::Permissions::from_mode(0o755)).unwrap();
-        Self { release, dir, mounts: Vec::new() }
+        Self { release, dir, config: String::new(), mounts: Vec::new() }
     }
 
     pub fn running(release: &'static str, config: &str) -> Self {
         Self::prepare(release).start(config)
     }
 
-    pub fn start(self, config: &str) -> Self {
-        Ran::of(self.script().arg("start").arg(lab().join(self.release)).arg(self.dir.path()).arg(config)).exits(0);
+    /// With `SECOND` beside the usual one.
+    pub fn with_a_second_schedd(release: &'static str) -> Self {
+        let pool = Self::prepare(release);
+        let spool = pool.daemons_folder("spool2");
+        let pool = pool.start(&format!(
+            "SECOND = $(SCHEDD)\nSECOND_ARGS = -local-name second\nSECOND.SCHEDD_NAME = second\nSECOND.SPOOL = {spool}\n\
+             SECOND.SCHEDD_ADDRESS_FILE = $(SECOND.SPOOL)/.schedd_address\nSECOND.SCHEDD_LOG = $(LOG)/SecondLog\n\
+             DAEMON_LIST = $(DAEMON_LIST) SECOND\nDC_DAEMON_LIST = + SECOND"
+        ));
+        wait_until("the second schedd", || {
+            pool.tune(&["--local-name", "second", "status", "--window", "0.1"]).code == 0
+        });
+        pool
+    }
+
+    pub fn start(mut self, config: &str) -> Self {
+        self.config = config.to_owned();
+        self.restart();
         self
+    }
+
+    /// The master too.
+    pub fn restart(&self) {
+        self.stop();
+        Ran::of(self.script().arg("start").arg(lab().join(self.release)).arg(self.dir.path()).arg(&self.config))
+            .exits(0);
     }
 
     fn script(&self) -> Command {
@@ -101,6 +125,12 @@ impl Pool {
     pub fn folder(&self, name: &str) -> String {
         fs::create_dir_all(self.path(name)).unwrap();
         fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o1777)).unwrap();
+        self.path(name).display().to_string()
+    }
+
+    pub fn daemons_folder(&self, name: &str) -> String {
+        Ran::of(Command::new("install").args(["-d", "-o", "daemon", "-g", "daemon", "-m", "755"]).arg(self.path(name)))
+            .exits(0);
         self.path(name).display().to_string()
     }
 
@@ -148,34 +178,24 @@ impl Pool {
         Ran::of(Command::new("mount").args(["-o", &options]).arg(image).arg(self.path(name))).exits(0);
     }
 
-    /// Drops all that the image at `name` has not written, and starts the pool again.
-    pub fn cut_the_power(self, name: &str) -> Self {
-        // On any other folder this would shut down the host's own file system.
-        assert!(
-            self.path(&format!("{name}.image")).exists()
-                && self.mounts.iter().any(|(point, _)| *point == self.path(name))
-        );
-        let source = Ran::of(Command::new("findmnt").args(["-no", "SOURCE", "--mountpoint"]).arg(self.path(name)))
-            .exits(0)
-            .stdout;
-        assert!(source.starts_with("/dev/loop"));
-        Ran::of(Command::new("xfs_io").args(["-x", "-c", "shutdown"]).arg(self.path(name))).exits(0);
+    /// Drops all that these images have not written, and starts the pool again.
+    pub fn cut_the_power(&self, names: &[&str]) {
+        for name in names {
+            // On any other folder this would shut down the host's own file system.
+            assert!(
+                self.path(&format!("{name}.image")).exists()
+                    && self.mounts.iter().any(|(point, _)| *point == self.path(name))
+            );
+            let source = Ran::of(Command::new("findmnt").args(["-no", "SOURCE", "--mountpoint"]).arg(self.path(name)));
+            assert!(source.exits(0).stdout.starts_with("/dev/loop"));
+            Ran::of(Command::new("xfs_io").args(["-x", "-c", "shutdown"]).arg(self.path(name))).exits(0);
+        }
         self.stop();
-        wait_until("the disk to be free", || Ran::of(Command::new("umount").arg(self.path(name))).code == 0);
-        self.mount_image(name, "rw");
-        let config = fs::read_to_string(self.path("config.d/10-site.conf")).unwrap();
-        self.start(&config)
-    }
-
-    /// Moves the queue log by the steps that `export` gives.
-    pub fn move_queue_log(&self, snippet: &str, to: &str) {
-        self.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
-        wait_until("the schedd to exit", || self.schedd_pid().is_none());
-        let from = self.condor("condor_config_val", &["JOB_QUEUE_LOG"]).stdout;
-        Ran::of(Command::new("cp").args(["-a", from.trim(), to])).exits(0);
-        self.write("config.d/50-moved.conf", snippet);
-        self.condor("condor_on", &["-daemon", "schedd"]).exits(0);
-        self.wait_for_schedd();
+        for name in names {
+            wait_until("the disk to be free", || Ran::of(Command::new("umount").arg(self.path(name))).code == 0);
+            self.mount_image(name, "rw");
+        }
+        self.restart();
     }
 
     /// Makes every call on a slow mount hang.
@@ -190,7 +210,7 @@ impl Pool {
 
     pub fn schedd_pid(&self) -> Option<i32> {
         let master = fs::read_to_string(self.path("run/master.pid")).ok()?;
-        Ran::of(Command::new("pgrep").args(["-P", master.trim(), "-x", "condor_schedd"]))
+        Ran::of(Command::new("pgrep").args(["-P", master.trim(), "-x", "condor_schedd", "--oldest"]))
             .stdout
             .lines()
             .next()?
@@ -248,6 +268,41 @@ impl Pool {
             .lines()
             .map(str::to_owned)
             .collect()
+    }
+
+    pub fn job_ids(&self) -> Vec<String> {
+        let mut ids = self.jobs(&["ClusterId", "ProcId", "QDate"]);
+        ids.sort();
+        ids
+    }
+
+    pub fn open_queue_log(&self) -> String {
+        let links = fs::read_dir(format!("/proc/{}/fd", self.schedd_pid().unwrap())).unwrap().flatten();
+        let mut files = links.filter_map(|link| fs::read_link(link.path()).ok()).filter(|path| path.is_file());
+        files.find(|path| fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"107 "))).unwrap().display().to_string()
+    }
+
+    /// Returns once they run. Its result lets them finish, and counts how often any was started.
+    pub fn start_jobs(&self, jobs: usize) -> impl FnOnce() -> usize {
+        let (starts, release) = (self.path("work/starts"), self.path("work/release"));
+        let script =
+            format!("echo >> {}\nwhile [ ! -e {} ]; do sleep 0.2; done\n", starts.display(), release.display());
+        fs::write(&starts, "").unwrap();
+        fs::set_permissions(&starts, fs::Permissions::from_mode(0o666)).unwrap();
+        let description = format!(
+            "executable = /bin/sh\narguments = {}\nlog = running.log\nrequest_memory = 16\nrequest_disk = 4096\nqueue {jobs}\n",
+            self.write("work/wait.sh", &script)
+        );
+        Ran::of(self.as_user("condor_submit").arg(self.write("work/running", &description))).exits(0);
+        let (log, started) = (self.path("work/running.log"), move || fs::read(&starts).unwrap().len());
+        wait_until("the jobs to run", || started() == jobs);
+        move || {
+            fs::write(release, "").unwrap();
+            wait_until("the jobs to finish", || {
+                fs::read_to_string(&log).unwrap().matches("(return value 0)").count() == jobs
+            });
+            started()
+        }
     }
 
     /// The schedd's ad, asked for without condor-tune.

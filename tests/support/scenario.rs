@@ -205,17 +205,14 @@ impl Scenario {
 
     /// Also saves the advice for [`Scenario::follow`].
     pub fn advise(&self, pool: &Pool, window: &str) -> Value {
-        let fast = pool.folder("fast");
+        let fast = pool.daemons_folder("fast");
         let options = self.options.iter().map(|option| if *option == "fast" { &fast } else { *option });
         let arguments: Vec<&str> =
             ["advise", "--json", "--save", "advice.toml", "--window", window].into_iter().chain(options).collect();
         self.under_load(pool, || pool.tune(&arguments).json())
     }
 
-    pub fn follow(&self, pool: &Pool, advice: &Value) {
-        match recommended(advice).into_iter().find(|(knob, _)| *knob == "JOB_QUEUE_LOG") {
-            Some((_, to)) => pool.move_queue_log(&pool.tune(&["export", "advice.toml"]).exits(0).stdout, to),
-            None => drop(pool.tune(&["apply", "advice.toml", "--yes", "--accept", "events"]).exits(0)),
-        }
+    pub fn follow(&self, pool: &Pool) {
+        pool.tune(&["apply", "advice.toml", "--yes", "--accept", "events", "--restart"]).exits(0);
     }
 }

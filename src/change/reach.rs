@@ -1,0 +1,56 @@
+//! Which programs a change reaches, and when.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::{config::Config, knob};
+
+/// These start afresh for each job or command, and read the config then.
+const SHORT_LIVED: [&str; 5] = ["shadow", "submit", "dagman", "tools", "gridmanager"];
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Affected {
+    pub daemon: String,
+    pub when: &'static str,
+    pub knobs: Vec<String>,
+}
+
+/// `lines` are the names, with their prefixes, that change in the managed file.
+pub fn of<'a>(
+    lines: impl Iterator<Item = &'a String>,
+    config: &Config,
+    schedd: &str,
+    restarted: &[String],
+) -> Vec<Affected> {
+    let listed: Vec<String> = config.list("DAEMON_LIST").iter().map(|name| name.to_ascii_lowercase()).collect();
+    let is_schedd = |name: &String| config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"));
+    let mut reached: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for line in lines {
+        let base = knob::base_name(line);
+        let readers: Vec<String> = match (line.split_once('.'), knob::find(base)) {
+            (Some((prefix, _)), _) if prefix != "SCHEDD" => vec![prefix.to_ascii_lowercase()],
+            (Some(_), _) => listed.iter().filter(|name| is_schedd(name)).cloned().collect(),
+            (None, knob) => {
+                let reads = |name: &String| {
+                    knob.is_none_or(|knob| {
+                        knob.concerns(&name.replace('_', "-")) || is_schedd(name) && knob.concerns("schedd")
+                    })
+                };
+                listed.iter().cloned().chain(SHORT_LIVED.map(str::to_owned)).filter(reads).collect()
+            }
+        };
+        readers.into_iter().for_each(|reader| reached.entry(reader).or_default().push(base.to_owned()));
+    }
+    let when = |daemon: &str| match daemon.to_ascii_uppercase() {
+        name if restarted.contains(&name) => "now, by a restart",
+        name if name == schedd => "now, by a reconfig",
+        _ if SHORT_LIVED.contains(&daemon) => "from the next to start",
+        _ => "at its next reconfig",
+    };
+    let mut affected: Vec<Affected> =
+        reached.into_iter().map(|(daemon, knobs)| Affected { when: when(&daemon), daemon, knobs }).collect();
+    affected
+        .sort_by_key(|affected| std::cmp::Reverse((affected.when.starts_with("now"), affected.when.starts_with("at"))));
+    affected
+}

@@ -1,0 +1,281 @@
+//! The reasons to refuse a move, and what its admin should know beforehand.
+
+use std::{
+    fs,
+    io::{self, BufReader},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Relocation, transfer::Transfer};
+use crate::{
+    check,
+    condor::queue_scan::{Scan, mentions},
+    config::{Config, Expander},
+    host::{
+        accounts::{self, Account},
+        mounts::Volume,
+        trust,
+    },
+    knob::{self, Risk},
+    probe::disk,
+    site::{self, DISK_PATIENCE},
+    sys::{
+        errand,
+        files::{self, folder_of, resolve},
+    },
+    units::{self, count},
+};
+
+/// The live log, its next snapshot and one rotation.
+const COPIES_OF_THE_LOG: u64 = 3;
+
+pub struct Inspection<'a> {
+    pub relocation: &'a Relocation,
+    pub after: &'a Config,
+    /// The SPOOL that condor_preen cleans, which a named schedd need not use.
+    pub preened: Option<&'a Path>,
+    /// The way back to where the queue was is not barred by faults that it had all along.
+    pub is_going_back: bool,
+}
+
+#[derive(Default)]
+pub struct Consequences {
+    pub steps: Vec<String>,
+    pub caveats: Vec<String>,
+    pub risk: Risk,
+}
+
+impl Inspection<'_> {
+    pub fn run(&self) -> Result<Consequences> {
+        let (relocation, mut found) = (self.relocation, Consequences::default());
+        for path in relocation.moves().flat_map(|(_, from, to)| [from, to]) {
+            let owned = path.to_owned();
+            errand::within(DISK_PATIENCE, move || Volume::of(&owned).is_ok())
+                .with_context(|| format!("the file system of {} does not answer. See to the mount", path.display()))?;
+        }
+        let is_shared = self.after.list("MASTER_HA_LIST").contains(&relocation.schedd);
+        ensure!(!is_shared, "this schedd is in MASTER_HA_LIST, so a stop starts it on another host. Use `export`.");
+        refuse_planted_links(relocation, self.after)?;
+        self.nothing_names_the_old_place()?;
+        self.preen_spares_it()?;
+        let scan = scan_queue(relocation)?;
+        if !relocation.stops.is_empty() {
+            found
+                .steps
+                .push(format!("Stop {}. Submits and queries fail until the start.", relocation.stops.join(", ")));
+            found.caveats.extend(what_a_stop_does(&scan));
+        }
+        let transfers = relocation.transfers();
+        for transfer in &transfers {
+            self.examine(transfer, &scan, &mut found)?;
+        }
+        found.steps.push("Switch the config.".to_owned());
+        found.steps.extend(
+            (!relocation.stops.is_empty())
+                .then(|| "Start again, and check which queue log the schedd opens.".to_owned()),
+        );
+        found
+            .steps
+            .extend((!transfers.is_empty()).then(|| {
+                "Rename the old files, so that no schedd can start from them. Nothing is deleted.".to_owned()
+            }));
+        if !transfers.is_empty() && Path::new("/etc/condor-ce").is_dir() {
+            found.caveats.push("An HTCondor-CE finds this queue by JOB_ROUTER_SCHEDD2_SPOOL or JOB_ROUTER_SCHEDD2_JOB_QUEUE_LOG in its own config, which must follow.".to_owned());
+        }
+        found.caveats.dedup();
+        Ok(found)
+    }
+
+    fn examine(&self, Transfer { from, to }: &Transfer, scan: &Scan, found: &mut Consequences) -> Result<()> {
+        let (account, folder) = (account(self.after)?, to.folder.display());
+        let owner = accounts::name_of(account.uid);
+        ensure!(
+            to.folder.is_dir(),
+            "{folder} does not exist. Mount its disk, then run: install -d -o {owner} {folder}"
+        );
+        ensure!(
+            account.can_write(&to.folder),
+            "{folder} cannot be written by {owner}, the daemons' account. Give it to that account, or name a folder in it that is."
+        );
+        match trust::loose_folder(&to.folder, &account) {
+            Some(loose) if !self.is_going_back => bail!(
+                "another user can write to {}, and so could replace the queue. Give it to root or {owner}, with mode 755.",
+                loose.display()
+            ),
+            _ if trust::is_open_to_others(&to.folder.metadata()?, &account) => {
+                found
+                    .caveats
+                    .push(format!("Other users can create files in {folder}. Give it to {owner}, with mode 755."));
+            }
+            _ => {}
+        }
+        if let Some(name) = to.names()?.first() {
+            let why = if to.is_log() { "may be another queue" } else { "a new SPOOL must be empty" };
+            bail!(
+                "{} already exists, and {why}. Move it away, or choose another place.",
+                to.folder.join(name).display()
+            );
+        }
+        let is_nested = to.folder.starts_with(&from.folder) || from.folder.starts_with(&to.folder);
+        ensure!(
+            to.is_log() || !is_nested,
+            "the old and the new SPOOL lie one within the other. Choose a separate folder."
+        );
+        ensure!(
+            !(from.is_log() && from.path().is_symlink()),
+            "{} is a link. Put the log itself there first.",
+            from.path().display()
+        );
+
+        let size = from.stamp().with_context(|| format!("cannot read {}", from.path().display()))?;
+        let volume = Volume::of(&to.folder)?;
+        let log_bytes = fs::metadata(&self.relocation.from.queue_log).map_or(0, |log| log.len());
+        let needed = COPIES_OF_THE_LOG * log_bytes + if to.is_log() { 0 } else { size.bytes };
+        let left = Volume {
+            free_bytes: volume.free_bytes.saturating_sub(needed),
+            free_inodes: volume.free_inodes.map(|free| free.saturating_sub(size.entries)),
+            ..volume.clone()
+        };
+        ensure!(!volume.mount.read_only, "{} is read-only. Mount it for writing.", volume.mount.label());
+        ensure!(
+            !disk::is_nearly_full(&left),
+            "{} has {} free, too little for {} and a margin, and a full disk kills the schedd. Make room first.",
+            volume.mount.label(),
+            units::bytes(volume.free_bytes),
+            units::bytes(needed)
+        );
+        if volume.mount.is_in_memory() && !Volume::of(&from.folder)?.mount.is_in_memory() {
+            found.risk = Risk::Queue;
+        }
+        found.caveats.extend(doubt_about_persistence(&volume));
+        let what = match (to.is_log(), size.entries) {
+            (true, 0) => "nothing, since there is no queue log yet,".to_owned(),
+            (true, _) => format!("the queue log ({}, {})", count(scan.jobs, "job"), units::bytes(size.bytes)),
+            (false, files) => format!("SPOOL ({}, {})", count(files as usize, "file"), units::bytes(size.bytes)),
+        };
+        found.steps.push(format!("Copy {what} to {folder}, on {}. Sync and compare.", volume.mount.label()));
+        Ok(())
+    }
+
+    fn nothing_names_the_old_place(&self) -> Result<()> {
+        let Relocation { from, to, .. } = self.relocation;
+        if self.relocation.moves_spool() {
+            let [old, kept] = [&from.queue_log, &to.queue_log].map(|log| resolve(folder_of(log)));
+            let spool = resolve(&from.spool);
+            ensure!(
+                !kept.starts_with(&spool) && (old == spool || !old.starts_with(&spool)),
+                "JOB_QUEUE_LOG would be left behind inside the old SPOOL. Move it first."
+            );
+        }
+        let mut expander = Expander::hopeful(self.after);
+        for line in self.after.last_assignments() {
+            let (name, value) = (line.name.to_ascii_uppercase(), expander.assigned(&line.name).unwrap_or_default());
+            let base = knob::base_name(&name);
+            if ["SPOOL", "JOB_QUEUE_LOG"].contains(&base) && self.after.contenders(base).contains(&line) {
+                continue;
+            }
+            let router = name.strip_prefix("JOB_ROUTER_SCHEDD").and_then(|rest| rest.strip_suffix("_SPOOL"));
+            let own_knob = router.map(|number| format!("JOB_ROUTER_SCHEDD{number}_JOB_QUEUE_LOG"));
+            let implied = own_knob.filter(|knob| self.after.likely(knob).is_none());
+            if let Some(knob) = implied.filter(|_| self.relocation.moves_log()) {
+                let found = Path::new(&value).join("job_queue.log");
+                ensure!(
+                    found == to.queue_log || ![&from.spool, &to.spool].contains(&&value.clone().into()),
+                    "{}: the job router looks for the queue log in {name}. Add `{knob} = $(JOB_QUEUE_LOG)` first.",
+                    line.origin
+                );
+            }
+            if let Some((knob, ..)) =
+                self.relocation.moves().find(|(_, old, _)| mentions(&value, &old.to_string_lossy()))
+            {
+                bail!(
+                    "{}: {name} names the old place, and would not follow. Write it with $({knob}) first.",
+                    line.origin
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn preen_spares_it(&self) -> Result<()> {
+        let to = &self.relocation.to;
+        for spool in self.preened.into_iter().chain([&*to.spool]).map(resolve) {
+            let own_spool = Some(&to.spool).filter(|_| self.relocation.moves_spool());
+            for path in
+                own_spool.into_iter().chain(Some(&to.queue_log).filter(|_| self.relocation.moves().next().is_some()))
+            {
+                if let Some(entry) = check::preened_entry(self.after, &resolve(path), &spool) {
+                    bail!(
+                        "condor_preen would delete \"{entry}\" from {}. Choose a place outside SPOOL.",
+                        spool.display()
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn account(config: &Config) -> Result<Account> {
+    site::daemon_account(config).context("cannot tell which account the daemons use. Set CONDOR_IDS")
+}
+
+pub fn refuse_planted_links(relocation: &Relocation, config: &Config) -> Result<()> {
+    for path in relocation.moves().flat_map(|(_, from, to)| [from, to]) {
+        if let Some(link) = trust::planted_link(path, &account(config)?) {
+            bail!("{} is a link that another user could have planted. Give the real path.", link.display());
+        }
+    }
+    Ok(())
+}
+
+/// Fails if jobs would lose track of their files in SPOOL.
+pub fn scan_queue(relocation: &Relocation) -> Result<Scan> {
+    let (log, spool) = (&relocation.from.queue_log, relocation.from.spool.to_string_lossy());
+    let scan = match files::open_plain(log) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Scan::default()),
+        opened => opened.and_then(|file| Scan::of(BufReader::new(file), relocation.moves_spool().then_some(&*spool))),
+    };
+    let scan = scan.with_context(|| format!("cannot read {}. Run as root", log.display()))?;
+    let some: Vec<String> = scan.holders.iter().take(10).map(u64::to_string).collect();
+    ensure!(
+        some.is_empty(),
+        "spooled jobs or job factories hold the path of the old SPOOL, in {} ({}). Let them finish, or move only \
+         JOB_QUEUE_LOG, or mount the new disk at the old path",
+        count(scan.holders.len(), "cluster"),
+        some.join(", ")
+    );
+    Ok(scan)
+}
+
+fn what_a_stop_does(scan: &Scan) -> impl Iterator<Item = String> {
+    let fates = [
+        (scan.running, "running job", "will go on, and reconnect within the lease. One without a lease starts over"),
+        (scan.local, "local-universe job", "will be killed, and start over"),
+        (
+            scan.scheduler,
+            "scheduler-universe job",
+            "will be killed and start again. DAGMan then recovers from its node log",
+        ),
+    ];
+    fates.into_iter().filter(|(jobs, ..)| *jobs > 0).map(|(jobs, kind, fate)| format!("{} {fate}.", count(jobs, kind)))
+}
+
+fn doubt_about_persistence(volume: &Volume) -> Option<String> {
+    let (mount, fstab) = (&volume.mount, fs::read_to_string("/etc/fstab").unwrap_or_default());
+    let is_listed =
+        fstab.lines().any(|line| line.split_whitespace().nth(1).is_some_and(|point| mount.point == Path::new(point)));
+    Some(if mount.is_in_memory() {
+        format!("{} is in memory, and a reboot empties it.", mount.label())
+    } else if mount.is_on_the_network() {
+        format!("{} is on the network. The schedd stalls whenever it does.", mount.label())
+    } else if ["/tmp", "/var/tmp"].iter().any(|cleaned| volume.path.starts_with(cleaned)) {
+        format!("Many hosts delete old files below /tmp and /var/tmp, where {} is.", volume.path.display())
+    } else if !is_listed && mount.point != Path::new("/") {
+        format!("{} is not in /etc/fstab. See that it is mounted before HTCondor starts.", mount.label())
+    } else {
+        return None;
+    })
+}

@@ -1,0 +1,270 @@
+//! Stop, copy, switch, start, retire.
+//!
+//! The rename of the managed file is the only commit point. Before it the original is whole and the config
+//! leads to it; after it the same holds for the copy. So a schedd may start at any instant.
+
+use std::{
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Daemons, Journal, Places, checks, transfer::Transfer};
+use crate::{
+    change::{History, managed, schedd::Schedd},
+    config::Settings,
+    host::process::Identity,
+    site::Site,
+    sys::{
+        files::{self, folder_of, resolve},
+        progress::Progress,
+    },
+};
+
+/// A long queue takes longer to load. That is no reason to undo anything.
+const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+/// The master starts it at once, so one that is not seen by then has already exited.
+const APPEAR_WITHIN: Duration = Duration::from_secs(3);
+
+pub enum Ending {
+    Confirmed,
+    /// The change stands. With the reason.
+    Unconfirmed(String),
+    /// All is as it was. With the reason.
+    Undone(String),
+}
+
+enum Sighting {
+    Right,
+    /// It has the right queue log open, but has not confirmed the rest.
+    Loading(String),
+    Unseen,
+    Wrong(String),
+}
+
+pub struct Procedure<'a> {
+    site: &'a Site,
+    history: &'a History,
+    progress: &'a Progress,
+    daemons: Daemons<'a>,
+    journal: Journal,
+    transfers: Vec<Transfer>,
+}
+
+impl<'a> Procedure<'a> {
+    pub fn new(site: &'a Site, history: &'a History, progress: &'a Progress, journal: Journal) -> Result<Self> {
+        let config = site.read()?;
+        checks::refuse_planted_links(&journal.relocation, &config)?;
+        let (daemons, transfers) = (Daemons::of(site, &config)?, journal.relocation.transfers());
+        Ok(Self { site, history, progress, daemons, journal, transfers })
+    }
+
+    /// After an error the journal is still there, and the next run goes on from it.
+    pub fn run(mut self) -> Result<Ending> {
+        match self.switch() {
+            Err(error) if !self.is_committed()? => self.undo(format!("{error:#}")),
+            _ => self.finish(),
+        }
+    }
+
+    /// Goes on from wherever an earlier run ended.
+    pub fn resume(self) -> Result<Ending> {
+        let Journal { file, before, after, relocation, id, .. } = &self.journal;
+        let (content, committed) = (managed::read(file)?, self.is_committed()?);
+        let expected = if committed { &relocation.to } else { &relocation.from };
+        ensure!(
+            [before, after].contains(&&content) && Places::of(&Settings::of(&self.site.read()?)?)? == *expected,
+            "the config was edited since change {id} was cut off, so it cannot be told which queue is current. Put the \
+             edit back, or see to the queue yourself and remove {}",
+            self.history.path_of(*id, "journal").display()
+        );
+        if committed { self.finish() } else { self.undo("it was cut off".to_owned()) }
+    }
+
+    fn is_committed(&self) -> Result<bool> {
+        Ok(self.journal.is_committed(managed::read(&self.journal.file)?.as_deref()))
+    }
+
+    fn schedd(&self) -> Option<Identity> {
+        self.daemons.running(&self.journal.relocation.schedd)
+    }
+
+    /// Up to and including the commit point.
+    fn switch(&mut self) -> Result<()> {
+        self.journal.save(self.history)?;
+        self.daemons.stop(&self.journal.relocation.stops, self.progress)?;
+        if self.journal.relocation.moves_spool() && self.journal.taking_back.is_none() {
+            // One may have come since the plan was made.
+            checks::scan_queue(&self.journal.relocation)?;
+        }
+        let original = self.transfers.last().map(|transfer| transfer.from.stamp()).transpose()?;
+        for transfer in &self.transfers {
+            let (from, to) = (transfer.from.path(), transfer.to.path());
+            self.progress.say(&format!("Copying {} to {}", from.display(), to.display()));
+            transfer
+                .copy(self.journal.id)
+                .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
+        }
+        let copy = self.transfers.last().map(|transfer| transfer.to.stamp()).transpose()?;
+        self.journal.copied = original.zip(copy).map(Into::into);
+        self.journal.save(self.history)?;
+        ensure!(self.schedd().is_none() && !self.were_written()[0], "a schedd was started during the copy");
+        ensure!(!self.progress.is_cancelled() || self.journal.taking_back.is_some(), "interrupted");
+        ensure!(
+            managed::read(&self.journal.file)? == self.journal.before,
+            "the managed file was edited during the copy"
+        );
+        self.write_config(self.journal.after.as_deref())
+    }
+
+    fn write_config(&self, content: Option<&str>) -> Result<()> {
+        managed::write(&self.journal.file, content)
+            .with_context(|| format!("cannot write {}", self.journal.file.display()))
+    }
+
+    /// Whether the original, and whether the copy, has changed since they were equal.
+    fn were_written(&self) -> [bool; 2] {
+        let Some((transfer, [original, copy])) = self.transfers.last().zip(self.journal.copied) else {
+            return [false; 2];
+        };
+        [(&transfer.from, original), (&transfer.to, copy)].map(|(side, then)| side.stamp().ok() != Some(then))
+    }
+
+    /// Before the commit point. The copy may be stale, so it is never used: the next attempt copies afresh.
+    fn undo(self, why: String) -> Result<Ending> {
+        let (id, was_used) = (self.journal.id, self.were_written()[1]);
+        let started = self.daemons.start(&self.journal.relocation.stops, self.progress);
+        managed::discard_drafts(&self.journal.file)?;
+        for Transfer { to, .. } in self.transfers.iter().rev() {
+            let retired = to.discard_draft(id).and_then(|()| to.retire(id));
+            let retired =
+                retired.with_context(|| format!("{why}. Then {} could not be put aside", to.path().display()))?;
+            if let Some(retired) = retired.filter(|_| was_used) {
+                self.progress
+                    .say(&format!("The copy was written to, so it may hold jobs. It is kept as {}", retired.display()));
+            }
+        }
+        if started.with_context(|| why.clone())? {
+            self.watch(&self.journal.relocation.from);
+        }
+        self.journal.close(self.history)?;
+        Ok(match &self.journal.taking_back {
+            Some(fault) => Ending::Unconfirmed(format!("{fault}, and the change could not be taken back: {why}")),
+            None => Ending::Undone(why),
+        })
+    }
+
+    /// After the commit point. The original is retired only once no schedd can be on its way to it.
+    fn finish(self) -> Result<Ending> {
+        // The run that made the rename may not have lived to sync it.
+        let synced = files::sync_folder(folder_of(&self.journal.file));
+        if self.were_written() == [true, false] {
+            return self.take_back("a schedd was started with the old config, just as it was switched");
+        }
+        let started = self.daemons.start(&self.journal.relocation.stops, self.progress)?;
+        let sighting = match started || self.schedd().is_some() {
+            true => self.watch(&self.journal.relocation.to),
+            false => Sighting::Loading("it is not running".to_owned()),
+        };
+        let doubt = match sighting {
+            Sighting::Wrong(why) if self.journal.taking_back.is_none() => return self.take_back(&why),
+            Sighting::Unseen => bail!("it has not opened its queue log yet, so the old one is not retired"),
+            Sighting::Wrong(why) | Sighting::Loading(why) => Some(why),
+            Sighting::Right => None,
+        };
+        synced.context("cannot sync the config folder")?;
+        self.retire_the_original()?;
+        Ok(match (&self.journal.taking_back, doubt) {
+            (Some(why), _) => Ending::Undone(why.clone()),
+            (None, doubt) => doubt.map_or(Ending::Confirmed, Ending::Unconfirmed),
+        })
+    }
+
+    fn retire_the_original(&self) -> Result<()> {
+        let was_used = self.were_written()[0];
+        for Transfer { from, .. } in self.transfers.iter().rev() {
+            let retired =
+                from.retire(self.journal.id).with_context(|| format!("cannot retire {}", from.path().display()))?;
+            let remark =
+                if was_used { ". It was written to after the copy, so it may hold jobs of its own" } else { "" };
+            retired.inspect(|path| self.progress.say(&format!("The old one is kept as {}{remark}", path.display())));
+        }
+        managed::discard_drafts(&self.journal.file)?;
+        self.journal.close(self.history)
+    }
+
+    fn take_back(mut self, why: &str) -> Result<Ending> {
+        self.progress.say(&format!("Going back, since {why}"));
+        let relocation = &mut self.journal.relocation;
+        if !relocation.stops.contains(&relocation.schedd) {
+            relocation.stops.insert(0, relocation.schedd.clone());
+        }
+        self.journal.save(self.history)?;
+        self.daemons.stop(&self.journal.relocation.stops, self.progress).with_context(|| why.to_owned())?;
+        match self.were_written() {
+            [_, false] => {
+                self.write_config(self.journal.before.as_deref()).with_context(|| why.to_owned())?;
+                self.undo(why.to_owned())
+            }
+            // It may have taken jobs, so the way back is a move of its own.
+            [false, true] => Self::new(self.site, self.history, self.progress, self.journal.reversed(why))?.run(),
+            [true, true] => {
+                self.daemons.start(&self.journal.relocation.stops, self.progress)?;
+                bail!("{why}. Both the old place and the new were written to, so both are left for you to look at")
+            }
+        }
+    }
+
+    fn watch(&self, places: &Places) -> Sighting {
+        self.progress.say("Waiting for the schedd");
+        let (started, mut process, mut sighting) = (Instant::now(), None, Sighting::Unseen);
+        loop {
+            process = process.or_else(|| self.schedd());
+            match process {
+                Some(process) if process.is_alive() => sighting = self.look(process, places).unwrap_or(sighting),
+                None if started.elapsed() < APPEAR_WITHIN => {}
+                _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
+            }
+            let is_over = started.elapsed() > ANSWER_WITHIN || self.progress.is_cancelled();
+            if matches!(sighting, Sighting::Right | Sighting::Wrong(_))
+                || is_over && process.is_none_or(Identity::is_alive)
+            {
+                return sighting;
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// `None` if there is nothing new to tell.
+    fn look(&self, process: Identity, places: &Places) -> Option<Sighting> {
+        let config = self.site.read().ok()?;
+        let names: Vec<&str> = self.journal.knobs.iter().map(String::as_str).collect();
+        let answer =
+            Schedd::ask(self.site.tools().ok()?, &config, &names).ok().flatten().and_then(|schedd| schedd.answer);
+        let (open, log) = (process.open_queue_log(), resolve(&places.queue_log));
+        let is_right = |open: &Path| is_queue_log(open, &log);
+        let Some((_, values)) = answer else {
+            return open
+                .filter(|open| is_right(open))
+                .map(|_| Sighting::Loading("it is still loading the queue".to_owned()));
+        };
+        let mut settings = Settings::named(&config, names).ok()?;
+        settings.note_running(&values);
+        let running = Places::of(&settings).ok()?;
+        let wrong = open
+            .filter(|open| !is_right(open))
+            .or((running.queue_log != places.queue_log).then_some(running.queue_log));
+        Some(match wrong.or((running.spool != places.spool).then_some(running.spool)) {
+            Some(path) => Sighting::Wrong(format!("the schedd started with {} instead", path.display())),
+            None => settings.first_pending().map_or(Sighting::Right, Sighting::Loading),
+        })
+    }
+}
+
+/// During a compaction it has the next log open too, and for a moment the last one.
+pub fn is_queue_log(open: &Path, log: &Path) -> bool {
+    let rest = open.to_string_lossy().strip_prefix(&*log.to_string_lossy()).map(str::to_owned);
+    rest.is_some_and(|rest| ["", ".tmp", " (deleted)"].contains(&rest.as_str()))
+}

@@ -1,0 +1,184 @@
+//! The scratch folders of throwaway schedds: one on each file system, removed at the end or by the next run.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::{MetadataExt, PermissionsExt, lchown},
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
+use crate::{
+    config::Config,
+    host::{accounts::Account, mounts::Volume, process},
+    probe::disk,
+    site::DISK_PATIENCE,
+    sys::{self, errand, files, tree::Folder},
+    units::{self, KIB},
+};
+
+const PREFIX: &str = "condor-tune-trial-";
+/// In the first folder, the paths of the others.
+const OTHERS: &str = "others";
+
+struct Plot {
+    path: PathBuf,
+    volume: Volume,
+    /// Tells another run that this is no leftover.
+    _lock: File,
+}
+
+pub struct Yard {
+    pub account: Account,
+    /// The first is in the temporary folder.
+    plots: Vec<Plot>,
+}
+
+impl Yard {
+    /// With room for `budget` bytes on the file system of each of `near`, outside `spools` where the mount allows.
+    pub fn open(config: &Config, near: &[PathBuf], spools: &[PathBuf], budget: u64) -> Result<Self> {
+        let mut volumes: Vec<Volume> = Vec::new();
+        let nobody = Account::for_sandbox();
+        let is_reachable = |folder: &PathBuf| folder.is_dir() && nobody.as_ref().is_none_or(|us| us.can_enter(folder));
+        let temporary = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()].into_iter().find(is_reachable);
+        for path in [temporary.context("there is no temporary folder. Set TMPDIR")?].iter().chain(near) {
+            let (owned, spools) = (path.clone(), spools.to_vec());
+            let found = errand::within(DISK_PATIENCE, move || site_for(&owned, &spools));
+            let volume = found.with_context(|| format!("the file system of {} does not answer", path.display()))??;
+            if volumes.iter().all(|known| known.mount.device != volume.mount.device) {
+                volumes.push(volume);
+            }
+        }
+        // `nobody` cannot write to the real queue, whatever goes wrong. But it cannot get everywhere.
+        let accounts: Vec<Account> = nobody.into_iter().chain(crate::site::daemon_account(config)).collect();
+        volumes.iter().for_each(|volume| sweep(&volume.path, &accounts));
+        let barred = |account: &Account| volumes.iter().find(|volume| !account.can_enter(&volume.path));
+        let account =
+            accounts.iter().find(|account| account.uid != 0 && barred(account).is_none()).with_context(|| {
+                let folder = accounts.last().and_then(barred).unwrap_or(&volumes[0]).path.display();
+                format!("no unprivileged account can enter {folder}. Name another folder on that file system")
+            })?;
+        let mut yard = Self { account: account.clone(), plots: Vec::new() };
+        for volume in volumes {
+            check_room(&volume.path, budget)?;
+            let folder = volume.path.clone();
+            yard.add(volume).with_context(|| format!("cannot make a scratch folder in {}", folder.display()))?;
+        }
+        Ok(yard)
+    }
+
+    fn add(&mut self, volume: Volume) -> io::Result<()> {
+        let private = fs::Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&volume.path)?;
+        let lock = File::open(folder.path())?;
+        // NFS cannot lock a folder. There the first folder's lock stands for this one too.
+        let _ = lock.try_lock();
+        if let Some(first) = self.plots.first() {
+            let mut others = File::options().append(true).create(true).open(first.path.join(OTHERS))?;
+            writeln!(others, "{}", folder.path().display())?;
+        }
+        self.plots.push(Plot { path: folder.keep(), volume, _lock: lock });
+        Ok(())
+    }
+
+    /// The scratch folder on the file system of `path`, or else the temporary one.
+    pub fn beside(&self, path: Option<&Path>) -> &Path {
+        let device = path.and_then(|path| Volume::of(path).ok()).map(|volume| volume.mount.device);
+        let plot = self.plots.iter().find(|plot| Some(&plot.volume.mount.device) == device.as_ref());
+        &plot.unwrap_or(&self.plots[0]).path
+    }
+
+    /// From now on the account can change anything here, so we write nothing more.
+    pub fn hand_over(&self) -> io::Result<()> {
+        fn give(path: &Path, account: &Account) -> io::Result<()> {
+            if path.is_dir() {
+                fs::read_dir(path)?.try_for_each(|entry| give(&entry?.path(), account))?;
+            }
+            lchown(path, Some(account.uid), Some(account.gid))
+        }
+        self.plots.iter().try_for_each(|plot| give(&plot.path, &self.account))
+    }
+
+    /// Bytes in the fullest folder. Fails if a file system has come close to full.
+    pub fn used(&self) -> Result<u64> {
+        let used = |plot: &Plot| {
+            check_room(&plot.path, 0)?;
+            let folder = Folder::open(&plot.path)?;
+            Ok(folder.stamp(&folder.names()?)?.bytes)
+        };
+        self.plots.iter().map(used).try_fold(0, |most, bytes: Result<u64>| Ok(most.max(bytes?)))
+    }
+}
+
+impl Drop for Yard {
+    fn drop(&mut self) {
+        let paths: Vec<PathBuf> = self.plots.iter().map(|plot| plot.path.clone()).collect();
+        errand::within(10 * DISK_PATIENCE, move || clear(&paths));
+    }
+}
+
+/// The folder to put scratch in, to be on the file system of `path`.
+fn site_for(path: &Path, spools: &[PathBuf]) -> Result<Volume> {
+    let real = files::resolve(path);
+    let inside = Volume::of(real.ancestors().find(|part| part.is_dir()).unwrap_or(&real))?;
+    let spool = spools.iter().map(|spool| files::resolve(spool)).find(|spool| inside.path.starts_with(spool));
+    let outside = spool.map(|spool| Volume::of(files::folder_of(&spool))).transpose()?;
+    Ok(outside.filter(|outside| outside.mount.device == inside.mount.device).unwrap_or(inside))
+}
+
+fn check_room(folder: &Path, budget: u64) -> Result<()> {
+    let volume = Volume::of(folder)?;
+    ensure!(
+        !disk::is_nearly_full(&Volume { free_bytes: volume.free_bytes.saturating_sub(budget), ..volume.clone() }),
+        "{} has only {} free, and a full disk kills the real schedd. Make room first",
+        volume.mount.label(),
+        units::bytes(volume.free_bytes)
+    );
+    Ok(())
+}
+
+/// Removes what a killed run left in `folder`, and its folders elsewhere.
+fn sweep(folder: &Path, accounts: &[Account]) {
+    let is_scratch = |path: &PathBuf| {
+        let is_ours = |uid| uid == nix::unistd::geteuid().as_raw() || accounts.iter().any(|account| account.uid == uid);
+        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
+            && path.symlink_metadata().is_ok_and(|about| about.is_dir() && is_ours(about.uid()))
+    };
+    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_scratch) {
+        // One that is still ours may be so new that it is not locked yet.
+        let is_new = path.metadata().is_ok_and(|about| about.nlink() <= 2 && sys::now() - (about.mtime() as f64) < 2.0);
+        let Some(_lock) = File::open(&path).ok().filter(|handle| !is_new && handle.try_lock().is_ok()) else {
+            continue;
+        };
+        let others = files::read(&path.join(OTHERS), 64 * KIB).unwrap_or_default();
+        let others: Vec<PathBuf> = String::from_utf8_lossy(&others).lines().map(PathBuf::from).collect();
+        clear(&[path].into_iter().chain(others.into_iter().filter(is_scratch)).collect::<Vec<_>>());
+    }
+}
+
+/// The first of `folders` holds the configs, by which any process that still runs is known.
+fn clear(folders: &[PathBuf]) {
+    let Some(first) = folders.first() else { return };
+    let owner = first.symlink_metadata().map(|about| about.uid()).ok();
+    let mut stragglers = process::named(|name| name.starts_with("condor_"));
+    stragglers.retain(|process| {
+        let reads_ours = process
+            .variable("CONDOR_CONFIG")
+            .is_ok_and(|root| root.is_some_and(|root| Path::new(&root).starts_with(first)));
+        reads_ours && process.owner() == owner && kill(Pid::from_raw(process.pid), Signal::SIGKILL).is_ok()
+    });
+    let deadline = Instant::now() + DISK_PATIENCE;
+    while stragglers.iter().any(|process| process.is_alive()) && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(5));
+    }
+    for folder in folders.iter().rev() {
+        let _ = fs::remove_dir_all(folder);
+    }
+}

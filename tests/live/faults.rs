@@ -1,0 +1,214 @@
+//! `apply` is killed at every step, or finds the disk full at every write. strace does both, from outside.
+
+use std::{collections::HashMap, fs};
+
+use crate::support::{BINARY, Ran, contents, list, pool::Pool};
+
+on_both_releases!(
+    a_move_of_the_log_survives_a_kill_at_every_step,
+    a_move_of_the_log_survives_a_power_cut_at_every_step,
+    a_move_of_the_log_survives_a_full_disk_at_every_write,
+    a_move_of_the_spool_survives_a_power_cut_at_every_step,
+    a_plain_change_survives_a_kill_at_every_step,
+    recovery_starts_the_schedd_and_rollback_goes_no_further,
+    a_schedd_that_starts_in_the_middle_keeps_its_jobs,
+);
+
+const STEPS: &str = "fsync,?rename,?renameat,renameat2,?unlink,unlinkat";
+const WRITES: &str = "write,copy_file_range,fsync,?rename,?renameat,renameat2,?mkdir,mkdirat";
+const DISKS: [(&str, &str); 4] = [("config.d", "ext4"), ("state", "ext4"), ("a", "xfs"), ("b", "ext4")];
+/// Without a collector the master restarts sooner.
+const LONE_SCHEDD: &str = "DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST =";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    Kill,
+    PowerCut,
+    FullDisk,
+}
+
+/// Changes one knob back and forth between two values.
+struct Shuttle {
+    pool: Pool,
+    knob: &'static str,
+    trips: usize,
+}
+
+impl Shuttle {
+    fn new(release: &'static str, knob: &'static str, fault: Fault) -> Self {
+        let mut pool = Pool::prepare(release);
+        for (name, fs_type) in DISKS.into_iter().filter(|_| fault == Fault::PowerCut) {
+            pool = pool.on_disk(name, fs_type, "rw");
+        }
+        let mut shuttle = Self { pool: pool.start(LONE_SCHEDD), knob, trips: 0 };
+        shuttle.pool.submit("queue 20");
+        shuttle.pool.daemons_folder("a");
+        shuttle.pool.daemons_folder("b");
+        // After two trips each further one makes the same calls.
+        (0..2).for_each(|_| shuttle.finish_trip());
+        shuttle
+    }
+
+    fn value(&self) -> String {
+        let folder = self.pool.path(["a", "b"][self.trips % 2]).display().to_string();
+        match self.knob {
+            "JOB_QUEUE_LOG" => folder + "/job_queue.log",
+            "SPOOL" => folder,
+            _ => (2 + self.trips % 2).to_string(),
+        }
+    }
+
+    fn apply(&self, strace: &[&str]) -> Ran {
+        let mut command = self.pool.command("strace");
+        command.args(["-y", "-o"]).arg(self.pool.path("trace")).args(strace).arg(BINARY);
+        Ran::of(command.args([
+            "apply",
+            "balanced",
+            "--yes",
+            "--restart",
+            "--set",
+            &format!("{}={}", self.knob, self.value()),
+        ]))
+    }
+
+    /// Each call on the pool's files, as its name and its number among the calls of that name.
+    fn calls(&mut self, kinds: &str) -> Vec<(String, usize)> {
+        self.apply(&["-e", &format!("trace={kinds}")]).exits(0);
+        self.trips += 1;
+        let (trace, mut seen) = (fs::read_to_string(self.pool.path("trace")).unwrap(), HashMap::new());
+        let numbered = trace.lines().filter_map(|line| {
+            let (name, arguments) = line.split_once('(')?;
+            let number = *seen.entry(name).and_modify(|number| *number += 1).or_insert(1);
+            let subject = arguments.split(", ").take(if name == "write" { 1 } else { 2 }).collect::<String>();
+            (subject.contains("/pool.") || subject.contains("/proc/self/fd/")).then(|| (name.to_owned(), number))
+        });
+        numbered.collect()
+    }
+
+    /// One more run must end in a clean state.
+    fn finish_trip(&mut self) {
+        let (pool, jobs) = (&self.pool, self.pool.job_ids());
+        self.apply(&["-e", "trace=none"]).exits(0);
+        assert_eq!((pool.job_ids(), pool.running_value(self.knob)), (jobs, self.value()));
+        pool.tune(&["verify"]).exits(0);
+        let entries =
+            ["config.d", "state/history", "spool", "a", "b"].map(|name| contents(&pool.path(name)).into_keys());
+        let names: Vec<String> = entries.into_iter().flatten().map(|path| path.display().to_string()).collect();
+        assert!(!names.iter().any(|name| name.contains("draft") || name.ends_with(".journal")), "{names:#?}");
+        let logs: Vec<&String> = names.iter().filter(|name| name.ends_with("/job_queue.log")).collect();
+        assert_eq!(logs, [&pool.open_queue_log()]);
+        self.trips += 1;
+    }
+
+    fn suffer(&self, fault: Fault, (call, number): &(String, usize)) {
+        let injection = match fault {
+            Fault::FullDisk => format!("inject={call}:error=ENOSPC:when={number}+"),
+            Fault::Kill | Fault::PowerCut => format!("inject={call}:signal=KILL:when={number}"),
+        };
+        let managed = || fs::read(self.pool.path("config.d/zz-condor-tune.conf")).unwrap();
+        let (before, ran) = (managed(), self.apply(&["-e", &format!("trace={call}"), "-e", &injection]));
+        if fault == Fault::FullDisk {
+            assert!(fs::read_to_string(self.pool.path("trace")).unwrap().contains("INJECTED"));
+            assert!([0, 3].contains(&ran.code) || ran.code == 2 && managed() == before, "{ran:?}");
+            assert!(self.pool.schedd_pid().is_some(), "the schedd was left stopped: {ran:?}");
+        } else {
+            ran.exits(-1);
+        }
+    }
+}
+
+fn at_every_step(release: &'static str, knob: &'static str, fault: Fault) {
+    let mut shuttle = Shuttle::new(release, knob, fault);
+    let calls = shuttle.calls(if fault == Fault::FullDisk { WRITES } else { STEPS });
+    assert!(calls.len() >= 8, "{calls:?}");
+    println!("{} steps", calls.len());
+    for call in &calls {
+        println!("{call:?}");
+        let jobs = shuttle.pool.job_ids();
+        shuttle.suffer(fault, call);
+        match fault {
+            Fault::PowerCut => shuttle.pool.cut_the_power(&DISKS.map(|(name, _)| name)),
+            _ => shuttle.pool.restart(),
+        }
+        assert_eq!(shuttle.pool.job_ids(), jobs);
+        shuttle.pool.submit("queue");
+        shuttle.finish_trip();
+        assert_eq!(shuttle.pool.job_ids().len(), jobs.len() + 1);
+    }
+}
+
+fn a_move_of_the_log_survives_a_kill_at_every_step(release: &'static str) {
+    at_every_step(release, "JOB_QUEUE_LOG", Fault::Kill);
+}
+
+fn a_move_of_the_log_survives_a_power_cut_at_every_step(release: &'static str) {
+    at_every_step(release, "JOB_QUEUE_LOG", Fault::PowerCut);
+}
+
+fn a_move_of_the_log_survives_a_full_disk_at_every_write(release: &'static str) {
+    at_every_step(release, "JOB_QUEUE_LOG", Fault::FullDisk);
+}
+
+fn a_move_of_the_spool_survives_a_power_cut_at_every_step(release: &'static str) {
+    at_every_step(release, "SPOOL", Fault::PowerCut);
+}
+
+fn a_plain_change_survives_a_kill_at_every_step(release: &'static str) {
+    at_every_step(release, "JOB_START_COUNT", Fault::Kill);
+}
+
+/// The call that renames the managed file into place, and the first after it.
+fn around_the_commit(shuttle: &mut Shuttle) -> [(String, usize); 2] {
+    let calls = shuttle.calls(STEPS);
+    let trace = fs::read_to_string(shuttle.pool.path("trace")).unwrap();
+    let mut ours = trace.lines().filter(|line| line.contains("/pool.") || line.contains("/proc/self/fd/"));
+    let commit = ours.position(|line| line.contains("zz-condor-tune.conf")).unwrap();
+    [calls[commit].clone(), calls[commit + 1].clone()]
+}
+
+/// The master lives on here, and keeps the schedd stopped until it is told otherwise.
+fn recovery_starts_the_schedd_and_rollback_goes_no_further(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    let [commit, after] = around_the_commit(&mut shuttle);
+    let (pool, jobs) = (&shuttle.pool, shuttle.pool.job_ids());
+    let home = pool.open_queue_log();
+    for (call, command) in [(&commit, "recover"), (&commit, "rollback"), (&after, "rollback")] {
+        shuttle.suffer(Fault::Kill, call);
+        assert_eq!(pool.schedd_pid(), None);
+        assert!(pool.tune(&["verify"]).exits(1).stdout.contains("condor-tune recover"));
+        pool.tune(&[command]).refuses(&["--yes"]);
+        pool.tune(&[&[command, "--yes"][..], if command == "rollback" { &["--restart"] } else { &[] }].concat())
+            .exits(0);
+        assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs.clone(), home.clone()));
+    }
+    let history = pool.tune(&["history", "--json"]).json();
+    let statuses: Vec<_> = list(&history["changes"]).iter().skip(3).map(|entry| &entry["status"]).collect();
+    assert_eq!(statuses, ["abandoned", "abandoned", "confirmed", "confirmed"]);
+}
+
+/// `apply` is held just before its commit point, past its last look, while a schedd starts and takes a job.
+fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    let [(call, number), _] = around_the_commit(&mut shuttle);
+    let pool = &shuttle.pool;
+    std::thread::scope(|scope| {
+        // The signal comes once the call has returned, so it goes on the sync of the draft.
+        let syncs = fs::read_to_string(pool.path("trace")).unwrap();
+        let before_commit = syncs.lines().take_while(|line| !line.contains("zz-condor-tune.conf"));
+        let hold =
+            format!("inject=fsync:signal=STOP:when={}", before_commit.filter(|line| line.starts_with("fsync")).count());
+        let shuttle = &shuttle;
+        let applying = scope.spawn(move || shuttle.apply(&["-e", "trace=fsync", "-e", &hold]));
+        crate::support::wait_until(&format!("the hold before {call} {number}"), || {
+            fs::read_to_string(pool.path("trace")).unwrap().contains("stopped by SIGSTOP")
+        });
+        pool.restart();
+        pool.submit("queue");
+        let holder =
+            Ran::of(pool.command("pgrep").args(["-f", &format!("^{BINARY} apply .*{}", pool.path("").display())]));
+        Ran::of(pool.command("kill").args(["-CONT", holder.exits(0).stdout.trim()])).exits(0);
+        applying.join().unwrap().refuses(&["started with the old config", "as they were"]);
+    });
+    assert_eq!(pool.job_ids().len(), 21);
+    shuttle.finish_trip();
+}

@@ -1,0 +1,216 @@
+//! Moving the queue log and the spool, and back.
+
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink},
+};
+
+use crate::support::{
+    BINARY, Ran, list,
+    pool::{Pool, WITH_SLOTS},
+    wait_until,
+};
+
+on_both_releases!(
+    the_log_moves_and_comes_back_under_running_jobs,
+    the_spool_moves_unless_jobs_hold_its_path,
+    a_stopped_pool_can_be_moved,
+    unsafe_targets_are_refused,
+    a_schedd_that_dies_or_opens_another_log_is_taken_back,
+    a_slow_start_is_left_alone,
+    one_of_two_schedds_moves_alone,
+);
+
+fn move_to(pool: &Pool, knob: &str, path: &str) -> Ran {
+    pool.tune(&["apply", "balanced", "--set", &format!("{knob}={path}"), "--yes", "--restart"])
+}
+
+fn the_log_moves_and_comes_back_under_running_jobs(release: &'static str) {
+    let pool = Pool::running(release, WITH_SLOTS);
+    pool.submit("queue 10000");
+    let finish = pool.start_jobs(3);
+    let (before, jobs, log) = (pool.config_folder(), pool.job_ids(), pool.daemons_folder("fast") + "/job_queue.log");
+    let set = format!("JOB_QUEUE_LOG={log}");
+    pool.tune(&["apply", "fast-queue-disk", "--set", &set, "--yes"]).refuses(&["--restart"]);
+
+    let moved =
+        pool.tune(&["apply", "fast-queue-disk", "--set", &set, "--yes", "--restart", "--reason", "slow SAN"]).exits(0);
+    assert!(moved.stdout.contains("10003 jobs"), "{}", moved.stdout);
+    assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs, log.clone()));
+    assert!(!pool.path("spool/job_queue.log").exists() && pool.path("spool/job_queue.log.retired-1").exists());
+    assert!(fs::read_to_string(pool.path("config.d/zz-condor-tune.conf")).unwrap().starts_with("# DO NOT REMOVE"));
+    assert_eq!(pool.tune(&["history", "--json"]).json()["changes"][0]["reason"], "slow SAN");
+    pool.tune(&["verify"]).exits(0);
+
+    pool.submit("queue 2");
+    let jobs = pool.job_ids();
+    pool.tune(&["apply", "dagman", "--replace", "--yes"]).refuses(&["--restart"]);
+    pool.tune(&["rollback", "--yes", "--restart"]).exits(0);
+    assert_eq!((pool.job_ids(), pool.config_folder()), (jobs, before));
+    assert!(pool.open_queue_log().ends_with("spool/job_queue.log") && !pool.path("fast/job_queue.log").exists());
+    assert_eq!(finish(), 3);
+}
+
+fn the_spool_moves_unless_jobs_hold_its_path(release: &'static str) {
+    let pool = Pool::running(release, &format!("{WITH_SLOTS}\nSCHEDD_MIN_INTERVAL = 0"));
+    let new = pool.daemons_folder("new");
+    for (options, description) in [(&["-spool"][..], "queue"), (&[], "max_materialize = 1\nhold = true\nqueue 5")] {
+        let job = pool.write("work/job", &format!("executable = /bin/true\nrequirements = false\n{description}\n"));
+        Ran::of(pool.as_user("condor_submit").args(options).arg(job)).exits(0);
+        move_to(&pool, "SPOOL", &new).refuses(&["hold the path of the old SPOOL", "only JOB_QUEUE_LOG"]);
+        pool.condor("condor_rm", &["-all"]);
+        wait_until("an empty queue", || {
+            pool.tune(&["apply", "balanced", "--set", &format!("SPOOL={new}"), "--dry-run"]).code == 0
+        });
+    }
+    let naming =
+        pool.write("config.d/20-literal.conf", &format!("HISTORY = {}/history\n", pool.path("spool").display()));
+    move_to(&pool, "SPOOL", &new).refuses(&["20-literal.conf:1", "$(SPOOL)"]);
+    fs::remove_file(naming).unwrap();
+
+    pool.submit("queue 3");
+    let finish = pool.start_jobs(1);
+    let local = pool.write("work/local", "universe = local\nexecutable = /bin/sleep\narguments = 600\nqueue\n");
+    Ran::of(pool.as_user("condor_submit").arg(local)).exits(0);
+    fs::create_dir(pool.path("spool/left")).unwrap();
+    symlink("/etc/shadow", pool.path("spool/left/planted")).unwrap();
+    lchown(pool.path("spool/left"), Some(5), Some(60)).unwrap();
+    let jobs = pool.job_ids();
+    let moved = move_to(&pool, "SPOOL", &new).exits(0);
+    assert!(
+        moved.stdout.contains("Stop SCHEDD, NEGOTIATOR")
+            && moved.stdout.contains("1 local-universe job will be killed")
+    );
+    assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs.clone(), format!("{new}/job_queue.log")));
+    assert!(pool.path("new/left/planted").is_symlink() && pool.path("new/Accountantnew.log").exists());
+    assert_eq!(fs::metadata(pool.path("new/left")).unwrap().uid(), 5);
+
+    pool.tune(&["apply", "balanced", "--unset", "SPOOL", "--yes", "--restart"]).exits(0);
+    assert_eq!(pool.job_ids(), jobs);
+    assert!(pool.path("spool/left/planted").is_symlink() && !pool.path("new/job_queue.log").exists());
+    assert_eq!(finish(), 1);
+}
+
+fn a_stopped_pool_can_be_moved(release: &'static str) {
+    let pool = Pool::running(release, "");
+    pool.submit("queue 3");
+    let (jobs, log) = (pool.job_ids(), pool.daemons_folder("fast") + "/queue");
+    pool.stop();
+    move_to(&pool, "SCHEDD.JOB_QUEUE_LOG", &log).exits(3);
+    assert_eq!(pool.condor("condor_config_val", &["-subsystem", "JOB_ROUTER", "JOB_QUEUE_LOG"]).stdout.trim(), log);
+    pool.restart();
+    assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs.clone(), log));
+
+    // One that the admin turned off stays off.
+    pool.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
+    wait_until("the schedd to exit", || pool.schedd_pid().is_none());
+    pool.tune(&["apply", "balanced", "--unset", "JOB_QUEUE_LOG", "--yes"]).exits(3);
+    assert_eq!(pool.schedd_pid(), None);
+    pool.restart();
+    assert_eq!(pool.job_ids(), jobs);
+}
+
+fn unsafe_targets_are_refused(release: &'static str) {
+    let pool = Pool::prepare(release).in_memory("small", "8m").in_memory("memory", "1g").start("");
+    pool.submit("queue 3");
+    let (before, pid, fast) = (pool.config_folder(), pool.schedd_pid(), pool.daemons_folder("fast"));
+    let refused =
+        |path: &str, words: &[&str]| move_to(&pool, "JOB_QUEUE_LOG", pool.path(path).to_str().unwrap()).refuses(words);
+    refused("missing/log", &["does not exist", "install -d -o daemon"]);
+    refused("small/log", &["too little"]);
+    refused("memory/log", &["--accept queue"]);
+    refused("spool/queue", &["condor_preen"]);
+    pool.write("fast/taken", "107 1 CreationTimestamp 1\n");
+    refused("fast/taken", &["may be another queue"]);
+    move_to(&pool, "SPOOL", &fast).refuses(&["must be empty"]);
+    move_to(&pool, "SPOOL", &pool.daemons_folder("spool/below")).refuses(&["SPOOL"]);
+    fs::create_dir(pool.path("roots")).unwrap();
+    refused("roots/log", &["cannot be written by daemon"]);
+    fs::set_permissions(pool.path("roots"), fs::Permissions::from_mode(0o777)).unwrap();
+    refused("roots/log", &["another user can write"]);
+    Ran::of(pool.as_user("ln").args(["-s", &fast, "link"])).exits(0);
+    refused("work/link/log", &["could have planted"]);
+
+    let router = format!("JOB_ROUTER_SCHEDD1_SPOOL = {}\n", pool.path("spool").display());
+    for (content, words) in [("# This file is managed by Puppet\n", "--format puppet"), (&router, "the job router")] {
+        let file = pool.write("config.d/20-other.conf", content);
+        refused("fast/log", &[words]);
+        fs::remove_file(file).unwrap();
+    }
+    let lock = fs::File::open(pool.path("config.d")).unwrap();
+    lock.lock().unwrap();
+    refused("fast/log", &["another run"]);
+    drop(lock);
+    let unpermitted = Ran::of(pool.command(BINARY).env("_CONDOR_MASTER_ADDRESS_FILE", "/nonexistent").args([
+        "apply",
+        "balanced",
+        "--yes",
+        "--restart",
+        "--set",
+        &format!("JOB_QUEUE_LOG={fast}/log"),
+    ]));
+    unpermitted.refuses(&["cannot find the master", "as they were"]);
+    assert_eq!((pool.config_folder(), pool.schedd_pid(), pool.job_ids().len()), (before, pid, 3));
+}
+
+/// The master starts the schedd through a script, which does `mischief` whenever the managed file exists.
+fn with_mischief(release: &'static str, mischief: &str) -> Pool {
+    let pool = Pool::prepare(release);
+    let (home, schedd) =
+        (pool.path("").display().to_string(), crate::support::pool::programs(release).join("../sbin/condor_schedd"));
+    let script = format!(
+        "#!/bin/sh\ncd {home}\nif [ -e config.d/zz-condor-tune.conf ]; then {mischief}; fi\nexec {} \"$@\"\n",
+        schedd.display()
+    );
+    let script = pool.write("schedd", &script);
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+    let pool = pool.start(&format!("SCHEDD = {script}"));
+    pool.submit("queue 3");
+    pool
+}
+
+fn a_schedd_that_dies_or_opens_another_log_is_taken_back(release: &'static str) {
+    let takes_a_job_and_dies = r"printf '105 \n101 09.-1 Job Machine\n106 \n' >> fast/log; touch fast/log; exit 4";
+    for (mischief, words) in [
+        ("exit 4", "the schedd exited"),
+        (takes_a_job_and_dies, "the schedd exited"),
+        ("export _CONDOR_JOB_QUEUE_LOG=$PWD/spool/job_queue.log", "instead"),
+    ] {
+        let pool = with_mischief(release, mischief);
+        let (before, jobs) = (pool.config_folder(), pool.job_ids());
+        let moved = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log"));
+        assert_eq!(
+            moved.stderr.contains("Copying") && moved.stderr.contains("fast/log to"),
+            mischief == takes_a_job_and_dies
+        );
+        moved.refuses(&[words, "as they were"]);
+        assert_eq!((pool.config_folder(), pool.job_ids()), (before, jobs), "{mischief}");
+        assert!(!pool.path("fast/log").exists());
+        assert_eq!(list(&pool.tune(&["history", "--json"]).json()["changes"])[0]["status"], "abandoned");
+        pool.tune(&["verify"]).exits(0);
+    }
+}
+
+fn a_slow_start_is_left_alone(release: &'static str) {
+    // It waits for credentials before it opens the queue.
+    let pool = with_mischief(release, "export _CONDOR_SEC_CREDENTIAL_DIRECTORY_KRB=$PWD/work");
+    let (jobs, log) = (pool.job_ids(), pool.daemons_folder("fast") + "/log");
+    move_to(&pool, "JOB_QUEUE_LOG", &log).exits(3);
+    assert!(pool.tune(&["history"]).stderr.contains("condor-tune recover"));
+    pool.write("work/CREDMON_COMPLETE", "");
+    pool.wait_for_schedd();
+    pool.tune(&["recover", "--yes"]).exits(0);
+    assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs, log));
+    assert!(!pool.path("spool/job_queue.log").exists());
+}
+
+fn one_of_two_schedds_moves_alone(release: &'static str) {
+    let pool = Pool::with_a_second_schedd(release);
+    let (first, log) = (pool.schedd_pid(), pool.daemons_folder("fast") + "/job_queue.log");
+    move_to(&pool, "JOB_QUEUE_LOG", &log).refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
+    let set = format!("JOB_QUEUE_LOG={log}");
+    pool.tune(&["--local-name", "second", "apply", "fast-queue-disk", "--set", &set, "--yes", "--restart"]).exits(0);
+    assert!(pool.path("fast/job_queue.log").exists() && !pool.path("spool2/job_queue.log").exists());
+    assert!(pool.schedd_pid() == first && pool.path("spool/job_queue.log").exists());
+    pool.tune(&["--local-name", "second", "verify"]).exits(0);
+}
