@@ -8,7 +8,7 @@ install_packages() {
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
-  ((${#missing[@]} == 0)) || { apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq install --yes "${missing[@]}"; }
+  ((${#missing[@]} == 0)) || { apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq install --yes --no-install-recommends "${missing[@]}"; }
 }
 
 prepare_lab() {
@@ -23,4 +23,17 @@ prepare_lab() {
     scripts/get-htcondor trixie "$CONDOR_TUNE_LAB/23.9"
     scripts/get-htcondor forky "$CONDOR_TUNE_LAB/25.14"
   fi
+}
+
+# The programs that read what condor-tune exports. promtool is only unpacked, since its package starts a server.
+prepare_consumers() {
+  install_packages puppet ansible-core systemd
+  [[ ! -x $CONDOR_TUNE_LAB/promtool ]] || return 0
+  local folder
+  folder=$(mktemp -d)
+  apt-get -qq update
+  (cd "$folder" && { apt-get -qq download promtool 2>/dev/null || apt-get -qq download prometheus; })
+  dpkg-deb -x "$folder"/*.deb "$folder"
+  install "$folder/usr/bin/promtool" "$CONDOR_TUNE_LAB/promtool"
+  rm -rf "$folder"
 }

@@ -29,12 +29,18 @@ impl Default for Durability {
 impl Durability {
     /// Takes an unknown switch for `unknown`, so that a caller can err on the safe side.
     pub fn of(settings: &Settings, unknown: bool) -> Self {
+        let queue_on_disk = !settings.queue_log().is_some_and(|log| is_in_memory(&log));
+        Self { queue_on_disk, ..Self::by_switches(settings, unknown) }
+    }
+
+    /// Supposes that the queue is on a disk, and so touches no file system.
+    pub fn by_switches(settings: &Settings, unknown: bool) -> Self {
         let is_on = |name| {
             let cannot_be_switched = knob::find(name).is_some_and(|knob| !knob.is_read_by(settings.release));
             settings.flag(name).unwrap_or(unknown || cannot_be_switched)
         };
         Self {
-            queue_on_disk: !settings.queue_log().is_some_and(|log| is_in_memory(&log)),
+            queue_on_disk: true,
             syncs: is_on("CONDOR_FSYNC"),
             syncs_job_logs: is_on("ENABLE_USERLOG_FSYNC"),
             syncs_event_log: settings.text("EVENT_LOG").is_some() && is_on("EVENT_LOG_FSYNC"),

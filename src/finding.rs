@@ -131,7 +131,7 @@ impl Finding {
                 Self { location: Some(Location { file: file.to_path_buf(), line: *first_line, text }), ..self }
             }
             Origin::Environment => self.because(format!("It is set in the environment: {text}")),
-            Origin::Detected | Origin::Default => self,
+            Origin::Detected | Origin::Remote | Origin::Default => self,
         }
     }
 

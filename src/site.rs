@@ -28,6 +28,9 @@ pub const DISK_PATIENCE: Duration = Duration::from_secs(2);
 pub struct Options {
     pub config: Option<PathBuf>,
     pub local_name: Option<String>,
+    /// A schedd on another host, and the collector that knows it.
+    pub name: Option<String>,
+    pub pool: Option<String>,
     pub offline: bool,
     pub release: Option<Release>,
 }
@@ -43,7 +46,11 @@ pub struct Site {
 impl Site {
     /// Finds the config and reads it, even one that HTCondor would reject.
     pub fn open(options: &Options) -> Result<(Self, Config)> {
-        let root = config::locate(options.config.as_deref())?;
+        let root = match config::locate(options.config.as_deref()) {
+            // The tools can ask a pool without a config of their own.
+            Err(_) if options.pool.is_some() && options.config.is_none() => "ONLY_ENV".into(),
+            located => located?,
+        };
         let builtins = Arc::new(Builtins::offline(options.release, environment()));
         let mut site = Self { root, options: options.clone(), tools: None, builtins };
         if !options.offline {
@@ -52,8 +59,11 @@ impl Site {
         }
         let mut config = site.read()?;
         if !options.offline && options.release.is_none() {
-            let landmarks = Landmarks::of(&config);
-            let running = errand::within(DISK_PATIENCE / 4, move || landmarks.address().ok()?.release).flatten();
+            let landmarks = site.landmarks(&config);
+            let running = match options.name {
+                Some(_) => landmarks.address()?.release,
+                None => errand::within(DISK_PATIENCE / 4, move || landmarks.address().ok()?.release).flatten(),
+            };
             if running.is_some() && running != site.release() {
                 site.judge_for(running)?;
                 config = site.read()?;
@@ -116,6 +126,15 @@ impl Site {
         )
     }
 
+    pub fn landmarks(&self, config: &Config) -> Landmarks {
+        match self.options.name.clone().zip(self.tools.clone()) {
+            Some((name, tools)) => {
+                Landmarks { remote: Some((tools, name, self.options.pool.clone())), ..Landmarks::default() }
+            }
+            None => Landmarks::of(config),
+        }
+    }
+
     pub fn scope(&self) -> Scope {
         Scope::schedd(self.options.local_name.clone())
     }
@@ -149,8 +168,10 @@ fn environment() -> BTreeMap<String, String> {
 }
 
 /// The files by which a running schedd is recognised. Looking at them hangs on a dead mount.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Landmarks {
+    /// One on another host is known only by its name, in a pool.
+    remote: Option<(Tools, String, Option<String>)>,
     address_file: Option<PathBuf>,
     queue_log: Option<PathBuf>,
     daemon_log: Option<PathBuf>,
@@ -165,15 +186,23 @@ impl Landmarks {
                 Some(name) => path(&format!("{name}.SCHEDD_ADDRESS_FILE")),
                 None => path("SCHEDD_ADDRESS_FILE").or_else(|| Some(path("SPOOL")?.join(".schedd_address"))),
             },
+            remote: None,
             queue_log: path("JOB_QUEUE_LOG"),
             daemon_log: path("SCHEDD_LOG"),
         }
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.remote.is_some()
+    }
+
     pub fn address(&self) -> Result<Address> {
+        if let Some((tools, name, pool)) = &self.remote {
+            return tools.find_schedd(name, pool.as_deref());
+        }
         let file = self.address_file.as_ref().context(
-            "the config gives this schedd no address file, so it cannot be found. With --local-name NAME, \
-                 set NAME.SCHEDD_ADDRESS_FILE",
+            "the config gives this schedd no address file, so it cannot be found. With --local-name NAME, set \
+             NAME.SCHEDD_ADDRESS_FILE",
         )?;
         Address::read(file).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => anyhow!(Stopped(file.clone())),

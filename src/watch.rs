@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::{
     condor::{Counters, daemon_history},
-    config::{Config, Settings},
+    config::{Config, Origin, Settings},
     metrics::{Metrics, Timeline},
     sample::{Collector, State, recording::Recording},
     site::DISK_PATIENCE,
@@ -71,7 +71,8 @@ impl Observation {
 
 /// What the schedd wrote down about itself before we came.
 pub fn earlier(settings: &Settings) -> Vec<Counters> {
-    let file = settings.path("SCHEDD_DAEMON_HISTORY");
+    let is_remote = settings.get("SPOOL").is_some_and(|spool| *spool.origin() == Origin::Remote);
+    let file = settings.path("SCHEDD_DAEMON_HISTORY").filter(|_| !is_remote);
     file.and_then(|file| errand::within(DISK_PATIENCE / 4, move || daemon_history::read(&file))).unwrap_or_default()
 }
 

@@ -23,7 +23,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Settings,
@@ -91,7 +91,26 @@ impl Bottleneck {
     }
 }
 
+/// Where a site draws its lines.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Thresholds {
+    pub duty_warning: f64,
+    pub duty_critical: f64,
+    /// Seconds for one sync.
+    pub slow_sync: f64,
+    /// Of the schedd's time, in syncs of the queue log.
+    pub sync_share: f64,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self { duty_warning: 0.90, duty_critical: 0.95, slow_sync: 0.010, sync_share: 0.40 }
+    }
+}
+
 pub struct Evidence<'a> {
+    pub thresholds: Thresholds,
     pub settings: &'a Settings,
     pub metrics: &'a Metrics,
     pub disk_probes: &'a [DiskProbe],

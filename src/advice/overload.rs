@@ -12,11 +12,11 @@ pub const ABOUT: About = About {
            busiest handlers and users. No fsync knob will help.",
 };
 
-const WARNING: f64 = 0.90;
-const CRITICAL: f64 = 0.95;
-
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty > WARNING) else { return Vec::new() };
+    let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty > evidence.thresholds.duty_warning)
+    else {
+        return Vec::new();
+    };
     let syncs = evidence.current(&metric::FSYNC_BUSY).unwrap_or(0.0);
     if evidence.share_on_files() >= duty / 2.0 {
         return Vec::new();
@@ -29,7 +29,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         (_, Some(_)) => Bottleneck::Other,
         (_, None) => Bottleneck::Unknown,
     };
-    let severity = if duty > CRITICAL { Severity::Critical } else { Severity::Warning };
+    let severity = if duty > evidence.thresholds.duty_critical { Severity::Critical } else { Severity::Warning };
     let finding = Finding::new(
         &ABOUT,
         severity,

@@ -17,8 +17,6 @@ pub const ABOUT: About = About {
            CONDOR_FSYNC = false, and after it tmpfs, are riskier alternatives.",
 };
 
-const SLOW_SYNC: f64 = 0.010;
-const HEAVY_SHARE: f64 = 0.40;
 /// Fewer than this could be one hiccup.
 const FEWEST_SYNCS: f64 = 3.0;
 
@@ -68,15 +66,16 @@ impl Syncs {
         else {
             // Too stuck to answer, so /proc is all that we have.
             return Some(Self {
-                share: on_queue.filter(|share| *share >= HEAVY_SHARE)?,
+                share: on_queue.filter(|share| *share >= evidence.thresholds.sync_share)?,
                 latency: None,
                 seen: sampled.into_iter().collect(),
             });
         };
-        if rate * evidence.metrics.window < FEWEST_SYNCS && busy < HEAVY_SHARE {
+        if rate * evidence.metrics.window < FEWEST_SYNCS && busy < evidence.thresholds.sync_share {
             let past =
                 evidence.metrics.syncs_since_start.filter(|past| past.count >= FEWEST_SYNCS && !syncs_other_files)?;
-            let latency = Some(past.seconds / past.count).filter(|latency| *latency >= SLOW_SYNC)?;
+            let latency =
+                Some(past.seconds / past.count).filter(|latency| *latency >= evidence.thresholds.slow_sync)?;
             let seen = format!(
                 "It is nearly idle now, but its {} syncs since it started took {} each.",
                 past.count,
@@ -91,13 +90,14 @@ impl Syncs {
             seconds(latency),
             percent(busy)
         );
-        let is_slow = share >= HEAVY_SHARE || (latency >= SLOW_SYNC && queue_part >= 0.3);
+        let is_slow =
+            share >= evidence.thresholds.sync_share || (latency >= evidence.thresholds.slow_sync && queue_part >= 0.3);
         is_slow.then(|| Self { share, latency: Some(latency), seen: [counted].into_iter().chain(sampled).collect() })
     }
 
     fn diagnosis(self, evidence: &Evidence) -> Diagnosis {
         let current = evidence.place_of(Class::QueueLog);
-        let slowest = self.latency.unwrap_or(SLOW_SYNC * 3.0) / 3.0;
+        let slowest = self.latency.unwrap_or(evidence.thresholds.slow_sync * 3.0) / 3.0;
         let places = current.as_ref().map(|current| evidence.places_better_than(current, slowest)).unwrap_or_default();
         let mut remedies: Vec<Remedy> =
             places.on_disk.iter().take(2).map(|place| self.move_to(evidence, place)).collect();

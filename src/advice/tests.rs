@@ -13,8 +13,14 @@ use crate::{
 fn advise(release: Release, config: &str, load: &Load, accept: Risk) -> Advice {
     let (settings, mut timeline) = (settings(release, config), Timeline::new(60.0));
     (100..=105).for_each(|second| timeline.push(load.at(second.into())));
-    Evidence { settings: &settings, metrics: &timeline.metrics(&settings, 60.0).unwrap(), disk_probes: &[], accept }
-        .advise()
+    Evidence {
+        settings: &settings,
+        metrics: &timeline.metrics(&settings, 60.0).unwrap(),
+        disk_probes: &[],
+        accept,
+        thresholds: Default::default(),
+    }
+    .advise()
 }
 
 fn recommended(advice: &Advice) -> Vec<String> {

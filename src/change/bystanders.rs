@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Result, ensure};
 
-use super::guards::CRITICAL_KNOBS;
+use super::{guards::CRITICAL_KNOBS, relocate::Daemons};
 use crate::{
     config::{Config, Scope, Settings},
     durability::Durability,
@@ -75,12 +75,12 @@ fn paths<'a>(views: &'a [Settings; 2], knob: &str) -> [&'a Path; 2] {
     views.each_ref().map(|view| Path::new(view.text(knob).unwrap_or("")))
 }
 
-/// A schedd beside another needs a queue of its own, so its name prefixes a knob that places one.
+/// Those that the master starts, and those that have a line that places a queue.
 fn local_names(configs: [&Config; 2]) -> BTreeSet<String> {
     let lines = configs.into_iter().flat_map(Config::last_assignments);
     let names = lines.map(|line| line.name.to_ascii_uppercase()).filter_map(|name| {
         let (prefix, base) = name.split_once('.')?;
         (crate::knob::places_the_queue(base) && prefix != "SCHEDD").then(|| prefix.to_owned())
     });
-    names.collect()
+    names.chain(Daemons::further_schedds(configs[1]).into_iter().map(|(_, local)| local)).collect()
 }

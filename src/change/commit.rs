@@ -49,6 +49,7 @@ pub enum Outcome {
     Undone {
         id: u64,
         reason: String,
+        schedd_is_down: bool,
     },
     /// The journal is still open.
     Unfinished {
@@ -70,15 +71,21 @@ impl Outcome {
                  takes effect at its next start.{}",
                 recorded(id)
             ),
-            Self::Undone { id, reason } => format!("Change {id} is undone, since {reason}. The queue is where it was."),
-            Self::Unfinished { id, reason } => format!(
-                "Change {id} is not finished: {reason}. The config leads to a whole queue. `condor-tune recover` goes on from here."
+            Self::Undone { id, reason, schedd_is_down: true } => format!(
+                "Change {id} is undone, since {reason}. The queue is where it was, but THE SCHEDD IS DOWN: it does not start with the \
+                 old config either. See SchedLog and `condor-tune check`."
             ),
+            Self::Undone { id, reason, .. } => {
+                format!("Change {id} is undone, since {reason}. The queue is where it was.")
+            }
+            Self::Unfinished { id, reason } => {
+                format!("Change {id} is not finished: {reason}. `condor-tune recover` goes on from here.")
+            }
         }
     }
 
     pub fn needs_attention(&self) -> bool {
-        matches!(self, Self::Unconfirmed { .. } | Self::Unfinished { .. })
+        matches!(self, Self::Unconfirmed { .. } | Self::Unfinished { .. } | Self::Undone { schedd_is_down: true, .. })
     }
 
     fn status(&self) -> Status {
@@ -94,7 +101,8 @@ impl Outcome {
         match ending {
             Ok(Ending::Confirmed) => Self::Confirmed { id: Some(id) },
             Ok(Ending::Unconfirmed(reason)) => Self::Unconfirmed { id: Some(id), reason },
-            Ok(Ending::Undone(reason)) => Self::Undone { id, reason },
+            Ok(Ending::Undone(reason)) => Self::Undone { id, reason, schedd_is_down: false },
+            Ok(Ending::UndoneAndDown(reason)) => Self::Undone { id, reason, schedd_is_down: true },
             Err(error) => Self::Unfinished { id, reason: format!("{error:#}") },
         }
     }
@@ -164,6 +172,8 @@ impl Changer {
         let (id, stands) = match outcome {
             Outcome::Undone { id, .. } => (Some(*id), false),
             Outcome::Confirmed { id } | Outcome::Unconfirmed { id, .. } => (*id, true),
+            // Another run saw to it while we waited.
+            Outcome::Unchanged => return Ok(matches!(intent, Intent::Apply { .. })),
             _ => return Ok(false),
         };
         let was_a_rollback =
@@ -177,6 +187,7 @@ impl Changer {
     }
 
     fn recover(&self, file: &Path, progress: &Progress) -> Result<Outcome> {
+        let _lock = lock(&self.state_dir)?;
         let history = History::load(&self.state_dir)?;
         let Some(journal) = Journal::find(&history, file)? else { return Ok(Outcome::Unchanged) };
         let id = journal.id;
@@ -216,7 +227,9 @@ impl Changer {
                     Journal::begin(id, self.site.options.local_name.clone(), plan, relocation, work.watched.clone());
                 Procedure::new(&self.site, &history, progress, journal).and_then(|procedure| {
                     match Outcome::of(id, procedure.run()) {
-                        Outcome::Undone { reason, .. } => bail!("{reason}. The config and the queue are as they were."),
+                        Outcome::Undone { reason, schedd_is_down: false, .. } => {
+                            bail!("{reason}. The config and the queue are as they were.")
+                        }
                         outcome => Ok(outcome),
                     }
                 })

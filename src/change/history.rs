@@ -58,6 +58,12 @@ pub struct Entry {
     pub after: Option<String>,
 }
 
+impl Entry {
+    pub fn was_cut_off(&self) -> bool {
+        self.status == Status::Pending
+    }
+}
+
 impl Status {
     pub fn label(self) -> &'static str {
         match self {
@@ -207,6 +213,10 @@ impl History {
         since.iter().flat_map(|entry| knobs_taking_effect(&entry.changes, Effect::Restart)).filter(differs).collect()
     }
 
+    pub fn has_moved_a_queue(&self) -> bool {
+        self.entries.iter().any(|entry| entry.relocation.is_some())
+    }
+
     pub fn has_been_at(&self, places: &Places) -> bool {
         self.entries.iter().filter_map(|entry| entry.relocation.as_ref()).any(|moved| moved.from == *places)
     }
@@ -222,7 +232,8 @@ impl History {
                 status => status != Status::Abandoned,
             };
             match standing.iter().position(|earlier| Some(earlier.id) == entry.undoes) {
-                _ if !happened => {}
+                // A restart alone leaves nothing to undo.
+                _ if !happened || entry.before == entry.after => {}
                 Some(undone) => standing.truncate(undone),
                 None => standing.push(entry),
             }

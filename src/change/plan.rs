@@ -58,6 +58,9 @@ pub struct Plan {
     pub notes: Vec<String>,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// Before and after.
+    #[serde(skip)]
+    pub durability: [Durability; 2],
     #[serde(skip)]
     pub(super) work: Option<Box<Details>>,
     /// An interrupted change comes before any other, so then this plan is only about that.
@@ -103,6 +106,7 @@ impl Changer {
     }
 
     pub(super) fn plan_with(&self, intent: &Intent, may_restart: bool, boots: bool) -> Result<Plan> {
+        ensure!(self.site.options.name.is_none(), "a schedd on another host is read-only.");
         let tools = (self.mode != Mode::Rehearsal).then(|| self.site.tools()).transpose()?;
         let config = self.site.read()?;
         let file = managed::locate(&config)?;
@@ -165,6 +169,8 @@ impl Changer {
         let mut plan = Plan {
             risk: risks.into_iter().fold(bystanders.risk, Risk::max),
             caveats: changes.iter().filter_map(caveat).collect(),
+            durability: [Durability::of(&in_effect, true), after],
+            needs_restart: moves,
             after: content.clone(),
             file: file.clone(),
             action,
@@ -192,6 +198,7 @@ impl Changer {
                 after: &preview.config,
                 preened: preened.as_deref().map(Path::new),
                 is_going_back,
+                has_moved_before: history.has_moved_a_queue(),
             }
             .run()?;
             (plan.steps, plan.risk, plan.needs_restart) =
@@ -208,7 +215,7 @@ impl Changer {
             let schedd_started = schedd.as_ref().and_then(Schedd::started).map(crate::sys::system_time);
             notes.extend(BootCheck { tools, before: &config, after: &preview.config, schedd_started }.run()?);
         }
-        let daemons = reach::of(lines.iter(), &preview.config, &relocation.schedd, &relocation.stops);
+        let daemons = reach::of(&lines, configs, &relocation.schedd, &relocation.stops);
         let details = Details {
             intent: intent.clone(),
             undoes,

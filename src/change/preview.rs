@@ -1,6 +1,10 @@
 //! The config as it would be after a write, by our reader and by HTCondor's.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::Path,
+};
 
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
@@ -65,7 +69,8 @@ pub fn agree(ours: &Settings, theirs: &Values) -> Result<()> {
 
 /// A root file that includes the real one, then swaps the config folder for one of links.
 fn stage(tools: &Tools, config: &Config, file: &Path, content: Option<&str>) -> Result<(Tools, TempDir)> {
-    let scratch = tempfile::Builder::new().prefix("condor-tune-").tempdir()?;
+    let scratch =
+        tempfile::Builder::new().prefix("condor-tune-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
     let (folder, mirror) = (folder_of(file), scratch.path().join("config.d"));
     fs::create_dir(&mirror)?;
     for entry in fs::read_dir(folder)? {

@@ -1,10 +1,13 @@
 //! Which programs a change reaches, and when.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::{config::Config, knob};
+use crate::{
+    config::{Config, Expander},
+    knob,
+};
 
 /// These start afresh for each job or command, and read the config then.
 const SHORT_LIVED: [&str; 5] = ["shadow", "submit", "dagman", "tools", "gridmanager"];
@@ -17,16 +20,21 @@ pub struct Affected {
 }
 
 /// `lines` are the names, with their prefixes, that change in the managed file.
-pub fn of<'a>(
-    lines: impl Iterator<Item = &'a String>,
-    config: &Config,
+pub fn of(
+    lines: &BTreeSet<String>,
+    [before, config]: [&Config; 2],
     schedd: &str,
     restarted: &[String],
 ) -> Vec<Affected> {
-    let listed: Vec<String> = config.list("DAEMON_LIST").iter().map(|name| name.to_ascii_lowercase()).collect();
-    let is_schedd = |name: &String| config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"));
+    let mut listed: BTreeSet<String> =
+        config.list("DAEMON_LIST").iter().map(|name| name.to_ascii_lowercase()).collect();
+    listed.insert(schedd.to_ascii_lowercase());
+    let is_schedd = |name: &String| {
+        name.eq_ignore_ascii_case(schedd)
+            || config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"))
+    };
     let mut reached: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for line in lines {
+    for line in lines.iter().filter(|line| !only_repeats_a_value(line, [before, config])) {
         let base = knob::base_name(line);
         let readers: Vec<String> = match (line.split_once('.'), knob::find(base)) {
             (Some((prefix, _)), _) if prefix != "SCHEDD" => vec![prefix.to_ascii_lowercase()],
@@ -53,4 +61,14 @@ pub fn of<'a>(
     affected
         .sort_by_key(|affected| std::cmp::Reverse((affected.when.starts_with("now"), affected.when.starts_with("at"))));
     affected
+}
+
+/// With a prefix, the value that the line hides could be any.
+fn only_repeats_a_value(name: &str, configs: [&Config; 2]) -> bool {
+    let [before, after] = configs.map(|config| {
+        let default = knob::find(name).and_then(|knob| knob.default_in(config.release())?.value.clone());
+        let is_written = config.contenders(name).iter().any(|line| line.name.eq_ignore_ascii_case(name));
+        if is_written { Expander::hopeful(config).assigned(name).ok() } else { default }
+    });
+    !name.contains('.') && knob::same(name, before.as_deref(), after.as_deref())
 }

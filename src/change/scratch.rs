@@ -45,7 +45,7 @@ impl Scratch {
             config: Some(root),
             offline: true,
             release: Some(settings.release),
-            local_name: None,
+            ..Options::default()
         })?;
         let changer = Changer { site, state_dir: base.join("state"), mode: Mode::Rehearsal };
         Ok(Self { changer, _removed_at_the_end: temporary.map(Arc::new) })

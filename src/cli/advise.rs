@@ -20,6 +20,7 @@ use crate::{
 pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
     if arguments.probe {
         global.refuse_recording("advise --probe")?;
+        ensure!(global.name.is_none(), "--probe times this host's disks. Leave out --name.");
     }
     arguments
         .save
@@ -33,9 +34,14 @@ pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
     let to_probe = offered.iter().chain(&beside_the_queue).filter(|_| arguments.probe);
     let disk_probes: Vec<_> = to_probe.filter_map(|folder| disk::run(folder).inspect_err(output::error).ok()).collect();
 
-    let advice =
-        Evidence { settings: &settings, metrics: &metrics, disk_probes: &disk_probes, accept: arguments.accept }
-            .advise();
+    let advice = Evidence {
+        settings: &settings,
+        metrics: &metrics,
+        disk_probes: &disk_probes,
+        accept: arguments.accept.unwrap_or(global.preferences.accept),
+        thresholds: global.preferences.thresholds,
+    }
+    .advise();
     let mut page = Page::default();
     page.text(Tone::Strong.cell(format!("Over {}: {}.", units::age(metrics.window), advice.bottleneck.describe())));
     global.report(&advice, page.gap().append(report::findings::all(&advice.findings)))?;

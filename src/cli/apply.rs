@@ -11,13 +11,16 @@ use super::{
 };
 use crate::{
     change::{Changer, History, Intent, Mode, Outcome, Permit, Plan},
-    profile::Profile,
     report::{self, Page},
     sys::interrupt,
 };
 
 pub fn apply(global: &Global, Apply { profile, unset, replace, consent }: Apply) -> Result<Exit> {
-    change(global, &Intent::Apply { profile: Profile::load(&profile.name, &profile.set)?, unset, replace }, &consent)
+    change(
+        global,
+        &Intent::Apply { profile: global.shelf().load(&profile.profile, &profile.set)?, unset, replace },
+        &consent,
+    )
 }
 
 pub fn rollback(global: &Global, id: Option<u64>, consent: &Consent) -> Result<Exit> {
@@ -29,7 +32,7 @@ pub fn recover(global: &Global, dry_run: bool, yes: bool) -> Result<Exit> {
 }
 
 pub fn verify(global: &Global, profile: Option<&str>, sets: &[String]) -> Result<Exit> {
-    let profile = profile.map(|name| Profile::load(name, sets)?.complete()).transpose()?;
+    let profile = profile.map(|name| global.shelf().load(name, sets)?.complete()).transpose()?;
     let (changer, _scratch) = global.changer(Mode::Live)?;
     let verification = changer.verify(profile.as_ref())?;
     global.report(&verification, &report::changes::verification(&verification))?;
@@ -54,7 +57,11 @@ struct Report<'a> {
 
 fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
     let (changer, _scratch) = global.changer(if consent.while_stopped { Mode::EvenIfStopped } else { Mode::Live })?;
-    let permit = Permit { risk: consent.accept, restart: consent.restart, reason: consent.reason.clone() };
+    let permit = Permit {
+        risk: consent.accept.unwrap_or(global.preferences.accept),
+        restart: consent.restart,
+        reason: consent.reason.clone(),
+    };
     let mut plan = changer.plan(intent, permit.restart)?;
     if consent.dry_run {
         global.report(Report { plan: &plan, outcome: None }, &report::changes::plan(&plan))?;
@@ -66,8 +73,12 @@ fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
     let mut outcome = carry_out(global, &changer, &plan, &permit, consent.yes)?;
     if plan.recovers() && changer.goes_on_after(intent, &outcome)? {
         output::note(&outcome.describe());
-        plan = changer.plan(intent, permit.restart)?;
-        outcome = carry_out(global, &changer, &plan, &permit, consent.yes)?;
+        let next = changer
+            .plan(intent, permit.restart)
+            .and_then(|plan| Ok((carry_out(global, &changer, &plan, &permit, consent.yes)?, plan)));
+        // The recovery stands, so this is no refusal with nothing changed.
+        let Ok(done) = next.inspect_err(output::error) else { return Ok(Exit::Unconfirmed) };
+        (outcome, plan) = done;
     }
     // The change is made, so a failure to say so must not pass for a refusal.
     let mut ending = Page::default();

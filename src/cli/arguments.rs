@@ -2,9 +2,9 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::{knob::Risk, release::Release, report::export::Format};
+use crate::{fleet, knob::Risk, preferences::Preferences, release::Release, report::export::Format};
 
-const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not answer; 2 an error or a \
+pub const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not answer; 2 an error or a \
                            refusal, with nothing changed; 3 changed, but not yet confirmed by the schedd.";
 
 /// Find out why an HTCondor schedd is slow, and tune it without losing jobs.
@@ -28,6 +28,20 @@ pub struct Global {
     /// One of several schedds on this host
     #[arg(long, global = true, value_name = "NAME", value_parser = local_name)]
     pub local_name: Option<String>,
+    /// A schedd on another host, read-only
+    #[arg(long, global = true, value_name = "NAME", conflicts_with_all = ["local_name", "offline", "replay", "demo", "probe_every", "fast_dir"])]
+    pub name: Option<String>,
+    /// The collector that knows it [default: the config's]
+    #[arg(long, global = true, value_name = "HOST", value_parser = pool)]
+    pub pool: Option<String>,
+    /// The settings file [default: /etc/condor-tune/settings.toml, or a user's own in the XDG config folder]
+    #[arg(long, global = true, value_name = "FILE", env = "CONDOR_TUNE_SETTINGS")]
+    pub settings: Option<PathBuf>,
+    #[arg(skip)]
+    pub preferences: Preferences,
+    /// Draw with ASCII only [default: if the locale is not UTF-8]
+    #[arg(long, global = true)]
+    pub ascii: bool,
     /// Read files only: start no process and skip checks of this host
     #[arg(long, global = true)]
     pub offline: bool,
@@ -46,9 +60,9 @@ pub struct Global {
     /// With --replay, play this many times as fast in the dashboard
     #[arg(long, global = true, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     pub speed: u16,
-    /// Time between samples, in the dashboard and in `record`
-    #[arg(long, global = true, value_name = "SECS", default_value = "3", value_parser = seconds)]
-    pub interval: Duration,
+    /// Time between samples, in the dashboard and in `record` [default: 3]
+    #[arg(long, global = true, value_name = "SECS", value_parser = seconds)]
+    pub interval: Option<Duration>,
     /// A folder that could hold the queue log, for the advice to weigh; can be repeated
     #[arg(long, global = true, value_name = "DIR")]
     pub fast_dir: Vec<PathBuf>,
@@ -75,14 +89,18 @@ pub enum Command {
     /// Watch the schedd, name the bottleneck and recommend changes
     Advise(Advise),
     /// Explain a knob, a rule, a metric or a preset
-    Explain { name: String },
+    Explain {
+        #[arg(value_name = "NAME")]
+        topic: String,
+    },
     /// List, show and validate profiles
     #[command(subcommand)]
     Profile(ProfileCommand),
-    /// Print a profile as a config snippet
+    /// Print a profile as a config snippet, or for Puppet, Ansible or a shell
     Export {
         #[command(flatten)]
         profile: ProfileChoice,
+        /// What to write
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
@@ -120,6 +138,10 @@ pub enum Command {
     Probe(ProbeCommand),
     /// Write samples to a file, for --replay
     Record(Record),
+    /// List every schedd that the collector knows, the worst first
+    Fleet(Fleet),
+    /// Print the man page
+    Man,
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
 }
@@ -138,6 +160,22 @@ pub struct Status {
     /// Also show earlier figures from the schedd's own history file
     #[arg(long)]
     pub earlier: bool,
+    /// Print Prometheus's text format
+    #[arg(long, conflicts_with = "earlier")]
+    pub prometheus: bool,
+    /// Replace this file with it, atomically, as the node exporter's textfile collector needs
+    #[arg(long, value_name = "FILE", requires = "prometheus")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Fleet {
+    /// How many of the worst to ask directly, for their fsync figures
+    #[arg(long, value_name = "N", default_value_t = fleet::DEFAULT_ASKED as u16, value_parser = clap::value_parser!(u16).range(0..=200))]
+    pub ask: u16,
+    /// How long to give them [default: 1.5]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub wait: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -147,9 +185,9 @@ pub struct Advise {
     /// Also time syncs in each --fast-dir and beside the queue log
     #[arg(long)]
     pub probe: bool,
-    /// The highest risk to recommend
-    #[arg(long, value_enum, value_name = "RISK", default_value_t)]
-    pub accept: Risk,
+    /// The highest risk to recommend [default: none]
+    #[arg(long, value_enum, value_name = "RISK")]
+    pub accept: Option<Risk>,
     /// Write the recommended changes as a profile
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
@@ -159,7 +197,7 @@ pub struct Advise {
 pub struct ProfileChoice {
     /// A preset's name, or a TOML file
     #[arg(value_name = "PROFILE")]
-    pub name: String,
+    pub profile: String,
     /// Add or replace a knob; can be repeated
     #[arg(long, value_name = "KNOB=VALUE")]
     pub set: Vec<String>,
@@ -216,9 +254,9 @@ pub struct Consent {
     /// Do not ask. This accepts no risk
     #[arg(long, short)]
     pub yes: bool,
-    /// The highest risk to allow
-    #[arg(long, value_enum, value_name = "RISK", default_value_t)]
-    pub accept: Risk,
+    /// The highest risk to allow [default: none]
+    #[arg(long, value_enum, value_name = "RISK")]
+    pub accept: Option<Risk>,
     /// Permit stopping daemons, to move the queue or for a knob that needs a restart
     #[arg(long)]
     pub restart: bool,
@@ -256,11 +294,19 @@ pub struct Record {
     /// Replace the names of users, hosts and files. With --replay, this makes a redacted copy
     #[arg(long)]
     pub redact: bool,
+    /// At this size, and at the start, rename the file to FILE.1 and begin anew
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    pub rotate: Option<u32>,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().filter(|seconds| (0.1..=31_536_000.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or_else(|| "give a number of seconds, from 0.1 up to a year".to_owned())
+}
+
+fn pool(text: &str) -> Result<String, String> {
+    let is_host = !text.is_empty() && !text.starts_with('-');
+    is_host.then(|| text.to_owned()).ok_or_else(|| "give a collector's host, or HOST:PORT".to_owned())
 }
 
 fn local_name(text: &str) -> Result<String, String> {

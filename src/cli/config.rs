@@ -37,6 +37,11 @@ pub fn run(global: &Global, asked_for: &[String]) -> Result<Exit> {
             };
             Settings { knobs: names.iter().map(pick).collect::<Result<_>>()?, release: all.release }
         }
+        None if global.name.is_some() => {
+            let (site, config) = Site::open(&global.options())?;
+            let values = site.tools()?.running_values(&site.landmarks(&config).address()?, &names, 5 * PATIENCE)?;
+            Settings::remote(config.release(), names, &values)
+        }
         None => {
             let (site, config) = Site::open_sound(&global.options())?;
             global.note_assumed_release(&site);

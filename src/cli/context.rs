@@ -15,7 +15,8 @@ use super::{
 use crate::{
     change::{Changer, Mode, Scratch},
     config::{Config, NotFound, Settings},
-    profile,
+    preferences::Preferences,
+    profile::{self, Shelf},
     release::Release,
     report::{self, Page},
     sample::{Collector, Pace, recording::Recording},
@@ -25,10 +26,27 @@ use crate::{
 };
 
 impl Global {
+    pub fn load_preferences(&mut self) -> Result<()> {
+        self.preferences = Preferences::load(self.settings.as_deref())?;
+        self.preferences.ascii = self.ascii.then_some(true).or(self.preferences.ascii);
+        Ok(())
+    }
+
+    pub fn interval(&self) -> Duration {
+        self.interval.or(self.preferences.interval()).unwrap_or(Duration::from_secs(3))
+    }
+
+    pub fn shelf(&self) -> Shelf {
+        let own = self.state_dir().ok().map(|folder| folder.join("profiles"));
+        Shelf { folders: self.preferences.profiles.iter().cloned().chain(own).collect() }
+    }
+
     pub fn options(&self) -> Options {
         Options {
             config: self.config.clone(),
             local_name: self.local_name.clone(),
+            name: self.name.clone(),
+            pool: self.pool.clone(),
             offline: self.offline,
             release: self.condor_version,
         }
@@ -99,10 +117,9 @@ impl Global {
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {
-        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let default = match sys::is_root() {
             true => Some("/var/lib".into()),
-            false => variable("XDG_STATE_HOME").or_else(|| Some(variable("HOME")?.join(".local/state"))),
+            false => sys::xdg_folder("XDG_STATE_HOME", ".local/state"),
         };
         let folder = self.state_dir.clone().or_else(|| Some(default?.join("condor-tune")));
         Ok(std::path::absolute(folder.context("HOME is not set. Give --state-dir.")?)?)
@@ -122,7 +139,9 @@ impl Global {
 
     /// HTCondor would take a profile or a recording there for config.
     pub fn refuse_config_folder(&self, file: &Path) -> Result<()> {
-        let Ok((_, config)) = Site::open(&Options { offline: true, ..self.options() }) else { return Ok(()) };
+        let Ok((_, config)) = Site::open(&Options { offline: true, name: None, ..self.options() }) else {
+            return Ok(());
+        };
         let is_config = config.would_read(file, files::resolve);
         ensure!(!is_config, "HTCondor would read {} as config. Write it somewhere else.", file.display());
         Ok(())
@@ -132,7 +151,11 @@ impl Global {
         if !self.fast_dir.is_empty() {
             self.refuse_recording("--fast-dir")?;
         }
-        self.fast_dir.iter().map(|folder| checked_folder("--fast-dir", folder)).collect()
+        let is_here = !self.is_recorded() && self.name.is_none() && !self.offline;
+        // One settings file serves many hosts, and not each has every folder.
+        let usual = self.preferences.fast_dirs.iter().filter(|folder| is_here && !self.fast_dir.contains(folder));
+        let usual = usual.filter_map(|folder| checked_folder("fast_dirs", folder).inspect_err(output::error).ok());
+        self.fast_dir.iter().map(|folder| checked_folder("--fast-dir", folder)).chain(usual.map(Ok)).collect()
     }
 
     pub fn observe(&self, window: &Window, offered_folders: Vec<PathBuf>) -> Result<Observation> {

@@ -14,7 +14,7 @@ pub fn run(global: &Global) -> Result<Exit> {
         None => Source::Live(Live {
             options: global.options(),
             state_dir: global.state_dir()?,
-            interval: global.interval,
+            interval: global.interval(),
             probe_every: global.probe_every,
             offered_folders,
         }),
@@ -23,7 +23,7 @@ pub fn run(global: &Global) -> Result<Exit> {
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the dashboard needs a terminal. In a script, use `condor-tune status`."
     );
-    let Some(last_words) = tui::run(source)? else { return Ok(Exit::Fine) };
+    let Some(last_words) = tui::run(source, global.preferences.clone(), global.shelf())? else { return Ok(Exit::Fine) };
     output::page_aside(&last_words.page);
     Ok(match (last_words.failed, last_words.unconfirmed) {
         (true, _) => Exit::Refused,

@@ -7,6 +7,8 @@ mod check;
 mod config;
 mod context;
 mod dashboard;
+mod fleet;
+mod manual;
 mod output;
 mod probe;
 mod profile;
@@ -16,14 +18,14 @@ mod trial;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 
 use crate::{
     change::Changer,
     finding::{Finding, Severity},
-    report::explain::Topic,
+    report::{Look, explain::Topic},
     sys,
 };
 
@@ -53,10 +55,34 @@ pub fn run() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(Arguments { global, command }: Arguments) -> Result<Exit> {
+fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
+    if !matches!(command, Some(Command::Completions { .. } | Command::Man)) {
+        global.load_preferences()?;
+    }
+    output::set_look(Look::of(&global.preferences));
     let Some(command) = command else { return dashboard::run(&global) };
+    let needs_this_host = matches!(
+        command,
+        Command::Check
+            | Command::Trial(_)
+            | Command::Apply(_)
+            | Command::Verify { .. }
+            | Command::Recover { .. }
+            | Command::History
+            | Command::Rollback { .. }
+            | Command::Probe(_)
+    );
+    ensure!(
+        global.name.is_none() || !needs_this_host,
+        "a schedd that is given by --name is read-only, and its files are out of reach. Run this on its host."
+    );
+    ensure!(
+        global.pool.is_none() || global.name.is_some() || matches!(command, Command::Fleet(_)),
+        "--pool needs --name here. `condor-tune fleet` lists the names."
+    );
     if matches!(command, Command::Status(_) | Command::Check | Command::Advise(_) | Command::History)
         && !global.is_recorded()
+        && global.name.is_none()
     {
         global
             .state_dir()
@@ -79,8 +105,10 @@ fn dispatch(Arguments { global, command }: Arguments) -> Result<Exit> {
         Command::Rollback { id, consent } => apply::rollback(&global, id, &consent),
         Command::Probe(command) => probe::run(&global, &command),
         Command::Record(arguments) => record::run(&global, &arguments),
-        Command::Explain { name } => {
-            let topic = Topic::find(&name)?;
+        Command::Fleet(arguments) => fleet::run(&global, &arguments),
+        Command::Man => output::raw(&manual::render()?).map(|()| Exit::Fine),
+        Command::Explain { topic } => {
+            let topic = Topic::find(&topic)?;
             global.report(topic.json(), &topic.page()).map(|()| Exit::Fine)
         }
         Command::Completions { shell } => {

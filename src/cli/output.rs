@@ -1,14 +1,27 @@
 //! Results go to standard output, and everything else to standard error.
 
-use std::io::{self, BufRead, IsTerminal, Write};
+use std::{
+    io::{self, BufRead, IsTerminal, Write},
+    sync::OnceLock,
+};
 
 use anyhow::{Context, Result};
 use crossterm::style::{ContentStyle, StyledContent};
-use ratatui::backend::IntoCrossterm;
+use ratatui::{backend::IntoCrossterm, style::Style};
 
-use crate::{report::Page, sys::progress::Progress, text};
+use crate::{
+    report::{Look, Page},
+    sys::progress::Progress,
+    text,
+};
 
 const WIDEST: usize = 140;
+
+static LOOK: OnceLock<Look> = OnceLock::new();
+
+pub fn set_look(look: Look) {
+    LOOK.get_or_init(|| look);
+}
 
 pub fn raw(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
@@ -31,12 +44,14 @@ pub fn page_aside(page: &Page) {
 fn render(page: &Page, on_terminal: bool) -> String {
     let columns =
         on_terminal.then(crossterm::terminal::size).and_then(Result::ok).map(|(columns, _)| usize::from(columns));
-    let is_styled = on_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let look = LOOK.get().copied().filter(|_| on_terminal).unwrap_or_default();
     let mut text = String::new();
     for line in page.lines(columns.filter(|columns| *columns > 0).map(|columns| columns.min(WIDEST))) {
         for span in line.spans {
-            let style = if is_styled { span.style.into_crossterm() } else { ContentStyle::new() };
-            text += &StyledContent::new(style, span.content).to_string();
+            let style = Style { fg: span.style.fg.map(|colour| look.colour(colour)), ..span.style };
+            let style = if on_terminal && !look.colourless { style.into_crossterm() } else { ContentStyle::new() };
+            let content: String = span.content.chars().map(|character| look.character(character)).collect();
+            text += &StyledContent::new(style, content).to_string();
         }
         text.push('\n');
     }

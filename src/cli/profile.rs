@@ -14,7 +14,8 @@ use crate::{
 pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
     match command {
         ProfileCommand::List => {
-            let presets = Profile::presets();
+            let (presets, faults) = global.shelf().all();
+            faults.iter().for_each(|fault| output::note(fault));
             let described: Vec<Value> =
                 presets.iter().map(|preset| describe(preset, &preset.review(None, false))).collect();
             global.report(json!({ "profiles": described }), &report::profiles::list(&presets))?;
@@ -42,6 +43,9 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
         &profile.complete()?,
         &review,
     )?)?;
+    for name in review.values.keys().filter(|name| name.contains('.') && format == Format::Env && !global.json) {
+        output::note(&format!("{name} is left out, since a shell's variable cannot have a dot in its name."));
+    }
     if review.places_the_queue {
         output::note(
             "This says where the queue is kept. Installing it without moving the queue loses every job; see \
@@ -52,8 +56,8 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
 }
 
 fn load(global: &Global, choice: &ProfileChoice) -> Result<(Profile, Review)> {
-    let profile = Profile::load(&choice.name, &choice.set)?;
-    let review = profile.review(global.release()?, !global.offline && !global.is_recorded());
+    let profile = global.shelf().load(&choice.profile, &choice.set)?;
+    let review = profile.review(global.release()?, !global.offline && !global.is_recorded() && global.name.is_none());
     Ok((profile, review))
 }
 

@@ -28,7 +28,11 @@ struct Recorder {
 impl Recorder {
     fn create(arguments: &arguments::Record) -> Result<Self> {
         Ok(Self {
-            writer: Writer::create(&arguments.file)?,
+            writer: if arguments.rotate.is_some() {
+                Writer::rotate(&arguments.file)
+            } else {
+                Writer::create(&arguments.file)
+            }?,
             redactor: arguments.redact.then(Redactor::default),
             samples: 0,
         })
@@ -43,6 +47,7 @@ impl Recorder {
 
 pub fn run(global: &Global, arguments: &arguments::Record) -> Result<Exit> {
     global.refuse_config_folder(&arguments.file)?;
+    arguments.rotate.iter().try_for_each(|_| global.refuse_recording("--rotate"))?;
     let recorder = match global.recording()? {
         Some(recording) => copy(recording, arguments)?,
         None => record(global, arguments)?,
@@ -86,6 +91,9 @@ fn record(global: &Global, arguments: &arguments::Record) -> Result<Recorder> {
             }
         }
         let sample = collector.collect(Some(started + ANSWER_PATIENCE));
+        if arguments.rotate.is_some_and(|size| recorder.writer.size() >= u64::from(size) * units::MIB) {
+            (recorder.writer, recorded_settings) = (Writer::rotate(&arguments.file)?, None);
+        }
         if recorded_settings.as_ref() != Some(collector.settings()) {
             recorded_settings = Some(collector.settings().clone());
             recorder.append(Record::Settings(collector.settings().clone()))?;
@@ -94,7 +102,7 @@ fn record(global: &Global, arguments: &arguments::Record) -> Result<Recorder> {
         if end.is_some_and(|end| started >= end) {
             break;
         }
-        interrupt::sleep_until(end.into_iter().fold(started + global.interval, Instant::min));
+        interrupt::sleep_until(end.into_iter().fold(started + global.interval(), Instant::min));
     }
     collector.finish();
     Ok(recorder)

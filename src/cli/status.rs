@@ -1,4 +1,6 @@
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::{
@@ -6,9 +8,22 @@ use super::{
     arguments::{Global, Status},
     output,
 };
-use crate::{metrics, report, sample::State, watch};
+use crate::{
+    config,
+    metrics::{self, Metrics},
+    report,
+    sample::State,
+    sys::files,
+    units::MIB,
+    watch,
+};
 
 pub fn run(global: &Global, arguments: &Status) -> Result<Exit> {
+    ensure!(!(arguments.prometheus && global.json), "--prometheus and --json are two formats. Choose one.");
+    arguments
+        .output
+        .iter()
+        .try_for_each(|file| check_destination(file).and_then(|()| global.refuse_config_folder(file)))?;
     let watch::Observation { settings, metrics } = global.observe(&arguments.window, global.offered_folders()?)?;
     let (mut fields, mut page) =
         (report::json::status(&metrics, global.is_recorded()), report::status::whole(&metrics));
@@ -25,6 +40,28 @@ pub fn run(global: &Global, arguments: &Status) -> Result<Exit> {
         ));
         page = report::Page::default();
     }
-    global.report(fields, &page)?;
+    match &arguments.output {
+        _ if !arguments.prometheus => global.report(fields, &page)?,
+        None => output::raw(&prometheus(global, &metrics))?,
+        Some(file) => files::replace(file, prometheus(global, &metrics).as_bytes(), 0o644)
+            .with_context(|| format!("cannot write {}", file.display()))?,
+    }
     Ok(if metrics.schedd.state == State::Ok { Exit::Fine } else { Exit::Attention })
+}
+
+/// The labels stay the same while the schedd is down, and differ between the schedds of one host.
+fn prometheus(global: &Global, metrics: &Metrics) -> String {
+    let schedd = global.name.as_deref().or(global.local_name.as_deref()).unwrap_or("schedd");
+    let root = config::locate(global.config.as_deref()).ok().filter(|_| global.name.is_none() && !global.is_recorded());
+    let root = root.map(|root| ("config", root.display().to_string()));
+    report::prometheus::render(metrics, &[("schedd", schedd.to_owned())].into_iter().chain(root).collect())
+}
+
+/// Earlier metrics may be replaced, and nothing else.
+fn check_destination(file: &Path) -> Result<()> {
+    let is_ours = |bytes: Vec<u8>| bytes.is_empty() || bytes.starts_with(b"# HELP condor_tune_");
+    let is_replaceable = !file.exists() || file.is_file() && files::read(file, MIB).is_ok_and(is_ours);
+    ensure!(is_replaceable, "--output {}: that exists, and holds something else. Name another file.", file.display());
+    ensure!(files::folder_of(file).is_dir(), "--output {}: there is no such folder.", file.display());
+    Ok(())
 }

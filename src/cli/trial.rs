@@ -5,16 +5,17 @@ use super::{
     arguments::{self, Global},
     context, output,
 };
-use crate::{change::Mode, profile::Profile, report, sys::interrupt, trial::Trial};
+use crate::{change::Mode, report, sys::interrupt, trial::Trial};
 
 pub fn run(global: &Global, arguments: &arguments::Trial) -> Result<Exit> {
     global.refuse_recording("trial")?;
-    let load = |name: &String| Profile::load(name, &arguments.set)?.complete();
+    let load = |name: &String| global.shelf().load(name, &arguments.set)?.complete();
     let trial = Trial {
         profiles: arguments.profiles.iter().map(load).collect::<Result<_>>()?,
         job_logs: arguments
             .log_dir
-            .as_deref()
+            .as_ref()
+            .or(global.preferences.log_dir.as_ref())
             .map(|folder| context::checked_folder("--log-dir", folder))
             .transpose()?,
         dag: arguments.dag,

@@ -5,6 +5,7 @@ pub mod census;
 mod config_val;
 mod counters;
 pub mod daemon_history;
+mod directory;
 pub mod queue_log;
 pub mod queue_scan;
 
@@ -19,6 +20,7 @@ pub use address::Address;
 use anyhow::{Result, bail};
 pub use config_val::{Dumped, Values};
 pub use counters::{Counters, Timed};
+pub use directory::Listing;
 
 use crate::{
     release::Release,

@@ -2,10 +2,11 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    io::{self, BufRead, Read},
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
 };
 
-use crate::units::MIB;
+use crate::{sys::files, units::MIB};
 
 /// A cluster, and a job of it or -1 for the cluster's own ad.
 type Key = (u64, i64);
@@ -32,10 +33,18 @@ pub struct Scan {
 
 /// Whether `text` has `path`, or something below it, as a whole path.
 pub fn mentions(text: &str, path: &str) -> bool {
+    let text = text.replace("//", "/").replace("//", "/");
     let continues_a_name = |next: char| next.is_alphanumeric() || "_-.".contains(next);
     text.match_indices(path).any(|(at, _)| {
         !text[..at].ends_with(continues_a_name) && !text[at + path.len()..].starts_with(continues_a_name)
     })
+}
+
+/// When the queue in this log was created, which no compaction changes.
+pub fn birth(log: &Path) -> Option<String> {
+    let mut first = String::new();
+    BufReader::new(files::open_plain(log).ok()?.take(200)).read_line(&mut first).ok()?;
+    Some(first.strip_prefix("107 ")?.split_whitespace().nth(2)?.to_owned())
 }
 
 impl Scan {
@@ -94,7 +103,7 @@ mod tests {
     #[test]
     fn only_live_ads_that_still_name_the_folder_hold_it() {
         let log = "101 01.-1 Job\n103 01.-1 JobUniverse 7\n101 1.0 Job\n103 1.0 JobStatus 2\n103 1.0 Iwd \"/spool2\"\n\
-                   101 02.-1 Job\n103 02.-1 JobMaterializeDigestFile \"/spool/2/digest\"\n\
+                   101 02.-1 Job\n103 02.-1 JobMaterializeDigestFile \"//spool//2/digest\"\n\
                    101 3.0 Job\n103 3.0 Iwd \"/spool/3\"\n102 3.0\n\
                    101 4.0 Job\n103 4.0 Iwd \"/spool/4\"\n103 4.0 Iwd \"/var/spool\"\n103 4.0 JobStatus 2\n";
         let scan = Scan::of(log.as_bytes(), Some("/spool")).unwrap();

@@ -18,6 +18,8 @@ pub enum Origin {
     },
     Environment,
     Detected,
+    /// A schedd on another host said so, and its files are not known.
+    Remote,
     #[default]
     Default,
 }
@@ -65,6 +67,7 @@ impl fmt::Display for Origin {
             }
             Self::Environment => out.write_str("the environment"),
             Self::Detected => out.write_str("detected"),
+            Self::Remote => out.write_str("the running schedd"),
             Self::Default => out.write_str("default"),
         }
     }

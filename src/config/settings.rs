@@ -95,6 +95,34 @@ impl Settings {
         Self::expanded(config, Expander::new(config), names)
     }
 
+    /// Of a schedd on another host. A name that it has not answered for is unresolved.
+    pub fn remote<'a>(
+        release: Release,
+        names: impl IntoIterator<Item = &'a str>,
+        values: &BTreeMap<String, Option<String>>,
+    ) -> Self {
+        let setting = |name: &str| {
+            let knob = knob::find(name);
+            let default =
+                knob.and_then(|knob| knob.default_in(release)?.value.clone()).filter(|text| !text.contains('$'));
+            let (name, said) = (knob.map_or(name, |knob| &knob.name).to_owned(), values.get(name).cloned());
+            let value = said.clone().flatten();
+            let line = value.iter().filter(|_| !knob::same(&name, value.as_deref(), default.as_deref())).map(|value| {
+                Assignment { text: format!("{name} = {value}"), name: name.clone(), origin: Origin::Remote, order: 0 }
+            });
+            let falls_back = said.is_some() && knob.is_some_and(|knob| !knob.kind.can_be_unset());
+            Setting {
+                unresolved: said.is_none().then(|| "the schedd has not answered".to_owned()),
+                assignments: line.collect(),
+                value: value.clone().or(default.clone().filter(|_| falls_back)),
+                running: said.map(|value| Running { value }),
+                default,
+                name,
+            }
+        };
+        Self { release, knobs: names.into_iter().map(setting).collect() }
+    }
+
     /// Supposes that unread sources set nothing: good for comparing, not for showing.
     pub fn likely<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         Self::expanded(config, Expander::hopeful(config), names)

@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::Read,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -87,6 +88,11 @@ impl Identity {
 
     pub fn argument_after(self, option: &str) -> Option<String> {
         Process::new(self.pid).ok()?.cmdline().ok()?.into_iter().skip_while(|argument| argument != option).nth(1)
+    }
+
+    pub fn shares_our_root(self) -> bool {
+        let inode = |root: &Path| root.metadata().ok().map(|about| (about.dev(), about.ino()));
+        inode(&self.proc_file("root")) == inode(Path::new("/"))
     }
 
     /// Its real user id.

@@ -24,6 +24,8 @@ pub struct Timeline {
     /// Kept apart, so that they outlast a long silence.
     counters: VecDeque<Counters>,
     notices: VecDeque<Notice>,
+    /// The schedd's last count of its jobs, and how many more had come than gone when we first saw that count.
+    count: Option<(f64, f64)>,
 }
 
 /// The samples of one window. The first is only its starting point.
@@ -51,16 +53,20 @@ pub fn rate<T>(parts: &Fact<Vec<&T>>, seconds: impl Fn(&T) -> f64, amount: impl 
 
 impl Timeline {
     pub fn new(keep_seconds: f64) -> Self {
-        Self { keep_seconds, samples: VecDeque::new(), counters: VecDeque::new(), notices: VecDeque::new() }
+        Self {
+            keep_seconds,
+            samples: VecDeque::new(),
+            counters: VecDeque::new(),
+            notices: VecDeque::new(),
+            count: None,
+        }
     }
 
     pub fn push(&mut self, mut sample: Sample) {
         if let Some(mut counters) = sample.counters.take() {
             self.counters.retain(|earlier| counters.continues(earlier));
-            if let Some(earlier) = self.counters.back() {
-                (counters.started, counters.queued) =
-                    (counters.started.or(earlier.started), counters.queued.or(earlier.queued));
-            }
+            counters.started = counters.started.or_else(|| self.counters.back()?.started);
+            counters.queued = self.queued(&counters);
             while self.counters.len() > 1
                 && self.counters.front().is_some_and(|oldest| counters.time - oldest.time > self.keep_seconds)
             {
@@ -80,6 +86,16 @@ impl Timeline {
             self.samples.pop_front();
         }
         self.samples.push_back(sample);
+    }
+
+    /// The schedd counts its jobs only now and then, so those that came and went since are added.
+    fn queued(&mut self, counters: &Counters) -> Option<f64> {
+        let net = counters.submitted.unwrap_or(0.0) - counters.jobs_exited.unwrap_or(0.0);
+        let known = self
+            .count
+            .filter(|(count, _)| !self.counters.is_empty() && counters.queued.is_none_or(|now| now == *count));
+        self.count = known.or(counters.queued.map(|count| (count, net)));
+        self.count.map(|(count, net_then)| (count + net - net_then).max(0.0))
     }
 
     pub fn answers(&self) -> usize {

@@ -3,6 +3,7 @@
 mod entry;
 mod parse;
 mod review;
+mod shelf;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use anyhow::{Result, bail};
 pub use entry::{Section, check_value};
 pub use review::{Review, config_line};
 use serde::Serialize;
+pub use shelf::{Shelf, check_name};
 
 use crate::{finding::Change, sys, text, units::MIB};
 

@@ -25,6 +25,7 @@ const MOVE_STEPS: [&str; 6] = [
 ];
 
 pub struct Review {
+    pub release: Option<Release>,
     /// Knobs and extras, less those that the release does not read.
     pub values: BTreeMap<String, String>,
     /// Against a config that keeps everything.
@@ -50,7 +51,7 @@ impl Profile {
             }
             if knob.is_none() {
                 caveats.push(format!(
-                    "{name} is not in the catalogue, so it is written as given. Only `apply` tries it first."
+                    "{name} is not in the catalogue, so it is written as given and not checked, except by `apply`."
                 ));
             }
             caveats.extend(knob.and_then(|knob| knob.caveat.as_ref()).map(|caveat| format!("{name}: {caveat}")));
@@ -68,7 +69,7 @@ impl Profile {
             syncs_event_log: stays_on("EVENT_LOG_FSYNC"),
         });
         let places_the_queue = values.keys().any(|name| knob::places_the_queue(name));
-        Review { values, risk, left_out, caveats, places_the_queue }
+        Review { release, values, risk, left_out, caveats, places_the_queue }
     }
 }
 

@@ -5,6 +5,7 @@ use similar::{ChangeTag, TextDiff};
 use super::{Page, Tone, findings::risk_tone};
 use crate::{
     change::{Entry, Plan, Standing, Verification},
+    durability::Durability,
     units,
 };
 
@@ -21,11 +22,25 @@ pub fn plan(plan: &Plan) -> Page {
             page.item("  ", "No value changes.");
         }
     }
+    if let [before, after] = plan.durability
+        && before != after
+    {
+        page.gap().append(durability(before, after));
+    }
     if !plan.steps.is_empty() {
         page.heading("Steps");
     }
     for (number, step) in (1..).zip(&plan.steps) {
         page.item(format!("  {number}. "), step);
+    }
+    if !(plan.caveats.is_empty() && plan.notes.is_empty()) {
+        page.gap();
+    }
+    for caveat in &plan.caveats {
+        page.item(Tone::Warning.cell("Caveat: "), caveat);
+    }
+    for note in &plan.notes {
+        page.item(Tone::Faint.cell("Note: "), note);
     }
     if !plan.daemons.is_empty() {
         page.heading("Who reads it");
@@ -50,15 +65,29 @@ pub fn plan(plan: &Plan) -> Page {
             ChangeTag::Equal => page.verbatim(Tone::Faint.cell(format!("  {text}"))),
         };
     }
-    if !(plan.caveats.is_empty() && plan.notes.is_empty()) {
-        page.gap();
-    }
-    for caveat in &plan.caveats {
-        page.item(Tone::Warning.cell("Caveat: "), caveat);
-    }
-    for note in &plan.notes {
-        page.item(Tone::Faint.cell("Note: "), note);
-    }
+    page
+}
+
+/// The queue's file and the event log are left out where there is nothing to say of them.
+pub fn durability(before: Durability, after: Durability) -> Page {
+    let row = |what: &str, is_always_shown: bool, kept: fn(Durability) -> bool| {
+        let (now, then, word) = (kept(before), kept(after), |is_kept| if is_kept { "kept" } else { "at risk" });
+        let tone = match (now, then) {
+            (false, true) => Tone::Good,
+            (true, false) => Tone::Bad,
+            _ => Tone::Plain,
+        };
+        (is_always_shown || now != then)
+            .then(|| vec![format!("  {what}").into(), word(now).into(), tone.cell(word(then))])
+    };
+    let rows = [
+        row("the queue's file", !after.queue_on_disk, |config| config.queue_on_disk),
+        row("acknowledged submits", true, |config| config.queue_on_disk && config.syncs),
+        row("the last job-log events", true, |config| config.syncs && config.syncs_job_logs),
+        row("the event log's last events", false, |config| config.syncs && config.syncs_event_log),
+    ];
+    let mut page = Page::default();
+    page.table(&["In a power cut", "now", "after"], rows.into_iter().flatten());
     page
 }
 

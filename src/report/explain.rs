@@ -57,9 +57,11 @@ impl Topic {
             Self::Preset(preset) => return profiles::one(preset, &preset.review(None, false)),
             Self::Knob(knob) => (knob.name.clone(), knob.about.as_str(), knob_facts(knob)),
             Self::Rule(about, command) => (format!("{}, a rule of `{command}`", about.name), about.text, Vec::new()),
-            Self::Metric(metric) => {
-                (format!("{}: {}", metric.name, metric.label), metric.about, vec![("Needs", metric.needs.to_owned())])
-            }
+            Self::Metric(metric) => (
+                format!("{}: {}", metric.name, metric.label),
+                metric.about,
+                vec![("Needs", metric.needs.to_owned()), ("Prometheus", super::prometheus::name_of(metric))],
+            ),
         };
         let mut page = Page::default();
         page.heading(title).text(about);

@@ -107,6 +107,7 @@ pub fn setting(setting: &Setting) -> Value {
         Origin::File { .. } => "file",
         Origin::Environment => "environment",
         Origin::Detected => "detected",
+        Origin::Remote => "remote",
         Origin::Default => "default",
     };
     json!({

@@ -1,7 +1,13 @@
 //! Profiles.
 
+use std::collections::BTreeSet;
+
 use super::{Page, Tone, findings::risk_tone};
-use crate::profile::{Profile, Review, config_line};
+use crate::{
+    config::{Setting, Settings},
+    knob,
+    profile::{Profile, Review, config_line},
+};
 
 pub fn list(profiles: &[Profile]) -> Page {
     let rows = profiles.iter().map(|profile| {
@@ -14,6 +20,35 @@ pub fn list(profiles: &[Profile]) -> Page {
     });
     let mut page = Page::default();
     page.table(&[], rows);
+    page
+}
+
+/// Their values side by side, after those in effect now.
+pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
+    let reviews: Vec<Review> =
+        profiles.iter().map(|profile| profile.review(settings.map(|settings| settings.release), false)).collect();
+    let names: BTreeSet<&String> = reviews.iter().flat_map(|review| review.values.keys()).collect();
+    let rows = names.into_iter().map(|name| {
+        let base = knob::base_name(name);
+        let now = settings.and_then(|settings| settings.get(base)).map(Setting::in_effect);
+        let values = reviews.iter().map(|review| {
+            match review.values.get(name).map(|value| Some(value.as_str()).filter(|value| !value.is_empty())) {
+                None => Tone::Faint.cell("-"),
+                Some(value) if now.is_some_and(|now| knob::same(base, now, value)) => {
+                    Tone::Faint.cell(value.unwrap_or("(unset)"))
+                }
+                Some(value) => Tone::Strong.cell(value.unwrap_or("(unset)")),
+            }
+        });
+        [name.into(), now.map_or("?", |now| now.unwrap_or("(unset)")).into()].into_iter().chain(values).collect()
+    });
+    let risks = ["risk at most".into(), "".into()]
+        .into_iter()
+        .chain(reviews.iter().map(|review| risk_tone(review.risk).cell(review.risk.to_string())));
+    let titles: Vec<&str> =
+        ["", "now"].into_iter().chain(profiles.iter().map(|profile| profile.name.as_str())).collect();
+    let mut page = Page::default();
+    page.table(&titles, [risks.collect()].into_iter().chain(rows));
     page
 }
 

@@ -16,23 +16,24 @@ fn value(setting: &Setting) -> Cell {
     }
 }
 
-/// A line for each.
-pub fn table<'a>(settings: impl IntoIterator<Item = &'a Setting>, release: Release) -> Page {
-    let rows = settings.into_iter().map(|setting| {
-        let origin = match setting.origin() {
-            _ if setting.is_pending() => {
-                Tone::Warning.cell(format!("running: {}", setting.in_effect().unwrap_or("(unset)")))
-            }
-            _ if knob::find(&setting.name).is_some_and(|knob| !knob.is_read_by(release)) => {
-                Tone::Faint.cell("not in this release")
-            }
-            Origin::Default => Tone::Faint.cell("default"),
-            origin => origin.to_string().into(),
-        };
-        vec![setting.name.as_str().into(), value(setting), origin]
-    });
+pub fn row(setting: &Setting, release: Release) -> Vec<Cell> {
+    let origin = match setting.origin() {
+        _ if setting.is_pending() => {
+            Tone::Warning.cell(format!("running: {}", setting.in_effect().unwrap_or("(unset)")))
+        }
+        _ if knob::find(&setting.name).is_some_and(|knob| !knob.is_read_by(release)) => {
+            Tone::Faint.cell("not in this release")
+        }
+        Origin::Default if setting.unresolved.is_some() => "".into(),
+        Origin::Default => Tone::Faint.cell("default"),
+        origin => origin.to_string().into(),
+    };
+    vec![setting.name.as_str().into(), value(setting), origin]
+}
+
+pub fn table(settings: &[Setting], release: Release) -> Page {
     let mut page = Page::default();
-    page.table(&[], rows);
+    page.table(&[], settings.iter().map(|setting| row(setting, release)));
     page
 }
 

@@ -39,15 +39,16 @@ pub fn quality_tone(reading: &Reading) -> Tone {
     }
 }
 
+pub fn reading_row(label: &str, reading: &Reading, unit: Unit) -> Vec<Cell> {
+    let remark = match reading.quality {
+        Quality::Unavailable => format!("unavailable: {}", reading.remark()),
+        _ => format!("{}: {}", reading.remark(), reading.source),
+    };
+    vec![label.into(), quality_tone(reading).cell(reading.figure(unit)), Tone::Faint.cell(remark)]
+}
+
 pub fn readings(metrics: &Metrics) -> Page {
-    let rows = catalogue::ALL.map(|metric| {
-        let reading = metrics.readings.get(metric);
-        let remark = match reading.quality {
-            Quality::Unavailable => format!("unavailable: {}", reading.remark()),
-            _ => format!("{}: {}", reading.remark(), reading.source),
-        };
-        vec![metric.label.into(), quality_tone(&reading).cell(reading.figure(metric.unit)), Tone::Faint.cell(remark)]
-    });
+    let rows = catalogue::ALL.map(|metric| reading_row(metric.label, &metrics.readings.get(metric), metric.unit));
     let mut page = Page::default();
     page.table(&[], rows);
     page

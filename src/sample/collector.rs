@@ -19,6 +19,7 @@ use crate::{
     condor::{self, Counters, Tools, Values},
     config::{Config, Settings},
     host::{self, Fact, process::Identity},
+    knob,
     site::{Landmarks, Site, Stopped},
     sys::{
         self,
@@ -85,11 +86,15 @@ pub struct Collector {
 impl Collector {
     /// `offered_folders` are places for the queue, whose storage is looked at too.
     pub fn new(site: &Site, config: &Config, pace: Pace, offered_folders: Vec<PathBuf>) -> Result<Self> {
-        let settings = Settings::of(config)?;
+        let landmarks = site.landmarks(config);
+        let settings = match landmarks.is_remote() {
+            true => Settings::remote(config.release(), knob::names(), &Values::new()),
+            false => Settings::of(config)?,
+        };
         Ok(Self {
             tools: site.tools()?.clone(),
             pace,
-            landmarks: Landmarks::of(config),
+            landmarks,
             layout: Layout::of(&settings),
             settings,
             running: Values::new(),
@@ -132,11 +137,16 @@ impl Collector {
     }
 
     pub fn config_changed(&mut self, settings: Settings, landmarks: Landmarks) {
-        (self.settings, self.landmarks) = (settings, landmarks);
-        self.settle_settings();
+        if !self.landmarks.is_remote() {
+            (self.settings, self.landmarks) = (settings, landmarks);
+            self.settle_settings();
+        }
     }
 
     fn settle_settings(&mut self) {
+        if self.landmarks.is_remote() {
+            self.settings = Settings::remote(self.settings.release, knob::names(), &self.running);
+        }
         self.settings.note_running(&self.running);
         self.layout = Layout::of(&self.settings);
     }
@@ -165,7 +175,7 @@ impl Collector {
 
     fn find_process(&mut self) {
         self.process.take_if(|(process, _)| !process.is_alive());
-        if self.process.is_none() {
+        if self.process.is_none() && !self.landmarks.is_remote() {
             let landmarks = self.landmarks.clone();
             self.search.start(move || landmarks.process());
             let (pause, may_doze) = if self.pace == Pace::Brief { (5, false) } else { (40, true) };
@@ -189,7 +199,9 @@ impl Collector {
 
     fn ask(&mut self) {
         let (tools, landmarks) = (self.tools.clone(), self.landmarks.clone());
-        let wanted = |name: &&String| self.pace == Pace::Lasting || MEASURING_KNOBS.contains(&name.as_str());
+        let wanted = |name: &&String| {
+            self.pace == Pace::Lasting || landmarks.is_remote() || MEASURING_KNOBS.contains(&name.as_str())
+        };
         let names: Vec<String> =
             self.settings.knobs.iter().map(|setting| &setting.name).filter(wanted).cloned().collect();
         self.query.start(move |asker| asker.ask(&tools, &landmarks, &names));
@@ -234,6 +246,9 @@ impl Collector {
 
     /// Everything that needs no answer from the schedd.
     fn observe(&mut self) -> Sample {
+        if self.landmarks.is_remote() {
+            return Sample { time: sys::now(), ..Sample::without("it can be seen only on the schedd's host") };
+        }
         let process = self.process.as_ref().map(|(process, _)| *process);
         let no_process = || "the schedd's process was not found".to_owned();
         let descriptors = process.ok_or_else(no_process).and_then(Identity::descriptors);

@@ -51,7 +51,14 @@ pub struct Sample {
 
 impl Default for Sample {
     fn default() -> Self {
-        let absent = || "not in this recording".to_owned();
+        Self::without("not in this recording")
+    }
+}
+
+impl Sample {
+    /// With every part missing, for `reason`.
+    fn without(reason: &str) -> Self {
+        let absent = || reason.to_owned();
         Self {
             time: 0.0,
             state: State::Ok,

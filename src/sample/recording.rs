@@ -50,6 +50,26 @@ impl Writer {
         Ok(writer)
     }
 
+    /// As [`Writer::create`], after renaming a recording that is there to `path.1`.
+    pub fn rotate(path: &Path) -> Result<Self> {
+        let older = path.with_added_extension("1");
+        for file in [path, &older].into_iter().filter(|file| file.symlink_metadata().is_ok()) {
+            let mut start = String::new();
+            let read = sys::files::open_plain(file).and_then(|file| file.take(60).read_to_string(&mut start));
+            let is_ours = read.is_ok_and(|length| length == 0) || start.contains(KIND);
+            ensure!(is_ours, "{} exists, and is not a recording. Name another file.", file.display());
+        }
+        // One that a failed start left nearly empty must not push out the last one that has samples.
+        let is_worth_keeping = path.metadata().is_ok_and(|file| file.len() > MIB) || Recording::open(path).is_ok();
+        let moved = if is_worth_keeping { std::fs::rename(path, &older) } else { std::fs::remove_file(path) };
+        sys::files::if_there(moved).with_context(|| format!("cannot rename {}", path.display()))?;
+        Self::create(path)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.metadata().map_or(0, |file| file.len())
+    }
+
     pub fn append(&mut self, record: &Record) -> Result<()> {
         self.line(record)
     }

@@ -31,8 +31,9 @@ const OTHERS: &str = "others";
 struct Plot {
     path: PathBuf,
     volume: Volume,
-    /// Tells another run that this is no leftover.
-    _lock: File,
+    /// All our writes go through this, since a user may be able to swap the path for a link. Its lock tells another
+    /// run that this is no leftover.
+    folder: Folder,
 }
 
 pub struct Yard {
@@ -76,16 +77,26 @@ impl Yard {
 
     fn add(&mut self, volume: Volume) -> io::Result<()> {
         let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&volume.path)?;
-        let lock = File::open(folder.path())?;
-        // NFS cannot lock a folder. There the first folder's lock stands for this one too.
-        let _ = lock.try_lock();
-        if let Some(first) = self.plots.first() {
-            let mut others = File::options().append(true).create(true).open(first.path.join(OTHERS))?;
-            writeln!(others, "{}", folder.path().display())?;
+        let made = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&volume.path)?;
+        let folder = Folder::open(made.path())?;
+        let owner = folder.handle().metadata()?.uid();
+        if ![nix::unistd::geteuid().as_raw(), self.account.uid].contains(&owner) || !folder.names()?.is_empty() {
+            return Err(io::Error::other("it is not ours once made"));
         }
-        self.plots.push(Plot { path: folder.keep(), volume, _lock: lock });
+        // NFS cannot lock a folder. There the first folder's lock stands for this one too.
+        let _ = folder.handle().try_lock();
+        if let Some(first) = self.plots.first() {
+            let mut others = File::options().append(true).create(true).open(first.folder.at(OTHERS))?;
+            writeln!(others, "{}", made.path().display())?;
+        }
+        self.plots.push(Plot { path: made.keep(), volume, folder });
         Ok(())
+    }
+
+    /// The way for us to write to a path in the yard.
+    pub fn anchored(&self, path: &Path) -> io::Result<PathBuf> {
+        let within = |plot: &Plot| Some(plot.folder.at(path.strip_prefix(&plot.path).ok()?));
+        self.plots.iter().find_map(within).ok_or_else(|| io::Error::other("it is outside the scratch folders"))
     }
 
     /// The scratch folder on the file system of `path`, or else the temporary one.
@@ -103,15 +114,14 @@ impl Yard {
             }
             lchown(path, Some(account.uid), Some(account.gid))
         }
-        self.plots.iter().try_for_each(|plot| give(&plot.path, &self.account))
+        self.plots.iter().try_for_each(|plot| give(&plot.folder.at("."), &self.account))
     }
 
     /// Bytes in the fullest folder. Fails if a file system has come close to full.
     pub fn used(&self) -> Result<u64> {
         let used = |plot: &Plot| {
             check_room(&plot.path, 0)?;
-            let folder = Folder::open(&plot.path)?;
-            Ok(folder.stamp(&folder.names()?)?.bytes)
+            Ok(plot.folder.stamp(&plot.folder.names()?)?.bytes)
         };
         self.plots.iter().map(used).try_fold(0, |most, bytes: Result<u64>| Ok(most.max(bytes?)))
     }

@@ -9,6 +9,7 @@ pub mod tail;
 pub mod tree;
 
 use std::{
+    path::PathBuf,
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
     time::{Instant, SystemTime, UNIX_EPOCH},
 };
@@ -24,6 +25,12 @@ pub fn now() -> f64 {
 
 pub fn system_time(seconds: f64) -> SystemTime {
     UNIX_EPOCH + std::time::Duration::try_from_secs_f64(seconds.min(1e12)).unwrap_or_default()
+}
+
+/// The folder that an XDG variable names, or else its default below the home folder.
+pub fn xdg_folder(name: &str, default: &str) -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    variable(name).or_else(|| Some(variable("HOME")?.join(default)))
 }
 
 pub fn is_root() -> bool {

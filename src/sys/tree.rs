@@ -61,6 +61,10 @@ impl Folder {
         Self::open(&self.at(name))
     }
 
+    pub fn handle(&self) -> &File {
+        &self.0
+    }
+
     pub fn sync(&self) -> io::Result<()> {
         self.0.sync_all()
     }
@@ -103,7 +107,7 @@ impl Folder {
     /// Nobody else may be able to enter `into`. Sockets and pipes hold no data, and are left out.
     pub fn copy(&self, names: &[OsString], into: &Self) -> io::Result<()> {
         self.copy_below(names, &into.at("."), 0, &mut HashMap::new())?;
-        into.sync()
+        self.sync().and_then(|()| into.sync())
     }
 
     fn copy_below(
@@ -135,6 +139,8 @@ impl Folder {
 }
 
 fn copy_file(mut original: &File, path: &Path) -> io::Result<()> {
+    // Its writer may not have, and it is what a failed move goes back to.
+    original.sync_all()?;
     let about = original.metadata()?;
     let mut copy = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path)?;
     io::copy(&mut original.take(about.len()), &mut copy)?;

@@ -102,7 +102,7 @@ impl Trial {
         for (number, Contestant { name, tuning, .. }) in contestants.iter().enumerate() {
             let job_logs = self.job_logs.as_deref();
             let layout = Blueprint { name: &number.to_string(), site: &config, tuning, job_logs }.build(&yard)?;
-            workload::write_dags(&layout.work)?;
+            workload::write_dags(&yard.anchored(&layout.work)?)?;
             let queue = tuning.paths.get("JOB_QUEUE_LOG").and_then(|(_, log)| Volume::of(log).ok());
             notes.extend(queue.map(|queue| format!("With {name}, the queue log was on {}.", queue.mount.label())));
             layouts.push(layout);

@@ -2,17 +2,24 @@
 
 use ratatui::layout::Rect;
 
-use super::{charts::Charts, event::Playhead};
+use super::{
+    charts::Charts,
+    dialog::Dialog,
+    event::{Playhead, Proposal},
+};
 use crate::{
     advice::{Advice, Evidence},
-    change::{Entry, Plan, Scratch},
+    change::{Entry, Scratch},
     condor::Values,
     config::{Setting, Settings},
-    finding::Finding,
-    knob::{self, Risk},
+    finding::{Finding, Remedy},
+    fleet::Member,
+    host::Fact,
+    knob,
     metrics::{Metrics, Period, Timeline, catalogue},
+    preferences::Preferences,
     profile::Profile,
-    report::Page,
+    report::Look,
     sample::Sample,
 };
 
@@ -24,6 +31,8 @@ const KEPT: f64 = 180.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Live,
+    /// Live, on another host.
+    Remote,
     Offline,
     Replay,
     Demo,
@@ -37,48 +46,57 @@ pub enum Screen {
     Config,
     Advice,
     Profiles,
+    Fleet,
     Metrics,
     History,
 }
 
 impl Screen {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Overview,
         Self::Waits,
         Self::Storage,
         Self::Config,
         Self::Advice,
         Self::Profiles,
+        Self::Fleet,
         Self::Metrics,
         Self::History,
     ];
 }
 
-pub enum Dialog {
-    Help,
-    /// A task is running, so no other can be started.
-    Working(&'static str),
-    Message(&'static str, Page),
-    /// With what has been typed to accept its risk.
-    Confirm(Box<Plan>, String),
-    Export {
-        name: String,
-        text: String,
-    },
+#[derive(Default)]
+pub struct Fleet {
+    pub members: Option<Fact<Vec<Member>>>,
+    pub is_asking: bool,
+    /// When it was last asked for, on the samples' clock.
+    pub asked: f64,
 }
 
 pub struct App {
     pub mode: Mode,
+    pub preferences: Preferences,
+    pub look: Look,
+    /// It was opened from the fleet, and can go back there.
+    pub is_visit: bool,
     pub size: Rect,
     pub screen: Screen,
     /// The chosen row of each screen's list.
     pub selected: [usize; Screen::ALL.len()],
+    /// Which of the chosen finding's changes is meant.
+    pub option: usize,
     /// Of the dialog if there is one, else of the screen's text.
     pub scroll: usize,
     pub dialog: Option<Dialog>,
+    pub search: String,
+    pub staged: Proposal,
+    /// The names of the profiles that are shown side by side.
+    pub compared: Vec<String>,
 
     pub unavailable: Option<String>,
     pub playhead: Option<Playhead>,
+    /// Samples are still taken, but not shown.
+    pub is_paused: bool,
     pub scratch: Option<Box<Scratch>>,
 
     /// The files now. A replay has none, and the demo has its scratch copy.
@@ -94,20 +112,30 @@ pub struct App {
     pub advice: Option<Advice>,
     pub earlier: Vec<Period>,
     pub history: Vec<Entry>,
-    pub presets: Vec<Profile>,
+    pub profiles: Vec<Profile>,
+    pub profile_faults: Vec<String>,
+    pub fleet: Fleet,
 }
 
 impl App {
-    pub fn new(mode: Mode) -> Self {
+    pub fn new(mode: Mode, preferences: Preferences, look: Look) -> Self {
         Self {
             mode,
+            preferences,
+            look,
+            is_visit: false,
             size: Rect::default(),
             screen: Screen::Overview,
             selected: Default::default(),
+            option: 0,
             scroll: 0,
             dialog: None,
+            search: String::new(),
+            staged: Proposal::default(),
+            compared: Vec::new(),
             unavailable: None,
             playhead: None,
+            is_paused: false,
             scratch: None,
             on_disk: None,
             recorded: None,
@@ -120,7 +148,9 @@ impl App {
             advice: None,
             earlier: Vec::new(),
             history: Vec::new(),
-            presets: Profile::presets(),
+            profiles: Profile::presets(),
+            profile_faults: Vec::new(),
+            fleet: Fleet::default(),
         }
     }
 
@@ -132,16 +162,24 @@ impl App {
     }
 
     pub fn reassess(&mut self) {
-        let Some(settings) = self.recorded.as_ref().or(self.on_disk.as_ref()) else { return };
+        let Some(settings) = self.recorded.as_ref().or(self.on_disk.as_ref()).filter(|_| !self.is_paused) else {
+            return;
+        };
+        let Preferences { accept, thresholds, .. } = self.preferences;
         self.metrics = self.timeline.metrics(settings, WINDOW);
         self.advice = self
             .metrics
             .as_ref()
-            .map(|metrics| Evidence { settings, metrics, disk_probes: &[], accept: Risk::None }.advise());
+            .map(|metrics| Evidence { settings, metrics, disk_probes: &[], accept, thresholds }.advise());
     }
 
     pub fn forget_samples(&mut self) {
         (self.timeline, self.charts) = (Timeline::new(KEPT), Charts::default());
+    }
+
+    /// Figures from before a change would bring back the advice that it followed. The charts keep them.
+    pub fn start_a_new_window(&mut self) {
+        self.timeline = Timeline::new(KEPT);
     }
 
     /// What the Config screen shows.
@@ -149,12 +187,31 @@ impl App {
         self.on_disk.as_ref().or(self.recorded.as_ref())
     }
 
-    /// Those that someone set come first.
+    fn matches(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.search.to_lowercase().split_whitespace().all(|word| text.contains(word))
+    }
+
+    /// Those that someone set come first. A search finds names first, then descriptions.
     pub fn knobs(&self) -> Vec<&Setting> {
         let all = self.settings().into_iter().flat_map(|settings| &settings.knobs);
-        let mut knobs: Vec<&Setting> = all.filter(|setting| knob::find(&setting.name).is_some()).collect();
-        knobs.sort_by_key(|setting| setting.assignments.is_empty());
+        let is_found = |setting: &&Setting| {
+            knob::find(&setting.name)
+                .is_some_and(|knob| self.search.is_empty() || self.matches(&format!("{} {}", knob.name, knob.about)))
+        };
+        let mut knobs: Vec<&Setting> = all.filter(is_found).collect();
+        knobs.sort_by_cached_key(|setting| {
+            (
+                !setting.name.eq_ignore_ascii_case(&self.search),
+                !self.matches(&setting.name),
+                setting.assignments.is_empty(),
+            )
+        });
         knobs
+    }
+
+    pub fn members(&self) -> Vec<&Member> {
+        self.fleet.members.iter().flatten().flatten().filter(|member| self.matches(&member.name)).collect()
     }
 
     /// Of `advise` and `check` together, the gravest first.
@@ -165,12 +222,25 @@ impl App {
         findings
     }
 
+    /// The chosen finding, or on the overview the first that recommends a change, with its remedies that set knobs.
+    pub fn options(&self) -> Option<(&Finding, Vec<&Remedy>)> {
+        let findings = self.findings();
+        let finding = match self.screen {
+            Screen::Overview => *findings.iter().find(|finding| !finding.remedy.changes.is_empty())?,
+            Screen::Advice => *findings.get(self.row())?,
+            _ => return None,
+        };
+        let remedies = [&finding.remedy].into_iter().chain(&finding.alternatives);
+        Some((finding, remedies.filter(|remedy| !remedy.changes.is_empty()).collect()))
+    }
+
     /// `None` for a screen that has no list.
     pub fn rows(&self) -> Option<usize> {
         match self.screen {
             Screen::Config => Some(self.knobs().len()),
             Screen::Advice => Some(self.findings().len()),
-            Screen::Profiles => Some(self.presets.len()),
+            Screen::Profiles => Some(self.profiles.len()),
+            Screen::Fleet => Some(self.members().len()),
             Screen::Metrics => Some(catalogue::ALL.len()),
             Screen::Overview | Screen::Waits | Screen::Storage | Screen::History => None,
         }
@@ -179,5 +249,9 @@ impl App {
     /// Lists change under the selection, so it is kept within them here.
     pub fn row(&self) -> usize {
         self.selected[self.screen as usize].min(self.rows().unwrap_or(0).saturating_sub(1))
+    }
+
+    pub fn choose(&mut self, row: usize) {
+        (self.selected[self.screen as usize], self.scroll, self.option) = (row, 0, 0);
     }
 }

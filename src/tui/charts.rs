@@ -16,23 +16,50 @@ pub const CHARTED: [&Metric; 6] = [
 /// More than the widest tile has columns.
 const MOST_POINTS: usize = 400;
 
-/// A point for each sample. A figure that was stale or unavailable leaves a gap.
+#[derive(Clone, Copy)]
+pub struct Point<T> {
+    pub time: f64,
+    /// A figure that was stale or unavailable leaves a gap.
+    pub value: T,
+    /// The schedd has had other settings since the point before.
+    pub follows_a_change: bool,
+}
+
+/// A point for each sample.
 #[derive(Default)]
-pub struct Charts(VecDeque<(f64, [Option<f64>; CHARTED.len()])>);
+pub struct Charts {
+    points: VecDeque<Point<[Option<f64>; CHARTED.len()]>>,
+    has_changed: bool,
+}
 
 impl Charts {
-    pub fn push(&mut self, metrics: &Metrics) {
-        if self.0.len() == MOST_POINTS {
-            self.0.pop_front();
-        }
-        self.0.push_back((metrics.time, CHARTED.map(|metric| metrics.readings.current(metric))));
+    pub fn mark(&mut self) {
+        self.has_changed = !self.points.is_empty();
     }
 
-    /// The last `points` values, oldest first, and the seconds that they span.
-    pub fn last(&self, metric: &Metric, points: usize) -> (Vec<Option<f64>>, f64) {
-        let shown = self.0.range(self.0.len().saturating_sub(points)..);
-        let span = shown.clone().next().zip(self.0.back()).map_or(0.0, |(first, last)| last.0 - first.0);
-        let column = CHARTED.iter().position(|charted| *charted == metric);
-        (shown.map(|(_, values)| values[column?]).collect(), span)
+    pub fn push(&mut self, metrics: &Metrics) {
+        if self.points.len() == MOST_POINTS {
+            self.points.pop_front();
+        }
+        let value = CHARTED.map(|metric| metrics.readings.current(metric));
+        self.points.push_back(Point {
+            time: metrics.time,
+            value,
+            follows_a_change: std::mem::take(&mut self.has_changed),
+        });
+    }
+
+    /// At most `count` points up to the time `until`, the oldest first.
+    pub fn last(&self, metric: &Metric, count: usize, until: f64) -> Vec<Point<Option<f64>>> {
+        let (end, column) = (
+            self.points.partition_point(|point| point.time <= until),
+            CHARTED.iter().position(|charted| *charted == metric),
+        );
+        let point = |&Point { time, value, follows_a_change }: &Point<[Option<f64>; CHARTED.len()]>| Point {
+            time,
+            value: column.and_then(|column| value[column]),
+            follows_a_change,
+        };
+        self.points.range(end.saturating_sub(count)..end).map(point).collect()
     }
 }

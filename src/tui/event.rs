@@ -1,21 +1,28 @@
 //! What comes into the dashboard, and what it asks for in return.
 
-use crossterm::event::KeyEvent;
+use std::path::PathBuf;
+
+use crossterm::event::{KeyEvent, MouseEvent};
 
 use crate::{
     change::{Changer, Entry, Intent, Plan, Scratch},
     condor::{Counters, Values},
     config::Settings,
     finding::Finding,
-    knob::Risk,
+    fleet::Member,
+    host::Fact,
+    profile::Profile,
     report::Page,
     sample::Sample,
 };
 
 pub enum Event {
     Key(KeyEvent),
+    Mouse(MouseEvent),
     Redraw,
     Quit,
+    /// From the visit with this number to another host's schedd.
+    Visited(usize, Box<Event>),
     /// There is no schedd to show, for this reason.
     Unavailable(String),
     /// Only the files are read, so no samples will come.
@@ -34,9 +41,30 @@ pub enum Event {
     Rewind,
     Playhead(Playhead),
     History(Vec<Entry>),
+    /// With a sentence for each file that does not load.
+    Profiles(Vec<Profile>, Vec<String>),
+    Fleet(Fact<Vec<Member>>),
+    /// The step that a task is at, and the part of it that is done.
+    Progress(String, Option<f64>),
     Planned(Box<Plan>),
-    /// A task has ended, with this title and page to show.
-    Finished(&'static str, Page),
+    Tried(Proposal, Page),
+    Finished(Ending, Page),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Changed,
+    Unconfirmed,
+    Failed,
+    /// With a title.
+    Other(&'static str),
+}
+
+/// Values to set, and lines to take out of the managed file.
+#[derive(Clone, Default)]
+pub struct Proposal {
+    pub profile: Profile,
+    pub unset: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -49,8 +77,12 @@ pub struct Playhead {
 pub enum Effect {
     Quit,
     StartDemo,
+    /// The schedd of this name, read-only.
+    Visit(String),
+    Return,
     Steer(Steer),
     Work(Task),
+    Cancel,
 }
 
 /// For the source of samples.
@@ -66,7 +98,20 @@ pub enum Steer {
 
 pub enum Task {
     Plan(Intent),
-    Commit(Box<Plan>, Risk),
-    Save { name: String, text: String },
+    /// With its risk and its restart accepted.
+    Commit(Box<Plan>),
+    Try(Proposal, Option<PathBuf>),
+    Export {
+        file_name: String,
+        text: String,
+    },
+    SaveProfile(Profile),
     MeasureSpool,
+    SurveyFleet,
+}
+
+impl Proposal {
+    pub fn intent(self) -> Intent {
+        Intent::Apply { profile: self.profile, unset: self.unset, replace: false }
+    }
 }

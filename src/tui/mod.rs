@@ -1,10 +1,13 @@
 //! The dashboard. Its thread only draws and updates state: it is opened when other things are stuck.
 
+mod actions;
 mod app;
 mod charts;
+mod dialog;
 mod event;
 mod feed;
 mod keymap;
+mod staging;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -15,17 +18,25 @@ mod worker;
 use std::{
     path::PathBuf,
     sync::mpsc::{self, Receiver, Sender},
+    thread,
     time::Duration,
 };
 
 use anyhow::Result;
-use app::{App, Mode};
-use event::{Effect, Event};
+use app::{App, Mode, Screen};
+use event::{Effect, Ending, Event};
 use feed::Feed;
 use terminal::Terminal;
 use worker::Worker;
 
-use crate::{report::Page, sample::recording::Recording, site::Options, sys::interrupt};
+use crate::{
+    preferences::Preferences,
+    profile::Shelf,
+    report::{Look, Page},
+    sample::recording::Recording,
+    site::Options,
+    sys::interrupt,
+};
 
 pub enum Source {
     Live(Live),
@@ -34,6 +45,7 @@ pub enum Source {
     Demo(Recording),
 }
 
+#[derive(Clone)]
 pub struct Live {
     pub options: Options,
     pub state_dir: PathBuf,
@@ -49,56 +61,114 @@ pub struct LastWords {
     pub unconfirmed: bool,
 }
 
-pub fn run(source: Source) -> Result<Option<LastWords>> {
+pub fn run(source: Source, preferences: Preferences, shelf: Shelf) -> Result<Option<LastWords>> {
     let (sender, events) = mpsc::channel();
-    let mut terminal = Terminal::enter(&sender)?;
-    let mut session = Session::start(source, &sender);
-    let outcome = session.serve(&mut terminal, &events, &sender);
+    let mut terminal = Terminal::enter(&sender, preferences.mouse.unwrap_or(true))?;
+    let live = if let Source::Live(live) = &source { Some(live.clone()) } else { None };
+    let home = View::start(source, &preferences, &shelf, sender.clone());
+    let mut dashboard = Dashboard { home, visit: None, visits: 0, live, preferences, shelf, sender };
+    let outcome = dashboard.serve(&mut terminal, &events);
     drop(terminal);
     interrupt::request();
-    let was_committing = session.worker.finish();
-    session.feed.finish();
+    let was_committing = dashboard.home.worker.finish();
+    dashboard.home.feed.finish();
     let last_words = events.try_iter().filter(|_| was_committing).find_map(|event| match event {
-        Event::Finished(title, page) => {
-            Some(LastWords { page, failed: title == worker::FAILED, unconfirmed: title == worker::UNCONFIRMED })
+        Event::Finished(ending, page) => {
+            Some(LastWords { page, failed: ending == Ending::Failed, unconfirmed: ending == Ending::Unconfirmed })
         }
         _ => None,
     });
     outcome.map(|()| last_words)
 }
 
-struct Session {
+/// One schedd, with the threads that serve it.
+struct View {
     app: App,
     feed: Feed,
     worker: Worker,
 }
 
-impl Session {
-    fn start(source: Source, sender: &Sender<Event>) -> Self {
-        let mode = match source {
-            Source::Live(_) => Mode::Live,
-            Source::Replay(..) => Mode::Replay,
-            Source::Demo(_) => Mode::Demo,
+impl View {
+    fn start(source: Source, preferences: &Preferences, shelf: &Shelf, sender: Sender<Event>) -> Self {
+        let (mode, screen) = match &source {
+            Source::Live(live) if live.options.name.is_some() => (Mode::Remote, Screen::Overview),
+            Source::Live(live) if live.options.pool.is_some() => (Mode::Live, Screen::Fleet),
+            Source::Live(_) => (Mode::Live, Screen::Overview),
+            Source::Replay(..) => (Mode::Replay, Screen::Overview),
+            Source::Demo(_) => (Mode::Demo, Screen::Overview),
         };
-        Self { app: App::new(mode), feed: Feed::start(source, sender.clone()), worker: Worker::new(sender.clone()) }
+        let mut app = App::new(mode, preferences.clone(), Look::of(preferences));
+        app.screen = screen;
+        Self { app, feed: Feed::start(source, sender.clone()), worker: Worker::new(sender, shelf.clone()) }
     }
 
-    fn serve(&mut self, terminal: &mut Terminal, events: &Receiver<Event>, sender: &Sender<Event>) -> Result<()> {
+    /// Returns the effects that concern the whole dashboard.
+    fn take(&mut self, event: Event) -> Option<Effect> {
+        if let Event::Ready(changer, _) = &event {
+            self.worker.attach(*changer.clone());
+        }
+        match self.app.update(event)? {
+            Effect::Steer(command) => self.feed.steer(command),
+            Effect::Work(task) => self.worker.start(task),
+            Effect::Cancel => self.worker.cancel(),
+            other => return Some(other),
+        }
+        None
+    }
+}
+
+/// The first schedd is still watched during a visit to another, so that its charts have no gap.
+struct Dashboard {
+    home: View,
+    visit: Option<View>,
+    visits: usize,
+    live: Option<Live>,
+    preferences: Preferences,
+    shelf: Shelf,
+    sender: Sender<Event>,
+}
+
+impl Dashboard {
+    fn serve(&mut self, terminal: &mut Terminal, events: &Receiver<Event>) -> Result<()> {
         loop {
-            self.app.size = terminal.draw(|frame| view::draw(frame, &self.app))?;
+            let shown = &mut self.visit.as_mut().unwrap_or(&mut self.home).app;
+            shown.size = terminal.draw(|frame| view::draw(frame, shown))?;
             let first = events.recv()?;
             for event in [first].into_iter().chain(events.try_iter().take(1000)) {
-                if let Event::Ready(changer, _) = &event {
-                    self.worker.attach(*changer.clone());
-                }
-                match self.app.update(event) {
-                    None => {}
+                let effect = match (event, &mut self.visit) {
+                    (Event::Visited(number, event), Some(visit)) if number == self.visits => visit.take(*event),
+                    (input @ (Event::Key(_) | Event::Mouse(_)), Some(visit)) => visit.take(input),
+                    (event, _) => self.home.take(event),
+                };
+                match effect {
                     Some(Effect::Quit) => return Ok(()),
-                    Some(Effect::StartDemo) => *self = Self::start(Source::Demo(Recording::demo()?), sender),
-                    Some(Effect::Steer(command)) => self.feed.steer(command),
-                    Some(Effect::Work(task)) => self.worker.start(task),
+                    Some(Effect::StartDemo) => {
+                        self.home = View::start(
+                            Source::Demo(Recording::demo()?),
+                            &self.preferences,
+                            &self.shelf,
+                            self.sender.clone(),
+                        )
+                    }
+                    Some(Effect::Visit(name)) => self.visit = self.open(name),
+                    Some(Effect::Return) => self.visit = None,
+                    _ => {}
                 }
             }
         }
+    }
+
+    fn open(&mut self, name: String) -> Option<View> {
+        let home = self.live.clone()?;
+        let options = Options { name: Some(name), local_name: None, release: None, ..home.options };
+        let live = Live { options, probe_every: None, offered_folders: Vec::new(), ..home };
+        self.visits += 1;
+        let ((sender, events), outer, number) = (mpsc::channel(), self.sender.clone(), self.visits);
+        thread::spawn(move || {
+            events.into_iter().try_for_each(|event| outer.send(Event::Visited(number, Box::new(event))).ok())
+        });
+        let mut visit = View::start(Source::Live(live), &self.preferences, &self.shelf, sender);
+        visit.app.is_visit = true;
+        Some(visit)
     }
 }

@@ -1,22 +1,38 @@
-use crossterm::event::KeyCode;
+use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
-use ratatui::{Terminal, backend::TestBackend};
+use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
 
 use super::{
     app::{App, Mode, Screen},
-    event::{Effect, Event, Playhead, Task},
-    keymap::BINDINGS,
+    event::{Effect, Ending, Event, Playhead, Task},
+    keymap::{IN_DIALOGS, ON_SCREENS},
     view,
 };
 use crate::{
     change::{Intent, Scratch},
+    condor::{Counters, Listing},
+    fleet::{Contact, Member},
     knob::Risk,
-    profile::Profile,
+    report::Look,
     sample::recording::Recording,
 };
 
-fn demo(samples: usize) -> App {
-    let (mut app, mut recording) = (App::new(Mode::Demo), Recording::demo().unwrap());
+const SIZES: [(u16, u16); 2] = [(80, 24), (160, 48)];
+
+/// Each dialog, by the keys that open it.
+const DIALOGS: [(&str, &str); 8] = [
+    ("Help", "?"),
+    ("Search", "4/fsync"),
+    ("Edit", "4/history_rotations\n\n0"),
+    ("Staged", "5os6sv"),
+    ("Compared", "6jcjcj"),
+    ("Export", "6jef"),
+    ("Name", "6wa b"),
+    ("Trial", "t"),
+];
+
+fn showing(mode: Mode, samples: usize) -> App {
+    let (mut app, mut recording) = (App::new(mode, Default::default(), Look::default()), Recording::demo().unwrap());
     app.update(Event::Recorded(recording.settings(0).unwrap()));
     for index in 0..samples {
         app.update(Event::Sample(Box::new(recording.sample(index).unwrap())));
@@ -25,71 +41,203 @@ fn demo(samples: usize) -> App {
     app
 }
 
-fn draw(app: &mut App, columns: u16, rows: u16) -> String {
+/// Schedds whose ads and answers were recorded from real ones.
+fn with_a_fleet(mut app: App) -> App {
+    let ad = |text| Counters::from_ad(text, 0.0).unwrap();
+    let listing = |name: &str, duty| Listing {
+        name: name.into(),
+        duty_cycle: Some(duty),
+        queued: Some(41_000.0),
+        ..Listing::default()
+    };
+    app.update(Event::Fleet(Ok(vec![
+        Member::listed(&listing("ap3.example.org", 0.99), Contact::Unresponsive, Some("no answer in 1.5 s".into())),
+        Member::answered(&listing("ap1.example.org", 0.5), ad(include_str!("../../tests/fixtures/ad-25.14.txt")), None),
+        Member::answered(&listing("ap2.example.org", 0.5), ad(include_str!("../../tests/fixtures/ad-23.9.txt")), None),
+        Member::listed(&listing("ap4.example.org", 0.02), Contact::NotAsked, None),
+    ])));
+    app.fleet.asked = app.metrics.as_ref().map_or(0.0, |metrics| metrics.time);
+    app
+}
+
+fn render(app: &mut App, (columns, rows): (u16, u16)) -> TestBackend {
     let mut terminal = Terminal::new(TestBackend::new(columns, rows)).unwrap();
     app.size = terminal.draw(|frame| view::draw(frame, app)).unwrap().area;
-    terminal.backend().to_string()
+    terminal.backend().clone()
+}
+
+fn draw(app: &mut App) -> String {
+    render(app, SIZES[0]).to_string()
 }
 
 fn press(app: &mut App, keys: &str) -> Option<Effect> {
-    let key = |key| if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) };
+    let key = |key| match key {
+        '\n' => KeyCode::Enter,
+        '\x1b' => KeyCode::Esc,
+        '\x7f' => KeyCode::Backspace,
+        key => KeyCode::Char(key),
+    };
     keys.chars().fold(None, |effect, next| app.update(Event::Key(key(next).into())).or(effect))
+}
+
+fn point(kind: MouseEventKind, column: u16, row: u16) -> Event {
+    Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
+}
+
+fn click(app: &mut App, text: &str) -> Option<Effect> {
+    let drawn = draw(app);
+    let (row, before) = (0..).zip(drawn.lines()).find_map(|(row, line)| Some((row, line.split_once(text)?.0))).unwrap();
+    app.update(point(MouseEventKind::Down(MouseButton::Left), before.chars().count() as u16, row))
+}
+
+fn intent(effect: Option<Effect>) -> Intent {
+    let Some(Effect::Work(Task::Plan(intent))) = effect else { panic!("nothing is planned") };
+    intent
 }
 
 #[test]
 fn every_screen_narrow_and_wide() {
-    let mut app = demo(60);
+    let mut app = with_a_fleet(showing(Mode::Demo, 60));
     for (number, screen) in (1..).zip(Screen::ALL) {
         press(&mut app, &number.to_string());
-        for (columns, rows) in [(80, 24), (160, 48)] {
-            let drawn = draw(&mut app, columns, rows);
-            assert!(drawn.contains("DEMO RECORDING"));
-            insta::assert_snapshot!(format!("{screen:?}-{columns}"), drawn);
+        for size in SIZES {
+            let drawn = render(&mut app, size).to_string();
+            assert!(
+                drawn.contains("DEMO RECORDING")
+                    && drawn.contains("9History") != (size.0 > 80)
+                    && drawn.contains("q quit")
+            );
+            insta::assert_snapshot!(format!("{screen:?}-{}", size.0), drawn);
         }
     }
 }
 
 #[test]
-fn no_size_is_too_small() {
-    let mut app = demo(5);
-    for keys in ["1", "2", "3", "4G", "5", "7", "8", "6e", "\n?"] {
+fn every_dialog() {
+    for (name, keys) in DIALOGS {
+        let mut app = showing(Mode::Live, 30);
         press(&mut app, keys);
-        for (columns, rows) in [1, 2, 7, 30].into_iter().flat_map(|columns| [0, 1, 4, 9].map(|rows| (columns, rows))) {
-            assert_eq!(draw(&mut app, columns, rows).lines().count(), usize::from(rows));
+        // The header has the time, in this machine's zone.
+        insta::assert_snapshot!(name, draw(&mut app).split_once('\n').unwrap().1);
+    }
+}
+
+#[test]
+fn no_size_is_too_small() {
+    let screens = ["1", "2", "3", "4G", "5", "6", "7G", "8", "9"];
+    for keys in screens.into_iter().chain(DIALOGS.map(|(_, keys)| keys)) {
+        let mut app = with_a_fleet(showing(Mode::Live, 3));
+        app.charts.mark();
+        app.update(Event::Sample(Box::new(Recording::demo().unwrap().sample(3).unwrap())));
+        press(&mut app, keys);
+        for size in
+            [1, 2, 7, 30, 37, 79, 300].into_iter().flat_map(|columns| [0, 1, 4, 7, 9, 23].map(|rows| (columns, rows)))
+        {
+            assert_eq!(render(&mut app, size).to_string().lines().count(), usize::from(size.1));
         }
     }
 }
 
 #[test]
 fn a_risk_is_accepted_only_by_typing_its_name() {
-    let mut app = demo(2);
+    let mut app = showing(Mode::Demo, 2);
     let scratch = Scratch::of(app.recorded.as_ref().unwrap(), None).unwrap();
-    let intent = Intent::Apply { profile: Profile::load("ephemeral", &[]).unwrap(), unset: Vec::new(), replace: false };
-    app.update(Event::Planned(Box::new(scratch.changer.plan(&intent, false).unwrap())));
-    assert!(draw(&mut app, 80, 24).contains("A power loss can drop acknowledged submits"));
+    let plan = scratch.changer.plan(&intent(press(&mut app, "6Ga")), false).unwrap();
+    app.update(Event::Planned(Box::new(plan)));
+    assert!(draw(&mut app).contains("A power loss can drop acknowledged submits"));
     assert!(press(&mut app, "\ny\n").is_none());
-    app.update(Event::Key(KeyCode::Backspace.into()));
-    assert!(matches!(press(&mut app, "recent-jobs\n"), Some(Effect::Work(Task::Commit(_, Risk::RecentJobs)))));
+    let accepted = press(&mut app, "\x7frecent-jobs\n");
+    assert!(matches!(accepted, Some(Effect::Work(Task::Commit(plan))) if plan.risk == Risk::RecentJobs));
+}
+
+#[test]
+fn edits_and_advice_are_staged_into_one_change() {
+    let mut app = showing(Mode::Live, 30);
+    // The 0 is below the minimum, so enter does nothing until it is corrected.
+    press(&mut app, "4/max_history_rotations\n\n0\n\x7f7\n5os6jjjjs/x/log\n");
+    press(&mut app, "4/job_queue_log\nx");
+    let Intent::Apply { profile, .. } = intent(press(&mut app, "a")) else { panic!() };
+    assert_eq!(
+        profile.to_toml().split_once("[knobs]\n").unwrap().1,
+        "CONDOR_FSYNC = true\nMAX_HISTORY_ROTATIONS = 7\n"
+    );
+    app.update(Event::Finished(Ending::Failed, Default::default()));
+    assert_eq!(app.staged.size(), 2);
+    app.update(Event::Finished(Ending::Changed, Default::default()));
+    assert_eq!(app.staged.size(), 0);
+}
+
+#[test]
+fn another_hosts_schedd_cannot_be_changed() {
+    let mut app = showing(Mode::Remote, 30);
+    assert!(press(&mut app, "atp5at6satvatuR").is_none());
+}
+
+#[test]
+fn the_mouse_picks_screens_rows_charts_and_keys() {
+    let mut app = showing(Mode::Demo, 30);
+    click(&mut app, "duty cycle");
+    assert_eq!((app.screen, app.row()), (Screen::Metrics, 3));
+    click(&mut app, "Profiles");
+    click(&mut app, "shared-fs");
+    app.update(point(MouseEventKind::ScrollUp, 5, 5));
+    assert!(
+        matches!(intent(click(&mut app, "apply")), Intent::Apply { profile, .. } if profile.name == "high-throughput")
+    );
+}
+
+#[test]
+fn a_pause_holds_the_figures_and_a_change_is_marked() {
+    let (mut app, mut recording) = (showing(Mode::Live, 20), Recording::demo().unwrap());
+    press(&mut app, " ");
+    let paused = draw(&mut app);
+    for index in 20..25 {
+        app.update(Event::Sample(Box::new(recording.sample(index).unwrap())));
+        app.update(Event::Running([("CONDOR_FSYNC".to_owned(), Some((index > 21).to_string()))].into()));
+    }
+    assert_eq!(draw(&mut app), paused);
+    press(&mut app, " ");
+    assert!(!paused.contains('▲') && draw(&mut app).contains('▲'));
+}
+
+#[test]
+fn plain_and_light_terminals_get_only_what_they_can_show() {
+    let uses = |buffer: &Buffer, colour: fn(Color) -> bool| buffer.content.iter().any(|cell| colour(cell.fg));
+    let mut app = with_a_fleet(showing(Mode::Demo, 30));
+    for keys in ["1", "2", "3", "4", "5", "6", "7", "8", "9", "1?"] {
+        press(&mut app, keys);
+        app.look = Look { ascii: true, colourless: true, light: false };
+        let plain = render(&mut app, SIZES[0]);
+        assert!(plain.to_string().is_ascii() && !uses(plain.buffer(), |colour| colour != Color::Reset));
+        assert!(!plain.to_string().replace("? help", "").contains("??"));
+        app.look = Look { light: true, ..Look::default() };
+        assert!(!uses(render(&mut app, SIZES[0]).buffer(), |colour| matches!(colour, Color::Yellow | Color::Cyan)));
+    }
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn no_keys_commit_anything_without_a_plan(keys in prop::collection::vec(any_key(), 60), columns in 20..130_u16, rows in 5..50_u16) {
-        let mut app = demo(3);
-        for key in keys {
-            match app.update(Event::Key(key.into())) {
+    fn no_keys_or_clicks_commit_anything_without_a_plan(
+        steps in prop::collection::vec((any_key(), prop::option::weighted(0.1, (0..130_u16, 0..50_u16))), 80),
+        mode in select(vec![Mode::Live, Mode::Demo, Mode::Remote]),
+        size in (20..130_u16, 5..50_u16),
+    ) {
+        let mut app = with_a_fleet(showing(mode, 3));
+        for (key, at) in steps {
+            let event = at.map_or(Event::Key(key.into()), |(column, row)| point(MouseEventKind::Down(MouseButton::Left), column, row));
+            match app.update(event) {
                 Some(Effect::Work(Task::Commit(..))) => prop_assert!(false, "{key} commits"),
-                Some(Effect::Work(_)) => drop(app.update(Event::Finished("Done", Default::default()))),
+                Some(Effect::Work(_)) => drop(app.update(Event::Finished(Ending::Failed, Default::default()))),
                 _ => {}
             }
-            draw(&mut app, columns, rows);
+            render(&mut app, size);
         }
     }
 }
 
 fn any_key() -> impl Strategy<Value = KeyCode> {
-    let bound = BINDINGS.iter().flat_map(|binding| binding.keys).map(|(key, _)| *key);
-    select(bound.chain("0123456789yw".chars().map(KeyCode::Char)).chain([KeyCode::Esc; 6]).collect::<Vec<_>>())
+    let bound = ON_SCREENS.iter().chain(&IN_DIALOGS).flat_map(|binding| binding.keys).map(|(key, _)| *key);
+    select(bound.chain("0123456789é".chars().map(KeyCode::Char)).chain([KeyCode::Esc; 6]).collect::<Vec<_>>())
 }

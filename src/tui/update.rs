@@ -1,27 +1,27 @@
 //! How events change the dashboard's state. Anything more is asked for as an effect.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
 
 use super::{
-    app::{App, Dialog, Mode, Screen},
-    event::{Effect, Event, Steer, Task},
+    app::{App, Mode, Screen},
+    dialog::{self, Dialog},
+    event::{Effect, Ending, Event, Proposal, Steer, Task},
     keymap::{self, Action},
-    view,
+    view::{self, Target},
 };
-use crate::{
-    change::{Intent, Plan},
-    knob::Risk,
-    metrics,
-    profile::Profile,
-    report::{self, Page},
-};
+use crate::{fleet::Member, host::Fact, metrics};
+
+/// Seconds between two looks at the pool, while its screen is open.
+const FLEET_INTERVAL: f64 = 30.0;
 
 impl App {
     pub fn update(&mut self, event: Event) -> Option<Effect> {
         match event {
             Event::Key(key) => return self.press(key),
+            Event::Mouse(mouse) => return self.point(mouse),
             Event::Quit => return Some(Effect::Quit),
-            Event::Redraw => {}
+            Event::Redraw | Event::Visited(..) => {}
             Event::Unavailable(reason) => self.unavailable = Some(reason),
             Event::Offline => (self.mode, self.screen) = (Mode::Offline, Screen::Config),
             Event::Ready(_, scratch) => self.scratch = scratch,
@@ -31,19 +31,48 @@ impl App {
             }
             Event::ConfigUnreadable(reason) => self.config_trouble = Some(reason),
             Event::Running(values) => {
+                if !self.running.is_empty() {
+                    self.charts.mark();
+                }
                 self.running = values;
                 self.merge_running_values();
             }
-            Event::Recorded(settings) => self.recorded = Some(settings),
+            Event::Recorded(settings) => {
+                if self.recorded.as_ref().is_some_and(|before| *before != settings) {
+                    self.charts.mark();
+                }
+                self.recorded = Some(settings);
+            }
             Event::Earlier(records) => self.earlier = metrics::periods(&records),
-            Event::Sample(sample) => self.take_sample(*sample),
+            Event::Sample(sample) => {
+                let is_due = sample.time - self.fleet.asked > FLEET_INTERVAL;
+                self.take_sample(*sample);
+                return (is_due && !self.is_paused).then(|| self.survey_fleet()).flatten();
+            }
             Event::Rewind => self.forget_samples(),
             Event::Playhead(playhead) => self.playhead = Some(playhead),
             Event::History(entries) => self.history = entries,
+            Event::Profiles(profiles, faults) => (self.profiles, self.profile_faults) = (profiles, faults),
+            Event::Fleet(members) => self.take_fleet(members),
+            Event::Progress(step, part) => {
+                if let Some(Dialog::Working { steps, done, .. }) = &mut self.dialog {
+                    // A step that comes with a share of the work takes the place of the last such.
+                    steps.truncate(steps.len().saturating_sub(usize::from(done.is_some())));
+                    steps.push(step);
+                    *done = part;
+                }
+            }
             Event::Planned(plan) => self.open(Dialog::Confirm(plan, String::new())),
-            Event::Finished(title, page) => {
-                self.open(Dialog::Message(title, page));
-                return (self.mode == Mode::Live).then_some(Effect::Steer(Steer::Refresh));
+            Event::Tried(proposal, page) => self.open(Dialog::Tried(proposal, page)),
+            Event::Finished(ending, page) => {
+                self.open(Dialog::Message(ending.title(), page));
+                if matches!(ending, Ending::Changed | Ending::Unconfirmed) {
+                    self.staged = Proposal::default();
+                    if self.mode == Mode::Live {
+                        self.start_a_new_window();
+                        return Some(Effect::Steer(Steer::Refresh));
+                    }
+                }
             }
         }
         None
@@ -54,124 +83,80 @@ impl App {
         self.reassess();
     }
 
-    fn open(&mut self, dialog: Dialog) {
-        (self.dialog, self.scroll) = (Some(dialog), 0);
+    pub fn has_a_pool(&self) -> bool {
+        matches!(self.mode, Mode::Live | Mode::Remote) && self.unavailable.is_none()
     }
 
-    fn work(&mut self, doing: &'static str, task: Task) -> Option<Effect> {
-        self.open(Dialog::Working(doing));
-        Some(Effect::Work(task))
+    pub fn survey_fleet(&mut self) -> Option<Effect> {
+        let is_wanted = self.screen == Screen::Fleet && self.has_a_pool() && !self.fleet.is_asking;
+        is_wanted.then(|| {
+            self.fleet.is_asking = true;
+            self.fleet.asked = self.metrics.as_ref().map_or(0.0, |metrics| metrics.time);
+            Effect::Work(Task::SurveyFleet)
+        })
+    }
+
+    /// The order changes with every look, so the cursor follows its schedd.
+    fn take_fleet(&mut self, members: Fact<Vec<Member>>) {
+        let row = self.selected[Screen::Fleet as usize];
+        let chosen = self.members().get(row).map(|member| member.name.clone());
+        (self.fleet.members, self.fleet.is_asking) = (Some(members), false);
+        let now = self.members().iter().position(|member| Some(&member.name) == chosen.as_ref());
+        self.selected[Screen::Fleet as usize] = now.unwrap_or(row);
     }
 
     fn press(&mut self, key: KeyEvent) -> Option<Effect> {
-        if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
-            return (key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL).then_some(Effect::Quit);
+        let code = match (key.modifiers, key.code) {
+            (KeyModifiers::CONTROL, KeyCode::Char('c')) => return Some(Effect::Quit),
+            (KeyModifiers::CONTROL, KeyCode::Char('u')) => KeyCode::Delete,
+            (KeyModifiers::CONTROL, KeyCode::Char('h')) => KeyCode::Backspace,
+            (held, _) if held.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => return None,
+            (_, code) => code,
+        };
+        if let Some(action) = keymap::action(self, code) {
+            return self.act(action);
         }
-        let action = keymap::action(self, key.code);
-        if let Some(dialog) = self.dialog.take() {
-            return self.press_in(dialog, key.code, action);
-        }
-        if let Some(screen) =
-            key.code.as_char().and_then(|digit| Screen::ALL.get((digit.to_digit(10)? as usize).checked_sub(1)?))
-        {
-            self.show(*screen);
-        }
-        self.act(action?)
-    }
-
-    fn press_in(&mut self, dialog: Dialog, key: KeyCode, action: Option<Action>) -> Option<Effect> {
-        let is_typing =
-            matches!(&dialog, Dialog::Confirm(plan, _) if plan.risk > Risk::None) && key.as_char().is_some();
-        match (dialog, key, action) {
-            (dialog, _, Some(Action::Move(lines) | Action::Scroll(lines))) if !is_typing => {
-                self.dialog = Some(dialog);
-                self.scroll_by(lines);
+        match self.dialog.as_mut().filter(|dialog| dialog.takes_text()) {
+            Some(Dialog::Confirm(_, typed) | Dialog::Edit(_, typed, _) | Dialog::Name(_, typed)) => {
+                dialog::type_into(typed, code)
             }
-            (Dialog::Working(_), KeyCode::Char('q'), _) => return Some(Effect::Quit),
-            (dialog @ Dialog::Working(_), ..) => self.dialog = Some(dialog),
-            (Dialog::Confirm(plan, typed), key, _) if key != KeyCode::Esc => return self.confirm(plan, typed, key),
-            (Dialog::Export { name, text }, KeyCode::Char('w'), _) if self.mode != Mode::Replay => {
-                return self.work("Saving", Task::Save { name, text });
+            Some(_) => {
+                dialog::type_into(&mut self.search, code);
+                self.choose(0);
             }
-            (_, KeyCode::Esc | KeyCode::Enter | KeyCode::Char('q' | '?'), _) => self.scroll = 0,
-            (dialog, ..) => self.dialog = Some(dialog),
+            None => {}
         }
         None
     }
 
-    /// A risk is accepted by typing its name, so that no slip of a finger can do it.
-    fn confirm(&mut self, plan: Box<Plan>, mut typed: String, key: KeyCode) -> Option<Effect> {
-        let risk = plan.risk;
-        match (risk, key) {
-            (Risk::None, KeyCode::Char('n' | 'q')) => return None,
-            (Risk::None, KeyCode::Char('y')) => return self.work("Applying", Task::Commit(plan, risk)),
-            (Risk::None, _) => {}
-            (_, KeyCode::Enter) if typed == risk.to_string() => return self.work("Applying", Task::Commit(plan, risk)),
-            (_, KeyCode::Char(character)) if typed.len() < 20 => typed.push(character),
-            (_, KeyCode::Backspace) => drop(typed.pop()),
-            _ => {}
-        }
-        self.dialog = Some(Dialog::Confirm(plan, typed));
-        None
-    }
-
-    fn act(&mut self, action: Action) -> Option<Effect> {
-        match action {
-            Action::Quit => return Some(Effect::Quit),
-            Action::StartDemo => return Some(Effect::StartDemo),
-            Action::Pause => return Some(Effect::Steer(Steer::TogglePause)),
-            Action::Seek(seconds) => return Some(Effect::Steer(Steer::Seek(seconds.into()))),
-            Action::Probe => return Some(Effect::Steer(Steer::Probe)),
-            Action::MeasureSpool => return self.work("Adding up the spool", Task::MeasureSpool),
-            Action::Rollback => return self.work("Planning", Task::Plan(Intent::Rollback { id: None })),
-            Action::Apply => {
-                let profile = self.chosen_profile()?;
-                return self.work("Planning", Task::Plan(Intent::Apply { profile, unset: Vec::new(), replace: false }));
+    fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {
+        let target = view::target(self, Position::new(mouse.column, mouse.row));
+        let wheel = |by| if matches!(target, Some(Target::Row(_))) { Action::Move(by) } else { Action::Scroll(3 * by) };
+        match (mouse.kind, target) {
+            (MouseEventKind::ScrollDown, _) => self.act(wheel(1)),
+            (MouseEventKind::ScrollUp, _) => self.act(wheel(-1)),
+            (MouseEventKind::Down(MouseButton::Left), Some(Target::Action(action))) => self.act(action),
+            (MouseEventKind::Down(MouseButton::Left), Some(Target::Row(row))) => {
+                self.choose(row);
+                None
             }
-            Action::Export => self.export()?,
-            Action::Help => self.open(Dialog::Help),
-            Action::OpenAdvice => self.show(Screen::Advice),
-            Action::Turn(by) => {
-                self.show(Screen::ALL[(self.screen as isize + by).rem_euclid(Screen::ALL.len() as isize) as usize])
+            (MouseEventKind::Down(MouseButton::Left), Some(Target::Metric(row))) => {
+                self.screen = Screen::Metrics;
+                self.choose(row);
+                None
             }
-            Action::Move(by) if self.rows().is_some() => {
-                (self.selected[self.screen as usize], self.scroll) = (self.row().saturating_add_signed(by), 0);
-            }
-            Action::Move(lines) | Action::Scroll(lines) => self.scroll_by(lines),
-        }
-        None
-    }
-
-    fn show(&mut self, screen: Screen) {
-        (self.screen, self.scroll) = (screen, 0);
-    }
-
-    fn scroll_by(&mut self, lines: isize) {
-        let furthest = view::furthest_scroll(self);
-        self.scroll = self.scroll.min(furthest).saturating_add_signed(lines).min(furthest);
-    }
-
-    fn chosen_profile(&self) -> Option<Profile> {
-        match self.screen {
-            Screen::Advice => self
-                .findings()
-                .get(self.row())
-                .map(|finding| Profile::of_changes(finding.rule, &finding.remedy.changes)),
-            _ => self.presets.get(self.row()).cloned(),
+            _ => None,
         }
     }
+}
 
-    fn export(&mut self) -> Option<()> {
-        let profile = self.chosen_profile()?;
-        let review = profile.review(self.settings().map(|settings| settings.release), false);
-        self.open(match profile.missing() {
-            None => Dialog::Export { text: report::export::condor(&profile, &review), name: profile.name },
-            Some(options) => {
-                let mut page = Page::default();
-                page.text(format!("This needs a value. Run: condor-tune export {} {options}", profile.name));
-                Dialog::Message("Not exported", page)
-            }
-        });
-        Some(())
+impl Ending {
+    fn title(self) -> &'static str {
+        match self {
+            Self::Changed => "Done",
+            Self::Unconfirmed => "Not confirmed",
+            Self::Failed => "Not done",
+            Self::Other(title) => title,
+        }
     }
 }

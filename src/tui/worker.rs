@@ -1,58 +1,83 @@
-//! What the admin asks for, done one task at a time away from the drawing thread.
+//! What the admin asks for, done away from the drawing thread.
 
 use std::{
+    path::PathBuf,
     sync::mpsc::Sender,
     thread::{self, JoinHandle},
 };
 
 use anyhow::{Context, Result};
 
-use super::event::{Event, Task};
+use super::event::{Ending, Event, Proposal, Task};
 use crate::{
-    change::{Changer, History, Outcome},
+    change::{Changer, History, Outcome, Permit},
+    fleet,
     probe::spool,
+    profile::Shelf,
     report::{self, Page, Tone},
-    sys::files,
+    site::{DISK_PATIENCE, Site},
+    sys::{errand, files, progress::Progress},
+    trial::{self, Trial},
 };
 
-pub const FAILED: &str = "Not done";
-pub const UNCONFIRMED: &str = "Not confirmed";
-
 pub struct Worker {
+    bench: Bench,
+    /// The task that holds the dialog, and whether it is a change.
+    running: Option<(JoinHandle<()>, Progress, bool)>,
+}
+
+/// What a task has to work with.
+#[derive(Clone)]
+struct Bench {
     sender: Sender<Event>,
     changer: Option<Changer>,
-    committing: Option<JoinHandle<()>>,
+    shelf: Shelf,
 }
 
 impl Worker {
-    pub fn new(sender: Sender<Event>) -> Self {
-        Self { sender, changer: None, committing: None }
+    pub fn new(sender: Sender<Event>, shelf: Shelf) -> Self {
+        let bench = Bench { sender, changer: None, shelf };
+        let reader = bench.clone();
+        thread::spawn(move || reader.send_profiles());
+        Self { bench, running: None }
     }
 
     pub fn attach(&mut self, changer: Changer) {
-        self.changer = Some(changer);
+        self.bench.changer = Some(changer);
     }
 
     pub fn start(&mut self, task: Task) {
-        let (sender, changer, commits) = (self.sender.clone(), self.changer.clone(), matches!(task, Task::Commit(..)));
+        let (bench, sender) = (self.bench.clone(), self.bench.sender.clone());
+        let progress = Progress::new(move |step, done| drop(sender.send(Event::Progress(step.to_owned(), done))));
+        let (commits, holds_the_dialog, reporter) =
+            (matches!(task, Task::Commit(_)), !matches!(task, Task::SurveyFleet), progress.clone());
         let handle = thread::spawn(move || {
-            let outcome = changer
-                .as_ref()
-                .context("a recording cannot be changed or measured")
-                .and_then(|changer| perform(changer, task));
-            changer.iter().for_each(|changer| send_history(changer, &sender));
-            let event =
-                outcome.unwrap_or_else(|error| Event::Finished(FAILED, message(Tone::Warning, &sentence(&error))));
-            let _ = sender.send(event);
+            let outcome = bench.perform(task, &reporter);
+            bench.changer.iter().filter(|_| commits).for_each(|changer| send_history(changer, &bench.sender));
+            let _ =
+                bench.sender.send(outcome.unwrap_or_else(|error| {
+                    Event::Finished(Ending::Failed, message(Tone::Warning, &sentence(&error)))
+                }));
         });
-        if commits {
-            self.committing = Some(handle);
+        if holds_the_dialog {
+            self.running = Some((handle, progress, commits));
         }
     }
 
-    /// Sees through a change that has begun. False if there was none.
+    pub fn cancel(&self) {
+        self.running.iter().for_each(|(_, progress, _)| progress.cancel());
+    }
+
+    /// Sees a change through, and gives any other task a moment to remove its scratch. True if there was a change.
     pub fn finish(&mut self) -> bool {
-        self.committing.take().filter(|commit| !commit.is_finished()).map(JoinHandle::join).is_some()
+        match self.running.take().filter(|(task, ..)| !task.is_finished()) {
+            Some((task, _, true)) => task.join().is_ok(),
+            Some((task, ..)) => {
+                errand::within(DISK_PATIENCE, move || drop(task.join()));
+                false
+            }
+            None => false,
+        }
     }
 }
 
@@ -62,40 +87,82 @@ pub fn send_history(changer: &Changer, sender: &Sender<Event>) {
     }
 }
 
-fn perform(changer: &Changer, task: Task) -> Result<Event> {
-    Ok(match task {
-        Task::Plan(intent) => {
-            let plan = changer.plan(&intent, false)?;
-            changer.check_possible(&plan)?;
-            match plan.is_idle() {
-                true => Event::Finished("Nothing to change", report::changes::plan(&plan)),
-                false => Event::Planned(Box::new(plan)),
+pub fn trial_of(proposal: &Proposal, job_logs: Option<PathBuf>) -> Trial {
+    let dag = proposal.profile.knobs.keys().any(|name| name.starts_with("DAGMAN_"));
+    Trial { profiles: vec![proposal.profile.clone()], job_logs, dag, length: trial::DEFAULT_LENGTH }
+}
+
+impl Bench {
+    fn send_profiles(&self) {
+        let (profiles, faults) = self.shelf.all();
+        let _ = self.sender.send(Event::Profiles(profiles, faults));
+    }
+
+    fn perform(&self, task: Task, progress: &Progress) -> Result<Event> {
+        let changer = || self.changer.as_ref().context("the config is still being read. Try again");
+        Ok(match task {
+            Task::Plan(intent) => {
+                let plan = changer()?.plan(&intent, false)?;
+                changer()?.check_possible(&plan)?;
+                match plan.is_idle() {
+                    true => Event::Finished(Ending::Other("Nothing to change"), report::changes::plan(&plan)),
+                    false => Event::Planned(Box::new(plan)),
+                }
             }
-        }
-        Task::Commit(plan, accepted) => match changer.commit(
-            &plan,
-            &crate::change::Permit { risk: accepted, ..Default::default() },
-            &crate::sys::progress::Progress::new(|_, _| {}),
-        )? {
-            outcome @ Outcome::Unconfirmed { .. } => {
-                Event::Finished(UNCONFIRMED, message(Tone::Warning, &outcome.describe()))
+            Task::Commit(plan) => {
+                let permit = Permit { risk: plan.risk, restart: plan.needs_restart, reason: None };
+                let outcome = changer()?.commit(&plan, &permit, progress)?;
+                let (ending, tone) = match outcome {
+                    _ if plan.recovers() => (Ending::Other("Recovery"), Tone::Warning),
+                    Outcome::Unchanged => (Ending::Other("Done"), Tone::Plain),
+                    _ if outcome.needs_attention() => (Ending::Unconfirmed, Tone::Warning),
+                    _ => (Ending::Changed, Tone::Good),
+                };
+                Event::Finished(ending, message(tone, &outcome.describe()))
             }
-            outcome => Event::Finished("Done", message(Tone::Good, &outcome.describe())),
-        },
-        Task::Save { name, text } => {
-            // Never in the current folder, which may well be the config folder.
-            let folder = changer.state_dir.join("exports");
-            let file = folder.join(format!("{name}.conf"));
-            let saved =
-                files::create_private_folder(&folder).and_then(|()| files::replace(&file, text.as_bytes(), 0o644));
-            saved.with_context(|| format!("cannot write {}", file.display()))?;
-            Event::Finished("Saved", message(Tone::Plain, &file.to_string_lossy()))
-        }
-        Task::MeasureSpool => {
-            let folder = changer.site.read()?.value("SPOOL")?.context("SPOOL is not set")?;
-            Event::Finished("Who fills the spool", report::probes::spool(&spool::run(folder.as_ref())?))
-        }
-    })
+            Task::Try(proposal, job_logs) => {
+                let findings = trial_of(&proposal, job_logs).run(changer()?, progress)?;
+                Event::Tried(proposal, report::trial::page(&findings))
+            }
+            Task::Export { file_name, text } => {
+                // Never in the current folder, which may well be the config folder.
+                let folder = changer()?.state_dir.join("exports");
+                let file = folder.join(file_name);
+                let saved =
+                    files::create_private_folder(&folder).and_then(|()| files::replace(&file, text.as_bytes(), 0o644));
+                saved.with_context(|| format!("cannot write {}", file.display()))?;
+                Event::Finished(Ending::Other("Saved"), message(Tone::Plain, &file.to_string_lossy()))
+            }
+            Task::SaveProfile(profile) => {
+                let file = self.shelf.save(&profile)?;
+                self.send_profiles();
+                let text = format!(
+                    "{}\nThe Profiles screen and every command now know it as {}.",
+                    file.display(),
+                    profile.name
+                );
+                Event::Finished(Ending::Other("Saved"), message(Tone::Plain, &text))
+            }
+            Task::MeasureSpool => {
+                let folder = changer()?.site.read()?.value("SPOOL")?.context("SPOOL is not set")?;
+                Event::Finished(
+                    Ending::Other("Who fills the spool"),
+                    report::probes::spool(&spool::run(folder.as_ref())?),
+                )
+            }
+            Task::SurveyFleet => {
+                let survey = |site: &Site| {
+                    fleet::survey(
+                        site.tools()?,
+                        site.options.pool.as_deref(),
+                        fleet::DEFAULT_ASKED,
+                        fleet::DEFAULT_WAIT,
+                    )
+                };
+                Event::Fleet(changer().and_then(|changer| survey(&changer.site)).map_err(|error| sentence(&error)))
+            }
+        })
+    }
 }
 
 /// An error as a sentence of its own.

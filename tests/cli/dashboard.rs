@@ -1,6 +1,8 @@
+use std::io::{Read, Write};
+
 use nix::sys::signal::Signal;
 
-use crate::support::{BINARY, contents, screen::Screen, site::Site};
+use crate::support::{BINARY, contents, screen::Screen, site::Site, wait_until};
 
 #[test]
 fn without_htcondor_it_says_where_it_looked_and_offers_the_demo() {
@@ -56,4 +58,31 @@ fn the_terminal_is_restored_after_any_signal() {
 #[test]
 fn it_needs_a_terminal() {
     Site::new().tune(&["--demo"]).refuses(&["needs a terminal", "status"]);
+}
+
+/// The terminal is not its controlling one here, so no SIGHUP comes to help.
+#[test]
+fn a_dropped_link_ends_it() {
+    let (site, pty) = (
+        Site::new(),
+        nix::pty::openpty(&nix::pty::Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap(),
+    );
+    nix::fcntl::fcntl(&pty.master, nix::fcntl::FcntlArg::F_SETFD(nix::fcntl::FdFlag::FD_CLOEXEC)).unwrap();
+    let end = || pty.slave.try_clone().unwrap();
+    let mut command = site.command("/usr/bin/setsid");
+    let mut dashboard = command.args([BINARY, "--demo"]).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+    let (mut link, mut seen) = (std::fs::File::from(pty.master), Vec::new());
+    let mut read_until = |link: &mut std::fs::File, word: &str| {
+        while !String::from_utf8_lossy(&seen).contains(word) {
+            let mut chunk = [0; 4096];
+            let length = link.read(&mut chunk).unwrap();
+            seen.extend(&chunk[..length]);
+        }
+    };
+    read_until(&mut link, "SLOW");
+    // Paused, it draws nothing more, so no failing write can tell it either.
+    link.write_all(b" ").unwrap();
+    read_until(&mut link, "aused");
+    drop(link);
+    wait_until("it to end", || dashboard.try_wait().unwrap().is_some());
 }

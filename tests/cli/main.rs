@@ -7,3 +7,4 @@ mod config;
 mod dashboard;
 mod profiles;
 mod recordings;
+mod settings;

@@ -1,6 +1,16 @@
-use crate::support::{BINARY, pool::Pool, screen::Screen, wait_until};
+use crate::support::{
+    BINARY, metric,
+    pool::{Pool, SLOW_DISK},
+    screen::Screen,
+    wait_until,
+};
 
-on_both_releases!(a_preset_is_applied_and_rolled_back_by_keys, an_edit_of_any_config_file_shows);
+on_both_releases!(
+    a_preset_is_applied_and_rolled_back_by_keys,
+    an_edit_of_any_config_file_shows,
+    keys_alone_lead_from_a_slow_spool_to_a_faster_schedd,
+    edits_are_staged_saved_and_exported
+);
 
 fn a_preset_is_applied_and_rolled_back_by_keys(release: &'static str) {
     let pool = Pool::running(release, "SCHEDD_QUERY_WORKERS = 4");
@@ -38,4 +48,64 @@ fn an_edit_of_any_config_file_shows(release: &'static str) {
     screen.shows(r"JOB_START_COUNT +7 +\S*included:1");
     pool.write("config.d/50-new.conf", "MAX_HISTORY_ROTATIONS = 0\n");
     screen.shows(r"MAX_HISTORY_ROTATIONS +0 ").press("5").shows("below the minimum of 1");
+}
+
+fn keys_alone_lead_from_a_slow_spool_to_a_faster_schedd(release: &'static str) {
+    let pool = Pool::prepare(release).slow("spool", SLOW_DISK).start("");
+    let measure = || pool.under_submits("queue", || pool.status("2"));
+    let (before, fast) = (measure(), pool.daemons_folder("fast"));
+    let mut screen = Screen::open(pool.command(BINARY).args(["--interval", "0.5", "--fast-dir", &fast]));
+    pool.under_submits("queue", || {
+        screen
+            .shows("SLOW: waiting on the queue disk")
+            .press("\r")
+            .shows("Option 1 of 2: Move")
+            .press("t")
+            .shows("adds load")
+            .pid()
+    });
+    let jobs = pool.job_ids();
+    screen.press("y").shows(r"Round \d").shows(r"one job .* times as fast");
+    screen
+        .press("a")
+        .shows("Copy the queue log")
+        .shows("type restart")
+        .press("restart\r")
+        .shows("confirmed by the running schedd");
+    assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs, fast + "/job_queue.log"));
+
+    pool.under_submits("queue", || screen.press("\r1").shows("^ OK").shows("▲").pid());
+    let after = measure();
+    assert!(metric(&after, "fsync_latency") < metric(&before, "fsync_latency") / 3.0);
+    assert!(metric(&after, "fsync_busy") < metric(&before, "fsync_busy") / 2.0);
+}
+
+fn edits_are_staged_saved_and_exported(release: &'static str) {
+    let pool = Pool::running(release, "");
+    let mut screen = Screen::open(pool.command(BINARY).args(["--interval", "0.5"]));
+    screen
+        .press("4")
+        .shows("default")
+        .press("/job_start_count\r\r0")
+        .shows("Not valid.*minimum of 1")
+        .press("\x7f4\r")
+        .shows("staged: 4");
+    screen
+        .press("vwours\r")
+        .shows("know it as ours")
+        .press("\ref")
+        .shows("htcondor::custom_knobs")
+        .press("w")
+        .shows(r"staged\.yaml");
+    assert!(pool.tune(&["export", "ours"]).exits(0).stdout.contains("JOB_START_COUNT = 4"));
+    screen.press("\rt").shows("Run a trial").press("y").shows("Round 1").press("\x1b").shows("Interrupted");
+    screen.press("\ra").shows("JOB_START_COUNT: 1 -> 4").press("y").shows("This is change 1");
+    screen
+        .press("\r")
+        .shows(r"JOB_START_COUNT +4 +\S*tune.conf")
+        .press("xa")
+        .shows("JOB_START_COUNT: 4 -> 1")
+        .press("y")
+        .shows("This is change 2");
+    assert_eq!(pool.running_value("JOB_START_COUNT"), "1");
 }

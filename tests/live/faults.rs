@@ -12,6 +12,8 @@ on_both_releases!(
     a_plain_change_survives_a_kill_at_every_step,
     recovery_starts_the_schedd_and_rollback_goes_no_further,
     a_schedd_that_starts_in_the_middle_keeps_its_jobs,
+    with_the_daemons_stopped_every_step_can_be_recovered,
+    a_disk_that_does_not_come_back_retires_nothing,
 );
 
 const STEPS: &str = "fsync,?rename,?renameat,renameat2,?unlink,unlinkat";
@@ -73,7 +75,7 @@ impl Shuttle {
 
     /// Each call on the pool's files, as its name and its number among the calls of that name.
     fn calls(&mut self, kinds: &str) -> Vec<(String, usize)> {
-        self.apply(&["-e", &format!("trace={kinds}")]).exits(0);
+        self.apply(&["-e", &format!("trace={kinds}")]).exits(if self.pool.schedd_pid().is_some() { 0 } else { 3 });
         self.trips += 1;
         let (trace, mut seen) = (fs::read_to_string(self.pool.path("trace")).unwrap(), HashMap::new());
         let numbered = trace.lines().filter_map(|line| {
@@ -194,14 +196,17 @@ fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) {
     std::thread::scope(|scope| {
         // The signal comes once the call has returned, so it goes on the sync of the draft.
         let syncs = fs::read_to_string(pool.path("trace")).unwrap();
-        let before_commit = syncs.lines().take_while(|line| !line.contains("zz-condor-tune.conf"));
+        let before_commit = syncs.lines().take_while(|line| !line.contains("config.d/zz-condor-tune.conf"));
         let hold =
             format!("inject=fsync:signal=STOP:when={}", before_commit.filter(|line| line.starts_with("fsync")).count());
         let shuttle = &shuttle;
         let applying = scope.spawn(move || shuttle.apply(&["-e", "trace=fsync", "-e", &hold]));
         crate::support::wait_until(&format!("the hold before {call} {number}"), || {
-            fs::read_to_string(pool.path("trace")).unwrap().contains("stopped by SIGSTOP")
+            applying.is_finished() || fs::read_to_string(pool.path("trace")).unwrap().contains("stopped by SIGSTOP")
         });
+        if applying.is_finished() {
+            panic!("it was not held: {:?}", applying.join());
+        }
         pool.restart();
         pool.submit("queue");
         let holder =
@@ -211,4 +216,44 @@ fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) {
     });
     assert_eq!(pool.job_ids().len(), 21);
     shuttle.finish_trip();
+}
+
+/// No schedd writes to the copy before the recovery here, so nothing but the journal says how far the move got.
+fn with_the_daemons_stopped_every_step_can_be_recovered(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    let jobs = shuttle.pool.job_ids();
+    shuttle.pool.stop();
+    let in_use = |pool: &Pool| fs::read(pool.condor("condor_config_val", &["JOB_QUEUE_LOG"]).stdout.trim()).unwrap();
+    let queue = in_use(&shuttle.pool);
+    for call in shuttle.calls(STEPS) {
+        shuttle.suffer(Fault::Kill, &call);
+        assert_ne!(shuttle.pool.tune(&["recover", "--yes"]).code, 2);
+        assert_eq!(in_use(&shuttle.pool), queue, "{call:?}");
+        let is_there = |shuttle: &Shuttle| {
+            shuttle.pool.condor("condor_config_val", &["JOB_QUEUE_LOG"]).stdout.trim() == shuttle.value()
+        };
+        shuttle.trips += usize::from(is_there(&shuttle));
+    }
+    shuttle.pool.restart();
+    assert_eq!(shuttle.pool.job_ids(), jobs);
+}
+
+fn a_disk_that_does_not_come_back_retires_nothing(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    let [_, after] = around_the_commit(&mut shuttle);
+    let (pool, jobs, original) = (&shuttle.pool, shuttle.pool.job_ids(), shuttle.pool.open_queue_log());
+    shuttle.suffer(Fault::Kill, &after);
+    pool.stop();
+    let (copy, away) = (shuttle.value(), pool.path("unmounted"));
+    fs::rename(&copy, &away).unwrap();
+    assert!(pool.tune(&["recover", "--yes"]).exits(3).stdout.contains("mount the disk"));
+    assert!(fs::exists(&original).unwrap());
+    fs::rename(&away, &copy).unwrap();
+    pool.tune(&["recover", "--yes"]).exits(3);
+
+    fs::rename(&copy, &away).unwrap();
+    pool.tune(&["rollback", "--yes"]).refuses(&["no queue log at", "Mount its disk"]);
+    fs::rename(&away, &copy).unwrap();
+    pool.restart();
+    assert_eq!(pool.job_ids(), jobs);
 }

@@ -212,5 +212,18 @@ fn one_of_two_schedds_moves_alone(release: &'static str) {
     pool.tune(&["--local-name", "second", "apply", "fast-queue-disk", "--set", &set, "--yes", "--restart"]).exits(0);
     assert!(pool.path("fast/job_queue.log").exists() && !pool.path("spool2/job_queue.log").exists());
     assert!(pool.schedd_pid() == first && pool.path("spool/job_queue.log").exists());
-    pool.tune(&["--local-name", "second", "verify"]).exits(0);
+    let commands = [
+        &["verify"][..],
+        &["check"],
+        &["advise", "--window", "0.2"],
+        &["probe", "submit", "--count", "1"],
+        &["probe", "spool"],
+        &["record", "second.jsonl", "--duration", "0.1"],
+        &["trial", "balanced", "--duration", "0.1"],
+        &["rollback", "--yes", "--restart"],
+    ];
+    for command in commands {
+        pool.tune(&[&["--local-name", "second"], command].concat()).exits(0);
+    }
+    assert!(pool.path("spool2/job_queue.log").exists() && pool.schedd_pid() == first);
 }

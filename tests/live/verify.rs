@@ -25,6 +25,7 @@ fn each_kind_of_drift_is_named(release: &'static str) {
     assert_ne!(pool.schedd_pid(), pid);
     assert_eq!(state(&pool, "PASSWD_CACHE_REFRESH", 0), "in-effect");
     pool.tune(&["verify", "durable"]).exits(0);
+    assert!(pool.tune(&["rollback", "--dry-run"]).stdout.contains("roll back to before 1"));
 
     let later = pool.write("config.d/zzz.conf", "EVENT_LOG_FSYNC = false\n");
     assert_eq!(state(&pool, "EVENT_LOG_FSYNC", 1), "drifted");

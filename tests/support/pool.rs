@@ -96,6 +96,24 @@ impl Pool {
         pool
     }
 
+    /// Access points ap0 to ap2, with the collector beside the first.
+    pub fn fleet(release: &'static str) -> [Self; 3] {
+        let first = Self::running(release, "SCHEDD_NAME = ap0@test");
+        let joining = format!("DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST = {}", first.collector());
+        let [second, third] =
+            [1, 2].map(|number| Self::running(release, &format!("{joining}\nSCHEDD_NAME = ap{number}@test")));
+        wait_until("three ads", || {
+            first.condor("condor_status", &["-schedd", "-af", "Name"]).stdout.lines().count() == 3
+        });
+        [first, second, third]
+    }
+
+    /// As HOST:PORT.
+    pub fn collector(&self) -> String {
+        let address = fs::read_to_string(self.path("log/.collector_address")).unwrap();
+        address[1..].split(['?', '>']).next().unwrap().to_owned()
+    }
+
     pub fn start(mut self, config: &str) -> Self {
         self.config = config.to_owned();
         self.restart();

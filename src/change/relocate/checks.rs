@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::{self, BufReader},
+    os::unix::fs::MetadataExt,
     path::Path,
 };
 
@@ -38,6 +39,7 @@ pub struct Inspection<'a> {
     pub preened: Option<&'a Path>,
     /// The way back to where the queue was is not barred by faults that it had all along.
     pub is_going_back: bool,
+    pub has_moved_before: bool,
 }
 
 #[derive(Default)]
@@ -58,6 +60,7 @@ impl Inspection<'_> {
         let is_shared = self.after.list("MASTER_HA_LIST").contains(&relocation.schedd);
         ensure!(!is_shared, "this schedd is in MASTER_HA_LIST, so a stop starts it on another host. Use `export`.");
         refuse_planted_links(relocation, self.after)?;
+        self.the_queue_is_there()?;
         self.nothing_names_the_old_place()?;
         self.preen_spares_it()?;
         let scan = scan_queue(relocation)?;
@@ -86,6 +89,26 @@ impl Inspection<'_> {
         }
         found.caveats.dedup();
         Ok(found)
+    }
+
+    /// Only a schedd that has never run has none.
+    fn the_queue_is_there(&self) -> Result<()> {
+        let Relocation { from, to, .. } = self.relocation;
+        let has_run = self.has_moved_before || from.spool.join("spool_version").exists();
+        if has_run && from.queue_log.try_exists().is_ok_and(|exists| !exists) {
+            let remedy = match to.queue_log.exists() && !self.is_going_back {
+                true => format!(
+                    "If the queue is the one in {}, write that line by hand before the schedd starts",
+                    to.queue_log.display()
+                ),
+                false => "Mount its disk first".to_owned(),
+            };
+            bail!(
+                "there is no queue log at {}, so the schedd would start with no jobs. {remedy}.",
+                from.queue_log.display()
+            );
+        }
+        Ok(())
     }
 
     fn examine(&self, Transfer { from, to }: &Transfer, scan: &Scan, found: &mut Consequences) -> Result<()> {
@@ -129,6 +152,12 @@ impl Inspection<'_> {
             from.path().display()
         );
 
+        let open_to_users = |folder: &Path| folder.metadata().is_ok_and(|about| about.mode() & 0o001 != 0);
+        ensure!(
+            to.is_log() || open_to_users(&to.folder) || !open_to_users(&from.folder),
+            "users could not find the schedd's address in {folder}. Run: chmod 755 {folder}"
+        );
+
         let size = from.stamp().with_context(|| format!("cannot read {}", from.path().display()))?;
         let volume = Volume::of(&to.folder)?;
         let log_bytes = fs::metadata(&self.relocation.from.queue_log).map_or(0, |log| log.len());
@@ -165,8 +194,8 @@ impl Inspection<'_> {
             let [old, kept] = [&from.queue_log, &to.queue_log].map(|log| resolve(folder_of(log)));
             let spool = resolve(&from.spool);
             ensure!(
-                !kept.starts_with(&spool) && (old == spool || !old.starts_with(&spool)),
-                "JOB_QUEUE_LOG would be left behind inside the old SPOOL. Move it first."
+                [old, kept].iter().all(|folder| *folder == spool || !folder.starts_with(&spool)),
+                "JOB_QUEUE_LOG is in a subfolder of the old SPOOL. Move it out first."
             );
         }
         let mut expander = Expander::hopeful(self.after);

@@ -13,8 +13,12 @@ use crate::{
     condor::{self, Address, Tools},
     config::{self, Config},
     host::process::{self, Identity},
-    site::{Landmarks, Site},
-    sys::{files::resolve, progress::Progress},
+    site::{self, Landmarks, Site},
+    sys::{
+        files::{self, resolve},
+        progress::Progress,
+    },
+    units::KIB,
 };
 
 /// After 300 s the master kills a daemon that has not stopped.
@@ -26,6 +30,8 @@ pub struct Daemons<'a> {
     tools: &'a Tools,
     landmarks: Landmarks,
     master_address: Option<PathBuf>,
+    master_log: Option<PathBuf>,
+    account: Option<u32>,
     /// The master refused the very first stop, so there is nothing to start again.
     was_refused: Cell<Option<bool>>,
 }
@@ -38,19 +44,42 @@ impl<'a> Daemons<'a> {
             tools: site.tools()?,
             landmarks: Landmarks::of(config),
             master_address,
+            master_log: config.likely("MASTER_LOG").map(PathBuf::from),
+            account: site::daemon_account(config).map(|account| account.uid),
             was_refused: Cell::default(),
         })
     }
 
-    /// The master gives a second schedd its entry's name as its local name, unless its arguments say another.
-    pub fn schedd_name(config: &Config) -> String {
-        let Some(local) = &config.scope.local_name else { return "SCHEDD".to_owned() };
-        let is_given = |name: &String| {
-            let arguments = config.likely(&format!("{name}_ARGS")).unwrap_or_default().replace('"', " ");
-            let mut words = arguments.split_whitespace().skip_while(|word| *word != "-local-name");
-            words.nth(1).is_some_and(|given| given.eq_ignore_ascii_case(local))
+    /// The schedds in DAEMON_LIST besides the usual one, each with its local name. That is its entry's name, unless
+    /// its arguments say another.
+    pub fn further_schedds(config: &Config) -> Vec<(String, String)> {
+        let is_schedd = |name: &String| {
+            name != "SCHEDD" && config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"))
         };
-        config.list("DAEMON_LIST").into_iter().find(is_given).unwrap_or_else(|| local.to_ascii_uppercase())
+        let with_local_name = |name: String| {
+            let arguments = config.likely(&format!("{name}_ARGS")).unwrap_or_default().replace('"', " ");
+            let given = arguments.split_whitespace().skip_while(|word| *word != "-local-name").nth(1);
+            let local = given.unwrap_or(&name).to_ascii_uppercase();
+            (name, local)
+        };
+        config.list("DAEMON_LIST").into_iter().filter(is_schedd).map(with_local_name).collect()
+    }
+
+    /// This schedd's entry in DAEMON_LIST.
+    pub fn schedd_name(config: &Config) -> String {
+        let Some(ours) = config.scope.local_name.as_ref().map(|name| name.to_ascii_uppercase()) else {
+            return "SCHEDD".to_owned();
+        };
+        Self::further_schedds(config).into_iter().find(|(_, local)| *local == ours).map_or(ours, |(name, _)| name)
+    }
+
+    /// Whether the master's log says that it has ended since the master was last told to start it.
+    pub fn has_exited(&self, name: &str) -> bool {
+        let log = self.master_log.as_ref().and_then(|log| files::read_tail(log, 64 * KIB).ok()).unwrap_or_default();
+        let told = log.rsplit_once(&format!(" command for {name}\n"));
+        told.is_some_and(|(before, since)| {
+            before.ends_with("DAEMON_ON") && since.contains(&format!("The {name} (pid "))
+        })
     }
 
     /// Also one that has only just started, and has no file open yet.
@@ -61,7 +90,11 @@ impl<'a> Daemons<'a> {
         let found = process::daemons(&program).into_iter().find(|daemon| {
             let Ok(named) = daemon.variable("CONDOR_CONFIG") else { return false };
             let root = named.map(PathBuf::from).or_else(config::locate_by_default);
-            root.is_some_and(|root| resolve(&root) == resolve(&self.site.root))
+            // Not one in a container, nor a user's own.
+            let is_ours = daemon.shares_our_root()
+                && daemon.owner().is_some_and(|owner| owner == 0 || Some(owner) == self.account);
+            is_ours
+                && root.is_some_and(|root| resolve(&root) == resolve(&self.site.root))
                 && daemon.argument_after("-local-name").map(|name| name.to_ascii_uppercase())
                     == local_name.map(str::to_ascii_uppercase)
         });
@@ -76,7 +109,7 @@ impl<'a> Daemons<'a> {
     }
 
     /// Also keeps the master from starting them again, for as long as that master lives.
-    pub fn stop(&self, names: &[String], progress: &Progress) -> Result<()> {
+    pub fn stop(&self, names: &[String], may_give_up: bool, progress: &Progress) -> Result<()> {
         let started = Instant::now();
         for name in names {
             progress.say(&format!("Stopping {name}"));
@@ -89,7 +122,7 @@ impl<'a> Daemons<'a> {
             self.was_refused.set(self.was_refused.get().or(Some(is_refusal)));
             told?;
             while let Some(daemon) = before.filter(|daemon| daemon.is_alive()).or_else(|| self.running(name)) {
-                ensure!(!progress.is_cancelled(), "interrupted while waiting for {name} to stop");
+                ensure!(!(may_give_up && progress.is_cancelled()), "interrupted while waiting for {name} to stop");
                 ensure!(
                     started.elapsed() < STOP_WITHIN,
                     "{name} (pid {}) did not stop in {} s",
@@ -97,6 +130,11 @@ impl<'a> Daemons<'a> {
                     STOP_WITHIN.as_secs()
                 );
                 thread::sleep(Duration::from_millis(10));
+            }
+            // Until the master has reaped it, a start would be taken for a restart after a crash, and delayed.
+            let reaped_by = Instant::now() + Duration::from_secs(2);
+            while before.is_some_and(|daemon| daemon.proc_file("").exists()) && Instant::now() < reaped_by {
+                thread::sleep(Duration::from_millis(2));
             }
         }
         Ok(())

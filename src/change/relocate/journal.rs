@@ -31,6 +31,10 @@ pub struct Journal {
     pub knobs: Vec<String>,
     /// The original and its copy, while they were equal.
     pub copied: Option<[Stamp; 2]>,
+    /// The queue's creation time, which tells it from the empty one that a schedd makes when a disk is missing.
+    pub birth: Option<String>,
+    /// The original is being retired, so there is no way back but a new move.
+    pub retiring: bool,
     /// Why the change is being reversed, if this is the way back.
     pub taking_back: Option<String>,
 }
@@ -38,7 +42,20 @@ pub struct Journal {
 impl Journal {
     pub fn begin(id: u64, local_name: Option<String>, plan: &Plan, relocation: Relocation, knobs: Vec<String>) -> Self {
         let (file, before, after) = (plan.file.clone(), plan.before.clone(), plan.after.clone());
-        Self { format: FORMAT, id, local_name, file, before, after, relocation, knobs, copied: None, taking_back: None }
+        Self {
+            format: FORMAT,
+            id,
+            local_name,
+            file,
+            before,
+            after,
+            relocation,
+            knobs,
+            copied: None,
+            birth: None,
+            retiring: false,
+            taking_back: None,
+        }
     }
 
     /// The unfinished change of `file`, if there is one.

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Daemons, Journal, Places, checks, transfer::Transfer};
 use crate::{
     change::{History, managed, schedd::Schedd},
+    condor::queue_scan,
     config::Settings,
     host::process::Identity,
     site::Site,
@@ -25,8 +26,6 @@ use crate::{
 
 /// A long queue takes longer to load. That is no reason to undo anything.
 const ANSWER_WITHIN: Duration = Duration::from_secs(30);
-/// The master starts it at once, so one that is not seen by then has already exited.
-const APPEAR_WITHIN: Duration = Duration::from_secs(3);
 
 pub enum Ending {
     Confirmed,
@@ -34,6 +33,8 @@ pub enum Ending {
     Unconfirmed(String),
     /// All is as it was. With the reason.
     Undone(String),
+    /// The files are as they were, but the schedd does not stay up with them either.
+    UndoneAndDown(String),
 }
 
 enum Sighting {
@@ -80,11 +81,24 @@ impl<'a> Procedure<'a> {
              edit back, or see to the queue yourself and remove {}",
             self.history.path_of(*id, "journal").display()
         );
+        self.check_holds_the_queue(expected)?;
         if committed { self.finish() } else { self.undo("it was cut off".to_owned()) }
     }
 
     fn is_committed(&self) -> Result<bool> {
         Ok(self.journal.is_committed(managed::read(&self.journal.file)?.as_deref()))
+    }
+
+    /// A disk that did not come back after a power cut must not pass for a queue that has changed.
+    fn check_holds_the_queue(&self, places: &Places) -> Result<()> {
+        let (birth, log) = (&self.journal.birth, &places.queue_log);
+        ensure!(
+            birth.is_none() || queue_scan::birth(log) == *birth && places.spool.join("spool_version").exists(),
+            "{} or {} is missing, or holds another queue. Nothing was touched. Stop the schedd, and mount the disk",
+            log.display(),
+            places.spool.display()
+        );
+        Ok(())
     }
 
     fn schedd(&self) -> Option<Identity> {
@@ -93,8 +107,10 @@ impl<'a> Procedure<'a> {
 
     /// Up to and including the commit point.
     fn switch(&mut self) -> Result<()> {
+        let from = &self.journal.relocation.from;
+        self.journal.birth = queue_scan::birth(&from.queue_log).filter(|_| from.spool.join("spool_version").exists());
         self.journal.save(self.history)?;
-        self.daemons.stop(&self.journal.relocation.stops, self.progress)?;
+        self.daemons.stop(&self.journal.relocation.stops, self.journal.taking_back.is_none(), self.progress)?;
         if self.journal.relocation.moves_spool() && self.journal.taking_back.is_none() {
             // One may have come since the plan was made.
             checks::scan_queue(&self.journal.relocation)?;
@@ -146,21 +162,21 @@ impl<'a> Procedure<'a> {
                     .say(&format!("The copy was written to, so it may hold jobs. It is kept as {}", retired.display()));
             }
         }
-        if started.with_context(|| why.clone())? {
-            self.watch(&self.journal.relocation.from);
-        }
+        let sighting = started.with_context(|| why.clone())?.then(|| self.watch(&self.journal.relocation.from));
         self.journal.close(self.history)?;
         Ok(match &self.journal.taking_back {
             Some(fault) => Ending::Unconfirmed(format!("{fault}, and the change could not be taken back: {why}")),
+            None if matches!(sighting, Some(Sighting::Wrong(_))) => Ending::UndoneAndDown(why),
             None => Ending::Undone(why),
         })
     }
 
     /// After the commit point. The original is retired only once no schedd can be on its way to it.
-    fn finish(self) -> Result<Ending> {
+    fn finish(mut self) -> Result<Ending> {
         // The run that made the rename may not have lived to sync it.
         let synced = files::sync_folder(folder_of(&self.journal.file));
-        if self.were_written() == [true, false] {
+        let may_go_back = !self.journal.retiring && self.journal.taking_back.is_none();
+        if may_go_back && self.were_written() == [true, false] {
             return self.take_back("a schedd was started with the old config, just as it was switched");
         }
         let started = self.daemons.start(&self.journal.relocation.stops, self.progress)?;
@@ -168,8 +184,9 @@ impl<'a> Procedure<'a> {
             true => self.watch(&self.journal.relocation.to),
             false => Sighting::Loading("it is not running".to_owned()),
         };
+        let is_down = matches!(sighting, Sighting::Wrong(_));
         let doubt = match sighting {
-            Sighting::Wrong(why) if self.journal.taking_back.is_none() => return self.take_back(&why),
+            Sighting::Wrong(why) if may_go_back => return self.take_back(&why),
             Sighting::Unseen => bail!("it has not opened its queue log yet, so the old one is not retired"),
             Sighting::Wrong(why) | Sighting::Loading(why) => Some(why),
             Sighting::Right => None,
@@ -177,13 +194,16 @@ impl<'a> Procedure<'a> {
         synced.context("cannot sync the config folder")?;
         self.retire_the_original()?;
         Ok(match (&self.journal.taking_back, doubt) {
+            (Some(why), _) if is_down => Ending::UndoneAndDown(why.clone()),
             (Some(why), _) => Ending::Undone(why.clone()),
             (None, doubt) => doubt.map_or(Ending::Confirmed, Ending::Unconfirmed),
         })
     }
 
-    fn retire_the_original(&self) -> Result<()> {
-        let was_used = self.were_written()[0];
+    fn retire_the_original(&mut self) -> Result<()> {
+        self.check_holds_the_queue(&self.journal.relocation.to)?;
+        let was_used = !std::mem::replace(&mut self.journal.retiring, true) && self.were_written()[0];
+        self.journal.save(self.history)?;
         for Transfer { from, .. } in self.transfers.iter().rev() {
             let retired =
                 from.retire(self.journal.id).with_context(|| format!("cannot retire {}", from.path().display()))?;
@@ -202,17 +222,27 @@ impl<'a> Procedure<'a> {
             relocation.stops.insert(0, relocation.schedd.clone());
         }
         self.journal.save(self.history)?;
-        self.daemons.stop(&self.journal.relocation.stops, self.progress).with_context(|| why.to_owned())?;
-        match self.were_written() {
-            [_, false] => {
-                self.write_config(self.journal.before.as_deref()).with_context(|| why.to_owned())?;
-                self.undo(why.to_owned())
-            }
-            // It may have taken jobs, so the way back is a move of its own.
-            [false, true] => Self::new(self.site, self.history, self.progress, self.journal.reversed(why))?.run(),
+        let stops = &self.journal.relocation.stops;
+        let must_copy = self.daemons.stop(stops, false, self.progress).and_then(|()| match self.were_written() {
+            [_, false] => self
+                .check_holds_the_queue(&self.journal.relocation.from)
+                .and_then(|()| self.write_config(self.journal.before.as_deref()))
+                .map(|()| false),
+            [false, true] => self.check_holds_the_queue(&self.journal.relocation.to).map(|()| true),
             [true, true] => {
-                self.daemons.start(&self.journal.relocation.stops, self.progress)?;
-                bail!("{why}. Both the old place and the new were written to, so both are left for you to look at")
+                bail!("both the old place and the new were written to, so both are left for you to look at")
+            }
+        });
+        match must_copy {
+            Ok(false) => self.undo(why.to_owned()),
+            // It may have taken jobs, so the way back is a move of its own.
+            Ok(true) => {
+                let journal = self.journal.reversed(why);
+                Self { transfers: journal.relocation.transfers(), journal, ..self }.run()
+            }
+            Err(error) => {
+                self.daemons.start(stops, self.progress)?;
+                bail!("{why}, and it could not be taken back: {error:#}")
             }
         }
     }
@@ -224,7 +254,7 @@ impl<'a> Procedure<'a> {
             process = process.or_else(|| self.schedd());
             match process {
                 Some(process) if process.is_alive() => sighting = self.look(process, places).unwrap_or(sighting),
-                None if started.elapsed() < APPEAR_WITHIN => {}
+                None if !self.daemons.has_exited(&self.journal.relocation.schedd) => {}
                 _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
             }
             let is_over = started.elapsed() > ANSWER_WITHIN || self.progress.is_cancelled();

@@ -30,12 +30,14 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Re
     let collector =
         (!options.offline).then(|| Collector::new(&site, &config, Pace::Lasting, offered_folders)).transpose()?;
     let changer = Changer { site: site.clone(), state_dir, mode: Mode::Live };
-    worker::send_history(&changer, events);
+    let (is_remote, (config_changed, new_configs)) = (options.name.is_some(), mpsc::channel());
+    if !is_remote {
+        worker::send_history(&changer, events);
+        super::config::follow(site, config, events.clone(), move |config, settings| {
+            let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
+        });
+    }
     send(Event::Ready(Box::new(changer), None));
-    let (config_changed, new_configs) = mpsc::channel();
-    super::config::follow(site, config, events.clone(), move |config, settings| {
-        let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
-    });
     let Some(mut collector) = collector else {
         send(Event::Offline);
         return Ok(());
@@ -47,6 +49,9 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Re
         let started = Instant::now();
         new_configs.try_iter().for_each(|(settings, landmarks)| collector.config_changed(settings, landmarks));
         let sample = collector.collect(Some(started + ANSWER_PATIENCE));
+        if is_remote && (is_first || *collector.running_values() != running) {
+            send(Event::Config(collector.settings().clone(), Vec::new()));
+        }
         if *collector.running_values() != running {
             running = collector.running_values().clone();
             send(Event::Running(running.clone()));

@@ -15,14 +15,16 @@ use crate::{
     report::{Tone, status},
     sample::State,
     tui::{
-        app::{App, Dialog, Mode, Screen},
-        keymap::BINDINGS,
+        app::{App, Mode, Screen},
+        dialog::{self, Dialog},
+        keymap::{self, Action, Binding},
     },
     units,
 };
 
 pub fn header(frame: &mut Frame, app: &App, area: Rect) {
-    let source = source(app);
+    let staged = (app.staged.size() > 0).then(|| Tone::Warning.span(format!("{} staged ", app.staged.size())));
+    let source = Line::from_iter(staged.into_iter().chain([source(app)]));
     let [left, right] =
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(source.width() as u16)]).spacing(1).areas(area);
     let (tone, verdict) = verdict(app);
@@ -70,47 +72,104 @@ fn source(app: &App) -> Span<'static> {
         (Mode::Demo, _) => label("DEMO RECORDING"),
         (Mode::Replay, _) => label("RECORDING"),
         (Mode::Offline, _) => label("OFFLINE"),
-        (Mode::Live, Some(metrics)) => {
-            Tone::Faint.span(format!("live {} ", units::local_time(metrics.time).split(' ').next_back().unwrap_or("")))
+        (_, None) => Span::raw(""),
+        (mode, Some(metrics)) => {
+            let time = units::local_time(metrics.time).split(' ').next_back().unwrap_or("").to_owned();
+            match (app.is_paused, mode) {
+                (true, _) => label(&format!("PAUSED {time}")),
+                (_, Mode::Remote) => label(&format!("READ-ONLY {time}")),
+                _ => Tone::Faint.span(format!("live {time} ")),
+            }
         }
-        (Mode::Live, None) => Span::raw(""),
     }
 }
 
-pub fn tabs(frame: &mut Frame, app: &App, area: Rect) {
-    let tabs = (1..).zip(Screen::ALL).flat_map(|(number, screen)| {
+/// A piece of a bar, and what a click on it means.
+type Piece<T> = (Line<'static>, T);
+
+fn draw_bar<T>(frame: &mut Frame, pieces: Vec<Piece<T>>, area: Rect) {
+    frame.render_widget(Line::from_iter(pieces.into_iter().flat_map(|(line, _)| line.spans)), area);
+}
+
+fn piece_at<T>(pieces: Vec<Piece<T>>, column: u16) -> Option<T> {
+    let mut end = 0;
+    let is_hit = |(line, _): &Piece<T>| {
+        end += line.width();
+        end > column.into()
+    };
+    pieces.into_iter().find(is_hit).map(|(_, meaning)| meaning)
+}
+
+fn tab_pieces(app: &App, area: Rect) -> Vec<Piece<Screen>> {
+    let (before, between) = match area.width {
+        ..88 => (" ", ""),
+        88..98 => (" ", " "),
+        _ => ("  ", " "),
+    };
+    let piece = |(number, screen): (usize, Screen)| {
         let style = if screen == app.screen {
             Tone::Strong.style().add_modifier(Modifier::REVERSED)
         } else {
             Tone::Plain.style()
         };
-        [Span::raw(if area.width >= 90 { "  " } else { " " }), Span::styled(format!("{number} {screen:?}"), style)]
-    });
-    frame.render_widget(Line::from_iter(tabs), area);
+        (
+            Line::from(vec![
+                before.into(),
+                Tone::Faint.span(format!("{number}{between}")),
+                Span::styled(format!("{screen:?}"), style),
+            ]),
+            screen,
+        )
+    };
+    (1..).zip(Screen::ALL).map(piece).collect()
+}
+
+pub fn tabs(frame: &mut Frame, app: &App, area: Rect) {
+    draw_bar(frame, tab_pieces(app, area), area);
+}
+
+pub fn tab_at(app: &App, area: Rect, column: u16) -> Option<Screen> {
+    piece_at(tab_pieces(app, area), column)
+}
+
+fn footer_pieces(app: &App, area: Rect) -> Vec<Piece<Option<Action>>> {
+    let typing = |prompt: Span<'static>, typed: &str| {
+        vec![(Line::from(vec![prompt, Tone::Strong.span(format!("{typed}_"))]), None)]
+    };
+    match &app.dialog {
+        Some(Dialog::Search) => {
+            return typing(Tone::Faint.span(" Search (enter keeps it, esc ends it): "), &app.search);
+        }
+        Some(Dialog::Confirm(plan, typed)) if let Some(word) = dialog::word_for(plan) => {
+            let what = match (plan.risk, plan.needs_restart) {
+                (Risk::None, _) => "stop the schedd",
+                (_, true) => "risk this and restart",
+                (_, false) => "accept this risk",
+            };
+            return typing(Tone::Bad.span(format!(" To {what}, type {word} and enter (esc cancels): ")), typed);
+        }
+        _ => {}
+    }
+    let piece = |binding: &Binding| {
+        let line = Line::from(vec![
+            Tone::Strong.span(format!(" {} ", binding.shown)),
+            Tone::Faint.span(format!("{} ", binding.brief)),
+        ]);
+        // A stray click must not be able to say yes.
+        (line, binding.keys.first().map(|(_, action)| *action).filter(|action| *action != Action::Accept))
+    };
+    let mut pieces: Vec<_> = keymap::active(app).filter(|binding| !binding.brief.is_empty()).map(piece).collect();
+    // Help and quit come last, and stay.
+    while pieces.len() > 2 && pieces.iter().map(|(line, _)| line.width()).sum::<usize>() > area.width.into() {
+        pieces.remove(pieces.len() - 3);
+    }
+    pieces
 }
 
 pub fn footer(frame: &mut Frame, app: &App, area: Rect) {
-    let keys: Vec<(&str, &str)> = match &app.dialog {
-        None => BINDINGS
-            .iter()
-            .filter(|binding| !binding.brief.is_empty() && (binding.applies)(app))
-            .map(|binding| (binding.shown, binding.brief))
-            .collect(),
-        Some(Dialog::Working(_)) => vec![("q", "quit")],
-        Some(Dialog::Confirm(plan, _)) if plan.risk == Risk::None => {
-            vec![("y", "go ahead"), ("n", "cancel"), ("↑↓", "scroll")]
-        }
-        Some(Dialog::Confirm(plan, typed)) => {
-            let prompt = Tone::Bad.span(format!(" To accept this risk, type {} and enter (esc cancels): ", plan.risk));
-            return frame.render_widget(Line::from(vec![prompt, Tone::Strong.span(format!("{typed}_"))]), area);
-        }
-        Some(Dialog::Export { .. }) if app.mode != Mode::Replay => {
-            vec![("w", "write to a file"), ("esc", "close"), ("↑↓", "scroll")]
-        }
-        Some(_) => vec![("esc", "close"), ("↑↓", "scroll")],
-    };
-    let spans = keys
-        .into_iter()
-        .flat_map(|(key, what)| [Tone::Strong.span(format!(" {key} ")), Tone::Faint.span(format!("{what}  "))]);
-    frame.render_widget(Line::from_iter(spans), area);
+    draw_bar(frame, footer_pieces(app, area), area);
+}
+
+pub fn key_at(app: &App, area: Rect, column: u16) -> Option<Action> {
+    piece_at(footer_pieces(app, area), column).flatten()
 }

@@ -2,13 +2,13 @@
 
 use ratatui::{
     Frame,
-    layout::{Constraint, Layout, Rect},
-    style::{Color, Style},
+    layout::{Constraint, Layout, Position, Rect},
+    style::Style,
     text::Line,
-    widgets::{Block, Paragraph, Sparkline},
+    widgets::{Block, Paragraph},
 };
 
-use super::{lines_in, padded};
+use super::{Target, chart, lines_in, padded};
 use crate::{
     finding::Remedy,
     knob::Risk,
@@ -18,18 +18,36 @@ use crate::{
         findings::{risk_tone, severity_tone},
         status,
     },
-    tui::{app::App, charts::CHARTED},
+    tui::{
+        app::{App, Screen},
+        charts::CHARTED,
+        keymap::Action,
+    },
     units::{self, Unit},
 };
 
-pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
-    let Some(metrics) = &app.metrics else { return };
+/// The charts, the waits and the advice.
+fn regions(area: Rect) -> (Vec<Rect>, Rect, Rect) {
     let is_tall = area.height >= 32;
     let heights = if is_tall { [area.height / 4, area.height / 5, area.height / 5] } else { [6, 4, 5] };
     let [upper, lower, waits, advice] =
         Layout::vertical(heights.map(Constraint::Length).into_iter().chain([Constraint::Fill(1)])).areas(area);
     let thirds = |row| Layout::horizontal([Constraint::Fill(1); 3]).areas::<3>(row);
-    for (charted, area) in CHARTED.into_iter().zip([thirds(upper), thirds(lower)].concat()) {
+    ([thirds(upper), thirds(lower)].concat(), waits, advice)
+}
+
+pub fn target(area: Rect, at: Position) -> Option<Target> {
+    let (tiles, waits, advice) = regions(area);
+    let charted = CHARTED.into_iter().zip(tiles).find(|(_, tile)| tile.contains(at));
+    let row = charted.and_then(|(charted, _)| metric::ALL.iter().position(|metric| *metric == charted));
+    let screen = [(waits, Screen::Waits), (advice, Screen::Advice)].into_iter().find(|(panel, _)| panel.contains(at));
+    row.map(Target::Metric).or(screen.map(|(_, screen)| Target::Action(Action::Show(screen))))
+}
+
+pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
+    let Some(metrics) = &app.metrics else { return };
+    let (tiles, waits, advice) = regions(area);
+    for (charted, area) in CHARTED.into_iter().zip(tiles) {
         tile(frame, app, metrics, charted, area);
     }
     let window = Line::from(Tone::Faint.span(format!(" last {} ", units::age(metrics.window)))).right_aligned();
@@ -62,13 +80,7 @@ fn panel(frame: &mut Frame, block: Block, page: &Page, area: Rect) {
 fn tile(frame: &mut Frame, app: &App, metrics: &Metrics, charted: &Metric, area: Rect) {
     let reading = metrics.readings.get(charted);
     let inside = padded(Block::bordered().inner(area));
-    let (values, span) = app.charts.last(charted, inside.width.into());
-    let peak = values.iter().flatten().copied().reduce(f64::max);
-    let top =
-        if charted.unit == Unit::Ratio { peak.map(|peak| peak.max(1.0)) } else { peak.filter(|peak| *peak > 0.0) };
-    let scale = top.map(|top| format!(" 0-{}, {} ", charted.unit.show(top), units::age(span))).unwrap_or_default();
-    frame.render_widget(titled(charted.label).title_bottom(Line::from(Tone::Faint.span(scale)).right_aligned()), area);
-
+    frame.render_widget(titled(charted.label), area);
     let aside = match reading.quality {
         Quality::Unavailable => {
             let mut page = Page::default();
@@ -78,13 +90,9 @@ fn tile(frame: &mut Frame, app: &App, metrics: &Metrics, charted: &Metric, area:
         Quality::Stale => Tone::Warning.span(format!("stale, {}", units::age(reading.age.unwrap_or(0.0)))),
         Quality::Measured | Quality::Estimated => Tone::Plain.span(companion(metrics, charted)),
     };
-    let [figures, chart] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
+    let [figures, bars] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
     frame.render_widget(Line::from(vec![Tone::Strong.span(reading.figure(charted.unit) + "  "), aside]), figures);
-    // The newest is at the right edge, and anything above zero shows.
-    let steps = f64::from(chart.height) * 8.0;
-    let bars = values.iter().map(|value| Some((value.as_ref()? / top? * steps).ceil() as u64));
-    let bars = std::iter::repeat_n(None, usize::from(chart.width).saturating_sub(values.len())).chain(bars);
-    frame.render_widget(Sparkline::default().data(bars).max(steps as u64).style(Color::Cyan), chart);
+    chart::draw(frame, &app.charts, charted, metrics.time, bars);
 }
 
 /// The figure that belongs beside a charted one.

@@ -3,25 +3,41 @@
 use crate::{
     knob,
     metrics::{Metrics, catalogue},
-    report::{self, Page, Tone, explain::Topic, findings::severity_tone},
+    profile::Profile,
+    report::{
+        self, Page, Tone,
+        explain::Topic,
+        findings::{risk_tone, severity_tone},
+    },
     tui::app::{App, Mode, Screen},
+    units,
 };
 
 pub struct Content {
     pub list: Option<Page>,
+    /// The list's first line is not a row.
+    pub has_titles: bool,
+    /// The most of the height that the list may take, in percent.
+    pub list_share: usize,
     pub text: Page,
 }
 
 impl From<Page> for Content {
     fn from(text: Page) -> Self {
-        Self { list: None, text }
+        Self { list: None, has_titles: false, list_share: 60, text }
+    }
+}
+
+impl Content {
+    fn under(list: Page, text: Page) -> Self {
+        Self { list: Some(list), ..text.into() }
     }
 }
 
 /// `None` for the overview, which draws itself.
 pub fn content(app: &App) -> Option<Content> {
     if let Some(reason) = &app.unavailable {
-        return Some(unavailable(reason).into());
+        return Some(unavailable(reason, app.is_visit).into());
     }
     let measured =
         |show: &dyn Fn(&Metrics) -> Content| app.metrics.as_ref().map_or_else(|| nothing_yet(app).into(), show);
@@ -36,16 +52,20 @@ pub fn content(app: &App) -> Option<Content> {
         Screen::Config => config(app).unwrap_or_else(|| nothing_yet(app).into()),
         Screen::Advice => advice(app),
         Screen::Profiles => profiles(app),
+        Screen::Fleet => fleet(app),
         Screen::History => history(app).into(),
     })
 }
 
-fn unavailable(reason: &str) -> Page {
+fn unavailable(reason: &str, is_visit: bool) -> Page {
     let mut page = Page::default();
     page.heading("There is no schedd to show").gap().text(reason).gap();
-    page.text(
-        "Press d for the demo: a recording of a real schedd under load, with a scratch config to try changes on.",
-    );
+    page.text(match is_visit {
+        true => "Press b to go back.",
+        false => {
+            "Press d for the demo: a recording of a real schedd under load, with a scratch config to try changes on."
+        }
+    });
     page
 }
 
@@ -66,7 +86,7 @@ fn figures(metrics: &Metrics, row: usize) -> Content {
         text = Topic::Metric(metric).page();
         text.item(Tone::Faint.cell(format!("  {:<14}", "Now")), format!("{}; {}", reading.remark(), reading.source));
     }
-    Content { list: Some(report::status::readings(metrics)), text }
+    Content::under(report::status::readings(metrics), text)
 }
 
 fn config(app: &App) -> Option<Content> {
@@ -79,7 +99,20 @@ fn config(app: &App) -> Option<Content> {
         text.append(report::settings::one(setting, release));
         knob::find(&setting.name).map(|knob| text.gap().append(Topic::Knob(knob).page()));
     }
-    Some(Content { list: Some(report::settings::table(knobs, release)), text })
+    if knobs.is_empty() {
+        text.text("No knob of the catalogue matches. `condor-tune config NAME` shows any other.");
+    }
+    let rows = knobs.into_iter().map(|setting| {
+        let mut row = report::settings::row(setting, release);
+        let staged = app.staged.profile.knobs.get(&setting.name).map(String::as_str);
+        if let Some(value) = staged.or(app.staged.unset.contains(&setting.name).then_some("(removal)")) {
+            row[2] = Tone::Warning.cell(format!("staged: {value}"));
+        }
+        row
+    });
+    let mut list = Page::default();
+    list.table(&[], rows);
+    Some(Content::under(list, text))
 }
 
 fn advice(app: &App) -> Content {
@@ -92,18 +125,68 @@ fn advice(app: &App) -> Content {
             vec![severity_tone(finding.severity).cell(finding.severity.to_string()), finding.summary.as_str().into()]
         }),
     );
-    Content { list: Some(list), text: report::findings::one(chosen) }
+    let mut text = Page::default();
+    if let Some(((_, remedies), profile)) = app.options().zip(app.chosen()) {
+        let (number, staged) = (app.option % remedies.len(), if app.is_staged(&profile) { " (staged)" } else { "" });
+        let lead = Tone::Faint.cell(format!("Option {} of {}: ", number + 1, remedies.len()));
+        text.item(lead, risk_tone(remedies[number].risk).cell(format!("{}{staged}", remedies[number].action)));
+    }
+    text.gap().append(report::findings::one(chosen));
+    Content::under(list, text)
 }
 
 fn profiles(app: &App) -> Content {
-    let release = app.settings().map(|settings| settings.release);
-    let text = app.presets.get(app.row()).map(|preset| report::profiles::one(preset, &preset.review(release, false)));
-    Content { list: Some(report::profiles::list(&app.presets)), text: text.unwrap_or_default() }
+    let (release, chosen, mut text) =
+        (app.settings().map(|settings| settings.release), app.profiles.get(app.row()), Page::default());
+    for fault in &app.profile_faults {
+        text.text(Tone::Warning.cell(fault));
+    }
+    if app.compared.is_empty() {
+        chosen.map(|profile| text.append(report::profiles::one(profile, &profile.review(release, false))));
+    } else {
+        let kept = app.compared.iter().filter_map(|name| app.profiles.iter().find(|profile| profile.name == *name));
+        let shown: Vec<&Profile> = kept.chain(chosen.filter(|profile| !app.compared.contains(&profile.name))).collect();
+        text.append(report::profiles::comparison(&shown, app.settings()));
+    }
+    let mark = |profile: &Profile| match (app.is_staged(profile), app.compared.contains(&profile.name)) {
+        (true, _) => " (staged)",
+        (_, true) => " (kept)",
+        _ => "",
+    };
+    let marked: Vec<Profile> = app
+        .profiles
+        .iter()
+        .map(|profile| Profile { name: profile.name.clone() + mark(profile), ..profile.clone() })
+        .collect();
+    Content { list_share: 40, ..Content::under(report::profiles::list(&marked), text) }
+}
+
+fn fleet(app: &App) -> Content {
+    let (members, mut text) = (app.members(), Page::default());
+    match &app.fleet.members {
+        None if app.has_a_pool() => text.text("Asking the collector..."),
+        None => text.text("There is no pool to ask here. This screen needs a live schedd, or --pool."),
+        Some(Err(reason)) => text.text(Tone::Warning.cell(reason)),
+        Some(Ok(_)) => {
+            let chosen = members.get(app.row()).map(|member| report::fleet::one(member));
+            let age = app.metrics.as_ref().map_or(0.0, |metrics| (metrics.time - app.fleet.asked).max(0.0));
+            let when = if app.fleet.is_asking {
+                "Asking again...".to_owned()
+            } else {
+                format!("Asked {} ago.", units::age(age))
+            };
+            text.append(chosen.unwrap_or_default())
+                .text(Tone::Faint.cell(format!("{when} ~ is a mean or a count, and * is from the collector.")));
+            let list = report::fleet::table(members, &app.preferences.thresholds);
+            return Content { has_titles: true, list_share: 65, ..Content::under(list, text) };
+        }
+    };
+    text.into()
 }
 
 fn history(app: &App) -> Page {
     let mut page = Page::default();
-    if app.mode != Mode::Replay {
+    if !matches!(app.mode, Mode::Replay | Mode::Remote) {
         page.heading("Changes").append(report::changes::history(&app.history));
     }
     page.gap().append(report::status::earlier(&app.earlier));
