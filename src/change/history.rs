@@ -208,7 +208,7 @@ impl History {
         let changes = || since.iter().flat_map(|entry| &entry.changes);
         let differs = |knob: &String| {
             let mut own = changes().filter(|change| change.knob == *knob);
-            own.clone().last().map(|first| &first.from) != own.next().map(|last| &last.to)
+            own.clone().next_back().map(|first| &first.from) != own.next().map(|last| &last.to)
         };
         since.iter().flat_map(|entry| knobs_taking_effect(&entry.changes, Effect::Restart)).filter(differs).collect()
     }

@@ -99,7 +99,10 @@ impl Pool {
     /// Access points ap0 to ap2, with the collector beside the first.
     pub fn fleet(release: &'static str) -> [Self; 3] {
         let first = Self::running(release, "SCHEDD_NAME = ap0@test");
-        let joining = format!("DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST = {}", first.collector());
+        let joining = format!(
+            "DAEMON_LIST = MASTER SCHEDD\nSEC_USE_FAMILY_SESSION = false\nCOLLECTOR_HOST = {}",
+            first.collector()
+        );
         let [second, third] =
             [1, 2].map(|number| Self::running(release, &format!("{joining}\nSCHEDD_NAME = ap{number}@test")));
         wait_until("three ads", || {
