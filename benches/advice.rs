@@ -32,7 +32,15 @@ fn fsync_seconds_per_job(scenario: &Scenario, pool: &Pool) -> f64 {
     metric(&status, "fsync_busy") / metric(&status, "submit_rate")
 }
 
+/// Clock ticks that the host gave to other machines while this one wanted them, and those that this one used.
+fn ticks() -> [f64; 2] {
+    let stat = std::fs::read_to_string("/proc/stat").unwrap();
+    let fields: Vec<f64> = stat.split_whitespace().skip(1).take(8).map(|field| field.parse().unwrap()).collect();
+    [fields[7], fields[0] + fields[1] + fields[2]]
+}
+
 fn follow(scenario: &Scenario, release: &'static str) {
+    let at_first = ticks();
     let (untouched, pool) = (scenario.start(release), scenario.start(release));
     let advice = scenario.advise(&pool, if scenario.rule == "slow-dags" { "3" } else { "20" });
     let changes: Vec<&str> = recommended(&advice).into_iter().map(|(knob, _)| knob).collect();
@@ -52,17 +60,19 @@ fn follow(scenario: &Scenario, release: &'static str) {
     let predicted = remedy["gain"]["speedup"].as_f64();
     let prediction = predicted
         .map_or("none | ".to_owned(), |speedup| format!("{speedup:.2} | {:+.0}%", 100.0 * (speedup / measured - 1.0)));
+    let [stolen, used] = [0, 1].map(|kind| ticks()[kind] - at_first[kind]);
     let risk = remedy["risk"].as_str().unwrap();
     println!(
-        "| {} | {release} | {} | {risk} | {measured:.2} | {prediction} | {beside} |",
+        "| {} | {release} | {} | {risk} | {measured:.2} | {prediction} | {:.0}% | {beside} |",
         scenario.name,
-        changes.join(", ")
+        changes.join(", "),
+        100.0 * stolen / (stolen + used)
     );
 }
 
 fn main() {
-    println!("| Scenario | Release | Change | Risk | Speed-up | Predicted | Off by | Beside it |");
-    println!("|---|---|---|---|---|---|---|---|");
+    println!("| Scenario | Release | Change | Risk | Speed-up | Predicted | Off by | CPU stolen | Beside it |");
+    println!("|---|---|---|---|---|---|---|---|---|");
     let only = std::env::var("ONLY").unwrap_or_default();
     for scenario in SCENARIOS.iter().filter(|scenario| scenario.name.contains(&only)) {
         for (release, _) in [OLD, NEW].into_iter().zip(scenario.knobs).filter(|(_, knobs)| !knobs.is_empty()) {

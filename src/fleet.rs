@@ -29,6 +29,8 @@ pub enum Contact {
     Unresponsive,
     /// It turned us away, or its ad has no address.
     Unreachable,
+    /// Not asked, and it has missed its updates to the collector.
+    Overdue,
     Ok,
     NotAsked,
 }
@@ -63,7 +65,8 @@ pub fn survey(tools: &Tools, pool: Option<&str>, most: usize, wait: Duration) ->
             asked.iter().map(|listing| scope.spawn(move || ask(tools, listing, started, wait))).collect();
         asking.into_iter().filter_map(|asking| asking.join().ok()).collect()
     });
-    members.extend(rest.iter().map(|listing| Member::listed(listing, Contact::NotAsked, None)));
+    let unasked = |listing| if age_of(listing) > OVERDUE { Contact::Overdue } else { Contact::NotAsked };
+    members.extend(rest.iter().map(|listing| Member::listed(listing, unasked(listing), None)));
     let duty = |member: &Member| member.metrics.duty_cycle.value.unwrap_or(-1.0);
     members.sort_by(|one, other| {
         one.state.min(Contact::Ok).cmp(&other.state.min(Contact::Ok)).then(duty(other).total_cmp(&duty(one)))
@@ -129,7 +132,11 @@ impl Member {
         };
         let (now, syncs) = (now.as_ref(), first.fsync);
         let metrics = Figures {
-            duty_cycle: figure(now.and_then(|now| now.duty_cycle), first.busy.zip(first.lifetime)),
+            // One too swamped to answer twice must not pass for healthy by its lifelong mean.
+            duty_cycle: match now.and_then(|now| now.duty_cycle) {
+                Some(duty) => figure(Some(duty), None),
+                None => Self::listed(listing, Contact::Ok, None).metrics.duty_cycle,
+            },
             fsync_rate: figure(now.and_then(|now| now.fsync_rate), syncs.map(|syncs| syncs.count).zip(first.lifetime)),
             fsync_latency: figure(
                 now.and_then(|now| now.fsync_latency),

@@ -71,7 +71,8 @@ impl Observation {
 
 /// What the schedd wrote down about itself before we came.
 pub fn earlier(settings: &Settings) -> Vec<Counters> {
-    let is_remote = settings.get("SPOOL").is_some_and(|spool| *spool.origin() == Origin::Remote);
+    // The path of a schedd on another host would lead to this host's own file.
+    let is_remote = settings.get("SCHEDD_DAEMON_HISTORY").is_some_and(|file| *file.origin() == Origin::Remote);
     let file = settings.path("SCHEDD_DAEMON_HISTORY").filter(|_| !is_remote);
     file.and_then(|file| errand::within(DISK_PATIENCE / 4, move || daemon_history::read(&file))).unwrap_or_default()
 }

@@ -5,6 +5,7 @@ mod daemon_log;
 mod dagman;
 mod disk_space;
 mod dns;
+mod elsewhere;
 mod event_log;
 mod job_logs;
 mod limits;
@@ -38,7 +39,7 @@ use crate::{
 
 type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
 
-pub const RULES: [Rule; 17] = [
+pub const RULES: [Rule; 18] = [
     (&queue_syncs::ABOUT, queue_syncs::diagnose),
     (&job_logs::ABOUT, job_logs::diagnose),
     (&event_log::ABOUT, event_log::diagnose),
@@ -55,6 +56,7 @@ pub const RULES: [Rule; 17] = [
     (&dagman::ABOUT, dagman::diagnose),
     (&caches::ABOUT, caches::diagnose),
     (&silent::ABOUT, silent::diagnose),
+    (&elsewhere::ABOUT, elsewhere::diagnose),
     (&little_load::ABOUT, little_load::diagnose),
 ];
 
@@ -175,6 +177,13 @@ impl Evidence<'_> {
             .filter(|handler| counts(&handler.name))
             .map(|handler| handler.share)
             .sum()
+    }
+
+    fn how_to_see_its_files(&self) -> String {
+        format!(
+            "Run as root{}, to see which files it waits for",
+            if self.metrics.is_remote { " on its host" } else { "" }
+        )
     }
 
     fn busiest_users(&self) -> Option<String> {

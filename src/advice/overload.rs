@@ -42,7 +42,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         evidence.busiest_users(),
     ];
     let action = match cause {
-        Bottleneck::Unknown => "Run as root to see which files it waits for",
+        Bottleneck::Unknown => &evidence.how_to_see_its_files(),
         _ => "Slow down what drives those handlers, or spread the jobs over more schedds",
     };
     let diagnosis = Diagnosis { cause: Some((cause, duty - syncs - explained)), ..Diagnosis::new(finding) };

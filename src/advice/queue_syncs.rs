@@ -38,7 +38,7 @@ fn of_unknown_files(evidence: &Evidence) -> Option<Diagnosis> {
     let summary = format!("Syncs take {} of the schedd's time, on the queue log or on event logs", percent(busy));
     Some(
         Diagnosis::of_cause(&ABOUT, summary, Bottleneck::Unknown, busy)
-            .remedies([Remedy::advice("Run as root, to see which files they are")]),
+            .remedies([Remedy::advice(evidence.how_to_see_its_files())]),
     )
 }
 
@@ -102,7 +102,10 @@ impl Syncs {
         let mut remedies: Vec<Remedy> =
             places.on_disk.iter().take(2).map(|place| self.move_to(evidence, place)).collect();
         if remedies.is_empty() {
-            remedies.push(Remedy::advice("Give the queue log a faster persistent disk; name one with --fast-dir"));
+            let place = if evidence.metrics.is_remote { ", on its host" } else { "" };
+            remedies.push(Remedy::advice(format!(
+                "Give the queue log a faster persistent disk; name one with --fast-dir{place}"
+            )));
         }
         // With nothing to gain now, there is no reason to give anything up.
         if self.share >= super::HOLDS_BACK {

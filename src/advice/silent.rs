@@ -39,6 +39,9 @@ fn silent_schedd(evidence: &Evidence) -> Option<Diagnosis> {
     let schedd = &evidence.metrics.schedd;
     let (summary, action) = match (schedd.state, schedd.process_state) {
         (State::Ok, _) => return None,
+        _ if evidence.metrics.is_remote => {
+            ("The schedd gives no answer here", "Look at it on its host, and see that you may READ it")
+        }
         (State::Down, _) => {
             ("The schedd is not running", "Read the end of MasterLog and SchedLog, and run `condor-tune check`")
         }

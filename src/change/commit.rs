@@ -191,7 +191,13 @@ impl Changer {
         let history = History::load(&self.state_dir)?;
         let Some(journal) = Journal::find(&history, file)? else { return Ok(Outcome::Unchanged) };
         let id = journal.id;
-        let outcome = Outcome::of(id, Procedure::new(&self.site, &history, progress, journal)?.resume());
+        let ending = Procedure::new(&self.site, &history, progress, journal)?.resume();
+        let journal = history.path_of(id, "journal");
+        let outcome = Outcome::of(
+            id,
+            ending
+                .map_err(|error| anyhow!("{error:#}. If you see to the queue yourself, remove {}", journal.display())),
+        );
         history.mark(id, outcome.status());
         Ok(outcome)
     }

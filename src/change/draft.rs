@@ -8,7 +8,12 @@ use std::{
 use anyhow::{Result, bail, ensure};
 
 use super::{Changer, History, Intent, Mode, managed, preview::Preview};
-use crate::{config::Config, knob, profile::Profile, text};
+use crate::{
+    config::Config,
+    knob,
+    profile::{self, Profile},
+    text,
+};
 
 #[derive(Default)]
 pub struct Draft {
@@ -77,16 +82,11 @@ impl Changer {
         if let Some(name) = profile.extra.keys().next().filter(|_| self.mode == Mode::Rehearsal) {
             bail!("{name} is under [extra], which needs a real HTCondor for its boot check. Leave out --demo.");
         }
-        let review = profile.clone().complete()?.review(Some(config.release()), false);
-        let mut notes = review.left_out;
-        let mut wanted: BTreeMap<String, String> = BTreeMap::new();
-        for (name, value) in review.values {
-            // The job router, shadows and condor_preen must find the queue too.
-            let bare = name.strip_prefix("SCHEDD.").filter(|base| knob::PLACEMENT.contains(base));
-            wanted.extend([Some(&*name), bare].into_iter().flatten().map(|name| (self.scoped(name), value.clone())));
-        }
+        let local_name = self.site.options.local_name.as_deref();
+        let review = profile.clone().complete()?.for_schedd(local_name).review(Some(config.release()), false);
+        let (mut wanted, mut notes) = (review.values, review.left_out);
         values.extend(wanted.clone());
-        for name in unset.iter().map(|name| self.scoped(&name.to_ascii_uppercase())) {
+        for name in unset.iter().map(|name| profile::scoped(&name.to_ascii_uppercase(), local_name)) {
             let twin = knob::PLACEMENT.contains(&name.as_str()).then(|| format!("SCHEDD.{name}"));
             twin.iter().chain([&name]).for_each(|name| drop(wanted.remove(name)));
             twin.inspect(|twin| drop(values.remove(twin)));
@@ -109,17 +109,6 @@ impl Changer {
         match (&self.site.options.local_name, name.split_once('.')) {
             (None, prefixed) => prefixed.is_none_or(|(prefix, _)| knob::SUBSYSTEMS.contains(&prefix)),
             (Some(local), prefixed) => prefixed.is_some_and(|(prefix, _)| prefix.eq_ignore_ascii_case(local)),
-        }
-    }
-
-    /// With several schedds on a host, a knob that they read is written for this one alone.
-    pub(super) fn scoped(&self, name: &str) -> String {
-        let base = name.strip_prefix("SCHEDD.").unwrap_or(name);
-        match &self.site.options.local_name {
-            Some(local) if !base.contains('.') && knob::find(base).is_none_or(|knob| knob.concerns("schedd")) => {
-                format!("{}.{base}", local.to_ascii_uppercase())
-            }
-            _ => name.to_owned(),
         }
     }
 }

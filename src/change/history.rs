@@ -11,15 +11,10 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     managed,
-    plan::knobs_taking_effect,
+    plan::knobs_needing_a_restart,
     relocate::{Places, Relocation},
 };
-use crate::{
-    finding::Change,
-    knob::{Effect, Risk},
-    sys::files,
-    units::MIB,
-};
+use crate::{finding::Change, knob::Risk, sys::files, units::MIB};
 
 const FORMAT: u32 = 1;
 
@@ -90,6 +85,11 @@ impl History {
         history.entries = history.documents("json", FORMAT)?;
         history.entries.sort_by_key(|entry| entry.id);
         Ok(history)
+    }
+
+    /// Changes whenever an entry does.
+    pub fn stamp(state_dir: &Path) -> Option<std::time::SystemTime> {
+        state_dir.join("history").metadata().ok()?.modified().ok()
     }
 
     fn listing(&self) -> Result<Vec<PathBuf>> {
@@ -210,11 +210,11 @@ impl History {
             let mut own = changes().filter(|change| change.knob == *knob);
             own.clone().next_back().map(|first| &first.from) != own.next().map(|last| &last.to)
         };
-        since.iter().flat_map(|entry| knobs_taking_effect(&entry.changes, Effect::Restart)).filter(differs).collect()
+        since.iter().flat_map(|entry| knobs_needing_a_restart(&entry.changes)).filter(differs).collect()
     }
 
-    pub fn has_moved_a_queue(&self) -> bool {
-        self.entries.iter().any(|entry| entry.relocation.is_some())
+    pub fn has_moved_a_queue(&self, file: &Path) -> bool {
+        self.entries.iter().any(|entry| entry.file == file && entry.relocation.is_some())
     }
 
     pub fn has_been_at(&self, places: &Places) -> bool {

@@ -2,6 +2,9 @@
 
 use std::{fs, path::Path};
 
+use anyhow::{Result, ensure};
+
+use super::{Plan, managed};
 use crate::{
     config::MANAGED_FILE,
     sys::files,
@@ -19,15 +22,32 @@ const PUPPET_RESOURCES: [&str; 3] = [
     "/var/lib/puppet/state/resources.txt",
 ];
 
-pub struct Keeper {
-    pub name: &'static str,
-    pub purges: bool,
+struct Keeper {
+    name: &'static str,
+    purges: bool,
     /// The file that gave it away.
-    pub sign: String,
+    sign: String,
+}
+
+/// Fails if the queue would depend on a file that is going to be purged.
+pub fn caveat(plan: &Plan, moves: bool) -> Result<Option<String>> {
+    let new_content = plan.after.as_deref().filter(|_| plan.writes());
+    let Some((keeper, content)) = of(files::folder_of(&plan.file)).zip(new_content) else { return Ok(None) };
+    let (seen, format) =
+        (format!("{} manages this folder, by {}", keeper.name, keeper.sign), keeper.name.to_lowercase());
+    let export = match format.as_str() {
+        "puppet" | "ansible" => format!("`condor-tune export --format {format}`"),
+        _ => "`condor-tune export`".to_owned(),
+    };
+    ensure!(
+        !(keeper.purges && moves && managed::places_the_queue(content)),
+        "{seen}. If it purged our file, the schedd would start with an empty queue. Use {export}, which has the steps."
+    );
+    Ok(Some(format!("{seen}, and may remove or override our file. {export} gives the lines for it.")))
 }
 
 /// One that purges comes before one that does not.
-pub fn of(folder: &Path) -> Option<Keeper> {
+fn of(folder: &Path) -> Option<Keeper> {
     let text =
         |file: &Path, limit| String::from_utf8_lossy(&files::read(file, limit).unwrap_or_default()).to_lowercase();
     let neighbours = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());

@@ -9,6 +9,7 @@ mod history;
 mod keepers;
 mod managed;
 mod plan;
+mod planner;
 mod preview;
 mod reach;
 mod relocate;

@@ -72,12 +72,13 @@ impl Changer {
             problems.push(format!("{} {fate} since the last change.", file.display()));
         }
         let wanted: BTreeMap<String, String> = match profile {
-            Some(profile) => profile
-                .review(Some(config.release()), false)
-                .values
-                .into_iter()
-                .map(|(name, value)| (self.scoped(&name), value))
-                .collect(),
+            Some(profile) => {
+                profile
+                    .clone()
+                    .for_schedd(self.site.options.local_name.as_deref())
+                    .review(Some(config.release()), false)
+                    .values
+            }
             None => {
                 let mut lines = managed::lines_of(history.last_written(&file, content.as_deref()));
                 lines.retain(|name, _| self.owns(name) || config.scope.heeds(name));

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     change::{Changer, History, Intent, Mode, Outcome, Permit, Plan},
+    knob::Risk,
     report::{self, Page},
     sys::interrupt,
 };
@@ -63,6 +64,9 @@ fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
         reason: consent.reason.clone(),
     };
     let mut plan = changer.plan(intent, permit.restart)?;
+    if consent.accept.is_none() && plan.risk > Risk::None && plan.risk <= permit.risk {
+        output::note(&format!("The settings file accepts the risk `{}`.", permit.risk));
+    }
     if consent.dry_run {
         global.report(Report { plan: &plan, outcome: None }, &report::changes::plan(&plan))?;
         permit

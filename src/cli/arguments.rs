@@ -29,7 +29,7 @@ pub struct Global {
     #[arg(long, global = true, value_name = "NAME", value_parser = local_name)]
     pub local_name: Option<String>,
     /// A schedd on another host, read-only
-    #[arg(long, global = true, value_name = "NAME", conflicts_with_all = ["local_name", "offline", "replay", "demo", "probe_every", "fast_dir"])]
+    #[arg(long, global = true, value_name = "NAME")]
     pub name: Option<String>,
     /// The collector that knows it [default: the config's]
     #[arg(long, global = true, value_name = "HOST", value_parser = pool)]
@@ -185,7 +185,7 @@ pub struct Advise {
     /// Also time syncs in each --fast-dir and beside the queue log
     #[arg(long)]
     pub probe: bool,
-    /// The highest risk to recommend [default: none]
+    /// The highest risk to recommend [default: none, or the settings' accept]
     #[arg(long, value_enum, value_name = "RISK")]
     pub accept: Option<Risk>,
     /// Write the recommended changes as a profile
@@ -251,10 +251,10 @@ pub struct Consent {
     /// Show the plan, and change nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Do not ask. This accepts no risk
+    /// Do not ask. This accepts no more risk than --accept
     #[arg(long, short)]
     pub yes: bool,
-    /// The highest risk to allow [default: none]
+    /// The highest risk to allow [default: none, or the settings' accept]
     #[arg(long, value_enum, value_name = "RISK")]
     pub accept: Option<Risk>,
     /// Permit stopping daemons, to move the queue or for a knob that needs a restart
@@ -294,7 +294,7 @@ pub struct Record {
     /// Replace the names of users, hosts and files. With --replay, this makes a redacted copy
     #[arg(long)]
     pub redact: bool,
-    /// At this size, and at the start, rename the file to FILE.1 and begin anew
+    /// Go on with the file if it exists, and at this size rename it to FILE.1
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     pub rotate: Option<u32>,
 }

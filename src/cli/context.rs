@@ -32,6 +32,21 @@ impl Global {
         Ok(())
     }
 
+    /// clap would miss a clash between an option before the command and one after it.
+    pub fn check_remote_options(&self) -> Result<()> {
+        let local = [
+            ("--local-name", self.local_name.is_some()),
+            ("--offline", self.offline),
+            ("--replay or --demo", self.is_recorded()),
+            ("--probe-every", self.probe_every.is_some()),
+            ("--fast-dir", !self.fast_dir.is_empty()),
+        ];
+        match local.into_iter().find(|(_, is_given)| *is_given && self.name.is_some()) {
+            Some((option, _)) => bail!("--name opens a schedd on another host, read-only. Leave out {option}."),
+            None => Ok(()),
+        }
+    }
+
     pub fn interval(&self) -> Duration {
         self.interval.or(self.preferences.interval()).unwrap_or(Duration::from_secs(3))
     }

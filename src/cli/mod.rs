@@ -59,6 +59,7 @@ fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
     if !matches!(command, Some(Command::Completions { .. } | Command::Man)) {
         global.load_preferences()?;
     }
+    global.check_remote_options()?;
     output::set_look(Look::of(&global.preferences));
     let Some(command) = command else { return dashboard::run(&global) };
     let needs_this_host = matches!(

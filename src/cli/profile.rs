@@ -57,7 +57,10 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
 
 fn load(global: &Global, choice: &ProfileChoice) -> Result<(Profile, Review)> {
     let profile = global.shelf().load(&choice.profile, &choice.set)?;
-    let review = profile.review(global.release()?, !global.offline && !global.is_recorded() && global.name.is_none());
+    let review = profile
+        .clone()
+        .for_schedd(global.local_name.as_deref())
+        .review(global.release()?, !global.offline && !global.is_recorded() && global.name.is_none());
     Ok((profile, review))
 }
 

@@ -28,11 +28,10 @@ struct Recorder {
 impl Recorder {
     fn create(arguments: &arguments::Record) -> Result<Self> {
         Ok(Self {
-            writer: if arguments.rotate.is_some() {
-                Writer::rotate(&arguments.file)
-            } else {
-                Writer::create(&arguments.file)
-            }?,
+            writer: match size_limit(arguments) {
+                Some(limit) => Writer::rotate(&arguments.file, limit)?,
+                None => Writer::create(&arguments.file)?,
+            },
             redactor: arguments.redact.then(Redactor::default),
             samples: 0,
         })
@@ -43,6 +42,10 @@ impl Recorder {
         self.samples += usize::from(matches!(record, Record::Sample(_)));
         self.writer.append(&record)
     }
+}
+
+fn size_limit(arguments: &arguments::Record) -> Option<u64> {
+    arguments.rotate.map(|size| u64::from(size) * units::MIB)
 }
 
 pub fn run(global: &Global, arguments: &arguments::Record) -> Result<Exit> {
@@ -91,8 +94,8 @@ fn record(global: &Global, arguments: &arguments::Record) -> Result<Recorder> {
             }
         }
         let sample = collector.collect(Some(started + ANSWER_PATIENCE));
-        if arguments.rotate.is_some_and(|size| recorder.writer.size() >= u64::from(size) * units::MIB) {
-            (recorder.writer, recorded_settings) = (Writer::rotate(&arguments.file)?, None);
+        if let Some(limit) = size_limit(arguments).filter(|limit| recorder.writer.size() >= *limit) {
+            (recorder.writer, recorded_settings) = (Writer::rotate(&arguments.file, limit)?, None);
         }
         if recorded_settings.as_ref() != Some(collector.settings()) {
             recorded_settings = Some(collector.settings().clone());

@@ -24,6 +24,7 @@ pub fn run(global: &Global, arguments: &Status) -> Result<Exit> {
         .output
         .iter()
         .try_for_each(|file| check_destination(file).and_then(|()| global.refuse_config_folder(file)))?;
+    ensure!(!arguments.earlier || global.name.is_none(), "--earlier reads a file on the schedd's host. Run it there.");
     let watch::Observation { settings, metrics } = global.observe(&arguments.window, global.offered_folders()?)?;
     let (mut fields, mut page) =
         (report::json::status(&metrics, global.is_recorded()), report::status::whole(&metrics));

@@ -59,6 +59,7 @@ pub struct Metrics {
     /// Seconds from the first sample used to the last.
     pub window: f64,
     pub schedd: Schedd,
+    pub is_remote: bool,
     pub readings: Readings,
     pub waits: Fact<WaitShares>,
     pub handlers: Fact<Vec<Share>>,

@@ -143,6 +143,7 @@ impl Timeline {
                     .filter(|_| statistics.age.is_none())
                     .and_then(|counters| Some(latest.time - counters.started?)),
             },
+            is_remote: latest.is_remote,
             readings,
             waits,
             handlers: statistics.handlers(),

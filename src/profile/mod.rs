@@ -20,7 +20,7 @@ pub use review::{Review, config_line};
 use serde::Serialize;
 pub use shelf::{Shelf, check_name};
 
-use crate::{finding::Change, sys, text, units::MIB};
+use crate::{finding::Change, knob, sys, text, units::MIB};
 
 pub const FORMAT: i64 = 1;
 const LARGEST_FILE: u64 = MIB;
@@ -88,6 +88,20 @@ impl Profile {
         (!options.is_empty()).then(|| options.join(" "))
     }
 
+    /// With the names that one schedd among several needs.
+    pub fn for_schedd(mut self, local_name: Option<&str>) -> Self {
+        for values in [&mut self.knobs, &mut self.extra] {
+            for (name, value) in std::mem::take(values) {
+                // The job router, shadows and condor_preen must find the queue too.
+                let bare = name.strip_prefix("SCHEDD.").filter(|base| knob::PLACEMENT.contains(base));
+                values.extend(
+                    [Some(&*name), bare].into_iter().flatten().map(|name| (scoped(name, local_name), value.clone())),
+                );
+            }
+        }
+        self
+    }
+
     pub fn complete(self) -> Result<Self> {
         match self.missing() {
             Some(options) => bail!("the profile {} needs {options}", self.name),
@@ -117,6 +131,15 @@ impl Profile {
         }
         out
     }
+}
+
+/// With several schedds on a host, a knob that they read is written for this one alone.
+pub fn scoped(name: &str, local_name: Option<&str>) -> String {
+    let base = name.strip_prefix("SCHEDD.").unwrap_or(name);
+    let is_for_schedds = !base.contains('.') && knob::find(base).is_none_or(|knob| knob.concerns("schedd"));
+    local_name
+        .filter(|_| is_for_schedds)
+        .map_or_else(|| name.to_owned(), |local| format!("{}.{base}", local.to_ascii_uppercase()))
 }
 
 fn load_chain(wanted: &str, beside: &Path, chain: &mut Vec<PathBuf>, faults: &mut Vec<String>) -> Result<Profile> {

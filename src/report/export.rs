@@ -48,7 +48,7 @@ pub fn render(format: Format, profile: &Profile, review: &Review) -> serde_json:
     let lines = match format {
         Format::Condor => condor(review),
         Format::Puppet => puppet(review),
-        Format::Ansible => ansible(review),
+        Format::Ansible => ansible(profile, review),
         Format::Env => environment(review),
         Format::Json => {
             let fields = json!({ "name": profile.name, "risk": review.risk, "knobs": review.values, "warnings": review.warnings() });
@@ -56,6 +56,15 @@ pub fn render(format: Format, profile: &Profile, review: &Review) -> serde_json:
         }
     };
     Ok(header.into_iter().chain(lines).map(|line| line + "\n").collect())
+}
+
+pub fn file_stem(profile: &Profile) -> String {
+    profile
+        .name
+        .chars()
+        .take(64)
+        .map(|next| if next.is_ascii_alphanumeric() || next == '_' { next } else { '-' })
+        .collect()
 }
 
 fn comments(paragraphs: impl IntoIterator<Item = String>) -> Vec<String> {
@@ -93,13 +102,13 @@ fn puppet(review: &Review) -> Vec<String> {
     ["---".to_owned(), opening].into_iter().chain(pairs).collect()
 }
 
-fn ansible(review: &Review) -> Vec<String> {
+fn ansible(profile: &Profile, review: &Review) -> Vec<String> {
     const INSTALL: &str = "\
 ---
 - name: Install the HTCondor tuning
   register: condor_tuning
   ansible.builtin.copy:
-    dest: \"{{ condor_config_dir | default('/etc/condor/config.d') }}/tuning.conf\"
+    dest: \"{{ condor_config_dir | default('/etc/condor/config.d') }}/tuning-NAME.conf\"
     mode: '0644'
     content: !unsafe |
       # Ansible managed. Made with `condor-tune export`.";
@@ -110,7 +119,12 @@ fn ansible(review: &Review) -> Vec<String> {
   ignore_errors: true";
     // A reconfig would set half of a move going.
     let ending = if review.places_the_queue { "# No reconfig follows: see the steps above." } else { RECONFIGURE };
-    [INSTALL.to_owned()].into_iter().chain(indented(condor(review), 6)).chain([ending.to_owned()]).collect()
+    // A file each, so that installing one profile cannot take away the line of another that places the queue.
+    [INSTALL.replace("NAME", &file_stem(profile))]
+        .into_iter()
+        .chain(indented(condor(review), 6))
+        .chain([ending.to_owned()])
+        .collect()
 }
 
 fn environment(review: &Review) -> Vec<String> {

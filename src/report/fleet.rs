@@ -18,6 +18,7 @@ pub fn table<'a>(members: impl IntoIterator<Item = &'a Member>, thresholds: &Thr
         let state = match (member.state, figures.duty_cycle.value.unwrap_or(0.0)) {
             (Contact::Down, _) => Tone::Bad.cell("down"),
             (Contact::Unresponsive, _) => Tone::Bad.cell("no answer"),
+            (Contact::Overdue, _) => Tone::Warning.cell("overdue"),
             (Contact::Unreachable, _) => Tone::Warning.cell("unreachable"),
             (_, duty) if duty > thresholds.duty_critical => Tone::Bad.cell("overloaded"),
             (_, duty) if duty > thresholds.duty_warning => Tone::Warning.cell("busy"),

@@ -8,6 +8,7 @@ use crate::{
     units::{self, Unit},
 };
 
+pub const ELSEWHERE: &str = "This can be seen only on the schedd's host.";
 const BAR_WIDTH: f64 = 16.0;
 
 pub fn whole(metrics: &Metrics) -> Page {
@@ -127,6 +128,7 @@ pub fn time(metrics: &Metrics, most: usize) -> Page {
     page.heading("Its logs").text(match metrics.daemon_log_kept_open {
         Some(true) => "SchedLog is kept open.",
         Some(false) => "SchedLog is reopened for every line.",
+        None if metrics.is_remote => ELSEWHERE,
         None => "Whether SchedLog is kept open needs root, and a running schedd.",
     });
     for notice in metrics.notices.iter().rev().take(most) {
@@ -160,6 +162,9 @@ pub fn storage(metrics: &Metrics) -> Page {
     let firsts = metrics.storage.iter().enumerate().filter(|(position, storage)| {
         metrics.storage[..*position].iter().all(|earlier| device(earlier) != device(storage))
     });
+    if metrics.is_remote {
+        page.text(Tone::Faint.cell(ELSEWHERE));
+    }
     for (_, first) in firsts {
         match &first.volume {
             Err(reason) => page.gap().item(Tone::Bad.cell("Unavailable: "), reason),

@@ -227,6 +227,9 @@ impl Collector {
                 let is_alive = self.process.as_ref().is_some_and(|(process, _)| process.is_alive());
                 let is_gone = !is_alive && (error.is::<Stopped>() || condor::is_refused(&error));
                 self.state = match is_gone {
+                    true if self.landmarks.is_remote() => {
+                        (State::Down, Some("nothing answers at its address: it is stopped, or out of reach".to_owned()))
+                    }
                     true if error.is::<Stopped>() => (State::Down, Some(error.to_string())),
                     true => (State::Down, Some("the schedd is not running: nothing listens at its address".to_owned())),
                     false => (State::Unresponsive, Some(format!("{error:#}"))),
@@ -247,7 +250,11 @@ impl Collector {
     /// Everything that needs no answer from the schedd.
     fn observe(&mut self) -> Sample {
         if self.landmarks.is_remote() {
-            return Sample { time: sys::now(), ..Sample::without("it can be seen only on the schedd's host") };
+            return Sample {
+                time: sys::now(),
+                is_remote: true,
+                ..Sample::without("it can be seen only on the schedd's host")
+            };
         }
         let process = self.process.as_ref().map(|(process, _)| *process);
         let no_process = || "the schedd's process was not found".to_owned();

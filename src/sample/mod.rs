@@ -47,6 +47,9 @@ pub struct Sample {
     pub dags: Vec<Dag>,
     pub probe: Option<SubmitProbe>,
     pub writeback_delay: Option<f64>,
+    /// It was taken from another host.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_remote: bool,
 }
 
 impl Default for Sample {
@@ -73,6 +76,7 @@ impl Sample {
             dags: Vec::new(),
             probe: None,
             writeback_delay: None,
+            is_remote: false,
         }
     }
 }

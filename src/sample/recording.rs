@@ -50,18 +50,28 @@ impl Writer {
         Ok(writer)
     }
 
-    /// As [`Writer::create`], after renaming a recording that is there to `path.1`.
-    pub fn rotate(path: &Path) -> Result<Self> {
+    /// Goes on with a recording that is whole and smaller than `limit`. Any other is first renamed to `path.1`.
+    pub fn rotate(path: &Path, limit: u64) -> Result<Self> {
         let older = path.with_added_extension("1");
-        for file in [path, &older].into_iter().filter(|file| file.symlink_metadata().is_ok()) {
+        for (file, about) in [path, &older].into_iter().filter_map(|file| Some((file, file.symlink_metadata().ok()?))) {
             let mut start = String::new();
-            let read = sys::files::open_plain(file).and_then(|file| file.take(60).read_to_string(&mut start));
-            let is_ours = read.is_ok_and(|length| length == 0) || start.contains(KIND);
+            let _ = sys::files::open_plain(file).and_then(|file| file.take(60).read_to_string(&mut start));
+            let is_ours = about.is_file() && (about.len() == 0 || start.contains(KIND));
             ensure!(is_ours, "{} exists, and is not a recording. Name another file.", file.display());
         }
-        // One that a failed start left nearly empty must not push out the last one that has samples.
-        let is_worth_keeping = path.metadata().is_ok_and(|file| file.len() > MIB) || Recording::open(path).is_ok();
-        let moved = if is_worth_keeping { std::fs::rename(path, &older) } else { std::fs::remove_file(path) };
+        let has_room = path.metadata().is_ok_and(|file| file.len() < limit);
+        let earlier = has_room.then(|| Recording::open(path).ok()).flatten();
+        let is_whole = sys::files::read_tail(path, 1).is_ok_and(|end| end == "\n");
+        if earlier
+            .as_ref()
+            .is_some_and(|earlier| is_whole && !earlier.ends_torn && earlier.times().last() < Some(&sys::now()))
+        {
+            let file = OpenOptions::new().append(true).custom_flags(nix::libc::O_NOFOLLOW).open(path);
+            return file.map(Self).with_context(|| format!("cannot write to {}", path.display()));
+        }
+        // One that a failed start left without samples must not push out the last that has some.
+        let is_empty = earlier.is_none() && path.metadata().is_ok_and(|file| file.len() < limit.min(MIB / 4));
+        let moved = if is_empty { std::fs::remove_file(path) } else { std::fs::rename(path, &older) };
         sys::files::if_there(moved).with_context(|| format!("cannot rename {}", path.display()))?;
         Self::create(path)
     }

@@ -104,6 +104,7 @@ impl Redactor {
             state: _,
             probe: _,
             writeback_delay: _,
+            is_remote: _,
         } = sample;
         trouble.iter_mut().for_each(|trouble| *trouble = "the schedd gave no answer".to_owned());
         counters.iter_mut().for_each(|counters| self.counters(counters));

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     change::Intent,
-    knob,
+    knob::{self, Risk},
     profile::Profile,
     report::export::{self, Format},
 };
@@ -88,6 +88,9 @@ impl App {
     }
 
     fn work(&mut self, doing: &'static str, task: Task) -> Option<Effect> {
+        if let Task::Plan(intent) = &task {
+            self.is_applying_staged = matches!(intent, Intent::Apply { .. }) && self.staged.size() > 0;
+        }
         self.open(Dialog::Working { doing, steps: Vec::new(), done: None, can_cancel: matches!(task, Task::Try(..)) });
         Some(Effect::Work(task))
     }
@@ -127,8 +130,7 @@ impl App {
                 return self.work("Saving", Task::SaveProfile(Profile { name, ..profile }));
             }
             Dialog::Export(Proposal { profile, .. }, format) => {
-                let name = profile.name.replace(|next: char| !next.is_ascii_alphanumeric() && next != '_', "-");
-                let file_name = format!("{name}.{}", format.file_ending());
+                let file_name = format!("{}.{}", export::file_stem(&profile), format.file_ending());
                 return self.work("Saving", Task::Export { file_name, text: self.exported(&profile, format) });
             }
             Dialog::Edit(knob, typed, along) => self.stage_edit(knob, &typed, along),
@@ -149,7 +151,13 @@ impl App {
     }
 
     pub fn exported(&self, profile: &Profile, format: Format) -> String {
-        let review = profile.review(self.settings().map(|settings| settings.release), false);
+        let mut review = profile
+            .clone()
+            .for_schedd(self.local_name.as_deref())
+            .review(self.settings().map(|settings| settings.release), false);
+        if profile.knobs.iter().any(|(name, path)| knob::places_the_queue(name) && self.is_in_memory(path.as_ref())) {
+            review.risk = Risk::Queue;
+        }
         export::render(format, profile, &review).unwrap_or_else(|error| error.to_string())
     }
 }

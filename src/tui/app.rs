@@ -1,5 +1,7 @@
 //! All that the dashboard knows.
 
+use std::path::Path;
+
 use ratatui::layout::Rect;
 
 use super::{
@@ -79,6 +81,9 @@ pub struct App {
     pub look: Look,
     /// It was opened from the fleet, and can go back there.
     pub is_visit: bool,
+    /// Only --pool was given, so this host may well have no schedd.
+    pub is_for_a_pool: bool,
+    pub local_name: Option<String>,
     pub size: Rect,
     pub screen: Screen,
     /// The chosen row of each screen's list.
@@ -90,6 +95,7 @@ pub struct App {
     pub dialog: Option<Dialog>,
     pub search: String,
     pub staged: Proposal,
+    pub is_applying_staged: bool,
     /// The names of the profiles that are shown side by side.
     pub compared: Vec<String>,
 
@@ -124,6 +130,9 @@ impl App {
             preferences,
             look,
             is_visit: false,
+            is_for_a_pool: false,
+            local_name: None,
+            is_applying_staged: false,
             size: Rect::default(),
             screen: Screen::Overview,
             selected: Default::default(),
@@ -232,6 +241,37 @@ impl App {
         };
         let remedies = [&finding.remedy].into_iter().chain(&finding.alternatives);
         Some((finding, remedies.filter(|remedy| !remedy.changes.is_empty()).collect()))
+    }
+
+    /// Findings come, go and change places, and the keys must go on meaning the one that was chosen.
+    pub fn keeping_the_choice<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
+        if self.screen != Screen::Advice {
+            return change(self);
+        }
+        let identity = |finding: &Finding| (finding.rule, finding.location.clone());
+        let action = |app: &Self| {
+            app.options()
+                .and_then(|(_, remedies)| Some(remedies.get(app.option.checked_rem(remedies.len())?)?.action.clone()))
+        };
+        let (chosen, meant) = (self.findings().get(self.row()).map(|finding| identity(finding)), action(self));
+        let result = change(self);
+        let is_chosen = |finding: &&Finding| Some(identity(finding)) == chosen;
+        if !self.findings().get(self.row()).is_some_and(is_chosen) {
+            self.selected[Screen::Advice as usize] = self.findings().iter().position(is_chosen).unwrap_or(0);
+        }
+        let remedies = self.options().filter(|(finding, _)| is_chosen(finding)).map(|(_, remedies)| remedies);
+        self.option = remedies
+            .and_then(|remedies| remedies.iter().position(|remedy| Some(&remedy.action) == meant.as_ref()))
+            .unwrap_or(0);
+        result
+    }
+
+    /// By the storage that is being watched, since the drawing thread may not look.
+    pub fn is_in_memory(&self, path: &Path) -> bool {
+        let known =
+            self.metrics.iter().flat_map(|metrics| &metrics.storage).filter(|storage| path.starts_with(&storage.path));
+        let nearest = known.max_by_key(|storage| storage.path.as_os_str().len());
+        nearest.is_some_and(|storage| storage.volume.as_ref().is_ok_and(|volume| volume.mount.is_in_memory()))
     }
 
     /// `None` for a screen that has no list.

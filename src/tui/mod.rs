@@ -98,7 +98,10 @@ impl View {
             Source::Demo(_) => (Mode::Demo, Screen::Overview),
         };
         let mut app = App::new(mode, preferences.clone(), Look::of(preferences));
-        app.screen = screen;
+        (app.screen, app.is_for_a_pool) = (screen, screen == Screen::Fleet);
+        if let Source::Live(live) = &source {
+            app.local_name = live.options.local_name.clone();
+        }
         Self { app, feed: Feed::start(source, sender.clone()), worker: Worker::new(sender, shelf.clone()) }
     }
 

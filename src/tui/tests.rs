@@ -11,6 +11,7 @@ use super::{
 use crate::{
     change::{Intent, Scratch},
     condor::{Counters, Listing},
+    finding::{About, Finding, Severity},
     fleet::{Contact, Member},
     knob::Risk,
     report::Look,
@@ -240,4 +241,13 @@ proptest! {
 fn any_key() -> impl Strategy<Value = KeyCode> {
     let bound = ON_SCREENS.iter().chain(&IN_DIALOGS).flat_map(|binding| binding.keys).map(|(key, _)| *key);
     select(bound.chain("0123456789é".chars().map(KeyCode::Char)).chain([KeyCode::Esc; 6]).collect::<Vec<_>>())
+}
+
+#[test]
+fn the_choice_follows_its_finding_when_a_graver_one_comes() {
+    let mut app = showing(Mode::Live, 30);
+    press(&mut app, "5o");
+    let graver = Finding::new(&About { name: "x", text: "" }, Severity::Critical, "graver");
+    app.update(Event::Config(app.recorded.clone().unwrap(), vec![graver]));
+    assert_eq!((app.row(), app.chosen().unwrap().knobs.into_keys().collect()), (1, vec!["CONDOR_FSYNC".to_owned()]));
 }

@@ -18,10 +18,16 @@ const FLEET_INTERVAL: f64 = 30.0;
 impl App {
     pub fn update(&mut self, event: Event) -> Option<Effect> {
         match event {
-            Event::Key(key) => return self.press(key),
-            Event::Mouse(mouse) => return self.point(mouse),
+            Event::Key(key) => self.press(key),
+            Event::Mouse(mouse) => self.point(mouse),
+            news => self.keeping_the_choice(|app| app.learn(news)),
+        }
+    }
+
+    fn learn(&mut self, event: Event) -> Option<Effect> {
+        match event {
             Event::Quit => return Some(Effect::Quit),
-            Event::Redraw | Event::Visited(..) => {}
+            Event::Key(_) | Event::Mouse(_) | Event::Redraw | Event::Visited(..) => {}
             Event::Unavailable(reason) => self.unavailable = Some(reason),
             Event::Offline => (self.mode, self.screen) = (Mode::Offline, Screen::Config),
             Event::Ready(_, scratch) => self.scratch = scratch,
@@ -66,12 +72,12 @@ impl App {
             Event::Tried(proposal, page) => self.open(Dialog::Tried(proposal, page)),
             Event::Finished(ending, page) => {
                 self.open(Dialog::Message(ending.title(), page));
-                if matches!(ending, Ending::Changed | Ending::Unconfirmed) {
+                if ending == Ending::Changed && self.is_applying_staged {
                     self.staged = Proposal::default();
-                    if self.mode == Mode::Live {
-                        self.start_a_new_window();
-                        return Some(Effect::Steer(Steer::Refresh));
-                    }
+                }
+                if matches!(ending, Ending::Changed | Ending::Unconfirmed) && self.mode == Mode::Live {
+                    self.start_a_new_window();
+                    return Some(Effect::Steer(Steer::Refresh));
                 }
             }
         }

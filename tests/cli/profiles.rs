@@ -74,3 +74,10 @@ fn the_disk_probe_leaves_nothing_behind() {
     assert!(contents(&site.path("config.d")).is_empty());
     site.tune(&["probe", "disk", "condor_config"]).refuses(&["not a folder"]);
 }
+
+#[test]
+fn an_export_for_a_named_schedd_speaks_to_it_alone() {
+    let arguments = ["--local-name", "two", "export", "fast-queue-disk", "--set", "JOB_QUEUE_LOG=/fast/log", "--json"];
+    let knobs = Site::new().tune(&arguments).exits(0).json()["knobs"].take();
+    assert_eq!(knobs, serde_json::json!({ "TWO.CONDOR_FSYNC": "true", "TWO.JOB_QUEUE_LOG": "/fast/log" }));
+}

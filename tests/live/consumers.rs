@@ -178,6 +178,14 @@ fn the_units_are_valid_and_their_commands_run() {
     });
     let verified = Ran::of(Command::new("systemd-analyze").args(["verify", "--man=no"]).args(units)).exits(0);
     assert!(!verified.stderr.contains("condor-tune"), "{}", verified.stderr);
+
+    let recording = pool.path("units/schedd.jsonl");
+    assert_eq!(fs::read_to_string(&recording).unwrap().matches("{\"settings\"").count(), 3);
+    fs::write(&recording, fs::read_to_string(&recording).unwrap() + &"\n".repeat((1 << 20) - 1)).unwrap();
+    pool.tune(&["record", recording.to_str().unwrap(), "--rotate", "1", "--duration", "0.1"]).exits(0);
+    pool.tune(&["--replay", recording.to_str().unwrap(), "status"]).exits(0);
+    std::os::unix::fs::symlink(pool.write("empty", ""), pool.path("link")).unwrap();
+    pool.tune(&["record", "../link", "--rotate", "1"]).refuses(&["is not a recording"]);
     let files: Vec<_> = crate::support::contents(&pool.path("units")).into_keys().collect();
     assert_eq!(files, ["condor-tune.prom", "schedd.jsonl", "schedd.jsonl.1"].map(|name| pool.path("units").join(name)));
 }

@@ -14,6 +14,7 @@ on_both_releases!(
     a_schedd_that_starts_in_the_middle_keeps_its_jobs,
     with_the_daemons_stopped_every_step_can_be_recovered,
     a_disk_that_does_not_come_back_retires_nothing,
+    a_switch_that_was_taken_back_by_hand_keeps_the_jobs_since,
 );
 
 const STEPS: &str = "fsync,?rename,?renameat,renameat2,?unlink,unlinkat";
@@ -256,4 +257,18 @@ fn a_disk_that_does_not_come_back_retires_nothing(release: &'static str) {
     fs::rename(&away, &copy).unwrap();
     pool.restart();
     assert_eq!(pool.job_ids(), jobs);
+}
+
+fn a_switch_that_was_taken_back_by_hand_keeps_the_jobs_since(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    let [_, after] = around_the_commit(&mut shuttle);
+    let managed = shuttle.pool.path("config.d/zz-condor-tune.conf");
+    let before = fs::read(&managed).unwrap();
+    shuttle.suffer(Fault::Kill, &after);
+    shuttle.pool.restart();
+    shuttle.pool.submit("queue");
+    fs::write(&managed, before).unwrap();
+    shuttle.finish_trip();
+    shuttle.pool.restart();
+    assert_eq!(shuttle.pool.job_ids().len(), 21);
 }

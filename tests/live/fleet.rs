@@ -1,6 +1,6 @@
 //! Pools with several schedds, and hosts with several configs.
 
-use crate::support::{BINARY, Ran, list, metric, pool::Pool, screen::Screen, wait_for};
+use crate::support::{BINARY, Ran, finding, list, metric, pool::Pool, screen::Screen, wait_for};
 
 on_both_releases!(three_schedds_are_listed_and_one_is_opened_read_only, a_second_config_on_the_host_is_kept_apart);
 
@@ -32,8 +32,9 @@ fn three_schedds_are_listed_and_one_is_opened_read_only(release: &'static str) {
     assert_eq!(spool["knobs"][0]["value"], *busy.path("spool").to_string_lossy());
     first.tune(&["--name", "ap1", "status", "--window", "0.1"]).exits(1);
     first.tune(&["--name", "ap2", "apply", "durable", "--yes"]).refuses(&["read-only"]);
+    first.tune(&["--name", "ap2", "record", "x", "--probe-every", "1"]).refuses(&["Leave out --probe-every"]);
     first.tune(&["--name", "ap2@tset", "status"]).refuses(&["Did you mean ap2@test?"]);
-    assert!(first.tune(&["--name", "ap2", "advise", "--window", "0.5"]).code < 2);
+    finding(&first.tune(&["--name", "ap2", "advise", "--window", "0.5", "--json"]).json(), "other-host");
     first.tune(&["--name", "ap2", "record", "remote.jsonl", "--duration", "0.5"]).exits(0);
     assert_eq!(first.tune(&["--replay", "remote.jsonl", "status", "--json"]).json()["schedd"]["name"], "ap2@test");
     let without_a_config = Ran::of(first.command(BINARY).env("CONDOR_CONFIG", "/nonexistent").args([

@@ -23,6 +23,8 @@ use crate::{
 
 /// After 300 s the master kills a daemon that has not stopped.
 const STOP_WITHIN: Duration = Duration::from_secs(330);
+/// A stop cannot be called off, so it is worth a moment even after Ctrl-C.
+const LEAST_WAIT: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Daemons<'a> {
@@ -34,6 +36,7 @@ pub struct Daemons<'a> {
     account: Option<u32>,
     /// The master refused the very first stop, so there is nothing to start again.
     was_refused: Cell<Option<bool>>,
+    stopping: Cell<Option<Identity>>,
 }
 
 impl<'a> Daemons<'a> {
@@ -47,6 +50,7 @@ impl<'a> Daemons<'a> {
             master_log: config.likely("MASTER_LOG").map(PathBuf::from),
             account: site::daemon_account(config).map(|account| account.uid),
             was_refused: Cell::default(),
+            stopping: Cell::default(),
         })
     }
 
@@ -121,8 +125,10 @@ impl<'a> Daemons<'a> {
             let is_refusal = told.as_ref().is_err_and(|error| !condor::is_timeout(error));
             self.was_refused.set(self.was_refused.get().or(Some(is_refusal)));
             told?;
+            self.stopping.set(before);
             while let Some(daemon) = before.filter(|daemon| daemon.is_alive()).or_else(|| self.running(name)) {
-                ensure!(!(may_give_up && progress.is_cancelled()), "interrupted while waiting for {name} to stop");
+                let gives_up = may_give_up && progress.is_cancelled() && started.elapsed() > LEAST_WAIT;
+                ensure!(!gives_up, "interrupted while waiting for {name} to stop");
                 ensure!(
                     started.elapsed() < STOP_WITHIN,
                     "{name} (pid {}) did not stop in {} s",
@@ -138,6 +144,10 @@ impl<'a> Daemons<'a> {
             }
         }
         Ok(())
+    }
+
+    pub fn is_still_stopping(&self) -> bool {
+        self.stopping.get().is_some_and(Identity::is_alive)
     }
 
     /// False if there is no master. The next one will start them by itself.

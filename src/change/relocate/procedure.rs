@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Daemons, Journal, Places, checks, transfer::Transfer};
+use super::{Daemons, Journal, Places, Relocation, checks, transfer::Transfer};
 use crate::{
     change::{History, managed, schedd::Schedd},
     condor::queue_scan,
@@ -72,15 +72,20 @@ impl<'a> Procedure<'a> {
 
     /// Goes on from wherever an earlier run ended.
     pub fn resume(self) -> Result<Ending> {
-        let Journal { file, before, after, relocation, id, .. } = &self.journal;
+        let Journal { file, before, after, relocation, birth, .. } = &self.journal;
         let (content, committed) = (managed::read(file)?, self.is_committed()?);
         let expected = if committed { &relocation.to } else { &relocation.from };
         ensure!(
             [before, after].contains(&&content) && Places::of(&Settings::of(&self.site.read()?)?)? == *expected,
-            "the config was edited since change {id} was cut off, so it cannot be told which queue is current. Put the \
-             edit back, or see to the queue yourself and remove {}",
-            self.history.path_of(*id, "journal").display()
+            "the config was edited since it was cut off, so it cannot be told which queue is current. Put the edit back"
         );
+        let holds_the_queue =
+            relocation.moves_log() && birth.is_some() && self.check_holds_the_queue(&relocation.to).is_ok();
+        if !committed && holds_the_queue && self.were_written() == [false, true] {
+            // A schedd has used the copy, so the switch was made, and then lost or taken back by hand.
+            self.write_config(after.as_deref())?;
+            return self.finish();
+        }
         self.check_holds_the_queue(expected)?;
         if committed { self.finish() } else { self.undo("it was cut off".to_owned()) }
     }
@@ -91,12 +96,29 @@ impl<'a> Procedure<'a> {
 
     /// A disk that did not come back after a power cut must not pass for a queue that has changed.
     fn check_holds_the_queue(&self, places: &Places) -> Result<()> {
-        let (birth, log) = (&self.journal.birth, &places.queue_log);
+        let Journal { birth, relocation: Relocation { from, to, .. }, .. } = &self.journal;
+        let (log, other) = (&places.queue_log, if places == to { from } else { to });
         ensure!(
             birth.is_none() || queue_scan::birth(log) == *birth && places.spool.join("spool_version").exists(),
-            "{} or {} is missing, or holds another queue. Nothing was touched. Stop the schedd, and mount the disk",
+            "{} or {} is missing, or holds another queue. Stop the schedd, and mount the disk. If that is lost, {} may \
+             still have the queue as it was at the move",
             log.display(),
-            places.spool.display()
+            places.spool.display(),
+            other.queue_log.display()
+        );
+        Ok(())
+    }
+
+    fn check_unused(&self, places: &Places) -> Result<()> {
+        let open = self
+            .schedd()
+            .filter(|_| self.transfers.iter().any(|transfer| transfer.from.is_log()))
+            .and_then(Identity::open_queue_log);
+        let is_in_use = open.is_some_and(|open| is_queue_log(&open, &resolve(&places.queue_log)));
+        ensure!(
+            !is_in_use,
+            "the schedd has {} open, which the config does not name. Do not restart it",
+            places.queue_log.display()
         );
         Ok(())
     }
@@ -151,6 +173,7 @@ impl<'a> Procedure<'a> {
     /// Before the commit point. The copy may be stale, so it is never used: the next attempt copies afresh.
     fn undo(self, why: String) -> Result<Ending> {
         let (id, was_used) = (self.journal.id, self.were_written()[1]);
+        self.check_unused(&self.journal.relocation.to)?;
         let started = self.daemons.start(&self.journal.relocation.stops, self.progress);
         managed::discard_drafts(&self.journal.file)?;
         for Transfer { to, .. } in self.transfers.iter().rev() {
@@ -162,7 +185,9 @@ impl<'a> Procedure<'a> {
                     .say(&format!("The copy was written to, so it may hold jobs. It is kept as {}", retired.display()));
             }
         }
-        let sighting = started.with_context(|| why.clone())?.then(|| self.watch(&self.journal.relocation.from));
+        // One that is still stopping is started again by the master, some seconds after it has.
+        let is_starting = started.with_context(|| why.clone())? && !self.daemons.is_still_stopping();
+        let sighting = is_starting.then(|| self.watch(&self.journal.relocation.from));
         self.journal.close(self.history)?;
         Ok(match &self.journal.taking_back {
             Some(fault) => Ending::Unconfirmed(format!("{fault}, and the change could not be taken back: {why}")),
@@ -202,6 +227,7 @@ impl<'a> Procedure<'a> {
 
     fn retire_the_original(&mut self) -> Result<()> {
         self.check_holds_the_queue(&self.journal.relocation.to)?;
+        self.check_unused(&self.journal.relocation.from)?;
         let was_used = !std::mem::replace(&mut self.journal.retiring, true) && self.were_written()[0];
         self.journal.save(self.history)?;
         for Transfer { from, .. } in self.transfers.iter().rev() {

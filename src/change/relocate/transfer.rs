@@ -80,6 +80,9 @@ impl Side {
 
     /// Renames what is there, so that no schedd can start from it, and gives its new path.
     pub fn retire(&self, id: u64) -> io::Result<Option<PathBuf>> {
+        if !self.folder.try_exists()? {
+            return Ok(None);
+        }
         let (folder, names) = (Folder::open(&self.folder)?, self.names()?);
         if names.is_empty() {
             return folder.sync().map(|()| None);
@@ -99,7 +102,7 @@ impl Side {
 
     /// A draft is only ever our own unfinished copy.
     pub fn discard_draft(&self, id: u64) -> io::Result<()> {
-        if_there(fs::remove_dir_all(Folder::open(&self.folder)?.at(draft_name(id))))
+        if_there(Folder::open(&self.folder).and_then(|folder| fs::remove_dir_all(folder.at(draft_name(id)))))
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    change::{Changer, Mode},
+    change::{Changer, History, Mode},
     condor::Values,
     sample::{Collector, Pace},
     site::{Landmarks, Site},
@@ -32,12 +32,20 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Re
     let changer = Changer { site: site.clone(), state_dir, mode: Mode::Live };
     let (is_remote, (config_changed, new_configs)) = (options.name.is_some(), mpsc::channel());
     if !is_remote {
-        worker::send_history(&changer, events);
         super::config::follow(site, config, events.clone(), move |config, settings| {
             let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
         });
     }
-    send(Event::Ready(Box::new(changer), None));
+    send(Event::Ready(Box::new(changer.clone()), None));
+    // Commands can make changes while we are open.
+    let mut history_stamp = None;
+    let mut follow_the_history = || {
+        let stamp = History::stamp(&changer.state_dir).filter(|_| !is_remote);
+        if std::mem::replace(&mut history_stamp, stamp) != stamp {
+            worker::send_history(&changer, events);
+        }
+    };
+    follow_the_history();
     let Some(mut collector) = collector else {
         send(Event::Offline);
         return Ok(());
@@ -57,6 +65,7 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Re
             send(Event::Running(running.clone()));
         }
         send(Event::Sample(Box::new(sample)));
+        follow_the_history();
         let pause = if std::mem::take(&mut is_first) {
             send(Event::Earlier(watch::earlier(collector.settings())));
             interval.min(FIRST_INTERVAL)

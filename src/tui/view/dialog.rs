@@ -9,7 +9,7 @@ use ratatui::{
 use crate::{
     durability::Durability,
     finding::Change,
-    knob::Knob,
+    knob::{self, Knob},
     report::{self, Page, Tone, explain::Topic, findings::risk_tone},
     tui::{app::App, dialog::Dialog, event::Proposal, worker},
 };
@@ -105,9 +105,9 @@ fn differences(app: &App, proposal: &Proposal) -> Page {
     let Some(settings) = app.settings() else { return page };
     let mut after = settings.clone();
     for (name, value) in profile.knobs.iter().chain(&profile.extra) {
-        let (base, to) = (crate::knob::base_name(name), Some(value.clone()).filter(|value| !value.is_empty()));
+        let (base, to) = (knob::base_name(name), Some(value.clone()).filter(|value| !value.is_empty()));
         let from = settings.get(base).map_or(Some("(not known)"), |setting| setting.in_effect());
-        page.text(match crate::knob::same(base, from, to.as_deref()) {
+        page.text(match knob::same(base, from, to.as_deref()) {
             true => Tone::Faint.cell(format!("{name}: stays {}", from.unwrap_or("unset"))),
             false => Change { knob: name.clone(), from: from.map(str::to_owned), to: to.clone() }.to_string().into(),
         });
@@ -118,18 +118,15 @@ fn differences(app: &App, proposal: &Proposal) -> Page {
     for name in &proposal.unset {
         page.text(format!("{name}: its applied line is removed"));
     }
-    let [now, then] =
-        [(settings, true), (&after, false)].map(|(settings, unknown)| Durability::by_switches(settings, unknown));
-    page.gap().append(report::changes::durability(now, then));
-    let risk = now.risk_of(then);
-    if proposal.unset.is_empty() && !profile.knobs.keys().any(|name| crate::knob::places_the_queue(name)) {
-        page.gap().item("Risk: ", risk_tone(risk).cell(format!("{risk}. {}", risk.loss())));
-    } else {
-        page.gap().item(
-            "Risk: ",
-            risk_tone(risk)
-                .cell(format!("at least {risk}. The plan tells, once it has looked at the files and disks.")),
-        );
+    if !proposal.unset.is_empty() || profile.knobs.keys().any(|name| knob::places_the_queue(name)) {
+        page.gap().text("The plan shows what this does to durability, once it has looked at the files and disks.");
+        return page;
     }
+    let queue_on_disk = !settings.queue_log().is_some_and(|log| app.is_in_memory(&log));
+    let [now, then] = [(settings, true), (&after, false)]
+        .map(|(settings, unknown)| Durability { queue_on_disk, ..Durability::by_switches(settings, unknown) });
+    let risk = now.risk_of(then);
+    page.gap().append(report::changes::durability(now, then));
+    page.gap().item("Risk: ", risk_tone(risk).cell(format!("{risk}. {}", risk.loss())));
     page
 }

@@ -44,6 +44,10 @@ fn verdict(app: &App) -> (Tone, String) {
     };
     let gravest = app.findings().first().map(|finding| finding.severity);
     match (metrics.schedd.state, advice.bottleneck) {
+        (State::Down | State::Unresponsive, _) if app.is_for_a_pool && app.screen == Screen::Fleet => {
+            (Tone::Plain, "The pool".to_owned())
+        }
+        (State::Down | State::Unresponsive, _) if metrics.is_remote => (Tone::Bad, "NO ANSWER".to_owned()),
         (State::Down, _) => (Tone::Bad, "DOWN: the schedd is not running".to_owned()),
         (State::Unresponsive, Bottleneck::Unknown) => (Tone::Bad, "STUCK: the schedd does not answer".to_owned()),
         (State::Unresponsive, cause) => (Tone::Bad, format!("STUCK: {}", cause.describe())),

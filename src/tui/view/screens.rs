@@ -186,7 +186,11 @@ fn fleet(app: &App) -> Content {
 
 fn history(app: &App) -> Page {
     let mut page = Page::default();
-    if !matches!(app.mode, Mode::Replay | Mode::Remote) {
+    if app.mode == Mode::Remote {
+        page.text(report::status::ELSEWHERE);
+        return page;
+    }
+    if app.mode != Mode::Replay {
         page.heading("Changes").append(report::changes::history(&app.history));
     }
     page.gap().append(report::status::earlier(&app.earlier));
