@@ -247,6 +247,9 @@ fn gain(saved: f64, from_what: &str) -> Option<Gain> {
 
 impl Advice {
     pub fn to_profile(&self) -> Profile {
-        Profile::of_changes("advice", self.findings.iter().flat_map(|finding| &finding.remedy.changes))
+        let followed = self.findings.iter().filter(|finding| !finding.remedy.changes.is_empty());
+        let reasons: Vec<&str> = followed.clone().map(|finding| finding.summary.as_str()).collect();
+        let description = (!reasons.is_empty()).then(|| reasons.join(". "));
+        Profile { description, ..Profile::of_changes("advice", followed.flat_map(|finding| &finding.remedy.changes)) }
     }
 }

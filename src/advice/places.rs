@@ -31,7 +31,7 @@ pub struct SyncTime {
 impl SyncTime {
     pub fn describe(self) -> String {
         let how = if self.probed { "probed" } else { "estimated from the device's mean since boot" };
-        format!("{} a sync, {how}", units::seconds(self.seconds))
+        format!("{} a sync ({how})", units::seconds(self.seconds))
     }
 }
 

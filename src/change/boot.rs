@@ -93,7 +93,7 @@ impl BootCheck<'_> {
     }
 
     fn boot(&self, tuning: &Tuning) -> Result<()> {
-        let yard = Yard::open(self.after, &[], &[], MIB)?;
+        let yard = Yard::open(&[], &[], MIB)?;
         let layout = Blueprint { name: "boot", site: self.after, tuning, job_logs: None }.build(&yard)?;
         yard.hand_over()?;
         let mut sandbox = Sandbox::start(&yard, self.tools, layout)?;

@@ -23,6 +23,7 @@ pub use counters::{Counters, Timed};
 pub use directory::Listing;
 
 use crate::{
+    host::accounts::Account,
     release::Release,
     sys::program::{self, Failure, Output},
 };
@@ -99,8 +100,18 @@ impl Tools {
     }
 
     /// Submits to the schedd at `address`, or with `dry` only does the tool's own part of that.
-    pub fn submit(&self, address: &Address, description: &str, dry: bool, patience: Duration) -> Result<()> {
+    pub fn submit(
+        &self,
+        address: &Address,
+        description: &str,
+        dry: bool,
+        account: Option<&Account>,
+        patience: Duration,
+    ) -> Result<()> {
         let mut command = self.command("condor_submit");
+        if let Some(account) = account {
+            command.uid(account.uid).gid(account.gid).env_remove("HOME");
+        }
         command.env("_CONDOR_SCHEDD_ADDRESS_FILE", &address.file).env("_CONDOR_SCHEDD_HOST", "").current_dir("/");
         command.args(if dry { ["-dry-run", "/dev/null"].as_slice() } else { &["-terse"] }).arg("-");
         succeed(&mut command, description, patience).map(drop)

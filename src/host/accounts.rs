@@ -45,11 +45,20 @@ pub struct Account {
 
 impl Account {
     /// `nobody` if we are root, and else ourselves.
-    pub fn for_sandbox() -> Option<Self> {
+    pub fn unprivileged() -> Option<Self> {
         let id = |field| local_account(|fields| fields[0] == "nobody", field)?.parse().ok();
         let ourselves = (unistd::geteuid().as_raw(), unistd::getegid().as_raw());
         let (uid, gid) = if crate::sys::is_root() { (id(2)?, id(3)?) } else { ourselves };
         Some(Self { uid, gid, groups: vec![gid] })
+    }
+
+    /// Whoever ran `sudo`, or else `nobody`.
+    pub fn behind_root() -> Option<Self> {
+        let id = |name| std::env::var(name).ok()?.parse().ok().filter(|id| *id != 0);
+        id("SUDO_UID")
+            .zip(id("SUDO_GID"))
+            .map(|(uid, gid)| Self { uid, gid, groups: vec![gid] })
+            .or_else(Self::unprivileged)
     }
 
     /// From `CONDOR_IDS` (`uid.gid`), else the `condor` account, else whoever runs a personal pool.

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    condor::{Address, Tools},
+    condor::{self, Address, Tools},
+    host::accounts::Account,
     sys::{self, interrupt},
     units,
 };
@@ -50,9 +51,14 @@ fn description(marker: &str) -> String {
 pub fn run(tools: &Tools, address: &Address, count: usize) -> Result<SubmitProbe> {
     let marker = format!("{}-{:.6}", std::process::id(), sys::now());
     let job = description(&marker);
-    let timed = |dry| {
+    // A schedd takes root for `condor`, and lets that account own no jobs.
+    let mut stand_in = sys::is_root().then(Account::behind_root).flatten();
+    let mut timed = |dry| loop {
         let before = sys::now();
-        tools.submit(address, &job, dry, PATIENCE).map(|()| sys::now() - before)
+        match tools.submit(address, &job, dry, stand_in.as_ref(), PATIENCE) {
+            Err(error) if stand_in.is_some() && !condor::is_timeout(&error) => stand_in = None,
+            submitted => return submitted.map(|()| sys::now() - before),
+        }
     };
     let before =
         tools.counters(address, PATIENCE).context("the schedd does not answer, so nothing was submitted")?.fsync;

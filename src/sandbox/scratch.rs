@@ -16,8 +16,11 @@ use nix::{
 };
 
 use crate::{
-    config::Config,
-    host::{accounts::Account, mounts::Volume, process},
+    host::{
+        accounts::{self, Account},
+        mounts::Volume,
+        process,
+    },
     probe::disk,
     site::DISK_PATIENCE,
     sys::{self, errand, files, tree::Folder},
@@ -44,29 +47,24 @@ pub struct Yard {
 
 impl Yard {
     /// With room for `budget` bytes on the file system of each of `near`, outside `spools` where the mount allows.
-    pub fn open(config: &Config, near: &[PathBuf], spools: &[PathBuf], budget: u64) -> Result<Self> {
-        let mut volumes: Vec<Volume> = Vec::new();
-        let nobody = Account::for_sandbox();
-        let is_reachable = |folder: &PathBuf| folder.is_dir() && nobody.as_ref().is_none_or(|us| us.can_enter(folder));
+    pub fn open(near: &[PathBuf], spools: &[PathBuf], budget: u64) -> Result<Self> {
+        let account = Account::unprivileged().context("there is no account `nobody` to run it as. Add one")?;
+        let is_reachable = |folder: &PathBuf| folder.is_dir() && account.can_enter(folder);
         let temporary = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()].into_iter().find(is_reachable);
+        let mut volumes: Vec<Volume> = Vec::new();
         for path in [temporary.context("there is no temporary folder. Set TMPDIR")?].iter().chain(near) {
-            let (owned, spools) = (path.clone(), spools.to_vec());
-            let found = errand::within(DISK_PATIENCE, move || site_for(&owned, &spools));
-            let volume = found.with_context(|| format!("the file system of {} does not answer", path.display()))??;
-            if volumes.iter().all(|known| known.mount.device != volume.mount.device) {
-                volumes.push(volume);
+            let (owned, spools, account) = (path.clone(), spools.to_vec(), account.clone());
+            let found = errand::within(DISK_PATIENCE, move || {
+                Volume::of(&owned).map(|volume| (volume.mount.device, site_for(&owned, &spools, &account)))
+            });
+            let (device, site) =
+                found.with_context(|| format!("the file system of {} does not answer", path.display()))??;
+            if volumes.iter().all(|known| known.mount.device != device) {
+                volumes.push(site?);
             }
         }
-        // `nobody` cannot write to the real queue, whatever goes wrong. But it cannot get everywhere.
-        let accounts: Vec<Account> = nobody.into_iter().chain(crate::site::daemon_account(config)).collect();
-        volumes.iter().for_each(|volume| sweep(&volume.path, &accounts));
-        let barred = |account: &Account| volumes.iter().find(|volume| !account.can_enter(&volume.path));
-        let account =
-            accounts.iter().find(|account| account.uid != 0 && barred(account).is_none()).with_context(|| {
-                let folder = accounts.last().and_then(barred).unwrap_or(&volumes[0]).path.display();
-                format!("no unprivileged account can enter {folder}. Name another folder on that file system")
-            })?;
-        let mut yard = Self { account: account.clone(), plots: Vec::new() };
+        volumes.iter().for_each(|volume| sweep(&volume.path, &account));
+        let mut yard = Self { account, plots: Vec::new() };
         for volume in volumes {
             check_room(&volume.path, budget)?;
             let folder = volume.path.clone();
@@ -134,13 +132,20 @@ impl Drop for Yard {
     }
 }
 
-/// The folder to put scratch in, to be on the file system of `path`.
-fn site_for(path: &Path, spools: &[PathBuf]) -> Result<Volume> {
-    let real = files::resolve(path);
-    let inside = Volume::of(real.ancestors().find(|part| part.is_dir()).unwrap_or(&real))?;
-    let spool = spools.iter().map(|spool| files::resolve(spool)).find(|spool| inside.path.starts_with(spool));
-    let outside = spool.map(|spool| Volume::of(files::folder_of(&spool))).transpose()?;
-    Ok(outside.filter(|outside| outside.mount.device == inside.mount.device).unwrap_or(inside))
+/// The nearest folder to `path` on its file system that `account` can enter, and if possible outside `spools`.
+fn site_for(path: &Path, spools: &[PathBuf], account: &Account) -> Result<Volume> {
+    let volume = Volume::of(path)?;
+    let on_the_mount = volume.path.ancestors().take_while(|folder| folder.starts_with(&volume.mount.point));
+    let usable: Vec<&Path> = on_the_mount.filter(|folder| folder.is_dir() && account.can_enter(folder)).collect();
+    let is_outside = |folder: &&&Path| !spools.iter().any(|spool| folder.starts_with(files::resolve(spool)));
+    let folder = usable.iter().find(is_outside).or(usable.first()).with_context(|| {
+        format!(
+            "{} cannot enter {}. Let others pass through it: chmod o+x",
+            accounts::name_of(account.uid),
+            volume.mount.point.display()
+        )
+    })?;
+    Ok(Volume { path: folder.to_path_buf(), ..volume.clone() })
 }
 
 fn check_room(folder: &Path, budget: u64) -> Result<()> {
@@ -155,9 +160,9 @@ fn check_room(folder: &Path, budget: u64) -> Result<()> {
 }
 
 /// Removes what a killed run left in `folder`, and its folders elsewhere.
-fn sweep(folder: &Path, accounts: &[Account]) {
+fn sweep(folder: &Path, account: &Account) {
     let is_scratch = |path: &PathBuf| {
-        let is_ours = |uid| uid == nix::unistd::geteuid().as_raw() || accounts.iter().any(|account| account.uid == uid);
+        let is_ours = |uid| [nix::unistd::geteuid().as_raw(), account.uid].contains(&uid);
         path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
             && path.symlink_metadata().is_ok_and(|about| about.is_dir() && is_ours(about.uid()))
     };

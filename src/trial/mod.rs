@@ -97,7 +97,7 @@ impl Trial {
             all.filter(|(name, _)| names.contains(&name.as_str())).map(|(_, (_, path))| path.clone()).collect()
         };
         let near = [paths_of(&TIMED_PATHS), Vec::from_iter(self.job_logs.clone())].concat();
-        let yard = Yard::open(&config, &near, &paths_of(&["SPOOL"]), self.budget())?;
+        let yard = Yard::open(&near, &paths_of(&["SPOOL"]), self.budget())?;
         let mut layouts = Vec::new();
         for (number, Contestant { name, tuning, .. }) in contestants.iter().enumerate() {
             let job_logs = self.job_logs.as_deref();

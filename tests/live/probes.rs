@@ -7,7 +7,11 @@ use crate::support::{
     seconds, wait_until,
 };
 
-on_both_releases!(the_submit_probe_matches_a_stopwatch_and_leaves_no_job, probe_jobs_go_away_however_we_end);
+on_both_releases!(
+    the_submit_probe_matches_a_stopwatch_and_leaves_no_job,
+    probe_jobs_go_away_however_we_end,
+    root_can_probe_where_it_may_own_no_job
+);
 
 fn the_submit_probe_matches_a_stopwatch_and_leaves_no_job(release: &'static str) {
     let pool = Pool::prepare(release).slow("spool", SLOW_DISK).start("");
@@ -15,22 +19,22 @@ fn the_submit_probe_matches_a_stopwatch_and_leaves_no_job(release: &'static str)
     let job = pool.write("work/job", "executable = /bin/true\nhold = true\nqueue\n");
     // In turns, so that a noisy moment falls on both.
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..5 {
-        let probe = pool.tune(&["probe", "submit", "--count", "7", "--json"]).exits(0).json();
+    for _ in 0..21 {
+        let probe = pool.tune(&["probe", "submit", "--count", "3", "--json"]).exits(0).json();
         let figure = |name: &str| probe[name].as_f64().unwrap();
         assert!(
-            probe["count"] == 7
+            probe["count"] == 3
                 && figure("p99") >= figure("p50")
                 && figure("fsync") >= 0.025
                 && figure("tool_startup") > 0.0
         );
         ours.push(figure("p50"));
-        theirs.extend((0..7).map(|_| seconds(|| drop(Ran::of(pool.command("condor_submit").arg(&job)).exits(0)))));
+        theirs.extend((0..3).map(|_| seconds(|| drop(Ran::of(pool.as_user("condor_submit").arg(&job)).exits(0)))));
     }
     let (ours, theirs) = (median(ours), median(theirs));
     println!("median submit: ours {ours:.4}, theirs {theirs:.4}");
     assert!((ours / theirs - 1.0).abs() <= 0.15, "ours {ours}, theirs {theirs}");
-    wait_until("only the other jobs to be left", || pool.jobs(&["ClusterId"]).len() == 36);
+    wait_until("only the other jobs to be left", || pool.jobs(&["ClusterId"]).len() == 64);
     assert_eq!(pool.jobs(&["CondorTuneProbe", "JobStatus"])[0], "someone else's 5");
 }
 
@@ -81,4 +85,12 @@ fn the_spool_probe_names_who_fills_it() {
     Ran::of(pool.as_user("condor_submit").args(["-spool", &job])).exits(0);
     let owners = pool.tune(&["probe", "spool", "--json"]).exits(0).json()["owners"].take();
     assert!(list(&owners)[0]["owner"] == "games" && owners[0]["bytes"].as_u64().unwrap() >= 3 << 20, "{owners:#}");
+}
+
+fn root_can_probe_where_it_may_own_no_job(release: &'static str) {
+    let pool = Pool::prepare(release).with_an_account_named_condor().start("");
+    let job = pool.write("work/job", "executable = /bin/true\nhold = true\nqueue\n");
+    pool.condor("condor_submit", &[&job]).exits(1);
+    assert_eq!(pool.tune(&["probe", "submit", "--count", "2", "--json"]).exits(0).json()["count"], 2);
+    wait_until("the probe's jobs to go", || pool.jobs(&["ClusterId"]).is_empty());
 }

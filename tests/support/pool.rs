@@ -130,8 +130,25 @@ impl Pool {
             .exits(0);
     }
 
+    /// As on a packaged install. Only the daemons see that name.
+    pub fn with_an_account_named_condor(self) -> Self {
+        let (daemon, accounts) =
+            (User::from_name("daemon").unwrap().unwrap(), fs::read_to_string("/etc/passwd").unwrap());
+        self.write("passwd", &format!("condor:x:{}:{}::/nonexistent:/bin/false\n{accounts}", daemon.uid, daemon.gid));
+        self
+    }
+
     fn script(&self) -> Command {
-        Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/pool"))
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/pool");
+        if !self.path("passwd").exists() {
+            return Command::new(script);
+        }
+        let mut command = Command::new("unshare");
+        command
+            .args(["--mount", "sh", "-c", r#"mount --bind "$0" /etc/passwd && exec "$@""#])
+            .arg(self.path("passwd"))
+            .arg(script);
+        command
     }
 
     pub fn stop(&self) {
