@@ -20,8 +20,9 @@ use crate::{
 const FORMAT_LINE: &str = "# format: 1";
 const HEADER: &str = "# Written by condor-tune. Change it with `apply`; undo with `rollback`.";
 const QUEUE_WARNING: &str = "\
-# DO NOT REMOVE OR PURGE THIS FILE. It says where the job queue is. Without it the schedd starts with an
-# empty queue and every job is lost. To move the queue back, use `condor-tune rollback --restart`.
+# DO NOT REMOVE OR PURGE THIS FILE. It says where the job queue is.
+# Without it the schedd starts with an empty queue, and every job is lost.
+# To move the queue back, use `condor-tune rollback --restart`.
 ";
 /// HTCondor never reads a subfolder, whatever the site's exclusion pattern is.
 const DRAFTS: &str = ".condor-tune-drafts";

@@ -79,6 +79,9 @@ impl Changer {
         if relocates {
             relocation.stops = self.daemons_to_stop(&seen, &relocation.schedd, bystanders.followers)?;
             self.inspect(&mut plan, &relocation, &seen.preview.config, &history)?;
+        } else if moves {
+            // A rehearsal shows what the real thing would do.
+            relocation.stops.push(relocation.schedd.clone());
         } else if !waiting.is_empty() {
             plan.notes.push(format!(
                 "Takes effect at the next restart, which --restart makes: {}.",

@@ -81,3 +81,17 @@ fn an_export_for_a_named_schedd_speaks_to_it_alone() {
     let knobs = Site::new().tune(&arguments).exits(0).json()["knobs"].take();
     assert_eq!(knobs, serde_json::json!({ "TWO.CONDOR_FSYNC": "true", "TWO.JOB_QUEUE_LOG": "/fast/log" }));
 }
+
+#[test]
+fn every_format_carries_the_steps_of_a_move() {
+    for format in ["condor", "puppet", "ansible", "env", "json"] {
+        let exported =
+            Site::new().tune(&["export", "balanced", "--set", "SPOOL=/fast", "--format", format]).exits(0).stdout;
+        let is_comment =
+            |words| exported.lines().any(|line| line.contains(words) && (format == "json" || line.starts_with("# ")));
+        assert!(
+            is_comment("WARNING") && is_comment("condor_off") && !exported.contains("condor_reconfig"),
+            "{exported}"
+        );
+    }
+}

@@ -43,9 +43,9 @@ pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, until: f64, are
     frame.render_widget(Sparkline::default().data(bars).max(steps as u64).style(Color::Cyan), drawn);
 
     let axis = Rect { y: plot.bottom(), height: 1, ..plot }.intersection(frame.area());
-    let since = Tone::Faint.span(format!("-{}", units::age(points.first().map_or(0.0, |first| until - first.time))));
-    let now = Tone::Faint.span("now");
-    let left = drawn.x.min(axis.right().saturating_sub((since.width() + now.width()) as u16 + 1)).max(axis.x);
+    let since = Tone::Faint.span(format!(" -{} ", units::age(points.first().map_or(0.0, |first| until - first.time))));
+    let now = Tone::Faint.span(" now");
+    let left = drawn.x.min(axis.right().saturating_sub((since.width() + now.width()) as u16)).max(axis.x);
     frame.render_widget(since, Rect { x: left, width: axis.right().saturating_sub(left), ..axis });
     frame.render_widget(Line::from(now).right_aligned(), axis);
     for (column, _) in drawn.columns().zip(&points).filter(|(_, point)| point.follows_a_change) {
