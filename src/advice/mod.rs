@@ -62,6 +62,8 @@ pub const RULES: [Rule; 18] = [
 
 /// A cause that takes this share of the schedd's time holds it back.
 const HOLDS_BACK: f64 = 0.15;
+/// Past this, one point of the schedd's time moves a gain by 5% or more.
+const ROUGH_ABOVE: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -242,7 +244,9 @@ fn gain(saved: f64, from_what: &str) -> Option<Gain> {
          {speedup:.1} times as fast",
         units::percent(saved)
     );
-    Some(Gain { speedup, arithmetic })
+    let doubt =
+        if speedup > ROUGH_ABOVE { ". A gain this large is only a rough guide, and `trial` measures it" } else { "" };
+    Some(Gain { speedup, arithmetic: arithmetic + doubt })
 }
 
 impl Advice {

@@ -44,7 +44,11 @@ impl Tuning {
         let essential = [
             ("SPOOL", Kind::Folder, settings.path("SPOOL")),
             ("JOB_QUEUE_LOG", Kind::File, settings.queue_log()),
-            ("SCHEDD_LOG", Kind::File, settings.path("SCHEDD_LOG").filter(|path| path.is_absolute())),
+            (
+                "SCHEDD_LOG",
+                Kind::File,
+                settings.path("SCHEDD_LOG").filter(|path| path.is_absolute() && !path.starts_with("/dev")),
+            ),
         ];
         for (name, kind, path) in essential {
             tuning.paths.extend(path.map(|path| (name.to_owned(), (kind, path))));

@@ -123,7 +123,8 @@ impl Trial {
             timed.push((Workload::Dag, time_dags(&sandboxes, progress)?));
         }
         if self.job_logs.is_none() {
-            notes.push("Job logs were in the temporary folder. Name your users' storage with --log-dir.".to_owned());
+            let remedy = "Name your users' storage with --log-dir, or with log_dir in the settings.";
+            notes.push(format!("Job logs were in the temporary folder. {remedy}"));
         }
         let verdicts = |(number, contestant): (usize, &Contestant)| -> Vec<Verdict> {
             timed
