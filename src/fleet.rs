@@ -78,6 +78,11 @@ fn age_of(listing: &Listing) -> f64 {
     listing.heard.map_or(0.0, |heard| (sys::now() - heard).max(0.0))
 }
 
+/// A figure of its ad, which is as old as the ad.
+fn told(listing: &Listing, figure: Option<f64>) -> Reading {
+    Reading::measured(figure.ok_or_else(|| "not in its ad".to_owned()), "the collector").aged(Some(age_of(listing)))
+}
+
 /// Twice if there is time, since only differences tell what it does now.
 fn ask(tools: &Tools, listing: &Listing, started: Instant, wait: Duration) -> Member {
     let Some(address) = &listing.address else {
@@ -103,17 +108,13 @@ fn ask(tools: &Tools, listing: &Listing, started: Instant, wait: Duration) -> Me
 
 impl Member {
     pub fn listed(listing: &Listing, state: Contact, trouble: Option<String>) -> Self {
-        let told = |figure: Option<f64>| {
-            Reading::measured(figure.ok_or_else(|| "not in its ad".to_owned()), "the collector")
-                .aged(Some(age_of(listing)))
-        };
         let untold = || Reading::measured(Err("the collector does not have it".to_owned()), "DCfsync");
         let metrics = Figures {
-            duty_cycle: told(listing.duty_cycle),
+            duty_cycle: told(listing, listing.duty_cycle),
             fsync_rate: untold(),
             fsync_latency: untold(),
-            jobs_queued: told(listing.queued),
-            jobs_running: told(listing.running),
+            jobs_queued: told(listing, listing.queued),
+            jobs_running: told(listing, listing.running),
         };
         Self { name: listing.name.clone(), version: listing.release, state, trouble, metrics }
     }
@@ -135,7 +136,7 @@ impl Member {
             // One too swamped to answer twice must not pass for healthy by its lifelong mean.
             duty_cycle: match now.and_then(|now| now.duty_cycle) {
                 Some(duty) => figure(Some(duty), None),
-                None => Self::listed(listing, Contact::Ok, None).metrics.duty_cycle,
+                None => told(listing, listing.duty_cycle),
             },
             fsync_rate: figure(now.and_then(|now| now.fsync_rate), syncs.map(|syncs| syncs.count).zip(first.lifetime)),
             fsync_latency: figure(

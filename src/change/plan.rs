@@ -4,11 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{
-    reach::Affected,
-    relocate::{Journal, Relocation},
-    schedd::Schedd,
-};
+use super::{reach::Affected, relocate::Relocation, schedd::Schedd};
 use crate::{
     config::Settings,
     durability::Durability,
@@ -49,11 +45,9 @@ pub struct Plan {
     /// Before and after.
     #[serde(skip)]
     pub durability: [Durability; 2],
+    /// `None` if an interrupted change comes first, and this plan is only about that.
     #[serde(skip)]
     pub(super) work: Option<Box<Details>>,
-    /// An interrupted change comes before any other, so then this plan is only about that.
-    #[serde(skip)]
-    pub(super) unfinished: Option<Box<Journal>>,
 }
 
 #[derive(Clone)]
@@ -74,7 +68,7 @@ impl Plan {
     }
 
     pub fn recovers(&self) -> bool {
-        self.unfinished.is_some()
+        self.work.is_none()
     }
 
     /// Neither the file nor the running schedd would change. Of a silent schedd that cannot be said.

@@ -165,11 +165,10 @@ impl Changer {
         };
         Ok(Plan {
             action: format!("{verb} change {}, which was cut off", journal.id),
-            file: journal.file.clone(),
+            file: journal.file,
             steps: vec![step.to_owned()],
             before: content.clone(),
             after: content,
-            unfinished: Some(Box::new(journal)),
             ..Plan::default()
         })
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::relocate::Daemons;
 use crate::{
     config::{Config, Expander},
     knob,
@@ -29,10 +30,7 @@ pub fn of(
     let mut listed: BTreeSet<String> =
         config.list("DAEMON_LIST").iter().map(|name| name.to_ascii_lowercase()).collect();
     listed.insert(schedd.to_ascii_lowercase());
-    let is_schedd = |name: &String| {
-        name.eq_ignore_ascii_case(schedd)
-            || config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"))
-    };
+    let is_schedd = |name: &String| name.eq_ignore_ascii_case(schedd) || Daemons::is_a_schedd(config, name);
     let mut reached: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for line in lines.iter().filter(|line| !only_repeats_a_value(line, [before, config])) {
         let base = knob::base_name(line);

@@ -246,8 +246,7 @@ impl Config {
 
     /// A first assignment of `TRUE` over a default of `true` leaves the default's spelling.
     fn spelt_as_default(&self, name: &str, raw: String) -> String {
-        let is_truth = ["true", "false"].iter().any(|truth| truth.eq_ignore_ascii_case(&raw));
-        let default = (is_truth && !self.entries.contains_key(&name.to_ascii_uppercase()))
+        let default = (knob::is_truth(&raw) && !self.entries.contains_key(&name.to_ascii_uppercase()))
             .then(|| self.builtins.raw(knob::base_name(name), self));
         default
             .and_then(Result::ok)

@@ -142,9 +142,12 @@ pub fn base_name(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
 
+pub fn is_truth(text: &str) -> bool {
+    ["true", "false"].iter().any(|truth| truth.eq_ignore_ascii_case(text))
+}
+
 /// Whether two values mean the same. Outside the catalogue only their text can tell.
 pub fn same(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
-    let is_truth = |text: &str| ["true", "false"].iter().any(|truth| truth.eq_ignore_ascii_case(text));
     let is_same_truth = || one.zip(other).is_some_and(|(one, other)| is_truth(one) && one.eq_ignore_ascii_case(other));
     find(name).map_or_else(|| one == other || is_same_truth(), |knob| knob.same(one, other))
 }

@@ -6,7 +6,7 @@ mod tuning;
 
 use std::{
     os::unix::process::CommandExt,
-    path::{Path, PathBuf},
+    path::Path,
     process::{Child, Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -85,8 +85,7 @@ impl<'a> Sandbox<'a> {
     }
 
     fn last_words(&self) -> Option<String> {
-        let early =
-            PathBuf::from(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&self.layout.early_errors)));
+        let early = files::path_of(&self.layout.early_errors);
         let [log, early] =
             [&self.layout.daemon_log, &early].map(|file| files::read_tail(file, 64 * KIB).unwrap_or_default());
         let fatal = log.lines().chain(early.lines()).rev().find_map(|line| line.split_once("ERROR \""));

@@ -5,10 +5,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs::{self, File, FileTimes, Metadata, OpenOptions},
     io::{self, BufRead, BufReader, Read, Seek},
-    os::{
-        fd::AsRawFd,
-        unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown, lchown, symlink},
-    },
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown, lchown, symlink},
     path::{Path, PathBuf},
 };
 
@@ -44,7 +41,7 @@ impl Folder {
 
     /// A path to an entry, good for as long as this is open.
     pub fn at(&self, name: impl AsRef<Path>) -> PathBuf {
-        Path::new("/proc/self/fd").join(self.0.as_raw_fd().to_string()).join(name)
+        super::files::path_of(&self.0).join(name)
     }
 
     pub fn has(&self, name: impl AsRef<Path>) -> bool {

@@ -94,7 +94,7 @@ impl Inspection<'_> {
     /// Only a schedd that has never run has none.
     fn the_queue_is_there(&self) -> Result<()> {
         let Relocation { from, to, .. } = self.relocation;
-        let has_run = self.has_moved_before || from.spool.join("spool_version").exists();
+        let has_run = self.has_moved_before || from.has_a_used_spool();
         if has_run && from.queue_log.try_exists().is_ok_and(|exists| !exists) {
             let remedy = match to.queue_log.exists() && !self.is_going_back {
                 true => format!(

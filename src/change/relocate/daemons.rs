@@ -54,12 +54,15 @@ impl<'a> Daemons<'a> {
         })
     }
 
+    /// Whether this entry of DAEMON_LIST runs condor_schedd.
+    pub fn is_a_schedd(config: &Config, name: &str) -> bool {
+        config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"))
+    }
+
     /// The schedds in DAEMON_LIST besides the usual one, each with its local name. That is its entry's name, unless
     /// its arguments say another.
     pub fn further_schedds(config: &Config) -> Vec<(String, String)> {
-        let is_schedd = |name: &String| {
-            name != "SCHEDD" && config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"))
-        };
+        let is_schedd = |name: &String| name != "SCHEDD" && Self::is_a_schedd(config, name);
         let with_local_name = |name: String| {
             let arguments = config.likely(&format!("{name}_ARGS")).unwrap_or_default().replace('"', " ");
             let given = arguments.split_whitespace().skip_while(|word| *word != "-local-name").nth(1);

@@ -32,6 +32,11 @@ impl Places {
             known.context("cannot tell where the queue is. See `condor-tune config SPOOL JOB_QUEUE_LOG`")?;
         Ok(Self { spool: tidy(spool), queue_log: tidy(queue_log) })
     }
+
+    /// A schedd writes this file at its first start.
+    fn has_a_used_spool(&self) -> bool {
+        self.spool.join("spool_version").exists()
+    }
 }
 
 /// With the same places on both sides, it is a plain restart.

@@ -99,7 +99,7 @@ impl<'a> Procedure<'a> {
         let Journal { birth, relocation: Relocation { from, to, .. }, .. } = &self.journal;
         let (log, other) = (&places.queue_log, if places == to { from } else { to });
         ensure!(
-            birth.is_none() || queue_scan::birth(log) == *birth && places.spool.join("spool_version").exists(),
+            birth.is_none() || queue_scan::birth(log) == *birth && places.has_a_used_spool(),
             "{} or {} is missing, or holds another queue. Stop the schedd, and mount the disk. If that is lost, {} may \
              still have the queue as it was at the move",
             log.display(),
@@ -130,7 +130,7 @@ impl<'a> Procedure<'a> {
     /// Up to and including the commit point.
     fn switch(&mut self) -> Result<()> {
         let from = &self.journal.relocation.from;
-        self.journal.birth = queue_scan::birth(&from.queue_log).filter(|_| from.spool.join("spool_version").exists());
+        self.journal.birth = queue_scan::birth(&from.queue_log).filter(|_| from.has_a_used_spool());
         self.journal.save(self.history)?;
         self.daemons.stop(&self.journal.relocation.stops, self.journal.taking_back.is_none(), self.progress)?;
         if self.journal.relocation.moves_spool() && self.journal.taking_back.is_none() {
