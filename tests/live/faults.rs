@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs};
 
-use crate::support::{BINARY, Ran, contents, list, pool::Pool};
+use crate::support::{BINARY, Ran, contents, list, pool::Pool, wait_until};
 
 on_both_releases!(
     a_move_of_the_log_survives_a_kill_at_every_step,
@@ -12,6 +12,7 @@ on_both_releases!(
     a_plain_change_survives_a_kill_at_every_step,
     recovery_starts_the_schedd_and_rollback_goes_no_further,
     a_schedd_that_starts_in_the_middle_keeps_its_jobs,
+    a_way_back_that_fails_starts_no_schedd_on_the_stale_copy,
     with_the_daemons_stopped_every_step_can_be_recovered,
     a_disk_that_does_not_come_back_retires_nothing,
     a_switch_that_was_taken_back_by_hand_keeps_the_jobs_since,
@@ -113,7 +114,11 @@ impl Shuttle {
         if fault == Fault::FullDisk {
             assert!(fs::read_to_string(self.pool.path("trace")).unwrap().contains("INJECTED"));
             assert!([0, 3].contains(&ran.code) || ran.code == 2 && managed() == before, "{ran:?}");
-            assert!(self.pool.schedd_pid().is_some(), "the schedd was left stopped: {ran:?}");
+            assert_eq!(
+                self.pool.condor("condor_q", &["-totals"]).code,
+                0,
+                "it ended before the schedd was back: {ran:?}"
+            );
         } else {
             ran.exits(-1);
         }
@@ -202,7 +207,7 @@ fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) {
             format!("inject=fsync:signal=STOP:when={}", before_commit.filter(|line| line.starts_with("fsync")).count());
         let shuttle = &shuttle;
         let applying = scope.spawn(move || shuttle.apply(&["-e", "trace=fsync", "-e", &hold]));
-        crate::support::wait_until(&format!("the hold before {call} {number}"), || {
+        wait_until(&format!("the hold before {call} {number}"), || {
             applying.is_finished() || fs::read_to_string(pool.path("trace")).unwrap().contains("stopped by SIGSTOP")
         });
         if applying.is_finished() {
@@ -217,6 +222,29 @@ fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) {
     });
     assert_eq!(pool.job_ids().len(), 21);
     shuttle.finish_trip();
+}
+
+fn a_way_back_that_fails_starts_no_schedd_on_the_stale_copy(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    let [_, after] = around_the_commit(&mut shuttle);
+    let (pool, original) = (&shuttle.pool, shuttle.pool.open_queue_log());
+    shuttle.suffer(Fault::Kill, &after);
+    // As if a schedd had read the config just before the switch, taken a job, and been stopped.
+    let slipped_in = pool.write("config.d/zzz.conf", &format!("JOB_QUEUE_LOG = {original}\n"));
+    pool.restart();
+    pool.submit("queue");
+    pool.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
+    wait_until("the schedd to exit", || pool.schedd_pid().is_none());
+    fs::remove_file(slipped_in).unwrap();
+
+    // The first rename is the journal's, and the second the managed file's.
+    for first_to_fail in [1, 2] {
+        let full = format!("inject=?rename,?renameat,renameat2:error=ENOSPC:when={first_to_fail}+");
+        let ran = Ran::of(pool.command("strace").args(["-o", "/dev/null", "-e", &full, BINARY, "recover", "--yes"]));
+        assert!(ran.exits(3).stdout.contains("DO NOT START") && pool.schedd_pid().is_none());
+    }
+    pool.tune(&["recover", "--yes"]).exits(0);
+    assert_eq!((pool.job_ids().len(), pool.open_queue_log()), (21, original));
 }
 
 /// No schedd writes to the copy before the recovery here, so nothing but the journal says how far the move got.

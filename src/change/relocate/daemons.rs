@@ -1,7 +1,6 @@
 //! Finding the daemons of one config, and having their master stop and start them.
 
 use std::{
-    cell::Cell,
     path::{Path, PathBuf},
     thread,
     time::{Duration, Instant},
@@ -35,8 +34,8 @@ pub struct Daemons<'a> {
     master_log: Option<PathBuf>,
     account: Option<u32>,
     /// The master refused the very first stop, so there is nothing to start again.
-    was_refused: Cell<Option<bool>>,
-    stopping: Cell<Option<Identity>>,
+    was_refused: Option<bool>,
+    stopping: Option<Identity>,
 }
 
 impl<'a> Daemons<'a> {
@@ -49,8 +48,8 @@ impl<'a> Daemons<'a> {
             master_address,
             master_log: config.likely("MASTER_LOG").map(PathBuf::from),
             account: site::daemon_account(config).map(|account| account.uid),
-            was_refused: Cell::default(),
-            stopping: Cell::default(),
+            was_refused: None,
+            stopping: None,
         })
     }
 
@@ -116,7 +115,7 @@ impl<'a> Daemons<'a> {
     }
 
     /// Also keeps the master from starting them again, for as long as that master lives.
-    pub fn stop(&self, names: &[String], may_give_up: bool, progress: &Progress) -> Result<()> {
+    pub fn stop(&mut self, names: &[String], may_give_up: bool, progress: &Progress) -> Result<()> {
         let started = Instant::now();
         for name in names {
             progress.say(&format!("Stopping {name}"));
@@ -126,9 +125,9 @@ impl<'a> Daemons<'a> {
                 continue;
             }
             let is_refusal = told.as_ref().is_err_and(|error| !condor::is_timeout(error));
-            self.was_refused.set(self.was_refused.get().or(Some(is_refusal)));
+            self.was_refused.get_or_insert(is_refusal);
             told?;
-            self.stopping.set(before);
+            self.stopping = before;
             while let Some(daemon) = before.filter(|daemon| daemon.is_alive()).or_else(|| self.running(name)) {
                 let gives_up = may_give_up && progress.is_cancelled() && started.elapsed() > LEAST_WAIT;
                 ensure!(!gives_up, "interrupted while waiting for {name} to stop");
@@ -150,12 +149,12 @@ impl<'a> Daemons<'a> {
     }
 
     pub fn is_still_stopping(&self) -> bool {
-        self.stopping.get().is_some_and(Identity::is_alive)
+        self.stopping.is_some_and(Identity::is_alive)
     }
 
     /// False if there is no master. The next one will start them by itself.
     pub fn start(&self, names: &[String], progress: &Progress) -> Result<bool> {
-        let names = if self.was_refused.get() == Some(true) { &[] } else { names };
+        let names = if self.was_refused == Some(true) { &[] } else { names };
         for name in names {
             progress.say(&format!("Starting {name}"));
             match self.master().and_then(|master| self.tools.switch(&master, name, true, PATIENCE)) {

@@ -3,6 +3,7 @@
 mod checks;
 mod daemons;
 mod journal;
+mod lookout;
 mod procedure;
 mod transfer;
 
@@ -12,7 +13,8 @@ use anyhow::{Context, Result};
 pub use checks::Inspection;
 pub use daemons::Daemons;
 pub use journal::Journal;
-pub use procedure::{Ending, Procedure, is_queue_log};
+pub use lookout::is_queue_log;
+pub use procedure::{Ending, Procedure};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Settings;

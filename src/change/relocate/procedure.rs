@@ -3,17 +3,15 @@
 //! The rename of the managed file is the only commit point. Before it the original is whole and the config
 //! leads to it; after it the same holds for the copy. So a schedd may start at any instant.
 
-use std::{
-    path::Path,
-    thread,
-    time::{Duration, Instant},
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::{
+    Daemons, Journal, Places, Relocation, checks,
+    lookout::{Lookout, Sighting, is_queue_log},
+    transfer::Transfer,
 };
-
-use anyhow::{Context, Result, bail, ensure};
-
-use super::{Daemons, Journal, Places, Relocation, checks, transfer::Transfer};
 use crate::{
-    change::{History, managed, schedd::Schedd},
+    change::{History, managed},
     condor::queue_scan,
     config::Settings,
     host::process::Identity,
@@ -24,9 +22,6 @@ use crate::{
     },
 };
 
-/// A long queue takes longer to load. That is no reason to undo anything.
-const ANSWER_WITHIN: Duration = Duration::from_secs(30);
-
 pub enum Ending {
     Confirmed,
     /// The change stands. With the reason.
@@ -35,14 +30,6 @@ pub enum Ending {
     Undone(String),
     /// The files are as they were, but the schedd does not stay up with them either.
     UndoneAndDown(String),
-}
-
-enum Sighting {
-    Right,
-    /// It has the right queue log open, but has not confirmed the rest.
-    Loading(String),
-    Unseen,
-    Wrong(String),
 }
 
 pub struct Procedure<'a> {
@@ -172,28 +159,33 @@ impl<'a> Procedure<'a> {
 
     /// Before the commit point. The copy may be stale, so it is never used: the next attempt copies afresh.
     fn undo(self, why: String) -> Result<Ending> {
+        self.check_unused(&self.journal.relocation.to)?;
+        let is_down = self.fails_to_come_back(&self.journal.relocation.from);
+        let put_aside = self.put_the_copy_aside();
+        let is_down = is_down.with_context(|| why.clone())?;
+        put_aside
+            .and_then(|()| self.journal.close(self.history))
+            .map_err(|error| with_its_state(anyhow!("{why}. Then: {error:#}"), is_down))?;
+        Ok(match &self.journal.taking_back {
+            Some(fault) => Ending::Unconfirmed(format!("{fault}, and the change could not be taken back: {why}")),
+            None if is_down => Ending::UndoneAndDown(why),
+            None => Ending::Undone(why),
+        })
+    }
+
+    fn put_the_copy_aside(&self) -> Result<()> {
         let (id, was_used) = (self.journal.id, self.were_written()[1]);
         self.check_unused(&self.journal.relocation.to)?;
-        let started = self.daemons.start(&self.journal.relocation.stops, self.progress);
         managed::discard_drafts(&self.journal.file)?;
         for Transfer { to, .. } in self.transfers.iter().rev() {
             let retired = to.discard_draft(id).and_then(|()| to.retire(id));
-            let retired =
-                retired.with_context(|| format!("{why}. Then {} could not be put aside", to.path().display()))?;
+            let retired = retired.with_context(|| format!("{} could not be put aside", to.path().display()))?;
             if let Some(retired) = retired.filter(|_| was_used) {
                 self.progress
                     .say(&format!("The copy was written to, so it may hold jobs. It is kept as {}", retired.display()));
             }
         }
-        // One that is still stopping is started again by the master, some seconds after it has.
-        let is_starting = started.with_context(|| why.clone())? && !self.daemons.is_still_stopping();
-        let sighting = is_starting.then(|| self.watch(&self.journal.relocation.from));
-        self.journal.close(self.history)?;
-        Ok(match &self.journal.taking_back {
-            Some(fault) => Ending::Unconfirmed(format!("{fault}, and the change could not be taken back: {why}")),
-            None if matches!(sighting, Some(Sighting::Wrong(_))) => Ending::UndoneAndDown(why),
-            None => Ending::Undone(why),
-        })
+        Ok(())
     }
 
     /// After the commit point. The original is retired only once no schedd can be on its way to it.
@@ -216,8 +208,10 @@ impl<'a> Procedure<'a> {
             Sighting::Wrong(why) | Sighting::Loading(why) => Some(why),
             Sighting::Right => None,
         };
-        synced.context("cannot sync the config folder")?;
-        self.retire_the_original()?;
+        synced
+            .context("cannot sync the config folder")
+            .and_then(|()| self.retire_the_original())
+            .map_err(|error| with_its_state(error, is_down))?;
         Ok(match (&self.journal.taking_back, doubt) {
             (Some(why), _) if is_down => Ending::UndoneAndDown(why.clone()),
             (Some(why), _) => Ending::Undone(why.clone()),
@@ -247,18 +241,7 @@ impl<'a> Procedure<'a> {
         if !relocation.stops.contains(&relocation.schedd) {
             relocation.stops.insert(0, relocation.schedd.clone());
         }
-        self.journal.save(self.history)?;
-        let stops = &self.journal.relocation.stops;
-        let must_copy = self.daemons.stop(stops, false, self.progress).and_then(|()| match self.were_written() {
-            [_, false] => self
-                .check_holds_the_queue(&self.journal.relocation.from)
-                .and_then(|()| self.write_config(self.journal.before.as_deref()))
-                .map(|()| false),
-            [false, true] => self.check_holds_the_queue(&self.journal.relocation.to).map(|()| true),
-            [true, true] => {
-                bail!("both the old place and the new were written to, so both are left for you to look at")
-            }
-        });
+        let must_copy = self.journal.save(self.history).and_then(|()| self.stop_and_switch_back());
         match must_copy {
             Ok(false) => self.undo(why.to_owned()),
             // It may have taken jobs, so the way back is a move of its own.
@@ -267,60 +250,51 @@ impl<'a> Procedure<'a> {
                 Self { transfers: journal.relocation.transfers(), journal, ..self }.run()
             }
             Err(error) => {
-                self.daemons.start(stops, self.progress)?;
-                bail!("{why}, and it could not be taken back: {error:#}")
+                let error = anyhow!("{why}, and it could not be taken back: {error:#}");
+                let Relocation { from, to, .. } = &self.journal.relocation;
+                let is_committed = self.is_committed()?;
+                if is_committed && self.were_written() == [true, false] {
+                    bail!(
+                        "{error}. DO NOT START OR RESTART THE SCHEDD YET: the config names {}, and the newer queue is {}",
+                        to.queue_log.display(),
+                        from.queue_log.display()
+                    );
+                }
+                let is_down = self.fails_to_come_back(if is_committed { to } else { from });
+                let is_down = is_down.with_context(|| error.to_string())?;
+                Err(with_its_state(error, is_down))
+            }
+        }
+    }
+
+    /// True if the config is left as it is, since the copy was written to and must be copied back first.
+    fn stop_and_switch_back(&mut self) -> Result<bool> {
+        self.daemons.stop(&self.journal.relocation.stops, false, self.progress)?;
+        match self.were_written() {
+            [_, false] => {
+                self.check_holds_the_queue(&self.journal.relocation.from)?;
+                self.write_config(self.journal.before.as_deref()).map(|()| false)
+            }
+            [false, true] => self.check_holds_the_queue(&self.journal.relocation.to).map(|()| true),
+            [true, true] => {
+                bail!("both the old place and the new were written to, so both are left for you to look at")
             }
         }
     }
 
     fn watch(&self, places: &Places) -> Sighting {
-        self.progress.say("Waiting for the schedd");
-        let (started, mut process, mut sighting) = (Instant::now(), None, Sighting::Unseen);
-        loop {
-            process = process.or_else(|| self.schedd());
-            match process {
-                Some(process) if process.is_alive() => sighting = self.look(process, places).unwrap_or(sighting),
-                None if !self.daemons.has_exited(&self.journal.relocation.schedd) => {}
-                _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
-            }
-            let is_over = started.elapsed() > ANSWER_WITHIN || self.progress.is_cancelled();
-            if matches!(sighting, Sighting::Right | Sighting::Wrong(_))
-                || is_over && process.is_none_or(Identity::is_alive)
-            {
-                return sighting;
-            }
-            thread::sleep(Duration::from_millis(20));
-        }
+        Lookout { site: self.site, daemons: &self.daemons, journal: &self.journal, places }.watch(self.progress)
     }
 
-    /// `None` if there is nothing new to tell.
-    fn look(&self, process: Identity, places: &Places) -> Option<Sighting> {
-        let config = self.site.read().ok()?;
-        let names: Vec<&str> = self.journal.knobs.iter().map(String::as_str).collect();
-        let answer =
-            Schedd::ask(self.site.tools().ok()?, &config, &names).ok().flatten().and_then(|schedd| schedd.answer);
-        let (open, log) = (process.open_queue_log(), resolve(&places.queue_log));
-        let is_right = |open: &Path| is_queue_log(open, &log);
-        let Some((_, values)) = answer else {
-            return open
-                .filter(|open| is_right(open))
-                .map(|_| Sighting::Loading("it is still loading the queue".to_owned()));
-        };
-        let mut settings = Settings::named(&config, names).ok()?;
-        settings.note_running(&values);
-        let running = Places::of(&settings).ok()?;
-        let wrong = open
-            .filter(|open| !is_right(open))
-            .or((running.queue_log != places.queue_log).then_some(running.queue_log));
-        Some(match wrong.or((running.spool != places.spool).then_some(running.spool)) {
-            Some(path) => Sighting::Wrong(format!("the schedd started with {} instead", path.display())),
-            None => settings.first_pending().map_or(Sighting::Right, Sighting::Loading),
-        })
+    /// Starts what was stopped, and waits for the schedd. True if it does not stay up with `places`.
+    fn fails_to_come_back(&self, places: &Places) -> Result<bool> {
+        let started = self.daemons.start(&self.journal.relocation.stops, self.progress)?;
+        // One that is still stopping is started again by the master, some seconds after it has.
+        Ok(started && !self.daemons.is_still_stopping() && matches!(self.watch(places), Sighting::Wrong(_)))
     }
 }
 
-/// During a compaction it has the next log open too, and for a moment the last one.
-pub fn is_queue_log(open: &Path, log: &Path) -> bool {
-    let rest = open.to_string_lossy().strip_prefix(&*log.to_string_lossy()).map(str::to_owned);
-    rest.is_some_and(|rest| ["", ".tmp", " (deleted)"].contains(&rest.as_str()))
+/// An error that ends the run must not hide that the schedd is down.
+fn with_its_state(error: anyhow::Error, is_down: bool) -> anyhow::Error {
+    if is_down { anyhow!("{error:#}. THE SCHEDD IS DOWN, or runs with another queue. See SchedLog") } else { error }
 }
