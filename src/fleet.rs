@@ -83,6 +83,22 @@ fn told(listing: &Listing, figure: Option<f64>) -> Reading {
     Reading::measured(figure.ok_or_else(|| "not in its ad".to_owned()), "the collector").aged(Some(age_of(listing)))
 }
 
+fn counted(count: Option<f64>) -> Reading {
+    Reading::estimated(count.ok_or_else(|| "not in its ad".to_owned()), "the schedd's last count")
+}
+
+/// A schedd sends its ad to the collector whenever it counts its jobs, so that ad tells how many came and went since.
+fn queued(listing: &Listing, now: &Counters) -> Reading {
+    let since = |now: Option<f64>, then: Option<f64>| Some(now? - then?).filter(|more| *more >= 0.0);
+    let same_count = now.queued.filter(|_| now.queued == listing.queued);
+    match (same_count, since(now.submitted, listing.submitted), since(now.jobs_exited, listing.jobs_exited)) {
+        (Some(count), Some(came), Some(went)) => {
+            Reading::estimated(Ok((count + came - went).max(0.0)), "the schedd's last count, and the jobs since")
+        }
+        _ => counted(now.queued),
+    }
+}
+
 /// Twice if there is time, since only differences tell what it does now.
 fn ask(tools: &Tools, listing: &Listing, started: Instant, wait: Duration) -> Member {
     let Some(address) = &listing.address else {
@@ -120,6 +136,7 @@ impl Member {
     }
 
     pub fn answered(listing: &Listing, first: Counters, second: Option<Counters>) -> Self {
+        let jobs_queued = queued(listing, second.as_ref().unwrap_or(&first));
         let now = second.and_then(|second| metrics::periods(&[first.clone(), second]).pop());
         let figure = |current: Option<f64>, lifelong: Option<(f64, f64)>| match current {
             Some(current) => Reading::measured(Ok(current), "two direct queries"),
@@ -127,9 +144,6 @@ impl Member {
                 let mean = lifelong.filter(|(_, whole)| *whole > 0.0).map(|(part, whole)| part / whole);
                 Reading::estimated(mean.ok_or_else(|| "it has counted none".to_owned()), "the mean since it started")
             }
-        };
-        let counted = |count: Option<f64>| {
-            Reading::estimated(count.ok_or_else(|| "not in its ad".to_owned()), "the schedd's last count")
         };
         let (now, syncs) = (now.as_ref(), first.fsync);
         let metrics = Figures {
@@ -143,7 +157,7 @@ impl Member {
                 now.and_then(|now| now.fsync_latency),
                 syncs.map(|syncs| (syncs.seconds, syncs.count)),
             ),
-            jobs_queued: counted(first.queued),
+            jobs_queued,
             jobs_running: counted(first.running),
         };
         Self {
@@ -153,5 +167,22 @@ impl Member {
             trouble: None,
             metrics,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_since_the_last_count_are_added_unless_it_counted_again_or_restarted() {
+        let listing =
+            Listing { queued: Some(10.0), submitted: Some(50.0), jobs_exited: Some(40.0), ..Listing::default() };
+        let jobs = |[count, submitted, jobs_exited]: [f64; 3]| {
+            let [count, submitted, jobs_exited] = [count, submitted, jobs_exited].map(Some);
+            queued(&listing, &Counters { queued: count, submitted, jobs_exited, ..Counters::default() }).value
+        };
+        let answers = [[10.0, 220.0, 45.0], [175.0, 220.0, 45.0], [10.0, 3.0, 0.0]];
+        assert_eq!(answers.map(jobs), [175.0, 175.0, 10.0].map(Some));
     }
 }

@@ -10,8 +10,8 @@ use super::{Address, Tools, succeed};
 use crate::{release::Release, text};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-const ATTRIBUTES: &str =
-    "Name,MyAddress,CondorVersion,RecentDaemonCoreDutyCycle,TotalJobAds,TotalRunningJobs,LastHeardFrom";
+const ATTRIBUTES: &str = "Name,MyAddress,CondorVersion,RecentDaemonCoreDutyCycle,TotalJobAds,TotalRunningJobs,\
+                          JobsSubmitted,JobsExited,LastHeardFrom";
 
 /// What a schedd last told the collector. Anyone who may advertise wrote it.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,9 @@ pub struct Listing {
     pub duty_cycle: Option<f64>,
     pub queued: Option<f64>,
     pub running: Option<f64>,
+    /// Since it started, as they stood when it counted `queued`.
+    pub submitted: Option<f64>,
+    pub jobs_exited: Option<f64>,
     pub heard: Option<f64>,
 }
 
@@ -67,6 +70,8 @@ fn listing(ad: &Value) -> Option<Listing> {
         duty_cycle: ad["RecentDaemonCoreDutyCycle"].as_f64().filter(|duty| (0.0..=1.0).contains(duty)),
         queued: ad["TotalJobAds"].as_f64(),
         running: ad["TotalRunningJobs"].as_f64(),
+        submitted: ad["JobsSubmitted"].as_f64(),
+        jobs_exited: ad["JobsExited"].as_f64(),
         heard: ad["LastHeardFrom"].as_f64(),
         release,
     })

@@ -7,6 +7,7 @@ on_both_releases!(three_schedds_are_listed_and_one_is_opened_read_only, a_second
 fn three_schedds_are_listed_and_one_is_opened_read_only(release: &'static str) {
     let [first, frozen, busy] = Pool::fleet(release);
     let _frozen = frozen.freeze_schedd();
+    first.submit("queue 170");
     let fleet = busy.under_submits("queue", || {
         wait_for(|| {
             let fleet = first.tune(&["fleet", "--json"]).exits(0).json();
@@ -22,6 +23,7 @@ fn three_schedds_are_listed_and_one_is_opened_read_only(release: &'static str) {
         metric(&fleet["schedds"][1], "fsync_rate") > 1.0
             && fleet["schedds"][1]["version"].as_str().unwrap().starts_with(release)
     );
+    assert_eq!(metric(&fleet["schedds"][2], "jobs_queued"), 170.0);
     assert_eq!(fleet["schedds"][0]["metrics"]["fsync_rate"]["quality"], "unavailable");
 
     let status = busy
