@@ -1,25 +1,20 @@
 //! The config as it would be after a write, by our reader and by HTCondor's.
 
-use std::{
-    fs,
-    os::unix::fs::{PermissionsExt, symlink},
-    path::Path,
-};
+use std::{fs, os::unix::fs::symlink, path::Path};
 
 use anyhow::{Context, Result, bail};
-use tempfile::TempDir;
 
 use crate::{
     condor::{Tools, Values},
     config::{Config, MANAGED_FILE, Settings},
     site::Site,
-    sys::files::folder_of,
+    sys::{files::folder_of, temporary::Temporary},
 };
 
 pub struct Preview {
     pub config: Config,
     /// HTCondor's tools, pointed at a copy of the tree, with the folder that holds the copy.
-    staged: Option<(Tools, TempDir)>,
+    staged: Option<(Tools, Temporary)>,
 }
 
 impl Preview {
@@ -68,9 +63,8 @@ pub fn agree(ours: &Settings, theirs: &Values) -> Result<()> {
 }
 
 /// A root file that includes the real one, then swaps the config folder for one of links.
-fn stage(tools: &Tools, config: &Config, file: &Path, content: Option<&str>) -> Result<(Tools, TempDir)> {
-    let scratch =
-        tempfile::Builder::new().prefix("condor-tune-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+fn stage(tools: &Tools, config: &Config, file: &Path, content: Option<&str>) -> Result<(Tools, Temporary)> {
+    let scratch = Temporary::new()?;
     let (folder, mirror) = (folder_of(file), scratch.path().join("config.d"));
     fs::create_dir(&mirror)?;
     for entry in fs::read_dir(folder)? {

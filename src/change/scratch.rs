@@ -3,29 +3,27 @@
 use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
-use tempfile::TempDir;
 
 use super::{Changer, Mode};
 use crate::{
     config::Settings,
     profile::{check_value, config_line},
     site::{Options, Site},
-    sys::files,
+    sys::{files, temporary::Temporary},
 };
 
 #[derive(Clone)]
 pub struct Scratch {
     pub changer: Changer,
-    _removed_at_the_end: Option<Arc<TempDir>>,
+    _removed_at_the_end: Option<Arc<Temporary>>,
 }
 
 impl Scratch {
     /// In a temporary folder, or below `keep_in` to last from one run to the next.
     pub fn of(settings: &Settings, keep_in: Option<&Path>) -> Result<Self> {
-        let temporary =
-            keep_in.is_none().then(|| tempfile::Builder::new().prefix("condor-tune-demo-").tempdir()).transpose()?;
+        let temporary = keep_in.is_none().then(Temporary::new).transpose()?;
         let base = std::path::absolute(
-            keep_in.or(temporary.as_ref().map(TempDir::path)).unwrap_or(Path::new(".")).join("demo"),
+            keep_in.or(temporary.as_ref().map(Temporary::path)).unwrap_or(Path::new(".")).join("demo"),
         )?;
         let (root, folder) = (base.join("condor_config"), base.join("config.d"));
         let supplied = settings

@@ -23,7 +23,7 @@ use crate::{
     },
     probe::disk,
     site::DISK_PATIENCE,
-    sys::{self, errand, files, tree::Folder},
+    sys::{errand, files, temporary, tree::Folder},
     units::{self, KIB},
 };
 
@@ -161,20 +161,12 @@ fn check_room(folder: &Path, budget: u64) -> Result<()> {
 
 /// Removes what a killed run left in `folder`, and its folders elsewhere.
 fn sweep(folder: &Path, account: &Account) {
-    let is_scratch = |path: &PathBuf| {
-        let is_ours = |uid| [nix::unistd::geteuid().as_raw(), account.uid].contains(&uid);
-        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
-            && path.symlink_metadata().is_ok_and(|about| about.is_dir() && is_ours(about.uid()))
-    };
-    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(is_scratch) {
-        // One that is still ours may be so new that it is not locked yet.
-        let is_new = path.metadata().is_ok_and(|about| about.nlink() <= 2 && sys::now() - (about.mtime() as f64) < 2.0);
-        let Some(_lock) = File::open(&path).ok().filter(|handle| !is_new && handle.try_lock().is_ok()) else {
-            continue;
-        };
+    let owners = [nix::unistd::geteuid().as_raw(), account.uid];
+    for (path, _lock) in temporary::abandoned(folder, PREFIX, &owners) {
         let others = files::read(&path.join(OTHERS), 64 * KIB).unwrap_or_default();
         let others: Vec<PathBuf> = String::from_utf8_lossy(&others).lines().map(PathBuf::from).collect();
-        clear(&[path].into_iter().chain(others.into_iter().filter(is_scratch)).collect::<Vec<_>>());
+        let others = others.into_iter().filter(|other| temporary::is_scratch(other, PREFIX, &owners));
+        clear(&[path].into_iter().chain(others).collect::<Vec<_>>());
     }
 }
 

@@ -6,6 +6,7 @@ pub mod interrupt;
 pub mod program;
 pub mod progress;
 pub mod tail;
+pub mod temporary;
 pub mod tree;
 
 use std::{
