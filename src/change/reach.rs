@@ -13,10 +13,31 @@ use crate::{
 /// These start afresh for each job or command, and read the config then.
 const SHORT_LIVED: [&str; 5] = ["shadow", "submit", "dagman", "tools", "gridmanager"];
 
+/// The soonest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "&'static str")]
+pub enum When {
+    Restart,
+    Reconfig,
+    NextReconfig,
+    NextStart,
+}
+
+impl From<When> for &'static str {
+    fn from(when: When) -> Self {
+        match when {
+            When::Restart => "now, by a restart",
+            When::Reconfig => "now, by a reconfig",
+            When::NextReconfig => "at its next reconfig",
+            When::NextStart => "from the next to start",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Affected {
     pub daemon: String,
-    pub when: &'static str,
+    pub when: When,
     pub knobs: Vec<String>,
 }
 
@@ -49,15 +70,14 @@ pub fn of(
         readers.into_iter().for_each(|reader| reached.entry(reader).or_default().push(base.to_owned()));
     }
     let when = |daemon: &str| match daemon.to_ascii_uppercase() {
-        name if restarted.contains(&name) => "now, by a restart",
-        name if name == schedd => "now, by a reconfig",
-        _ if SHORT_LIVED.contains(&daemon) => "from the next to start",
-        _ => "at its next reconfig",
+        name if restarted.contains(&name) => When::Restart,
+        name if name == schedd => When::Reconfig,
+        _ if SHORT_LIVED.contains(&daemon) => When::NextStart,
+        _ => When::NextReconfig,
     };
     let mut affected: Vec<Affected> =
         reached.into_iter().map(|(daemon, knobs)| Affected { when: when(&daemon), daemon, knobs }).collect();
-    affected
-        .sort_by_key(|affected| std::cmp::Reverse((affected.when.starts_with("now"), affected.when.starts_with("at"))));
+    affected.sort_by_key(|affected| affected.when);
     affected
 }
 

@@ -1,6 +1,9 @@
 //! What was wanted, against what the files say and what the schedd runs with.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -11,7 +14,7 @@ use super::{
     schedd::Schedd,
 };
 use crate::{
-    config::{Expander, Settings},
+    config::{Config, Expander, Settings},
     knob,
     profile::Profile,
     sys::files::resolve,
@@ -59,25 +62,13 @@ impl Changer {
     /// Of `profile`, or else of what was last written to the managed file.
     pub fn verify(&self, profile: Option<&Profile>) -> Result<Verification> {
         let (config, history) = (self.site.read()?, History::load(&self.state_dir)?);
-        let mut problems = Vec::from_iter(
-            config.fatal_problem().map(|problem| format!("HTCondor cannot read this config. {problem}")),
-        );
         let file = managed::locate(&config).unwrap_or_default();
         let content = managed::read(&file)?;
-        if let Some(id) = Journal::find(&history, &file)?.map(|journal| journal.id).or(history.interrupted(&file)) {
-            problems.push(format!("Change {id} was cut off. Run `condor-tune recover`."));
-        }
-        if history.was_edited_by_hand(&file, content.as_deref()) {
-            let fate = if content.is_some() { "was edited by hand" } else { "was removed" };
-            problems.push(format!("{} {fate} since the last change.", file.display()));
-        }
+        let mut problems = problems_on_disk(&config, &history, &file, content.as_deref())?;
         let wanted: BTreeMap<String, String> = match profile {
             Some(profile) => {
-                profile
-                    .clone()
-                    .for_schedd(self.site.options.local_name.as_deref())
-                    .review(Some(config.release()), false)
-                    .values
+                let ours = profile.clone().for_schedd(self.site.options.local_name.as_deref());
+                ours.review(Some(config.release()), false).values
             }
             None => {
                 let mut lines = managed::lines_of(history.last_written(&file, content.as_deref()));
@@ -85,64 +76,98 @@ impl Changer {
                 lines
             }
         };
-
-        let names: BTreeSet<&str> =
-            wanted.keys().filter(|name| config.scope.heeds(name)).map(|name| knob::base_name(name)).collect();
-        let mut settings = Settings::with(&config, &names)?;
-        let tools = self.site.tools().ok().filter(|_| !names.is_empty());
-        let schedd = tools.map(|tools| Schedd::ask(tools, &config, &Vec::from_iter(names))).transpose()?;
-        let answer = schedd.as_ref().and_then(|schedd| schedd.as_ref()?.answer.as_ref());
-        answer.inspect(|(_, values)| settings.note_running(values));
-        if let Some(schedd) = schedd.as_ref().filter(|_| answer.is_none()) {
-            problems
-                .push(format!("The schedd {}.", if schedd.is_some() { "does not answer" } else { "is not running" }));
+        let names = wanted.keys().filter(|name| config.scope.heeds(name)).map(|name| knob::base_name(name)).collect();
+        let mut actual = Actual::on_disk(&config, &names)?;
+        if let Some(tools) = self.site.tools().ok().filter(|_| !names.is_empty()) {
+            let schedd = Schedd::ask(tools, &config, &Vec::from_iter(names))?;
+            let restarts = history.awaiting_restart(&file, schedd.as_ref().and_then(Schedd::started));
+            problems.extend(actual.note(schedd, restarts));
         }
-        let (was_asked, schedd) = (schedd.is_some(), schedd.flatten());
-        let restarts = history.awaiting_restart(&file, schedd.as_ref().and_then(Schedd::started));
-        let open_log = schedd.and_then(|schedd| schedd.open_queue_log);
-        let other_log =
-            open_log.filter(|open| settings.queue_log().is_some_and(|log| !is_queue_log(open, &resolve(&log))));
-        problems.extend(other_log.iter().map(|open| {
-            format!("The schedd has {} open, which the config does not name. Do not restart it.", open.display())
-        }));
-
-        let mut expander = Expander::hopeful(&config);
-        let verify = |(name, value): (String, String)| {
-            let (base, filled) = (knob::base_name(&name), |text: &String| !text.is_empty());
-            let wanted = expander.text(&value).ok().filter(filled);
-            let setting = settings.get(base).filter(|_| config.scope.heeds(&name));
-            let on_disk =
-                setting.map_or_else(|| expander.assigned(&name).ok().filter(filled), |setting| setting.value.clone());
-            let running = setting.and_then(|setting| setting.running.as_ref()).map(|running| running.value.clone());
-            let other_log =
-                other_log.as_ref().filter(|_| base == "JOB_QUEUE_LOG").map(|open| open.display().to_string());
-            let state = match setting {
-                Some(setting) if setting.unresolved.is_some() => Standing::Unknown,
-                // A value that builds on its own earlier one cannot be expanded a second time.
-                _ if !knob::same(base, wanted.as_deref(), on_disk.as_deref())
-                    && !value.contains(&format!("$({base})")) =>
-                {
-                    Standing::Drifted
-                }
-                Some(_) if running.is_none() && was_asked => Standing::Unknown,
-                _ if running.is_none() => Standing::OnDisk,
-                _ if other_log.is_some() || restarts.contains(base) => Standing::AwaitsRestart,
-                Some(setting) if setting.is_pending() => Standing::AwaitsReconfig,
-                _ => Standing::InEffect,
-            };
-            let origin = setting.map(|setting| setting.origin().to_string()).unwrap_or_default();
-            // A schedd that awaits a restart reports the new value, and goes on using the old.
-            let running = other_log.or(running.flatten().filter(|_| !restarts.contains(base)));
-            Verified { name, wanted, on_disk, running, state, origin }
-        };
-        Ok(Verification { knobs: wanted.into_iter().map(verify).collect(), problems })
+        Ok(Verification {
+            knobs: wanted.into_iter().map(|(name, value)| actual.judge(name, &value)).collect(),
+            problems,
+        })
     }
 
     /// A sentence about a change that was cut off, for commands that only read.
-    pub fn unfinished(state_dir: &std::path::Path) -> Option<String> {
+    pub fn unfinished(state_dir: &Path) -> Option<String> {
         let id = History::load(state_dir).ok()?.open_journal()?;
         Some(format!(
             "Change {id} is under way or was cut off. If no other run is making it, run `condor-tune recover`."
         ))
+    }
+}
+
+fn problems_on_disk(config: &Config, history: &History, file: &Path, content: Option<&str>) -> Result<Vec<String>> {
+    let cut_off = Journal::find(history, file)?.map(|journal| journal.id).or(history.interrupted(file));
+    let fate = if content.is_some() { "was edited by hand" } else { "was removed" };
+    let problems = [
+        config.fatal_problem().map(|problem| format!("HTCondor cannot read this config. {problem}")),
+        cut_off.map(|id| format!("Change {id} was cut off. Run `condor-tune recover`.")),
+        history.was_edited_by_hand(file, content).then(|| format!("{} {fate} since the last change.", file.display())),
+    ];
+    Ok(problems.into_iter().flatten().collect())
+}
+
+/// What the files and the schedd say.
+struct Actual<'a> {
+    config: &'a Config,
+    settings: Settings,
+    was_asked: bool,
+    /// Knobs that were changed since the schedd started, and that it reads only then.
+    restarts: BTreeSet<String>,
+    /// The queue log that it has open, if the config names another.
+    other_log: Option<PathBuf>,
+}
+
+impl<'a> Actual<'a> {
+    fn on_disk(config: &'a Config, names: &BTreeSet<&str>) -> Result<Self> {
+        let settings = Settings::with(config, names)?;
+        Ok(Self { config, settings, was_asked: false, restarts: BTreeSet::new(), other_log: None })
+    }
+
+    /// Returns what is amiss with the schedd.
+    fn note(&mut self, schedd: Option<Schedd>, restarts: BTreeSet<String>) -> Vec<String> {
+        (self.was_asked, self.restarts) = (true, restarts);
+        let Some(schedd) = schedd else { return vec!["The schedd is not running.".to_owned()] };
+        let mut problems = Vec::new();
+        match &schedd.answer {
+            Some((_, values)) => self.settings.note_running(values),
+            None => problems.push("The schedd does not answer.".to_owned()),
+        }
+        let configured = self.settings.queue_log().map(|log| resolve(&log));
+        self.other_log = schedd.open_queue_log.filter(|open| configured.is_some_and(|log| !is_queue_log(open, &log)));
+        problems.extend(self.other_log.iter().map(|open| {
+            format!("The schedd has {} open, which the config does not name. Do not restart it.", open.display())
+        }));
+        problems
+    }
+
+    fn judge(&self, name: String, value: &str) -> Verified {
+        let (base, filled) = (knob::base_name(&name), |text: &String| !text.is_empty());
+        let mut expander = Expander::hopeful(self.config);
+        let wanted = expander.text(value).ok().filter(filled);
+        let setting = self.settings.get(base).filter(|_| self.config.scope.heeds(&name));
+        let on_disk =
+            setting.map_or_else(|| expander.assigned(&name).ok().filter(filled), |setting| setting.value.clone());
+        let running = setting.and_then(|setting| setting.running.as_ref()).map(|running| running.value.clone());
+        let other_log =
+            self.other_log.as_ref().filter(|_| base == "JOB_QUEUE_LOG").map(|open| open.display().to_string());
+        // A value that builds on its own earlier one cannot be expanded a second time.
+        let has_drifted =
+            !knob::same(base, wanted.as_deref(), on_disk.as_deref()) && !value.contains(&format!("$({base})"));
+        let state = match setting {
+            Some(setting) if setting.unresolved.is_some() => Standing::Unknown,
+            _ if has_drifted => Standing::Drifted,
+            Some(_) if running.is_none() && self.was_asked => Standing::Unknown,
+            _ if running.is_none() => Standing::OnDisk,
+            _ if other_log.is_some() || self.restarts.contains(base) => Standing::AwaitsRestart,
+            Some(setting) if setting.is_pending() => Standing::AwaitsReconfig,
+            _ => Standing::InEffect,
+        };
+        let origin = setting.map(|setting| setting.origin().to_string()).unwrap_or_default();
+        // A schedd that awaits a restart reports the new value, and goes on using the old.
+        let running = other_log.or(running.flatten().filter(|_| !self.restarts.contains(base)));
+        Verified { name, wanted, on_disk, running, state, origin }
     }
 }

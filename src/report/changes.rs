@@ -47,7 +47,10 @@ pub fn plan(plan: &Plan) -> Page {
     }
     for alike in plan.daemons.chunk_by(|one, next| (one.when, &one.knobs) == (next.when, &next.knobs)) {
         let names: Vec<&str> = alike.iter().map(|affected| affected.daemon.as_str()).collect();
-        page.item("  ", format!("{}, {}: {}", names.join(", "), alike[0].when, alike[0].knobs.join(", ")));
+        page.item(
+            "  ",
+            format!("{}, {}: {}", names.join(", "), <&str>::from(alike[0].when), alike[0].knobs.join(", ")),
+        );
     }
     let fate = match (&plan.before, &plan.after) {
         _ if !plan.writes() => "stays as it is",
