@@ -23,6 +23,8 @@ prepare_lab() {
     scripts/get-htcondor trixie "$CONDOR_TUNE_LAB/23.9"
     scripts/get-htcondor forky "$CONDOR_TUNE_LAB/25.14"
   fi
+  [[ $(CONDOR_CONFIG=ONLY_ENV "$CONDOR_TUNE_LAB/25.14/usr/bin/condor_version") == *" 25.14."* ]] ||
+    echo "Debian's forky has moved on from HTCondor 25.14, so tests of defaults and versions may fail." >&2
 }
 
 # The programs that read what condor-tune exports. promtool is only unpacked, since its package starts a server.

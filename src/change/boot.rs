@@ -9,7 +9,7 @@ use crate::{
     config::{Config, Expander},
     knob,
     sandbox::{Blueprint, Sandbox, Tuning, Yard},
-    units::MIB,
+    units::{MIB, count},
 };
 
 /// How HTCondor words a value that it cannot parse.
@@ -64,13 +64,27 @@ impl BootCheck<'_> {
             }
             // Those lines may only need something that was withheld.
             outcome = self.boot(&ours);
+            let lines: Vec<String> = edits.iter().take(5).map(|line| line.origin.to_string()).collect();
+            notes.extend(outcome.is_ok().then(|| format!(
+                "It started only without {} edited since the schedd started ({}), which the real one will now read. With them: {said}.",
+                count(edits.len(), "line"), lines.join(", ")
+            )));
         }
         let verdict = match outcome.map_err(|error| (error, self.boot(&Tuning::default()))) {
-            Ok(()) if changed.is_empty() => "A throwaway schedd started with the new values.".to_owned(),
-            Ok(()) => "A throwaway schedd started with the new values and was given a job. A knob that is read only later, or by another daemon, can still be wrong.".to_owned(),
-            Err((error, Ok(()))) => bail!("a throwaway schedd did not survive the new values: {error:#}. Correct the profile."),
-            Err((_, Err(error))) if needs_it => bail!("knobs outside the catalogue need the boot check, and no throwaway schedd starts here: {error:#}. Use `export`."),
-            Err((_, Err(error))) => format!("There was no boot check, since no throwaway schedd starts here: {error:#}."),
+            Ok(_) if changed.is_empty() => "A throwaway schedd started with the new values.".to_owned(),
+            Ok(took_a_job) => format!(
+                "A throwaway schedd started with the new values and {} a job. A knob that is read only later, or by another daemon, can still be wrong.",
+                if took_a_job { "took" } else { "turned away" }
+            ),
+            Err((error, Ok(_))) => {
+                bail!("a throwaway schedd did not survive the new values: {error:#}. Correct the profile.")
+            }
+            Err((_, Err(error))) if needs_it => bail!(
+                "knobs outside the catalogue need the boot check, and no throwaway schedd starts here: {error:#}. Use `export`."
+            ),
+            Err((_, Err(error))) => {
+                format!("There was no boot check, since no throwaway schedd starts here: {error:#}.")
+            }
         };
         Ok([verdict].into_iter().chain(notes).collect())
     }
@@ -92,14 +106,15 @@ impl BootCheck<'_> {
         names
     }
 
-    fn boot(&self, tuning: &Tuning) -> Result<()> {
+    /// True if it took a job.
+    fn boot(&self, tuning: &Tuning) -> Result<bool> {
         let yard = Yard::open(&[], &[], MIB)?;
         let layout = Blueprint { name: "boot", site: self.after, tuning, job_logs: None }.build(&yard)?;
         yard.hand_over()?;
         let mut sandbox = Sandbox::start(&yard, self.tools, layout)?;
         // Some knobs are first read for a job. A site's policy may well turn ours away.
-        let _ = sandbox.submit(1);
+        let took_a_job = sandbox.submit(1).is_ok();
         let answer = sandbox.run("condor_q", &["-totals"], "");
-        sandbox.check_alive().and(answer)
+        sandbox.check_alive().and(answer).map(|()| took_a_job)
     }
 }

@@ -4,15 +4,14 @@ use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::unistd::{AccessFlags, eaccess};
-use serde::Serialize;
 
 use super::{
-    Changer, Entry, History, Intent, Mode, Plan,
+    Changer, Entry, History, Intent, Mode, Outcome, Plan,
     history::Status,
     managed,
     plan::Details,
     preview,
-    relocate::{Ending, Journal, Procedure},
+    relocate::{Journal, Procedure},
     schedd::Confirmation,
 };
 use crate::{
@@ -28,84 +27,6 @@ pub struct Permit {
     pub restart: bool,
     /// For the history.
     pub reason: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(tag = "outcome", rename_all = "kebab-case")]
-pub enum Outcome {
-    Unchanged,
-    /// `id` is absent if only a reconfig was needed.
-    Confirmed {
-        id: Option<u64>,
-    },
-    Unconfirmed {
-        id: Option<u64>,
-        reason: String,
-    },
-    Rehearsed {
-        id: Option<u64>,
-    },
-    /// An interrupted change was taken back.
-    Undone {
-        id: u64,
-        reason: String,
-        schedd_is_down: bool,
-    },
-    /// The journal is still open.
-    Unfinished {
-        id: u64,
-        reason: String,
-    },
-}
-
-impl Outcome {
-    pub fn describe(&self) -> String {
-        let recorded =
-            |id: &Option<u64>| id.map(|id| format!(" This is change {id}; `rollback` undoes it.")).unwrap_or_default();
-        match self {
-            Self::Unchanged => "Nothing to change.".to_owned(),
-            Self::Confirmed { id } => format!("Done, and confirmed by the running schedd.{}", recorded(id)),
-            Self::Rehearsed { id } => format!("Done, on the scratch copy.{}", recorded(id)),
-            Self::Unconfirmed { id, reason } => format!(
-                "Written, but not confirmed by the schedd: {reason}. Run the same change again once it answers, or it \
-                 takes effect at its next start.{}",
-                recorded(id)
-            ),
-            Self::Undone { id, reason, schedd_is_down: true } => format!(
-                "Change {id} is undone, since {reason}. The queue is where it was, but THE SCHEDD IS DOWN: it does not start with the \
-                 old config either. See SchedLog and `condor-tune check`."
-            ),
-            Self::Undone { id, reason, .. } => {
-                format!("Change {id} is undone, since {reason}. The queue is where it was.")
-            }
-            Self::Unfinished { id, reason } => {
-                format!("Change {id} is not finished: {reason}. `condor-tune recover` goes on from here.")
-            }
-        }
-    }
-
-    pub fn needs_attention(&self) -> bool {
-        matches!(self, Self::Unconfirmed { .. } | Self::Unfinished { .. } | Self::Undone { schedd_is_down: true, .. })
-    }
-
-    fn status(&self) -> Status {
-        match self {
-            Self::Unconfirmed { .. } => Status::Unconfirmed,
-            Self::Unfinished { .. } => Status::Pending,
-            Self::Undone { .. } => Status::Abandoned,
-            Self::Unchanged | Self::Confirmed { .. } | Self::Rehearsed { .. } => Status::Confirmed,
-        }
-    }
-
-    fn of(id: u64, ending: Result<Ending>) -> Self {
-        match ending {
-            Ok(Ending::Confirmed) => Self::Confirmed { id: Some(id) },
-            Ok(Ending::Unconfirmed(reason)) => Self::Unconfirmed { id: Some(id), reason },
-            Ok(Ending::Undone(reason)) => Self::Undone { id, reason, schedd_is_down: false },
-            Ok(Ending::UndoneAndDown(reason)) => Self::Undone { id, reason, schedd_is_down: true },
-            Err(error) => Self::Unfinished { id, reason: format!("{error:#}") },
-        }
-    }
 }
 
 impl Permit {
@@ -158,6 +79,7 @@ impl Changer {
         managed::discard_drafts(&plan.file)?;
         let outcome = match (plan.is_idle(), plan.writes() || work.relocation.is_some()) {
             (true, _) => Outcome::Unchanged,
+            _ if progress.is_cancelled() => bail!("interrupted, and nothing was changed."),
             (false, false) => self.activate(work, None)?,
             (false, true) => return self.record_and_make(&plan, work, permit, progress),
         };
@@ -170,7 +92,7 @@ impl Changer {
     /// Whether `intent` is still to be done once an interrupted change has come to `outcome`.
     pub fn goes_on_after(&self, intent: &Intent, outcome: &Outcome) -> Result<bool> {
         let (id, stands) = match outcome {
-            Outcome::Undone { id, .. } => (Some(*id), false),
+            Outcome::Undone { id, alarms, .. } if alarms.is_empty() => (Some(*id), false),
             Outcome::Confirmed { id } | Outcome::Unconfirmed { id, .. } => (*id, true),
             // Another run saw to it while we waited.
             Outcome::Unchanged => return Ok(matches!(intent, Intent::Apply { .. })),
@@ -191,13 +113,7 @@ impl Changer {
         let history = History::load(&self.state_dir)?;
         let Some(journal) = Journal::find(&history, file)? else { return Ok(Outcome::Unchanged) };
         let id = journal.id;
-        let ending = Procedure::new(&self.site, &history, progress, journal)?.resume();
-        let journal = history.path_of(id, "journal");
-        let outcome = Outcome::of(
-            id,
-            ending
-                .map_err(|error| anyhow!("{error:#}. If you see to the queue yourself, remove {}", journal.display())),
-        );
+        let outcome = Outcome::of(id, Procedure::new(&self.site, &history, progress, journal)?.resume());
         history.mark(id, outcome.status());
         Ok(outcome)
     }
@@ -233,7 +149,7 @@ impl Changer {
                     Journal::begin(id, self.site.options.local_name.clone(), plan, relocation, work.watched.clone());
                 Procedure::new(&self.site, &history, progress, journal).and_then(|procedure| {
                     match Outcome::of(id, procedure.run()) {
-                        Outcome::Undone { reason, schedd_is_down: false, .. } => {
+                        Outcome::Undone { reason, alarms, .. } if alarms.is_empty() => {
                             bail!("{reason}. The config and the queue are as they were.")
                         }
                         outcome => Ok(outcome),

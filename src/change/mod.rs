@@ -8,6 +8,7 @@ mod guards;
 mod history;
 mod keepers;
 mod managed;
+mod outcome;
 mod plan;
 mod planner;
 mod preview;
@@ -19,8 +20,9 @@ mod verify;
 
 use std::path::PathBuf;
 
-pub use commit::{Outcome, Permit};
+pub use commit::Permit;
 pub use history::{Entry, History};
+pub use outcome::Outcome;
 pub use plan::{Intent, Plan};
 pub use scratch::Scratch;
 pub use verify::{Standing, Verification};

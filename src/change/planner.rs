@@ -158,6 +158,13 @@ impl Changer {
             bail!("change {} of another schedd was cut off. Run `condor-tune{option} recover` first.", journal.id);
         }
         let (verb, step) = match journal.is_committed(content.as_deref()) {
+            true if journal.taking_back.is_some() => {
+                ("undo", "The queue was already moved back. Start the schedd if need be, and retire the other files.")
+            }
+            false if journal.taking_back.is_some() => (
+                "keep",
+                "It was being taken back, but the queue is still in its new place. Retire the old files, and start the schedd if need be.",
+            ),
             true => {
                 ("finish", "The config was already switched. Start the schedd if need be, and retire the old files.")
             }

@@ -76,9 +76,11 @@ impl Changer {
                 lines
             }
         };
-        let names = wanted.keys().filter(|name| config.scope.heeds(name)).map(|name| knob::base_name(name)).collect();
+        let heeded = wanted.keys().filter(|name| config.scope.heeds(name)).map(|name| knob::base_name(name));
+        // Even with nothing wanted, the schedd may have the wrong queue open.
+        let names = heeded.chain(["SPOOL"]).collect();
         let mut actual = Actual::on_disk(&config, &names)?;
-        if let Some(tools) = self.site.tools().ok().filter(|_| !names.is_empty()) {
+        if let Ok(tools) = self.site.tools() {
             let schedd = Schedd::ask(tools, &config, &Vec::from_iter(names))?;
             let restarts = history.awaiting_restart(&file, schedd.as_ref().and_then(Schedd::started));
             problems.extend(actual.note(schedd, restarts));
@@ -130,12 +132,13 @@ impl<'a> Actual<'a> {
     fn note(&mut self, schedd: Option<Schedd>, restarts: BTreeSet<String>) -> Vec<String> {
         (self.was_asked, self.restarts) = (true, restarts);
         let Some(schedd) = schedd else { return vec!["The schedd is not running.".to_owned()] };
+        // By the files, which its next start goes by.
+        let configured = self.settings.queue_log().map(|log| resolve(&log));
         let mut problems = Vec::new();
         match &schedd.answer {
             Some((_, values)) => self.settings.note_running(values),
             None => problems.push("The schedd does not answer.".to_owned()),
         }
-        let configured = self.settings.queue_log().map(|log| resolve(&log));
         self.other_log = schedd.open_queue_log.filter(|open| configured.is_some_and(|log| !is_queue_log(open, &log)));
         problems.extend(self.other_log.iter().map(|open| {
             format!("The schedd has {} open, which the config does not name. Do not restart it.", open.display())
@@ -158,10 +161,10 @@ impl<'a> Actual<'a> {
             !knob::same(base, wanted.as_deref(), on_disk.as_deref()) && !value.contains(&format!("$({base})"));
         let state = match setting {
             Some(setting) if setting.unresolved.is_some() => Standing::Unknown,
-            _ if has_drifted => Standing::Drifted,
+            _ if has_drifted || other_log.is_some() => Standing::Drifted,
             Some(_) if running.is_none() && self.was_asked => Standing::Unknown,
             _ if running.is_none() => Standing::OnDisk,
-            _ if other_log.is_some() || self.restarts.contains(base) => Standing::AwaitsRestart,
+            _ if self.restarts.contains(base) => Standing::AwaitsRestart,
             Some(setting) if setting.is_pending() => Standing::AwaitsReconfig,
             _ => Standing::InEffect,
         };

@@ -76,17 +76,22 @@ fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
     }
     let mut outcome = carry_out(global, &changer, &plan, &permit, consent.yes)?;
     if plan.recovers() && changer.goes_on_after(intent, &outcome)? {
-        output::note(&outcome.describe());
+        outcome.describe().lines().for_each(output::note);
         let next = changer
             .plan(intent, permit.restart)
             .and_then(|plan| Ok((carry_out(global, &changer, &plan, &permit, consent.yes)?, plan)));
         // The recovery stands, so this is no refusal with nothing changed.
         let Ok(done) = next.inspect_err(output::error) else { return Ok(Exit::Unconfirmed) };
         (outcome, plan) = done;
+    } else if plan.recovers() && outcome.needs_attention() && !matches!(intent, Intent::Recover) {
+        output::note("Only the earlier change was seen to. Once all is well, run this command again.");
     }
     // The change is made, so a failure to say so must not pass for a refusal.
     let mut ending = Page::default();
-    ending.verbatim("").text(outcome.describe());
+    ending.verbatim("");
+    for line in outcome.describe().lines() {
+        ending.text(line);
+    }
     global
         .report(Report { plan: &plan, outcome: Some(&outcome) }, &ending)
         .unwrap_or_else(|error| output::error(&error));

@@ -22,6 +22,7 @@ struct Ad {
 #[derive(Debug, Default, PartialEq)]
 pub struct Scan {
     pub jobs: usize,
+    pub last_cluster: u64,
     /// On execute hosts.
     pub running: usize,
     /// Running or about to, since the log learns of a start some seconds late.
@@ -48,7 +49,11 @@ pub fn birth(log: &Path) -> Option<String> {
 }
 
 impl Scan {
-    pub fn of(mut log: impl BufRead, folder: Option<&str>) -> io::Result<Self> {
+    pub fn of_file(log: &Path, folder: Option<&str>) -> io::Result<Self> {
+        Self::of(BufReader::new(files::open_plain(log)?), folder)
+    }
+
+    fn of(mut log: impl BufRead, folder: Option<&str>) -> io::Result<Self> {
         let (mut ads, mut line) = (HashMap::new(), Vec::new());
         while log.by_ref().take(MIB).read_until(b'\n', &mut line)? > 0 {
             take(&mut ads, String::from_utf8_lossy(&line).trim_end(), folder);
@@ -61,6 +66,7 @@ impl Scan {
         for ((cluster, job), ad) in &ads {
             scan.holders.extend((!ad.holding.is_empty()).then_some(cluster));
             let inherited = |field: fn(&Ad) -> Option<u8>| field(ad).or_else(|| field(ads.get(&(*cluster, -1))?));
+            scan.last_cluster = scan.last_cluster.max(*cluster);
             scan.jobs += usize::from(*job >= 0);
             match (inherited(|ad| ad.universe), inherited(|ad| ad.status)) {
                 _ if *job < 0 => {}
@@ -107,6 +113,6 @@ mod tests {
                    101 3.0 Job\n103 3.0 Iwd \"/spool/3\"\n102 3.0\n\
                    101 4.0 Job\n103 4.0 Iwd \"/spool/4\"\n103 4.0 Iwd \"/var/spool\"\n103 4.0 JobStatus 2\n";
         let scan = Scan::of(log.as_bytes(), Some("/spool")).unwrap();
-        assert_eq!(scan, Scan { jobs: 2, running: 1, local: 0, scheduler: 1, holders: [2].into() });
+        assert_eq!(scan, Scan { jobs: 2, last_cluster: 4, running: 1, local: 0, scheduler: 1, holders: [2].into() });
     }
 }

@@ -210,6 +210,7 @@ pub fn find_schedd(its_files: &[PathBuf], its_log: Option<&Path>) -> Option<Iden
             let pid: i32 = rest.split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?;
             schedds.iter().copied().find(|schedd| schedd.pid == pid)
         };
-        log.lines().rev().find_map(signed)
+        // The pids of its earlier lives may be other schedds' by now.
+        log[log.rfind("** PID = ").unwrap_or(0)..].lines().rev().find_map(signed)
     })
 }

@@ -102,33 +102,38 @@ impl Folder {
 
     /// Copies entries with their owners, modes, times and hard links, then syncs and compares each file.
     /// Nobody else may be able to enter `into`. Sockets and pipes hold no data, and are left out.
-    pub fn copy(&self, names: &[OsString], into: &Self) -> io::Result<()> {
-        self.copy_below(names, &into.at("."), 0, &mut HashMap::new())?;
+    pub fn copy(&self, names: &[OsString], into: &Self, is_called_off: &dyn Fn() -> bool) -> io::Result<()> {
+        Copier { linked: HashMap::new(), is_called_off }.copy(self, names, &into.at("."), 0)?;
         self.sync().and_then(|()| into.sync())
     }
+}
 
-    fn copy_below(
-        &self,
-        names: &[OsString],
-        into: &Path,
-        depth: usize,
-        linked: &mut HashMap<u64, PathBuf>,
-    ) -> io::Result<()> {
+struct Copier<'a> {
+    /// The first copy of each inode that has several names.
+    linked: HashMap<u64, PathBuf>,
+    is_called_off: &'a dyn Fn() -> bool,
+}
+
+impl Copier<'_> {
+    fn copy(&mut self, from: &Folder, names: &[OsString], into: &Path, depth: usize) -> io::Result<()> {
         for name in names {
-            let (about, copy) = (self.at(name).symlink_metadata()?, into.join(name));
+            if (self.is_called_off)() {
+                return Err(io::Error::other("interrupted"));
+            }
+            let (about, copy) = (from.at(name).symlink_metadata()?, into.join(name));
             if about.is_dir() {
-                let child = self.descend(name, depth)?;
+                let child = from.descend(name, depth)?;
                 fs::create_dir(&copy)?;
-                child.copy_below(&child.names()?, &copy, depth + 1, linked)?;
+                self.copy(&child, &child.names()?, &copy, depth + 1)?;
                 seal(&File::open(&copy)?, &child.0.metadata()?)?;
             } else if about.is_symlink() {
-                symlink(fs::read_link(self.at(name))?, &copy)?;
+                symlink(fs::read_link(from.at(name))?, &copy)?;
                 lchown(&copy, Some(about.uid()), Some(about.gid()))?;
-            } else if let Some(first) = linked.get(&about.ino()) {
+            } else if let Some(first) = self.linked.get(&about.ino()) {
                 fs::hard_link(first, &copy)?;
             } else if about.is_file() {
-                copy_file(&open_unlinked(&self.at(name), 0)?, &copy)?;
-                linked.extend((about.nlink() > 1).then_some((about.ino(), copy)));
+                copy_file(&open_unlinked(&from.at(name), 0)?, &copy)?;
+                self.linked.extend((about.nlink() > 1).then_some((about.ino(), copy)));
             }
         }
         Ok(())
@@ -191,7 +196,10 @@ mod tests {
         symlink(secret.path(), from.path().join("job/planted")).unwrap();
 
         let [source, target] = [&from, &to].map(|folder| Folder::open(folder.path()).unwrap());
-        source.copy(&source.names().unwrap(), &target).unwrap();
+        assert!(
+            source.copy(&source.names().unwrap(), &target, &|| true).is_err() && target.names().unwrap().is_empty()
+        );
+        source.copy(&source.names().unwrap(), &target, &|| false).unwrap();
         let about = |folder: &Path, name| folder.join(name).symlink_metadata().unwrap();
         let (original, copy) = (about(from.path(), "job/.input"), about(to.path(), "job/.input"));
         assert_eq!((copy.mode(), copy.modified().unwrap()), (original.mode(), original.modified().unwrap()));

@@ -1,6 +1,7 @@
 //! What the admin asks for, done away from the drawing thread.
 
 use std::{
+    io::{self, Write},
     path::PathBuf,
     sync::mpsc::Sender,
     thread::{self, JoinHandle},
@@ -71,7 +72,12 @@ impl Worker {
     /// Sees a change through, and gives any other task a moment to remove its scratch. True if there was a change.
     pub fn finish(&mut self) -> bool {
         match self.running.take().filter(|(task, ..)| !task.is_finished()) {
-            Some((task, _, true)) => task.join().is_ok(),
+            Some((task, _, true)) => {
+                // The terminal may have hung up.
+                let _ =
+                    writeln!(io::stderr(), "Seeing the change to a safe end. A long queue can take minutes to stop.");
+                task.join().is_ok()
+            }
             Some((task, ..)) => {
                 errand::within(DISK_PATIENCE, move || drop(task.join()));
                 false
@@ -113,9 +119,9 @@ impl Bench {
                 let permit = Permit { risk: plan.risk, restart: plan.needs_restart, reason: None };
                 let outcome = changer()?.commit(&plan, &permit, progress)?;
                 let (ending, tone) = match outcome {
+                    _ if outcome.needs_attention() => (Ending::Unconfirmed, Tone::Warning),
                     _ if plan.recovers() => (Ending::Other("Recovery"), Tone::Warning),
                     Outcome::Unchanged => (Ending::Other("Done"), Tone::Plain),
-                    _ if outcome.needs_attention() => (Ending::Unconfirmed, Tone::Warning),
                     _ => (Ending::Changed, Tone::Good),
                 };
                 Event::Finished(ending, message(tone, &outcome.describe()))

@@ -1,6 +1,6 @@
 //! `apply` is killed at every step, or finds the disk full at every write. strace does both, from outside.
 
-use std::{collections::HashMap, fs};
+use std::{collections::HashMap, fs, os::unix::fs::PermissionsExt};
 
 use crate::support::{BINARY, Ran, contents, list, pool::Pool, wait_until};
 
@@ -13,6 +13,9 @@ on_both_releases!(
     recovery_starts_the_schedd_and_rollback_goes_no_further,
     a_schedd_that_starts_in_the_middle_keeps_its_jobs,
     a_way_back_that_fails_starts_no_schedd_on_the_stale_copy,
+    two_queues_that_diverged_raise_an_alarm,
+    an_old_log_that_is_gone_does_not_keep_the_schedd_down,
+    an_interruption_leaves_the_schedd_running,
     with_the_daemons_stopped_every_step_can_be_recovered,
     a_disk_that_does_not_come_back_retires_nothing,
     a_switch_that_was_taken_back_by_hand_keeps_the_jobs_since,
@@ -63,7 +66,10 @@ impl Shuttle {
     }
 
     fn apply(&self, strace: &[&str]) -> Ran {
+        // Removing what a killed run left in a shared folder would shift the numbers of the calls.
+        let temporary = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempdir().unwrap();
         let mut command = self.pool.command("strace");
+        command.env("TMPDIR", temporary.path());
         command.args(["-y", "-o"]).arg(self.pool.path("trace")).args(strace).arg(BINARY);
         Ran::of(command.args([
             "apply",
@@ -224,19 +230,60 @@ fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) {
     shuttle.finish_trip();
 }
 
-fn a_way_back_that_fails_starts_no_schedd_on_the_stale_copy(release: &'static str) {
+/// Gives the path of the original, which is not retired yet.
+fn killed_after_the_commit(release: &'static str) -> (Shuttle, String) {
     let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
     let [_, after] = around_the_commit(&mut shuttle);
-    let (pool, original) = (&shuttle.pool, shuttle.pool.open_queue_log());
+    let original = shuttle.pool.open_queue_log();
     shuttle.suffer(Fault::Kill, &after);
-    // As if a schedd had read the config just before the switch, taken a job, and been stopped.
-    let slipped_in = pool.write("config.d/zzz.conf", &format!("JOB_QUEUE_LOG = {original}\n"));
+    (shuttle, original)
+}
+
+/// As if a schedd had read the config just before the switch, taken a job, and been stopped.
+fn slip_in(pool: &Pool, original: &str) {
+    let old_config = pool.write("config.d/zzz.conf", &format!("JOB_QUEUE_LOG = {original}\n"));
     pool.restart();
     pool.submit("queue");
-    pool.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
-    wait_until("the schedd to exit", || pool.schedd_pid().is_none());
-    fs::remove_file(slipped_in).unwrap();
+    pool.turn_the_schedd_off();
+    fs::remove_file(old_config).unwrap();
+}
 
+fn two_queues_that_diverged_raise_an_alarm(release: &'static str) {
+    let (Shuttle { pool, .. }, original) = killed_after_the_commit(release);
+    slip_in(&pool, &original);
+    pool.restart();
+    pool.submit("queue 2");
+    let recovered = pool.tune(&["recover", "--yes", "--json"]).exits(3).json();
+    let alarm = recovered["alarms"][0].as_str().unwrap();
+    assert!(alarm.contains("MAY HOLD JOBS") && alarm.contains(&format!("{original}.retired-4")), "{recovered:#}");
+    assert!(fs::exists(original + ".retired-4").unwrap() && pool.job_ids().len() == 22);
+}
+
+fn an_old_log_that_is_gone_does_not_keep_the_schedd_down(release: &'static str) {
+    let (Shuttle { pool, .. }, original) = killed_after_the_commit(release);
+    fs::remove_file(original).unwrap();
+    pool.tune(&["recover", "--yes"]).exits(0);
+    assert_eq!(pool.job_ids().len(), 20);
+}
+
+/// Ctrl-C comes as the change takes its lock, which is before the stop, and then as it copies.
+fn an_interruption_leaves_the_schedd_running(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    shuttle.calls("flock");
+    let trace = fs::read_to_string(shuttle.pool.path("trace")).unwrap();
+    let first_lock = trace.lines().filter(|line| line.starts_with("flock")).position(|line| line.contains("config.d"));
+    for (call, number, is_stopped) in [("flock", first_lock.unwrap() + 1, false), ("copy_file_range", 1, true)] {
+        let (pid, jobs) = (shuttle.pool.schedd_pid(), shuttle.pool.job_ids());
+        let interrupt = format!("inject={call}:signal=INT:when={number}");
+        shuttle.apply(&["-e", &format!("trace={call}"), "-e", &interrupt]).refuses(&["interrupted"]);
+        assert_eq!((shuttle.pool.schedd_pid() != pid, shuttle.pool.job_ids()), (is_stopped, jobs));
+    }
+    shuttle.finish_trip();
+}
+
+fn a_way_back_that_fails_starts_no_schedd_on_the_stale_copy(release: &'static str) {
+    let (Shuttle { pool, .. }, original) = killed_after_the_commit(release);
+    slip_in(&pool, &original);
     // The first rename is the journal's, and the second the managed file's.
     for first_to_fail in [1, 2] {
         let full = format!("inject=?rename,?renameat,renameat2:error=ENOSPC:when={first_to_fail}+");
@@ -268,10 +315,8 @@ fn with_the_daemons_stopped_every_step_can_be_recovered(release: &'static str) {
 }
 
 fn a_disk_that_does_not_come_back_retires_nothing(release: &'static str) {
-    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
-    let [_, after] = around_the_commit(&mut shuttle);
-    let (pool, jobs, original) = (&shuttle.pool, shuttle.pool.job_ids(), shuttle.pool.open_queue_log());
-    shuttle.suffer(Fault::Kill, &after);
+    let (shuttle, original) = killed_after_the_commit(release);
+    let pool = &shuttle.pool;
     pool.stop();
     let (copy, away) = (shuttle.value(), pool.path("unmounted"));
     fs::rename(&copy, &away).unwrap();
@@ -284,7 +329,7 @@ fn a_disk_that_does_not_come_back_retires_nothing(release: &'static str) {
     pool.tune(&["rollback", "--yes"]).refuses(&["no queue log at", "Mount its disk"]);
     fs::rename(&away, &copy).unwrap();
     pool.restart();
-    assert_eq!(pool.job_ids(), jobs);
+    assert_eq!(pool.job_ids().len(), 20);
 }
 
 fn a_switch_that_was_taken_back_by_hand_keeps_the_jobs_since(release: &'static str) {

@@ -15,8 +15,11 @@ on_both_releases!(
     the_log_moves_and_comes_back_under_running_jobs,
     the_spool_moves_unless_jobs_hold_its_path,
     a_stopped_pool_can_be_moved,
+    the_spool_moves_while_only_the_negotiator_runs,
+    a_restart_needs_room_to_compact_the_log,
     unsafe_targets_are_refused,
     a_schedd_that_dies_or_opens_another_log_is_taken_back,
+    a_way_back_that_fails_says_that_the_schedd_is_down,
     a_slow_start_is_left_alone,
     one_of_two_schedds_moves_alone,
 );
@@ -102,12 +105,36 @@ fn a_stopped_pool_can_be_moved(release: &'static str) {
     assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs.clone(), log));
 
     // One that the admin turned off stays off.
-    pool.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
-    wait_until("the schedd to exit", || pool.schedd_pid().is_none());
+    pool.turn_the_schedd_off();
     pool.tune(&["apply", "balanced", "--unset", "JOB_QUEUE_LOG", "--yes"]).exits(3);
     assert_eq!(pool.schedd_pid(), None);
     pool.restart();
     assert_eq!(pool.job_ids(), jobs);
+}
+
+fn the_spool_moves_while_only_the_negotiator_runs(release: &'static str) {
+    let pool = Pool::running(release, "DAEMON_LIST = $(DAEMON_LIST) NEGOTIATOR");
+    pool.submit("queue 3");
+    wait_until("the negotiator", || pool.path("spool/Accountantnew.log").exists());
+    pool.turn_the_schedd_off();
+    let moved = move_to(&pool, "SPOOL", &pool.daemons_folder("new")).exits(3);
+    assert!(moved.stdout.contains("Stop NEGOTIATOR") && moved.stdout.contains("it is not running"), "{moved:?}");
+    assert!(pool.schedd_pid().is_none() && !pool.path("spool/job_queue.log").exists());
+    pool.restart();
+    assert_eq!(pool.job_ids().len(), 3);
+}
+
+fn a_restart_needs_room_to_compact_the_log(release: &'static str) {
+    let pool = Pool::prepare(release).in_memory("spool", "4m").start("");
+    pool.submit("queue 3000");
+    let (pid, free) = (pool.schedd_pid(), nix::sys::statvfs::statvfs(&pool.path("spool")).unwrap());
+    pool.write("spool/filler", &"x".repeat((free.blocks_available() * free.fragment_size()) as usize - 32_768));
+    pool.tune(&["apply", "balanced", "--set", "PASSWD_CACHE_REFRESH=600", "--yes", "--restart"])
+        .refuses(&["to compact its log", "Make room"]);
+    assert_eq!(pool.schedd_pid(), pid);
+
+    let moved = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(0);
+    assert!(moved.stdout.contains("there may be no way back") && pool.job_ids().len() == 3000);
 }
 
 fn unsafe_targets_are_refused(release: &'static str) {
@@ -174,6 +201,8 @@ fn a_schedd_that_dies_or_opens_another_log_is_taken_back(release: &'static str) 
     for (mischief, words) in [
         ("exit 4", "the schedd exited"),
         (takes_a_job_and_dies, "the schedd exited"),
+        ("truncate -s 100 fast/log; exit 4", "the original is used"),
+        ("rm -r fast; exit 4", "the original is used"),
         ("export _CONDOR_JOB_QUEUE_LOG=$PWD/spool/job_queue.log", "instead"),
     ] {
         let pool = with_mischief(release, mischief);
@@ -189,6 +218,14 @@ fn a_schedd_that_dies_or_opens_another_log_is_taken_back(release: &'static str) 
         assert_eq!(list(&pool.tune(&["history", "--json"]).json()["changes"])[0]["status"], "abandoned");
         pool.tune(&["verify"]).exits(0);
     }
+}
+
+fn a_way_back_that_fails_says_that_the_schedd_is_down(release: &'static str) {
+    // The file stands where the copy back would have its draft.
+    let pool = with_mischief(release, "echo '106 ' >> fast/log; touch spool/job_queue.log.draft-1; exit 4");
+    let said = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(3).stdout;
+    assert!(said.contains("THE SCHEDD IS NOT BACK") && !said.contains("Written, but"), "{said}");
+    assert!(pool.path("fast/log").exists() && pool.path("spool/job_queue.log").exists());
 }
 
 fn a_slow_start_is_left_alone(release: &'static str) {
@@ -212,10 +249,11 @@ fn one_of_two_schedds_moves_alone(release: &'static str) {
     pool.tune(&["--local-name", "second", "apply", "fast-queue-disk", "--set", &set, "--yes", "--restart"]).exits(0);
     assert!(pool.path("fast/job_queue.log").exists() && !pool.path("spool2/job_queue.log").exists());
     assert!(pool.schedd_pid() == first && pool.path("spool/job_queue.log").exists());
+    let advice = pool.tune(&["--local-name", "second", "advise", "--window", "0.2", "--json"]).json();
+    assert!(list(&advice["findings"]).iter().all(|finding| finding["rule"] != "no-answer"), "{advice:#}");
     let commands = [
         &["verify"][..],
         &["check"],
-        &["advise", "--window", "0.2"],
         &["probe", "submit", "--count", "1"],
         &["probe", "spool"],
         &["record", "second.jsonl", "--duration", "0.1"],

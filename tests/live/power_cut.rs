@@ -21,13 +21,17 @@ fn forty_jobs(release: &'static str, (fs_type, options): (&str, &str), profile: 
 }
 
 /// Compacts, and lets the file system commit its journal, as it does every few seconds.
-fn compact(pool: &Pool) {
+fn compact(pool: &Pool, fs_type: &str) {
     let inode = || fs::metadata(pool.path("spool/job_queue.log")).unwrap().ino();
     let before = inode();
     let setting = pool.write("config.d/20-compact.conf", "QUEUE_CLEAN_INTERVAL = 1\n");
     pool.condor("condor_reconfig", &["-schedd"]).exits(0);
     wait_until("a compaction", || inode() != before);
     fs::remove_file(setting).unwrap();
+    wait_until("the write that ext4 may have started at the rename", || {
+        let extents = Ran::of(Command::new("filefrag").arg("-v").arg(pool.path("spool/job_queue.log")));
+        fs_type != "ext4" || !extents.exits(0).stdout.contains("unwritten")
+    });
     fs::File::create(pool.path("spool/unrelated")).unwrap().sync_all().unwrap();
 }
 
@@ -44,7 +48,7 @@ fn at_risk_none_nothing_is_lost(release: &'static str) {
     for compacts in [false, true] {
         let pool = forty_jobs(release, ("xfs", "rw"), "balanced", "none");
         if compacts {
-            compact(&pool);
+            compact(&pool, "xfs");
         }
         let (foretold, lost, _) = cut(pool);
         assert_eq!((foretold, lost), (0.0, 0.0));
@@ -64,7 +68,7 @@ fn without_syncs_no_more_is_lost_than_foretold(release: &'static str) {
 fn just_after_a_compaction_the_whole_queue_can_go(release: &'static str) {
     for (disk, expected) in [(("ext4", "rw"), 0.0), (("ext4", "noauto_da_alloc"), 40.0), (("xfs", "rw"), 40.0)] {
         let pool = forty_jobs(release, disk, "ephemeral", "recent-jobs");
-        compact(&pool);
+        compact(&pool, disk.0);
         let (foretold, lost, _) = cut(pool);
         assert!(lost == expected && lost <= foretold, "{disk:?}");
     }

@@ -45,7 +45,7 @@ fn a_frozen_schedd_is_reported_and_asked_only_once(release: &'static str) {
     screen.press("4").shows("CONDOR_FSYNC");
     assert_eq!(children(screen.pid()), 1);
     drop(frozen);
-    screen.shows(" OK ").press("q");
+    screen.shows(" OK[ ,]").press("q");
     assert_eq!(screen.ends(), 0);
 }
 
@@ -80,7 +80,7 @@ fn a_restart_causes_no_spike(release: &'static str) {
 fn a_hung_spool_is_named(release: &'static str) {
     let pool = Pool::prepare(release).slow("spool", Delays::default()).start("");
     let mut screen = Screen::open(pool.command(BINARY).args(["--interval", "0.2"]));
-    screen.shows(" OK ");
+    screen.shows(" OK[ ,]");
     let address = fs::read_to_string(pool.path("spool/.schedd_address")).unwrap();
     pool.write("work/.schedd_address", &address);
     thread::scope(|scope| {

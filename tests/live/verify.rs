@@ -4,7 +4,11 @@ use std::fs;
 
 use crate::support::{list, pool::Pool};
 
-on_both_releases!(each_kind_of_drift_is_named, the_plan_names_every_reader_and_what_would_beat_it);
+on_both_releases!(
+    another_open_queue_log_is_never_a_reason_to_restart,
+    each_kind_of_drift_is_named,
+    the_plan_names_every_reader_and_what_would_beat_it
+);
 
 fn state(pool: &Pool, knob: &str, exit: i32) -> String {
     let verified = pool.tune(&["verify", "--json"]).exits(exit).json();
@@ -57,4 +61,14 @@ fn the_plan_names_every_reader_and_what_would_beat_it(release: &'static str) {
     set("JOB_START_COUNT=5").refuses(&["10-site.conf:3", "--set SCHEDD.JOB_START_COUNT=5"]);
     set("SCHEDD.JOB_START_COUNT=5").exits(0);
     assert_eq!(pool.running_value("JOB_START_COUNT"), "5");
+}
+
+fn another_open_queue_log_is_never_a_reason_to_restart(release: &'static str) {
+    let pool = Pool::running(release, "");
+    pool.tune(&["verify"]).exits(0);
+    let set = format!("JOB_QUEUE_LOG={}/log", pool.daemons_folder("fast"));
+    pool.write("config.d/20-moved.conf", &set);
+    assert!(pool.tune(&["verify"]).exits(1).stdout.contains("Do not restart"));
+    let verified = pool.tune(&["verify", "fast-queue-disk", "--set", &set, "--json"]).exits(1).json();
+    assert!(list(&verified["knobs"]).iter().any(|knob| knob["name"] == "JOB_QUEUE_LOG" && knob["state"] == "drifted"));
 }

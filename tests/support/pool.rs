@@ -242,6 +242,12 @@ impl Pool {
         freeze(server.as_ref().unwrap().id() as i32)
     }
 
+    /// The master lives on.
+    pub fn turn_the_schedd_off(&self) {
+        self.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
+        wait_until("the schedd to exit", || self.schedd_pid().is_none());
+    }
+
     pub fn freeze_schedd(&self) -> Frozen {
         freeze(self.schedd_pid().unwrap())
     }

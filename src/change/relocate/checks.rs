@@ -1,11 +1,6 @@
 //! The reasons to refuse a move, and what its admin should know beforehand.
 
-use std::{
-    fs,
-    io::{self, BufReader},
-    os::unix::fs::MetadataExt,
-    path::Path,
-};
+use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -24,7 +19,7 @@ use crate::{
     site::{self, DISK_PATIENCE},
     sys::{
         errand,
-        files::{self, folder_of, resolve},
+        files::{folder_of, resolve},
     },
     units::{self, count},
 };
@@ -69,6 +64,7 @@ impl Inspection<'_> {
                 .steps
                 .push(format!("Stop {}. Submits and queries fail until the start.", relocation.stops.join(", ")));
             found.caveats.extend(what_a_stop_does(&scan));
+            found.caveats.extend(self.doubt_about_the_stop()?);
         }
         let transfers = relocation.transfers();
         for transfer in &transfers {
@@ -89,6 +85,23 @@ impl Inspection<'_> {
         }
         found.caveats.dedup();
         Ok(found)
+    }
+
+    /// A schedd compacts its log as it stops, and again as it starts. A move is the way out of a full disk.
+    fn doubt_about_the_stop(&self) -> Result<Option<String>> {
+        let log = &self.relocation.from.queue_log;
+        let (volume, needed) = (Volume::of(folder_of(log))?, fs::metadata(log).map_or(0, |log| log.len()));
+        if !self.relocation.stops_the_schedd() || volume.free_bytes >= needed {
+            return Ok(None);
+        }
+        let lack = format!(
+            "{} has {} free, and the schedd may need {} to compact its log",
+            volume.mount.label(),
+            units::bytes(volume.free_bytes),
+            units::bytes(needed)
+        );
+        ensure!(self.relocation.moves_log(), "{lack}, so it might not start again. Make room first.");
+        Ok(Some(format!("{lack}, so there may be no way back. Make room first, if you can.")))
     }
 
     /// Only a schedd that has never run has none.
@@ -263,9 +276,9 @@ pub fn refuse_planted_links(relocation: &Relocation, config: &Config) -> Result<
 /// Fails if jobs would lose track of their files in SPOOL.
 pub fn scan_queue(relocation: &Relocation) -> Result<Scan> {
     let (log, spool) = (&relocation.from.queue_log, relocation.from.spool.to_string_lossy());
-    let scan = match files::open_plain(log) {
+    let scan = match Scan::of_file(log, relocation.moves_spool().then_some(&*spool)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Scan::default()),
-        opened => opened.and_then(|file| Scan::of(BufReader::new(file), relocation.moves_spool().then_some(&*spool))),
+        scanned => scanned,
     };
     let scan = scan.with_context(|| format!("cannot read {}. Run as root", log.display()))?;
     let some: Vec<String> = scan.holders.iter().take(10).map(u64::to_string).collect();

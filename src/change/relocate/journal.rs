@@ -35,6 +35,9 @@ pub struct Journal {
     pub birth: Option<String>,
     /// The original is being retired, so there is no way back but a new move.
     pub retiring: bool,
+    /// A schedd used the original after it was copied, and another the copy.
+    #[serde(default)]
+    pub diverged: bool,
     /// Why the change is being reversed, if this is the way back.
     pub taking_back: Option<String>,
 }
@@ -54,6 +57,7 @@ impl Journal {
             copied: None,
             birth: None,
             retiring: false,
+            diverged: false,
             taking_back: None,
         }
     }

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Daemons, Journal, Places};
+use super::{Daemons, Journal, Places, daemons::LEAST_WAIT};
 use crate::{
     change::schedd::Schedd,
     config::{Config, Settings},
@@ -49,7 +49,7 @@ impl Lookout<'_> {
                 None if !self.daemons.has_exited(name) => {}
                 _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
             }
-            let is_over = started.elapsed() > ANSWER_WITHIN || progress.is_cancelled();
+            let is_over = started.elapsed() > if progress.is_cancelled() { LEAST_WAIT } else { ANSWER_WITHIN };
             if matches!(sighting, Sighting::Right | Sighting::Wrong(_))
                 || is_over && process.is_none_or(Identity::is_alive)
             {

@@ -6,6 +6,7 @@ mod journal;
 mod lookout;
 mod procedure;
 mod transfer;
+mod way_back;
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +15,7 @@ pub use checks::Inspection;
 pub use daemons::Daemons;
 pub use journal::Journal;
 pub use lookout::is_queue_log;
-pub use procedure::{Ending, Procedure};
+pub use procedure::{Conclusion, Ending, Procedure};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Settings;
@@ -59,6 +60,10 @@ impl Relocation {
 
     pub fn moves_log(&self) -> bool {
         self.from.queue_log != self.to.queue_log
+    }
+
+    fn stops_the_schedd(&self) -> bool {
+        self.stops.contains(&self.schedd)
     }
 
     /// Each knob that changes, with its old and new path.

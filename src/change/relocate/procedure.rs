@@ -22,23 +22,33 @@ use crate::{
     },
 };
 
+/// All but the first come with the reason.
 pub enum Ending {
     Confirmed,
-    /// The change stands. With the reason.
+    /// The change stands.
     Unconfirmed(String),
-    /// All is as it was. With the reason.
+    /// It stands, though the schedd did not take to it.
+    NotTakenBack(String),
+    /// The config and the queue are as they were.
     Undone(String),
-    /// The files are as they were, but the schedd does not stay up with them either.
-    UndoneAndDown(String),
+    /// The journal is still there, and the next run goes on from it.
+    Unfinished(String),
+}
+
+pub struct Conclusion {
+    pub ending: Ending,
+    /// What the admin must see to, whatever the ending.
+    pub alarms: Vec<String>,
 }
 
 pub struct Procedure<'a> {
     site: &'a Site,
-    history: &'a History,
-    progress: &'a Progress,
-    daemons: Daemons<'a>,
-    journal: Journal,
-    transfers: Vec<Transfer>,
+    pub(super) history: &'a History,
+    pub(super) progress: &'a Progress,
+    pub(super) daemons: Daemons<'a>,
+    pub(super) journal: Journal,
+    pub(super) transfers: Vec<Transfer>,
+    pub(super) alarms: Vec<String>,
 }
 
 impl<'a> Procedure<'a> {
@@ -46,19 +56,42 @@ impl<'a> Procedure<'a> {
         let config = site.read()?;
         checks::refuse_planted_links(&journal.relocation, &config)?;
         let (daemons, transfers) = (Daemons::of(site, &config)?, journal.relocation.transfers());
-        Ok(Self { site, history, progress, daemons, journal, transfers })
+        Ok(Self { site, history, progress, daemons, journal, transfers, alarms: Vec::new() })
     }
 
-    /// After an error the journal is still there, and the next run goes on from it.
-    pub fn run(mut self) -> Result<Ending> {
+    pub fn run(mut self) -> Conclusion {
+        let ending = self.carry_out();
+        self.conclude(ending)
+    }
+
+    /// Goes on from wherever an earlier run ended.
+    pub fn resume(mut self) -> Conclusion {
+        let journal = self.history.path_of(self.journal.id, "journal");
+        let ending = self
+            .go_on()
+            .map_err(|error| anyhow!("{error:#}. If you see to the queue yourself, remove {}", journal.display()));
+        self.conclude(ending)
+    }
+
+    fn conclude(mut self, ending: Result<Ending>) -> Conclusion {
+        let is_down = self.journal.relocation.stops_the_schedd() && self.schedd().is_none();
+        if ending.is_err() && is_down {
+            self.alarms.insert(0, "THE SCHEDD IS NOT RUNNING.".to_owned());
+        }
+        let ending = ending.unwrap_or_else(|error| Ending::Unfinished(format!("{error:#}")));
+        Conclusion { ending, alarms: self.alarms }
+    }
+
+    pub(super) fn carry_out(&mut self) -> Result<Ending> {
         match self.switch() {
-            Err(error) if !self.is_committed()? => self.undo(format!("{error:#}")),
+            Err(error) if !self.is_committed().with_context(|| format!("{error:#}"))? => {
+                self.undo(format!("{error:#}"))
+            }
             _ => self.finish(),
         }
     }
 
-    /// Goes on from wherever an earlier run ended.
-    pub fn resume(self) -> Result<Ending> {
+    fn go_on(&mut self) -> Result<Ending> {
         let Journal { file, before, after, relocation, birth, .. } = &self.journal;
         let (content, committed) = (managed::read(file)?, self.is_committed()?);
         let expected = if committed { &relocation.to } else { &relocation.from };
@@ -77,17 +110,17 @@ impl<'a> Procedure<'a> {
         if committed { self.finish() } else { self.undo("it was cut off".to_owned()) }
     }
 
-    fn is_committed(&self) -> Result<bool> {
+    pub(super) fn is_committed(&self) -> Result<bool> {
         Ok(self.journal.is_committed(managed::read(&self.journal.file)?.as_deref()))
     }
 
     /// A disk that did not come back after a power cut must not pass for a queue that has changed.
-    fn check_holds_the_queue(&self, places: &Places) -> Result<()> {
+    pub(super) fn check_holds_the_queue(&self, places: &Places) -> Result<()> {
         let Journal { birth, relocation: Relocation { from, to, .. }, .. } = &self.journal;
         let (log, other) = (&places.queue_log, if places == to { from } else { to });
         ensure!(
             birth.is_none() || queue_scan::birth(log) == *birth && places.has_a_used_spool(),
-            "{} or {} is missing, or holds another queue. Stop the schedd, and mount the disk. If that is lost, {} may \
+            "{} or {} is missing, or holds another queue. Keep the schedd stopped, and mount the disk. If that is lost, {} may \
              still have the queue as it was at the move",
             log.display(),
             places.spool.display(),
@@ -96,7 +129,7 @@ impl<'a> Procedure<'a> {
         Ok(())
     }
 
-    fn check_unused(&self, places: &Places) -> Result<()> {
+    pub(super) fn check_unused(&self, places: &Places) -> Result<()> {
         let open = self
             .schedd()
             .filter(|_| self.transfers.iter().any(|transfer| transfer.from.is_log()))
@@ -110,7 +143,7 @@ impl<'a> Procedure<'a> {
         Ok(())
     }
 
-    fn schedd(&self) -> Option<Identity> {
+    pub(super) fn schedd(&self) -> Option<Identity> {
         self.daemons.running(&self.journal.relocation.schedd)
     }
 
@@ -129,14 +162,14 @@ impl<'a> Procedure<'a> {
             let (from, to) = (transfer.from.path(), transfer.to.path());
             self.progress.say(&format!("Copying {} to {}", from.display(), to.display()));
             transfer
-                .copy(self.journal.id)
+                .copy(self.journal.id, &|| self.is_called_off())
                 .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
         }
         let copy = self.transfers.last().map(|transfer| transfer.to.stamp()).transpose()?;
         self.journal.copied = original.zip(copy).map(Into::into);
         self.journal.save(self.history)?;
         ensure!(self.schedd().is_none() && !self.were_written()[0], "a schedd was started during the copy");
-        ensure!(!self.progress.is_cancelled() || self.journal.taking_back.is_some(), "interrupted");
+        ensure!(!self.is_called_off(), "interrupted");
         ensure!(
             managed::read(&self.journal.file)? == self.journal.before,
             "the managed file was edited during the copy"
@@ -144,157 +177,88 @@ impl<'a> Procedure<'a> {
         self.write_config(self.journal.after.as_deref())
     }
 
-    fn write_config(&self, content: Option<&str>) -> Result<()> {
+    /// The way back is seen through.
+    fn is_called_off(&self) -> bool {
+        self.progress.is_cancelled() && self.journal.taking_back.is_none()
+    }
+
+    pub(super) fn write_config(&self, content: Option<&str>) -> Result<()> {
         managed::write(&self.journal.file, content)
             .with_context(|| format!("cannot write {}", self.journal.file.display()))
     }
 
     /// Whether the original, and whether the copy, has changed since they were equal.
-    fn were_written(&self) -> [bool; 2] {
+    pub(super) fn were_written(&self) -> [bool; 2] {
         let Some((transfer, [original, copy])) = self.transfers.last().zip(self.journal.copied) else {
             return [false; 2];
         };
-        [(&transfer.from, original), (&transfer.to, copy)].map(|(side, then)| side.stamp().ok() != Some(then))
+        [(&transfer.from, original), (&transfer.to, copy)].map(|(side, then)| side.stamp().unwrap_or_default() != then)
     }
 
-    /// Before the commit point. The copy may be stale, so it is never used: the next attempt copies afresh.
-    fn undo(self, why: String) -> Result<Ending> {
-        self.check_unused(&self.journal.relocation.to)?;
-        let is_down = self.fails_to_come_back(&self.journal.relocation.from);
-        let put_aside = self.put_the_copy_aside();
-        let is_down = is_down.with_context(|| why.clone())?;
-        put_aside
-            .and_then(|()| self.journal.close(self.history))
-            .map_err(|error| with_its_state(anyhow!("{why}. Then: {error:#}"), is_down))?;
-        Ok(match &self.journal.taking_back {
-            Some(fault) => Ending::Unconfirmed(format!("{fault}, and the change could not be taken back: {why}")),
-            None if is_down => Ending::UndoneAndDown(why),
-            None => Ending::Undone(why),
-        })
+    /// An original that is gone or unreadable has changed too, but holds no newer jobs.
+    fn original_was_used(&self) -> bool {
+        self.were_written()[0] && self.check_holds_the_queue(&self.journal.relocation.from).is_ok()
     }
 
-    fn put_the_copy_aside(&self) -> Result<()> {
-        let (id, was_used) = (self.journal.id, self.were_written()[1]);
-        self.check_unused(&self.journal.relocation.to)?;
-        managed::discard_drafts(&self.journal.file)?;
-        for Transfer { to, .. } in self.transfers.iter().rev() {
-            let retired = to.discard_draft(id).and_then(|()| to.retire(id));
-            let retired = retired.with_context(|| format!("{} could not be put aside", to.path().display()))?;
-            if let Some(retired) = retired.filter(|_| was_used) {
-                self.progress
-                    .say(&format!("The copy was written to, so it may hold jobs. It is kept as {}", retired.display()));
-            }
-        }
-        Ok(())
+    pub(super) fn original_is_newer(&self) -> bool {
+        self.original_was_used() && !self.were_written()[1]
     }
 
     /// After the commit point. The original is retired only once no schedd can be on its way to it.
-    fn finish(mut self) -> Result<Ending> {
+    fn finish(&mut self) -> Result<Ending> {
         // The run that made the rename may not have lived to sync it.
         let synced = files::sync_folder(folder_of(&self.journal.file));
         let may_go_back = !self.journal.retiring && self.journal.taking_back.is_none();
-        if may_go_back && self.were_written() == [true, false] {
-            return self.take_back("a schedd was started with the old config, just as it was switched");
+        let copy_was_unused = !self.were_written()[1];
+        if may_go_back && self.original_is_newer() {
+            return self.take_back("a schedd was started with the old config, just as it was switched", false);
         }
         let started = self.daemons.start(&self.journal.relocation.stops, self.progress)?;
-        let sighting = match started || self.schedd().is_some() {
+        let sighting = match started && self.journal.relocation.stops_the_schedd() || self.schedd().is_some() {
             true => self.watch(&self.journal.relocation.to),
             false => Sighting::Loading("it is not running".to_owned()),
         };
-        let is_down = matches!(sighting, Sighting::Wrong(_));
         let doubt = match sighting {
-            Sighting::Wrong(why) if may_go_back => return self.take_back(&why),
+            Sighting::Wrong(why) if may_go_back => return self.take_back(&why, copy_was_unused),
             Sighting::Unseen => bail!("it has not opened its queue log yet, so the old one is not retired"),
-            Sighting::Wrong(why) | Sighting::Loading(why) => Some(why),
+            Sighting::Wrong(why) => {
+                self.alarms.push(format!("THE SCHEDD IS NOT BACK: {why}. See also `condor-tune check`."));
+                Some(why)
+            }
+            Sighting::Loading(why) => Some(why),
             Sighting::Right => None,
         };
-        synced
-            .context("cannot sync the config folder")
-            .and_then(|()| self.retire_the_original())
-            .map_err(|error| with_its_state(error, is_down))?;
-        Ok(match (&self.journal.taking_back, doubt) {
-            (Some(why), _) if is_down => Ending::UndoneAndDown(why.clone()),
-            (Some(why), _) => Ending::Undone(why.clone()),
-            (None, doubt) => doubt.map_or(Ending::Confirmed, Ending::Unconfirmed),
+        synced.context("cannot sync the config folder")?;
+        self.retire_the_original()?;
+        Ok(match &self.journal.taking_back {
+            Some(why) => Ending::Undone(why.clone()),
+            None => doubt.map_or(Ending::Confirmed, Ending::Unconfirmed),
         })
     }
 
     fn retire_the_original(&mut self) -> Result<()> {
         self.check_holds_the_queue(&self.journal.relocation.to)?;
         self.check_unused(&self.journal.relocation.from)?;
-        let was_used = !std::mem::replace(&mut self.journal.retiring, true) && self.were_written()[0];
+        if !self.journal.retiring {
+            (self.journal.diverged, self.journal.retiring) = (self.original_was_used(), true);
+        }
         self.journal.save(self.history)?;
         for Transfer { from, .. } in self.transfers.iter().rev() {
             let retired =
                 from.retire(self.journal.id).with_context(|| format!("cannot retire {}", from.path().display()))?;
-            let remark =
-                if was_used { ". It was written to after the copy, so it may hold jobs of its own" } else { "" };
-            retired.inspect(|path| self.progress.say(&format!("The old one is kept as {}{remark}", path.display())));
+            retired.inspect(|path| self.progress.say(&format!("The old one is kept as {}", path.display())));
+        }
+        if let Some(Transfer { from, .. }) = self.transfers.last().filter(|_| self.journal.diverged) {
+            self.alarms.push(format!(
+                "The old queue was written to after the copy, so IT MAY HOLD JOBS that the schedd now lacks. See {}*.",
+                from.folder.join(from.retired_name(self.journal.id)).display()
+            ));
         }
         managed::discard_drafts(&self.journal.file)?;
         self.journal.close(self.history)
     }
 
-    fn take_back(mut self, why: &str) -> Result<Ending> {
-        self.progress.say(&format!("Going back, since {why}"));
-        let relocation = &mut self.journal.relocation;
-        if !relocation.stops.contains(&relocation.schedd) {
-            relocation.stops.insert(0, relocation.schedd.clone());
-        }
-        let must_copy = self.journal.save(self.history).and_then(|()| self.stop_and_switch_back());
-        match must_copy {
-            Ok(false) => self.undo(why.to_owned()),
-            // It may have taken jobs, so the way back is a move of its own.
-            Ok(true) => {
-                let journal = self.journal.reversed(why);
-                Self { transfers: journal.relocation.transfers(), journal, ..self }.run()
-            }
-            Err(error) => {
-                let error = anyhow!("{why}, and it could not be taken back: {error:#}");
-                let Relocation { from, to, .. } = &self.journal.relocation;
-                let is_committed = self.is_committed()?;
-                if is_committed && self.were_written() == [true, false] {
-                    bail!(
-                        "{error}. DO NOT START OR RESTART THE SCHEDD YET: the config names {}, and the newer queue is {}",
-                        to.queue_log.display(),
-                        from.queue_log.display()
-                    );
-                }
-                let is_down = self.fails_to_come_back(if is_committed { to } else { from });
-                let is_down = is_down.with_context(|| error.to_string())?;
-                Err(with_its_state(error, is_down))
-            }
-        }
-    }
-
-    /// True if the config is left as it is, since the copy was written to and must be copied back first.
-    fn stop_and_switch_back(&mut self) -> Result<bool> {
-        self.daemons.stop(&self.journal.relocation.stops, false, self.progress)?;
-        match self.were_written() {
-            [_, false] => {
-                self.check_holds_the_queue(&self.journal.relocation.from)?;
-                self.write_config(self.journal.before.as_deref()).map(|()| false)
-            }
-            [false, true] => self.check_holds_the_queue(&self.journal.relocation.to).map(|()| true),
-            [true, true] => {
-                bail!("both the old place and the new were written to, so both are left for you to look at")
-            }
-        }
-    }
-
-    fn watch(&self, places: &Places) -> Sighting {
+    pub(super) fn watch(&self, places: &Places) -> Sighting {
         Lookout { site: self.site, daemons: &self.daemons, journal: &self.journal, places }.watch(self.progress)
     }
-
-    /// Starts what was stopped, and waits for the schedd. True if it does not stay up with `places`.
-    fn fails_to_come_back(&self, places: &Places) -> Result<bool> {
-        let started = self.daemons.start(&self.journal.relocation.stops, self.progress)?;
-        // One that is still stopping is started again by the master, some seconds after it has.
-        Ok(started && !self.daemons.is_still_stopping() && matches!(self.watch(places), Sighting::Wrong(_)))
-    }
-}
-
-/// An error that ends the run must not hide that the schedd is down.
-fn with_its_state(error: anyhow::Error, is_down: bool) -> anyhow::Error {
-    if is_down { anyhow!("{error:#}. THE SCHEDD IS DOWN, or runs with another queue. See SchedLog") } else { error }
 }

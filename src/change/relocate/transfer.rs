@@ -78,6 +78,11 @@ impl Side {
         Folder::open(&self.folder)?.stamp(&self.names()?)
     }
 
+    /// A number is added if that is taken.
+    pub fn retired_name(&self, id: u64) -> String {
+        format!("{SPARED}.retired-{id}{}", if self.is_log() { "" } else { "-spool" })
+    }
+
     /// Renames what is there, so that no schedd can start from it, and gives its new path.
     pub fn retire(&self, id: u64) -> io::Result<Option<PathBuf>> {
         if !self.folder.try_exists()? {
@@ -87,7 +92,7 @@ impl Side {
         if names.is_empty() {
             return folder.sync().map(|()| None);
         }
-        let stem = format!("{SPARED}.retired-{id}{}", if self.is_log() { "" } else { "-spool" });
+        let stem = self.retired_name(id);
         let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number: u64| format!("{stem}-{number}")));
         let retired = candidates.find(|name| !folder.has(name)).unwrap_or(stem);
         if self.is_log() {
@@ -112,12 +117,12 @@ fn draft_name(id: u64) -> String {
 
 impl Transfer {
     /// Nothing appears under its real name before it is synced and compared.
-    pub fn copy(&self, id: u64) -> io::Result<()> {
+    pub fn copy(&self, id: u64, is_called_off: &dyn Fn() -> bool) -> io::Result<()> {
         let (source, target, names) =
             (Folder::open(&self.from.folder)?, Folder::open(&self.to.folder)?, self.from.names()?);
         self.to.discard_draft(id)?;
         let draft = target.create(draft_name(id))?;
-        source.copy(&names, &draft)?;
+        source.copy(&names, &draft, is_called_off)?;
         // Only when a move is taken back is anything there: the original, which is stale by then.
         if !self.to.names()?.is_empty() {
             self.to.retire(id)?;

@@ -36,9 +36,13 @@ pub fn follow(
         let mut latest = Ok(config);
         let mut fingerprint = Fingerprint::default();
         loop {
-            if let Ok(config) = &latest {
-                fingerprint = Fingerprint::of(config);
+            let newer = latest.as_ref().ok().map(Fingerprint::of);
+            // A write that came during the read is in the new fingerprint, but may not be in the config.
+            if newer.is_some() && fingerprint.has_changed() {
+                latest = site.read();
+                continue;
             }
+            fingerprint = newer.unwrap_or(fingerprint);
             let (wake, woken) = mpsc::channel();
             let _watcher = watch(&fingerprint, wake.clone());
             if let Err(error) = latest.and_then(|config| announce(&site, &config, &events, &on_change)) {
