@@ -2,27 +2,28 @@
 groups:
   - name: condor-tune
     rules:
+      # Means over time, since a swamped schedd answers now and then, and has no figures in between.
       - alert: ScheddNotAnswering
-        expr: condor_tune_schedd_state{state!="ok"} == 1
-        for: 5m
+        expr: avg_over_time(condor_tune_schedd_state{state="ok"}[10m]) < 0.7
+        for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "The schedd on {{ $labels.instance }} is {{ $labels.state }}"
+          summary: "The schedd on {{ $labels.instance }} is down, or often does not answer"
       - alert: ScheddOverloaded
-        expr: condor_tune_duty_cycle_ratio > 0.95
-        for: 15m
+        expr: avg_over_time(condor_tune_duty_cycle_ratio[5m]) > 0.95
+        for: 10m
         labels: {severity: critical}
         annotations:
           summary: "The schedd on {{ $labels.instance }} is busy over 95% of the time. Run condor-tune advise"
       - alert: ScheddBusy
-        expr: condor_tune_duty_cycle_ratio > 0.90
-        for: 30m
+        expr: avg_over_time(condor_tune_duty_cycle_ratio[5m]) > 0.90
+        for: 25m
         labels: {severity: warning}
         annotations:
           summary: "The schedd on {{ $labels.instance }} is busy over 90% of the time. Run condor-tune advise"
       - alert: ScheddSlowSyncs
-        expr: condor_tune_fsync_busy_ratio > 0.40
-        for: 15m
+        expr: avg_over_time(condor_tune_fsync_busy_ratio[5m]) > 0.40
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: "The schedd on {{ $labels.instance }} spends over 40% of its time in fsync"

@@ -25,7 +25,7 @@ use clap::{CommandFactory, Parser};
 use crate::{
     change::Changer,
     finding::{Finding, Severity},
-    report::{Look, explain::Topic},
+    report::explain::Topic,
     sys,
 };
 
@@ -60,7 +60,7 @@ fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
         global.load_preferences()?;
     }
     global.check_remote_options()?;
-    output::set_look(Look::of(&global.preferences));
+    output::set_look(&global.preferences);
     let Some(command) = command else { return dashboard::run(&global) };
     let needs_this_host = matches!(
         command,

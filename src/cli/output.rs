@@ -10,6 +10,7 @@ use crossterm::style::{ContentStyle, StyledContent};
 use ratatui::{backend::IntoCrossterm, style::Style};
 
 use crate::{
+    preferences::Preferences,
     report::{Look, Page},
     sys::progress::Progress,
     text,
@@ -17,10 +18,12 @@ use crate::{
 
 const WIDEST: usize = 140;
 
-static LOOK: OnceLock<Look> = OnceLock::new();
+/// For a terminal, and for anything else.
+static LOOKS: OnceLock<[Look; 2]> = OnceLock::new();
 
-pub fn set_look(look: Look) {
-    LOOK.get_or_init(|| look);
+pub fn set_look(preferences: &Preferences) {
+    let piped = Look { ascii: preferences.ascii == Some(true), ..Look::default() };
+    LOOKS.get_or_init(|| [Look::of(preferences), piped]);
 }
 
 pub fn raw(text: &str) -> Result<()> {
@@ -44,7 +47,7 @@ pub fn page_aside(page: &Page) {
 fn render(page: &Page, on_terminal: bool) -> String {
     let columns =
         on_terminal.then(crossterm::terminal::size).and_then(Result::ok).map(|(columns, _)| usize::from(columns));
-    let look = LOOK.get().copied().filter(|_| on_terminal).unwrap_or_default();
+    let look = LOOKS.get().map(|looks| looks[usize::from(!on_terminal)]).unwrap_or_default();
     let mut text = String::new();
     for line in page.lines(columns.filter(|columns| *columns > 0).map(|columns| columns.min(WIDEST))) {
         for span in line.spans {

@@ -16,17 +16,21 @@ pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
         ProfileCommand::List => {
             let (presets, faults) = global.shelf().all();
             faults.iter().for_each(|fault| output::note(fault));
-            let described: Vec<Value> =
-                presets.iter().map(|preset| describe(preset, &preset.review(None, false))).collect();
-            global.report(json!({ "profiles": described }), &report::profiles::list(&presets))?;
+            let reviewed: Vec<_> =
+                presets.iter().map(|preset| (preset, preset.review(None, is_on_this_host(global)))).collect();
+            let described: Vec<Value> = reviewed.iter().map(|(preset, review)| describe(preset, review)).collect();
+            global.report(json!({ "profiles": described }), &report::profiles::list(reviewed))?;
         }
         ProfileCommand::Show(choice) => {
             let (profile, review) = load(global, choice)?;
-            global.report(describe(&profile, &review), &report::profiles::one(&profile, &review))?;
+            global.report(
+                describe(&profile, &review),
+                &report::profiles::one(&profile, &review, report::profiles::needs(&profile)),
+            )?;
         }
         ProfileCommand::Validate(choice) => {
             let (profile, review) = load(global, choice)?;
-            let needs = profile.missing().map(|options| format!(" It needs {options}")).unwrap_or_default();
+            let needs = report::profiles::needs(&profile).map(|needs| format!(" {needs}")).unwrap_or_default();
             let mut page = Page::default();
             page.text(format!("The profile {} is valid.{needs}", profile.name))
                 .append(report::profiles::warnings(&review));
@@ -42,6 +46,7 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
         if global.json { Format::Json } else { format },
         &profile.complete()?,
         &review,
+        global.local_name.as_deref(),
     )?)?;
     for name in review.values.keys().filter(|name| name.contains('.') && format == Format::Env && !global.json) {
         output::note(&format!("{name} is left out, since a shell's variable cannot have a dot in its name."));
@@ -57,11 +62,13 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
 
 fn load(global: &Global, choice: &ProfileChoice) -> Result<(Profile, Review)> {
     let profile = global.shelf().load(&choice.profile, &choice.set)?;
-    let review = profile
-        .clone()
-        .for_schedd(global.local_name.as_deref())
-        .review(global.release()?, !global.offline && !global.is_recorded() && global.name.is_none());
+    let review =
+        profile.clone().for_schedd(global.local_name.as_deref()).review(global.release()?, is_on_this_host(global));
     Ok((profile, review))
+}
+
+fn is_on_this_host(global: &Global) -> bool {
+    !global.offline && !global.is_recorded() && global.name.is_none()
 }
 
 fn describe(profile: &Profile, review: &Review) -> Value {

@@ -87,7 +87,7 @@ pub struct Metrics {
 pub struct Readings(BTreeMap<&'static str, Reading>);
 
 impl Readings {
-    fn set(&mut self, metric: &Metric, reading: Reading) {
+    pub fn set(&mut self, metric: &Metric, reading: Reading) {
         self.0.insert(metric.name, reading);
     }
 

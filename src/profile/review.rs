@@ -34,6 +34,8 @@ pub struct Review {
     pub left_out: Vec<String>,
     pub caveats: Vec<String>,
     pub places_the_queue: bool,
+    /// Where it puts the queue, if that was not looked at. `risk` then takes it for a disk.
+    pub unseen_place: Option<String>,
 }
 
 impl Profile {
@@ -69,16 +71,27 @@ impl Profile {
             syncs_event_log: stays_on("EVENT_LOG_FSYNC"),
         });
         let places_the_queue = values.keys().any(|name| knob::places_the_queue(name));
-        Review { release, values, risk, left_out, caveats, places_the_queue }
+        let unseen_place = queue.filter(|_| !on_this_host).cloned();
+        Review { release, values, risk, left_out, caveats, places_the_queue, unseen_place }
     }
 }
 
 impl Review {
+    /// For a caller that knows the place without looking.
+    pub fn note_the_place(&mut self, is_in_memory: bool) {
+        self.unseen_place = None;
+        self.risk = if is_in_memory { Risk::Queue } else { self.risk };
+    }
+
     /// Paragraphs, the gravest first.
     pub fn warnings(&self) -> Vec<String> {
         let moving = [MOVE_WARNING].into_iter().chain(MOVE_STEPS).filter(|_| self.places_the_queue).map(str::to_owned);
         let risk = (self.risk > Risk::None).then(|| format!("Risk {}: {}", self.risk, self.risk.loss()));
-        moving.chain(risk).chain(self.left_out.iter().chain(&self.caveats).cloned()).collect()
+        let unseen = self
+            .unseen_place
+            .iter()
+            .map(|path| format!("The risk is `queue` if {path} is in memory, which was not looked at."));
+        moving.chain(risk).chain(unseen).chain(self.left_out.iter().chain(&self.caveats).cloned()).collect()
     }
 }
 

@@ -54,7 +54,7 @@ impl Topic {
 
     pub fn page(&self) -> Page {
         let (title, about, facts) = match self {
-            Self::Preset(preset) => return profiles::one(preset, &preset.review(None, false)),
+            Self::Preset(preset) => return profiles::one(preset, &preset.review(None, false), profiles::needs(preset)),
             Self::Knob(knob) => (knob.name.clone(), knob.about.as_str(), knob_facts(knob)),
             Self::Rule(about, command) => (format!("{}, a rule of `{command}`", about.name), about.text, Vec::new()),
             Self::Metric(metric) => (

@@ -41,14 +41,19 @@ impl Format {
     }
 }
 
-pub fn render(format: Format, profile: &Profile, review: &Review) -> serde_json::Result<String> {
+pub fn render(
+    format: Format,
+    profile: &Profile,
+    review: &Review,
+    local_name: Option<&str>,
+) -> serde_json::Result<String> {
     let title =
         format!("The condor-tune profile \"{}\". {}", profile.name, profile.description.as_deref().unwrap_or(""));
     let header = comments([title].into_iter().chain(review.warnings()));
     let lines = match format {
-        Format::Condor => condor(review),
+        Format::Condor => review.values.iter().flat_map(|line| guarded(line, review)).collect(),
         Format::Puppet => puppet(review),
-        Format::Ansible => ansible(profile, review),
+        Format::Ansible => ansible(review, local_name),
         Format::Env => environment(review),
         Format::Json => {
             let fields = json!({ "name": profile.name, "risk": review.risk, "knobs": review.values, "warnings": review.warnings() });
@@ -58,13 +63,8 @@ pub fn render(format: Format, profile: &Profile, review: &Review) -> serde_json:
     Ok(header.into_iter().chain(lines).map(|line| line + "\n").collect())
 }
 
-pub fn file_stem(profile: &Profile) -> String {
-    profile
-        .name
-        .chars()
-        .take(64)
-        .map(|next| if next.is_ascii_alphanumeric() || next == '_' { next } else { '-' })
-        .collect()
+pub fn file_stem(name: &str) -> String {
+    name.chars().take(64).map(|next| if next.is_ascii_alphanumeric() || next == '_' { next } else { '-' }).collect()
 }
 
 fn comments(paragraphs: impl IntoIterator<Item = String>) -> Vec<String> {
@@ -73,18 +73,14 @@ fn comments(paragraphs: impl IntoIterator<Item = String>) -> Vec<String> {
     lines.map(|line| format!("# {}", line.trim_end_matches(['\\', ' ']))).collect()
 }
 
-fn condor(review: &Review) -> Vec<String> {
-    let guarded = |(name, value): (&String, &String)| {
-        let knob = knob::find(knob::base_name(name)).filter(|_| review.release.is_none());
-        let first =
-            knob.and_then(|knob| knob.since.as_ref()?.releases().first()).filter(|first| **first > FIRST_WITH_IF);
-        let bounds =
-            [first.map(|first| format!(">= {first}")), knob.and_then(|knob| Some(format!("<= {}", knob.last?)))];
-        bounds.into_iter().flatten().rev().fold(vec![config_line(name, value)], |inner, bound| {
-            [format!("if version {bound}")].into_iter().chain(indented(inner, 2)).chain(["endif".to_owned()]).collect()
-        })
-    };
-    review.values.iter().flat_map(guarded).collect()
+/// A config line, within `if version` if no release is known and only some read it.
+fn guarded((name, value): (&String, &String), review: &Review) -> Vec<String> {
+    let knob = knob::find(knob::base_name(name)).filter(|_| review.release.is_none());
+    let first = knob.and_then(|knob| knob.since.as_ref()?.releases().first()).filter(|first| **first > FIRST_WITH_IF);
+    let bounds = [first.map(|first| format!(">= {first}")), knob.and_then(|knob| Some(format!("<= {}", knob.last?)))];
+    bounds.into_iter().flatten().rev().fold(vec![config_line(name, value)], |inner, bound| {
+        [format!("if version {bound}")].into_iter().chain(indented(inner, 2)).chain(["endif".to_owned()]).collect()
+    })
 }
 
 fn indented(lines: Vec<String>, spaces: usize) -> impl Iterator<Item = String> {
@@ -102,29 +98,42 @@ fn puppet(review: &Review) -> Vec<String> {
     ["---".to_owned(), opening].into_iter().chain(pairs).collect()
 }
 
-fn ansible(profile: &Profile, review: &Review) -> Vec<String> {
-    const INSTALL: &str = "\
----
-- name: Install the HTCondor tuning
-  register: condor_tuning
-  ansible.builtin.copy:
-    dest: \"{{ condor_config_dir | default('/etc/condor/config.d') }}/tuning-NAME.conf\"
-    mode: '0644'
-    content: !unsafe |
-      # Ansible managed. Made with `condor-tune export`.";
+/// A later export replaces the tuning. A line that places the queue has a file of its own, which that leaves alone.
+fn ansible(review: &Review, local_name: Option<&str>) -> Vec<String> {
     const RECONFIGURE: &str = "\
 - name: Have the schedd read it, if it is running
   ansible.builtin.command: condor_reconfig -schedd
   when: condor_tuning is changed
   ignore_errors: true";
+    let (placing, tuning): (Vec<_>, Vec<_>) = review.values.iter().partition(|(name, _)| knob::places_the_queue(name));
+    let mut lines = vec!["---".to_owned()];
+    for (name, value) in placing {
+        let content =
+            ["# Do not remove: without this line the schedd starts with no jobs.".to_owned(), config_line(name, value)];
+        lines.extend(copy_task("Say where the job queue is", &format!("queue-{}", file_stem(name)), content.into()));
+    }
+    let stem = local_name.map_or("tuning".to_owned(), |name| format!("tuning-{}", file_stem(&name.to_lowercase())));
+    let content = tuning.into_iter().flat_map(|line| guarded(line, review)).collect();
+    lines.extend(copy_task("Install the HTCondor tuning", &stem, content));
+    lines.push("  register: condor_tuning".to_owned());
     // A reconfig would set half of a move going.
-    let ending = if review.places_the_queue { "# No reconfig follows: see the steps above." } else { RECONFIGURE };
-    // A file each, so that installing one profile cannot take away the line of another that places the queue.
-    [INSTALL.replace("NAME", &file_stem(profile))]
-        .into_iter()
-        .chain(indented(condor(review), 6))
-        .chain([ending.to_owned()])
-        .collect()
+    lines.push(
+        if review.places_the_queue { "# No reconfig follows: see the steps above." } else { RECONFIGURE }.to_owned(),
+    );
+    lines
+}
+
+fn copy_task(title: &str, stem: &str, content: Vec<String>) -> impl Iterator<Item = String> {
+    let opening = format!(
+        "\
+- name: {title}
+  ansible.builtin.copy:
+    dest: \"{{{{ condor_config_dir | default('/etc/condor/config.d') }}}}/{stem}.conf\"
+    mode: '0644'
+    content: !unsafe |
+      # Ansible managed. Made with `condor-tune export`."
+    );
+    [opening].into_iter().chain(indented(content, 6))
 }
 
 fn environment(review: &Review) -> Vec<String> {

@@ -2,21 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::{Page, Tone, findings::risk_tone};
+use super::{Cell, Page, Tone, findings::risk_tone};
 use crate::{
     config::{Setting, Settings},
     knob,
     profile::{Profile, Review, config_line},
 };
 
-pub fn list(profiles: &[Profile]) -> Page {
-    let rows = profiles.iter().map(|profile| {
-        let risk = profile.review(None, false).risk;
-        vec![
-            profile.name.as_str().into(),
-            risk_tone(risk).cell(format!("risk {risk}")),
-            profile.description.as_deref().unwrap_or("").into(),
-        ]
+fn risk(lead: &str, review: &Review) -> Cell {
+    match review.unseen_place {
+        Some(_) => Tone::Warning.cell(format!("{lead}{}, if on a disk", review.risk)),
+        None => risk_tone(review.risk).cell(format!("{lead}{}", review.risk)),
+    }
+}
+
+pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, Review)>) -> Page {
+    let rows = profiles.into_iter().map(|(profile, review)| {
+        vec![profile.name.as_str().into(), risk("risk ", &review), profile.description.as_deref().unwrap_or("").into()]
     });
     let mut page = Page::default();
     page.table(&[], rows);
@@ -42,9 +44,7 @@ pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
         });
         [name.into(), now.map_or("?", |now| now.unwrap_or("(unset)")).into()].into_iter().chain(values).collect()
     });
-    let risks = ["risk at most".into(), "".into()]
-        .into_iter()
-        .chain(reviews.iter().map(|review| risk_tone(review.risk).cell(review.risk.to_string())));
+    let risks = ["risk at most".into(), "".into()].into_iter().chain(reviews.iter().map(|review| risk("", review)));
     let titles: Vec<&str> =
         ["", "now"].into_iter().chain(profiles.iter().map(|profile| profile.name.as_str())).collect();
     let mut page = Page::default();
@@ -52,7 +52,12 @@ pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
     page
 }
 
-pub fn one(profile: &Profile, review: &Review) -> Page {
+/// How to give the values that it lacks, on the command line.
+pub fn needs(profile: &Profile) -> Option<String> {
+    profile.missing().map(|options| format!("It needs {options}"))
+}
+
+pub fn one(profile: &Profile, review: &Review, needs: Option<String>) -> Page {
     let mut page = Page::default();
     page.item(
         Tone::Strong.cell(format!("{}: ", profile.name)),
@@ -62,8 +67,8 @@ pub fn one(profile: &Profile, review: &Review) -> Page {
     for (name, value) in &review.values {
         page.verbatim(format!("  {}", config_line(name, value)));
     }
-    if let Some(options) = profile.missing() {
-        page.text(Tone::Warning.cell(format!("It needs {options}")));
+    if let Some(needs) = needs {
+        page.text(Tone::Warning.cell(needs));
     }
     for paragraph in profile.notes.split("\n\n").filter(|paragraph| !paragraph.is_empty()) {
         page.gap().text(paragraph.replace('\n', " "));

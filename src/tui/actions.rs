@@ -5,11 +5,12 @@ use super::{
     dialog::{self, Dialog},
     event::{Effect, Proposal, Steer, Task},
     keymap::Action,
+    staging::Staged,
     view,
 };
 use crate::{
     change::Intent,
-    knob::{self, Risk},
+    knob,
     profile::Profile,
     report::export::{self, Format},
 };
@@ -52,7 +53,7 @@ impl App {
             }
             Action::Stage => self.toggle_staging()?,
             Action::Reset => self.reset_knob()?,
-            Action::Unstage => (self.staged, self.dialog) = (Proposal::default(), None),
+            Action::Unstage => (self.staged, self.dialog) = (Staged::default(), None),
             Action::Review => self.open(Dialog::Review),
             Action::Edit => {
                 self.open(Dialog::Edit(knob::find(&self.chosen_knob()?.name)?, String::new(), Proposal::default()))
@@ -130,7 +131,7 @@ impl App {
                 return self.work("Saving", Task::SaveProfile(Profile { name, ..profile }));
             }
             Dialog::Export(Proposal { profile, .. }, format) => {
-                let file_name = format!("{}.{}", export::file_stem(&profile), format.file_ending());
+                let file_name = format!("{}.{}", export::file_stem(&profile.name), format.file_ending());
                 return self.work("Saving", Task::Export { file_name, text: self.exported(&profile, format) });
             }
             Dialog::Edit(knob, typed, along) => self.stage_edit(knob, &typed, along),
@@ -151,13 +152,10 @@ impl App {
     }
 
     pub fn exported(&self, profile: &Profile, format: Format) -> String {
-        let mut review = profile
-            .clone()
-            .for_schedd(self.local_name.as_deref())
-            .review(self.settings().map(|settings| settings.release), false);
-        if profile.knobs.iter().any(|(name, path)| knob::places_the_queue(name) && self.is_in_memory(path.as_ref())) {
-            review.risk = Risk::Queue;
+        let mut review = profile.clone().for_schedd(self.local_name.as_deref()).review(self.release(), false);
+        if let Some(is_in_memory) = review.unseen_place.as_ref().and_then(|path| self.is_in_memory(path.as_ref())) {
+            review.note_the_place(is_in_memory);
         }
-        export::render(format, profile, &review).unwrap_or_else(|error| error.to_string())
+        export::render(format, profile, &review, self.local_name.as_deref()).unwrap_or_else(|error| error.to_string())
     }
 }

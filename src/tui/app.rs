@@ -4,11 +4,7 @@ use std::path::Path;
 
 use ratatui::layout::Rect;
 
-use super::{
-    charts::Charts,
-    dialog::Dialog,
-    event::{Playhead, Proposal},
-};
+use super::{charts::Charts, dialog::Dialog, event::Playhead, staging::Staged};
 use crate::{
     advice::{Advice, Evidence},
     change::{Entry, Scratch},
@@ -21,6 +17,7 @@ use crate::{
     metrics::{Metrics, Period, Timeline, catalogue},
     preferences::Preferences,
     profile::Profile,
+    release::Release,
     report::Look,
     sample::Sample,
 };
@@ -94,7 +91,7 @@ pub struct App {
     pub scroll: usize,
     pub dialog: Option<Dialog>,
     pub search: String,
-    pub staged: Proposal,
+    pub staged: Staged,
     pub is_applying_staged: bool,
     /// The names of the profiles that are shown side by side.
     pub compared: Vec<String>,
@@ -108,6 +105,8 @@ pub struct App {
     /// The files now. A replay has none, and the demo has its scratch copy.
     pub on_disk: Option<Settings>,
     pub recorded: Option<Settings>,
+    /// Nothing says which release this is, so the settings are as the newest would have them.
+    pub is_release_assumed: bool,
     pub running: Values,
     pub config_findings: Vec<Finding>,
     pub config_trouble: Option<String>,
@@ -140,7 +139,7 @@ impl App {
             scroll: 0,
             dialog: None,
             search: String::new(),
-            staged: Proposal::default(),
+            staged: Staged::default(),
             compared: Vec::new(),
             unavailable: None,
             playhead: None,
@@ -148,6 +147,7 @@ impl App {
             scratch: None,
             on_disk: None,
             recorded: None,
+            is_release_assumed: false,
             running: Values::new(),
             config_findings: Vec::new(),
             config_trouble: None,
@@ -194,6 +194,19 @@ impl App {
     /// What the Config screen shows.
     pub fn settings(&self) -> Option<&Settings> {
         self.on_disk.as_ref().or(self.recorded.as_ref())
+    }
+
+    pub fn release(&self) -> Option<Release> {
+        self.settings().filter(|_| !self.is_release_assumed).map(|settings| settings.release)
+    }
+
+    /// What to say in place of findings, when there are none.
+    pub fn all_clear(&self) -> &'static str {
+        match self.mode {
+            Mode::Offline => "Nothing is amiss in the config. With --offline nothing is measured.",
+            _ if self.metrics.as_ref().is_some_and(|metrics| metrics.window > 0.0) => "No change is recommended.",
+            _ => "Measuring...",
+        }
     }
 
     fn matches(&self, text: &str) -> bool {
@@ -267,11 +280,11 @@ impl App {
     }
 
     /// By the storage that is being watched, since the drawing thread may not look.
-    pub fn is_in_memory(&self, path: &Path) -> bool {
+    pub fn is_in_memory(&self, path: &Path) -> Option<bool> {
         let known =
             self.metrics.iter().flat_map(|metrics| &metrics.storage).filter(|storage| path.starts_with(&storage.path));
         let nearest = known.max_by_key(|storage| storage.path.as_os_str().len());
-        nearest.is_some_and(|storage| storage.volume.as_ref().is_ok_and(|volume| volume.mount.is_in_memory()))
+        Some(nearest?.volume.as_ref().ok()?.mount.is_in_memory())
     }
 
     /// `None` for a screen that has no list.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::metrics::{Metric, Metrics, catalogue as metric};
+use crate::metrics::{Metric, Metrics, Quality, catalogue as metric};
 
 pub const CHARTED: [&Metric; 6] = [
     &metric::FSYNC_RATE,
@@ -17,9 +17,15 @@ pub const CHARTED: [&Metric; 6] = [
 const MOST_POINTS: usize = 400;
 
 #[derive(Clone, Copy)]
+pub struct Figure {
+    pub amount: f64,
+    pub is_estimate: bool,
+}
+
+#[derive(Clone, Copy)]
 pub struct Point<T> {
     pub time: f64,
-    /// A figure that was stale or unavailable leaves a gap.
+    /// A figure that was stale or unavailable is `None`.
     pub value: T,
     /// The schedd has had other settings since the point before.
     pub follows_a_change: bool,
@@ -28,7 +34,7 @@ pub struct Point<T> {
 /// A point for each sample.
 #[derive(Default)]
 pub struct Charts {
-    points: VecDeque<Point<[Option<f64>; CHARTED.len()]>>,
+    points: VecDeque<Point<[Option<Figure>; CHARTED.len()]>>,
     has_changed: bool,
 }
 
@@ -41,7 +47,10 @@ impl Charts {
         if self.points.len() == MOST_POINTS {
             self.points.pop_front();
         }
-        let value = CHARTED.map(|metric| metrics.readings.current(metric));
+        let value = CHARTED.map(|metric| {
+            let reading = metrics.readings.get(metric);
+            Some(Figure { amount: reading.current()?, is_estimate: reading.quality == Quality::Estimated })
+        });
         self.points.push_back(Point {
             time: metrics.time,
             value,
@@ -50,12 +59,12 @@ impl Charts {
     }
 
     /// At most `count` points up to the time `until`, the oldest first.
-    pub fn last(&self, metric: &Metric, count: usize, until: f64) -> Vec<Point<Option<f64>>> {
+    pub fn last(&self, metric: &Metric, count: usize, until: f64) -> Vec<Point<Option<Figure>>> {
         let (end, column) = (
             self.points.partition_point(|point| point.time <= until),
             CHARTED.iter().position(|charted| *charted == metric),
         );
-        let point = |&Point { time, value, follows_a_change }: &Point<[Option<f64>; CHARTED.len()]>| Point {
+        let point = |&Point { time, value, follows_a_change }: &Point<[Option<Figure>; CHARTED.len()]>| Point {
             time,
             value: column.and_then(|column| value[column]),
             follows_a_change,

@@ -19,6 +19,7 @@ use crate::{
 pub enum Event {
     Key(KeyEvent),
     Mouse(MouseEvent),
+    Paste(String),
     Redraw,
     Quit,
     /// From the visit with this number to another host's schedd.

@@ -163,7 +163,7 @@ pub const IN_DIALOGS: [Binding; 19] = [
     bind(&[(Char('w'), Action::Save)], ["w", "save", ""], |app| is_reviewing(app) && !is_recorded(app) && sets_values(app)),
     bind(&[(Char('x'), Action::Unstage)], ["x", "drop all", ""], is_reviewing),
     bind(&[(Char('f'), Action::NextFormat)], ["f", "next format", ""], within!(Dialog::Export(..))),
-    bind(&[(Char('w'), Action::Accept)], ["w", "write to a file", ""], |app| app.mode != Mode::Replay && matches!(app.dialog, Some(Dialog::Export(..)))),
+    bind(&[(Char('w'), Action::Accept)], ["w", "write to a file", ""], |app| !is_recorded(app) && matches!(app.dialog, Some(Dialog::Export(..)))),
     bind(&[(Esc, Action::Close)], ["esc", "stop", ""], within!(Dialog::Working { can_cancel: true, .. })),
     bind(&[(Char('q'), Action::Quit)], ["q", "quit", ""], within!(Dialog::Working { .. })),
     bind(&[(Esc, Action::Close), (Enter, Action::Close), (Char('q'), Action::Close), (Char('?'), Action::Close)], ["esc", "close", ""],

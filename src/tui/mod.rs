@@ -140,7 +140,7 @@ impl Dashboard {
             for event in [first].into_iter().chain(events.try_iter().take(1000)) {
                 let effect = match (event, &mut self.visit) {
                     (Event::Visited(number, event), Some(visit)) if number == self.visits => visit.take(*event),
-                    (input @ (Event::Key(_) | Event::Mouse(_)), Some(visit)) => visit.take(input),
+                    (input @ (Event::Key(_) | Event::Mouse(_) | Event::Paste(_)), Some(visit)) => visit.take(input),
                     (event, _) => self.home.take(event),
                 };
                 match effect {

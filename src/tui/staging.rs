@@ -11,28 +11,61 @@ use crate::{
     profile::{Profile, Section},
 };
 
-impl Proposal {
+/// Kept apart, so that taking one off leaves the others whole. A later one wins.
+#[derive(Default)]
+pub struct Staged {
+    parts: Vec<Profile>,
+    unset: Vec<String>,
+}
+
+/// A name and the same with `SCHEDD.` are one knob to the schedd.
+fn is_same_knob(one: &str, other: &str) -> bool {
+    one.strip_prefix("SCHEDD.").unwrap_or(one) == other.strip_prefix("SCHEDD.").unwrap_or(other)
+}
+
+impl Staged {
+    pub fn merged(&self) -> Proposal {
+        let mut profile = Profile { name: "staged".to_owned(), ..Profile::default() };
+        for part in &self.parts {
+            // The prefixed name would beat a later bare one.
+            profile
+                .knobs
+                .retain(|name, _| name.strip_prefix("SCHEDD.").is_none_or(|bare| !part.knobs.contains_key(bare)));
+            profile.knobs.extend(part.knobs.clone());
+            profile.extra.extend(part.extra.clone());
+        }
+        Proposal { profile, unset: self.unset.clone() }
+    }
+
     pub fn size(&self) -> usize {
-        self.profile.knobs.len() + self.profile.extra.len() + self.unset.len()
+        let Proposal { profile, unset } = self.merged();
+        profile.knobs.len() + profile.extra.len() + unset.len()
     }
 
-    fn contains(&self, other: &Profile) -> bool {
-        let (ours, theirs) = (&self.profile, other.knobs.iter().chain(&other.extra));
-        theirs.into_iter().all(|(name, value)| ours.knobs.get(name).or(ours.extra.get(name)) == Some(value))
+    /// What the schedd would get for this knob.
+    pub fn value_of(&self, name: &str) -> Option<String> {
+        let mut knobs = self.merged().profile.knobs;
+        let value = knobs.remove(&format!("SCHEDD.{name}")).or_else(|| knobs.remove(name));
+        value.or_else(|| self.unset.iter().any(|unset| unset == name).then(|| "(removal)".to_owned()))
     }
 
-    fn drop_knob(&mut self, name: &str) -> bool {
-        let size = self.size();
-        self.profile.knobs.remove(name);
-        self.profile.extra.remove(name);
-        self.unset.retain(|unset| unset != name);
-        self.size() < size
+    /// The part may have more: the values that the profile asked for.
+    fn position(&self, profile: &Profile) -> Option<usize> {
+        self.parts.iter().position(|part| {
+            part.name == profile.name
+                && part.missing().is_none()
+                && profile.knobs.iter().all(|(name, value)| part.knobs.get(name) == Some(value))
+        })
     }
 
     fn add(&mut self, profile: Profile) {
         self.unset.retain(|name| !profile.knobs.contains_key(name));
-        self.profile.knobs.extend(profile.knobs);
-        self.profile.extra.extend(profile.extra);
+        self.parts.push(profile);
+    }
+
+    fn drop_knob(&mut self, name: &str) {
+        self.parts.iter_mut().for_each(|part| part.knobs.retain(|staged, _| !is_same_knob(staged, name)));
+        self.unset.retain(|unset| unset != name);
     }
 }
 
@@ -51,17 +84,14 @@ impl App {
     }
 
     pub fn is_staged(&self, profile: &Profile) -> bool {
-        self.staged.size() > 0 && profile.missing().is_none() && self.staged.contains(profile)
+        self.staged.position(profile).is_some()
     }
 
     /// What the keys act on: all that is staged, or else what is chosen.
     pub fn proposal(&self) -> Option<Proposal> {
         match self.staged.size() {
             0 => Some(Proposal { profile: self.chosen()?, unset: Vec::new() }),
-            _ => Some(Proposal {
-                profile: Profile { name: "staged".to_owned(), ..self.staged.profile.clone() },
-                ..self.staged.clone()
-            }),
+            _ => Some(self.staged.merged()),
         }
     }
 
@@ -74,10 +104,9 @@ impl App {
 
     pub fn toggle_staging(&mut self) -> Option<()> {
         let profile = self.chosen()?;
-        if self.is_staged(&profile) {
-            profile.knobs.keys().chain(profile.extra.keys()).for_each(|name| _ = self.staged.drop_knob(name));
-        } else {
-            self.stage(Proposal { profile, unset: Vec::new() });
+        match self.staged.position(&profile) {
+            Some(position) => drop(self.staged.parts.remove(position)),
+            None => self.stage(Proposal { profile, unset: Vec::new() }),
         }
         Some(())
     }
@@ -101,14 +130,15 @@ impl App {
     pub fn can_reset(&self, setting: &Setting) -> bool {
         let is_managed =
             setting.assignments.iter().any(|line| line.origin.file().is_some_and(|file| file.ends_with(MANAGED_FILE)));
-        is_managed || self.staged.profile.knobs.contains_key(&setting.name)
+        is_managed || self.staged.value_of(&setting.name).is_some()
     }
 
     /// Drops what is staged for the chosen knob, or else stages the removal of its managed line.
     pub fn reset_knob(&mut self) -> Option<()> {
         let name = self.chosen_knob()?.name.clone();
-        if !self.staged.drop_knob(&name) {
-            self.staged.unset.push(name);
+        match self.staged.value_of(&name) {
+            Some(_) => self.staged.drop_knob(&name),
+            None => self.staged.unset.push(name),
         }
         Some(())
     }

@@ -5,7 +5,7 @@ use std::{io, mem::ManuallyDrop, os::fd::AsFd, sync::mpsc::Sender, thread};
 use anyhow::{Context, Result};
 use crossterm::{
     cursor,
-    event::{self, Event as Input, KeyEventKind},
+    event::{self, DisableBracketedPaste, EnableBracketedPaste, Event as Input, KeyEventKind},
     execute,
     style::Print,
     terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
@@ -39,7 +39,12 @@ impl Terminal {
         let terminal = Self(ManuallyDrop::new(ratatui::Terminal::new(CrosstermBackend::new(io::stdout()))?));
         enable_raw_mode()
             .and_then(|()| {
-                execute!(io::stdout(), EnterAlternateScreen, Print(if takes_the_mouse { MOUSE_ON } else { "" }))
+                execute!(
+                    io::stdout(),
+                    EnterAlternateScreen,
+                    EnableBracketedPaste,
+                    Print(if takes_the_mouse { MOUSE_ON } else { "" })
+                )
             })
             .context("cannot set up the terminal")?;
 
@@ -70,7 +75,7 @@ impl Drop for Terminal {
 
 fn restore() {
     let _ = disable_raw_mode();
-    let _ = execute!(io::stdout(), Print(MOUSE_OFF), LeaveAlternateScreen, cursor::Show);
+    let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
 }
 
 fn forward_input(sender: &Sender<Event>) -> Option<()> {
@@ -78,6 +83,7 @@ fn forward_input(sender: &Sender<Event>) -> Option<()> {
         let event = match event::read() {
             Ok(Input::Key(key)) if key.kind != KeyEventKind::Release => Event::Key(key),
             Ok(Input::Mouse(mouse)) => Event::Mouse(mouse),
+            Ok(Input::Paste(text)) => Event::Paste(text),
             Ok(_) => Event::Redraw,
             Err(_) => return sender.send(Event::Quit).ok(),
         };

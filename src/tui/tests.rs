@@ -14,7 +14,9 @@ use crate::{
     finding::{About, Finding, Severity},
     fleet::{Contact, Member},
     knob::Risk,
-    report::Look,
+    metrics::{Reading, catalogue},
+    profile::Profile,
+    report::{Look, export::Format},
     sample::recording::Recording,
 };
 
@@ -250,4 +252,64 @@ fn the_choice_follows_its_finding_when_a_graver_one_comes() {
     let graver = Finding::new(&About { name: "x", text: "" }, Severity::Critical, "graver");
     app.update(Event::Config(app.recorded.clone().unwrap(), vec![graver]));
     assert_eq!((app.row(), app.chosen().unwrap().knobs.into_keys().collect()), (1, vec!["CONDOR_FSYNC".to_owned()]));
+}
+
+#[test]
+fn taking_a_profile_off_leaves_the_others_whole() {
+    let staged_by = |keys| {
+        let mut app = showing(Mode::Live, 2);
+        press(&mut app, keys);
+        app.staged.merged().profile.knobs
+    };
+    let shared_fs = staged_by("6jjjs");
+    assert!(shared_fs.contains_key("CONDOR_FSYNC"));
+    assert_eq!(staged_by("6jjsjsks"), shared_fs);
+    // The preset below it asks for a path.
+    assert!(staged_by("6jjjsjs/x/log\n").contains_key("JOB_QUEUE_LOG"));
+    assert_eq!(staged_by("6jjjsjs/x/log\ns"), shared_fs);
+}
+
+#[test]
+fn an_edit_beats_a_staged_name_with_a_prefix() {
+    let mut app = showing(Mode::Live, 2);
+    app.profiles = vec![Profile::load("balanced", &["SCHEDD.CONDOR_FSYNC=false".to_owned()]).unwrap()];
+    press(&mut app, "6s4/condor_fsync\n");
+    assert!(draw(&mut app).contains("staged: false"));
+    press(&mut app, "\ntrue\n");
+    assert!(draw(&mut app).contains("staged: true"));
+    assert!(!app.staged.merged().profile.knobs.contains_key("SCHEDD.CONDOR_FSYNC"));
+}
+
+#[test]
+fn a_paste_is_text_and_never_keys() {
+    let mut app = showing(Mode::Live, 30);
+    assert!(app.update(Event::Paste("priority 6s".into())).is_none());
+    assert!(app.dialog.is_none() && app.screen == Screen::Overview);
+    press(&mut app, "4/");
+    app.update(Event::Paste("spool\n".into()));
+    assert!(app.dialog.is_some() && app.search == "spool");
+}
+
+#[test]
+fn what_is_not_known_does_not_pass_for_fine() {
+    let mut app = showing(Mode::Live, 0);
+    app.profiles = vec![Profile::load("shared-fs", &["SPOOL=/dev/shm/spool".to_owned()]).unwrap()];
+    press(&mut app, "5");
+    assert!(draw(&mut app).contains("Measuring..."));
+    press(&mut app, "6");
+    assert!(draw(&mut app).contains(", if on a disk"));
+    app.is_release_assumed = true;
+    assert!(app.exported(&app.profiles[0], Format::Condor).contains("if version"));
+}
+
+#[test]
+fn a_chart_tells_unknown_from_zero_and_labels_large_rates() {
+    let mut app = showing(Mode::Live, 10);
+    let mut metrics = app.metrics.clone().unwrap();
+    for rate in [Ok(15_000.0), Ok(0.0), Err(String::new()), Ok(0.0), Ok(15_000.0)] {
+        metrics.readings.set(&catalogue::FSYNC_RATE, Reading::measured(rate, ""));
+        app.charts.push(&metrics);
+    }
+    let drawn = draw(&mut app);
+    assert!(drawn.contains("20k/s┤") && drawn.contains("█ × █"), "{drawn}");
 }

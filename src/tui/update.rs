@@ -6,8 +6,9 @@ use ratatui::layout::Position;
 use super::{
     app::{App, Mode, Screen},
     dialog::{self, Dialog},
-    event::{Effect, Ending, Event, Proposal, Steer, Task},
+    event::{Effect, Ending, Event, Steer, Task},
     keymap::{self, Action},
+    staging::Staged,
     view::{self, Target},
 };
 use crate::{fleet::Member, host::Fact, metrics};
@@ -20,6 +21,11 @@ impl App {
         match event {
             Event::Key(key) => self.press(key),
             Event::Mouse(mouse) => self.point(mouse),
+            // Never as keys: a stray paste could start a probe or confirm a change.
+            Event::Paste(text) => {
+                text.chars().filter(|next| !next.is_control()).for_each(|next| self.type_in(KeyCode::Char(next)));
+                None
+            }
             news => self.keeping_the_choice(|app| app.learn(news)),
         }
     }
@@ -27,10 +33,12 @@ impl App {
     fn learn(&mut self, event: Event) -> Option<Effect> {
         match event {
             Event::Quit => return Some(Effect::Quit),
-            Event::Key(_) | Event::Mouse(_) | Event::Redraw | Event::Visited(..) => {}
+            Event::Key(_) | Event::Mouse(_) | Event::Paste(_) | Event::Redraw | Event::Visited(..) => {}
             Event::Unavailable(reason) => self.unavailable = Some(reason),
             Event::Offline => (self.mode, self.screen) = (Mode::Offline, Screen::Config),
-            Event::Ready(_, scratch) => self.scratch = scratch,
+            Event::Ready(changer, scratch) => {
+                (self.is_release_assumed, self.scratch) = (changer.site.release().is_none(), scratch)
+            }
             Event::Config(settings, findings) => {
                 (self.on_disk, self.config_findings, self.config_trouble) = (Some(settings), findings, None);
                 self.merge_running_values();
@@ -73,7 +81,7 @@ impl App {
             Event::Finished(ending, page) => {
                 self.open(Dialog::Message(ending.title(), page));
                 if ending == Ending::Changed && self.is_applying_staged {
-                    self.staged = Proposal::default();
+                    self.staged = Staged::default();
                 }
                 if matches!(ending, Ending::Changed | Ending::Unconfirmed) && self.mode == Mode::Live {
                     self.start_a_new_window();
@@ -122,6 +130,11 @@ impl App {
         if let Some(action) = keymap::action(self, code) {
             return self.act(action);
         }
+        self.type_in(code);
+        None
+    }
+
+    fn type_in(&mut self, code: KeyCode) {
         match self.dialog.as_mut().filter(|dialog| dialog.takes_text()) {
             Some(Dialog::Confirm(_, typed) | Dialog::Edit(_, typed, _) | Dialog::Name(_, typed)) => {
                 dialog::type_into(typed, code)
@@ -132,7 +145,6 @@ impl App {
             }
             None => {}
         }
-        None
     }
 
     fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {

@@ -45,3 +45,9 @@ fn metrics_never_replace_another_file() {
     site.tune(&["--demo", "status", "--prometheus", "--output", &other]).refuses(&["holds something else"]);
     site.tune(&["--demo", "status", "--prometheus", "--output", "config.d/x.prom"]).refuses(&["as config"]);
 }
+
+#[test]
+fn ascii_holds_in_a_pipe_too() {
+    let status = |options: &[&str]| Site::new().tune(&[&["--demo", "status"], options].concat()).exits(0).stdout;
+    assert!(status(&["--ascii"]).is_ascii() && !status(&[]).is_ascii());
+}

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::Path, process::Command};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{
     BINARY, Ran, list,
@@ -104,6 +104,19 @@ fn ansible_installs_every_value_as_text() {
     };
     assert!(play().contains("changed=1") && play().contains("changed=0"));
     assert_htcondor_reads(NEW, |program, name| Ran::of(site.command(program).args(["-raw", name])));
+
+    // A later export replaces an earlier one, but for the line that places the queue.
+    for profile in [&["ephemeral", "--set", "JOB_QUEUE_LOG=/fast/log", "--set", "JOB_START_COUNT=7"][..], &["durable"]]
+    {
+        site.write("tasks.yml", site.tune(&[&["export", "--format", "ansible"], profile].concat()).exits(0).stdout);
+        play();
+    }
+    let values = Ran::of(site.command(programs(NEW).join("condor_config_val")).args([
+        "JOB_QUEUE_LOG",
+        "CONDOR_FSYNC",
+        "JOB_START_COUNT",
+    ]));
+    assert_eq!(values.stdout, "/fast/log\ntrue\n1\n");
 }
 
 fn promtool() -> Command {
@@ -138,9 +151,11 @@ fn the_alerts_and_the_panels_are_valid_and_name_only_our_metrics() {
     let [alerts, panels] =
         ["prometheus/alerts.yml", "grafana/dashboard.json"].map(|name| fs::read_to_string(asset(name)).unwrap());
     let dashboard: Value = serde_json::from_str(&panels).unwrap();
-    let rules: Vec<Value> = list(&dashboard["panels"]).iter().map(|panel| serde_json::json!({ "record": format!("panel:{}", panel["id"]), "expr": panel["targets"][0]["expr"] })).collect();
-    let as_rules =
-        site.write("panels.yml", serde_json::json!({ "groups": [{ "name": "panels", "rules": rules }] }).to_string());
+    let rules: Vec<Value> = list(&dashboard["panels"])
+        .iter()
+        .map(|panel| json!({ "record": format!("panel:{}", panel["id"]), "expr": panel["targets"][0]["expr"] }))
+        .collect();
+    let as_rules = site.write("panels.yml", json!({ "groups": [{ "name": "panels", "rules": rules }] }).to_string());
     Ran::of(promtool().args(["check", "rules", &asset("prometheus/alerts.yml"), &as_rules])).exits(0);
 
     let offered = site.tune(&["--demo", "status", "--prometheus"]).exits(0).stdout;
@@ -152,6 +167,25 @@ fn the_alerts_and_the_panels_are_valid_and_name_only_our_metrics() {
             name.as_str()
         );
     }
+}
+
+#[test]
+#[ignore = "needs promtool: run scripts/test-live"]
+fn a_swamped_schedd_that_answers_now_and_then_raises_both_alerts() {
+    let series =
+        |name: &str, values: &str| json!({ "series": format!("condor_tune_{name}"), "values": values.repeat(20) });
+    let firing = |count: u32| json!([{ "expr": "count(ALERTS{alertstate='firing',severity='critical'}) or vector(0)", "eval_time": "30m", "exp_samples": [{ "labels": "{}", "value": count }] }]);
+    let case = |state: &str, duty: &str, count| {
+        json!({
+            "interval": "1m",
+            "input_series": [series("schedd_state{state=\"ok\"}", state), series("duty_cycle_ratio", duty)],
+            "promql_expr_test": firing(count),
+        })
+    };
+    let cases = [case("1 0 ", "0.99 stale ", 2), case("1 1 ", "0.5 0.99 ", 0)];
+    let tests = json!({ "rule_files": [asset("prometheus/alerts.yml")], "tests": cases });
+    let site = Site::new();
+    Ran::of(promtool().args(["test", "rules", &site.write("tests.yml", tests.to_string())])).exits(0);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
     style::Color,
     text::Line,
-    widgets::Sparkline,
+    widgets::{Sparkline, SparklineBar},
 };
 
 use crate::{
@@ -21,16 +21,15 @@ const GUTTER: u16 = 7;
 pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, until: f64, area: Rect) {
     let [gutter, plot] = Layout::horizontal([Constraint::Length(GUTTER), Constraint::Fill(1)]).areas(area);
     let points = charts.last(metric, plot.width.into(), until);
-    let Some(peak) = points.iter().filter_map(|point| point.value).reduce(f64::max).filter(|_| !plot.is_empty()) else {
+    let Some(peak) =
+        points.iter().filter_map(|point| Some(point.value?.amount)).reduce(f64::max).filter(|_| !plot.is_empty())
+    else {
         return;
     };
     let top = if metric.unit == Unit::Ratio { peak.max(1.0) } else { round_up(peak) };
     for (number, row) in gutter.rows().enumerate() {
         let label = match number {
-            0 => format!(
-                "{}┤",
-                metric.unit.show(top).replace(".00", "").replace(".0 ", " ").replace(".0/", "/").replace(' ', "")
-            ),
+            0 => format!("{}┤", label(metric.unit, top)),
             _ if row.bottom() == gutter.bottom() => "0┤".to_owned(),
             _ => "│".to_owned(),
         };
@@ -39,8 +38,17 @@ pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, until: f64, are
     // The newest is at the right edge, and anything above zero shows.
     let steps = f64::from(plot.height) * 8.0;
     let drawn = Rect { x: plot.right() - points.len() as u16, width: points.len() as u16, ..plot };
-    let bars = points.iter().map(|point| Some((point.value? / top * steps).ceil() as u64));
-    frame.render_widget(Sparkline::default().data(bars).max(steps as u64).style(Color::Cyan), drawn);
+    let is_mixed = points.iter().any(|point| point.value.is_some_and(|figure| !figure.is_estimate));
+    let bars = points.iter().map(|point| {
+        let is_set_apart = is_mixed && point.value.is_some_and(|figure| figure.is_estimate);
+        let style = if is_set_apart { Tone::Faint.style() } else { Color::Cyan.into() };
+        SparklineBar::from(point.value.map(|figure| (figure.amount / top * steps).ceil() as u64)).style(style)
+    });
+    frame.render_widget(Sparkline::default().data(bars).max(steps as u64), drawn);
+    let since_the_first = drawn.columns().zip(&points).skip_while(|(_, point)| point.value.is_none());
+    for (column, _) in since_the_first.filter(|(_, point)| point.value.is_none()) {
+        frame.render_widget(Tone::Faint.span("×"), Rect { y: plot.bottom() - 1, height: 1, ..column });
+    }
 
     let axis = Rect { y: plot.bottom(), height: 1, ..plot }.intersection(frame.area());
     let since = Tone::Faint.span(format!(" -{} ", units::age(points.first().map_or(0.0, |first| until - first.time))));
@@ -58,6 +66,12 @@ pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, until: f64, are
         }
         frame.render_widget(Tone::Warning.span("▲"), Rect { x: column.x, width: 1, ..axis }.intersection(axis));
     }
+}
+
+/// To fit the gutter.
+fn label(unit: Unit, top: f64) -> String {
+    let shown = unit.show(top).replace(".00", "").replace(".0 ", " ").replace(".0/", "/").replace(' ', "");
+    shown.replace("000000/", "M/").replace("000/", "k/")
 }
 
 /// To a number that makes a short label.

@@ -59,7 +59,7 @@ fn content(app: &App, dialog: &Dialog) -> Option<(String, Page)> {
             "Run a trial?"
         }
         Dialog::Review => {
-            page = differences(app, &app.staged);
+            page = differences(app, &app.staged.merged());
             "Staged"
         }
         Dialog::Export(proposal, format) => {
@@ -122,7 +122,7 @@ fn differences(app: &App, proposal: &Proposal) -> Page {
         page.gap().text("The plan shows what this does to durability, once it has looked at the files and disks.");
         return page;
     }
-    let queue_on_disk = !settings.queue_log().is_some_and(|log| app.is_in_memory(&log));
+    let queue_on_disk = settings.queue_log().and_then(|log| app.is_in_memory(&log)) != Some(true);
     let [now, then] = [(settings, true), (&after, false)]
         .map(|(settings, unknown)| Durability { queue_on_disk, ..Durability::by_switches(settings, unknown) });
     let risk = now.risk_of(then);

@@ -24,9 +24,9 @@ pub fn page(app: &App) -> Page {
 fn about(screen: Screen) -> String {
     match screen {
         Screen::Overview => {
-            "Figures cover the last 20 s, and a chart has a column for each sample. A ~ marks an estimate, and ▲ a \
-             change of the schedd's settings. Beside each advice is its expected speed-up. The Metrics screen has \
-             every figure with its source."
+            "Figures cover the last 20 s, and a chart has a column for each sample. A ~ marks an estimate, and among \
+             measured bars an estimated one is faint. × is a sample without a figure, and ▲ a change of the schedd's \
+             settings. Beside each advice is its expected speed-up. The Metrics screen has every figure with its source."
         }
         Screen::Waits => {
             "The schedd has one thread, so all else waits while it does. The first list is the share of our looks that \

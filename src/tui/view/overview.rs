@@ -134,11 +134,7 @@ fn headlines(app: &App) -> Page {
         }
     }
     if app.findings().is_empty() {
-        page.text(if app.metrics.as_ref().is_some_and(|metrics| metrics.window > 0.0) {
-            "No change is recommended."
-        } else {
-            "Measuring..."
-        });
+        page.text(app.all_clear());
     }
     page
 }

@@ -104,8 +104,7 @@ fn config(app: &App) -> Option<Content> {
     }
     let rows = knobs.into_iter().map(|setting| {
         let mut row = report::settings::row(setting, release);
-        let staged = app.staged.profile.knobs.get(&setting.name).map(String::as_str);
-        if let Some(value) = staged.or(app.staged.unset.contains(&setting.name).then_some("(removal)")) {
+        if let Some(value) = app.staged.value_of(&setting.name) {
             row[2] = Tone::Warning.cell(format!("staged: {value}"));
         }
         row
@@ -117,7 +116,11 @@ fn config(app: &App) -> Option<Content> {
 
 fn advice(app: &App) -> Content {
     let findings = app.findings();
-    let Some(chosen) = findings.get(app.row()) else { return report::findings::all(&[]).into() };
+    let Some(chosen) = findings.get(app.row()) else {
+        let mut page = Page::default();
+        page.text(app.all_clear());
+        return page.into();
+    };
     let mut list = Page::default();
     list.table(
         &[],
@@ -136,13 +139,16 @@ fn advice(app: &App) -> Content {
 }
 
 fn profiles(app: &App) -> Content {
-    let (release, chosen, mut text) =
-        (app.settings().map(|settings| settings.release), app.profiles.get(app.row()), Page::default());
-    for fault in &app.profile_faults {
+    let (release, chosen, mut text) = (app.release(), app.profiles.get(app.row()), Page::default());
+    for fault in app.profile_faults.iter().flat_map(|fault| fault.lines()) {
         text.text(Tone::Warning.cell(fault));
     }
     if app.compared.is_empty() {
-        chosen.map(|profile| text.append(report::profiles::one(profile, &profile.review(release, false))));
+        if let Some(profile) = chosen {
+            let needs =
+                profile.missing().map(|_| format!("It asks for {} when you use it.", profile.requires.join(" and ")));
+            text.append(report::profiles::one(profile, &profile.review(release, false), needs));
+        }
     } else {
         let kept = app.compared.iter().filter_map(|name| app.profiles.iter().find(|profile| profile.name == *name));
         let shown: Vec<&Profile> = kept.chain(chosen.filter(|profile| !app.compared.contains(&profile.name))).collect();
@@ -158,7 +164,8 @@ fn profiles(app: &App) -> Content {
         .iter()
         .map(|profile| Profile { name: profile.name.clone() + mark(profile), ..profile.clone() })
         .collect();
-    Content { list_share: 40, ..Content::under(report::profiles::list(&marked), text) }
+    let list = report::profiles::list(marked.iter().map(|profile| (profile, profile.review(None, false))));
+    Content { list_share: 40, ..Content::under(list, text) }
 }
 
 fn fleet(app: &App) -> Content {
