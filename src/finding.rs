@@ -76,10 +76,12 @@ impl Remedy {
 
     /// New values, with what the catalogue knows about changing them.
     pub fn change(action: impl Into<String>, changes: Vec<Change>, risk: Risk) -> Self {
-        let knobs = || changes.iter().filter_map(|change| knob::find(knob::base_name(&change.knob)));
+        let knob = |change: &Change| knob::find(knob::base_name(&change.knob));
+        // A caveat is about having the knob set.
+        let set = changes.iter().filter(|change| change.to.as_deref() != Some("")).filter_map(knob);
         Self {
-            takes_effect: knobs().map(|knob| knob.takes_effect).max(),
-            caveats: knobs().filter_map(|knob| Some(format!("{}: {}", knob.name, knob.caveat.as_ref()?))).collect(),
+            takes_effect: changes.iter().filter_map(knob).map(|knob| knob.takes_effect).max(),
+            caveats: set.filter_map(|knob| Some(format!("{}: {}", knob.name, knob.caveat.as_ref()?))).collect(),
             loss: Some(risk.loss().to_owned()),
             risk,
             changes,

@@ -227,6 +227,17 @@ impl Landmarks {
     }
 }
 
+/// The folders that a startd on this host empties whenever it starts.
+pub fn execute_folders(config: &Config) -> Vec<PathBuf> {
+    if !config.list("DAEMON_LIST").iter().any(|daemon| daemon.eq_ignore_ascii_case("STARTD")) {
+        return Vec::new();
+    }
+    let written = config.last_assignments().into_iter().map(|line| line.name.to_ascii_uppercase());
+    let of_slots = written.filter(|name| name.starts_with("SLOT") && name.ends_with("_EXECUTE"));
+    let names = ["EXECUTE".to_owned()].into_iter().chain(of_slots);
+    names.filter_map(|name| config.likely(&name)).map(PathBuf::from).filter(|path| path.is_absolute()).collect()
+}
+
 /// There is no address file, so no schedd runs with this config.
 #[derive(Debug)]
 pub struct Stopped(PathBuf);

@@ -1,5 +1,6 @@
 use super::{Diagnosis, Evidence};
 use crate::{
+    config::Settings,
     finding::{About, Change, Finding, Remedy, Severity},
     knob::Risk,
     metrics::catalogue as metric,
@@ -20,6 +21,7 @@ pub const ABOUT: About = About {
 const SCAN: &str = "DAGMAN_USER_LOG_SCAN_INTERVAL";
 const PER_SCAN: &str = "DAGMAN_MAX_SUBMITS_PER_INTERVAL";
 const USUAL_PER_SCAN: f64 = 100.0;
+const USUAL_IDLE: f64 = 1000.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     if evidence.metrics.dags.is_empty() {
@@ -32,14 +34,29 @@ fn note(summary: impl Into<String>) -> Diagnosis {
     Diagnosis::new(Finding::new(&ABOUT, Severity::Info, summary))
 }
 
+/// The limit in effect, and the one to recommend. DAGMan takes exactly 100 for unset, and cuts that to a tenth of
+/// DAGMAN_MAX_JOBS_IDLE but at least 1, even where that is 0 for no limit.
+fn submits_per_scan(settings: &Settings) -> (f64, f64) {
+    let set = settings.number(PER_SCAN).unwrap_or(USUAL_PER_SCAN);
+    let idle = settings.number("DAGMAN_MAX_JOBS_IDLE").unwrap_or(USUAL_IDLE);
+    let in_effect = if set == USUAL_PER_SCAN { (idle / 10.0).floor().clamp(1.0, set) } else { set };
+    let better = match idle {
+        0.0 => 2.0 * USUAL_PER_SCAN,
+        // More would overshoot the limit that the site chose.
+        ..USUAL_IDLE => in_effect,
+        _ => USUAL_PER_SCAN,
+    };
+    (in_effect, better)
+}
+
 fn pace(evidence: &Evidence) -> Option<Diagnosis> {
     // Faster DAGs would only add to the load of a schedd that is busy already.
     evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty < 0.5)?;
     let (settings, dags) = (evidence.settings, &evidence.metrics.dags);
     let fastest = dags.iter().filter_map(|dag| dag.submit_rate.current()).fold(0.0, f64::max);
-    let (scan, per_scan) = (settings.number(SCAN).unwrap_or(1.0), settings.number(PER_SCAN).unwrap_or(USUAL_PER_SCAN));
+    let (scan, (per_scan, better)) = (settings.number(SCAN).unwrap_or(1.0), submits_per_scan(settings));
     let delay = settings.number("DAGMAN_SUBMIT_DELAY").unwrap_or(0.0);
-    let is_held_back = per_scan < USUAL_PER_SCAN && fastest >= 0.5 * per_scan / scan;
+    let is_held_back = per_scan < better.min(USUAL_PER_SCAN) && fastest >= 0.5 * per_scan / scan;
     let cases = [
         (
             scan > 1.0,
@@ -57,7 +74,7 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
         ),
         (
             is_held_back,
-            evidence.set(PER_SCAN, USUAL_PER_SCAN),
+            evidence.set(PER_SCAN, better),
             format!(
                 "It may submit {per_scan} / {scan} s = {} nodes a second, and the fastest DAG does {}.",
                 units::number(per_scan / scan),

@@ -18,18 +18,15 @@ const NEAR: f64 = 0.8;
 const SHADOW_BYTES: f64 = MIB as f64;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let running = evidence.current(&metric::JOBS_RUNNING).unwrap_or(0.0);
+    let running = evidence.current(&metric::JOBS_RUNNING).filter(|running| *running > 0.0);
     let memory = evidence.current(&metric::MEMORY).zip(evidence.current(&metric::MEMORY_LIMIT)).map(|(own, limit)| {
-        let seen = format!(
-            "{} of its own + {running} running jobs x 1 MiB, of {}.",
-            units::bytes(own as u64),
-            units::bytes(limit as u64)
-        );
+        let shadows = running.map(|running| format!(" + {running} running jobs x 1 MiB")).unwrap_or_default();
+        let hold = running.map(|running| format!(", or hold MAX_JOBS_RUNNING at {running}; below that it evicts jobs"));
         (
-            (own + running * SHADOW_BYTES) / limit,
+            (own + running.unwrap_or(0.0) * SHADOW_BYTES) / limit,
             "its memory".to_owned(),
-            seen,
-            format!("Add memory, or hold MAX_JOBS_RUNNING at {running}; below that it evicts jobs"),
+            format!("{} of its own{shadows}, of {}.", units::bytes(own as u64), units::bytes(limit as u64)),
+            format!("Add memory{}", hold.unwrap_or_default()),
         )
     });
     let descriptors =

@@ -21,6 +21,8 @@ mod storms;
 mod syncs_per_job;
 #[cfg(test)]
 mod tests;
+mod unseen_waits;
+mod volatile_spool;
 
 use std::collections::HashSet;
 
@@ -39,7 +41,7 @@ use crate::{
 
 type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
 
-pub const RULES: [Rule; 18] = [
+pub const RULES: [Rule; 20] = [
     (&queue_syncs::ABOUT, queue_syncs::diagnose),
     (&job_logs::ABOUT, job_logs::diagnose),
     (&event_log::ABOUT, event_log::diagnose),
@@ -49,7 +51,9 @@ pub const RULES: [Rule; 18] = [
     (&periodic::ABOUT, periodic::diagnose),
     (&dns::ABOUT, dns::diagnose),
     (&overload::ABOUT, overload::diagnose),
+    (&unseen_waits::ABOUT, unseen_waits::diagnose),
     (&needless_risk::ABOUT, needless_risk::diagnose),
+    (&volatile_spool::ABOUT, volatile_spool::diagnose),
     (&disk_space::ABOUT, disk_space::diagnose),
     (&limits::ABOUT, limits::diagnose),
     (&slow_tool::ABOUT, slow_tool::diagnose),

@@ -1,4 +1,4 @@
-use super::{Diagnosis, Evidence, places::Place};
+use super::{Diagnosis, Evidence, places::Place, volatile_spool};
 use crate::{
     finding::{About, Finding, Remedy, Severity},
     knob::Risk,
@@ -30,9 +30,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         }
         false => return Vec::new(),
     };
-    let can_stay = risk != Risk::Queue
-        && current.sync.is_some_and(|sync| sync.seconds < if sync.probed { FAST_ENOUGH } else { CLEARLY_SLOW });
     let places = evidence.places_better_than(&current, if risk == Risk::Queue { CLEARLY_SLOW } else { FAST_ENOUGH });
+    let is_offered_better = places.on_disk.iter().any(|place| place.storage.offered);
+    let bearable = |probed| if probed || is_offered_better { FAST_ENOUGH } else { CLEARLY_SLOW };
+    let can_stay = risk != Risk::Queue && current.sync.is_some_and(|sync| sync.seconds < bearable(sync.probed));
     let sync_again = is_unsynced.then(|| evidence.set("CONDOR_FSYNC", true));
     let remedy = if can_stay {
         Some(priced(
@@ -45,7 +46,11 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             let changes =
                 [evidence.set("JOB_QUEUE_LOG", place.queue_log().display())].into_iter().chain(sync_again).collect();
             let action = format!("Move the queue log to {}, and keep it synced", place.storage.path.display());
-            priced(evidence, place, Remedy::change(action, changes, Risk::None))
+            let mut remedy = priced(evidence, place, Remedy::change(action, changes, Risk::None));
+            let spool = evidence.place_of(Class::Spool).filter(|spool| spool.volume.mount.is_in_memory());
+            remedy.caveats.extend(spool.map(|_| format!("This moves only the log. {}", volatile_spool::LOSS)));
+            remedy.caveats.extend(evidence.doubt_about_room(place));
+            remedy
         })
     };
     let is_accepted = evidence.accept >= risk;

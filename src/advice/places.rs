@@ -98,11 +98,29 @@ impl<'a> Evidence<'a> {
         places
     }
 
+    fn compaction_period(&self) -> f64 {
+        self.settings.number("QUEUE_CLEAN_INTERVAL").unwrap_or(COMPACTION_PERIOD)
+    }
+
+    /// The log grows until it is compacted.
+    pub(super) fn doubt_about_room(&self, place: &Place) -> Option<String> {
+        let (free, period) = (place.volume.free_bytes, self.compaction_period());
+        let Some(growth) = self.current(&metric::QUEUE_LOG_GROWTH) else {
+            return Some(format!("The log's growth was not seen, so see that {} is room enough.", units::bytes(free)));
+        };
+        let until_full = Some(free as f64 / growth).filter(|seconds| *seconds < period)?;
+        Some(format!(
+            "If this load lasts, the log fills the {} free there in {}, which kills the schedd. Set QUEUE_CLEAN_INTERVAL \
+             well below that.",
+            units::bytes(free),
+            units::age(until_full)
+        ))
+    }
+
     fn objection(&self, place: &Place, current: &Place, slowest: f64) -> Option<String> {
         let (mount, free) = (&place.volume.mount, place.volume.free_bytes);
-        let period = self.settings.number("QUEUE_CLEAN_INTERVAL").unwrap_or(COMPACTION_PERIOD);
         // A burst does not last all day, so an hour of it is the least that must fit.
-        let growth = self.current(&metric::QUEUE_LOG_GROWTH).unwrap_or(0.0) * period.min(3600.0);
+        let growth = self.current(&metric::QUEUE_LOG_GROWTH).unwrap_or(0.0) * self.compaction_period().min(3600.0);
         let in_spool =
             self.place_of(Class::Spool).is_some_and(|spool| place.volume.path.starts_with(&spool.volume.path));
         let trusted = place.sync.filter(|sync| sync.probed || !place.storage.offered);

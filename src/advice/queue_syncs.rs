@@ -27,8 +27,22 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 
 fn syncs_other_files(evidence: &Evidence) -> bool {
     let settings = evidence.settings;
-    settings.flag("ENABLE_USERLOG_FSYNC") == Some(true)
+    // Most node logs of DAGs are synced whatever the knob says.
+    !evidence.metrics.dags.is_empty()
+        || settings.flag("ENABLE_USERLOG_FSYNC") == Some(true)
         || (settings.text("EVENT_LOG").is_some() && settings.flag("EVENT_LOG_FSYNC") == Some(true))
+}
+
+/// Whether a slow mean since the schedd started can be laid at the queue's disk. A reconfig does not reset it, so it may
+/// be from logs that are no longer synced.
+fn is_the_past_the_queues(evidence: &Evidence) -> bool {
+    let is_untouched = |knob| evidence.settings.get(knob).is_none_or(|setting| setting.assignments.is_empty());
+    match evidence.place_of(Class::QueueLog).and_then(|place| place.sync).filter(|sync| sync.probed) {
+        Some(sync) => sync.seconds >= evidence.thresholds.slow_sync,
+        None => {
+            !syncs_other_files(evidence) && ["ENABLE_USERLOG_FSYNC", "EVENT_LOG_FSYNC"].into_iter().all(is_untouched)
+        }
+    }
 }
 
 /// The schedd has one counter for all of its syncs, and only sampling tells them apart.
@@ -72,8 +86,10 @@ impl Syncs {
             });
         };
         if rate * evidence.metrics.window < FEWEST_SYNCS && busy < evidence.thresholds.sync_share {
-            let past =
-                evidence.metrics.syncs_since_start.filter(|past| past.count >= FEWEST_SYNCS && !syncs_other_files)?;
+            let past = evidence
+                .metrics
+                .syncs_since_start
+                .filter(|past| past.count >= FEWEST_SYNCS && is_the_past_the_queues(evidence))?;
             let latency =
                 Some(past.seconds / past.count).filter(|latency| *latency >= evidence.thresholds.slow_sync)?;
             let seen = format!(
@@ -146,6 +162,7 @@ impl Syncs {
             ),
             false => "The schedd is stopped while the log is copied, so `apply` needs --restart.".to_owned(),
         });
+        remedy.caveats.extend(evidence.doubt_about_room(place));
         remedy
     }
 

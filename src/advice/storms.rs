@@ -26,7 +26,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 }
 
 fn storm(evidence: &Evidence) -> Option<Diagnosis> {
-    let handlers = evidence.metrics.handlers.as_ref().ok()?;
+    // A storm costs CPU. A schedd that only waits may as well wait for files that we cannot see.
+    let handlers = evidence.metrics.handlers.as_ref().ok().filter(|_| evidence.unseen_wait().is_none())?;
     let rate = |commands: &[&str]| -> f64 {
         let of_these = handlers
             .iter()
@@ -40,13 +41,14 @@ fn storm(evidence: &Evidence) -> Option<Diagnosis> {
     let (what, rate) = if queries >= edits { ("queries", queries) } else { ("edits", edits) };
     let part = Some(rate / (queries + writes + negotiations)).filter(|part| *part >= 2.0 / 3.0 && rate >= 1.0)?;
     let elsewhere = evidence.share_on_files()
+        + evidence.current(&metric::DNS_BUSY).unwrap_or(0.0)
         + evidence.handler_share(|name| name.starts_with("Timer_") && !name.contains("Query"));
     let share =
         Some((evidence.current(&metric::DUTY_CYCLE)? - elsewhere) * part).filter(|share| *share >= HOLDS_BACK)?;
 
     let summary = format!("{} {what} a second take about {} of the schedd's time", units::number(rate), percent(share));
-    let syncs = evidence.current(&metric::FSYNC_BUSY).unwrap_or(0.0);
-    let verdict = (syncs < HOLDS_BACK).then(|| format!("Syncs take {}, so fsync is not the problem.", percent(syncs)));
+    let syncs = evidence.current(&metric::FSYNC_BUSY).filter(|syncs| *syncs < HOLDS_BACK);
+    let verdict = syncs.map(|syncs| format!("Syncs take {}, so fsync is not the problem.", percent(syncs)));
     let remedies = match what {
         "queries" => more_workers(evidence)
             .into_iter()

@@ -19,13 +19,35 @@ const TOO_MANY: f64 = 30.0;
 const FEWEST_SYNCS: f64 = 100.0;
 const FIXED: Release = Release::LINEAR_PARALLEL_SYNCS;
 
+const PARALLEL_FAULT: &str = "Parallel jobs were submitted, and this release's dedicated scheduler syncs once for each \
+                              pair of a job's procs. A public report counted 26,458 syncs for 25.";
+
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let syncs = evidence.current(&metric::FSYNC_RATE).unwrap_or(0.0) * evidence.metrics.window;
-    let Some(per_job) =
-        evidence.current(&metric::SYNCS_PER_JOB).filter(|per_job| *per_job > TOO_MANY && syncs >= FEWEST_SYNCS)
-    else {
-        return Vec::new();
-    };
+    counted(evidence).or_else(|| sampled(evidence)).into_iter().collect()
+}
+
+fn fits_the_parallel_fault(evidence: &Evidence) -> bool {
+    evidence.settings.release < FIXED && evidence.metrics.has_parallel_jobs
+}
+
+fn upgrade() -> Remedy {
+    Remedy::advice(format!("Upgrade to {FIXED} or later"))
+}
+
+/// The releases that have the fault do not count their syncs.
+fn sampled(evidence: &Evidence) -> Option<Diagnosis> {
+    let is_uncounted = evidence.current(&metric::FSYNC_RATE).is_none() && fits_the_parallel_fault(evidence);
+    let share = evidence
+        .wait_share(|wait| wait.call == "fsync")
+        .filter(|share| is_uncounted && *share >= evidence.thresholds.sync_share)?;
+    let summary = format!("Syncs take {} of the schedd's time, likely for parallel jobs", units::percent(share));
+    Some(Diagnosis::new(Finding::new(&ABOUT, Severity::Warning, summary).because(PARALLEL_FAULT)).remedies([upgrade()]))
+}
+
+fn counted(evidence: &Evidence) -> Option<Diagnosis> {
+    let syncs = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window;
+    let per_job =
+        evidence.current(&metric::SYNCS_PER_JOB).filter(|per_job| *per_job > TOO_MANY && syncs >= FEWEST_SYNCS)?;
     let finding = Finding::new(
         &ABOUT,
         Severity::Warning,
@@ -35,11 +57,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         "That is {syncs:.0} syncs in {}. A vanilla job needs about 6 from submit to exit, and a parallel one about 12.",
         units::age(evidence.metrics.window)
     ));
-    let (cause, remedy) = if evidence.settings.release < FIXED && evidence.metrics.has_parallel_jobs {
-        let cause = "Parallel jobs were submitted, and this release's dedicated scheduler syncs once for each \
-                     pair of a job's procs. \
-                     A public report counted 26,458 syncs for 25.";
-        (cause, Remedy::advice(format!("Upgrade to {FIXED} or later")))
+    let (cause, remedy) = if fits_the_parallel_fault(evidence) {
+        (PARALLEL_FAULT, upgrade())
     } else if evidence.settings.flag("SHADOW_LAZY_QUEUE_UPDATE") == Some(false) {
         let mut remedy = Remedy::change(
             "Let shadows put off their updates",
@@ -54,5 +73,5 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             Remedy::advice("Find what edits the jobs, and have it edit many at once"),
         )
     };
-    vec![Diagnosis::new(finding.because(cause)).because(evidence.busiest_users()).remedies([remedy])]
+    Some(Diagnosis::new(finding.because(cause)).because(evidence.busiest_users()).remedies([remedy]))
 }

@@ -1,18 +1,23 @@
 use super::*;
 use crate::{
+    condor::Timed,
     config::testing::{NEW, OLD, settings},
     host::disks::Disk,
     metrics::Timeline,
     release::Release,
     sample::{
-        Census, Class, Dag, DagProgress, LogActivity, Place, QueueActivity, Traffic,
+        Census, Class, Dag, DagProgress, LogActivity, Place, QueueActivity, Sample, Traffic,
         testing::{Load, place},
     },
 };
 
 fn advise(release: Release, config: &str, load: &Load, accept: Risk) -> Advice {
+    advise_on(release, config, |second| load.at(second), accept)
+}
+
+fn advise_on(release: Release, config: &str, sample_at: impl Fn(f64) -> Sample, accept: Risk) -> Advice {
     let (settings, mut timeline) = (settings(release, config), Timeline::new(60.0));
-    (100..=105).for_each(|second| timeline.push(load.at(second.into())));
+    (100..=105).for_each(|second| timeline.push(sample_at(second.into())));
     Evidence {
         settings: &settings,
         metrics: &timeline.metrics(&settings, 60.0).unwrap(),
@@ -252,4 +257,107 @@ fn every_other_rule_fires_and_its_advice_converges() {
         assert!(recommended(&advise(NEW, &followed, &load, Risk::Queue)).is_empty(), "{followed}");
     }
     assert!(advise(NEW, "", &busy(), Risk::Queue).findings.is_empty());
+}
+
+fn said(advice: &Advice) -> String {
+    crate::report::findings::all(&advice.findings).plain(1000)
+}
+
+#[test]
+fn a_silent_schedd_short_of_memory_is_not_told_to_run_no_jobs() {
+    let silent = |second| {
+        let mut sample = Sample { counters: None, ..Load::default().at(second) };
+        sample.process.iter_mut().for_each(|usage| usage.resident_bytes = usage.memory_limit);
+        sample
+    };
+    let said = said(&advise_on(NEW, "", silent, Risk::None));
+    assert!(said.contains("100% of its memory") && !said.contains("MAX_JOBS_RUNNING"), "{said}");
+}
+
+#[test]
+fn waits_that_only_root_could_see_are_not_taken_for_none_nor_for_a_storm() {
+    let load = Load {
+        jobs: 5.0,
+        duty: 0.8,
+        cpu: 0.05,
+        handlers: vec![("Command_QUERY_JOB_ADS", 2.0, 0.0)],
+        ..Load::default()
+    };
+    let advice = advise(NEW, "", &load, Risk::Queue);
+    assert_eq!((rules(&advice), advice.bottleneck), (vec!["unseen-waits"], Bottleneck::Unknown));
+    let resolving = Load { dns: 0.7, waits: Some(Vec::new()), ..load };
+    assert_eq!(rules(&advise(NEW, "", &resolving, Risk::Queue)), ["slow-dns"]);
+}
+
+#[test]
+fn slow_syncs_of_the_past_are_not_blamed_on_the_queue_once_other_logs_were_synced() {
+    let idle = |second| {
+        let mut sample = Load { places: vec![place(Class::Other, "/nvme/q", "xfs")], ..Load::default() }.at(second);
+        sample.counters.iter_mut().for_each(|counters| counters.fsync = Some(Timed { count: 100.0, seconds: 1.3 }));
+        sample
+    };
+    let moves = |config| recommended(&advise_on(NEW, config, idle, Risk::None)).len();
+    assert_eq!([moves(""), moves("ENABLE_USERLOG_FSYNC = true\nENABLE_USERLOG_FSYNC = false")], [1, 0]);
+}
+
+#[test]
+fn a_move_says_when_the_log_would_outgrow_its_place() {
+    let warns = |appended_bytes| {
+        let queue = QueueActivity { appended_bytes, ..QueueActivity::default() };
+        let load = Load { queue, ..slow_queue(vec![place(Class::Other, "/nvme/q", "xfs")]) };
+        said(&advise(NEW, "", &load, Risk::None)).contains("If this load lasts, the log fills")
+    };
+    assert_eq!([warns(1000), warns(5_000_000)], [false, true]);
+}
+
+#[test]
+fn a_spool_in_memory_is_named_before_and_after_the_log_moves() {
+    let with_log_on = |path, fs_type| {
+        let places = vec![
+            place(Class::QueueLog, path, fs_type),
+            place(Class::Spool, "/shm", "tmpfs"),
+            place(Class::Other, "/nvme/q", "xfs"),
+        ];
+        advise(NEW, "", &Load { jobs: 5.0, places, ..Load::default() }, Risk::None)
+    };
+    assert!(said(&with_log_on("/shm/job_queue.log", "tmpfs")).contains("A reboot empties SPOOL"));
+    assert_eq!(rules(&with_log_on("/nvme/q/job_queue.log", "xfs")), ["spool-in-memory"]);
+}
+
+#[test]
+fn syncs_are_not_turned_back_on_in_a_slow_place_when_a_fast_one_is_offered() {
+    let disk = Some(Disk { requests: 1000, waited_ms: 10_000, ..Disk::default() });
+    let places = vec![
+        Place { disk, ..place(Class::QueueLog, "/srv/job_queue.log", "xfs") },
+        place(Class::Other, "/nvme/q", "xfs"),
+    ];
+    let advice = advise(NEW, "CONDOR_FSYNC = false", &Load { jobs: 5.0, places, ..Load::default() }, Risk::None);
+    assert_eq!(recommended(&advice), ["CONDOR_FSYNC=true", "JOB_QUEUE_LOG=/nvme/q/job_queue.log"]);
+}
+
+#[test]
+fn an_overload_does_not_deny_the_syncs_that_another_finding_blames() {
+    let said = said(&advise(NEW, "", &Load { duty: 0.96, cpu: 0.5, ..slow_queue(Vec::new()) }, Risk::None));
+    assert!(said.contains("only a part of that") && !said.contains("not the problem"), "{said}");
+}
+
+#[test]
+fn dagmans_submit_limit_is_never_set_to_the_value_that_it_would_cut() {
+    let progress = Ok(DagProgress { seconds: 1.0, submits: 50, startup_delay: None });
+    let load = Load { jobs: 50.0, dags: vec![Dag { pid: 2, job: None, owner: None, progress }], ..Load::default() };
+    let limit = |idle: u32, submits: u32| {
+        let config = format!("DAGMAN_MAX_JOBS_IDLE = {idle}\nDAGMAN_MAX_SUBMITS_PER_INTERVAL = {submits}");
+        advise(NEW, &config, &load, Risk::None).to_profile().knobs.remove("DAGMAN_MAX_SUBMITS_PER_INTERVAL")
+    };
+    let limits = [limit(1000, 50), limit(0, 50), limit(0, 100), limit(0, 200), limit(50, 20)];
+    assert_eq!(limits.each_ref().map(Option::as_deref), [Some("100"), Some("200"), Some("200"), None, None]);
+}
+
+#[test]
+fn the_dedicated_schedulers_fault_is_found_without_a_count_of_syncs() {
+    let queue = QueueActivity { parallel_submits: 1, ..QueueActivity::default() };
+    let load = Load { queue, waits: Some(vec![(Class::QueueLog, "fsync", 0.9)]), ..Load::default() };
+    let uncounted = |second| Sample { counters: None, ..load.at(second) };
+    let is_named = |release| rules(&advise_on(release, "", uncounted, Risk::None)).contains(&"syncs-per-job");
+    assert!(is_named(Release(7, 6, 0)) && !is_named(NEW));
 }

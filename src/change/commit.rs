@@ -92,7 +92,8 @@ impl Changer {
     /// Whether `intent` is still to be done once an interrupted change has come to `outcome`.
     pub fn goes_on_after(&self, intent: &Intent, outcome: &Outcome) -> Result<bool> {
         let (id, stands) = match outcome {
-            Outcome::Undone { id, alarms, .. } if alarms.is_empty() => (Some(*id), false),
+            Outcome::Undone { id, .. } => (Some(*id), false),
+            Outcome::Troubled { id, .. } => (Some(*id), true),
             Outcome::Confirmed { id } | Outcome::Unconfirmed { id, .. } => (*id, true),
             // Another run saw to it while we waited.
             Outcome::Unchanged => return Ok(matches!(intent, Intent::Apply { .. })),

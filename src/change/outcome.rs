@@ -89,9 +89,13 @@ impl Outcome {
         }
     }
 
+    /// No further change should follow before the admin has looked.
+    pub fn is_alarming(&self) -> bool {
+        matches!(self, Self::Troubled { .. } | Self::Unfinished { .. }) || !self.alarms().is_empty()
+    }
+
     pub fn needs_attention(&self) -> bool {
-        matches!(self, Self::Unconfirmed { .. } | Self::Troubled { .. } | Self::Unfinished { .. })
-            || !self.alarms().is_empty()
+        matches!(self, Self::Unconfirmed { .. }) || self.is_alarming()
     }
 
     pub(super) fn status(&self) -> Status {

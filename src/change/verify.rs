@@ -81,7 +81,15 @@ impl Changer {
         let names = heeded.chain(["SPOOL"]).collect();
         let mut actual = Actual::on_disk(&config, &names)?;
         if let Ok(tools) = self.site.tools() {
-            let schedd = Schedd::ask(tools, &config, &Vec::from_iter(names))?;
+            let schedd = match Schedd::ask(tools, &config, &Vec::from_iter(names)) {
+                Err(_) if wanted.is_empty() => None,
+                asked => asked?,
+            };
+            let silence = match &schedd {
+                None => Some("The schedd is not running."),
+                Some(schedd) => schedd.answer.is_none().then_some("The schedd does not answer."),
+            };
+            problems.extend(silence.filter(|_| !wanted.is_empty()).map(str::to_owned));
             let restarts = history.awaiting_restart(&file, schedd.as_ref().and_then(Schedd::started));
             problems.extend(actual.note(schedd, restarts));
         }
@@ -128,22 +136,16 @@ impl<'a> Actual<'a> {
         Ok(Self { config, settings, was_asked: false, restarts: BTreeSet::new(), other_log: None })
     }
 
-    /// Returns what is amiss with the schedd.
-    fn note(&mut self, schedd: Option<Schedd>, restarts: BTreeSet<String>) -> Vec<String> {
+    /// Returns a problem if the schedd has another queue log open.
+    fn note(&mut self, schedd: Option<Schedd>, restarts: BTreeSet<String>) -> Option<String> {
         (self.was_asked, self.restarts) = (true, restarts);
-        let Some(schedd) = schedd else { return vec!["The schedd is not running.".to_owned()] };
+        let schedd = schedd?;
         // By the files, which its next start goes by.
         let configured = self.settings.queue_log().map(|log| resolve(&log));
-        let mut problems = Vec::new();
-        match &schedd.answer {
-            Some((_, values)) => self.settings.note_running(values),
-            None => problems.push("The schedd does not answer.".to_owned()),
-        }
+        schedd.answer.iter().for_each(|(_, values)| self.settings.note_running(values));
         self.other_log = schedd.open_queue_log.filter(|open| configured.is_some_and(|log| !is_queue_log(open, &log)));
-        problems.extend(self.other_log.iter().map(|open| {
-            format!("The schedd has {} open, which the config does not name. Do not restart it.", open.display())
-        }));
-        problems
+        let open = self.other_log.as_ref()?.display();
+        Some(format!("The schedd has {open} open, which the config does not name. Do not restart it."))
     }
 
     fn judge(&self, name: String, value: &str) -> Verified {

@@ -2,6 +2,7 @@
 
 mod cancelled;
 mod changed_default;
+mod execute;
 mod fatal_value;
 mod ignored;
 mod live_backup;
@@ -30,11 +31,12 @@ use crate::{
 
 type Rule = (&'static About, fn(&Subject) -> Vec<Finding>);
 
-pub const RULES: [Rule; 14] = [
+pub const RULES: [Rule; 15] = [
     (&syntax::ABOUT, syntax::check),
     (&queue_mismatch::ABOUT, queue_mismatch::check),
     (&fatal_value::ABOUT, fatal_value::check),
     (&preen::ABOUT, preen::check),
+    (&execute::ABOUT, execute::check),
     (&paths::ABOUT, paths::check),
     (&queue_storage::ABOUT, queue_storage::check),
     (&live_backup::ABOUT, live_backup::check),

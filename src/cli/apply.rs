@@ -75,16 +75,17 @@ fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
         return Ok(Exit::Fine);
     }
     let mut outcome = carry_out(global, &changer, &plan, &permit, consent.yes)?;
-    if plan.recovers() && changer.goes_on_after(intent, &outcome)? {
-        outcome.describe().lines().for_each(output::note);
+    let is_still_to_do = plan.recovers() && changer.goes_on_after(intent, &outcome)?;
+    if is_still_to_do && outcome.is_alarming() {
+        output::note("Only the earlier change was seen to. Once all is well, run this command again.");
+    } else if is_still_to_do {
+        output::note(&outcome.describe());
         let next = changer
             .plan(intent, permit.restart)
             .and_then(|plan| Ok((carry_out(global, &changer, &plan, &permit, consent.yes)?, plan)));
         // The recovery stands, so this is no refusal with nothing changed.
         let Ok(done) = next.inspect_err(output::error) else { return Ok(Exit::Unconfirmed) };
         (outcome, plan) = done;
-    } else if plan.recovers() && outcome.needs_attention() && !matches!(intent, Intent::Recover) {
-        output::note("Only the earlier change was seen to. Once all is well, run this command again.");
     }
     // The change is made, so a failure to say so must not pass for a refusal.
     let mut ending = Page::default();

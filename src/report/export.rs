@@ -1,5 +1,7 @@
 //! A profile in a form that other tools take. The same profile always gives the same bytes.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use crate::{
@@ -107,10 +109,19 @@ fn ansible(review: &Review, local_name: Option<&str>) -> Vec<String> {
   ignore_errors: true";
     let (placing, tuning): (Vec<_>, Vec<_>) = review.values.iter().partition(|(name, _)| knob::places_the_queue(name));
     let mut lines = vec!["---".to_owned()];
-    for (name, value) in placing {
+    // The bare name and the one with SCHEDD. must go together.
+    let unprefixed = |name: &str| name.strip_prefix("SCHEDD.").unwrap_or(name).to_owned();
+    for knob in placing.iter().map(|(name, _)| unprefixed(name)).collect::<BTreeSet<_>>() {
+        let names =
+            with_their_macros(placing.iter().map(|(name, _)| *name).filter(|name| unprefixed(name) == knob), review);
+        let warning = "# Do not remove: without this the schedd starts with no jobs.".to_owned();
         let content =
-            ["# Do not remove: without this line the schedd starts with no jobs.".to_owned(), config_line(name, value)];
-        lines.extend(copy_task("Say where the job queue is", &format!("queue-{}", file_stem(name)), content.into()));
+            [warning].into_iter().chain(names.into_iter().map(|name| config_line(name, &review.values[name])));
+        lines.extend(copy_task(
+            "Say where the job queue is",
+            &format!("queue-{}", file_stem(&knob)),
+            content.collect(),
+        ));
     }
     let stem = local_name.map_or("tuning".to_owned(), |name| format!("tuning-{}", file_stem(&name.to_lowercase())));
     let content = tuning.into_iter().flat_map(|line| guarded(line, review)).collect();
@@ -121,6 +132,20 @@ fn ansible(review: &Review, local_name: Option<&str>) -> Vec<String> {
         if review.places_the_queue { "# No reconfig follows: see the steps above." } else { RECONFIGURE }.to_owned(),
     );
     lines
+}
+
+/// `names`, and the profile's macros that their values are built from.
+fn with_their_macros<'a>(names: impl Iterator<Item = &'a String>, review: &'a Review) -> BTreeSet<&'a String> {
+    let (mut found, mut waiting) = (BTreeSet::new(), Vec::from_iter(names));
+    while let Some(name) = waiting.pop() {
+        let value = review.values[name].to_ascii_uppercase();
+        let is_used =
+            |other: &&String| [')', ':'].iter().any(|end| value.contains(&format!("({}{end}", knob::base_name(other))));
+        if found.insert(name) {
+            waiting.extend(review.values.keys().filter(|other| is_used(other) && !knob::places_the_queue(other)));
+        }
+    }
+    found
 }
 
 fn copy_task(title: &str, stem: &str, content: Vec<String>) -> impl Iterator<Item = String> {

@@ -20,7 +20,7 @@ use crate::{
     config::{Config, Settings},
     host::{self, Fact, process::Identity},
     knob,
-    site::{Landmarks, Site, Stopped},
+    site::{self, Landmarks, Site, Stopped},
     sys::{
         self,
         errand::{Errand, Rounds},
@@ -78,6 +78,7 @@ pub struct Collector {
     job_log_folders: Vec<PathBuf>,
     offered_folders: Vec<PathBuf>,
     spare_folders: Vec<PathBuf>,
+    execute_folders: Vec<PathBuf>,
     daemon_logs: Rounds<daemon_logs::Watcher, (Fact<LogActivity>, Vec<Notice>)>,
     dags: Rounds<dags::Watcher, Vec<Dag>>,
     prober: Prober,
@@ -108,6 +109,7 @@ impl Collector {
             job_log_folders: Vec::new(),
             offered_folders,
             spare_folders: storage::spare_folders(),
+            execute_folders: site::execute_folders(config),
             daemon_logs: Rounds::default(),
             dags: Rounds::default(),
             prober: Prober::default(),
@@ -274,7 +276,8 @@ impl Collector {
         let (schedd_log, shadow_log) = (self.settings.path("SCHEDD_LOG"), self.settings.path("SHADOW_LOG"));
         self.daemon_logs.start(move |watcher| watcher.look(schedd_log, shadow_log));
         process.into_iter().for_each(|schedd| self.dags.start(move |watcher| watcher.look(schedd)));
-        let places = self.storage.collect(wanted, &self.offered_folders, Instant::now() + FILE_PATIENCE);
+        let mut places = self.storage.collect(wanted, &self.offered_folders, Instant::now() + FILE_PATIENCE);
+        storage::rule_out(&mut places, &self.execute_folders);
         for place in &places {
             place.volume.iter().for_each(|volume| self.layout.learn_alias(&place.path, &volume.path));
         }

@@ -80,6 +80,16 @@ impl Watcher {
     }
 }
 
+/// No advice may put the queue where a startd would delete it.
+pub fn rule_out(places: &mut [Place], execute_folders: &[PathBuf]) {
+    for place in places.iter_mut().filter(|place| place.class == Class::Other) {
+        let real = place.volume.as_ref().map_or(&place.path, |volume| &volume.path);
+        if execute_folders.iter().any(|folder| place.path.starts_with(folder) || real.starts_with(folder)) {
+            place.volume = Err("it is inside EXECUTE, which the startd empties".to_owned());
+        }
+    }
+}
+
 pub fn not_answering(seconds: f64) -> String {
     format!("its file system has not answered for {}", units::age(seconds))
 }

@@ -106,9 +106,12 @@ fn ansible_installs_every_value_as_text() {
     assert_htcondor_reads(NEW, |program, name| Ran::of(site.command(program).args(["-raw", name])));
 
     // A later export replaces an earlier one, but for the line that places the queue.
-    for profile in [&["ephemeral", "--set", "JOB_QUEUE_LOG=/fast/log", "--set", "JOB_START_COUNT=7"][..], &["durable"]]
-    {
-        site.write("tasks.yml", site.tune(&[&["export", "--format", "ansible"], profile].concat()).exits(0).stdout);
+    let first = site.write(
+        "first.toml",
+        "format = 1\nname = 'x'\nextends = 'ephemeral'\n[knobs]\nJOB_QUEUE_LOG = '$(FAST)/log'\nJOB_START_COUNT = 7\n[extra]\nFAST = '/fast'\n",
+    );
+    for profile in [&first, "durable"] {
+        site.write("tasks.yml", site.tune(&["export", profile, "--format", "ansible"]).exits(0).stdout);
         play();
     }
     let values = Ran::of(site.command(programs(NEW).join("condor_config_val")).args([

@@ -15,6 +15,7 @@ on_both_releases!(
     a_way_back_that_fails_starts_no_schedd_on_the_stale_copy,
     two_queues_that_diverged_raise_an_alarm,
     an_old_log_that_is_gone_does_not_keep_the_schedd_down,
+    a_rollback_that_only_recovers_is_not_to_be_repeated,
     an_interruption_leaves_the_schedd_running,
     with_the_daemons_stopped_every_step_can_be_recovered,
     a_disk_that_does_not_come_back_retires_nothing,
@@ -264,6 +265,20 @@ fn an_old_log_that_is_gone_does_not_keep_the_schedd_down(release: &'static str) 
     fs::remove_file(original).unwrap();
     pool.tune(&["recover", "--yes"]).exits(0);
     assert_eq!(pool.job_ids().len(), 20);
+}
+
+fn a_rollback_that_only_recovers_is_not_to_be_repeated(release: &'static str) {
+    for (command, is_to_be_repeated) in [(&["rollback"][..], false), (&["apply", "dagman"], true)] {
+        let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+        let [commit, _] = around_the_commit(&mut shuttle);
+        shuttle.suffer(Fault::Kill, &commit);
+        shuttle.pool.stop();
+        let ran = shuttle.pool.tune(&[command, &["--yes", "--restart"]].concat()).exits(3);
+        assert!(
+            ran.stdout.contains("so is its master") && ran.stderr.contains("again") == is_to_be_repeated,
+            "{ran:?}"
+        );
+    }
 }
 
 /// Ctrl-C comes as the change takes its lock, which is before the stop, and then as it copies.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::support::{
-    BINARY, Ran, list,
+    BINARY, Ran, finding, list,
     pool::{Pool, WITH_SLOTS},
     wait_until,
 };
@@ -20,6 +20,8 @@ on_both_releases!(
     unsafe_targets_are_refused,
     a_schedd_that_dies_or_opens_another_log_is_taken_back,
     a_way_back_that_fails_says_that_the_schedd_is_down,
+    a_disk_that_drops_out_is_left_for_the_original,
+    no_queue_goes_where_the_startd_would_delete_it,
     a_slow_start_is_left_alone,
     one_of_two_schedds_moves_alone,
 );
@@ -202,7 +204,6 @@ fn a_schedd_that_dies_or_opens_another_log_is_taken_back(release: &'static str) 
         ("exit 4", "the schedd exited"),
         (takes_a_job_and_dies, "the schedd exited"),
         ("truncate -s 100 fast/log; exit 4", "the original is used"),
-        ("rm -r fast; exit 4", "the original is used"),
         ("export _CONDOR_JOB_QUEUE_LOG=$PWD/spool/job_queue.log", "instead"),
     ] {
         let pool = with_mischief(release, mischief);
@@ -226,6 +227,27 @@ fn a_way_back_that_fails_says_that_the_schedd_is_down(release: &'static str) {
     let said = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(3).stdout;
     assert!(said.contains("THE SCHEDD IS NOT BACK") && !said.contains("Written, but"), "{said}");
     assert!(pool.path("fast/log").exists() && pool.path("spool/job_queue.log").exists());
+}
+
+fn a_disk_that_drops_out_is_left_for_the_original(release: &'static str) {
+    let pool = with_mischief(release, "rm -r fast; exit 4");
+    let said = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(3).stdout;
+    assert!(said.contains("is undone") && said.contains("MAY BE MISSING"), "{said}");
+    assert_eq!(pool.job_ids().len(), 3);
+}
+
+fn no_queue_goes_where_the_startd_would_delete_it(release: &'static str) {
+    let pool = Pool::prepare(release).in_memory("spool", "1g").start("");
+    let (inside, startd) = (pool.daemons_folder("execute/queue"), "DAEMON_LIST = $(DAEMON_LIST) STARTD\n");
+    pool.write("config.d/20-startd.conf", startd);
+    move_to(&pool, "JOB_QUEUE_LOG", &format!("{inside}/log")).refuses(&["outside EXECUTE"]);
+    let advice = pool.tune(&["advise", "--window", "0.2", "--fast-dir", &inside]).stdout;
+    assert!(
+        advice.contains("will not do: it is inside EXECUTE") && !advice.contains("queue/job_queue.log"),
+        "{advice}"
+    );
+    pool.write("config.d/20-startd.conf", &format!("{startd}JOB_QUEUE_LOG = {inside}/log\n"));
+    finding(&pool.tune(&["check", "--json"]).exits(1).json(), "startd-deletes-queue");
 }
 
 fn a_slow_start_is_left_alone(release: &'static str) {

@@ -58,6 +58,7 @@ impl Inspection<'_> {
         self.the_queue_is_there()?;
         self.nothing_names_the_old_place()?;
         self.preen_spares_it()?;
+        self.the_startd_spares_it()?;
         let scan = scan_queue(relocation)?;
         if !relocation.stops.is_empty() {
             found
@@ -237,6 +238,17 @@ impl Inspection<'_> {
                     line.origin
                 );
             }
+        }
+        Ok(())
+    }
+
+    fn the_startd_spares_it(&self) -> Result<()> {
+        for folder in site::execute_folders(self.after) {
+            ensure!(
+                self.relocation.moves().all(|(.., to)| !resolve(to).starts_with(resolve(&folder))),
+                "the startd empties {} whenever it starts. Choose a place outside EXECUTE.",
+                folder.display()
+            );
         }
         Ok(())
     }

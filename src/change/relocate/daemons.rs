@@ -22,8 +22,8 @@ use crate::{
 
 /// After 300 s the master kills a daemon that has not stopped.
 const STOP_WITHIN: Duration = Duration::from_secs(330);
-/// A stop or a start cannot be called off, so it is worth a moment even after Ctrl-C.
-pub const LEAST_WAIT: Duration = Duration::from_secs(5);
+/// A stop cannot be called off, so it is worth a moment even after Ctrl-C.
+const LEAST_WAIT: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Daemons<'a> {

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Daemons, Journal, Places, daemons::LEAST_WAIT};
+use super::{Daemons, Journal, Places};
 use crate::{
     change::schedd::Schedd,
     config::{Config, Settings},
@@ -35,6 +35,7 @@ pub struct Lookout<'a> {
 }
 
 impl Lookout<'_> {
+    /// A start cannot be called off, so Ctrl-C does not end this.
     pub fn watch(&self, progress: &Progress) -> Sighting {
         progress.say("Waiting for the schedd");
         let (name, started) = (&self.journal.relocation.schedd, Instant::now());
@@ -49,7 +50,7 @@ impl Lookout<'_> {
                 None if !self.daemons.has_exited(name) => {}
                 _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
             }
-            let is_over = started.elapsed() > if progress.is_cancelled() { LEAST_WAIT } else { ANSWER_WITHIN };
+            let is_over = started.elapsed() > ANSWER_WITHIN;
             if matches!(sighting, Sighting::Right | Sighting::Wrong(_))
                 || is_over && process.is_none_or(Identity::is_alive)
             {

@@ -22,6 +22,8 @@ use crate::{
     },
 };
 
+pub const NO_MASTER: &str = "THE SCHEDD IS DOWN, and so is its master. Start HTCondor";
+
 /// All but the first come with the reason.
 pub enum Ending {
     Confirmed,
@@ -168,7 +170,10 @@ impl<'a> Procedure<'a> {
         let copy = self.transfers.last().map(|transfer| transfer.to.stamp()).transpose()?;
         self.journal.copied = original.zip(copy).map(Into::into);
         self.journal.save(self.history)?;
-        ensure!(self.schedd().is_none() && !self.were_written()[0], "a schedd was started during the copy");
+        ensure!(
+            self.schedd().is_none() && !self.were_written()[0],
+            "a schedd was started during the copy, or the original changed"
+        );
         ensure!(!self.is_called_off(), "interrupted");
         ensure!(
             managed::read(&self.journal.file)? == self.journal.before,
@@ -223,6 +228,10 @@ impl<'a> Procedure<'a> {
             Sighting::Unseen => bail!("it has not opened its queue log yet, so the old one is not retired"),
             Sighting::Wrong(why) => {
                 self.alarms.push(format!("THE SCHEDD IS NOT BACK: {why}. See also `condor-tune check`."));
+                Some(why)
+            }
+            Sighting::Loading(why) if self.journal.taking_back.is_some() && self.schedd().is_none() => {
+                self.alarms.push(format!("{NO_MASTER}."));
                 Some(why)
             }
             Sighting::Loading(why) => Some(why),

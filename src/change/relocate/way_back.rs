@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::{
     Relocation,
     lookout::Sighting,
-    procedure::{Ending, Procedure},
+    procedure::{Ending, NO_MASTER, Procedure},
     transfer::Transfer,
 };
 use crate::{change::managed, condor::queue_scan::Scan, units::count};
@@ -15,6 +15,8 @@ impl Procedure<'_> {
     pub(super) fn undo(&mut self, why: String) -> Result<Ending> {
         self.check_unused(&self.journal.relocation.to).with_context(|| why.clone())?;
         self.bring_back_or_raise_the_alarm();
+        // With the original gone, the copy may be all that is left.
+        ensure!(self.check_holds_the_queue(&self.journal.relocation.from).is_ok(), why);
         self.put_the_copy_aside()
             .and_then(|()| self.journal.close(self.history))
             .map_err(|error| anyhow!("{why}. Then: {error:#}"))?;
@@ -70,8 +72,8 @@ impl Procedure<'_> {
     /// True if the config is left as it is, since the copy was written to and must be copied back first.
     fn stop_and_switch_back(&mut self, copy_was_unused: bool) -> Result<bool> {
         self.daemons.stop(&self.journal.relocation.stops, false, self.progress)?;
-        if copy_was_unused {
-            self.disown_a_damaged_copy()?;
+        if self.were_written() == [false, true] {
+            self.look_for_damage(copy_was_unused)?;
         }
         match self.were_written() {
             [_, false] => {
@@ -83,22 +85,35 @@ impl Procedure<'_> {
         }
     }
 
-    /// A schedd that meets a full disk as it compacts can leave a short log. One that has only lost jobs counts as
-    /// never written, so that it does not replace the whole original.
-    fn disown_a_damaged_copy(&mut self) -> Result<()> {
+    /// A schedd that meets a full disk as it compacts can leave a short log. One that has only lost jobs since we
+    /// started it counts as never written, so that it does not replace the whole original.
+    fn look_for_damage(&mut self, copy_was_unused: bool) -> Result<()> {
         let Some(Transfer { from, to }) = self.transfers.last().filter(|transfer| transfer.to.is_log()) else {
             return Ok(());
         };
         let Ok(had) = Scan::of_file(&from.path(), None) else { return Ok(()) };
-        let left = Scan::of_file(&to.path(), None).unwrap_or_default();
-        if let Some([_, copy]) = &mut self.journal.copied
-            && left.jobs < had.jobs
-            && left.last_cluster <= had.last_cluster
-        {
-            let (left, had) = (left.jobs, count(had.jobs, "job"));
-            self.progress.say(&format!("The copy is left with {left} of {had}, so the original is used"));
-            *copy = to.stamp().unwrap_or_default();
-            self.journal.save(self.history)?;
+        let scanned = Scan::of_file(&to.path(), None);
+        let (jobs, last_cluster) = scanned.as_ref().map_or((0, 0), |left| (left.jobs, left.last_cluster));
+        let is_disowned = copy_was_unused && last_cluster <= had.last_cluster;
+        let loss = format!("The copy is left with {jobs} of {}", count(had.jobs, "job"));
+        match (&mut self.journal.copied, scanned) {
+            _ if jobs >= had.jobs => {}
+            (Some([_, copy]), scanned) if is_disowned => {
+                match scanned {
+                    Ok(_) => self.progress.say(&format!("{loss}, so the original is used")),
+                    Err(error) => self.alarms.push(format!(
+                        "{} cannot be read ({error}), so the original is used, and A JOB OF THE LAST SECONDS MAY BE MISSING.",
+                        to.path().display()
+                    )),
+                }
+                *copy = to.stamp().unwrap_or_default();
+                self.journal.save(self.history)?;
+            }
+            (_, Ok(_)) => self.alarms.push(format!(
+                "{loss}. Unless the others have finished, JOBS ARE MISSING. The original, in {}, has them.",
+                from.folder.display()
+            )),
+            (_, Err(_)) => {}
         }
         Ok(())
     }
@@ -130,7 +145,7 @@ impl Procedure<'_> {
             "THE SCHEDD IS STILL STOPPING. The master starts it again some seconds after it has"
         );
         match started.then(|| self.watch(places)) {
-            None if self.schedd().is_none() => bail!("THE SCHEDD IS DOWN, and so is its master. Start HTCondor"),
+            None if self.schedd().is_none() => bail!(NO_MASTER),
             Some(Sighting::Wrong(why)) => bail!("THE SCHEDD IS NOT BACK: {why}. See also `condor-tune check`"),
             Some(Sighting::Unseen) => bail!("THE SCHEDD IS NOT BACK YET. It was told to start; see SchedLog"),
             _ => Ok(()),
