@@ -36,8 +36,8 @@ fn main() {
     println!("|---|---|---|---|---|---|");
     for release in [OLD, NEW] {
         let pool = Pool::running(release, WITH_SLOTS);
-        pool.submit("queue 10000");
         let finish = pool.start_jobs(3);
+        pool.submit("queue 10000");
         let (jobs, set) = (pool.job_ids(), format!("JOB_QUEUE_LOG={}/job_queue.log", pool.daemons_folder("fast")));
         let restart = || {
             pool.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);

@@ -32,8 +32,8 @@ fn move_to(pool: &Pool, knob: &str, path: &str) -> Ran {
 
 fn the_log_moves_and_comes_back_under_running_jobs(release: &'static str) {
     let pool = Pool::running(release, WITH_SLOTS);
-    pool.submit("queue 10000");
     let finish = pool.start_jobs(3);
+    pool.submit("queue 10000");
     let (before, jobs, log) = (pool.config_folder(), pool.job_ids(), pool.daemons_folder("fast") + "/job_queue.log");
     let set = format!("JOB_QUEUE_LOG={log}");
     pool.tune(&["apply", "fast-queue-disk", "--set", &set, "--yes"]).refuses(&["--restart"]);

@@ -327,6 +327,7 @@ impl Pool {
     }
 
     /// Returns once they run. Its result lets them finish, and counts how often any was started.
+    /// Call it before filling the queue: just after a large submit, 25.14 can leave new jobs unmatched.
     pub fn start_jobs(&self, jobs: usize) -> impl FnOnce() -> usize {
         let (starts, release) = (self.path("work/starts"), self.path("work/release"));
         let script =
