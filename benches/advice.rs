@@ -5,12 +5,27 @@ mod support;
 
 use support::{
     finding, median, metric,
-    pool::{NEW, OLD, Pool},
-    scenario::{SCENARIOS, Scenario, recommended},
+    pool::{Delays, NEW, OLD, Pool},
+    scenario::{SCENARIOS, SLOW_HOMES, Scenario, recommended},
     seconds,
 };
 
 const ROUNDS: usize = 7;
+
+/// The log cache has the largest gains, and so the least sure predictions.
+const OTHER_HOMES: [Scenario; 3] = [
+    Scenario { name: "one log, 3 ms opens", prepare: |pool| with_slow_opens(pool, 3).start(""), ..SLOW_HOMES },
+    Scenario { name: "one log, 25 ms opens", prepare: |pool| with_slow_opens(pool, 25).start(""), ..SLOW_HOMES },
+    Scenario {
+        name: "one log, 20 jobs a submit",
+        step: |pool| pool.try_submit("log = ../home/job.log\nqueue 20"),
+        ..SLOW_HOMES
+    },
+];
+
+fn with_slow_opens(pool: Pool, open: u32) -> Pool {
+    pool.slow("home", Delays { open, ..Delays::default() })
+}
 
 /// The median time of one step, over about a second of them.
 fn step_time(scenario: &Scenario, pool: &Pool) -> f64 {
@@ -70,13 +85,38 @@ fn follow(scenario: &Scenario, release: &'static str) {
     );
 }
 
+fn schedd_cpu_for(pool: &Pool, description: &str) -> f64 {
+    let path = format!("/proc/{}/schedstat", pool.schedd_pid().unwrap());
+    let used = || std::fs::read_to_string(&path).unwrap().split(' ').next().unwrap().parse::<f64>().unwrap();
+    let at_first = used();
+    pool.submit(description);
+    used() - at_first
+}
+
+/// The part of a log's cost in CPU time that the cache removes, which the prediction takes as known.
+fn cpu_saved_by_cache(open: u32) -> f64 {
+    let [plain, caching] =
+        ["", "USERLOG_FILE_CACHE_MAX = 100"].map(|config| with_slow_opens(Pool::prepare(OLD), open).start(config));
+    let logged = "log = ../home/job.log\nqueue 200";
+    let round = |_| {
+        let (uncached, cached) = (schedd_cpu_for(&plain, logged), schedd_cpu_for(&caching, logged));
+        (uncached - cached) / (uncached - schedd_cpu_for(&plain, "queue 200"))
+    };
+    median((0..ROUNDS).map(round).collect())
+}
+
 fn main() {
     println!("| Scenario | Release | Change | Risk | Speed-up | Predicted | Off by | CPU stolen | Beside it |");
     println!("|---|---|---|---|---|---|---|---|---|");
     let only = std::env::var("ONLY").unwrap_or_default();
-    for scenario in SCENARIOS.iter().filter(|scenario| scenario.name.contains(&only)) {
+    for scenario in SCENARIOS.iter().chain(&OTHER_HOMES).filter(|scenario| scenario.name.contains(&only)) {
         for (release, _) in [OLD, NEW].into_iter().zip(scenario.knobs).filter(|(_, knobs)| !knobs.is_empty()) {
             follow(scenario, release);
+        }
+    }
+    if only.is_empty() {
+        for open in [1, 5, 20] {
+            println!("With {open} ms opens, the cache removes {:.2} of a log's CPU time", cpu_saved_by_cache(open));
         }
     }
 }

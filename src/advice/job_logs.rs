@@ -23,8 +23,8 @@ pub const ABOUT: About = About {
 const CACHE: &str = "USERLOG_FILE_CACHE_MAX";
 const CLEAR_INTERVAL: &str = "USERLOG_FILE_CACHE_CLEAR_INTERVAL";
 const SMALLEST_CACHE: f64 = 100.0;
-/// Each event takes an open, a write and a close, and the write stays.
-const CALLS_SAVED: f64 = 2.0 / 3.0;
+/// Of the CPU time that logs on a slow mount cost. `scripts/bench advice` measures it.
+const CPU_SAVED_BY_CACHE: f64 = 0.9;
 const USE_LOCAL_LOGS: &str = "Have these users put `log =` on a local disk, or drop it";
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
@@ -54,7 +54,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 fn with_its_cpu(evidence: &Evidence, share: f64) -> f64 {
     let cpu = evidence.metrics.waits.as_ref().map_or(0.0, |waits| waits.cpu_amid_job_logs);
     let all_calls = evidence.wait_share(|wait| wait.class == Class::JobLog).unwrap_or(0.0);
-    share + cpu * (share / all_calls).min(1.0) * CALLS_SAVED
+    share + cpu * (share / all_calls).min(1.0) * CPU_SAVED_BY_CACHE
 }
 
 fn whose_and_where(evidence: &Evidence) -> Vec<String> {

@@ -6,7 +6,7 @@ use crate::{
     metrics::Timeline,
     release::Release,
     sample::{
-        Census, Class, Dag, DagProgress, LogActivity, Place, QueueActivity, Sample, Traffic,
+        Census, Class, Dag, DagProgress, LogActivity, Place, QueueActivity, Sample, Traffic, Waits,
         testing::{Load, place},
     },
 };
@@ -113,6 +113,22 @@ fn the_cache_is_sized_from_the_logs_in_use_and_the_descriptor_limit() {
     assert_eq!(cache(120, "USERLOG_FILE_CACHE_MAX = 100"), ["USERLOG_FILE_CACHE_MAX=300"]);
     assert!(cache(700, "").contains(&"USERLOG_FILE_CACHE_MAX=1024".to_owned()));
     assert!(cache(2000, "").is_empty() && cache(3, "USERLOG_FILE_CACHE_MAX = 100").is_empty());
+}
+
+/// The shares of a real 23.9 schedd, whose submits of 200 jobs ran 14.7 times as fast with the cache.
+#[test]
+fn the_gain_of_the_cache_counts_the_cpu_time_of_the_opens() {
+    let waits = vec![(Class::JobLog, "open", 0.861), (Class::JobLog, "write", 0.012), (Class::Cpu, "cpu", 0.101)];
+    let traffic = Traffic { opens: 81, writes: 81 };
+    let queue = QueueActivity { logs_in_use: 1, submits: 1, traffic, ..QueueActivity::default() };
+    let load = Load { jobs: 81.0, duty: 0.99, waits: Some(waits), queue, ..Load::default() };
+    let sample_at = |second| {
+        let sample = load.at(second);
+        Sample { waits: sample.waits.map(|waits| Waits { cpu_amid_job_logs: 0.084, ..waits }), ..sample }
+    };
+    let advice = advise_on(OLD, "", sample_at, Risk::None);
+    let predicted = advice.findings[0].remedy.gain.as_ref().unwrap().speedup;
+    assert!((predicted / 14.7 - 1.0).abs() < 0.1, "{predicted}");
 }
 
 #[test]

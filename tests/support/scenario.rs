@@ -38,7 +38,7 @@ const HEALTHY: Scenario = Scenario {
 
 const SERIAL: fn(&Pool) -> bool = |pool| pool.try_submit("queue");
 
-const SLOW_HOMES: Scenario = Scenario {
+pub const SLOW_HOMES: Scenario = Scenario {
     name: "slow home, one log",
     prepare: |pool| pool.slow("home", SLOW_HOME).start(""),
     step: |pool| pool.try_submit("log = ../home/job.log\nqueue 200"),
