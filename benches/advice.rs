@@ -5,7 +5,7 @@ mod support;
 
 use support::{
     finding, median, metric,
-    pool::{Delays, NEW, OLD, Pool},
+    pool::{NEW, OLD, Pool},
     scenario::{SCENARIOS, SLOW_HOMES, Scenario, recommended},
     seconds,
 };
@@ -14,18 +14,14 @@ const ROUNDS: usize = 7;
 
 /// The log cache has the largest gains, and so the least sure predictions.
 const OTHER_HOMES: [Scenario; 3] = [
-    Scenario { name: "one log, 3 ms opens", prepare: |pool| with_slow_opens(pool, 3).start(""), ..SLOW_HOMES },
-    Scenario { name: "one log, 25 ms opens", prepare: |pool| with_slow_opens(pool, 25).start(""), ..SLOW_HOMES },
+    Scenario { name: "one log, 3 ms opens", prepare: |pool| pool.slow_opens("home", 3).start(""), ..SLOW_HOMES },
+    Scenario { name: "one log, 25 ms opens", prepare: |pool| pool.slow_opens("home", 25).start(""), ..SLOW_HOMES },
     Scenario {
         name: "one log, 20 jobs a submit",
         step: |pool| pool.try_submit("log = ../home/job.log\nqueue 20"),
         ..SLOW_HOMES
     },
 ];
-
-fn with_slow_opens(pool: Pool, open: u32) -> Pool {
-    pool.slow("home", Delays { open, ..Delays::default() })
-}
 
 /// The median time of one step, over about a second of them.
 fn step_time(scenario: &Scenario, pool: &Pool) -> f64 {
@@ -86,17 +82,15 @@ fn follow(scenario: &Scenario, release: &'static str) {
 }
 
 fn schedd_cpu_for(pool: &Pool, description: &str) -> f64 {
-    let path = format!("/proc/{}/schedstat", pool.schedd_pid().unwrap());
-    let used = || std::fs::read_to_string(&path).unwrap().split(' ').next().unwrap().parse::<f64>().unwrap();
-    let at_first = used();
+    let at_first = pool.schedd_cpu_seconds();
     pool.submit(description);
-    used() - at_first
+    pool.schedd_cpu_seconds() - at_first
 }
 
 /// The part of a log's cost in CPU time that the cache removes, which the prediction takes as known.
 fn cpu_saved_by_cache(open: u32) -> f64 {
     let [plain, caching] =
-        ["", "USERLOG_FILE_CACHE_MAX = 100"].map(|config| with_slow_opens(Pool::prepare(OLD), open).start(config));
+        ["", "USERLOG_FILE_CACHE_MAX = 100"].map(|config| Pool::prepare(OLD).slow_opens("home", open).start(config));
     let logged = "log = ../home/job.log\nqueue 200";
     let round = |_| {
         let (uncached, cached) = (schedd_cpu_for(&plain, logged), schedd_cpu_for(&caching, logged));

@@ -33,11 +33,6 @@ fn resident_mib(pid: i32) -> f64 {
     procfs::process::Process::new(pid).unwrap().status().unwrap().vmrss.unwrap() as f64 / 1024.0
 }
 
-fn schedd_seconds(pool: &Pool) -> f64 {
-    procfs::process::Process::new(pool.schedd_pid().unwrap()).unwrap().schedstat().unwrap().sum_exec_runtime as f64
-        / 1e9
-}
-
 /// With the seconds until it showed figures.
 fn open(command: &Command, first_screen: &str) -> (Screen, f64) {
     let started = Instant::now();
@@ -97,11 +92,11 @@ fn on_the_schedd() {
     unprivileged.args(["--reuid=games", "--regid=games", "--clear-groups"]).arg(copy);
     let screen = open(&unprivileged, r"HTCondor \d").0;
     sleep(Duration::from_secs(2));
-    let before = schedd_seconds(&pool);
+    let before = pool.schedd_cpu_seconds();
     sleep(WATCHED_FOR);
     println!(
         "the schedd's time, at our busiest: {:.3}% (target: under 0.2%)",
-        (schedd_seconds(&pool) - before) / WATCHED_FOR.as_secs_f64() * 100.0
+        (pool.schedd_cpu_seconds() - before) / WATCHED_FOR.as_secs_f64() * 100.0
     );
     drop(screen);
 

@@ -132,11 +132,7 @@ fn the_hit_ratio_matches_strace() {
     ];
     for (limit, job, expected) in cases {
         for is_slow in [true, false] {
-            let pool = if is_slow {
-                Pool::prepare(OLD).slow("home", Delays { open: 2, ..Delays::default() })
-            } else {
-                Pool::prepare(OLD)
-            };
+            let pool = if is_slow { Pool::prepare(OLD).slow_opens("home", 2) } else { Pool::prepare(OLD) };
             pool.folder("home");
             let pool = pool.start(&format!("USERLOG_FILE_CACHE_MAX = {limit}"));
             let (opens, writes, status) = pool.under_submits(job, || strace(&pool, || pool.status("1.5")));

@@ -151,7 +151,7 @@ fn without_root_each_missing_figure_says_so(release: &'static str) {
 }
 
 fn a_hostile_path_stays_text(release: &'static str) {
-    let pool = Pool::prepare(release).slow("home", Delays { open: 10, ..Delays::default() }).start("");
+    let pool = Pool::prepare(release).slow_opens("home", 10).start("");
     pool.under_submits("log = ../home/a\x1b[31m\u{9b}b.log\nqueue 10", || {
         for arguments in
             [&["status", "--window", "1"][..], &["status", "--window", "1", "--json"], &["advise", "--window", "1"]]

@@ -186,6 +186,10 @@ impl Pool {
         self
     }
 
+    pub fn slow_opens(self, name: &str, milliseconds: u32) -> Self {
+        self.slow(name, Delays { open: milliseconds, ..Delays::default() })
+    }
+
     pub fn in_memory(mut self, name: &str, size: &str) -> Self {
         Ran::of(Command::new("mount").args([
             "-t",
@@ -260,6 +264,11 @@ impl Pool {
             .next()?
             .parse()
             .ok()
+    }
+
+    pub fn schedd_cpu_seconds(&self) -> f64 {
+        let schedd = procfs::process::Process::new(self.schedd_pid().unwrap()).unwrap();
+        schedd.schedstat().unwrap().sum_exec_runtime as f64 / 1e9
     }
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Ran, list,
-    pool::{Delays, Pool, SLOW_DISK, SLOW_HOME, under_load},
+    pool::{Pool, SLOW_DISK, SLOW_HOME, under_load},
     wait_until,
 };
 
@@ -93,7 +93,7 @@ pub const SCENARIOS: [Scenario; 12] = [
             let config = "SCHEDD_LOG = $(LOCAL_DIR)/logs/SchedLog\nSCHEDD_DEBUG = D_PID \
                           D_FULLDEBUG\nSCHEDD_LOG_KEEP_OPEN \
                  = false";
-            pool.slow("logs", Delays { open: 3, ..Delays::default() }).start(config)
+            pool.slow_opens("logs", 3).start(config)
         },
         step: SERIAL,
         bottleneck: "daemon-log",
