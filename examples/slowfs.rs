@@ -1,7 +1,7 @@
 //! A file system that passes everything through to a folder, but late. It stands in for a busy disk
 //! or a shared file system in tests. The delay replaces the real sync, so it keeps nothing safe.
 //!
-//!     slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS]      (as root; umount ends it)
+//!     slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]      (as root; umount ends it)
 
 use std::{
     collections::HashMap,
@@ -27,6 +27,8 @@ struct SlowFs {
     fsync_delay: Duration,
     open_delay: Duration,
     write_delay: Duration,
+    /// Real NFS spends most of a job-log event in close.
+    close_delay: Duration,
     /// By the backing file's inode number.
     paths: Mutex<HashMap<INodeNo, PathBuf>>,
     files: Mutex<HashMap<u64, File>>,
@@ -243,6 +245,15 @@ impl Filesystem for SlowFs {
         reply.ok();
     }
 
+    fn flush(&self, _: &Request, _: INodeNo, _: FileHandle, _: LockOwner, reply: ReplyEmpty) {
+        if self.close_delay.is_zero() {
+            // The kernel then stops asking.
+            return reply.error(Errno::ENOSYS);
+        }
+        sleep(self.close_delay);
+        reply.ok();
+    }
+
     fn fsync(&self, _: &Request, _: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
         sleep(self.fsync_delay);
         reply.ok();
@@ -267,13 +278,14 @@ impl Filesystem for SlowFs {
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [backing, mount_point, _, _, ..] = arguments.as_slice() else {
-        anyhow::bail!("usage: slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS]");
+        anyhow::bail!("usage: slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]");
     };
     let delay = |position: usize| arguments.get(position).map_or(Ok(0), |text| text.parse()).map(Duration::from_millis);
     let file_system = SlowFs {
         fsync_delay: delay(2)?,
         open_delay: delay(3)?,
         write_delay: delay(4)?,
+        close_delay: delay(5)?,
         paths: Mutex::new([(INodeNo::ROOT, fs::canonicalize(backing)?)].into()),
         files: Mutex::default(),
         next_handle: AtomicU64::new(1),

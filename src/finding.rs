@@ -1,6 +1,6 @@
 //! What `check` and `advise` report.
 
-use std::{fmt, path::PathBuf};
+use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use serde::Serialize;
 
@@ -98,12 +98,28 @@ pub struct Location {
     pub text: String,
 }
 
+/// What a finding is about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Subject {
+    pub file: Option<String>,
+    pub mount: Option<String>,
+    pub server: Option<String>,
+    pub user: Option<String>,
+    pub process: Option<String>,
+    pub pid: Option<i32>,
+    pub job: Option<String>,
+    pub knob: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
     pub summary: String,
     pub evidence: Vec<String>,
+    pub subject: Subject,
+    /// The numbers in its sentences: seconds, bytes, rates per second, and ratios from 0 to 1.
+    pub figures: BTreeMap<&'static str, f64>,
     pub location: Option<Location>,
     /// What is recommended.
     #[serde(flatten)]
@@ -113,8 +129,29 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(rule: &About, severity: Severity, summary: impl Into<String>) -> Self {
-        let (evidence, location, remedy, alternatives) = Default::default();
-        Self { rule: rule.name, severity, summary: summary.into(), evidence, location, remedy, alternatives }
+        Self {
+            rule: rule.name,
+            severity,
+            summary: summary.into(),
+            evidence: Vec::new(),
+            subject: Subject::default(),
+            figures: BTreeMap::new(),
+            location: None,
+            remedy: Remedy::default(),
+            alternatives: Vec::new(),
+        }
+    }
+
+    pub fn about(self, subject: Subject) -> Self {
+        Self { subject, ..self }
+    }
+
+    /// One that is not known is left out.
+    pub fn figure(mut self, name: &'static str, value: impl Into<Option<f64>>) -> Self {
+        if let Some(value) = value.into().filter(|value| value.is_finite()) {
+            self.figures.insert(name, value);
+        }
+        self
     }
 
     pub fn because(mut self, evidence: impl Into<String>) -> Self {

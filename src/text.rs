@@ -23,6 +23,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// With one full stop at its end.
+pub fn sentence(text: &str) -> String {
+    format!("{}.", text.trim_end_matches(['.', ' ']))
+}
+
 /// The start of `text`, for quoting in a message.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 120;

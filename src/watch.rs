@@ -3,7 +3,7 @@
 use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -12,15 +12,11 @@ use crate::{
     condor::{Counters, daemon_history},
     config::{Config, Origin, Settings},
     metrics::{Metrics, Timeline},
-    sample::{Collector, State, recording::Recording},
+    sample::{Listener, Sample, Sampler, recording::Recording},
     site::DISK_PATIENCE,
-    sys::{errand, interrupt},
+    sys::errand,
 };
 
-/// How long a sample waits for the schedd before it goes out without an answer.
-pub const ANSWER_PATIENCE: Duration = Duration::from_millis(1600);
-/// How long after its window an observation may still wait for the last answer.
-const GRACE: Duration = Duration::from_secs(3);
 const BEAT: Duration = Duration::from_secs(1);
 
 pub struct Observation {
@@ -28,30 +24,20 @@ pub struct Observation {
     pub metrics: Metrics,
 }
 
+impl Listener for Timeline {
+    fn take(&mut self, sample: Sample, _: &mut Sampler) -> Result<()> {
+        self.push(sample);
+        Ok(())
+    }
+}
+
 impl Observation {
     /// Asks the schedd at the start and at the end, and reads /proc and logs in between.
-    pub fn live(mut collector: Collector, window: Duration) -> Result<Self> {
-        let last_chance = Instant::now() + window + GRACE;
+    pub fn live(mut sampler: Sampler, window: Duration) -> Result<Self> {
         let mut timeline = Timeline::new(f64::INFINITY);
-        let first = collector.collect(Some(Instant::now() + ANSWER_PATIENCE));
-        let is_down = first.state == State::Down;
-        timeline.push(first);
-        if !is_down {
-            let end = Instant::now() + window;
-            // However long the window is, its samples fit in memory.
-            let beat = BEAT.max(window / 600);
-            while Instant::now() + beat * 3 / 2 < end {
-                interrupt::sleep_until(Instant::now() + beat);
-                timeline.push(collector.collect(None));
-            }
-            interrupt::sleep_until(end);
-            let was_waiting = timeline.answers() == 0;
-            timeline.push(collector.collect(Some(last_chance)));
-            if was_waiting && timeline.answers() == 1 && Instant::now() < last_chance {
-                timeline.push(collector.collect(Some(last_chance)));
-            }
-        }
-        let settings = collector.settings().clone();
+        // However long the window is, its samples fit in memory.
+        sampler.run(BEAT.max(window / 600), Some(window), &mut timeline)?;
+        let settings = sampler.settings().clone();
         Ok(Self { metrics: timeline.metrics(&settings, f64::INFINITY).context("no sample was taken")?, settings })
     }
 

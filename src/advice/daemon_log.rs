@@ -1,10 +1,10 @@
-use super::{Bottleneck, Diagnosis, Evidence, HOLDS_BACK, gain};
+use super::{Diagnosis, Evidence, HOLDS_BACK, gain};
 use crate::{
     finding::{About, Change, Finding, Remedy, Severity},
     knob::{self, Risk},
     metrics::catalogue as metric,
-    sample::Class,
-    units::{self, MIB, percent},
+    sample::{Cause, Class},
+    units::{self, MIB},
 };
 
 pub const ABOUT: About = About {
@@ -34,7 +34,8 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
     let writing = evidence.wait_share(|wait| wait.class == Class::DaemonLog && wait.call == "write").unwrap_or(0.0);
     let lines = evidence.current(&metric::DAEMON_LOG_LINE_RATE);
     let (quieter, kept_open) = (quieter(evidence), kept_open(evidence));
-    if share < HOLDS_BACK && (lines < Some(MANY_LINES) || quieter.is_empty() && kept_open.is_empty()) {
+    let blame = evidence.blame(Cause::DaemonLog);
+    if blame.is_none() && (lines < Some(MANY_LINES) || quieter.is_empty() && kept_open.is_empty()) {
         return None;
     }
     let left =
@@ -50,7 +51,6 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
             .first()
             .map(|change| format!("It is verbose: {} is {}.", change.knob, change.from.as_deref().unwrap_or(""))),
         (!kept_open.is_empty()).then(|| "It is reopened for every line.".to_owned()),
-        evidence.place_of(Class::DaemonLog).map(|place| format!("It is on {}.", place.volume.mount.label())),
         beside_the_queue
             .then(|| "It shares that file system with the queue log, whose syncs can wait behind it.".to_owned()),
     ];
@@ -69,15 +69,14 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
             ..Remedy::change(action, changes, Risk::None)
         },
     };
-    let summary = match share >= HOLDS_BACK {
-        true => format!("The schedd spends {} of its time on its own log", percent(share)),
-        false => "The schedd's own log costs more than it need".to_owned(),
+    let finding = match blame {
+        Some(blame) => blame.finding(&ABOUT),
+        None => {
+            Finding::new(&ABOUT, Severity::Info, "The schedd's own log costs more than it need").figure("share", share)
+        }
     };
-    Some(
-        Diagnosis::of_cause(&ABOUT, summary, Bottleneck::DaemonLog, share)
-            .because(facts.into_iter().flatten())
-            .remedies([remedy]),
-    )
+    let diagnosis = Diagnosis::of(Cause::DaemonLog, finding.figure("lines", lines));
+    Some(diagnosis.because(facts.into_iter().flatten()).remedies([remedy]))
 }
 
 /// It also logs in timers and after a submit is answered, while the next tool is still starting.
@@ -125,7 +124,9 @@ fn rotation(evidence: &Evidence) -> Option<Diagnosis> {
                 "It grows by {} a second, up to {}.",
                 units::bytes(growth as u64),
                 units::bytes(limit as u64)
-            ));
+            ))
+            .figure("period", period)
+            .figure("growth", growth);
     let remedy = Remedy::change(
         "Keep about an hour of it",
         vec![evidence.set("MAX_SCHEDD_LOG", format!("{megabytes} Mb"))],

@@ -123,11 +123,22 @@ fn shared_logs(evidence: &Evidence) -> Option<Diagnosis> {
     let node_log = evidence.metrics.job_logs.iter().find(|log| {
         log.path.ends_with(".nodes.log") && std::path::Path::new(&*log.path).starts_with(&shared.mount.point)
     })?;
-    let mut remedy = Remedy::advice(
-        "Point DAGMAN_DEFAULT_NODE_LOG at a persistent local folder, keeping its @(...) parts so that \
-         each DAG has its own",
-    );
-    remedy.caveats.push("A DAG recovers from this file. If it is lost, finished nodes run again.".to_owned());
     let seen = format!("{} is on {}, and the schedd syncs most node logs.", node_log.path, shared.mount.label());
-    Some(note("DAG node logs are on a network file system").because([seen]).remedies([remedy]))
+    Some(note("DAG node logs are on a network file system").because([seen]).remedies([local_node_logs()]))
+}
+
+/// @(DAG_DIR) is mostly `.`, so outside the DAG's own folder only the cluster id keeps two DAGs apart.
+pub fn local_node_logs() -> Remedy {
+    let mut remedy = Remedy::advice(
+        "Keep the node logs of DAGs on a local disk: run `install -d -m 1777 /var/lib/condor-dags`, and set \
+         `DAGMAN_DEFAULT_NODE_LOG = /var/lib/condor-dags/@(OWNER).@(CLUSTER).nodes.log`",
+    );
+    remedy.caveats = vec![
+        "A DAG recovers from this file, and finished nodes run again if it is lost. So change the knob only while no \
+         DAG runs, and remove a file only after its DAG has ended."
+            .to_owned(),
+        "`condor_submit_dag -DoRecovery` gets a new cluster id, and will not find the old log. Rescue DAGs still work."
+            .to_owned(),
+    ];
+    remedy
 }

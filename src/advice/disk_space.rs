@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use super::{Diagnosis, Evidence};
 use crate::{
-    finding::{About, Finding, Remedy, Severity},
+    finding::{About, Finding, Remedy, Severity, Subject},
     probe::disk,
     sample::Class,
     units::{self, percent},
@@ -65,7 +65,11 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             "Make room"
         };
         let finding =
-            Finding::new(&ABOUT, severity, format!("The disk that holds the {} is nearly full", storage.class.label()));
+            Finding::new(&ABOUT, severity, format!("The disk that holds the {} is nearly full", storage.class.label()))
+                .about(Subject { mount: Some(volume.mount.point.display().to_string()), ..Subject::default() })
+                .figure("free_bytes", volume.free_bytes as f64)
+                .figure("free_share", free)
+                .figure("until_full", until_full);
         Some(Diagnosis::new(finding).because(facts.into_iter().flatten()).remedies([Remedy::advice(action)]))
     });
     diagnoses.collect()

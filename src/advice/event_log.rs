@@ -1,30 +1,27 @@
-use super::{Bottleneck, Diagnosis, Evidence, HOLDS_BACK, gain};
+use super::{Diagnosis, Evidence, gain};
 use crate::{
     finding::{About, Remedy},
     knob::Risk,
-    sample::Class,
-    units::percent,
+    sample::{Cause, Class},
 };
 
 pub const ABOUT: About = About {
     name: "event-log",
-    text: "The schedd spends 15% or more of its time on EVENT_LOG, which it reopens for every event and, with \
-           EVENT_LOG_FSYNC, \
-           also syncs. The safe cure is a faster disk. Not syncing it is offered only where syncs are part of the \
-           cost.",
+    text: "The schedd spends 15% or more of its time, or 1 s in one stall, on EVENT_LOG, which it reopens for every \
+           event and, with EVENT_LOG_FSYNC, also syncs. The safe cure is a faster disk. Not syncing it is offered only \
+           where syncs are part of the cost.",
 };
 
 const FAST_ENOUGH: f64 = 0.005;
 const WORTH_A_CHANGE: f64 = 0.05;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let share = |call: Option<&str>| {
-        evidence
-            .wait_share(|wait| wait.class == Class::EventLog && call.is_none_or(|call| call == wait.call))
-            .unwrap_or(0.0)
+    let Some((blame, current)) = evidence.blame(Cause::EventLog).zip(evidence.place_of(Class::EventLog)) else {
+        return Vec::new();
     };
-    let (all, syncs, locks) = (share(None), share(Some("fsync")), share(Some("lock")));
-    let Some(current) = evidence.place_of(Class::EventLog).filter(|_| all >= HOLDS_BACK) else { return Vec::new() };
+    let all = blame.hold.share;
+    let syncs = blame.share_in(|call| call == "fsync");
+    let locks = blame.share_in(|call| call == "lock");
     let places = evidence.places_better_than(&current, FAST_ENOUGH);
     let mut remedies = vec![match places.on_disk.first() {
         None => Remedy::advice("Put EVENT_LOG on a faster disk; name one with --fast-dir"),
@@ -55,18 +52,5 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             Remedy::change("Stop syncing the event log", vec![evidence.set("EVENT_LOG_FSYNC", false)], Risk::Events);
         remedies.push(Remedy { gain: gain(syncs, "Not syncing it"), ..remedy });
     }
-    let seen = format!(
-        "{} is on {}. Syncs take {} of the schedd's time, and opens and writes {}.",
-        current.storage.path.display(),
-        current.volume.mount.label(),
-        percent(syncs),
-        percent((all - syncs - locks).max(0.0))
-    );
-    let diagnosis = Diagnosis::of_cause(
-        &ABOUT,
-        format!("The schedd spends {} of its time on the event log", percent(all)),
-        Bottleneck::EventLog,
-        all,
-    );
-    vec![diagnosis.because([seen]).because(places.rejected).remedies(remedies)]
+    vec![Diagnosis::of(Cause::EventLog, blame.finding(&ABOUT)).because(places.rejected).remedies(remedies)]
 }

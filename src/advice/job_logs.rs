@@ -1,23 +1,19 @@
-use std::{collections::BTreeSet, path::Path};
-
-use super::{Bottleneck, Diagnosis, Evidence, HOLDS_BACK, gain};
+use super::{Diagnosis, Evidence, HOLDS_BACK, blame::Blame, gain};
 use crate::{
     finding::{About, Remedy},
     knob::{self, Risk},
     metrics::catalogue as metric,
-    sample::Class,
+    sample::{Cause, Class},
     units::{self, percent},
 };
 
 pub const ABOUT: About = About {
     name: "job-logs",
-    text: "The schedd spends 15% or more of its time on users' job logs, which it writes from its only \
-           thread. Opens are cured by \
-           the log cache where the release has one. It drops everything when full, so it is sized at twice the logs \
-           in use, \
-           within a quarter of the descriptor limit. Syncs are cured by ENABLE_USERLOG_FSYNC = false. CONDOR_FSYNC = \
-           false does \
-           nothing for opens, and is not offered.",
+    text: "The schedd spends 15% or more of its time, or 1 s in one stall, on users' job logs, which it writes from its \
+           only thread. The finding names the users and mounts that cost the time. Opens and closes are cured by the \
+           log cache where the release has one. It drops everything when full, so it is sized at twice the logs in \
+           use, within a quarter of the descriptor limit. Syncs are cured by ENABLE_USERLOG_FSYNC = false. \
+           CONDOR_FSYNC = false does nothing for opens, and is not offered.",
 };
 
 const CACHE: &str = "USERLOG_FILE_CACHE_MAX";
@@ -25,29 +21,62 @@ const CLEAR_INTERVAL: &str = "USERLOG_FILE_CACHE_CLEAR_INTERVAL";
 const SMALLEST_CACHE: f64 = 100.0;
 /// Of the CPU time that logs on a slow mount cost. `scripts/bench advice` measures it.
 const CPU_SAVED_BY_CACHE: f64 = 0.9;
-const USE_LOCAL_LOGS: &str = "Have these users put `log =` on a local disk, or drop it";
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let share = |call: fn(&str) -> bool| {
-        evidence.wait_share(|wait| wait.class == Class::JobLog && call(&wait.call)).unwrap_or(0.0)
-    };
-    let (syncs, locks) = (share(|call| call == "fsync"), share(|call| call == "lock"));
-    let (opens, writes) = (share(|call| !matches!(call, "fsync" | "lock" | "write")), share(|call| call == "write"));
-    let cache_works = evidence.current(&metric::LOG_CACHE_HIT_RATIO).is_some_and(|hits| hits >= 0.9);
-    let diagnosis = |doing: &str, share: f64, remedies: Vec<Remedy>| {
-        let summary = format!("The schedd spends {} of its time {doing} job logs", percent(share));
-        Diagnosis::of_cause(&ABOUT, summary, Bottleneck::UserLog, share)
-            .because(whose_and_where(evidence))
-            .remedies(remedies)
-    };
-    let diagnoses = [
-        (syncs >= HOLDS_BACK).then(|| diagnosis("syncing", syncs, stop_syncing(evidence, syncs))),
-        (locks >= HOLDS_BACK).then(|| diagnosis("locking", locks, stop_locking(evidence, locks))),
-        (opens >= HOLDS_BACK && !cache_works || writes >= 0.5).then(|| {
-            diagnosis("opening and writing", opens + writes, keep_open(evidence, with_its_cpu(evidence, opens)))
-        }),
+    let Some(blame) = evidence.blame(Cause::JobLogs) else { return Vec::new() };
+    let opens = evidence.current(&metric::JOB_LOG_OPEN_RATE);
+    let finding = blame
+        .finding(&ABOUT)
+        .figure("opens", opens)
+        .figure("events", evidence.current(&metric::JOB_LOG_EVENT_RATE))
+        .figure("logs_in_use", evidence.current(&metric::JOB_LOGS_IN_USE));
+    let diagnosis = Diagnosis::of(Cause::JobLogs, finding);
+    if blame.is_hung() {
+        return vec![diagnosis.remedies([Remedy::advice(blame.check_the_mount())])];
+    }
+    let figure = |metric| evidence.metrics.readings.figure(metric);
+    let traffic = format!(
+        "Opens: {}. Events: {}. Logs in use: {}.",
+        figure(&metric::JOB_LOG_OPEN_RATE),
+        figure(&metric::JOB_LOG_EVENT_RATE),
+        figure(&metric::JOB_LOGS_IN_USE)
+    );
+    vec![diagnosis.because(opens.map(|_| traffic)).remedies(remedies(evidence, &blame))]
+}
+
+/// Those for the costliest kind of call come first.
+fn remedies(evidence: &Evidence, blame: &Blame) -> Vec<Remedy> {
+    let syncs = blame.share_in(|call| call == "fsync");
+    let locks = blame.share_in(|call| call == "lock");
+    let opens = blame.share_in(|call| !matches!(call, "fsync" | "lock" | "write"));
+    let mut cures = [
+        (syncs, stop_syncing(evidence, syncs)),
+        (locks, stop_locking(evidence, locks)),
+        (opens, size_the_cache(evidence, with_its_cpu(evidence, opens))),
     ];
-    diagnoses.into_iter().flatten().collect()
+    cures.sort_by(|one, other| other.0.total_cmp(&one.0));
+    let worth_it = cures.into_iter().filter(|(share, _)| *share >= HOLDS_BACK.min(blame.hold.share / 4.0));
+    let mut remedies: Vec<Remedy> = worth_it.filter_map(|(_, remedy)| remedy).collect();
+    if blame.hold.is_only_a_stall() {
+        // A share of the time says nothing about how much shorter a stall gets.
+        for remedy in &mut remedies {
+            remedy.gain = None;
+        }
+    }
+    let users: Vec<&str> = blame.users().into_iter().map(|(user, _)| user).collect();
+    let who = if users.is_empty() { "the logs' owners".to_owned() } else { users.join(", ") };
+    let mut local = Remedy::advice(format!("Ask {who} to set `log =` to a path on a fast local disk, or to drop it"));
+    let release = evidence.settings.release;
+    if let Some(why) = knob::find(CACHE).and_then(|knob| knob.absence(release)).filter(|_| opens > syncs) {
+        local
+            .caveats
+            .push(format!("HTCondor {release} has no log cache: {why}. Turning syncs off would gain nothing."));
+    }
+    remedies.push(local);
+    if blame.mount().is_some_and(|mount| mount.nfs_server().is_some()) {
+        remedies.push(Remedy::advice(blame.check_the_mount()));
+    }
+    remedies
 }
 
 /// Each call also costs CPU, to change user, walk the path and wake up, so opens get their part of that.
@@ -57,75 +86,28 @@ fn with_its_cpu(evidence: &Evidence, share: f64) -> f64 {
     share + cpu * (share / all_calls).min(1.0) * CPU_SAVED_BY_CACHE
 }
 
-fn whose_and_where(evidence: &Evidence) -> Vec<String> {
-    let waits: Vec<_> = evidence
-        .metrics
-        .waits
-        .iter()
-        .flat_map(|waits| waits.busy())
-        .filter(|entry| entry.wait.class == Class::JobLog)
-        .collect();
-    let owners: BTreeSet<&str> = waits.iter().filter_map(|entry| entry.wait.owner.as_deref()).take(20).collect();
-    let worst = waits.iter().find_map(|entry| entry.wait.path.as_deref());
-    // A path can lead anywhere through links, so only storage that was looked up for job logs counts.
-    let places: Vec<_> = evidence.metrics.storage.iter().filter(|storage| storage.class == Class::JobLog).collect();
-    let beside = places.iter().find(|storage| worst.and_then(|path| Path::new(path).parent()) == Some(&storage.path));
-    let volume =
-        beside.or(places.first().filter(|_| places.len() == 1)).and_then(|storage| storage.volume.as_ref().ok());
-    let mount = volume.map(|volume| format!(", on {}", volume.mount.label()));
-    let figure = |metric| evidence.metrics.readings.figure(metric);
-    let traffic = evidence.current(&metric::JOB_LOG_OPEN_RATE).map(|_| {
-        let (opens, events, logs) =
-            (figure(&metric::JOB_LOG_OPEN_RATE), figure(&metric::JOB_LOG_EVENT_RATE), figure(&metric::JOB_LOGS_IN_USE));
-        format!("Opens: {opens}. Events: {events}. Logs in use: {logs}.")
-    });
-    let facts = [
-        worst.map(|path| format!("It waits longest for {path}{}.", mount.unwrap_or_default())),
-        (!owners.is_empty()).then(|| format!("The logs belong to {}.", Vec::from_iter(owners).join(", "))),
-        traffic,
-    ];
-    facts.into_iter().flatten().collect()
-}
-
-fn stop_syncing(evidence: &Evidence, share: f64) -> Vec<Remedy> {
+fn stop_syncing(evidence: &Evidence, share: f64) -> Option<Remedy> {
     if evidence.settings.flag("ENABLE_USERLOG_FSYNC") != Some(true) {
-        let action =
-            "These are DAG node logs, which are synced regardless: put DAGMAN_DEFAULT_NODE_LOG on a local disk";
-        return vec![Remedy::advice(action)];
+        // Then these are node logs of DAGs, which are synced regardless.
+        return Some(super::dagman::local_node_logs());
     }
     let stop = Remedy::change("Stop syncing job logs", vec![evidence.set("ENABLE_USERLOG_FSYNC", false)], Risk::Events);
-    vec![Remedy::advice(USE_LOCAL_LOGS), Remedy { gain: gain(share, "Not syncing them"), ..stop }]
+    Some(Remedy { gain: gain(share, "Not syncing them"), ..stop })
 }
 
-fn stop_locking(evidence: &Evidence, share: f64) -> Vec<Remedy> {
-    let mut remedies = vec![Remedy::advice(USE_LOCAL_LOGS)];
-    if evidence.settings.flag("CREATE_LOCKS_ON_LOCAL_DISK") == Some(false) {
-        let mut remedy = Remedy::change(
-            "Lock a local stand-in instead",
-            vec![evidence.set("CREATE_LOCKS_ON_LOCAL_DISK", true)],
-            Risk::None,
-        );
-        remedy.caveats.push("Writers on other hosts are then not locked out.".to_owned());
-        remedies.insert(0, Remedy { gain: gain(share, "Locking locally"), ..remedy });
+fn stop_locking(evidence: &Evidence, share: f64) -> Option<Remedy> {
+    if evidence.settings.flag("CREATE_LOCKS_ON_LOCAL_DISK") != Some(false) {
+        return None;
     }
-    remedies
+    let change = evidence.set("CREATE_LOCKS_ON_LOCAL_DISK", true);
+    let mut remedy = Remedy::change("Lock a local stand-in instead", vec![change], Risk::None);
+    remedy.caveats.push("Writers on other hosts are then not locked out.".to_owned());
+    Some(Remedy { gain: gain(share, "Locking locally"), ..remedy })
 }
 
-fn keep_open(evidence: &Evidence, share: f64) -> Vec<Remedy> {
-    let release = evidence.settings.release;
-    if let Some(why) = knob::find(CACHE).and_then(|knob| knob.absence(release)) {
-        let mut remedy = Remedy::advice(USE_LOCAL_LOGS);
-        remedy
-            .caveats
-            .push(format!("HTCondor {release} has no log cache: {why}. Turning syncs off would gain nothing."));
-        return vec![remedy];
-    }
-    size_the_cache(evidence, share).into_iter().chain([Remedy::advice(USE_LOCAL_LOGS)]).collect()
-}
-
-/// `None` if the cache is large enough already, or cannot be made so.
+/// `None` if there is no cache, or it is large enough already, or cannot be made so.
 fn size_the_cache(evidence: &Evidence, share: f64) -> Option<Remedy> {
-    let logs = evidence.current(&metric::JOB_LOGS_IN_USE).unwrap_or(0.0).max(1.0);
+    let logs = evidence.metrics.logs_known_in_use.max(1) as f64;
     let room = evidence.current(&metric::DESCRIPTOR_LIMIT).map_or(f64::INFINITY, |limit| (limit / 4.0).floor());
     let size = ((2.0 * logs / SMALLEST_CACHE).ceil() * SMALLEST_CACHE).min(room);
     let interval = evidence.settings.number(CLEAR_INTERVAL)?;

@@ -17,7 +17,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let are_few = |metric| evidence.current(metric).is_some_and(|rate| rate * window < 3.0);
     if !(are_few(&metric::FSYNC_RATE)
         && are_few(&metric::SUBMIT_RATE)
-        && evidence.current(&metric::DUTY_CYCLE) < Some(0.1))
+        && evidence.current(&metric::DUTY_CYCLE) < Some(0.1)
+        && evidence.verdict.holds.is_empty())
     {
         return Vec::new();
     }

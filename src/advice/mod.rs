@@ -1,47 +1,60 @@
-//! From measurements to recommendations. One file for each rule, and nothing here has side effects.
+//! From measurements to recommendations. The verdict says what holds the schedd back, and the rules, one to a file,
+//! explain that and look for other trouble. Nothing here has side effects.
 
+mod blame;
+mod busy_host;
 mod caches;
+mod crashes;
 mod daemon_log;
 mod dagman;
 mod disk_space;
-mod dns;
 mod elsewhere;
 mod event_log;
 mod job_logs;
 mod limits;
 mod little_load;
 mod needless_risk;
+mod neighbours;
+mod other_waits;
 mod overload;
 mod periodic;
 mod places;
 mod queue_syncs;
+mod recurring_errors;
+mod refused_submits;
+mod scope;
 mod silent;
 mod slow_tool;
 mod storms;
 mod syncs_per_job;
 #[cfg(test)]
 mod tests;
-mod unseen_waits;
+mod verdict;
 mod volatile_spool;
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
+use blame::Blame;
+use scope::Scope;
+use serde::Serialize;
+pub use verdict::{Bottleneck, Thresholds};
+use verdict::{HOLDS_BACK, Verdict};
 
 use crate::{
     config::Settings,
-    finding::{About, Change, Finding, Gain, Remedy, Severity},
+    finding::{About, Change, Finding, Gain, Remedy},
     knob::Risk,
-    metrics::{Metric, Metrics, Share, catalogue as metric},
+    metrics::{Metric, Metrics, Part, Share},
     probe::disk::DiskProbe,
     profile::Profile,
-    sample::{Class, Wait},
+    sample::{Cause, Wait},
     units,
 };
 
 type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
 
-pub const RULES: [Rule; 20] = [
+const RULES: [Rule; 22] = [
+    (&busy_host::ABOUT, busy_host::diagnose),
     (&queue_syncs::ABOUT, queue_syncs::diagnose),
     (&job_logs::ABOUT, job_logs::diagnose),
     (&event_log::ABOUT, event_log::diagnose),
@@ -49,112 +62,103 @@ pub const RULES: [Rule; 20] = [
     (&syncs_per_job::ABOUT, syncs_per_job::diagnose),
     (&storms::ABOUT, storms::diagnose),
     (&periodic::ABOUT, periodic::diagnose),
-    (&dns::ABOUT, dns::diagnose),
     (&overload::ABOUT, overload::diagnose),
-    (&unseen_waits::ABOUT, unseen_waits::diagnose),
     (&needless_risk::ABOUT, needless_risk::diagnose),
     (&volatile_spool::ABOUT, volatile_spool::diagnose),
     (&disk_space::ABOUT, disk_space::diagnose),
     (&limits::ABOUT, limits::diagnose),
+    (&refused_submits::ABOUT, refused_submits::diagnose),
+    (&recurring_errors::ABOUT, recurring_errors::diagnose),
     (&slow_tool::ABOUT, slow_tool::diagnose),
     (&dagman::ABOUT, dagman::diagnose),
     (&caches::ABOUT, caches::diagnose),
     (&silent::ABOUT, silent::diagnose),
+    (&crashes::ABOUT, crashes::diagnose),
     (&elsewhere::ABOUT, elsewhere::diagnose),
     (&little_load::ABOUT, little_load::diagnose),
 ];
 
-/// A cause that takes this share of the schedd's time holds it back.
-const HOLDS_BACK: f64 = 0.15;
 /// Past this, one point of the schedd's time moves a gain by 5% or more.
 const ROUGH_ABOVE: f64 = 5.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Bottleneck {
-    None,
-    QueueLog,
-    UserLog,
-    EventLog,
-    DaemonLog,
-    Queries,
-    Cpu,
-    Other,
-    Unknown,
-}
-
-impl Bottleneck {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::None => "nothing holds the schedd back",
-            Self::QueueLog => "waiting on the queue disk",
-            Self::UserLog => "waiting on job logs",
-            Self::EventLog => "waiting on the event log",
-            Self::DaemonLog => "waiting on its own log",
-            Self::Queries => "swamped by queries or edits",
-            Self::Cpu => "out of CPU",
-            Self::Other => "busy, but not with its disks",
-            Self::Unknown => "the cause cannot be seen",
-        }
-    }
-}
-
-/// Where a site draws its lines.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Thresholds {
-    pub duty_warning: f64,
-    pub duty_critical: f64,
-    /// Seconds for one sync.
-    pub slow_sync: f64,
-    /// Of the schedd's time, in syncs of the queue log.
-    pub sync_share: f64,
-}
-
-impl Default for Thresholds {
-    fn default() -> Self {
-        Self { duty_warning: 0.90, duty_critical: 0.95, slow_sync: 0.010, sync_share: 0.40 }
-    }
+pub fn rules() -> impl Iterator<Item = &'static About> {
+    RULES.iter().map(|(about, _)| *about).chain(other_waits::RULES)
 }
 
 pub struct Evidence<'a> {
-    pub thresholds: Thresholds,
-    pub settings: &'a Settings,
-    pub metrics: &'a Metrics,
-    pub disk_probes: &'a [DiskProbe],
+    thresholds: Thresholds,
+    settings: &'a Settings,
+    metrics: &'a Metrics,
+    verdict: Verdict,
+    disk_probes: &'a [DiskProbe],
     /// The highest risk that the admin allows.
-    pub accept: Risk,
+    accept: Risk,
 }
 
 /// What a rule found, before remedies are chosen.
-pub struct Diagnosis {
+struct Diagnosis {
     finding: Finding,
     /// The safest first.
     remedies: Vec<Remedy>,
-    /// With the share of the schedd's time that it takes.
-    cause: Option<(Bottleneck, f64)>,
+    /// The part of the budget that it explains.
+    cause: Option<Cause>,
+    /// Until this is dealt with, other changes for the same cause are only alternatives.
+    comes_first: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Advice {
     pub bottleneck: Bottleneck,
+    /// The same in a few words.
+    pub verdict: &'static str,
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub budget: Vec<Part>,
     pub findings: Vec<Finding>,
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
+    pub fn new(settings: &'a Settings, metrics: &'a Metrics, thresholds: Thresholds, accept: Risk) -> Self {
+        Self { verdict: Verdict::of(metrics, &thresholds), thresholds, settings, metrics, disk_probes: &[], accept }
+    }
+
+    pub fn with_probes(self, disk_probes: &'a [DiskProbe]) -> Self {
+        Self { disk_probes, ..self }
+    }
+
     pub fn advise(&self) -> Advice {
         let mut diagnoses: Vec<Diagnosis> = RULES.iter().flat_map(|(_, rule)| rule(self)).collect();
-        let share = |diagnosis: &Diagnosis| diagnosis.cause.map_or(0.0, |(_, share)| share);
+        for hold in &self.verdict.holds {
+            if !diagnoses.iter().any(|diagnosis| diagnosis.cause == Some(hold.cause)) {
+                diagnoses.push(other_waits::diagnose(self, *hold));
+            }
+        }
+        let share = |diagnosis: &Diagnosis| {
+            diagnosis.cause.and_then(|cause| self.verdict.hold(cause)).map_or(0.0, |hold| hold.share)
+        };
         diagnoses.sort_by(|one, other| {
             other.finding.severity.cmp(&one.finding.severity).then(share(other).total_cmp(&share(one)))
         });
-        let causes = diagnoses.iter().filter_map(|diagnosis| diagnosis.cause).filter(|(_, share)| *share >= HOLDS_BACK);
-        let bottleneck =
-            causes.max_by(|one, other| one.1.total_cmp(&other.1)).map_or(Bottleneck::None, |(cause, _)| cause);
+        let postponed: Vec<Cause> = diagnoses
+            .iter()
+            .filter(|diagnosis| diagnosis.comes_first)
+            .filter_map(|diagnosis| diagnosis.cause)
+            .collect();
         let mut decided = HashSet::new();
+        let mut findings = Vec::new();
+        for mut diagnosis in diagnoses {
+            if !diagnosis.comes_first && diagnosis.cause.is_some_and(|cause| postponed.contains(&cause)) {
+                diagnosis.finding.alternatives.append(&mut diagnosis.remedies);
+                diagnosis.remedies.push(Remedy::advice("Deal with the process that keeps the disk busy first"));
+            }
+            findings.push(diagnosis.settle(self.accept, &mut decided));
+        }
         Advice {
-            bottleneck,
-            findings: diagnoses.into_iter().map(|diagnosis| diagnosis.settle(self.accept, &mut decided)).collect(),
+            bottleneck: self.verdict.bottleneck,
+            verdict: self.verdict.describe(self.metrics),
+            scope: Scope::of(self.metrics),
+            budget: self.metrics.budget.parts(),
+            findings,
         }
     }
 
@@ -162,17 +166,14 @@ impl Evidence<'_> {
         self.metrics.readings.current(metric)
     }
 
+    /// `None` unless this cause holds the schedd back.
+    fn blame(&self, cause: Cause) -> Option<Blame<'a>> {
+        Some(Blame::of(*self.verdict.hold(cause)?, self.metrics))
+    }
+
     /// `None` where waits cannot be sampled.
     fn wait_share(&self, counts: impl Fn(&Wait) -> bool) -> Option<f64> {
         Some(self.metrics.waits.as_ref().ok()?.share(counts))
-    }
-
-    /// On its own files and on job logs, or at least in syncs.
-    fn share_on_files(&self) -> f64 {
-        let sampled = self.wait_share(|wait| {
-            matches!(wait.class, Class::QueueLog | Class::JobLog | Class::EventLog | Class::DaemonLog)
-        });
-        sampled.unwrap_or(0.0).max(self.current(&metric::FSYNC_BUSY).unwrap_or(0.0))
     }
 
     fn handler_share(&self, counts: impl Fn(&str) -> bool) -> f64 {
@@ -183,13 +184,6 @@ impl Evidence<'_> {
             .filter(|handler| counts(&handler.name))
             .map(|handler| handler.share)
             .sum()
-    }
-
-    fn how_to_see_its_files(&self) -> String {
-        format!(
-            "Run as root{}, to see which files it waits for",
-            if self.metrics.is_remote { " on its host" } else { "" }
-        )
     }
 
     fn busiest_users(&self) -> Option<String> {
@@ -203,13 +197,11 @@ impl Evidence<'_> {
 
 impl Diagnosis {
     fn new(finding: Finding) -> Self {
-        Self { finding, remedies: Vec::new(), cause: None }
+        Self { finding, remedies: Vec::new(), cause: None, comes_first: false }
     }
 
-    /// A finding about where the time goes: a warning if it holds the schedd back, and otherwise a note.
-    fn of_cause(rule: &About, summary: impl Into<String>, cause: Bottleneck, share: f64) -> Self {
-        let severity = if share >= HOLDS_BACK { Severity::Warning } else { Severity::Info };
-        Self { cause: Some((cause, share)), ..Self::new(Finding::new(rule, severity, summary)) }
+    fn of(cause: Cause, finding: Finding) -> Self {
+        Self { cause: Some(cause), ..Self::new(finding) }
     }
 
     fn because(self, evidence: impl IntoIterator<Item = String>) -> Self {
@@ -228,6 +220,9 @@ impl Diagnosis {
             self.finding.remedy = self.remedies.remove(chosen);
         }
         decided.extend(self.finding.remedy.changes.iter().map(|change| change.knob.clone()));
+        if let [change] = self.finding.remedy.changes.as_slice() {
+            self.finding.subject.knob.get_or_insert_with(|| change.knob.clone());
+        }
         self.finding.alternatives.extend(self.remedies);
         self.finding
     }

@@ -59,8 +59,9 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let at_risk = evidence
         .current(&metric::JOBS_AT_RISK)
         .map(|jobs| format!("Jobs at risk now: {}. {}", units::number(jobs), risk.loss()));
-    let mut diagnosis =
-        Diagnosis::new(Finding::new(&ABOUT, severity, summary)).because(at_risk).because(places.rejected);
+    let finding =
+        Finding::new(&ABOUT, severity, summary).figure("jobs_at_risk", evidence.current(&metric::JOBS_AT_RISK));
+    let mut diagnosis = Diagnosis::new(finding).because(at_risk).because(places.rejected);
     match remedy {
         Some(remedy) if is_accepted => diagnosis.finding.alternatives.push(remedy),
         Some(remedy) => diagnosis.remedies.push(remedy),

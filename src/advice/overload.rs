@@ -1,52 +1,43 @@
-use super::{Bottleneck, Diagnosis, Evidence, HOLDS_BACK, busiest, dns, periodic, storms};
+use super::{Diagnosis, Evidence, HOLDS_BACK, busiest};
 use crate::{
     finding::{About, Finding, Remedy, Severity},
     metrics::catalogue as metric,
+    sample::Cause,
     units::percent,
 };
 
 pub const ABOUT: About = About {
     name: "overload",
-    text: "The duty cycle is above 0.90 (critical above 0.95), and disks explain less than half of it. The \
-           finding names the \
-           busiest handlers and users. No fsync knob will cure it.",
+    text: "The schedd is busy more than 0.90 of its time (critical above 0.95), and the other findings explain less \
+           than half of that. The finding gives the largest parts of the time budget, and the busiest handlers and \
+           users. No fsync knob will cure it.",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty > evidence.thresholds.duty_warning)
-    else {
-        return Vec::new();
-    };
-    let syncs = evidence.current(&metric::FSYNC_BUSY);
-    if evidence.share_on_files() >= duty / 2.0 {
+    if !evidence.verdict.is_overloaded {
         return Vec::new();
     }
-    let named = [storms::diagnose, periodic::diagnose, dns::diagnose].into_iter().flat_map(|rule| rule(evidence));
-    let explained: f64 = named.filter_map(|diagnosis| diagnosis.cause).map(|(_, share)| share).sum();
-    let (cpu, limit) = (evidence.current(&metric::CPU), evidence.current(&metric::CPU_LIMIT).unwrap_or(1.0));
-    let cause = match (cpu, evidence.metrics.waits.as_ref().ok()) {
-        (Some(cpu), _) if cpu / limit >= duty / 2.0 => Bottleneck::Cpu,
-        (_, Some(_)) => Bottleneck::Other,
-        (_, None) => Bottleneck::Unknown,
-    };
-    let severity = if duty > evidence.thresholds.duty_critical { Severity::Critical } else { Severity::Warning };
-    let verdict = match syncs {
+    let budget = &evidence.metrics.budget;
+    let busy = evidence.current(&metric::DUTY_CYCLE).unwrap_or(0.0).max(budget.busy());
+    let severity = if busy > evidence.thresholds.duty_critical { Severity::Critical } else { Severity::Warning };
+    let remark = match evidence.current(&metric::FSYNC_BUSY) {
         Some(syncs) if syncs < HOLDS_BACK => ", and fsync is not the problem",
         Some(_) => ", and fsync is only a part of that",
         None => "",
     };
-    let finding = Finding::new(&ABOUT, severity, format!("The schedd is busy {} of the time{verdict}", percent(duty)));
-    let facts = [
-        syncs.map(|syncs| format!("Syncs take {} of its time.", percent(syncs))),
-        cpu.map(|cpu| format!("It uses {} of a core, and may use {}.", percent(cpu), percent(limit))),
-        evidence.metrics.handlers.as_ref().ok().and_then(|handlers| busiest("handlers", handlers)),
-        evidence.busiest_users(),
-    ];
+    let parts = budget.parts().into_iter().filter(|part| part.cause != Cause::Idle).take(4);
+    let parts: Vec<String> = parts.map(|part| format!("{} {}", percent(part.share), part.cause.activity())).collect();
+    let finding = Finding::new(&ABOUT, severity, format!("The schedd is busy {} of the time{remark}", percent(busy)))
+        .because(format!("It spends {}.", parts.join(", ")))
+        .figure("share", busy)
+        .figure("cpu", evidence.current(&metric::CPU));
+    let handlers = evidence.metrics.handlers.as_ref().ok().and_then(|handlers| busiest("handlers", handlers));
+    let cause = evidence.verdict.holds.iter().map(|hold| hold.cause).find(|cause| cause.is_cpu());
     let action = match cause {
-        Bottleneck::Unknown => &evidence.how_to_see_its_files(),
-        _ => "Slow down what drives those handlers, or spread the jobs over more schedds",
+        Some(Cause::CpuSubmits) => "Ask users to set `max_materialize` in large submits, or add a schedd",
+        Some(Cause::CpuRunningJobs) => "Ask users to run fewer and longer jobs, or add a schedd",
+        _ => "Slow down what drives that work, or spread the jobs over more schedds",
     };
-    let diagnosis =
-        Diagnosis { cause: Some((cause, duty - syncs.unwrap_or(0.0) - explained)), ..Diagnosis::new(finding) };
-    vec![diagnosis.because(facts.into_iter().flatten()).remedies([Remedy::advice(action)])]
+    let diagnosis = Diagnosis { cause, ..Diagnosis::new(finding) };
+    vec![diagnosis.because(handlers).because(evidence.busiest_users()).remedies([Remedy::advice(action)])]
 }

@@ -1,8 +1,8 @@
-use super::{Bottleneck, Diagnosis, Evidence, HOLDS_BACK, gain};
+use super::{Diagnosis, Evidence, gain};
 use crate::{
     finding::{About, Remedy},
     knob::Risk,
-    units::percent,
+    sample::Cause,
 };
 
 pub const ABOUT: About = About {
@@ -15,10 +15,8 @@ const TIMESLICE: &str = "PERIODIC_EXPR_TIMESLICE";
 const USUAL_TIMESLICE: f64 = 0.01;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let share = evidence.handler_share(|name| name == "Timer_PeriodicExpr");
-    if share < HOLDS_BACK {
-        return Vec::new();
-    }
+    let Some(blame) = evidence.blame(Cause::CpuPeriodicExpressions) else { return Vec::new() };
+    let share = blame.hold.share;
     let remedy = match evidence.settings.number(TIMESLICE).is_some_and(|slice| slice > USUAL_TIMESLICE || slice == 0.0)
     {
         true => {
@@ -34,7 +32,5 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             "Simplify the SYSTEM_PERIODIC_ expressions: each pass stalls the schedd, however seldom it comes",
         ),
     };
-    let summary =
-        format!("Periodic expressions took {} of the schedd's time, and fsync is not the cause", percent(share));
-    vec![Diagnosis::of_cause(&ABOUT, summary, Bottleneck::Cpu, share).remedies([remedy])]
+    vec![Diagnosis::of(Cause::CpuPeriodicExpressions, blame.finding(&ABOUT)).remedies([remedy])]
 }

@@ -63,10 +63,8 @@ impl<'a> Evidence<'a> {
             .iter()
             .find(|probe| is_here(&probe.path))
             .map(|probe| SyncTime { seconds: probe.p50, probed: true });
-        let by_device = storage.disk.as_ref().filter(|disk| disk.requests > 0).map(|disk| SyncTime {
-            seconds: REQUESTS_PER_SYNC * disk.waited_ms as f64 / 1000.0 / disk.requests as f64,
-            probed: false,
-        });
+        let request = storage.disk.as_ref().and_then(|disk| disk.mean_request_seconds());
+        let by_device = request.map(|seconds| SyncTime { seconds: REQUESTS_PER_SYNC * seconds, probed: false });
         Some(Place { storage, volume: storage.volume.as_ref().ok()?, sync: probed.or(by_device) })
     }
 
@@ -124,8 +122,13 @@ impl<'a> Evidence<'a> {
         let in_spool =
             self.place_of(Class::Spool).is_some_and(|spool| place.volume.path.starts_with(&spool.volume.path));
         let trusted = place.sync.filter(|sync| sync.probed || !place.storage.offered);
+        let disks = place.storage.disk.as_ref().zip(current.storage.disk.as_ref());
+        let is_probed = place.sync.is_some_and(|sync| sync.probed);
+        let shared_drive = disks.and_then(|(one, other)| one.shared_drive(other)).filter(|_| !is_probed);
         Some(if mount.device == current.volume.mount.device {
             format!("it is on the same file system, {}", mount.label())
+        } else if let Some(drive) = shared_drive {
+            format!("it is on the same physical disk, {drive}")
         } else if in_spool {
             "it is inside SPOOL, where condor_preen deletes what it does not know".to_owned()
         } else if mount.is_on_the_network() || mount.read_only {

@@ -1,18 +1,17 @@
-use super::{Bottleneck, Diagnosis, Evidence, gain, places::Place};
+use super::{Diagnosis, Evidence, gain, places::Place};
 use crate::{
-    finding::{About, Remedy},
+    finding::{About, Finding, Remedy, Severity},
     knob::Risk,
     metrics::catalogue as metric,
-    sample::Class,
+    sample::{Cause, Class},
     units::{self, percent, seconds},
 };
 
 pub const ABOUT: About = About {
     name: "queue-syncs",
-    text: "The schedd waits for syncs of its queue log: they take 10 ms or more each, or 40% of its time. The \
-           safe cure is to put \
-           JOB_QUEUE_LOG on a faster persistent disk, which gains nearly all that turning syncs off would. Places \
-           come from \
+    text: "The queue log takes 15% or more of the schedd's time, or 1 s in one stall. If each sync takes under 10 ms, \
+           the limit is 40%. Syncs of 10 ms or more that cost less are a note. The safe cure is to put JOB_QUEUE_LOG \
+           on a faster persistent disk, which gains nearly all that turning syncs off would. Places come from \
            `--fast-dir` and the host's local disks, and are ranked by measured speed, other traffic and free space. \
            CONDOR_FSYNC = false, and after it tmpfs, are riskier alternatives.",
 };
@@ -21,16 +20,8 @@ pub const ABOUT: About = About {
 const FEWEST_SYNCS: f64 = 3.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let diagnosis = Syncs::seen(evidence).map(|syncs| syncs.diagnosis(evidence));
-    diagnosis.or_else(|| of_unknown_files(evidence)).into_iter().collect()
-}
-
-fn syncs_other_files(evidence: &Evidence) -> bool {
-    let settings = evidence.settings;
-    // Most node logs of DAGs are synced whatever the knob says.
-    !evidence.metrics.dags.is_empty()
-        || settings.flag("ENABLE_USERLOG_FSYNC") == Some(true)
-        || (settings.text("EVENT_LOG").is_some() && settings.flag("EVENT_LOG_FSYNC") == Some(true))
+    let syncs = Syncs::in_window(evidence).or_else(|| Syncs::of_the_past(evidence));
+    syncs.map(|syncs| syncs.diagnosis(evidence)).into_iter().collect()
 }
 
 /// Whether a slow mean since the schedd started can be laid at the queue's disk. A reconfig does not reset it, so it may
@@ -40,78 +31,65 @@ fn is_the_past_the_queues(evidence: &Evidence) -> bool {
     match evidence.place_of(Class::QueueLog).and_then(|place| place.sync).filter(|sync| sync.probed) {
         Some(sync) => sync.seconds >= evidence.thresholds.slow_sync,
         None => {
-            !syncs_other_files(evidence) && ["ENABLE_USERLOG_FSYNC", "EVENT_LOG_FSYNC"].into_iter().all(is_untouched)
+            evidence.metrics.syncs_only_the_queue
+                && ["ENABLE_USERLOG_FSYNC", "EVENT_LOG_FSYNC"].into_iter().all(is_untouched)
         }
     }
-}
-
-/// The schedd has one counter for all of its syncs, and only sampling tells them apart.
-fn of_unknown_files(evidence: &Evidence) -> Option<Diagnosis> {
-    let is_blind = evidence.metrics.waits.is_err() && syncs_other_files(evidence);
-    let busy = evidence.current(&metric::FSYNC_BUSY).filter(|busy| is_blind && *busy >= super::HOLDS_BACK)?;
-    let summary = format!("Syncs take {} of the schedd's time, on the queue log or on event logs", percent(busy));
-    Some(
-        Diagnosis::of_cause(&ABOUT, summary, Bottleneck::Unknown, busy)
-            .remedies([Remedy::advice(evidence.how_to_see_its_files())]),
-    )
 }
 
 struct Syncs {
     /// Of the schedd's time, on the queue log alone.
     share: f64,
     latency: Option<f64>,
-    seen: Vec<String>,
+    seen: Option<String>,
 }
 
 impl Syncs {
-    fn seen(evidence: &Evidence) -> Option<Self> {
-        if evidence.settings.flag("CONDOR_FSYNC") == Some(false) {
-            return None;
-        }
-        let syncs_other_files = syncs_other_files(evidence);
-        let on_queue = evidence.wait_share(|wait| wait.call == "fsync" && wait.class == Class::QueueLog);
-        let on_any = evidence.wait_share(|wait| wait.call == "fsync").filter(|share| *share > 0.0);
-        let queue_part = on_queue.zip(on_any).map(|(queue, any)| queue / any).or((!syncs_other_files).then_some(1.0))?;
-        let sampled = on_queue
-            .filter(|share| *share > 0.0)
-            .map(|share| format!("Sampled, it spent {} of its time in fsync of the queue log.", percent(share)));
-
+    fn in_window(evidence: &Evidence) -> Option<Self> {
+        let share = evidence.metrics.budget.share(Cause::QueueLog);
+        let holds_back = evidence.verdict.hold(Cause::QueueLog).is_some();
+        let uncounted = holds_back.then_some(Self { share, latency: None, seen: None });
         let Some((rate, busy)) = evidence.current(&metric::FSYNC_RATE).zip(evidence.current(&metric::FSYNC_BUSY))
         else {
-            // Too stuck to answer, so /proc is all that we have.
-            return Some(Self {
-                share: on_queue.filter(|share| *share >= evidence.thresholds.sync_share)?,
-                latency: None,
-                seen: sampled.into_iter().collect(),
-            });
+            return uncounted;
         };
-        if rate * evidence.metrics.window < FEWEST_SYNCS && busy < evidence.thresholds.sync_share {
-            let past = evidence
-                .metrics
-                .syncs_since_start
-                .filter(|past| past.count >= FEWEST_SYNCS && is_the_past_the_queues(evidence))?;
-            let latency =
-                Some(past.seconds / past.count).filter(|latency| *latency >= evidence.thresholds.slow_sync)?;
-            let seen = format!(
-                "It is nearly idle now, but its {} syncs since it started took {} each.",
-                past.count,
-                seconds(latency)
-            );
-            return Some(Self { share: 0.0, latency: Some(latency), seen: vec![seen] });
+        // The schedd has one counter for all of its syncs, and only sampling tells them apart.
+        let in_syncs = evidence.wait_share(|wait| wait.call == "fsync" && wait.class == Class::QueueLog);
+        let are_the_queues = evidence.metrics.syncs_only_the_queue || in_syncs >= Some(0.3 * busy);
+        let are_the_cost = !holds_back || busy >= share / 2.0;
+        if rate * evidence.metrics.window < FEWEST_SYNCS || !are_the_queues || !are_the_cost {
+            return uncounted;
         }
-        let (share, latency) = (busy * queue_part, busy / rate);
-        let counted = format!(
+        let latency = busy / rate;
+        let seen = format!(
             "{} syncs a second at {} each take {} of the schedd's time.",
             units::number(rate),
             seconds(latency),
             percent(busy)
         );
-        let is_slow =
-            share >= evidence.thresholds.sync_share || (latency >= evidence.thresholds.slow_sync && queue_part >= 0.3);
-        is_slow.then(|| Self { share, latency: Some(latency), seen: [counted].into_iter().chain(sampled).collect() })
+        let is_slow = holds_back || latency >= evidence.thresholds.slow_sync;
+        is_slow.then_some(Self { share, latency: Some(latency), seen: Some(seen) })
+    }
+
+    fn of_the_past(evidence: &Evidence) -> Option<Self> {
+        let is_quiet = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window < FEWEST_SYNCS;
+        let is_synced = evidence.settings.flag("CONDOR_FSYNC") != Some(false);
+        let past = evidence.metrics.syncs_since_start?;
+        let latency = past.seconds / past.count;
+        let was_slow = past.count >= FEWEST_SYNCS && latency >= evidence.thresholds.slow_sync;
+        if !(is_quiet && is_synced && was_slow && is_the_past_the_queues(evidence)) {
+            return None;
+        }
+        let seen = format!(
+            "It hardly syncs now, but its {} syncs since it started took {} each.",
+            past.count,
+            seconds(latency)
+        );
+        Some(Self { share: 0.0, latency: Some(latency), seen: Some(seen) })
     }
 
     fn diagnosis(self, evidence: &Evidence) -> Diagnosis {
+        let blame = evidence.blame(Cause::QueueLog);
         let current = evidence.place_of(Class::QueueLog);
         let slowest = self.latency.unwrap_or(evidence.thresholds.slow_sync * 3.0) / 3.0;
         let places = current.as_ref().map(|current| evidence.places_better_than(current, slowest)).unwrap_or_default();
@@ -125,17 +103,36 @@ impl Syncs {
         }
         // With nothing to gain now, there is no reason to give anything up.
         if self.share >= super::HOLDS_BACK {
-            remedies.push(self.stop_syncing(evidence));
+            let in_syncs = blame.as_ref().map_or(0.0, |blame| blame.share_in(|call| call == "fsync"));
+            if self.latency.is_some() || in_syncs >= self.share / 2.0 {
+                remedies.push(self.stop_syncing(evidence));
+            }
             remedies.extend(places.in_memory.iter().map(|place| self.move_to(evidence, place)));
         }
-        let summary = match self.latency {
-            Some(latency) => format!("Each sync of the queue log takes {}", seconds(latency)),
-            None => "The schedd is stuck in syncs of the queue log".to_owned(),
+        let mut finding = match &blame {
+            Some(blame) => blame.finding(&ABOUT),
+            None => Finding::new(&ABOUT, Severity::Info, "").figure("share", self.share),
         };
-        let location = current
-            .map(|current| format!("{} is on {}.", current.storage.path.display(), current.volume.mount.label()));
-        let diagnosis = Diagnosis::of_cause(&ABOUT, summary, Bottleneck::QueueLog, self.share);
-        diagnosis.because(self.seen).because(location).because(places.rejected).remedies(remedies)
+        if let Some(latency) = self.latency.filter(|_| blame.as_ref().is_none_or(|blame| !blame.hold.is_only_a_stall()))
+        {
+            finding.summary = format!("Each sync of the queue log takes {}", seconds(latency));
+        }
+        finding.evidence.splice(..0, self.seen);
+        if let Some(current) = current.filter(|_| finding.subject.file.is_none()) {
+            finding.subject.file = Some(current.storage.path.display().to_string());
+            finding.subject.mount = Some(current.volume.mount.point.display().to_string());
+            finding.evidence.push(format!(
+                "{} is on {}.",
+                current.storage.path.display(),
+                current.volume.mount.label()
+            ));
+        }
+        if let Some(blame) = blame.filter(|blame| blame.is_hung()) {
+            remedies = vec![Remedy::advice(blame.check_the_mount())];
+        }
+        Diagnosis::of(Cause::QueueLog, finding.figure("latency", self.latency))
+            .because(places.rejected)
+            .remedies(remedies)
     }
 
     fn move_to(&self, evidence: &Evidence, place: &Place) -> Remedy {
@@ -154,7 +151,7 @@ impl Syncs {
             Some((sync, now)) => (sync.seconds / now, format!("Going to {}", sync.describe())),
             None => (0.0, "If syncs there take next to no time (--probe measures them), this".to_owned()),
         };
-        remedy.gain = gain(self.share * (1.0 - remaining), &basis).filter(|_| self.share > 0.0);
+        remedy.gain = gain(self.share * (1.0 - remaining), &basis).filter(|_| self.share >= 0.01);
         remedy.caveats.push(match in_memory {
             true => format!(
                 "The log can grow to take all {} free there from memory.",

@@ -1,77 +1,89 @@
-use super::{Bottleneck, Diagnosis, Evidence, HOLDS_BACK};
+use super::{
+    Diagnosis, Evidence,
+    blame::{self, Blame, HUNG_AFTER},
+};
 use crate::{
-    finding::{About, Finding, Remedy, Severity},
-    sample::{Class, State},
-    units::percent,
+    finding::{About, Finding, Remedy, Severity, Subject},
+    sample::{Cause, Class, State},
 };
 
 pub const ABOUT: About = About {
     name: "no-answer",
-    text: "The schedd does not answer or is not running, or a file system that it uses has not answered for 3 s. \
-           The finding gives what /proc still shows: the process's state and the \
-           call and file that it is stuck on.",
+    text: "The schedd does not answer or is not running, or a file system that it uses has not answered for 3 s. For \
+           a silent schedd the finding gives what /proc still shows. For one that is down it gives how it ended, its \
+           last words, whether it keeps crashing, and what to do about that reason.",
 };
 
-/// Seconds. A busy file system can take less.
-const HUNG_AFTER: f64 = 3.0;
-
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    silent_schedd(evidence).into_iter().chain(hung_mount(evidence)).collect()
+    let schedd = match evidence.metrics.schedd.state {
+        State::Ok => None,
+        _ if evidence.metrics.is_remote => Some(remote(evidence)),
+        State::Down => Some(super::crashes::down(evidence)),
+        State::Unresponsive => Some(silent(evidence)),
+    };
+    schedd.into_iter().chain(hung_mount(evidence)).collect()
+}
+
+fn critical(summary: impl Into<String>, evidence: &Evidence) -> Finding {
+    let finding = Finding::new(&ABOUT, Severity::Critical, summary);
+    match &evidence.metrics.schedd.trouble {
+        Some(trouble) => finding.because(format!("Last heard: {trouble}.")),
+        None => finding,
+    }
+}
+
+fn remote(evidence: &Evidence) -> Diagnosis {
+    let action = "Run condor-tune on the schedd's host, and check that you have READ permission";
+    Diagnosis::new(critical("The schedd gives no answer here", evidence)).remedies([Remedy::advice(action)])
+}
+
+fn silent(evidence: &Evidence) -> Diagnosis {
+    let schedd = &evidence.metrics.schedd;
+    if matches!(schedd.process_state, Some('T' | 't')) {
+        let action = format!("Detach the debugger, or run `kill -CONT {}`", schedd.pid.unwrap_or_default());
+        let finding = critical("The schedd's process is stopped", evidence);
+        return Diagnosis::of(Cause::Stopped, finding).remedies([Remedy::advice(action)]);
+    }
+    let Some(hold) = evidence.verdict.holds.first().filter(|hold| hold.cause != Cause::Unexplained) else {
+        let action = match &evidence.metrics.waits {
+            Ok(_) => {
+                "The schedd is not busy, so our question may not reach it. Try `condor_q -totals`, and read the end \
+                      of SchedLog and SharedPortLog"
+            }
+            Err(_) => "Run as root, to see what the schedd waits for. Restarting it would not remove that cause",
+        };
+        return Diagnosis::new(critical("The schedd does not answer", evidence)).remedies([Remedy::advice(action)]);
+    };
+    let blame = Blame::of(*hold, evidence.metrics);
+    let summary = format!("The schedd does not answer: it is {}", blame.activity());
+    let mut finding = critical(summary, evidence).about(blame.subject()).figure("stall", hold.stall);
+    let mut action = "Follow the advice for that cause below".to_owned();
+    if let (Some(file), Some(mount)) = (blame.file(), blame.mount()) {
+        finding = finding.because(format!("It is held up by {file}, on {}.", mount.label()));
+        if blame.is_hung() {
+            action = blame.check_the_mount();
+        }
+    }
+    Diagnosis::new(finding).remedies([Remedy::advice(format!("{action}. Restarting the schedd will not help"))])
 }
 
 /// An idle schedd has yet to run into it.
 fn hung_mount(evidence: &Evidence) -> Option<Diagnosis> {
-    let hung = evidence
-        .metrics
-        .storage
-        .iter()
-        .find(|storage| storage.class != Class::Other && storage.hung_for >= Some(HUNG_AFTER))?;
-    let finding = Finding::new(
-        &ABOUT,
-        Severity::Critical,
-        format!("The file system of the {} does not answer", hung.class.label()),
-    )
-    .because(format!("That is {}. The schedd stops as soon as it touches it.", hung.path.display()));
-    Some(Diagnosis::new(finding).remedies([Remedy::advice("See to the mount or its server")]))
-}
-
-fn silent_schedd(evidence: &Evidence) -> Option<Diagnosis> {
-    let schedd = &evidence.metrics.schedd;
-    let (summary, action) = match (schedd.state, schedd.process_state) {
-        (State::Ok, _) => return None,
-        _ if evidence.metrics.is_remote => {
-            ("The schedd gives no answer here", "Look at it on its host, and see that you may READ it")
-        }
-        (State::Down, _) => {
-            ("The schedd is not running", "Read the end of MasterLog and SchedLog, and run `condor-tune check`")
-        }
-        (State::Unresponsive, Some('T' | 't')) => {
-            ("The schedd's process is stopped", "Detach the debugger, or send it SIGCONT")
-        }
-        (State::Unresponsive, _) => {
-            ("The schedd does not answer", "See to what it waits for. A restart would wait for the same thing")
-        }
+    let mut storage = evidence.metrics.storage.iter();
+    let hung = storage.find(|storage| storage.class != Class::Other && storage.hung_for >= Some(HUNG_AFTER))?;
+    let mount = hung.hung_mount.as_ref();
+    let subject = Subject {
+        file: Some(hung.path.display().to_string()),
+        mount: mount.map(|mount| mount.point.display().to_string()),
+        server: mount.and_then(|mount| mount.nfs_server()).map(str::to_owned),
+        ..Subject::default()
     };
-    let longest = evidence
-        .metrics
-        .waits
-        .as_ref()
-        .ok()
-        .and_then(|waits| waits.busy().next())
-        .filter(|entry| entry.share >= HOLDS_BACK);
-    let stuck = longest.and_then(|entry| {
-        Some(format!(
-            "It spent {} of the time in {} of {}.",
-            percent(entry.share),
-            entry.wait.call,
-            entry.wait.path.as_ref()?
-        ))
-    });
-    // Any cause that another rule can name outweighs this one.
-    let diagnosis = Diagnosis {
-        cause: Some((Bottleneck::Unknown, HOLDS_BACK)),
-        ..Diagnosis::new(Finding::new(&ABOUT, Severity::Critical, summary))
-    };
-    let trouble = schedd.trouble.as_ref().map(|trouble| format!("Last heard: {trouble}."));
-    Some(diagnosis.because(trouble).because(stuck).remedies([Remedy::advice(action)]))
+    let name = mount.map_or("file system".to_owned(), |mount| format!("mount {}", mount.label()));
+    let finding =
+        Finding::new(&ABOUT, Severity::Critical, format!("The {name} of the {} does not answer", hung.class.label()))
+            .because(format!("That is {}. The schedd stops whenever it touches it.", hung.path.display()))
+            .about(subject)
+            .figure("hung_for", hung.hung_for);
+    let action = mount.map_or("Check the mount and its server".to_owned(), blame::check);
+    Some(Diagnosis::new(finding).remedies([Remedy::advice(action)]))
 }

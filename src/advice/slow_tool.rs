@@ -20,11 +20,14 @@ const MANY_SUBMITS: f64 = 5.0;
 const HUGE_CLUSTER: f64 = 5000.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(|duty| *duty < 0.5) else { return Vec::new() };
+    // Where something holds the schedd back, that is what submitters wait for.
+    let has_time = |duty: &f64| *duty < 0.5 && evidence.verdict.holds.is_empty();
+    let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(has_time) else { return Vec::new() };
     let (jobs, submits) =
         (evidence.current(&metric::SUBMIT_RATE).unwrap_or(0.0), evidence.metrics.submits.unwrap_or(0.0));
     let latency = evidence.current(&metric::SUBMIT_LATENCY);
-    let is_slow = latency > Some(SLOW_SUBMIT) && evidence.share_on_files() < super::HOLDS_BACK;
+    let is_slow = latency > Some(SLOW_SUBMIT)
+        && !evidence.metrics.longest_stall.as_ref().is_some_and(|stall| Some(2.0 * stall.seconds) > latency);
     let mut remedies = Vec::new();
     if (is_slow || jobs > 0.0) && evidence.settings.flag("SUBMIT_SKIP_FILECHECKS") == Some(false) {
         let mut remedy = Remedy::change(
@@ -69,6 +72,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             .and_then(|probe| probe.tool_startup)
             .map(|startup| format!("{} of that is the tool's start-up.", seconds(startup))),
     );
+    finding = finding.figure("duty_cycle", duty).figure("submit_rate", jobs).figure("submit_latency", latency);
     // It can leave jobs waiting for minutes, so it is never the first choice.
     if is_slow && evidence.settings.flag("SUBMIT_SEND_RESCHEDULE") == Some(true) {
         finding.alternatives.push(Remedy::change(

@@ -56,7 +56,9 @@ fn counted(evidence: &Evidence) -> Option<Diagnosis> {
     .because(format!(
         "That is {syncs:.0} syncs in {}. A vanilla job needs about 6 from submit to exit, and a parallel one about 12.",
         units::age(evidence.metrics.window)
-    ));
+    ))
+    .figure("syncs_per_job", per_job)
+    .figure("syncs", syncs);
     let (cause, remedy) = if fits_the_parallel_fault(evidence) {
         (PARALLEL_FAULT, upgrade())
     } else if evidence.settings.flag("SHADOW_LAZY_QUEUE_UPDATE") == Some(false) {

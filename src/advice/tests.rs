@@ -2,6 +2,7 @@ use super::*;
 use crate::{
     condor::Timed,
     config::testing::{NEW, OLD, settings},
+    finding::Severity,
     host::disks::Disk,
     metrics::Timeline,
     release::Release,
@@ -18,14 +19,8 @@ fn advise(release: Release, config: &str, load: &Load, accept: Risk) -> Advice {
 fn advise_on(release: Release, config: &str, sample_at: impl Fn(f64) -> Sample, accept: Risk) -> Advice {
     let (settings, mut timeline) = (settings(release, config), Timeline::new(60.0));
     (100..=105).for_each(|second| timeline.push(sample_at(second.into())));
-    Evidence {
-        settings: &settings,
-        metrics: &timeline.metrics(&settings, 60.0).unwrap(),
-        disk_probes: &[],
-        accept,
-        thresholds: Default::default(),
-    }
-    .advise()
+    let metrics = timeline.metrics(&settings, 60.0).unwrap();
+    Evidence::new(&settings, &metrics, Thresholds::default(), accept).advise()
 }
 
 fn recommended(advice: &Advice) -> Vec<String> {

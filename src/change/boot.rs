@@ -108,7 +108,7 @@ impl BootCheck<'_> {
 
     /// True if it took a job.
     fn boot(&self, tuning: &Tuning) -> Result<bool> {
-        let yard = Yard::open(&[], &[], MIB)?;
+        let yard = Yard::open(&[], None, &[], MIB)?;
         let layout = Blueprint { name: "boot", site: self.after, tuning, job_logs: None }.build(&yard)?;
         yard.hand_over()?;
         let mut sandbox = Sandbox::start(&yard, self.tools, layout)?;

@@ -34,16 +34,15 @@ pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
     let to_probe = offered.iter().chain(&beside_the_queue).filter(|_| arguments.probe);
     let disk_probes: Vec<_> = to_probe.filter_map(|folder| disk::run(folder).inspect_err(output::error).ok()).collect();
 
-    let advice = Evidence {
-        settings: &settings,
-        metrics: &metrics,
-        disk_probes: &disk_probes,
-        accept: arguments.accept.unwrap_or(global.preferences.accept),
-        thresholds: global.preferences.thresholds,
-    }
-    .advise();
+    let accept = arguments.accept.unwrap_or(global.preferences.accept);
+    let evidence = Evidence::new(&settings, &metrics, global.preferences.thresholds, accept);
+    let advice = evidence.with_probes(&disk_probes).advise();
     let mut page = Page::default();
-    page.text(Tone::Strong.cell(format!("Over {}: {}.", units::age(metrics.window), advice.bottleneck.describe())));
+    let span = if metrics.window > 0.0 { format!("Over {}", units::age(metrics.window)) } else { "Now".to_owned() };
+    page.text(Tone::Strong.cell(format!("{span}: {}.", advice.verdict)));
+    for sentence in advice.scope.sentences() {
+        page.text(Tone::Faint.cell(sentence));
+    }
     global.report(&advice, page.gap().append(report::findings::all(&advice.findings)))?;
     arguments.save.iter().try_for_each(|file| save(&advice, file))?;
     Ok(Exit::after(&advice.findings))

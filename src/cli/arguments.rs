@@ -276,12 +276,28 @@ pub enum ProbeCommand {
         folders: Vec<PathBuf>,
     },
     /// Time condor_submit with held jobs that never run, and remove them
-    Submit {
-        #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
-        count: u16,
-    },
+    Submit(SubmitProbe),
     /// Add up the files in SPOOL by owner
     Spool,
+}
+
+#[derive(Args)]
+pub struct SubmitProbe {
+    /// How many jobs to submit, one at a time
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub count: u16,
+    /// Spread them over this long [default: a second for each, and 20 at most]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    pub over: Option<Duration>,
+    /// As root, submit as this user [default: the owner of --log-dir, the user behind sudo, or nobody]
+    #[arg(long = "as", value_name = "USER")]
+    pub user: Option<String>,
+    /// Give the jobs a log in this folder, to time that mount too
+    #[arg(long, value_name = "DIR")]
+    pub log_dir: Option<PathBuf>,
+    /// Add this line to the submit file, for what the site requires; can be repeated
+    #[arg(long, value_name = "LINE")]
+    pub append: Vec<String>,
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! What the global options amount to.
 
 use std::{
+    io::ErrorKind,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -19,7 +20,7 @@ use crate::{
     profile::{self, Shelf},
     release::Release,
     report::{self, Page},
-    sample::{Collector, Pace, recording::Recording},
+    sample::{Pace, Sampler, recording::Recording},
     site::{DISK_PATIENCE, Options, Site},
     sys::{self, errand, files},
     watch::Observation,
@@ -180,7 +181,7 @@ impl Global {
         // A config that HTCondor would reject is no reason not to watch the schedd that still runs.
         let (site, config) = Site::open(&self.options())?;
         Observation::live(
-            Collector::new(&site, &config, Pace::Brief, offered_folders)?,
+            Sampler::new(&site, &config, Pace::Brief, offered_folders)?,
             window.length.unwrap_or(Duration::from_secs(5)),
         )
     }
@@ -198,8 +199,13 @@ pub fn checked_folder(option: &str, folder: &Path) -> Result<PathBuf> {
         "{option} {text}: a config line cannot hold this path. Choose a plainer one."
     );
     let looked_at = absolute.clone();
+    // An NFS server may keep root out of a user's folders.
+    let is_missing = move || match looked_at.metadata() {
+        Ok(found) => !found.is_dir(),
+        Err(error) => error.kind() != ErrorKind::PermissionDenied || !sys::is_root(),
+    };
     ensure!(
-        errand::within(DISK_PATIENCE, move || looked_at.is_dir()) != Some(false),
+        errand::within(DISK_PATIENCE, is_missing) != Some(true),
         "{option} {text}: there is no such folder. Create it first."
     );
     Ok(absolute)

@@ -1,5 +1,3 @@
-use std::time::Instant;
-
 use anyhow::Result;
 
 use super::{
@@ -10,13 +8,13 @@ use super::{
 use crate::{
     config::Settings,
     sample::{
-        Collector, Pace, Redactor,
+        Listener, Pace, Redactor, Sample, Sampler,
         recording::{Record, Recording, Writer},
     },
     site::{Landmarks, Site},
     sys::interrupt,
     units,
-    watch::{self, ANSWER_PATIENCE, Fingerprint},
+    watch::{self, Fingerprint},
 };
 
 struct Recorder {
@@ -77,36 +75,44 @@ fn copy(mut recording: Recording, arguments: &arguments::Record) -> Result<Recor
 
 fn record(global: &Global, arguments: &arguments::Record) -> Result<Recorder> {
     let (site, config) = Site::open(&global.options())?;
-    let mut collector = Collector::new(&site, &config, Pace::Lasting, global.offered_folders()?)?;
-    collector.probe_every(global.probe_every);
+    let mut sampler = Sampler::new(&site, &config, Pace::Lasting, global.offered_folders()?)?;
+    sampler.probe_every(global.probe_every);
     let mut recorder = Recorder::create(arguments)?;
-    recorder.append(Record::Earlier(watch::earlier(collector.settings())))?;
+    recorder.append(Record::Earlier(watch::earlier(sampler.settings())))?;
     interrupt::defer()?;
-    let (mut fingerprint, mut recorded_settings) = (Fingerprint::of(&config), None);
-    let end = arguments.duration.map(|length| Instant::now() + length);
-    while !interrupt::requested() {
-        let started = Instant::now();
-        if fingerprint.has_changed() {
-            // A config caught in mid-edit is read again when the edit is done.
-            if let Ok((settings, config)) = site.read().and_then(|config| Ok((Settings::of(&config)?, config))) {
-                fingerprint = Fingerprint::of(&config);
-                collector.config_changed(settings, Landmarks::of(&config));
-            }
+    let fingerprint = Fingerprint::of(&config);
+    let mut live = LiveRecorder { recorder, arguments, site, fingerprint, recorded_settings: None };
+    sampler.run(global.interval(), arguments.duration, &mut live)?;
+    Ok(live.recorder)
+}
+
+struct LiveRecorder<'a> {
+    recorder: Recorder,
+    arguments: &'a arguments::Record,
+    site: Site,
+    fingerprint: Fingerprint,
+    recorded_settings: Option<Settings>,
+}
+
+impl Listener for LiveRecorder<'_> {
+    fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
+        if let Some(limit) = size_limit(self.arguments).filter(|limit| self.recorder.writer.size() >= *limit) {
+            self.recorder.writer = Writer::rotate(&self.arguments.file, limit)?;
+            self.recorded_settings = None;
         }
-        let sample = collector.collect(Some(started + ANSWER_PATIENCE));
-        if let Some(limit) = size_limit(arguments).filter(|limit| recorder.writer.size() >= *limit) {
-            (recorder.writer, recorded_settings) = (Writer::rotate(&arguments.file, limit)?, None);
+        if self.recorded_settings.as_ref() != Some(sampler.settings()) {
+            self.recorded_settings = Some(sampler.settings().clone());
+            self.recorder.append(Record::Settings(sampler.settings().clone()))?;
         }
-        if recorded_settings.as_ref() != Some(collector.settings()) {
-            recorded_settings = Some(collector.settings().clone());
-            recorder.append(Record::Settings(collector.settings().clone()))?;
+        self.recorder.append(Record::Sample(Box::new(sample)))?;
+        // A config caught in mid-edit is read again when the edit is done.
+        if self.fingerprint.has_changed()
+            && let Ok(config) = self.site.read()
+            && let Ok(settings) = Settings::of(&config)
+        {
+            self.fingerprint = Fingerprint::of(&config);
+            sampler.config_changed(settings, Landmarks::of(&config));
         }
-        recorder.append(Record::Sample(Box::new(sample)))?;
-        if end.is_some_and(|end| started >= end) {
-            break;
-        }
-        interrupt::sleep_until(end.into_iter().fold(started + global.interval(), Instant::min));
+        Ok(())
     }
-    collector.finish();
-    Ok(recorder)
 }

@@ -9,11 +9,14 @@ use super::{
     output,
 };
 use crate::{
+    advice::Evidence,
     config,
+    knob::Risk,
     metrics::{self, Metrics},
     report,
     sample::State,
     sys::files,
+    text,
     units::MIB,
     watch,
 };
@@ -35,10 +38,12 @@ pub fn run(global: &Global, arguments: &Status) -> Result<Exit> {
         page.gap().append(report::status::earlier(&periods));
     }
     if metrics.schedd.state == State::Down && !global.is_recorded() {
-        let trouble = metrics.schedd.trouble.as_deref().unwrap_or("the schedd is not running");
-        output::note(&format!(
-            "condor-tune: {trouble}. Start it, or see MasterLog and `condor-tune check` for why it stopped."
-        ));
+        let advice = Evidence::new(&settings, &metrics, global.preferences.thresholds, Risk::None).advise();
+        if let Some(down) = advice.findings.first() {
+            let reasons: String =
+                down.evidence.iter().map(|sentence| format!("{} ", text::sentence(sentence))).collect();
+            output::note(&format!("condor-tune: {}. {reasons}{}.", down.summary, down.remedy.action));
+        }
         page = report::Page::default();
     }
     match &arguments.output {

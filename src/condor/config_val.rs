@@ -7,6 +7,9 @@ use anyhow::{Result, bail};
 use super::{Address, LOCAL_PATIENCE, Tools, succeed};
 use crate::sys::program::{self, Output};
 
+/// How the tool starts its complaint when the daemon drops the connection.
+pub const CUT_OFF: &str = "Can't send";
+
 /// Expanded values by name. `None` is undefined.
 pub type Values = BTreeMap<String, Option<String>>;
 
@@ -74,6 +77,10 @@ impl Tools {
 
 /// The exit status cannot tell an undefined name from a failure, so each name must be accounted for.
 fn values(names: &[&str], output: &Output) -> Result<Values> {
+    // It goes on to call every name undefined.
+    if output.stderr.lines().any(|line| line.starts_with(CUT_OFF) || line.starts_with("Can't receive")) {
+        bail!("condor_config_val failed: {}", output.complaint());
+    }
     let printed = parse(&output.stdout);
     let undefined: Vec<&str> = output
         .stderr
@@ -137,6 +144,12 @@ mod tests {
         );
         let found = values(&["A", "M", "E"], &said).unwrap();
         assert_eq!(found.values().map(Option::as_deref).collect::<Vec<_>>(), [Some("1"), None, Some("x\ny")]);
+    }
+
+    #[test]
+    fn a_dead_schedd_behind_the_shared_port_has_no_undefined_values() {
+        let error = values(&["A"], &output("", "Can't send end of message\nNot defined: A\n")).unwrap_err();
+        assert!(crate::condor::is_refused(&error));
     }
 
     #[test]

@@ -1,12 +1,12 @@
 //! Talking to HTCondor through its own tools, which carry the site's credentials.
 
 mod address;
-pub mod census;
 mod config_val;
 mod counters;
 pub mod daemon_history;
+pub mod daemon_log;
 mod directory;
-pub mod queue_log;
+pub mod jobs;
 pub mod queue_scan;
 
 use std::{
@@ -141,8 +141,10 @@ pub fn is_timeout(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(Failure::TimedOut { .. }))
 }
 
-/// Whether nothing listens at the address, as after a schedd was killed.
+/// Whether nothing serves the address, as after a schedd was killed. The shared port daemon still takes the
+/// connection then, and closes it in the middle of the handshake.
 pub fn is_refused(error: &anyhow::Error) -> bool {
     let said = error.to_string();
-    said.contains("Can't connect") || said.contains("Failed to connect")
+    let signs = ["Can't connect", "Failed to connect", "SECMAN:2007", "SECMAN:2011", config_val::CUT_OFF];
+    signs.iter().any(|sign| said.contains(sign))
 }

@@ -14,8 +14,9 @@ use crate::{
     release::Release,
 };
 
-/// Not tuning knobs, but they say where things are.
-const LANDMARKS: [&str; 4] = ["LOG", "SCHEDD_LOG", "SHADOW_LOG", "SCHEDD_ADDRESS_FILE"];
+/// Not tuning knobs, but they say where things are, and what can refuse a submit.
+const LANDMARKS: [&str; 6] =
+    ["LOG", "SCHEDD_LOG", "SHADOW_LOG", "MASTER_LOG", "SCHEDD_ADDRESS_FILE", "SUBMIT_REQUIREMENT_NAMES"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

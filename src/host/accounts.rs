@@ -1,4 +1,4 @@
-//! Accounts. Those that can be are looked up in `/etc/passwd`, since a directory service can hang.
+//! Accounts, as the system's name service knows them. A lookup hangs if its directory server does.
 
 use std::{
     ffi::CString,
@@ -9,18 +9,15 @@ use std::{
 
 use nix::unistd::{self, Gid, Uid, User};
 
-fn local_account(matches: impl Fn(&[&str]) -> bool, field: usize) -> Option<String> {
-    let accounts = fs::read_to_string("/etc/passwd").ok()?;
-    let mut records = accounts.lines().map(|line| line.split(':').collect::<Vec<_>>());
-    records.find(|fields| fields.len() == 7 && matches(fields)).map(|fields| fields[field].to_owned())
-}
-
 pub fn condor_home() -> Option<PathBuf> {
-    local_account(|fields| fields[0] == "condor", 5).map(PathBuf::from)
+    Some(User::from_name("condor").ok()??.dir)
 }
 
 pub fn name_of(uid: u32) -> String {
-    local_account(|fields| fields[2].parse() == Ok(uid), 0).unwrap_or_else(|| format!("uid {uid}"))
+    match User::from_uid(Uid::from_raw(uid)) {
+        Ok(Some(user)) => user.name,
+        _ => format!("uid {uid}"),
+    }
 }
 
 /// Who is running us, through `sudo` too.
@@ -44,12 +41,42 @@ pub struct Account {
 }
 
 impl Account {
+    pub fn named(name: &str) -> Option<Self> {
+        User::from_name(name).ok()?.map(|user| Self::of_user(&user))
+    }
+
+    /// The owner of a folder, or of the nearest one above it that we may look at, unless that is root. It hangs on a
+    /// dead mount.
+    pub fn owner_of(folder: &Path) -> Option<Self> {
+        let uid = Uid::from_raw(folder.ancestors().find_map(|folder| fs::metadata(folder).ok())?.uid());
+        if uid.is_root() {
+            return None;
+        }
+        User::from_uid(uid).ok()?.map(|user| Self::of_user(&user))
+    }
+
+    fn of_user(user: &User) -> Self {
+        Self { uid: user.uid.as_raw(), gid: user.gid.as_raw(), groups: vec![user.gid.as_raw()] }
+    }
+
     /// `nobody` if we are root, and else ourselves.
     pub fn unprivileged() -> Option<Self> {
-        let id = |field| local_account(|fields| fields[0] == "nobody", field)?.parse().ok();
-        let ourselves = (unistd::geteuid().as_raw(), unistd::getegid().as_raw());
-        let (uid, gid) = if crate::sys::is_root() { (id(2)?, id(3)?) } else { ourselves };
-        Some(Self { uid, gid, groups: vec![gid] })
+        if crate::sys::is_root() {
+            return Self::named("nobody");
+        }
+        let gid = unistd::getegid().as_raw();
+        Some(Self { uid: unistd::geteuid().as_raw(), gid, groups: vec![gid] })
+    }
+
+    /// Runs `work` with this account's file permissions, on this thread only. An NFS server that squashes root
+    /// lets nobody but the owner into a home.
+    pub fn with_its_permissions<T>(&self, work: impl FnOnce() -> T) -> T {
+        let our_gid = unistd::setfsgid(Gid::from_raw(self.gid));
+        let our_uid = unistd::setfsuid(Uid::from_raw(self.uid));
+        let result = work();
+        unistd::setfsuid(our_uid);
+        unistd::setfsgid(our_gid);
+        result
     }
 
     /// Whoever ran `sudo`, or else `nobody`.

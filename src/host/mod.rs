@@ -4,12 +4,23 @@ pub mod accounts;
 mod cgroup;
 pub mod disks;
 pub mod mounts;
+pub mod origin;
+pub mod peers;
 pub mod process;
 pub mod syscall;
 pub mod trust;
 
 /// A figure, or what it would take to get it.
 pub type Fact<T> = Result<T, String>;
+
+/// Why the kernel refused us something that takes `capability`.
+pub fn refusal(capability: &str) -> String {
+    if crate::sys::is_root() {
+        format!("root lacks {capability} here, as it often does in a container")
+    } else {
+        "needs root".to_owned()
+    }
+}
 
 /// Seconds for which the kernel may keep a write in memory only. Unknown if periodic write-back is off.
 pub fn writeback_delay() -> Option<f64> {

@@ -1,14 +1,35 @@
 //! The file system behind a path.
 
 use std::{
-    io,
-    path::{Path, PathBuf},
+    fs, io,
+    path::{Component, Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
 use crate::sys;
 
+/// Mounts that are the system's or the users', and so no place for the queue.
+const RESERVED: [&str; 16] = [
+    "/boot",
+    "/etc",
+    "/home",
+    "/root",
+    "/run",
+    "/snap",
+    "/tmp",
+    "/usr",
+    "/var/cache",
+    "/var/crash",
+    "/var/lib/containers",
+    "/var/lib/docker",
+    "/var/lib/kubelet",
+    "/var/log",
+    "/var/spool/mail",
+    "/var/tmp",
+];
+/// As in the kernel.
+const MAX_LINKS: usize = 40;
 const IN_MEMORY: [&str; 3] = ["tmpfs", "ramfs", "devtmpfs"];
 const ON_THE_NETWORK: [&str; 17] = [
     "nfs",
@@ -54,6 +75,29 @@ impl Mount {
         ON_THE_NETWORK.contains(&self.fs_type.as_str())
     }
 
+    /// Whether a call on it waits for another program or host.
+    pub fn has_a_server(&self) -> bool {
+        self.is_on_the_network() || self.fs_type.starts_with("fuse") || self.fs_type == "autofs"
+    }
+
+    pub fn nfs_server(&self) -> Option<&str> {
+        if !self.fs_type.starts_with("nfs") {
+            return None;
+        }
+        Some(self.source.split_once(":/")?.0)
+    }
+
+    /// Whether this kernel stack runs through its driver, whose functions are named like `nfs4_do_close`.
+    pub fn appears_in(&self, kernel_stack: &str) -> bool {
+        let driver = match self.fs_type.as_str() {
+            "nfs4" => "nfs",
+            "smb3" => "cifs",
+            fuse if fuse.starts_with("fuse") => "fuse",
+            other => other,
+        };
+        kernel_stack.split([' ', '[']).any(|function| function.starts_with(driver))
+    }
+
     /// As in "/var (xfs)".
     pub fn label(&self) -> String {
         format!("{} ({})", self.point.display(), self.fs_type)
@@ -63,6 +107,12 @@ impl Mount {
 /// The kernel's list, which can be read however dead a mount is.
 #[derive(Default)]
 pub struct Mounts(Vec<Mount>);
+
+impl From<Vec<Mount>> for Mounts {
+    fn from(mounts: Vec<Mount>) -> Self {
+        Self(mounts)
+    }
+}
 
 impl Mounts {
     pub fn read() -> io::Result<Self> {
@@ -80,13 +130,40 @@ impl Mounts {
         Ok(Self(described.collect()))
     }
 
+    /// `path` with its links followed as far as they are on local file systems. No server is asked, so a dead one
+    /// cannot hang this.
+    pub fn resolve_locally(&self, path: &Path) -> PathBuf {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINKS {
+            match self.follow_first_link(&path) {
+                Resolution::Done(resolved) => return resolved,
+                Resolution::Continue(next) => path = next,
+            }
+        }
+        path
+    }
+
+    fn follow_first_link(&self, path: &Path) -> Resolution {
+        let mut resolved = PathBuf::new();
+        let mut parts = path.components();
+        while let Some(part) = parts.next() {
+            if part == Component::ParentDir {
+                resolved.pop();
+                continue;
+            }
+            resolved.push(part);
+            let is_local = self.holding(&resolved).is_some_and(|mount| !mount.has_a_server());
+            if is_local && let Ok(target) = fs::read_link(&resolved) {
+                resolved.pop();
+                return Resolution::Continue(resolved.join(target).join(parts.as_path()));
+            }
+        }
+        Resolution::Done(resolved)
+    }
+
     /// One mount of each disk that could hold data, leaving out the system's and the users'.
     pub fn local_disks(&self) -> impl Iterator<Item = &Mount> {
-        let is_reserved = |point: &Path| {
-            ["/boot", "/etc", "/home", "/run", "/snap", "/tmp", "/usr", "/var/tmp"]
-                .iter()
-                .any(|top| point.starts_with(top))
-        };
+        let is_reserved = |point: &Path| RESERVED.iter().any(|top| point.starts_with(top));
         let mut seen = std::collections::HashSet::new();
         self.0.iter().filter(move |mount| {
             let is_disk = ["ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs"].contains(&mount.fs_type.as_str());
@@ -105,7 +182,12 @@ impl Mounts {
     }
 }
 
-fn unescape(field: &str) -> String {
+enum Resolution {
+    Done(PathBuf),
+    Continue(PathBuf),
+}
+
+pub fn unescape(field: &str) -> String {
     field.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", "\\")
 }
 
@@ -142,13 +224,42 @@ impl Volume {
 mod tests {
     use super::*;
 
+    fn mount(point: impl Into<PathBuf>, fs_type: &str) -> Mount {
+        Mount { point: point.into(), fs_type: fs_type.into(), ..Mount::default() }
+    }
+
+    #[test]
+    fn links_are_followed_up_to_a_server_and_no_further() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        fs::create_dir(top.join("nfs")).unwrap();
+        std::os::unix::fs::symlink("nfs", top.join("home")).unwrap();
+        std::os::unix::fs::symlink("/elsewhere", top.join("nfs/link")).unwrap();
+        let mounts = Mounts(vec![mount("/", "ext4"), mount(top.join("nfs"), "nfs4")]);
+        assert_eq!(mounts.resolve_locally(&top.join("home/ada/../link/log")), top.join("nfs/link/log"));
+    }
+
+    #[test]
+    fn a_kernel_stack_tells_the_kind_of_file_system() {
+        let stack = "rpc_wait_bit_killable [sunrpc] nfs4_do_close [nfsv4] __fput __x64_sys_close";
+        assert!(mount("/home", "nfs4").appears_in(stack));
+        assert!(!mount("/", "xfs").appears_in(stack));
+        assert!(!mount("/home", "nfs").appears_in("kernfs_fop_release __fput"));
+        assert!(mount("/home", "fuse.sshfs").appears_in("request_wait_answer fuse_flush filp_flush"));
+    }
+
+    #[test]
+    fn the_audit_logs_disk_is_no_place_for_the_queue() {
+        let mounts = Mounts(vec![mount("/var/log/audit", "xfs"), mount("/data", "xfs")]);
+        let points: Vec<&Path> = mounts.local_disks().map(|mount| mount.point.as_path()).collect();
+        assert_eq!(points, [Path::new("/data")]);
+    }
+
     #[test]
     fn the_mount_on_top_holds_the_path() {
-        let mount =
-            |(point, fs_type): (&str, &str)| Mount { point: point.into(), fs_type: fs_type.into(), ..Mount::default() };
         let listed =
             [("/dev/shm", "tmpfs"), ("/", "ext4"), ("/var/spool", "xfs"), ("/var", "nfs4"), ("/var/log", "btrfs")];
-        let mounts = Mounts(listed.map(mount).into());
+        let mounts = Mounts(listed.map(|(point, fs_type)| mount(point, fs_type)).into());
         let fs_type = |path: &str| mounts.holding(Path::new(path)).unwrap().fs_type.as_str();
         assert_eq!(
             ["/dev/shm/q", "/variant", "/var/spool/q", "/var/log/x"].map(fs_type),

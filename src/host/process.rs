@@ -2,20 +2,23 @@
 
 use std::{
     fs,
-    io::Read,
+    io::{ErrorKind, Read},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use procfs::process::{LimitValue, Process};
+use procfs::{
+    Current, FromRead, Uptime,
+    process::{LimitValue, Process, Schedstat, Stat},
+};
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{Fact, cgroup};
+use super::{Fact, cgroup, refusal};
 use crate::{sys, units::KIB};
 
 /// One process, told apart from any that later gets its id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub pid: i32,
     /// Clock ticks from boot to its start.
@@ -28,6 +31,9 @@ pub struct Usage {
     /// As `ps` shows it: `D` is waiting on a device, and `T` is stopped.
     pub state: char,
     pub cpu_seconds: f64,
+    /// Ready to run, but without a core. Not every kernel counts this.
+    #[serde(default)]
+    pub core_wait_seconds: Option<f64>,
     pub resident_bytes: u64,
     /// Of its cgroup where that has a limit, else of the host.
     pub memory_limit: u64,
@@ -52,12 +58,13 @@ pub struct OpenFile {
     pub path: PathBuf,
     /// As every log is opened.
     pub appends: bool,
+    pub descriptor: i32,
     link: PathBuf,
 }
 
 impl Identity {
     pub fn of(pid: i32) -> Option<Self> {
-        let stat = Process::new(pid).ok()?.stat().ok().filter(|stat| !matches!(stat.state, 'Z' | 'X'))?;
+        let stat = stat_of(pid).filter(|stat| !matches!(stat.state, 'Z' | 'X'))?;
         Some(Self { pid, born: stat.starttime })
     }
 
@@ -65,9 +72,23 @@ impl Identity {
         Self::of(self.pid) == Some(self)
     }
 
-    /// Waiting in a way that a signal would end: neither running, nor stopped, nor stuck on a device.
-    pub fn is_asleep(self) -> bool {
-        Process::new(self.pid).and_then(|process| process.stat()).is_ok_and(|stat| stat.state == 'S')
+    /// As `ps` shows it.
+    pub fn state(self) -> Option<char> {
+        Some(stat_of(self.pid)?.state)
+    }
+
+    /// By a signal or a debugger.
+    pub fn is_stopped(self) -> bool {
+        matches!(self.state(), Some('T' | 't'))
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        Self::of(parent_of(self.pid)?)
+    }
+
+    /// Seconds since it started.
+    pub fn age(self) -> Option<f64> {
+        Some(Uptime::current().ok()?.uptime - self.born as f64 / procfs::ticks_per_second() as f64)
     }
 
     pub fn proc_file(self, name: &str) -> PathBuf {
@@ -86,8 +107,12 @@ impl Identity {
         Ok(pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_owned()))
     }
 
+    pub fn arguments(self) -> Vec<String> {
+        Process::new(self.pid).and_then(|process| process.cmdline()).unwrap_or_default()
+    }
+
     pub fn argument_after(self, option: &str) -> Option<String> {
-        Process::new(self.pid).ok()?.cmdline().ok()?.into_iter().skip_while(|argument| argument != option).nth(1)
+        self.arguments().into_iter().skip_while(|argument| argument != option).nth(1)
     }
 
     pub fn shares_our_root(self) -> bool {
@@ -107,25 +132,54 @@ impl Identity {
 
     /// Finer than the clock ticks of [`Usage::cpu_seconds`], but not on every kernel.
     pub fn cpu_nanoseconds(self) -> Option<u64> {
-        Some(Process::new(self.pid).ok()?.schedstat().ok()?.sum_exec_runtime).filter(|time| *time > 0)
+        Some(self.scheduling()?.sum_exec_runtime)
     }
 
     /// Reading about descriptors touches no file system but /proc.
     pub fn descriptors(self) -> Fact<Descriptors> {
-        let listing = fs::read_dir(self.proc_file("fd")).map_err(|_| "needs root".to_owned())?;
+        let listing = fs::read_dir(self.proc_file("fd")).map_err(|_| refusal("CAP_SYS_PTRACE"))?;
         let mut descriptors = Descriptors::default();
         for entry in listing.flatten() {
             descriptors.count += 1;
-            let Some(path) = fs::read_link(entry.path()).ok().filter(|path| path.is_absolute() && path != "/dev/null")
-            else {
-                continue;
+            let path = match fs::read_link(entry.path()) {
+                Ok(path) if path.is_absolute() && path != Path::new("/dev/null") => path,
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(refusal("CAP_SYS_PTRACE")),
+                _ => continue,
             };
-            let about = fs::read_to_string(self.proc_file("fdinfo").join(entry.file_name())).unwrap_or_default();
-            let flags = about.lines().find_map(|line| i32::from_str_radix(line.strip_prefix("flags:")?.trim(), 8).ok());
-            let appends = flags.is_some_and(|flags| flags & nix::libc::O_APPEND != 0);
-            descriptors.files.push(OpenFile { path, appends, link: entry.path() });
+            let Ok(descriptor) = entry.file_name().to_string_lossy().parse() else { continue };
+            let appends = self.appends_to(descriptor);
+            descriptors.files.push(OpenFile { path, appends, descriptor, link: entry.path() });
         }
         Ok(descriptors)
+    }
+
+    /// The value after `name` in one of its /proc files.
+    pub fn proc_field(self, file: &str, name: &str) -> Option<String> {
+        let text = fs::read_to_string(self.proc_file(file)).ok()?;
+        Some(text.lines().find_map(|line| line.strip_prefix(name))?.trim().to_owned())
+    }
+
+    pub fn appends_to(self, descriptor: i32) -> bool {
+        let flags = self.proc_field(&format!("fdinfo/{descriptor}"), "flags:");
+        let flags = flags.and_then(|octal| i32::from_str_radix(&octal, 8).ok());
+        flags.is_some_and(|flags| flags & nix::libc::O_APPEND != 0)
+    }
+
+    pub fn file_offset(self, descriptor: i32) -> Option<u64> {
+        self.proc_field(&format!("fdinfo/{descriptor}"), "pos:")?.parse().ok()
+    }
+
+    /// How often its main thread has called `read`. The process's own total would include its dead children.
+    pub fn read_calls(self) -> Option<u64> {
+        self.proc_field(&format!("task/{}/io", self.pid), "syscr:")?.parse().ok()
+    }
+
+    pub fn write_calls(self) -> Option<u64> {
+        self.proc_field(&format!("task/{}/io", self.pid), "syscw:")?.parse().ok()
+    }
+
+    pub fn scheduling(self) -> Option<Schedstat> {
+        Schedstat::from_file(self.proc_file("schedstat")).ok().filter(|stat| stat.sum_exec_runtime > 0)
     }
 
     /// The queue log that it has open, known by its first record. This hangs on a dead mount.
@@ -162,6 +216,7 @@ impl Identity {
             identity: self,
             state: details.stat().ok()?.state,
             cpu_seconds: overview.accumulated_cpu_time() as f64 / 1000.0,
+            core_wait_seconds: self.scheduling().map(|stat| stat.run_delay as f64 / 1e9),
             resident_bytes: overview.memory(),
             memory_limit: overview
                 .cgroup_limits()
@@ -174,18 +229,36 @@ impl Identity {
             descriptor_limit,
             descriptors,
             // sysinfo gives zero for I/O that it may not read.
-            io: details.io().map(|io| (io.read_bytes, io.write_bytes)).map_err(|_| "needs root".to_owned()),
+            io: details.io().map(|io| (io.read_bytes, io.write_bytes)).map_err(|_| refusal("CAP_SYS_PTRACE")),
         })
     }
 }
 
-fn name_of(pid: i32) -> Option<String> {
+pub fn name_of(pid: i32) -> Option<String> {
     Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim_end().to_owned())
 }
 
-pub fn named(matches: impl Fn(&str) -> bool) -> Vec<Identity> {
+/// Of every process, the oldest first until the ids wrap around.
+pub fn all_pids() -> Vec<i32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub fn stat_of(pid: i32) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{pid}/stat")).ok()
+}
+
+pub fn parent_of(pid: i32) -> Option<i32> {
+    Some(stat_of(pid)?.ppid)
+}
+
+/// The effective user id, for the price of one `stat`.
+pub fn user_of(pid: i32) -> Option<u32> {
+    Some(fs::metadata(format!("/proc/{pid}")).ok()?.uid())
+}
+
+pub fn named(matches: impl Fn(&str) -> bool) -> Vec<Identity> {
+    let pids = all_pids().into_iter();
     pids.filter(|pid| name_of(*pid).is_some_and(|name| matches(&name))).filter_map(Identity::of).collect()
 }
 
@@ -193,7 +266,7 @@ pub fn named(matches: impl Fn(&str) -> bool) -> Vec<Identity> {
 pub fn daemons(program: &str) -> Vec<Identity> {
     // The kernel keeps 15 bytes of a name.
     let is_program = |name: &str| name == program.get(..15).unwrap_or(program);
-    let parent_name = |daemon: &Identity| name_of(Process::new(daemon.pid).ok()?.stat().ok()?.ppid);
+    let parent_name = |daemon: &Identity| name_of(parent_of(daemon.pid)?);
     named(is_program).into_iter().filter(|daemon| !parent_name(daemon).is_some_and(|name| is_program(&name))).collect()
 }
 

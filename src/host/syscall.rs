@@ -7,6 +7,8 @@ use std::{
     os::unix::fs::FileExt,
 };
 
+use nix::libc;
+
 use super::process::Identity;
 
 const MOST_PATHS_SEEN: usize = 2000;
@@ -18,20 +20,24 @@ enum Subject {
     Path,
     /// A folder's descriptor, then a path.
     PathAt,
-    /// The main loop's wait.
-    AnyWork,
-    /// HTCondor polls only when it waits for one peer.
-    Peer,
+    /// The kernel has dropped the descriptor before it waits.
+    Closed,
+    /// The main loop's wait, or a wait for the procd.
+    Select,
+    /// A list of descriptors. HTCondor polls only when it waits for one.
+    PollList,
+    Child,
+    Memory,
     Nothing,
 }
 
 /// Name, number on x86-64, number on aarch64, subject. Calls that do the same go by one name.
-const CALLS: [(&str, &[u64], &[u64], Subject); 34] = [
+const CALLS: [(&str, &[u64], &[u64], Subject); 35] = [
     ("read", &[0, 17, 19], &[63, 65, 67], Subject::Descriptor),
     ("write", &[1, 18, 20], &[64, 66, 68], Subject::Descriptor),
     ("open", &[2, 85], &[], Subject::Path),
     ("open", &[257, 437], &[56, 437], Subject::PathAt),
-    ("close", &[3], &[57], Subject::Descriptor),
+    ("close", &[3], &[57], Subject::Closed),
     ("fsync", &[74, 75], &[82, 83], Subject::Descriptor),
     ("stat", &[4, 6, 137], &[43], Subject::Path),
     ("stat", &[5, 138], &[44, 80], Subject::Descriptor),
@@ -54,28 +60,46 @@ const CALLS: [(&str, &[u64], &[u64], Subject); 34] = [
     ("chmod", &[260, 268, 280], &[53, 54, 88], Subject::PathAt),
     ("chdir", &[80], &[49], Subject::Path),
     ("readdir", &[217], &[61], Subject::Descriptor),
-    ("select", &[23, 270, 232, 281], &[72, 22], Subject::AnyWork),
-    ("poll", &[7, 271], &[73], Subject::Peer),
-    ("connect", &[42, 43, 288], &[202, 203, 242], Subject::Peer),
-    ("send", &[44, 46], &[206, 211], Subject::Peer),
-    ("receive", &[45, 47], &[207, 212], Subject::Peer),
-    ("fork", &[56, 57, 58, 61, 435], &[220, 260, 435], Subject::Nothing),
+    ("select", &[23, 270], &[72], Subject::Select),
+    ("poll", &[7, 271], &[73], Subject::PollList),
+    ("connect", &[42, 43, 288], &[202, 203, 242], Subject::Descriptor),
+    ("send", &[44, 46], &[206, 211], Subject::Descriptor),
+    ("receive", &[45, 47], &[207, 212], Subject::Descriptor),
+    ("fork", &[56, 57, 58, 61, 435], &[220, 260, 435], Subject::Child),
+    ("mmap", &[9, 10, 11, 12, 25, 28], &[214, 215, 216, 222, 226, 233], Subject::Memory),
     ("sleep", &[35, 230], &[101, 115], Subject::Nothing),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FileCall {
+    pub call: &'static str,
+    pub path: String,
+    /// The account that the process had taken on, as the schedd does to write a job's log.
+    pub as_user: Option<u32>,
+    /// The file is opened the way that logs are.
+    pub appends: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Activity {
     /// On a processor, or waiting for one.
     Running,
+    /// In the main loop's wait for work.
     Idle,
-    Network {
+    File(FileCall),
+    /// Closing a file that has no descriptor any more.
+    Closing,
+    Socket {
+        call: &'static str,
+        descriptor: i32,
+        inode: u64,
+    },
+    /// Waiting for the procd or for a child.
+    Helper {
         call: &'static str,
     },
-    /// `as_user` is the account that it had taken on, as it does to write a job's log.
-    File {
+    Memory {
         call: &'static str,
-        path: String,
-        as_user: Option<u32>,
     },
     Other {
         call: &'static str,
@@ -89,16 +113,24 @@ pub struct Observer {
     paths_seen: HashSet<String>,
 }
 
+/// The line of /proc/PID/syscall for a process that is in a call.
+struct Call<'a> {
+    line: &'a str,
+    name: &'static str,
+    arguments: [u64; 6],
+}
+
 impl Observer {
-    /// Needs root, or the right to trace the process.
+    /// Needs the right to trace the process.
     pub fn new(process: Identity) -> io::Result<Self> {
-        let mut observer = Self {
+        let observer = Self {
             paths_seen: HashSet::new(),
             process,
             syscall: File::open(process.proc_file("syscall"))?,
             memory: File::open(process.proc_file("mem"))?,
         };
-        observer.look().map(|_| observer)
+        observer.line()?;
+        Ok(observer)
     }
 
     /// Fails once the process is gone.
@@ -107,26 +139,76 @@ impl Observer {
         let mut fields = line.split_whitespace();
         let number = match fields.next() {
             Some("running") => return Ok(Activity::Running),
+            // Blocked outside any call.
+            Some("-1") => return Ok(Activity::Memory { call: "page fault" }),
             number => number.and_then(|number| number.parse().ok()),
         };
-        let Some((call, subject)) = number.and_then(|number| identify(number, std::env::consts::ARCH)) else {
+        let Some((name, subject)) = number.and_then(|number| identify(number, std::env::consts::ARCH)) else {
             return Ok(Activity::Other { call: "other" });
         };
-        let mut argument =
-            || fields.next().and_then(|hex| u64::from_str_radix(hex.trim_start_matches("0x"), 16).ok()).unwrap_or(0);
-        let path = match subject {
-            Subject::AnyWork => return Ok(Activity::Idle),
-            Subject::Peer => return Ok(Activity::Network { call }),
+        let mut arguments = [0; 6];
+        for (argument, hex) in arguments.iter_mut().zip(fields) {
+            *argument = u64::from_str_radix(hex.trim_start_matches("0x"), 16).unwrap_or(0);
+        }
+        let call = Call { line: &line, name, arguments };
+        Ok(self.interpret(&call, subject).unwrap_or(Activity::Other { call: name }))
+    }
+
+    fn interpret(&mut self, call: &Call, subject: Subject) -> Option<Activity> {
+        let [first, second, third, _, timeout, _] = call.arguments;
+        match subject {
+            // The main loop always has a timer to wake up for. The wait for the procd has no time limit.
+            Subject::Select if timeout != 0 => Some(Activity::Idle),
+            Subject::Select => Some(Activity::Helper { call: "procd" }),
+            Subject::Child => Some(Activity::Helper { call: call.name }),
+            Subject::Memory => Some(Activity::Memory { call: call.name }),
+            Subject::Closed => Some(Activity::Closing),
+            Subject::Descriptor => self.on_descriptor(call, first as i32),
+            Subject::PollList => {
+                let mut descriptor = [0; 4];
+                self.memory.read_exact_at(&mut descriptor, first).ok()?;
+                // A quick exchange can be over by now, and its list overwritten.
+                let over = Activity::Socket { call: call.name, descriptor: -1, inode: 0 };
+                let waited_for = self.on_descriptor(call, i32::from_ne_bytes(descriptor));
+                Some(waited_for.filter(|activity| !matches!(activity, Activity::File(_))).unwrap_or(over))
+            }
+            Subject::Path => self.on_path(call, libc::AT_FDCWD, first, second),
+            Subject::PathAt => self.on_path(call, first as i32, second, third),
             Subject::Nothing => None,
-            Subject::Descriptor => self.descriptor(argument()),
-            Subject::Path => self.path(None, argument()),
-            Subject::PathAt => self.path(Some(argument()), argument()),
-        };
-        Ok(match path.filter(|path| subject == Subject::Descriptor || self.vouch_for(path, &line)) {
-            Some(path) if path.starts_with("socket:") => Activity::Network { call },
-            Some(path) if path.starts_with('/') => Activity::File { call, path, as_user: self.effective_user() },
-            _ => Activity::Other { call },
-        })
+        }
+    }
+
+    fn on_descriptor(&self, call: &Call, descriptor: i32) -> Option<Activity> {
+        let target = self.link(&format!("fd/{descriptor}"))?;
+        if let Some(inode) = target.strip_prefix("socket:[") {
+            let inode = inode.trim_end_matches(']').parse().ok()?;
+            return Some(Activity::Socket { call: call.name, descriptor, inode });
+        }
+        if target.starts_with("pipe:") {
+            return Some(Activity::Helper { call: "pipe" });
+        }
+        if target.contains("procd_pipe") {
+            return Some(Activity::Helper { call: "procd" });
+        }
+        if !target.starts_with('/') {
+            return None;
+        }
+        let appends = call.name != "fsync" && self.process.appends_to(descriptor);
+        Some(Activity::File(FileCall { call: call.name, path: target, as_user: self.effective_user(), appends }))
+    }
+
+    /// `flags` means something only for an open.
+    fn on_path(&mut self, call: &Call, folder: i32, address: u64, flags: u64) -> Option<Activity> {
+        let path = self.read_path(folder, address)?;
+        let as_user = self.effective_user();
+        if !path.starts_with('/') || !self.vouch_for(&path, call.line) {
+            return None;
+        }
+        if path.contains("procd_pipe") {
+            return Some(Activity::Helper { call: "procd" });
+        }
+        let appends = call.name == "open" && flags as i32 & (libc::O_APPEND | libc::O_TRUNC) == libc::O_APPEND;
+        Some(Activity::File(FileCall { call: call.name, path, as_user, appends }))
     }
 
     /// Once a call has ended its buffer may hold anything, so then only a path seen before is believed.
@@ -148,28 +230,34 @@ impl Observer {
         Some(fs::read_link(self.process.proc_file(name)).ok()?.to_string_lossy().into_owned())
     }
 
-    fn descriptor(&self, register: u64) -> Option<String> {
-        self.link(&format!("fd/{}", register as i32))
-    }
-
-    fn path(&self, folder: Option<u64>, address: u64) -> Option<String> {
+    fn read_path(&self, folder: i32, address: u64) -> Option<String> {
         let mut buffer = [0; 4096];
         let length = self.memory.read_at(&mut buffer, address).ok()?;
         let name = String::from_utf8_lossy(buffer[..length].split(|byte| *byte == 0).next()?);
         if name.starts_with('/') {
             return Some(name.into_owned());
         }
-        let base = match folder.filter(|folder| *folder as i32 != nix::libc::AT_FDCWD) {
-            Some(folder) => self.descriptor(folder)?,
-            None => self.link("cwd")?,
-        };
+        let base = if folder == libc::AT_FDCWD { self.link("cwd")? } else { self.link(&format!("fd/{folder}"))? };
         Some(if name.is_empty() { base } else { format!("{base}/{name}") })
     }
 
     pub fn effective_user(&self) -> Option<u32> {
-        let status = fs::read_to_string(self.process.proc_file("status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("Uid:"))?.split_whitespace().nth(1)?.parse().ok()
+        super::process::user_of(self.process.pid)
     }
+
+    /// The kernel functions and modules that it waits in. Empty where the kernel does not tell.
+    pub fn kernel_stack(&self) -> String {
+        let text = fs::read_to_string(self.process.proc_file("stack")).unwrap_or_default();
+        let frames = text.lines().flat_map(|frame| frame.split(' ').skip(1));
+        let names: Vec<&str> = frames.filter_map(|word| word.split('+').next()).collect();
+        names.join(" ")
+    }
+}
+
+/// Whether the process sits in its main wait right now. False if we may not know.
+pub fn is_idle(process: Identity) -> bool {
+    let activity = Observer::new(process).and_then(|mut observer| observer.look());
+    activity.is_ok_and(|activity| activity == Activity::Idle) && !process.is_stopped()
 }
 
 fn identify(number: u64, architecture: &str) -> Option<(&'static str, Subject)> {
@@ -183,8 +271,6 @@ fn identify(number: u64, architecture: &str) -> Option<(&'static str, Subject)> 
 
 #[cfg(test)]
 mod tests {
-    use nix::libc;
-
     use super::*;
 
     #[test]
@@ -192,8 +278,8 @@ mod tests {
         let ours = |number: libc::c_long| identify(number as u64, std::env::consts::ARCH).unwrap();
         assert_eq!(ours(libc::SYS_fdatasync), ("fsync", Subject::Descriptor));
         assert_eq!(ours(libc::SYS_openat), ("open", Subject::PathAt));
-        assert_eq!(ours(libc::SYS_pselect6), ("select", Subject::AnyWork));
-        assert_eq!(ours(libc::SYS_ppoll), ("poll", Subject::Peer));
+        assert_eq!(ours(libc::SYS_pselect6), ("select", Subject::Select));
+        assert_eq!(ours(libc::SYS_ppoll), ("poll", Subject::PollList));
     }
 
     #[test]

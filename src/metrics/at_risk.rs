@@ -25,9 +25,11 @@ pub fn jobs_at_risk(latest: &Sample, settings: &Settings, statistics: &Statistic
             None => Reading::estimated(statistics.latest(|counters| counters.queued), source).aged(statistics.age),
         };
     }
-    match (settings.flag("CONDOR_FSYNC"), census, latest.writeback_delay) {
+    // The files may say something else than the schedd has read.
+    let has_said = settings.get("CONDOR_FSYNC").is_some_and(|setting| setting.running.is_some());
+    match (settings.flag("CONDOR_FSYNC").filter(|_| has_said), census, latest.writeback_delay) {
         (Some(true), ..) => Reading::estimated(Ok(0.0), "every submit is synced to a disk before it is acknowledged"),
-        (None, ..) => Reading::estimated(Err("CONDOR_FSYNC is not known".to_owned()), "the settings"),
+        (None, ..) => Reading::estimated(Err("the schedd has not said whether it syncs".to_owned()), "the settings"),
         (Some(false), Some(census), _) if census.recently_compacted && !volume.mount.replaces_safely => {
             let source = "the whole queue, since the log was just compacted and the new file is not synced";
             Reading::estimated(Ok(census.jobs.max(census.recent_jobs) as f64), source)

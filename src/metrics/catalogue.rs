@@ -58,7 +58,8 @@ pub const DUTY_CYCLE: Metric = metric(
     READ,
     "The share of the window outside the main loop's wait, from DCPumpCycleSum and DCSelectWaittime. Waiting \
      for a disk or a \
-     slow client counts as busy. Above 0.95 the schedd is overloaded.",
+     slow client counts as busy. Above 0.95 the schedd is overloaded. While the schedd does not answer, root \
+     gets an estimate from the time budget.",
 );
 pub const SUBMIT_RATE: Metric = metric(
     "submit_rate",
@@ -72,27 +73,45 @@ pub const SUBMIT_LATENCY: Metric = metric(
     "submit latency",
     Seconds,
     READ,
-    "After a probe, the median time of `condor_submit` for one held job without a log. Otherwise an estimate: \
-     the time that \
-     our own query took, which also starts a tool and waits its turn, plus one sync and one job-log event.",
+    "The median time of the real runs of `condor_submit` that ended in the window, from start to exit. That takes \
+     root, and covers this host's runs for any schedd. It misses the Python bindings, DAGMan's direct submits and \
+     other hosts. With no such run it is the last probe's median. Without root it is an estimate: the time of our own \
+     query, plus one sync.",
+);
+pub const QUERY_LATENCY: Metric = metric(
+    "query_latency",
+    "condor_q latency",
+    Seconds,
+    ROOT,
+    "The median time of the real runs of `condor_q` that ended in the window, with the same limits as submits. A run \
+     that feeds a pager lasts as long as its reader takes.",
+);
+pub const LONGEST_STALL: Metric = metric(
+    "longest_stall",
+    "longest stall",
+    Seconds,
+    ROOT,
+    "The longest time in which the schedd's main loop did not turn, so that it served nobody else. One that still \
+     lasts counts with its length so far. It is a lower bound, since work that reads files looks like turns of the \
+     loop. Where the mean time of one of the schedd's handlers is longer, and without root, it is that mean.",
 );
 pub const LOG_CACHE_HIT_RATIO: Metric = metric(
     "log_cache_hit_ratio",
     "log cache hits",
     Ratio,
     ROOT,
-    "The share of the schedd's job-log writes that needed no open, counted with fanotify on the logs' folders. \
-     A log's first event always misses. It is estimated from the queue log \
-     for a folder that is new or cannot be watched, and without root from SchedLog at D_FULLDEBUG. The cache was \
-     removed \
-     after 25.5.1.",
+    "The share of the schedd's job-log writes that needed no open. Submits, holds, releases and removals are read \
+     from the queue log, and replayed through a model of the cache that the schedd's open files keep in step. That \
+     needs no access to the logs, so it works on any mount. Without root it comes from SchedLog at D_FULLDEBUG. The \
+     cache was removed after 25.5.1.",
 );
 pub const JOBS_AT_RISK: Metric = metric(
     "jobs_at_risk",
     "jobs at risk",
     Count,
     ANYONE,
-    "Acknowledged jobs that a power cut would lose now. It is 0 with a synced queue on a disk, and the whole \
+    "Acknowledged jobs that a power cut would lose now, by what the schedd last said of CONDOR_FSYNC. \
+     It is 0 with a synced queue on a disk, and the whole \
      queue on tmpfs. \
      With CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in the queue log, \
      and for that long after a compaction the whole queue, except on ext4 with its default options; \
@@ -104,7 +123,7 @@ pub const LOG_CACHE_HELD: Metric = metric(
     "job logs held open",
     Count,
     ROOT,
-    "Files that the schedd has open for appending, other than its own. A log inside SPOOL or LOG is missed.",
+    "Files that the schedd has open for appending, other than its own.",
 );
 pub const LOG_CACHE_LIMIT: Metric = metric(
     "log_cache_limit",
@@ -118,9 +137,8 @@ pub const JOB_LOGS_IN_USE: Metric = metric(
     "job logs in use",
     Count,
     ROOT,
-    "Distinct logs named by the submits of the last 5 minutes, from the queue log, up to 20,000. Before we \
-     start watching, only \
-     the log's last 2 MiB are known.",
+    "Distinct logs that had an event in the last 5 minutes, from the queue log. Past 20,000, or where only the end \
+     of a large queue log was read, it says that it was cut short.",
 );
 pub const JOB_LOG_EVENT_RATE: Metric = metric(
     "job_log_event_rate",
@@ -134,9 +152,7 @@ pub const JOB_LOG_OPEN_RATE: Metric = metric(
     "job-log opens",
     PerSecond,
     ROOT,
-    "Opens of job logs by the schedd, from the same sources as the hit ratio. The kernel merges events that \
-     we are slow to read, \
-     so on fast storage it can fall short.",
+    "Opens of job logs by the schedd, from the same sources as the hit ratio.",
 );
 pub const JOB_LOG_OPEN_LATENCY: Metric = metric(
     "job_log_open_latency",
@@ -219,6 +235,30 @@ pub const CPU: Metric = metric(
     ANYONE,
     "The schedd's own CPU time as a share of one core, from /proc. Shadows and query workers are not included.",
 );
+pub const CORE_WAIT: Metric = metric(
+    "core_wait",
+    "waiting for a core",
+    Ratio,
+    ANYONE,
+    "The share of the window in which the schedd was ready to run and had no core, from /proc/PID/schedstat.",
+);
+pub const CPU_PRESSURE: Metric = metric(
+    "cpu_pressure",
+    "host CPU pressure",
+    Ratio,
+    ANYONE,
+    "The share of the window in which some process of the host waited for a core, from /proc/pressure. Enterprise \
+     Linux has that only with psi=1 on the kernel's command line.",
+);
+pub const IO_PRESSURE: Metric =
+    metric("io_pressure", "host I/O pressure", Ratio, ANYONE, "As `cpu_pressure`, for processes that waited for I/O.");
+pub const MEMORY_PRESSURE: Metric = metric(
+    "memory_pressure",
+    "host memory pressure",
+    Ratio,
+    ANYONE,
+    "As `cpu_pressure`, for processes that waited for memory.",
+);
 pub const CPU_LIMIT: Metric = metric(
     "cpu_limit",
     "CPU limit",
@@ -254,13 +294,15 @@ pub const IO_WRITE_RATE: Metric = metric(
     "From /proc/PID/io, in whole pages, with the same limits as reads.",
 );
 
-pub const ALL: [&Metric; 32] = [
+pub const ALL: [&Metric; 38] = [
     &FSYNC_RATE,
     &FSYNC_LATENCY,
     &FSYNC_BUSY,
     &DUTY_CYCLE,
     &SUBMIT_RATE,
     &SUBMIT_LATENCY,
+    &QUERY_LATENCY,
+    &LONGEST_STALL,
     &JOBS_AT_RISK,
     &LOG_CACHE_HIT_RATIO,
     &LOG_CACHE_HELD,
@@ -281,10 +323,14 @@ pub const ALL: [&Metric; 32] = [
     &JOBS_RUNNING,
     &CPU,
     &CPU_LIMIT,
+    &CORE_WAIT,
     &MEMORY,
     &MEMORY_LIMIT,
     &DESCRIPTORS,
     &DESCRIPTOR_LIMIT,
     &IO_READ_RATE,
     &IO_WRITE_RATE,
+    &CPU_PRESSURE,
+    &IO_PRESSURE,
+    &MEMORY_PRESSURE,
 ];

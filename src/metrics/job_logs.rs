@@ -3,7 +3,7 @@
 use super::{
     Reading, Readings, WaitShares, catalogue as metric,
     reading::ratio,
-    timeline::{Window, rate},
+    window::{Window, rate},
 };
 use crate::{
     config::Settings,
@@ -13,18 +13,25 @@ use crate::{
 };
 
 const CACHE: &str = "USERLOG_FILE_CACHE_MAX";
+const CUT_SHORT: &str = "cut short, since the queue log is too large to read in full";
 const NO_EVENTS: &str = "no job-log events in this window";
 
 pub fn fill(readings: &mut Readings, window: &Window, settings: &Settings, waits: &Fact<WaitShares>) {
     let queue = window.parts(|sample| &sample.queue);
     let per_second = |amount: fn(&QueueActivity) -> u64| rate(&queue, |part| part.seconds, amount);
-    let (opens, writes) = (per_second(|part| part.traffic.opens), per_second(|part| part.traffic.writes));
     let parts = || queue.iter().flatten().filter(|part| part.seconds > 0.0);
-    let is_modelled = parts().any(|part| !part.traffic_measured && part.traffic.writes > 0)
-        || parts().all(|part| !part.traffic_measured);
-    let traffic = |figure: Fact<f64>| match is_modelled {
-        false => Reading::measured(figure, "fanotify"),
-        true => Reading::estimated(figure, "the queue log's submits, where fanotify was not watching"),
+    let complete = |rate: Fact<f64>| {
+        if parts().any(|part| part.traffic_is_cut_short) { Err(CUT_SHORT.to_owned()) } else { rate }
+    };
+    let opens = complete(per_second(|part| part.traffic.opens));
+    let writes = complete(per_second(|part| part.traffic.writes));
+    let was_measured = parts().any(|part| part.traffic_measured) && parts().all(|part| part.traffic_measured);
+    let traffic = |figure: Fact<f64>| {
+        if was_measured {
+            Reading::measured(figure, "fanotify")
+        } else {
+            Reading::estimated(figure, "the queue log, replayed through a model of the cache")
+        }
     };
     readings.set(&metric::JOB_LOG_OPEN_RATE, traffic(opens.clone()));
     readings.set(&metric::JOB_LOG_EVENT_RATE, traffic(writes.clone()));
@@ -44,12 +51,17 @@ pub fn fill(readings: &mut Readings, window: &Window, settings: &Settings, waits
     );
 
     let latest = window.latest.queue.as_ref().map_err(Clone::clone);
-    let held = latest.clone().and_then(|queue| Ok(queue.held_open.ok_or("needs root, and a running schedd")? as f64));
+    let why_not = window.latest.process.as_ref().map_err(Clone::clone).and_then(|usage| usage.descriptors.clone());
+    let held =
+        why_not.and(latest.clone()).and_then(|queue| Ok(queue.held_open.ok_or("its files were not read")? as f64));
     readings.set(&metric::LOG_CACHE_HELD, Reading::measured(held, "/proc/PID/fd"));
-    readings.set(
-        &metric::JOB_LOGS_IN_USE,
-        Reading::estimated(latest.map(|queue| queue.logs_in_use as f64), "recent submits"),
-    );
+    let in_use = latest.and_then(|queue| {
+        if queue.logs_are_cut_short {
+            return Err(format!("the count was cut short at {}", queue.logs_in_use));
+        }
+        Ok(queue.logs_in_use as f64)
+    });
+    readings.set(&metric::JOB_LOGS_IN_USE, Reading::estimated(in_use, "the queue log"));
 
     let limit = match knob::find(CACHE).and_then(|knob| knob.absence(settings.release)) {
         Some(why) => Err(format!("HTCondor {} has no log cache: {why}", settings.release)),

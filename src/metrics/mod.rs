@@ -1,7 +1,12 @@
 //! Rates and shares from samples. Nothing here touches the outside world.
 
 mod at_risk;
+mod budget;
 pub mod catalogue;
+mod combined;
+mod dags;
+mod errors;
+mod host;
 mod job_logs;
 mod process;
 mod reading;
@@ -10,24 +15,31 @@ mod storage;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod tool_runs;
 mod waits;
+mod window;
+mod work;
 
 use std::collections::BTreeMap;
 
+pub use budget::{Basis, Budget, Part};
 pub use catalogue::Metric;
+pub use host::{NfsMount, Survey};
 pub use reading::{Quality, Reading};
 use serde::Serialize;
 pub use statistics::{Period, Share, periods};
 pub use storage::Storage;
 pub use timeline::Timeline;
-pub use waits::WaitShares;
+pub use tool_runs::UserRuns;
+pub use waits::{Stall, WaitShare, WaitShares, totals};
+pub use work::Work;
 
 use crate::{
     condor::Timed,
     host::Fact,
     probe::submit::SubmitProbe,
     release::Release,
-    sample::{JobLog, Notice, State},
+    sample::{Exits, JobLog, LogError, Notice, State},
 };
 
 const NEEDS_TWO_SAMPLES: &str = "waiting for a second sample";
@@ -42,6 +54,8 @@ pub struct Schedd {
     /// As `ps` shows it.
     pub process_state: Option<char>,
     pub uptime: Option<f64>,
+    /// While it is down, or has lately crashed.
+    pub exits: Option<Exits>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -61,7 +75,18 @@ pub struct Metrics {
     pub schedd: Schedd,
     pub is_remote: bool,
     pub readings: Readings,
+    pub budget: Budget,
     pub waits: Fact<WaitShares>,
+    pub longest_stall: Option<Stall>,
+    pub work: Work,
+    /// The real runs of `condor_submit` and of `condor_q`, by user.
+    pub submit_runs: Fact<Vec<UserRuns>>,
+    pub query_runs: Fact<Vec<UserRuns>>,
+    pub nfs: Vec<NfsMount>,
+    /// The newest look at the host's other processes.
+    pub survey: Option<Survey>,
+    /// Of the last minutes, the most frequent first.
+    pub errors: Vec<LogError>,
     pub handlers: Fact<Vec<Share>>,
     pub users: Fact<Vec<Share>>,
     pub storage: Vec<Storage>,
@@ -74,13 +99,23 @@ pub struct Metrics {
     pub submits: Option<f64>,
     /// Job logs that come into use, per second.
     pub new_logs: Option<f64>,
-    /// Jobs that start, exit or report, per second.
-    pub turnover: f64,
+    /// A lower bound where their count was cut short.
+    pub logs_known_in_use: usize,
     pub has_parallel_jobs: bool,
     /// Known only when that owner could be near the limit.
     pub largest_owner: Option<(String, u64)>,
     pub syncs_since_start: Option<Timed>,
     pub writeback_delay: Option<f64>,
+    /// The schedd has one counter for all of its syncs.
+    pub syncs_only_the_queue: bool,
+}
+
+impl Metrics {
+    /// Those that were written in the window or the minute before it, the newest first.
+    pub fn recent_notices(&self, meaning: &str) -> impl Iterator<Item = &Notice> {
+        let since = self.time - self.window - 60.0;
+        self.notices.iter().rev().filter(move |notice| notice.meaning == meaning && notice.time >= Some(since))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

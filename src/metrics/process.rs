@@ -1,6 +1,6 @@
 //! What the schedd's process uses.
 
-use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric, reading::ratio, timeline::Window};
+use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric, reading::ratio, window::Window};
 use crate::host::{Fact, process::Usage};
 
 pub fn fill(readings: &mut Readings, window: &Window) {
@@ -15,6 +15,7 @@ pub fn fill(readings: &mut Readings, window: &Window) {
     };
     for (metric, figure) in [
         (&metric::CPU, per_second(|usage| Ok(usage.cpu_seconds))),
+        (&metric::CORE_WAIT, per_second(|usage| Ok(usage.core_wait_seconds.ok_or("this kernel does not count it")?))),
         (&metric::IO_READ_RATE, per_second(|usage| Ok(usage.io.clone()?.0 as f64))),
         (&metric::IO_WRITE_RATE, per_second(|usage| Ok(usage.io.clone()?.1 as f64))),
         (&metric::CPU_LIMIT, now(|usage| Ok(usage.cpu_quota.unwrap_or(1.0).min(1.0)))),

@@ -6,12 +6,15 @@ use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric, reading::
 use crate::{
     condor::{Counters, Timed},
     host::Fact,
-    probe::submit::SubmitProbe,
     sample::{Sample, State},
-    units,
 };
 
 const UNPUBLISHED: &str = "the schedd's answer does not have it";
+
+/// Seconds. A schedd that answers is asked more often than this.
+const CURRENT_FOR: f64 = 20.0;
+/// The name under which the schedd books what it does for clients that did not log in.
+const ANONYMOUS: &str = "unauthenticated@unmapped";
 
 /// A handler's or a user's part of the window.
 #[derive(Clone, Debug, Serialize)]
@@ -96,7 +99,8 @@ pub struct Statistics<'a> {
 
 impl<'a> Statistics<'a> {
     pub fn new(answers: Vec<&'a Counters>, latest: &Sample) -> Self {
-        let age = answers.last().filter(|_| latest.state != State::Ok).map(|last| (latest.time - last.time).max(0.0));
+        let age = answers.last().map(|last| (latest.time - last.time).max(0.0));
+        let age = age.filter(|age| latest.state != State::Ok || *age > CURRENT_FOR);
         let silence = match latest.state {
             State::Ok => NEEDS_TWO_SAMPLES,
             State::Unresponsive => "the schedd does not answer",
@@ -156,17 +160,9 @@ impl<'a> Statistics<'a> {
         readings.set(&metric::JOBS_RUNNING, counted(|counters| counters.running));
     }
 
-    pub fn submit_latency(&self, readings: &Readings, probe: Option<&SubmitProbe>) -> Reading {
-        if let Some((probe, median)) =
-            probe.and_then(|probe| Some((probe, probe.percentile(0.5)?))).filter(|_| self.age.is_none())
-        {
-            return Reading::measured(
-                Ok(median),
-                format!("the median of {}", units::count(probe.latencies.len(), "probe")),
-            );
-        }
+    pub fn estimate_submit_latency(&self, readings: &Readings) -> Reading {
         let trips: Vec<f64> = self.answers.iter().filter_map(|answer| answer.round_trip).collect();
-        let trip = units::percentile(&trips, 0.5).ok_or_else(|| self.silence.clone());
+        let trip = crate::units::percentile(&trips, 0.5).ok_or_else(|| self.silence.clone());
         let since_start =
             self.answers.last().and_then(|last| last.fsync).map(|Timed { count, seconds }| seconds / count.max(1.0));
         // With syncs off, jobs come in and the counter stands still.
@@ -183,6 +179,11 @@ impl<'a> Statistics<'a> {
         self.span().and_then(|span| {
             if self.age.is_none() && span.seconds() > 0.0 { Ok(span) } else { Err(self.silence.clone()) }
         })
+    }
+
+    /// Of the first and the last answer.
+    pub fn counted_times(&self) -> Option<(f64, f64)> {
+        self.current_span().ok().map(|span| (span.first.time, span.last.time))
     }
 
     /// Jobs that run or come and go, per second. A running job reports every quarter of an hour.
@@ -208,7 +209,7 @@ impl<'a> Statistics<'a> {
         let (before, now) =
             span.first.users.as_ref().zip(span.last.users.as_ref()).ok_or("published only from 24.3.0 on")?;
         let share = |(name, seconds): (&String, &f64)| Share {
-            name: name.clone(),
+            name: if name == ANONYMOUS { "anonymous clients".to_owned() } else { name.clone() },
             share: (seconds - before.get(name).unwrap_or(&0.0)) / span.seconds(),
             rate: None,
         };

@@ -2,9 +2,13 @@
 
 use std::{collections::VecDeque, path::PathBuf};
 
-use super::{NEEDS_TWO_SAMPLES, Reading, reading::ratio, timeline::Window};
+use super::{NEEDS_TWO_SAMPLES, Reading, reading::ratio, window::Window};
 use crate::{
-    host::{Fact, disks::Disk, mounts::Volume},
+    host::{
+        Fact,
+        disks::Disk,
+        mounts::{Mount, Volume},
+    },
     sample::{Class, Place, Sample},
 };
 
@@ -16,6 +20,7 @@ pub struct Storage {
     pub offered: bool,
     pub volume: Fact<Volume>,
     pub hung_for: Option<f64>,
+    pub hung_mount: Option<Mount>,
     pub disk: Option<Disk>,
     pub utilisation: Reading,
     pub latency: Reading,
@@ -45,12 +50,14 @@ pub fn describe(window: &Window, history: &VecDeque<Sample>) -> Vec<Storage> {
             offered: place.offered,
             volume: place.volume.clone(),
             hung_for: place.hung_for,
+            hung_mount: place.hung_mount.clone(),
             disk: place.disk.clone(),
             utilisation: figure(|rise, seconds| {
                 Ok(ratio(rise.busy_ms as f64 / 1000.0, seconds, NEEDS_TWO_SAMPLES)?.min(1.0))
             }),
             latency: figure(|rise, _| {
-                ratio(rise.waited_ms as f64 / 1000.0, rise.requests as f64, "no requests in this window")
+                let why_not = if rise.requests == 0 { "no requests in this window" } else { "they were not timed" };
+                Ok(rise.mean_request_seconds().ok_or(why_not)?)
             }),
             until_full: Reading::estimated(until_full(place, history), "the trend of free space"),
             shares_with: neighbours.map(|other| other.class).collect(),
@@ -80,6 +87,7 @@ fn disk_activity(place: &Place, window: &Window) -> Fact<(Disk, f64)> {
         requests: rise(|disk| disk.requests)?,
         waited_ms: rise(|disk| disk.waited_ms)?,
         busy_ms: rise(|disk| disk.busy_ms)?,
+        drives: Vec::new(),
     };
     Ok((disk, window.latest.time - start))
 }

@@ -1,16 +1,20 @@
 //! Recent samples, and windows on them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::{
-    DagRates, Metrics, NEEDS_TWO_SAMPLES, Reading, Readings, Schedd, at_risk, catalogue as metric, job_logs, process,
-    reading::ratio, statistics::Statistics, storage, waits::WaitShares,
+    Budget, Metrics, Reading, Readings, Schedd, WaitShares, Work, at_risk, budget, catalogue as metric,
+    combined::{fill_growth, fill_latencies, fill_stall, hidden_busy, syncs_event_logs},
+    dags, errors, host, job_logs, process,
+    statistics::Statistics,
+    storage, tool_runs,
+    window::{Window, rate},
+    work,
 };
 use crate::{
     condor::Counters,
     config::Settings,
-    host::Fact,
-    sample::{Dag, Notice, Sample},
+    sample::{Notice, Sample, Tool},
 };
 
 const MOST_NOTICES: usize = 20;
@@ -26,29 +30,6 @@ pub struct Timeline {
     notices: VecDeque<Notice>,
     /// The schedd's last count of its jobs, and how many more had come than gone when we first saw that count.
     count: Option<(f64, f64)>,
-}
-
-/// The samples of one window. The first is only its starting point.
-pub struct Window<'a> {
-    pub samples: Vec<&'a Sample>,
-    pub latest: &'a Sample,
-}
-
-impl<'a> Window<'a> {
-    /// The parts that each cover the time since the sample before. Fails if the newest is missing.
-    pub fn parts<T>(&self, part: impl Fn(&'a Sample) -> &'a Fact<T>) -> Fact<Vec<&'a T>> {
-        part(self.latest).as_ref().map_err(Clone::clone)?;
-        let parts: Vec<&T> = self.samples.iter().skip(1).filter_map(|sample| part(sample).as_ref().ok()).collect();
-        if parts.is_empty() { Err(NEEDS_TWO_SAMPLES.to_owned()) } else { Ok(parts) }
-    }
-}
-
-/// The sum of `amount` per second of the parts that cover any time.
-pub fn rate<T>(parts: &Fact<Vec<&T>>, seconds: impl Fn(&T) -> f64, amount: impl Fn(&T) -> u64) -> Fact<f64> {
-    let covered = parts.as_ref().map_err(Clone::clone)?.iter().filter(|part| seconds(part) > 0.0);
-    let (total, span) =
-        covered.fold((0.0, 0.0), |(total, span), part| (total + amount(part) as f64, span + seconds(part)));
-    ratio(total, span, NEEDS_TWO_SAMPLES)
 }
 
 impl Timeline {
@@ -98,79 +79,118 @@ impl Timeline {
         self.count.map(|(count, net_then)| (count + net - net_then).max(0.0))
     }
 
-    pub fn answers(&self) -> usize {
-        self.counters.len()
-    }
-
     /// Over the last `span` seconds, and at least the last two samples. `None` before the first.
     pub fn metrics(&self, settings: &Settings, span: f64) -> Option<Metrics> {
         let latest = self.samples.back()?;
         let window = Window { samples: last(&self.samples, span, |sample| sample.time), latest };
         let statistics = Statistics::new(last(&self.counters, span, |counters| counters.time), latest);
         let waits = window.parts(|sample| &sample.waits).and_then(|parts| WaitShares::of(&parts));
-        let storage = storage::describe(&window, &self.samples);
         let probe = self.samples.iter().rev().find_map(|sample| sample.probe.clone());
         let queue = window.parts(|sample| &sample.queue);
-        let daemon_log = window.parts(|sample| &sample.daemon_log);
+        let submits = rate(&queue, |queue| queue.seconds, |queue| queue.submits).ok();
+        let handlers = statistics.handlers();
+        let dags = dags::rates(&window);
+        let syncs_only_the_queue = dags.is_empty() && !syncs_event_logs(settings);
 
         let mut readings = Readings::default();
         statistics.fill(&mut readings);
         process::fill(&mut readings, &window);
+        host::fill(&mut readings, &window);
         job_logs::fill(&mut readings, &window, settings, &waits);
-        let latency = statistics
-            .submit_latency(&readings, probe.as_ref().filter(|probe| latest.time - probe.time <= span.max(60.0)));
-        readings.set(&metric::SUBMIT_LATENCY, latency);
+        fill_growth(&mut readings, &window);
+        fill_latencies(&mut readings, &window, &statistics, probe.as_ref());
         readings.set(&metric::JOBS_AT_RISK, at_risk::jobs_at_risk(latest, settings, &statistics));
-        let growth = rate(&queue, |queue| queue.seconds, |queue| queue.appended_bytes);
-        readings.set(&metric::QUEUE_LOG_GROWTH, Reading::measured(growth, "the queue log"));
-        let lines = rate(&daemon_log, |log| log.seconds, |log| log.lines);
-        readings.set(&metric::DAEMON_LOG_LINE_RATE, Reading::measured(lines, "SchedLog"));
-        let bytes = rate(&daemon_log, |log| log.seconds, |log| log.bytes);
-        readings.set(&metric::DAEMON_LOG_GROWTH, Reading::measured(bytes, "SchedLog"));
+        let longest_stall = fill_stall(&mut readings, &window, &handlers);
 
-        let (counters, process) = (self.counters.back(), latest.process.as_ref().ok());
+        // The schedd is asked less often than samples are taken, so its counters have a span of their own.
+        let counted = statistics.counted_times();
+        let counted_window = counted.and_then(|(start, end)| self.covering(start, end));
+        let counted_seconds = counted.map_or(0.0, |(start, end)| end - start);
+        let work = Work::of(&work::Inputs {
+            handlers: handlers.as_deref().unwrap_or_default(),
+            seconds: counted_seconds,
+            window: counted_window.as_ref(),
+            jobs_submitted: readings.current(&metric::SUBMIT_RATE).unwrap_or(0.0),
+            turnover: statistics.turnover(),
+            submits,
+        });
+        let schedd = self.schedd(latest, settings, &statistics);
+        let budget = Budget::of(&budget::Inputs {
+            waits: waits.as_ref().ok(),
+            readings: &readings,
+            work: &work,
+            hidden_busy: counted_window.and_then(|seen| hidden_busy(&readings, &seen, counted_seconds)).unwrap_or(0.0),
+            syncs_only_the_queue,
+            is_stopped: matches!(schedd.process_state, Some('T' | 't')),
+        });
+        if budget.basis == budget::Basis::Sampled && readings.current(&metric::DUTY_CYCLE).is_none() {
+            readings.set(&metric::DUTY_CYCLE, Reading::estimated(Ok(budget.busy()), "/proc/PID/syscall, sampled"));
+        }
+
+        let latest_queue = latest.queue.as_ref().ok();
+        let kept_open = latest.daemon_log.as_ref().ok().and_then(|log| log.kept_open);
         Some(Metrics {
             time: latest.time,
-            window: window.samples.first().map_or(0.0, |first| latest.time - first.time),
-            schedd: Schedd {
-                state: latest.state,
-                trouble: latest.trouble.clone(),
-                name: counters.map(|counters| counters.name.clone()),
-                version: counters.and_then(|counters| counters.release).or(Some(settings.release)),
-                pid: process.map(|process| process.identity.pid),
-                process_state: process.map(|process| process.state),
-                uptime: counters
-                    .filter(|_| statistics.age.is_none())
-                    .and_then(|counters| Some(latest.time - counters.started?)),
-            },
+            window: window.seconds(),
             is_remote: latest.is_remote,
             readings,
+            budget,
             waits,
-            handlers: statistics.handlers(),
+            longest_stall,
+            work,
+            submit_runs: tool_runs::by_user(&window, Tool::Submit),
+            query_runs: tool_runs::by_user(&window, Tool::Query),
+            nfs: host::nfs_mounts(&window),
+            survey: host::newest_survey(&self.samples, latest.time),
+            errors: errors::merged(&self.samples),
+            handlers,
             users: statistics.users(),
-            storage,
-            job_logs: latest.queue.as_ref().map(|queue| queue.logs.clone()).unwrap_or_default(),
-            daemon_log_kept_open: latest
-                .daemon_log
-                .as_ref()
-                .ok()
-                .and_then(|log| log.kept_open)
-                .filter(|_| process.is_some()),
+            storage: storage::describe(&window, &self.samples),
+            job_logs: latest_queue.map(|queue| queue.logs.clone()).unwrap_or_default(),
+            daemon_log_kept_open: kept_open.filter(|_| schedd.pid.is_some()),
             notices: self.notices.iter().cloned().collect(),
-            dags: dags(&window),
+            dags,
             probe,
-            submits: rate(&queue, |queue| queue.seconds, |queue| queue.submits).ok(),
+            submits,
             new_logs: rate(&queue, |queue| queue.seconds, |queue| queue.new_logs).ok(),
-            turnover: statistics.turnover(),
+            logs_known_in_use: latest_queue.map_or(0, |queue| queue.logs_in_use),
             has_parallel_jobs: self
                 .samples
                 .iter()
                 .flat_map(|sample| &sample.queue)
                 .any(|queue| queue.parallel_submits > 0),
-            largest_owner: latest.queue.as_ref().ok().and_then(|queue| queue.census.as_ref()?.largest_owner.clone()),
-            syncs_since_start: counters.and_then(|counters| counters.fsync),
+            largest_owner: latest_queue.and_then(|queue| queue.census.as_ref()?.largest_owner.clone()),
+            syncs_since_start: self.counters.back().and_then(|counters| counters.fsync),
             writeback_delay: latest.writeback_delay,
+            syncs_only_the_queue,
+            schedd,
         })
+    }
+
+    fn schedd(&self, latest: &Sample, settings: &Settings, statistics: &Statistics) -> Schedd {
+        let counters = self.counters.back();
+        let process = latest.process.as_ref().ok();
+        let started = counters.and_then(|counters| counters.started).filter(|_| statistics.age.is_none());
+        Schedd {
+            state: latest.state,
+            trouble: latest.trouble.clone(),
+            name: counters.map(|counters| counters.name.clone()),
+            version: counters.and_then(|counters| counters.release).or(Some(settings.release)),
+            pid: process.map(|process| process.identity.pid),
+            process_state: process.map(|process| process.state),
+            uptime: started.map(|started| latest.time - started),
+            exits: latest.exits.clone(),
+        }
+    }
+
+    /// The fewest samples that cover the time from `start` to `end`, if we have been watching for so long.
+    fn covering(&self, start: f64, end: f64) -> Option<Window<'_>> {
+        // The very first sample is finished a moment after the answer in it.
+        let has_just_begun = self.samples.front()?.time <= start + 4.0 * SLACK;
+        let first = self.samples.iter().rposition(|sample| sample.time <= start).or(has_just_begun.then_some(0))?;
+        let last = self.samples.iter().position(|sample| sample.time >= end)?;
+        let samples: Vec<&Sample> = self.samples.iter().take(last + 1).skip(first).collect();
+        Some(Window { latest: samples.last()?, samples })
     }
 }
 
@@ -178,30 +198,4 @@ fn last<T>(items: &VecDeque<T>, span: f64, time: impl Fn(&T) -> f64) -> Vec<&T> 
     let end = items.back().map_or(0.0, &time);
     let within = items.iter().rev().take_while(|item| end - time(item) <= span + SLACK).count();
     items.iter().skip(items.len().saturating_sub(within.max(2))).collect()
-}
-
-fn dags(window: &Window) -> Vec<DagRates> {
-    const SOURCE: &str = "DAGMan's log";
-    // One that ended within the window counts too.
-    let last_seen: BTreeMap<i32, &Dag> =
-        window.samples.iter().flat_map(|sample| &sample.dags).map(|dag| (dag.pid, dag)).collect();
-    let rates = last_seen.into_values().map(|dag| {
-        let seen =
-            window.samples.iter().skip(1).flat_map(|sample| &sample.dags).filter(|earlier| earlier.pid == dag.pid);
-        let parts = dag.progress.clone().map(|_| seen.filter_map(|earlier| earlier.progress.as_ref().ok()).collect());
-        let delay = dag
-            .progress
-            .clone()
-            .and_then(|progress| progress.startup_delay.ok_or_else(|| "no first submit seen".to_owned()));
-        DagRates {
-            job: dag.job.clone(),
-            owner: dag.owner.clone(),
-            startup_delay: Reading::measured(delay, SOURCE),
-            submit_rate: Reading::measured(
-                rate(&parts, |progress| progress.seconds, |progress| progress.submits),
-                SOURCE,
-            ),
-        }
-    });
-    rates.collect()
 }

@@ -1,21 +1,29 @@
 //! The time that a user waits for `condor_submit`, which no statistic of the schedd gives.
 
-use std::time::Duration;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     condor::{self, Address, Tools},
     host::accounts::Account,
-    sys::{self, interrupt},
-    units,
+    site::DISK_PATIENCE,
+    sys::{self, errand, files, interrupt},
+    text,
+    units::{self, MIB},
 };
 
 const MARKER: &str = "CondorTuneProbe";
 const EXPIRES_AFTER_SECONDS: u32 = 300;
 const PATIENCE: Duration = Duration::from_secs(30);
 const DRY_RUNS: usize = 3;
+/// Of a submit file, which goes through a pipe.
+const MAX_APPENDED_BYTES: usize = 3000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SubmitProbe {
@@ -38,50 +46,113 @@ impl SubmitProbe {
     }
 }
 
-/// A held job that can never match, and that removes itself if we do not.
-fn description(marker: &str) -> String {
-    format!(
-        "executable = /bin/true\ntransfer_executable = false\nhold = true\nrequirements = false\nnotification = never\n\
-         batch_name = condor-tune-probe\nperiodic_remove = time() - QDate > {EXPIRES_AFTER_SECONDS}\n\
-         +{MARKER} = \"{marker}\"\nqueue\n"
-    )
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub count: usize,
+    /// A burst would fit between two stalls, and miss them both.
+    pub spread_over: Duration,
+    /// Whom root submits as.
+    pub account: Option<Account>,
+    /// The jobs have a log only if this is given.
+    pub log_folder: Option<PathBuf>,
+    /// More lines of the submit file.
+    pub appended: Vec<String>,
 }
 
-/// Submits `count` jobs one by one, and removes them even after a failure or an interruption.
-pub fn run(tools: &Tools, address: &Address, count: usize) -> Result<SubmitProbe> {
-    let marker = format!("{}-{:.6}", std::process::id(), sys::now());
-    let job = description(&marker);
-    // A schedd takes root for `condor`, and lets that account own no jobs.
-    let mut stand_in = sys::is_root().then(Account::behind_root).flatten();
-    let mut timed = |dry| loop {
-        let before = sys::now();
-        match tools.submit(address, &job, dry, stand_in.as_ref(), PATIENCE) {
-            Err(error) if stand_in.is_some() && !condor::is_timeout(&error) => stand_in = None,
-            submitted => return submitted.map(|()| sys::now() - before),
-        }
-    };
-    let before =
-        tools.counters(address, PATIENCE).context("the schedd does not answer, so nothing was submitted")?.fsync;
-    let dry_runs: Vec<f64> = (0..DRY_RUNS).map_while(|_| timed(true).ok()).collect();
-    let latencies: Result<Vec<f64>> =
-        (0..count).take_while(|_| !interrupt::requested()).map(|_| timed(false)).collect();
-    let after = latencies.as_ref().ok().and_then(|_| tools.counters(address, PATIENCE).ok()?.fsync);
-
-    let constraint = format!("{MARKER} =?= \"{marker}\"");
-    let removed = tools.remove(address, &constraint, PATIENCE).with_context(|| {
-        format!(
-            "probe jobs may be left. They expire in {EXPIRES_AFTER_SECONDS} s, or run: condor_rm -constraint \
-             '{constraint}'"
-        )
-    });
-    if interrupt::requested() {
-        removed?;
-        bail!("interrupted. The probe's jobs are removed.");
+pub fn check_appended(lines: &[String]) -> Result<()> {
+    for line in lines {
+        let is_assignment = line.split_once('=').is_some_and(|(name, _)| name.split_whitespace().count() == 1);
+        let is_one_line = !line.contains(text::is_unprintable) && !line.trim_end().ends_with('\\');
+        ensure!(
+            is_assignment && is_one_line && !line.contains("@="),
+            "--append {}: that is not one line of the form `name = value`. Give each line an --append of its own.",
+            text::excerpt(line)
+        );
     }
-    let latencies = latencies?;
-    removed?;
-    let fsync = before
-        .zip(after)
-        .map(|(before, after)| (after.seconds - before.seconds) / (after.count - before.count).max(1.0));
-    Ok(SubmitProbe { time: sys::now(), latencies, tool_startup: units::percentile(&dry_runs, 0.5), fsync })
+    let bytes: usize = lines.iter().map(String::len).sum();
+    ensure!(bytes <= MAX_APPENDED_BYTES, "--append takes {MAX_APPENDED_BYTES} bytes in all. Give fewer lines.");
+    Ok(())
+}
+
+impl Plan {
+    /// A held job that can never match, and that removes itself if we do not. Our lines come last, so they win.
+    fn description(&self, marker: &str, log: Option<&Path>) -> String {
+        let appended: String = self.appended.iter().map(|line| format!("{line}\n")).collect();
+        let log = log.map(|log| format!("log = {}\n", log.display())).unwrap_or_default();
+        format!(
+            "executable = /bin/true\ntransfer_executable = false\n{appended}{log}hold = true\nrequirements = false\n\
+             notification = never\nbatch_name = condor-tune-probe\n\
+             periodic_remove = time() - QDate > {EXPIRES_AFTER_SECONDS}\n+{MARKER} = \"{marker}\"\nqueue\n"
+        )
+    }
+
+    /// The `number`th submit starts this long after the first. Uneven steps keep it out of step with a regular load.
+    fn offset(&self, number: usize) -> Duration {
+        let jitter = (number as f64 * std::f64::consts::FRAC_1_SQRT_2) % 1.0;
+        self.spread_over.mul_f64((number as f64 + jitter) / self.count as f64)
+    }
+
+    /// Submits the jobs one by one, and removes them even after a failure or an interruption.
+    pub fn run(&self, tools: &Tools, address: &Address) -> Result<SubmitProbe> {
+        let marker = format!("{}-{:.6}", std::process::id(), sys::now());
+        let log = self.log_folder.as_ref().map(|folder| folder.join(format!("condor-tune-probe-{marker}.log")));
+        let job = self.description(&marker, log.as_deref());
+        // A schedd takes root for `condor`, and lets that account own no jobs.
+        let mut account = self.account.clone().or_else(|| sys::is_root().then(Account::behind_root).flatten());
+        let mut timed = |dry| loop {
+            let before = sys::now();
+            match tools.submit(address, &job, dry, account.as_ref(), PATIENCE) {
+                Err(error) if self.account.is_none() && account.is_some() && !condor::is_timeout(&error) => {
+                    account = None
+                }
+                submitted => return submitted.map(|()| sys::now() - before),
+            }
+        };
+        let before =
+            tools.counters(address, PATIENCE).context("the schedd does not answer, so nothing was submitted")?.fsync;
+        let dry_runs: Vec<f64> = (0..DRY_RUNS).map_while(|_| timed(true).ok()).collect();
+        let started = Instant::now();
+        let turns = (0..self.count).inspect(|number| interrupt::sleep_until(started + self.offset(*number)));
+        let latencies: Result<Vec<f64>> = turns.take_while(|_| !interrupt::requested()).map(|_| timed(false)).collect();
+        let after = latencies.as_ref().ok().and_then(|_| tools.counters(address, PATIENCE).ok()?.fsync);
+
+        let constraint = format!("{MARKER} =?= \"{marker}\"");
+        let removed = tools.remove(address, &constraint, PATIENCE).with_context(|| {
+            format!(
+                "probe jobs may be left. They expire in {EXPIRES_AFTER_SECONDS} s, or run: condor_rm -constraint \
+             '{constraint}'"
+            )
+        });
+        if let Some(log) = log {
+            remove_log(log, account);
+        }
+        if interrupt::requested() {
+            removed?;
+            bail!("interrupted. The probe's jobs are removed.");
+        }
+        let latencies = latencies?;
+        removed?;
+        let fsync = before
+            .zip(after)
+            .map(|(before, after)| (after.seconds - before.seconds) / (after.count - before.count).max(1.0));
+        Ok(SubmitProbe { time: sys::now(), latencies, tool_startup: units::percentile(&dry_runs, 0.5), fsync })
+    }
+}
+
+/// Waits for the schedd to log each removal, since that would make the file again.
+fn remove_log(log: PathBuf, account: Option<Account>) {
+    let remove = move || {
+        let deadline = Instant::now() + PATIENCE;
+        while let Ok(events) = files::read_tail(&log, MIB)
+            && events.matches("Job was aborted").count() < events.matches("Job submitted").count()
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        let _ = fs::remove_file(&log);
+    };
+    errand::within(PATIENCE + DISK_PATIENCE, move || match account {
+        Some(account) => account.with_its_permissions(remove),
+        None => remove(),
+    });
 }

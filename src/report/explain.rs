@@ -22,10 +22,7 @@ pub enum Topic {
 }
 
 pub fn rules() -> impl Iterator<Item = (&'static About, &'static str)> {
-    check::RULES
-        .iter()
-        .map(|(about, _)| (*about, "check"))
-        .chain(advice::RULES.iter().map(|(about, _)| (*about, "advise")))
+    check::RULES.iter().map(|(about, _)| (*about, "check")).chain(advice::rules().map(|about| (about, "advise")))
 }
 
 fn names() -> impl Iterator<Item = &'static str> {

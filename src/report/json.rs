@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::{Origin, Setting},
-    metrics::{Metrics, Storage},
+    metrics::{Metrics, Storage, WaitShare},
     probe::submit::SubmitProbe,
     text,
 };
@@ -38,18 +38,33 @@ pub fn status(metrics: &Metrics, is_recording: bool) -> Value {
         ("waits", waits.err()),
         ("handlers", metrics.handlers.as_ref().err()),
         ("users", metrics.users.as_ref().err()),
+        ("waits_by_user", waits.err()),
+        ("waits_by_mount", waits.err()),
+        ("submits", metrics.submit_runs.as_ref().err()),
+        ("queries", metrics.query_runs.as_ref().err()),
     ];
     let unavailable: serde_json::Map<_, _> =
         missing.into_iter().filter_map(|(list, reason)| Some((list.to_owned(), json!(reason?)))).collect();
     let classes =
         waits.iter().flat_map(|waits| waits.by_class()).map(|(class, share)| json!({ "class": class, "share": share }));
+    let by_user = waits.iter().flat_map(|waits| waits.by_user());
+    let by_mount = waits.iter().flat_map(|waits| waits.by_mount());
     json!({
         "source": if is_recording { "recording" } else { "live" },
         "time": metrics.time,
         "window": metrics.window,
         "schedd": metrics.schedd,
         "metrics": metrics.readings,
-        "waits": Vec::from_iter(waits.iter().flat_map(|waits| waits.busy())),
+        "waits": Vec::from_iter(waits.iter().flat_map(|waits| waits.busy()).map(wait)),
+        "budget": metrics.budget.parts(),
+        "budget_basis": metrics.budget.basis,
+        "waits_by_user": Vec::from_iter(by_user.map(|user| json!({ "user": user.name, "share": user.share }))),
+        "waits_by_mount": Vec::from_iter(by_mount.map(|mount| json!({ "mount": mount.name, "share": mount.share }))),
+        "submits": metrics.submit_runs.as_deref().unwrap_or_default(),
+        "queries": metrics.query_runs.as_deref().unwrap_or_default(),
+        "nfs": metrics.nfs,
+        "neighbours": metrics.survey,
+        "errors": metrics.errors,
         "wait_classes": Vec::from_iter(classes),
         "handlers": metrics.handlers.as_deref().unwrap_or_default(),
         "users": metrics.users.as_deref().unwrap_or_default(),
@@ -60,6 +75,21 @@ pub fn status(metrics: &Metrics, is_recording: bool) -> Value {
         "notices": metrics.notices,
         "dags": metrics.dags,
         "probe": metrics.probe.as_ref().map(submit_probe),
+    })
+}
+
+fn wait(entry: &WaitShare) -> Value {
+    let wait = &entry.wait;
+    json!({
+        "class": wait.class,
+        "cause": wait.cause(),
+        "call": wait.call,
+        "path": wait.path,
+        "owner": wait.owner,
+        "mount": wait.mount,
+        "peer": wait.peer,
+        "pid": wait.pid,
+        "share": entry.share,
     })
 }
 
@@ -84,6 +114,7 @@ fn storage(storage: &Storage) -> Value {
 
 pub fn submit_probe(probe: &SubmitProbe) -> Value {
     json!({
+        "time": probe.time,
         "p50": probe.percentile(0.5),
         "p99": probe.percentile(0.99),
         "count": probe.latencies.len(),

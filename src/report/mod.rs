@@ -15,6 +15,7 @@ pub mod profiles;
 pub mod prometheus;
 pub mod settings;
 pub mod status;
+pub mod time;
 pub mod trial;
 
 pub use look::Look;

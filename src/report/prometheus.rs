@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Write};
 use serde::Serialize;
 
 use crate::{
-    metrics::{Metric, Metrics, catalogue},
+    metrics::{Basis, Metric, Metrics, catalogue},
     sample::State,
     text,
     units::Unit,
@@ -71,6 +71,13 @@ pub fn render(metrics: &Metrics, common: &Labels) -> String {
         .flat_map(|waits| waits.by_class())
         .map(|(class, share)| (vec![("class", word(class))], share));
     gauge("condor_tune_wait_ratio", "The sampled share of the schedd's time, by what it waits for.", waits.collect());
+    let has_budget = metrics.budget.basis != Basis::Nothing;
+    let parts = metrics.budget.parts().into_iter().filter(|_| has_budget);
+    let parts = parts.map(|part| (vec![("cause", word(part.cause))], part.share));
+    gauge("condor_tune_budget_ratio", "All of the schedd's time by cause, adding up to 1.", parts.collect());
+    let mounts = metrics.waits.iter().flat_map(|waits| waits.by_mount()).take(MOST_USERS);
+    let mounts = mounts.map(|mount| (vec![("mount", mount.name)], mount.share));
+    gauge("condor_tune_mount_wait_ratio", "The share of the schedd's time on the costliest mounts.", mounts.collect());
     let users =
         metrics.users.iter().flatten().take(MOST_USERS).map(|user| (vec![("user", user.name.clone())], user.share));
     gauge(

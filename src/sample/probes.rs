@@ -4,15 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Notice;
+use super::{Notice, Sample};
 use crate::{
     condor::Tools,
-    probe::submit::{self, SubmitProbe},
+    probe::submit::{Plan, SubmitProbe},
     site::Landmarks,
     sys::errand::Errand,
 };
 
 const JOBS: usize = 5;
+const SPREAD_OVER: Duration = Duration::from_secs(2);
 /// Long enough for a slow schedd to take the removal.
 const CLEANUP_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -25,22 +26,26 @@ pub struct Prober {
 }
 
 impl Prober {
-    /// Starts a probe if one is due, and returns any that has ended. One that was asked for gets until `deadline`.
-    pub fn tend(
-        &mut self,
-        tools: &Tools,
-        landmarks: &Landmarks,
-        deadline: Instant,
-    ) -> Option<Result<SubmitProbe, Notice>> {
+    /// Starts a probe if one is due, and adds any that has ended to the sample.
+    pub fn tend(&mut self, tools: &Tools, landmarks: &Landmarks, sample: &mut Sample) {
+        match self.errand.collect(Instant::now()) {
+            Some(Ok(probe)) => sample.probe = Some(probe),
+            Some(Err(error)) => sample.notices.push(Notice {
+                meaning: "probe failed".to_owned(),
+                line: format!("{error:#}"),
+                time: Some(sample.time),
+            }),
+            None => {}
+        }
         let was_requested = std::mem::take(&mut self.requested);
         let is_due = self.every.is_some_and(|every| self.last_started.is_none_or(|last| last.elapsed() >= every));
         if (was_requested || is_due) && self.errand.waited().is_none() {
-            let (tools, landmarks) = (tools.clone(), landmarks.clone());
-            self.errand.start(move || submit::run(&tools, &landmarks.address()?, JOBS));
+            let tools = tools.clone();
+            let landmarks = landmarks.clone();
+            let plan = Plan { count: JOBS, spread_over: SPREAD_OVER, ..Plan::default() };
+            self.errand.start(move || plan.run(&tools, &landmarks.address()?));
             self.last_started = Some(Instant::now());
         }
-        let outcome = self.errand.collect(if was_requested { deadline } else { Instant::now() })?;
-        Some(outcome.map_err(|error| Notice { meaning: "probe failed".to_owned(), line: format!("{error:#}") }))
     }
 
     /// Lets a probe that is under way remove its jobs.

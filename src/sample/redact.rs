@@ -5,15 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Sample, recording::Record};
+use super::{recording::Record, sources};
 use crate::{
     condor::Counters,
     config::{Origin, Settings},
-    host::Fact,
+    host::{Fact, mounts::Mount},
     knob::{self, Kind},
 };
 
-const REMOVED: &str = "(redacted)";
+pub const REMOVED: &str = "(redacted)";
 
 /// The same name always gets the same stand-in, so what shares a folder or an owner still does.
 #[derive(Default)]
@@ -32,22 +32,22 @@ impl Redactor {
         match record {
             Record::Settings(settings) => self.settings(settings),
             Record::Earlier(earlier) => earlier.iter_mut().for_each(|counters| self.counters(counters)),
-            Record::Sample(sample) => self.sample(sample),
+            Record::Sample(sample) => sources::all().iter().for_each(|source| source.redact(sample, self)),
         }
     }
 
-    fn user(&mut self, name: &str) -> String {
+    pub(super) fn user(&mut self, name: &str) -> String {
         stand_in(&mut self.users, "user", name.split('@').next().unwrap_or(name))
     }
 
-    fn path_text(&mut self, path: &str) -> String {
+    pub(super) fn path_text(&mut self, path: &str) -> String {
         let parts = path
             .split('/')
             .map(|part| if part.is_empty() { String::new() } else { stand_in(&mut self.path_parts, "p", part) });
         parts.collect::<Vec<_>>().join("/")
     }
 
-    fn path(&mut self, path: &Path) -> PathBuf {
+    pub(super) fn path(&mut self, path: &Path) -> PathBuf {
         self.path_text(&path.to_string_lossy()).into()
     }
 
@@ -75,7 +75,7 @@ impl Redactor {
         }
     }
 
-    fn counters(&mut self, counters: &mut Counters) {
+    pub(super) fn counters(&mut self, counters: &mut Counters) {
         counters.name = "schedd".to_owned();
         if let Some(users) = &mut counters.users {
             for (user, seconds) in std::mem::take(users) {
@@ -88,60 +88,32 @@ impl Redactor {
         });
     }
 
-    fn sample(&mut self, sample: &mut Sample) {
-        // Taken apart in full, so that a new field cannot be forgotten here.
-        let Sample {
-            trouble,
-            counters,
-            process,
-            waits,
-            places,
-            queue,
-            daemon_log,
-            notices,
-            dags,
-            time: _,
-            state: _,
-            probe: _,
-            writeback_delay: _,
-            is_remote: _,
-        } = sample;
-        trouble.iter_mut().for_each(|trouble| *trouble = "the schedd gave no answer".to_owned());
-        counters.iter_mut().for_each(|counters| self.counters(counters));
-        blank_reason(process);
-        blank_reason(daemon_log);
-        for (wait, _) in blank_reason(waits).into_iter().flat_map(|waits| &mut waits.spent) {
-            wait.path = wait.path.as_deref().map(|path| self.path_text(path));
-            wait.owner = wait.owner.as_deref().map(|owner| self.user(owner));
-        }
-        for place in places {
-            place.path = self.path(&place.path);
-            if let Some(volume) = blank_reason(&mut place.volume) {
-                (volume.path, volume.mount.point) = (self.path(&volume.path), self.path(&volume.mount.point));
-                if !["/dev/ram", "/dev/zram"].iter().any(|memory| volume.mount.source.starts_with(memory)) {
-                    volume.mount.source = self.path_text(&volume.mount.source);
-                }
-            }
-        }
-        if let Some(queue) = blank_reason(queue) {
-            for log in &mut queue.logs {
-                log.path = self.path_text(&log.path).into();
-                log.owner = log.owner.as_deref().map(|owner| self.user(owner).into());
-            }
-            for (owner, _) in queue.census.iter_mut().flat_map(|census| &mut census.largest_owner) {
-                *owner = self.user(owner);
-            }
-        }
-        notices.iter_mut().for_each(|notice| notice.line = REMOVED.to_owned());
-        for dag in dags {
-            dag.owner = dag.owner.as_deref().map(|owner| self.user(owner));
-            blank_reason(&mut dag.progress);
+    pub(super) fn optional_user(&mut self, name: &mut Option<String>) {
+        *name = name.as_deref().map(|name| self.user(name));
+    }
+
+    pub(super) fn optional_path(&mut self, path: &mut Option<String>) {
+        *path = path.as_deref().map(|path| self.path_text(path));
+    }
+
+    /// HTCondor's own programs keep their names.
+    pub(super) fn program(&mut self, name: &str) -> String {
+        let known = ["condor_submit", "condor_q", "condor_dagman", "condor_shadow", "condor_schedd"];
+        if known.contains(&name) { name.to_owned() } else { self.path_text(name) }
+    }
+
+    pub(super) fn mount(&mut self, mount: &mut Mount) {
+        mount.point = self.path(&mount.point);
+        if let Some((server, export)) = mount.source.split_once(":/") {
+            mount.source = format!("{}:/{}", self.path_text(server), self.path_text(export));
+        } else if !["/dev/ram", "/dev/zram"].iter().any(|memory| mount.source.starts_with(memory)) {
+            mount.source = self.path_text(&mount.source);
         }
     }
 }
 
 /// A reason of ours can quote a path, but nothing else of the site's.
-fn blank_reason<T>(fact: &mut Fact<T>) -> Option<&mut T> {
+pub fn blank_reason<T>(fact: &mut Fact<T>) -> Option<&mut T> {
     if let Err(reason) = fact
         && reason.starts_with("cannot read ")
     {

@@ -3,7 +3,10 @@
 use super::*;
 use crate::{
     condor::Timed,
-    host::{mounts::Mount, process::Identity},
+    host::{
+        mounts::{Mount, Volume},
+        process::Identity,
+    },
     units::GIB,
 };
 
@@ -24,6 +27,9 @@ pub struct Load {
     pub queued: f64,
     pub dns: f64,
     pub places: Vec<Place>,
+    /// More waits, with their shares.
+    pub detailed_waits: Vec<(Wait, f64)>,
+    pub stall: Stall,
     /// Name, calls and share.
     pub handlers: Vec<(&'static str, f64, f64)>,
 }
@@ -39,6 +45,7 @@ pub fn place(class: Class, path: &str, fs_type: &str) -> Place {
         time: 0.0,
         disk: None,
         hung_for: None,
+        hung_mount: None,
         offered: class == Class::Other,
     }
 }
@@ -63,16 +70,22 @@ impl Load {
             ..Counters::default()
         };
         let waits = self.waits.as_ref().map(|waits| {
-            let idle = (Class::Idle, "idle", 1.0 - waits.iter().map(|wait| wait.2).sum::<f64>());
-            let spent = waits.iter().chain([&idle]).map(|(class, call, share)| {
-                (Wait { class: *class, call: (*call).to_owned(), path: None, owner: None }, *share)
-            });
-            Waits { looks: 100, spent: spent.collect(), ..Waits::default() }
+            let mut spent = self.detailed_waits.clone();
+            spent.extend(waits.iter().map(|(class, call, share)| (Wait::new(*class, call), *share)));
+            let busy: f64 = spent.iter().map(|(_, share)| share).sum();
+            // The rest of the duty cycle is work.
+            let work = (self.duty - busy - self.dns).max(0.0);
+            spent.push((Wait::new(Class::Cpu, "cpu"), work));
+            spent.push((Wait::new(Class::Idle, "idle"), 1.0 - busy - work));
+            Waits { looks: 100, spent, stall: Some(self.stall.clone()), ..Waits::default() }
         });
+        let sampled_cpu = waits.iter().flat_map(|waits| &waits.spent).filter(|(wait, _)| wait.class == Class::Cpu);
+        let cpu = self.cpu.max(sampled_cpu.map(|(_, share)| share).sum());
         let usage = Usage {
             identity: Identity { pid: 1, born: 1 },
             state: 'S',
-            cpu_seconds: self.cpu * time,
+            cpu_seconds: cpu * time,
+            core_wait_seconds: None,
             resident_bytes: GIB,
             memory_limit: 64 * GIB,
             cpu_quota: None,

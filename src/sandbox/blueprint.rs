@@ -76,7 +76,7 @@ impl Blueprint<'_> {
             let path = yard.beside(near).join(self.name).join(below);
             let text = path.to_string_lossy();
             ensure!(check_value(&text).is_ok() && !text.contains('$'), "a config line cannot hold the path {text}");
-            fs::create_dir_all(yard.anchored(&path)?)?;
+            yard.write(&path, |path| fs::create_dir_all(path))?;
             Ok(path)
         };
         let home = folder(None, "home")?;
@@ -94,13 +94,14 @@ impl Blueprint<'_> {
             .chain(["ALLOW_READ", "ALLOW_WRITE"].map(|level| config_line(level, &account)))
             .chain([format!("CONDOR_IDS = {}.{}", yard.account.uid, yard.account.gid)]);
         let config = home.join("condor_config");
-        fs::write(yard.anchored(&config)?, lines.map(|line| line + "\n").collect::<String>() + CONFINEMENT)?;
+        let text = lines.map(|line| line + "\n").collect::<String>() + CONFINEMENT;
+        yard.write(&config, |config| fs::write(config, text))?;
         Ok(Layout {
             config,
             work: folder(self.job_logs, "work")?,
             address_file: home.join("address"),
             daemon_log: paths["SCHEDD_LOG"].clone(),
-            early_errors: tempfile::tempfile_in(yard.anchored(&home)?)?,
+            early_errors: yard.write(&home, |home| tempfile::tempfile_in(home))?,
         })
     }
 }

@@ -14,7 +14,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 pub use blueprint::{Blueprint, Layout};
-pub use scratch::Yard;
+pub use scratch::{UsersFolder, Yard};
 pub use tuning::Tuning;
 
 use crate::{
@@ -77,6 +77,12 @@ impl<'a> Sandbox<'a> {
         self.run("condor_submit", &["-terse", "-"], &format!("{HELD_JOB}log = job.log\nqueue {jobs}\n"))
     }
 
+    /// The end of a file that its jobs write, read as their account.
+    pub fn read_work_file(&self, name: &str) -> String {
+        let read = || files::read_tail(&self.layout.work.join(name), 4 * KIB);
+        self.yard.account.with_its_permissions(read).unwrap_or_default()
+    }
+
     pub fn check_alive(&mut self) -> Result<()> {
         match self.schedd.as_mut().map(Child::try_wait).transpose()?.flatten() {
             Some(status) => bail!("{}", self.last_words().unwrap_or_else(|| format!("it ended with {status}"))),
@@ -88,8 +94,7 @@ impl<'a> Sandbox<'a> {
         let early = files::path_of(&self.layout.early_errors);
         let [log, early] =
             [&self.layout.daemon_log, &early].map(|file| files::read_tail(file, 64 * KIB).unwrap_or_default());
-        let fatal = log.lines().chain(early.lines()).rev().find_map(|line| line.split_once("ERROR \""));
-        let said = fatal.map(|(_, rest)| rest.rsplit_once("\" at line").map_or(rest, |(message, _)| message));
+        let said = log.lines().chain(early.lines()).rev().find_map(condor::daemon_log::fatal_error);
         let said = said.or_else(|| early.lines().find(|line| !line.trim().is_empty()))?;
         Some(text::printable(said.trim().trim_end_matches('.')).into_owned())
     }

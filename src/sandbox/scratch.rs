@@ -37,6 +37,21 @@ struct Plot {
     /// All our writes go through this, since a user may be able to swap the path for a link. Its lock tells another
     /// run that this is no leftover.
     folder: Folder,
+    /// The user in whose folder it is. An NFS server may keep root out of there.
+    host: Option<Account>,
+}
+
+/// The folder that the jobs are to log to, and the user who owns it.
+pub struct UsersFolder {
+    pub path: PathBuf,
+    pub owner: Account,
+}
+
+fn with_permissions_of<T>(account: Option<&Account>, work: impl FnOnce() -> T) -> T {
+    match account {
+        Some(account) => account.with_its_permissions(work),
+        None => work(),
+    }
 }
 
 pub struct Yard {
@@ -47,35 +62,52 @@ pub struct Yard {
 
 impl Yard {
     /// With room for `budget` bytes on the file system of each of `near`, outside `spools` where the mount allows.
-    pub fn open(near: &[PathBuf], spools: &[PathBuf], budget: u64) -> Result<Self> {
-        let account = Account::unprivileged().context("there is no account `nobody` to run it as. Add one")?;
+    /// With a user's folder, that user is the account, and gets a scratch folder in it.
+    pub fn open(near: &[PathBuf], users: Option<&UsersFolder>, spools: &[PathBuf], budget: u64) -> Result<Self> {
+        let owner = users.map(|folder| folder.owner.clone());
+        let account = owner.or_else(Account::unprivileged);
+        let account = account.context("there is no account `nobody` to run it as. Add one")?;
         let is_reachable = |folder: &PathBuf| folder.is_dir() && account.can_enter(folder);
         let temporary = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()].into_iter().find(is_reachable);
-        let mut volumes: Vec<Volume> = Vec::new();
-        for path in [temporary.context("there is no temporary folder. Set TMPDIR")?].iter().chain(near) {
-            let (owned, spools, account) = (path.clone(), spools.to_vec(), account.clone());
-            let found = errand::within(DISK_PATIENCE, move || {
-                Volume::of(&owned).map(|volume| (volume.mount.device, site_for(&owned, &spools, &account)))
-            });
+        let temporary = temporary.context("there is no temporary folder. Set TMPDIR")?;
+        let ours = [&temporary].into_iter().chain(near).map(|path| (path, None));
+        let mut sites: Vec<(Volume, Option<Account>)> = Vec::new();
+        for (path, host) in ours.chain(users.map(|folder| (&folder.path, Some(folder.owner.clone())))) {
+            let (owned, spools, account, guest) = (path.clone(), spools.to_vec(), account.clone(), host.clone());
+            let look =
+                move || Volume::of(&owned).map(|volume| (volume.mount.device, site_for(&owned, &spools, &account)));
+            let found = errand::within(DISK_PATIENCE, move || with_permissions_of(guest.as_ref(), look));
             let (device, site) =
                 found.with_context(|| format!("the file system of {} does not answer", path.display()))??;
-            if volumes.iter().all(|known| known.mount.device != device) {
-                volumes.push(site?);
+            if sites.iter().all(|(known, _)| known.mount.device != device) {
+                sites.push((site?, host));
             }
         }
-        volumes.iter().for_each(|volume| sweep(&volume.path, &account));
+        for (volume, host) in &sites {
+            with_permissions_of(host.as_ref(), || sweep(&volume.path, &account));
+        }
         let mut yard = Self { account, plots: Vec::new() };
-        for volume in volumes {
+        for (volume, host) in sites {
             check_room(&volume.path, budget)?;
             let folder = volume.path.clone();
-            yard.add(volume).with_context(|| format!("cannot make a scratch folder in {}", folder.display()))?;
+            yard.add(volume, host).with_context(|| format!("cannot make a scratch folder in {}", folder.display()))?;
         }
         Ok(yard)
     }
 
-    fn add(&mut self, volume: Volume) -> io::Result<()> {
+    fn add(&mut self, volume: Volume, host: Option<Account>) -> io::Result<()> {
+        let (path, folder) = with_permissions_of(host.as_ref(), || self.make_folder_in(&volume.path))?;
+        self.plots.push(Plot { path: path.clone(), volume, folder, host });
+        if let [first, _, ..] = self.plots.as_slice() {
+            let mut others = File::options().append(true).create(true).open(first.folder.at(OTHERS))?;
+            writeln!(others, "{}", path.display())?;
+        }
+        Ok(())
+    }
+
+    fn make_folder_in(&self, parent: &Path) -> io::Result<(PathBuf, Folder)> {
         let private = fs::Permissions::from_mode(0o700);
-        let made = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&volume.path)?;
+        let made = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent)?;
         let folder = Folder::open(made.path())?;
         let owner = folder.handle().metadata()?.uid();
         if ![nix::unistd::geteuid().as_raw(), self.account.uid].contains(&owner) || !folder.names()?.is_empty() {
@@ -83,18 +115,14 @@ impl Yard {
         }
         // NFS cannot lock a folder. There the first folder's lock stands for this one too.
         let _ = folder.handle().try_lock();
-        if let Some(first) = self.plots.first() {
-            let mut others = File::options().append(true).create(true).open(first.folder.at(OTHERS))?;
-            writeln!(others, "{}", made.path().display())?;
-        }
-        self.plots.push(Plot { path: made.keep(), volume, folder });
-        Ok(())
+        Ok((made.keep(), folder))
     }
 
-    /// The way for us to write to a path in the yard.
-    pub fn anchored(&self, path: &Path) -> io::Result<PathBuf> {
-        let within = |plot: &Plot| Some(plot.folder.at(path.strip_prefix(&plot.path).ok()?));
-        self.plots.iter().find_map(within).ok_or_else(|| io::Error::other("it is outside the scratch folders"))
+    /// The way for us to write to a path in the yard: `write` gets a form of it that no link can lead elsewhere.
+    pub fn write<T>(&self, path: &Path, write: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+        let within = self.plots.iter().find_map(|plot| Some((plot, path.strip_prefix(&plot.path).ok()?)));
+        let (plot, rest) = within.ok_or_else(|| io::Error::other("it is outside the scratch folders"))?;
+        with_permissions_of(plot.host.as_ref(), || write(&plot.folder.at(rest)))
     }
 
     /// The scratch folder on the file system of `path`, or else the temporary one.
@@ -112,14 +140,17 @@ impl Yard {
             }
             lchown(path, Some(account.uid), Some(account.gid))
         }
-        self.plots.iter().try_for_each(|plot| give(&plot.folder.at("."), &self.account))
+        self.plots
+            .iter()
+            .filter(|plot| plot.host.is_none())
+            .try_for_each(|plot| give(&plot.folder.at("."), &self.account))
     }
 
     /// Bytes in the fullest folder. Fails if a file system has come close to full.
     pub fn used(&self) -> Result<u64> {
         let used = |plot: &Plot| {
             check_room(&plot.path, 0)?;
-            Ok(plot.folder.stamp(&plot.folder.names()?)?.bytes)
+            Ok(with_permissions_of(plot.host.as_ref(), || plot.folder.stamp(&plot.folder.names()?))?.bytes)
         };
         self.plots.iter().map(used).try_fold(0, |most, bytes: Result<u64>| Ok(most.max(bytes?)))
     }
@@ -165,7 +196,10 @@ fn sweep(folder: &Path, account: &Account) {
     for (path, _lock) in temporary::abandoned(folder, PREFIX, &owners) {
         let others = files::read(&path.join(OTHERS), 64 * KIB).unwrap_or_default();
         let others: Vec<PathBuf> = String::from_utf8_lossy(&others).lines().map(PathBuf::from).collect();
-        let others = others.into_iter().filter(|other| temporary::is_scratch(other, PREFIX, &owners));
+        let others = others.into_iter().filter(|other| {
+            let is_scratch = || temporary::is_scratch(other, PREFIX, &owners);
+            is_scratch() || account.with_its_permissions(is_scratch)
+        });
         clear(&[path].into_iter().chain(others).collect::<Vec<_>>());
     }
 }
@@ -186,6 +220,8 @@ fn clear(folders: &[PathBuf]) {
         thread::sleep(Duration::from_millis(5));
     }
     for folder in folders.iter().rev() {
-        let _ = fs::remove_dir_all(folder);
+        if fs::remove_dir_all(folder).is_err() {
+            let _ = with_permissions_of(Account::owner_of(folder).as_ref(), || fs::remove_dir_all(folder));
+        }
     }
 }

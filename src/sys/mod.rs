@@ -24,6 +24,13 @@ pub fn now() -> f64 {
     START.0 + START.1.elapsed().as_secs_f64()
 }
 
+/// A time that someone else took from the wall clock, as [`now`] would have given it. The two differ once the wall
+/// clock has been stepped. A time in the future counts as now.
+pub fn from_wall_clock(time: f64) -> f64 {
+    let wall = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+    now() - (wall - time).max(0.0)
+}
+
 pub fn system_time(seconds: f64) -> SystemTime {
     UNIX_EPOCH + std::time::Duration::try_from_secs_f64(seconds.min(1e12)).unwrap_or_default()
 }

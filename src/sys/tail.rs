@@ -34,13 +34,18 @@ pub struct Unread<'a> {
 impl Tail {
     /// What has been appended since the last call, or on a first look the last `backlog` bytes.
     pub fn open(&mut self, path: &Path, backlog: u64) -> io::Result<Unread<'_>> {
+        self.open_with(path, |_| backlog)
+    }
+
+    /// As [`Tail::open`], with a backlog that depends on the file's size.
+    pub fn open_with(&mut self, path: &Path, backlog: impl FnOnce(u64) -> u64) -> io::Result<Unread<'_>> {
         let mut file = files::open_plain(path)?;
         let about = file.metadata()?;
         let resumed = self.position.filter(|(device, inode, offset)| {
             (*device, *inode) == (about.dev(), about.ino())
                 && about.len().checked_sub(*offset).is_some_and(|new| new <= MOST_NEW)
         });
-        let offset = resumed.map_or(about.len().saturating_sub(backlog), |(_, _, offset)| offset);
+        let offset = resumed.map_or_else(|| about.len().saturating_sub(backlog(about.len())), |(_, _, offset)| offset);
         file.seek(SeekFrom::Start(offset))?;
         self.position = Some((about.dev(), about.ino(), offset));
         let bytes = about.len() - offset;
@@ -50,8 +55,8 @@ impl Tail {
 }
 
 impl Unread<'_> {
-    /// Hands over each whole line. An unfinished one is left for next time.
-    pub fn lines(mut self, mut take: impl FnMut(&str)) -> io::Result<()> {
+    /// Hands over each whole line, with the offset of its end. An unfinished one is left for next time.
+    pub fn lines(mut self, mut take: impl FnMut(&str, u64)) -> io::Result<()> {
         let mut line = Vec::new();
         loop {
             line.clear();
@@ -63,9 +68,9 @@ impl Unread<'_> {
             } else {
                 return Ok(());
             }
-            take(&String::from_utf8_lossy(&line));
             if let Some((_, _, offset)) = &mut self.tail.position {
                 *offset += length as u64;
+                take(&String::from_utf8_lossy(&line), *offset);
             }
         }
     }
@@ -85,7 +90,7 @@ mod tests {
         let mut read = || {
             let (unread, mut lines) = (tail.open(&path, 100).unwrap(), Vec::new());
             let is_backlog = unread.is_backlog;
-            unread.lines(|line| lines.push(line.to_owned())).unwrap();
+            unread.lines(|line, _| lines.push(line.to_owned())).unwrap();
             (is_backlog, lines.join("|"))
         };
         fs::write(&path, "old\nha").unwrap();

@@ -18,11 +18,12 @@ use crate::{
     change::Changer,
     config::{Config, Settings},
     durability::Durability,
-    host::mounts::Volume,
+    host::{accounts::Account, mounts::Volume},
     knob::Risk,
     profile::Profile,
-    sandbox::{Blueprint, Sandbox, Tuning, Yard},
-    sys::progress::Progress,
+    sandbox::{Blueprint, Sandbox, Tuning, UsersFolder, Yard},
+    site::{self, DISK_PATIENCE},
+    sys::{self, errand, progress::Progress},
     units::{self, MIB},
 };
 
@@ -96,13 +97,17 @@ impl Trial {
             let all = contestants.iter().flat_map(|contestant| &contestant.tuning.paths);
             all.filter(|(name, _)| names.contains(&name.as_str())).map(|(_, (_, path))| path.clone()).collect()
         };
-        let near = [paths_of(&TIMED_PATHS), Vec::from_iter(self.job_logs.clone())].concat();
-        let yard = Yard::open(&near, &paths_of(&["SPOOL"]), self.budget())?;
+        let users_folder = self.users_folder(&config);
+        let mut near = paths_of(&TIMED_PATHS);
+        if users_folder.is_none() {
+            near.extend(self.job_logs.clone());
+        }
+        let yard = Yard::open(&near, users_folder.as_ref(), &paths_of(&["SPOOL"]), self.budget())?;
         let mut layouts = Vec::new();
         for (number, Contestant { name, tuning, .. }) in contestants.iter().enumerate() {
             let job_logs = self.job_logs.as_deref();
             let layout = Blueprint { name: &number.to_string(), site: &config, tuning, job_logs }.build(&yard)?;
-            workload::write_dags(&yard.anchored(&layout.work)?)?;
+            yard.write(&layout.work, workload::write_dags)?;
             let queue = tuning.paths.get("JOB_QUEUE_LOG").and_then(|(_, log)| Volume::of(log).ok());
             notes.extend(queue.map(|queue| format!("With {name}, the queue log was on {}.", queue.mount.label())));
             layouts.push(layout);
@@ -133,6 +138,15 @@ impl Trial {
                 .collect()
         };
         Ok(Findings { results: contestants.iter().enumerate().skip(1).flat_map(verdicts).collect(), notes })
+    }
+
+    /// The folder for job logs, if it is a user's. The daemons' account would let a throwaway schedd into the real SPOOL.
+    fn users_folder(&self, config: &Config) -> Option<UsersFolder> {
+        let path = self.job_logs.clone().filter(|_| sys::is_root())?;
+        let folder = path.clone();
+        let owner = errand::within(DISK_PATIENCE, move || Account::owner_of(&folder))??;
+        let is_the_daemons = site::daemon_account(config).is_some_and(|daemons| daemons.uid == owner.uid);
+        (!is_the_daemons).then_some(UsersFolder { path, owner })
     }
 
     /// The current config comes first.

@@ -10,11 +10,7 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use crate::{
-    sandbox::Sandbox,
-    sys::{files, progress::Progress},
-    units::KIB,
-};
+use crate::{sandbox::Sandbox, sys::progress::Progress};
 
 const SERIAL_SUBMITS: usize = 6;
 const CLUSTER_JOBS: usize = 200;
@@ -60,12 +56,11 @@ pub fn write_dags(work: &Path) -> io::Result<()> {
 
 fn run_dag(sandbox: &Sandbox, round: usize, progress: &Progress) -> Result<()> {
     sandbox.run("condor_submit_dag", &[&format!("{round}.dag")], "")?;
-    let (log, deadline) = (sandbox.layout.work.join(format!("{round}.dag.dagman.out")), Instant::now() + DAG_PATIENCE);
+    let log = format!("{round}.dag.dagman.out");
+    let deadline = Instant::now() + DAG_PATIENCE;
     while Instant::now() < deadline {
         ensure!(!progress.is_cancelled(), "interrupted");
-        if let Some((_, status)) =
-            files::read_tail(&log, 4 * KIB).unwrap_or_default().split_once("EXITING WITH STATUS ")
-        {
+        if let Some((_, status)) = sandbox.read_work_file(&log).split_once("EXITING WITH STATUS ") {
             ensure!(status.starts_with('0'), "DAGMan ended with status {}", status.trim());
             return Ok(());
         }

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Seconds that the figures and the advice are taken over.
-const WINDOW: f64 = 20.0;
+const WINDOW: f64 = 30.0;
 /// Seconds of samples kept, for the trend of free space and the last probe.
 const KEPT: f64 = 180.0;
 
@@ -176,10 +176,8 @@ impl App {
         };
         let Preferences { accept, thresholds, .. } = self.preferences;
         self.metrics = self.timeline.metrics(settings, WINDOW);
-        self.advice = self
-            .metrics
-            .as_ref()
-            .map(|metrics| Evidence { settings, metrics, disk_probes: &[], accept, thresholds }.advise());
+        self.advice =
+            self.metrics.as_ref().map(|metrics| Evidence::new(settings, metrics, thresholds, accept).advise());
     }
 
     pub fn forget_samples(&mut self) {
@@ -201,11 +199,15 @@ impl App {
     }
 
     /// What to say in place of findings, when there are none.
-    pub fn all_clear(&self) -> &'static str {
-        match self.mode {
-            Mode::Offline => "Nothing is amiss in the config. With --offline nothing is measured.",
-            _ if self.metrics.as_ref().is_some_and(|metrics| metrics.window > 0.0) => "No change is recommended.",
-            _ => "Measuring...",
+    pub fn all_clear(&self) -> String {
+        if self.mode == Mode::Offline {
+            return "Nothing is amiss in the config. With --offline nothing is measured.".to_owned();
+        }
+        match &self.advice {
+            Some(advice) if self.metrics.as_ref().is_some_and(|metrics| metrics.window > 0.0) => {
+                format!("No change is recommended. {}", advice.scope.sentences().join(" "))
+            }
+            _ => "Measuring...".to_owned(),
         }
     }
 

@@ -45,7 +45,8 @@ impl App {
             }
             Event::ConfigUnreadable(reason) => self.config_trouble = Some(reason),
             Event::Running(values) => {
-                if !self.running.is_empty() {
+                // A slow schedd's values come in several parts.
+                if self.running.iter().any(|(knob, value)| values.get(knob) != Some(value)) {
                     self.charts.mark();
                 }
                 self.running = values;

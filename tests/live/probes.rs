@@ -1,8 +1,10 @@
+use std::sync::Mutex;
+
 use nix::sys::signal::Signal;
 
 use crate::support::{
-    BINARY, Ran, contents, list, median,
-    pool::{NEW, Pool, SLOW_DISK},
+    BINARY, Ran, assert_within, contents, list, median, metric,
+    pool::{NEW, Pool, SLOW_DISK, under_load},
     screen::Screen,
     seconds, wait_until,
 };
@@ -10,7 +12,9 @@ use crate::support::{
 on_both_releases!(
     the_submit_probe_matches_a_stopwatch_and_leaves_no_job,
     probe_jobs_go_away_however_we_end,
-    root_can_probe_where_it_may_own_no_job
+    root_can_probe_where_it_may_own_no_job,
+    a_probe_can_be_a_users_own_job,
+    real_submits_match_a_stopwatch_and_are_told_apart_by_user
 );
 
 fn the_submit_probe_matches_a_stopwatch_and_leaves_no_job(release: &'static str) {
@@ -20,7 +24,7 @@ fn the_submit_probe_matches_a_stopwatch_and_leaves_no_job(release: &'static str)
     // In turns, so that a noisy moment falls on both.
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..21 {
-        let probe = pool.tune(&["probe", "submit", "--count", "3", "--json"]).exits(0).json();
+        let probe = pool.tune(&["probe", "submit", "--count", "3", "--over", "0.1", "--json"]).exits(0).json();
         let figure = |name: &str| probe[name].as_f64().unwrap();
         assert!(
             probe["count"] == 3
@@ -93,4 +97,52 @@ fn root_can_probe_where_it_may_own_no_job(release: &'static str) {
     pool.condor("condor_submit", &[&job]).exits(1);
     assert_eq!(pool.tune(&["probe", "submit", "--count", "2", "--json"]).exits(0).json()["count"], 2);
     wait_until("the probe's jobs to go", || pool.jobs(&["ClusterId"]).is_empty());
+}
+
+fn a_probe_can_be_a_users_own_job(release: &'static str) {
+    let policy = "SUBMIT_REQUIREMENT_NAMES = Ours\nSUBMIT_REQUIREMENT_Ours = Project =?= \"x\" && Owner == \"man\"";
+    let pool = Pool::prepare(release).slow_opens("home", 200).start(policy);
+    let home = pool.folder("home");
+    let probe = ["probe", "submit", "--json", "--count", "3", "--as", "man"];
+    pool.tune(&probe).refuses(&["Ours"]);
+    pool.tune(&[&probe[..], &["--append", "queue 5"]].concat()).refuses(&["name = value"]);
+
+    let options = ["--append", "+Project = \"x\"", "--append", "hold = false", "--log-dir", &home];
+    let result = pool.tune(&[&probe[..], &options].concat()).exits(0).json();
+    assert!(result["p50"].as_f64().unwrap() >= 0.2, "{result:#}");
+    assert!(contents(home.as_ref()).is_empty());
+    wait_until("the probe's jobs to go", || pool.jobs(&["ClusterId"]).is_empty());
+    let history = pool.condor("condor_history", &["-af", "QDate", "LastJobStatus"]).exits(0).stdout;
+    let jobs: Vec<(&str, &str)> = history.lines().map(|line| line.split_once(' ').unwrap()).collect();
+    assert!(jobs.iter().all(|(_, status)| *status == "5"), "{history}");
+    assert_ne!(jobs[0].0, jobs[2].0, "they were not spread over time");
+}
+
+fn real_submits_match_a_stopwatch_and_are_told_apart_by_user(release: &'static str) {
+    let pool = Pool::prepare(release).slow_opens("home", 100).start("");
+    let jobs = [("games", "queue"), ("man", "log = ../home/job.log\nqueue 3")];
+    for users in [&jobs[..1], &jobs[1..], &jobs[..]] {
+        let times = Mutex::new(vec![Vec::new(); users.len()]);
+        let step = || {
+            for (number, (user, job)) in users.iter().enumerate() {
+                let took = seconds(|| assert!(pool.try_submit_as(user, job)));
+                times.lock().unwrap()[number].push(took);
+            }
+            true
+        };
+        let status = under_load(1, step, || pool.status("4"));
+        let times = times.into_inner().unwrap();
+        assert_eq!(list(&status["submits"]).len(), users.len(), "{:#}", status["submits"]);
+        for ((user, _), times) in users.iter().zip(&times) {
+            let ours = list(&status["submits"]).iter().find(|runs| runs["user"] == *user).unwrap();
+            assert_within(0.1, ours["p50"].as_f64().unwrap(), median(times.clone()), user);
+        }
+        if let [times] = times.as_slice() {
+            assert_within(0.1, metric(&status, "submit_latency"), median(times.clone()), "submit_latency");
+        }
+    }
+    let status = under_load(1, || Ran::of(&mut pool.as_user("condor_q")).code == 0, || pool.status("1"));
+    assert_eq!(status["queries"][0]["user"], "games");
+    assert!(metric(&status, "query_latency") > 0.0);
+    assert_eq!(status["metrics"]["submit_latency"]["quality"], "unavailable");
 }

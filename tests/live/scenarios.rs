@@ -1,11 +1,10 @@
 //! In each scenario the advice names the cause, and once followed it neither returns nor reverses.
 
-use serde_json::Value;
-
 use crate::support::{
     finding, list,
     pool::{NEW, Pool},
     scenario::{SCENARIOS, recommended},
+    warnings,
 };
 
 macro_rules! scenarios {
@@ -33,15 +32,6 @@ scenarios!(
 );
 
 on_both_releases!(an_owner_near_the_limit_is_named);
-
-/// The state of this machine's own disk is none of a scenario's doing.
-fn warnings(advice: &Value) -> Vec<&str> {
-    let grave = list(&advice["findings"]).iter().filter(|finding| finding["severity"] != "info");
-    let on_a_test_mount = |finding: &&Value| {
-        finding["rule"] != "disk-space" || finding["evidence"][0].as_str().unwrap().contains("/pool.")
-    };
-    grave.filter(on_a_test_mount).map(|finding| finding["rule"].as_str().unwrap()).collect()
-}
 
 fn run(name: &str, release: &'static str) {
     let scenario = SCENARIOS.iter().find(|scenario| scenario.name == name).unwrap();

@@ -6,8 +6,9 @@ use nix::{sys::signal, unistd::Pid};
 use serde_json::Value;
 
 use crate::support::{
-    Ran, list, metric,
+    BINARY, Ran, assert_mentions, assert_within, contents, list, metric,
     pool::{Delays, NEW, OLD, Pool, SLOW_DISK, SLOW_HOME},
+    screen::Screen,
     wait_for, wait_until,
 };
 
@@ -15,15 +16,10 @@ on_both_releases!(
     fsync_figures_match_the_schedds_own_counters,
     the_largest_wait_names_the_slow_file,
     jobs_at_risk_follow_the_settings,
+    opens_match_strace_for_factories_holds_and_removals,
     a_dag_is_seen_submitting,
     a_recording_replays_and_can_be_redacted,
 );
-
-#[track_caller]
-fn assert_within(share: f64, ours: f64, theirs: f64, what: &str) {
-    println!("{what}: ours {ours:.4}, theirs {theirs:.4}");
-    assert!((ours / theirs - 1.0).abs() <= share, "{what}: ours {ours}, theirs {theirs}");
-}
 
 fn fsync_figures_match_the_schedds_own_counters(release: &'static str) {
     let pool = Pool::prepare(release).slow("spool", SLOW_DISK).start("");
@@ -43,7 +39,7 @@ fn fsync_figures_match_the_schedds_own_counters(release: &'static str) {
         "duty cycle",
     );
     assert_eq!(status["metrics"]["fsync_rate"]["quality"], "measured");
-    assert_eq!(status["metrics"]["submit_latency"]["quality"], "estimated");
+    assert_eq!(status["metrics"]["submit_latency"]["quality"], "measured");
     assert_eq!(status["schedd"]["pid"], pool.schedd_pid().unwrap());
     assert!(status["schedd"]["version"].as_str().unwrap().starts_with(release));
     assert!(
@@ -144,7 +140,7 @@ fn the_hit_ratio_matches_strace() {
                 (ours - theirs).abs() <= 0.05 && expected.contains(&ours),
                 "limit {limit}: ours {ours}, strace {theirs}"
             );
-            assert_eq!(status["metrics"]["log_cache_hit_ratio"]["quality"], "measured");
+            assert_eq!(status["metrics"]["log_cache_hit_ratio"]["quality"], "estimated");
             assert!(metric(&status, "job_log_open_rate") > 0.0 || limit == 100);
             if job == ten_logs {
                 assert_eq!(metric(&status, "job_logs_in_use"), 10.0);
@@ -155,6 +151,89 @@ fn the_hit_ratio_matches_strace() {
             }
         }
     }
+}
+
+/// Ours and strace's opens and writes of job logs, for all that `work` sets off.
+fn count_traffic(pool: &Pool, work: impl FnOnce()) -> [(f64, f64); 2] {
+    let file = pool.path("recording");
+    let _ = fs::remove_file(&file);
+    let mut recorder = Screen::open(pool.command(BINARY).arg("record").arg(&file).args(["--interval", "0.2"]));
+    let samples = || -> Vec<Value> {
+        let text = fs::read_to_string(&file).unwrap_or_default();
+        let records = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        records.filter(|record| record["sample"].is_object()).collect()
+    };
+    let wait_for_samples = || {
+        let before = samples().len();
+        wait_until("more samples", || samples().len() >= before + 3);
+    };
+    wait_for_samples();
+    let (opens, writes, ()) = strace(pool, || {
+        work();
+        // A synced commit also writes out those that were not.
+        pool.submit("queue");
+        wait_for_samples();
+    });
+    assert_eq!(recorder.press("\x03").ends(), 0);
+    let ours = |name: &str| -> f64 {
+        samples().iter().filter_map(|record| record["sample"]["queue"]["Ok"]["traffic"][name].as_f64()).sum()
+    };
+    [(ours("opens"), opens), (ours("writes"), writes)]
+}
+
+fn opens_match_strace_for_factories_holds_and_removals(release: &'static str) {
+    let cache_sizes: &[u32] = if release == OLD { &[0, 100] } else { &[0] };
+    for cache in cache_sizes {
+        let pool = Pool::running(release, &format!("USERLOG_FILE_CACHE_MAX = {cache}"));
+        let logged = |event: &str| {
+            let logs = contents(&pool.path("work")).into_values().flatten();
+            logs.map(|log| String::from_utf8_lossy(&log).matches(event).count()).sum::<usize>()
+        };
+        let factories = || {
+            for _ in 0..12 {
+                pool.submit("log = $(Cluster).joblog\nmax_materialize = 100\nqueue 20");
+            }
+            wait_until("the jobs to be made", || logged("Job submitted") == 240);
+        };
+        let act = |tool: &str, event: &str| {
+            Ran::of(pool.as_user(tool).args(["-constraint", "ClusterId <= 12"])).exits(0);
+            wait_until(event, || logged(event) == 240);
+        };
+        let steps: [(&str, &dyn Fn()); 4] = [
+            ("factories", &factories),
+            ("releases", &|| act("condor_release", "Job was released")),
+            ("holds", &|| act("condor_hold", "Job was held")),
+            ("removals", &|| act("condor_rm", "Job was aborted")),
+        ];
+        for (what, work) in steps {
+            let [opens, writes] = count_traffic(&pool, work);
+            println!("cache {cache}, {what}: opens {opens:?}, writes {writes:?}");
+            assert_within(0.06, writes.0, writes.1, what);
+            assert!((opens.0 - opens.1).abs() <= 0.06 * writes.1, "cache {cache}, {what}: opens {opens:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs HTCondor: run scripts/test-live"]
+fn a_count_of_job_logs_that_was_cut_short_says_so() {
+    let pool = Pool::running(NEW, "");
+    let submit = || {
+        pool.submit(&format!(
+            "+Ballast = \"$(Process){}\"\nlog = $(Cluster).$(Process).log\nqueue 700",
+            "x".repeat(100_000)
+        ))
+    };
+    submit();
+    let logs_in_use = || {
+        wait_for(|| {
+            let reading = pool.status("3")["metrics"]["job_logs_in_use"].take();
+            if reading.to_string().contains("has not finished") { Err(reading.to_string()) } else { Ok(reading) }
+        })
+    };
+    assert_eq!(logs_in_use()["value"], 700.0);
+    submit();
+    assert_mentions(&logs_in_use()["reason"], "cut short");
 }
 
 #[test]
@@ -185,17 +264,26 @@ fn jobs_at_risk_follow_the_settings(release: &'static str) {
     assert_eq!(at_risk(Pool::prepare(release).in_memory("spool", "64m").start(flush)), 11.0);
 }
 
+/// Nothing is taken from DAGMan's own log, so its format and its mount do not matter.
 fn a_dag_is_seen_submitting(release: &'static str) {
-    let pool = Pool::running(release, "DAGMAN_USER_LOG_SCAN_INTERVAL = 1\nDAGMAN_MAX_SUBMITS_PER_INTERVAL = 4");
+    let pool = Pool::prepare(release).slow("home", Delays::default()).start(
+        "DAGMAN_USER_LOG_SCAN_INTERVAL = 1\nDAGMAN_MAX_SUBMITS_PER_INTERVAL = 4\nLOGS_USE_TIMESTAMP = true\n\
+         DAGMAN_VERBOSITY = 1",
+    );
+    pool.write("home/node.sub", "executable = /bin/true\nqueue\n");
+    pool.write("home/stuck.dag", "JOB a node.sub\n");
+    Ran::of(pool.as_user("condor_submit_dag").arg("stuck.dag").current_dir(pool.path("home"))).exits(0);
+    wait_until("its node", || pool.jobs(&["ClusterId"]).len() == 2);
+    let _hung = pool.hang("home");
     pool.write("work/node.sub", "executable = /bin/true\nqueue\n");
     pool.write("work/wide.dag", &(0..400).map(|node| format!("JOB n{node} node.sub\n")).collect::<String>());
     Ran::of(pool.as_user("condor_submit_dag").arg("wide.dag")).exits(0);
     let dag = wait_for(|| {
         let dags = pool.status("2")["dags"].take();
-        let is_submitting = dags[0]["submit_rate"]["value"].as_f64().is_some_and(|rate| rate > 0.0);
-        is_submitting.then(|| dags[0].clone()).ok_or(format!("{dags:#}"))
+        let is_submitting = dags[1]["submit_rate"]["value"].as_f64().is_some_and(|rate| rate > 0.0);
+        is_submitting.then(|| dags[1].clone()).ok_or(format!("{dags:#}"))
     });
-    assert_eq!((&dag["job"], &dag["owner"]), (&"1.0".into(), &"games".into()));
+    assert_eq!((&dag["job"], &dag["owner"]), (&"3.0".into(), &"games".into()));
     assert!(
         dag["submit_rate"]["value"].as_f64().unwrap() <= 8.0 && dag["startup_delay"]["value"].as_f64().unwrap() < 30.0,
         "{dag:#}"

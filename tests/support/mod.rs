@@ -53,6 +53,11 @@ impl Ran {
     pub fn json(&self) -> Value {
         let document: Value = serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"));
         assert_eq!(document["format"], 1);
+        // Held here, so that it is held in every scenario.
+        if let Some(budget) = document["budget"].as_array() {
+            let sum: f64 = budget.iter().map(|part| part["share"].as_f64().unwrap()).sum();
+            assert!((sum - 1.0).abs() <= 0.02, "the budget adds up to {sum}: {budget:#?}");
+        }
         document
     }
 }
@@ -99,6 +104,32 @@ pub fn finding<'a>(report: &'a Value, rule: &str) -> &'a Value {
         .iter()
         .find(|finding| finding["rule"] == rule)
         .unwrap_or_else(|| panic!("no {rule} in {report:#}"))
+}
+
+/// The share of the budget's entry for `cause`.
+pub fn share(report: &Value, cause: &str) -> f64 {
+    let part = list(&report["budget"]).iter().find(|part| part["cause"] == cause);
+    part.map_or(0.0, |part| part["share"].as_f64().unwrap())
+}
+
+/// The rules of the findings that are more than notes. The state of this machine's own disk is no test's doing.
+pub fn warnings(advice: &Value) -> Vec<&str> {
+    let grave = list(&advice["findings"]).iter().filter(|finding| finding["severity"] != "info");
+    let on_a_test_mount = |finding: &&Value| {
+        finding["rule"] != "disk-space" || finding["evidence"][0].as_str().unwrap().contains("/pool.")
+    };
+    grave.filter(on_a_test_mount).map(|finding| finding["rule"].as_str().unwrap()).collect()
+}
+
+#[track_caller]
+pub fn assert_mentions(value: &Value, text: &str) {
+    assert!(value.to_string().contains(text), "no {text:?} in {value:#}");
+}
+
+#[track_caller]
+pub fn assert_within(share: f64, ours: f64, theirs: f64, what: &str) {
+    println!("{what}: ours {ours:.4}, theirs {theirs:.4}");
+    assert!((ours / theirs - 1.0).abs() <= share, "{what}: ours {ours}, theirs {theirs}");
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {

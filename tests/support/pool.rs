@@ -42,10 +42,13 @@ pub struct Delays {
     pub fsync: u32,
     pub open: u32,
     pub write: u32,
+    pub close: u32,
 }
 
-pub const SLOW_DISK: Delays = Delays { fsync: 25, open: 0, write: 0 };
-pub const SLOW_HOME: Delays = Delays { fsync: 25, open: 10, write: 0 };
+pub const SLOW_DISK: Delays = Delays { fsync: 25, open: 0, write: 0, close: 0 };
+pub const SLOW_HOME: Delays = Delays { fsync: 25, open: 10, write: 0, close: 0 };
+/// As on real NFS, where a job-log event waits in close, and an open can be served from the client's cache.
+pub const SLOW_CLOSES: Delays = Delays { fsync: 0, open: 0, write: 0, close: 18 };
 
 pub struct Pool {
     pub release: &'static str,
@@ -180,7 +183,9 @@ impl Pool {
     pub fn slow(mut self, name: &str, delays: Delays) -> Self {
         let (backing, point) = (self.folder(&format!("{name}.backing")), self.folder(name));
         let mut server = Command::new(Path::new(BINARY).with_file_name("examples/slowfs"));
-        server.args([&backing, &point]).args([delays.fsync, delays.open, delays.write].map(|delay| delay.to_string()));
+        server
+            .args([&backing, &point])
+            .args([delays.fsync, delays.open, delays.write, delays.close].map(|delay| delay.to_string()));
         self.mounts.push((point.clone().into(), Some(server.spawn().unwrap())));
         wait_until("the mount", || fs::read_to_string("/proc/self/mounts").unwrap().contains(&format!(" {point} ")));
         self
@@ -280,7 +285,12 @@ impl Pool {
     }
 
     pub fn as_user(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let (mut command, user) = (self.command(program), User::from_name("games").unwrap().unwrap());
+        self.as_account("games", program)
+    }
+
+    pub fn as_account(&self, name: &str, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let user = User::from_name(name).unwrap().unwrap();
+        let mut command = self.command(program);
         command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         command
     }
@@ -299,6 +309,11 @@ impl Pool {
 
     pub fn status(&self, window: &str) -> Value {
         self.tune(&["status", "--json", "--window", window]).exits(0).json()
+    }
+
+    /// Its exit status says only whether there are warnings.
+    pub fn advise(&self, window: &str) -> Value {
+        self.tune(&["advise", "--json", "--window", window]).json()
     }
 
     pub fn condor(&self, program: &str, arguments: &[&str]) -> Ran {
@@ -375,7 +390,11 @@ impl Pool {
 
     /// Held jobs. `description` ends with its `queue` line.
     pub fn try_submit(&self, description: &str) -> bool {
-        let mut submit = self.as_user("condor_submit");
+        self.try_submit_as("games", description)
+    }
+
+    pub fn try_submit_as(&self, account: &str, description: &str) -> bool {
+        let mut submit = self.as_account(account, "condor_submit");
         let mut child = submit.args(["-terse", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
         writeln!(child.stdin.take().unwrap(), "executable = /bin/true\nhold = true\n{description}").unwrap();
         child.wait().unwrap().success()

@@ -1,8 +1,9 @@
 //! Samples of a running schedd.
 
 use std::{
+    ops::ControlFlow,
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
-    time::{Duration, Instant},
+    time::{Instant, SystemTime},
 };
 
 use anyhow::Result;
@@ -10,74 +11,107 @@ use anyhow::Result;
 use crate::{
     change::{Changer, History, Mode},
     condor::Values,
-    sample::{Collector, Pace},
+    config::Settings,
+    sample::{Listener, Pace, Sample, Sampler},
     site::{Landmarks, Site},
     tui::{
         Live,
         event::{Event, Steer},
         worker,
     },
-    watch::{self, ANSWER_PATIENCE},
+    watch,
 };
 
-/// Rates need two samples, so the second comes early.
-const FIRST_INTERVAL: Duration = Duration::from_secs(1);
+struct Feeder<'a> {
+    events: &'a Sender<Event>,
+    commands: &'a Receiver<Steer>,
+    new_configs: Receiver<(Settings, Landmarks)>,
+    changer: Changer,
+    is_remote: bool,
+    is_first: bool,
+    /// As the dashboard has them.
+    running: Values,
+    history_stamp: Option<SystemTime>,
+}
 
 pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
     let Live { options, state_dir, interval, probe_every, offered_folders } = live;
-    let send = |event| drop(events.send(event));
     let (site, config) = Site::open(&options)?;
-    let collector =
-        (!options.offline).then(|| Collector::new(&site, &config, Pace::Lasting, offered_folders)).transpose()?;
-    let changer = Changer { site: site.clone(), state_dir, mode: Mode::Live };
-    let (is_remote, (config_changed, new_configs)) = (options.name.is_some(), mpsc::channel());
-    if !is_remote {
+    let sampler =
+        (!options.offline).then(|| Sampler::new(&site, &config, Pace::Lasting, offered_folders)).transpose()?;
+    let (config_changed, new_configs) = mpsc::channel();
+    let mut feeder = Feeder {
+        events,
+        commands,
+        new_configs,
+        changer: Changer { site: site.clone(), state_dir, mode: Mode::Live },
+        is_remote: options.name.is_some(),
+        is_first: true,
+        running: Values::new(),
+        history_stamp: None,
+    };
+    if !feeder.is_remote {
         super::config::follow(site, config, events.clone(), move |config, settings| {
             let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
         });
     }
-    send(Event::Ready(Box::new(changer.clone()), None));
-    // Commands can make changes while we are open.
-    let mut history_stamp = None;
-    let mut follow_the_history = || {
-        let stamp = History::stamp(&changer.state_dir).filter(|_| !is_remote);
-        if std::mem::replace(&mut history_stamp, stamp) != stamp {
-            worker::send_history(&changer, events);
-        }
-    };
-    follow_the_history();
-    let Some(mut collector) = collector else {
-        send(Event::Offline);
+    feeder.send(Event::Ready(Box::new(feeder.changer.clone()), None));
+    feeder.follow_the_history();
+    let Some(mut sampler) = sampler else {
+        feeder.send(Event::Offline);
         return Ok(());
     };
-    collector.probe_every(probe_every);
+    sampler.probe_every(probe_every);
+    sampler.run(interval, None, &mut feeder)
+}
 
-    let (mut running, mut is_first) = (Values::new(), true);
-    loop {
-        let started = Instant::now();
-        new_configs.try_iter().for_each(|(settings, landmarks)| collector.config_changed(settings, landmarks));
-        let sample = collector.collect(Some(started + ANSWER_PATIENCE));
-        if is_remote && (is_first || *collector.running_values() != running) {
-            send(Event::Config(collector.settings().clone(), Vec::new()));
+impl Feeder<'_> {
+    fn send(&self, event: Event) {
+        let _ = self.events.send(event);
+    }
+
+    /// Commands can make changes while we are open.
+    fn follow_the_history(&mut self) {
+        if self.is_remote {
+            return;
         }
-        if *collector.running_values() != running {
-            running = collector.running_values().clone();
-            send(Event::Running(running.clone()));
-        }
-        send(Event::Sample(Box::new(sample)));
-        follow_the_history();
-        let pause = if std::mem::take(&mut is_first) {
-            send(Event::Earlier(watch::earlier(collector.settings())));
-            interval.min(FIRST_INTERVAL)
-        } else {
-            interval
-        };
-        match commands.recv_timeout(pause.saturating_sub(started.elapsed())) {
-            Ok(Steer::Probe) => collector.probe_once(),
-            Err(RecvTimeoutError::Disconnected) => break,
-            _ => {}
+        let stamp = History::stamp(&self.changer.state_dir);
+        if stamp != self.history_stamp {
+            self.history_stamp = stamp;
+            worker::send_history(&self.changer, self.events);
         }
     }
-    collector.finish();
-    Ok(())
+}
+
+impl Listener for Feeder<'_> {
+    fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
+        let has_new_values = *sampler.running_values() != self.running;
+        if self.is_remote && (self.is_first || has_new_values) {
+            self.send(Event::Config(sampler.settings().clone(), Vec::new()));
+        }
+        if has_new_values {
+            self.running = sampler.running_values().clone();
+            self.send(Event::Running(self.running.clone()));
+        }
+        self.send(Event::Sample(Box::new(sample)));
+        self.follow_the_history();
+        if self.is_first {
+            self.is_first = false;
+            self.send(Event::Earlier(watch::earlier(sampler.settings())));
+        }
+        Ok(())
+    }
+
+    fn wait_until(&mut self, due: Instant, sampler: &mut Sampler) -> ControlFlow<()> {
+        match self.commands.recv_timeout(due.saturating_duration_since(Instant::now())) {
+            Ok(Steer::Probe) => sampler.probe_once(),
+            Ok(Steer::Refresh) => sampler.ask_again(),
+            Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            _ => {}
+        }
+        for (settings, landmarks) in self.new_configs.try_iter() {
+            sampler.config_changed(settings, landmarks);
+        }
+        ControlFlow::Continue(())
+    }
 }

@@ -11,7 +11,7 @@ use crate::{
     advice::Bottleneck,
     finding::Severity,
     knob::Risk,
-    metrics::catalogue as metric,
+    metrics::Basis,
     report::{Tone, status},
     sample::State,
     tui::{
@@ -50,14 +50,16 @@ fn verdict(app: &App) -> (Tone, String) {
         (State::Down | State::Unresponsive, _) if metrics.is_remote => (Tone::Bad, "NO ANSWER".to_owned()),
         (State::Down, _) => (Tone::Bad, "DOWN: the schedd is not running".to_owned()),
         (State::Unresponsive, Bottleneck::Unknown) => (Tone::Bad, "STUCK: the schedd does not answer".to_owned()),
-        (State::Unresponsive, cause) => (Tone::Bad, format!("STUCK: {}", cause.describe())),
+        (State::Unresponsive, _) => (Tone::Bad, format!("STUCK: {}", advice.verdict)),
         _ if gravest == Some(Severity::Critical) && advice.bottleneck == Bottleneck::None => {
             (Tone::Bad, "AT RISK: see the advice".to_owned())
         }
-        _ if metrics.readings.current(&metric::DUTY_CYCLE).is_none() => (Tone::Plain, "Measuring".to_owned()),
+        _ if metrics.budget.basis == Basis::Nothing => (Tone::Plain, "Measuring".to_owned()),
+        (_, Bottleneck::None) if metrics.waits.is_err() => (Tone::Plain, "No trouble seen; waits unknown".to_owned()),
         (_, Bottleneck::None) if gravest == Some(Severity::Warning) => (Tone::Warning, "OK, with warnings".to_owned()),
         (_, Bottleneck::None) => (Tone::Good, "OK".to_owned()),
-        (_, cause) => (Tone::Warning, format!("SLOW: {}", cause.describe())),
+        (_, Bottleneck::Unknown) => (Tone::Warning, "UNKNOWN: some time cannot be seen".to_owned()),
+        _ => (Tone::Warning, format!("SLOW: {}", advice.verdict)),
     }
 }
 

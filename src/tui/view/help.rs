@@ -24,14 +24,14 @@ pub fn page(app: &App) -> Page {
 fn about(screen: Screen) -> String {
     match screen {
         Screen::Overview => {
-            "Figures cover the last 20 s, and a chart has a column for each sample. A ~ marks an estimate, and among \
+            "Figures cover the last 30 s, and a chart has a column for each sample. A ~ marks an estimate, and among \
              measured bars an estimated one is faint. × is a sample without a figure, and ▲ a change of the schedd's \
              settings. Beside each advice is its expected speed-up. The Metrics screen has every figure with its source."
         }
         Screen::Waits => {
-            "The schedd has one thread, so all else waits while it does. The first list is the share of our looks that \
-             found it in each call. Handlers and users are shares of the window, by its own timers. They overlap, so \
-             they can add up to more than the duty cycle."
+            "The schedd has one thread, so all else waits while it does. The first list splits all of its time into \
+             causes, and the verdict comes from it. The next ones give the same waits by call, user and mount. Handlers \
+             and their users are shares of the window by the schedd's own timers, and overlap."
         }
         Screen::Storage => {
             "Each file system that the schedd uses, and spare ones. Busy is the share of time that the device had a \

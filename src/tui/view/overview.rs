@@ -14,7 +14,7 @@ use crate::{
     knob::Risk,
     metrics::{Metric, Metrics, Quality, catalogue as metric},
     report::{
-        Cell, Page, Tone,
+        self, Cell, Page, Tone,
         findings::{risk_tone, severity_tone},
         status,
     },
@@ -50,11 +50,13 @@ pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
     for (charted, area) in CHARTED.into_iter().zip(tiles) {
         tile(frame, app, metrics, charted, area);
     }
-    let window = Line::from(Tone::Faint.span(format!(" last {} ", units::age(metrics.window)))).right_aligned();
+    let stall = metrics.readings.get(&metric::LONGEST_STALL);
+    let stall = stall.current().map(|_| format!("longest stall {}, ", stall.figure(Unit::Seconds))).unwrap_or_default();
+    let window = Line::from(Tone::Faint.span(format!(" {stall}last {} ", units::age(metrics.window)))).right_aligned();
     panel(
         frame,
         titled("Where the schedd's time goes").title(window),
-        &status::waits(metrics, waits.height.saturating_sub(2).into()),
+        &report::time::budget(metrics, waits.height.saturating_sub(2).into()),
         waits,
     );
 
@@ -103,8 +105,15 @@ fn companion(metrics: &Metrics, charted: &Metric) -> String {
     };
     match *charted {
         metric::FSYNC_RATE => with(&metric::FSYNC_LATENCY, "each"),
-        metric::SUBMIT_LATENCY if readings.get(charted).quality == Quality::Measured => "probed".to_owned(),
-        metric::SUBMIT_LATENCY => "estimated".to_owned(),
+        metric::SUBMIT_LATENCY => match (&metrics.submit_runs, &metrics.probe) {
+            (Ok(runs), _) if !runs.is_empty() => {
+                format!("of {} real", runs.iter().map(|user| user.count).sum::<usize>())
+            }
+            (_, Some(probe)) if readings.get(charted).quality == Quality::Measured => {
+                format!("probed {} ago", units::age(metrics.time - probe.time))
+            }
+            _ => "estimated".to_owned(),
+        },
         metric::LOG_CACHE_HIT_RATIO if readings.current(&metric::LOG_CACHE_LIMIT) == Some(0.0) => {
             "cache is off".to_owned()
         }

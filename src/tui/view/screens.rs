@@ -45,7 +45,7 @@ pub fn content(app: &App) -> Option<Content> {
         Screen::Overview if app.metrics.is_some() => return None,
         Screen::Overview => nothing_yet(app).into(),
         Screen::Waits => {
-            measured(&|metrics| report::status::time(metrics, usize::from(app.size.height / 4).max(5)).into())
+            measured(&|metrics| report::time::all(metrics, usize::from(app.size.height / 4).max(5)).into())
         }
         Screen::Storage => measured(&|metrics| report::status::storage(metrics).into()),
         Screen::Metrics => measured(&|metrics| figures(metrics, app.row())),
