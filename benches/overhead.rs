@@ -6,7 +6,7 @@ mod support;
 use std::{
     fs,
     io::Write,
-    process::Command,
+    process::{Child, Command},
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -14,12 +14,12 @@ use std::{
 use serde_json::Value;
 use support::{
     BINARY, median,
-    pool::{NEW, Pool, lab},
+    pool::{NEW, Pool, SLOW_DISK, lab},
     screen::Screen,
     seconds,
 };
 
-const WATCHED_FOR: Duration = Duration::from_secs(45);
+const WATCHED_FOR: Duration = Duration::from_secs(48);
 const JOB: &str = "log = ../home/job.log\nqueue";
 
 /// Of one core, with that of children that have ended.
@@ -76,10 +76,38 @@ fn beside_condor_top() {
     // One at a time while idle: the other's queries would keep the schedd awake.
     let [[our_idle], [their_idle]] = [ours, theirs].map(|open| cpu_shares([&open(&pool).0]));
     row("CPU, idle schedd, % of a core", our_idle * 100.0, their_idle * 100.0, "0.5");
-    let (us, them) = (ours(&pool).0, theirs(&pool).0);
+    on_a_busy_schedd(&pool);
+}
+
+fn on_a_busy_schedd(pool: &Pool) {
+    let (us, them) = (ours(pool).0, theirs(pool).0);
     let [our_busy, their_busy] = pool.under_submits(JOB, || cpu_shares([&us, &them]));
-    row("CPU, busy schedd, % of a core", our_busy * 100.0, their_busy * 100.0, "3");
+    row("CPU, busy schedd, % of a core", our_busy * 100.0, their_busy * 100.0, "2");
     row("resident memory, MiB", resident_mib(us.pid()), resident_mib(them.pid()), "0.5");
+}
+
+/// Sleeping processes, which end when this is dropped.
+struct Crowd(Vec<Child>);
+
+impl Drop for Crowd {
+    fn drop(&mut self) {
+        for process in &mut self.0 {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+}
+
+fn in_a_crowd() {
+    let _crowd = Crowd((0..10_000).map(|_| Command::new("sleep").arg("1800").spawn().unwrap()).collect());
+    println!("With 10,000 other processes:");
+    let pool = Pool::running(NEW, "");
+    pool.folder("home");
+    on_a_busy_schedd(&pool);
+    println!("The same with a slow spool:");
+    let pool = Pool::prepare(NEW).slow("spool", SLOW_DISK).start("");
+    pool.folder("home");
+    on_a_busy_schedd(&pool);
 }
 
 fn on_the_schedd() {
@@ -155,8 +183,13 @@ fn over_a_day() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 4] =
-        [("top", beside_condor_top), ("schedd", on_the_schedd), ("queue", by_queue_size), ("day", over_a_day)];
+    let parts: [(&str, fn()); 5] = [
+        ("top", beside_condor_top),
+        ("crowd", in_a_crowd),
+        ("schedd", on_the_schedd),
+        ("queue", by_queue_size),
+        ("day", over_a_day),
+    ];
     let only = std::env::var("ONLY").ok();
     for (_, part) in parts.into_iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only.contains(name))) {
         part();

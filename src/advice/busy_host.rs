@@ -79,8 +79,8 @@ fn disk(evidence: &Evidence, cause: Cause, severity: Severity) -> Option<Diagnos
     }
     let action = format!("Ask {} to stop {}, or to use another disk", neighbour.user, neighbour.name);
     let finding = with_pressure(finding, evidence, &metric::IO_PRESSURE, "I/O");
-    // The shadows' transfers are the pool's own work, and will go on.
-    let comes_first = neighbour.name != "condor_shadow";
+    // HTCondor's own I/O is mostly file transfers, which will go on.
+    let comes_first = neighbours::is_foreign(neighbour);
     let action = if comes_first { action } else { "Lower MAX_CONCURRENT_UPLOADS and _DOWNLOADS".to_owned() };
     Some(Diagnosis { comes_first, ..Diagnosis::of(cause, finding) }.remedies([Remedy::advice(action)]))
 }
@@ -96,11 +96,11 @@ fn cores(evidence: &Evidence, hold: Hold) -> Diagnosis {
         let sentence = format!("Its cgroup may use only {} of a core.", percent(limit));
         finding = finding.because(sentence).figure("cpu_limit", limit);
         "Raise the CPU quota of HTCondor's cgroup, which is CPUQuota= in a systemd unit".to_owned()
-    } else if let Some(first) = busy.first() {
+    } else if let Some(first) = busy.first().filter(|first| neighbours::is_foreign(first)) {
         finding = finding.about(subject(first)).figure("cores", first.cores);
         format!("Ask {} to run {} on another host, or run `renice 19 {}`", first.user, first.name, first.pid)
     } else {
-        "Look in `top` for many short-lived processes and for stolen time, or give this host more cores".to_owned()
+        "Give this host more cores, and look in `top` for short-lived processes and for stolen time".to_owned()
     };
     let finding = with_pressure(finding, evidence, &metric::CPU_PRESSURE, "a core");
     Diagnosis::of(hold.cause, finding).remedies([Remedy::advice(action)])

@@ -10,20 +10,26 @@ use crate::{
 const HEAVY_IO: f64 = 2.0 * MIB as f64;
 /// A disk that is busy less than this has time for the schedd as well.
 const BUSY_DISK: f64 = 0.3;
-const NOTABLE_CORES: f64 = 0.3;
-/// Their load is the schedd's own load, seen from the other side.
-const CLIENTS: [&str; 6] = ["condor_schedd", "condor_q", "condor_submit", "condor_qedit", "condor_rm", "condor_status"];
+const NOTABLE_CORES: f64 = 0.5;
 
 fn all(metrics: &Metrics) -> impl Iterator<Item = &Neighbour> {
     metrics.survey.iter().flat_map(|survey| &survey.processes)
 }
 
-/// The busiest first.
+/// HTCondor's own daemons and tools are the schedd's own load, seen from the other side.
+pub fn is_foreign(neighbour: &Neighbour) -> bool {
+    !neighbour.name.starts_with("condor_") || neighbour.name == "condor_dagman"
+}
+
+/// Foreign ones first, and then the busiest.
 pub fn on_the_cores(metrics: &Metrics) -> Vec<&Neighbour> {
-    let mut busy: Vec<&Neighbour> =
-        all(metrics).filter(|other| other.cores >= NOTABLE_CORES && !CLIENTS.contains(&other.name.as_str())).collect();
-    busy.sort_by(|one, other| other.cores.total_cmp(&one.cores));
+    let mut busy: Vec<&Neighbour> = all(metrics).filter(|other| other.cores >= NOTABLE_CORES).collect();
+    busy.sort_by(|one, other| is_foreign(other).cmp(&is_foreign(one)).then(other.cores.total_cmp(&one.cores)));
     busy
+}
+
+pub fn explain_waits_for_a_core(metrics: &Metrics) -> bool {
+    has_quota(metrics) || on_the_cores(metrics).into_iter().any(is_foreign)
 }
 
 pub fn has_quota(metrics: &Metrics) -> bool {

@@ -180,7 +180,7 @@ impl Verdict {
             return;
         }
         let is_wait = |cause: Cause| !cause.is_work() && !matches!(cause, Cause::Idle | Cause::WaitingForCore);
-        if budget.total(is_wait) >= MOSTLY_WAITING && !metrics.is_remote {
+        if budget.total(is_wait) >= MOSTLY_WAITING.max(thresholds.sync_share) && !metrics.is_remote {
             let cause = largest(metrics, is_wait);
             self.add(cause, budget.share(cause));
         }
@@ -213,9 +213,7 @@ fn threshold(cause: Cause, metrics: &Metrics, thresholds: &Thresholds) -> Option
             HOLDS_BACK_IF_QUICK
         }
         // The schedd's own clients compete with it for the cores.
-        Cause::WaitingForCore if neighbours::on_the_cores(metrics).is_empty() && !neighbours::has_quota(metrics) => {
-            MOSTLY_WAITING
-        }
+        Cause::WaitingForCore if !neighbours::explain_waits_for_a_core(metrics) => MOSTLY_WAITING,
         Cause::ProcdAndForks => HOLDS_BACK_IF_USUAL,
         Cause::Unexplained if metrics.budget.basis == Basis::Sampled => HOLDS_BACK_IF_USUAL,
         _ => HOLDS_BACK,

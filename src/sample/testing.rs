@@ -27,8 +27,6 @@ pub struct Load {
     pub queued: f64,
     pub dns: f64,
     pub places: Vec<Place>,
-    /// More waits, with their shares.
-    pub detailed_waits: Vec<(Wait, f64)>,
     pub stall: Stall,
     /// Name, calls and share.
     pub handlers: Vec<(&'static str, f64, f64)>,
@@ -70,8 +68,8 @@ impl Load {
             ..Counters::default()
         };
         let waits = self.waits.as_ref().map(|waits| {
-            let mut spent = self.detailed_waits.clone();
-            spent.extend(waits.iter().map(|(class, call, share)| (Wait::new(*class, call), *share)));
+            let mut spent: Vec<(Wait, f64)> =
+                waits.iter().map(|(class, call, share)| (Wait::new(*class, call), *share)).collect();
             let busy: f64 = spent.iter().map(|(_, share)| share).sum();
             // The rest of the duty cycle is work.
             let work = (self.duty - busy - self.dns).max(0.0);

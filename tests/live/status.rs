@@ -140,7 +140,10 @@ fn the_hit_ratio_matches_strace() {
                 (ours - theirs).abs() <= 0.05 && expected.contains(&ours),
                 "limit {limit}: ours {ours}, strace {theirs}"
             );
-            assert_eq!(status["metrics"]["log_cache_hit_ratio"]["quality"], "estimated");
+            assert_eq!(
+                status["metrics"]["log_cache_hit_ratio"]["quality"],
+                if limit == 0 { "measured" } else { "estimated" }
+            );
             assert!(metric(&status, "job_log_open_rate") > 0.0 || limit == 100);
             if job == ten_logs {
                 assert_eq!(metric(&status, "job_logs_in_use"), 10.0);

@@ -84,8 +84,8 @@ fn a_client_that_holds_the_schedd_is_named(release: &'static str) {
         let program = pool.write(&format!("programs/{number}"), "#!/bin/sh\n");
         fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
     }
-    let job: String = (0..10).map(|number| format!("executable = ../programs/{number}\nqueue\n")).collect();
-    let advice = pool.under_submits(&job, || pool.advise("3"));
+    let job = "executable = ../programs/$(Process)\nqueue 10";
+    let advice = pool.under_submits(job, || pool.advise("3"));
     assert_eq!(advice["bottleneck"], "clients", "{advice:#}");
     let subject = &finding(&advice, "slow-client")["subject"];
     assert_eq!(subject["user"], "games");

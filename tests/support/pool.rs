@@ -395,9 +395,13 @@ impl Pool {
 
     pub fn try_submit_as(&self, account: &str, description: &str) -> bool {
         let mut submit = self.as_account(account, "condor_submit");
-        let mut child = submit.args(["-terse", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        submit.args(["-terse", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut child = submit.spawn().unwrap();
         writeln!(child.stdin.take().unwrap(), "executable = /bin/true\nhold = true\n{description}").unwrap();
-        child.wait().unwrap().success()
+        let output = child.wait_with_output().unwrap();
+        // So it is shown only if the test fails.
+        eprint!("{}", String::from_utf8_lossy(&output.stderr));
+        output.status.success()
     }
 
     pub fn submit(&self, description: &str) {

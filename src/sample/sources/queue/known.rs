@@ -128,11 +128,11 @@ impl KnownQueue {
         logs.into_iter().map(describe).collect()
     }
 
-    pub(super) fn last_commit_traffic(&self, has_cache: bool) -> Traffic {
+    /// Of the part that is still to be written. A cache that is large enough has its logs open by then.
+    pub(super) fn last_commit_traffic(&self, cache_limit: usize) -> Traffic {
         let Some(last) = self.recent_commits.back() else { return Traffic::default() };
-        let has_few_logs = last.logs.len() < LOGS_PER_COMMIT;
-        let opens = if has_cache && has_few_logs { last.logs.len() as u64 } else { last.events };
-        Traffic { opens, writes: last.events }
+        let fits_the_cache = last.logs.len() < cache_limit.min(LOGS_PER_COMMIT);
+        Traffic { opens: if fits_the_cache { 0 } else { last.events }, writes: last.events }
     }
 
     pub fn is_job_log(&self, real_path: &str) -> bool {

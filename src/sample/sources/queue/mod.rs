@@ -186,7 +186,7 @@ impl QueueLog {
             activity.edits = Some(0);
             known.jobs.now = Some(now);
             known.dag_submits.clear();
-            let cache_limit = context.settings.number("USERLOG_FILE_CACHE_MAX").unwrap_or(0.0) as usize;
+            let cache_limit = cache_limit(context);
             unread.lines(|line, offset| {
                 if let Some(commit) = known.take(line, offset) {
                     self.count(&commit, cache_limit, known, &mut activity);
@@ -228,8 +228,7 @@ impl QueueLog {
             activity.traffic = self.cache.take_done(is_busy, calls_made);
             self.cache.drop_closed(open_logs.as_ref());
         } else {
-            let has_cache = context.settings.number("USERLOG_FILE_CACHE_MAX").is_some_and(|limit| limit > 0.0);
-            let under_way = if is_busy { known.last_commit_traffic(has_cache) } else { Traffic::default() };
+            let under_way = if is_busy { known.last_commit_traffic(cache_limit(context)) } else { Traffic::default() };
             self.cache = LogCache::holding(open_logs.iter().flatten().cloned(), under_way);
         }
         self.write_calls = write_calls;
@@ -246,6 +245,10 @@ impl QueueLog {
         };
         Some(paths.filter(|path| is_job_log(path)).map(Arc::from).collect())
     }
+}
+
+fn cache_limit(context: &Context) -> usize {
+    context.settings.number("USERLOG_FILE_CACHE_MAX").unwrap_or(0.0) as usize
 }
 
 fn creation_time(file: &Path) -> Option<f64> {

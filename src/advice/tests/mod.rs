@@ -1,3 +1,5 @@
+mod verdicts;
+
 use super::*;
 use crate::{
     condor::Timed,
@@ -72,6 +74,16 @@ fn a_disk_that_nobody_offered_must_be_known_to_be_faster() {
         .len()
     };
     assert_eq!([spare(Some(200)), spare(Some(9000)), spare(None)], [1, 0, 0]);
+    assert_eq!(spare(Some(0)), 0, "requests that were not timed are not fast");
+}
+
+#[test]
+fn another_volume_of_the_same_physical_disk_is_no_better() {
+    let on_sda = |place| Place { disk: Some(Disk { drives: vec!["sda".to_owned()], ..Disk::default() }), ..place };
+    let places = vec![place(Class::QueueLog, "/srv/job_queue.log", "xfs"), place(Class::Other, "/data/q", "xfs")];
+    let advice = advise(NEW, "", &slow_queue(places.into_iter().map(on_sda).collect()), Risk::None);
+    assert_eq!(recommended(&advice), [""; 0]);
+    assert!(said(&advice).contains("same physical disk, sda"));
 }
 
 #[test]
