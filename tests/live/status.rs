@@ -194,7 +194,7 @@ fn opens_match_strace_for_factories_holds_and_removals(release: &'static str) {
         };
         let factories = || {
             for _ in 0..12 {
-                pool.submit("log = $(Cluster).joblog\nmax_materialize = 100\nqueue 20");
+                pool.submit("hold = false\nlog = $(Cluster).joblog\nmax_materialize = 100\nqueue 20");
             }
             wait_until("the jobs to be made", || logged("Job submitted") == 240);
         };
@@ -204,8 +204,8 @@ fn opens_match_strace_for_factories_holds_and_removals(release: &'static str) {
         };
         let steps: [(&str, &dyn Fn()); 4] = [
             ("factories", &factories),
-            ("releases", &|| act("condor_release", "Job was released")),
             ("holds", &|| act("condor_hold", "Job was held")),
+            ("releases", &|| act("condor_release", "Job was released")),
             ("removals", &|| act("condor_rm", "Job was aborted")),
         ];
         for (what, work) in steps {
