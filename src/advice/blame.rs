@@ -75,8 +75,35 @@ impl<'a> Blame<'a> {
         self.metrics.nfs.iter().find(|nfs| nfs.mount == point)
     }
 
-    /// Its mount does not answer at all, so no tuning will help.
-    pub fn is_hung(&self) -> bool {
+    /// What to do, if it waits for a lock or for storage that does not answer at all.
+    pub fn way_to_unblock(&self) -> Option<String> {
+        if !self.hold.cause.is_file() {
+            return None;
+        }
+        let is_motionless = self.metrics.motionless_for >= HUNG_AFTER && self.holds_the_longest();
+        if self.share_in(|call| call == "lock") > self.hold.share / 2.0 {
+            let file = self.file()?;
+            return match self.subject() {
+                Subject { user: Some(user), process: Some(program), pid: Some(pid), .. } => {
+                    Some(format!("Ask {user} why their {program} (pid {pid}) holds a lock on {file}, or end it"))
+                }
+                _ if is_motionless => Some(format!("Find what holds a lock on {file}, which may be on another host")),
+                _ => None,
+            };
+        }
+        if !is_motionless && !self.is_mount_hung() {
+            return None;
+        }
+        let is_local = self.mount().is_some_and(|mount| !mount.has_a_server());
+        Some(self.check_the_mount() + if is_local { ", and that no snapshot has left it frozen" } else { "" })
+    }
+
+    /// The stall that goes on now is this cause's.
+    fn holds_the_longest(&self) -> bool {
+        self.hold.stall.is_some_and(|stall| stall >= self.metrics.motionless_for - 1.0)
+    }
+
+    fn is_mount_hung(&self) -> bool {
         let is_ours = |mount: &Mount| Some(mount) == self.mount();
         let is_hung = |storage: &Storage| {
             storage.hung_for >= Some(HUNG_AFTER.min(self.metrics.window / 2.0))
@@ -104,6 +131,10 @@ impl<'a> Blame<'a> {
         let user = self.sole(|wait| wait.owner.as_deref());
         let peer = self.sole(|wait| wait.peer.as_deref());
         let activity = match (self.hold.cause, user, peer) {
+            (cause, Some(user), Some(program)) if cause.is_file() => {
+                format!("waiting for a lock that {user}'s {program} holds")
+            }
+            (Cause::ProcdAndForks, _, Some(program)) => format!("waiting for its child {program}"),
             (Cause::JobLogs, Some(user), _) => format!("waiting for {user}'s job logs"),
             (Cause::UserFiles, Some(user), _) => format!("waiting for {user}'s files"),
             (Cause::Clients, Some(user), program) => format!("waiting for {user}'s {}", program.unwrap_or("clients")),
@@ -139,7 +170,7 @@ impl<'a> Blame<'a> {
         if self.mounts().len() > 1 {
             sentences.extend(list("By mount", &self.mounts()));
         }
-        sentences.extend(list("By peer", &self.largest(|wait| wait.peer.as_deref())));
+        sentences.extend(list("By program or peer", &self.largest(|wait| wait.peer.as_deref())));
         if self.waits.iter().any(|entry| !matches!(entry.wait.class, Class::Network | Class::Cpu)) {
             sentences.extend(list("By call", &self.largest(|wait| Some(&wait.call))));
         }

@@ -31,9 +31,6 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         .figure("events", evidence.current(&metric::JOB_LOG_EVENT_RATE))
         .figure("logs_in_use", evidence.current(&metric::JOB_LOGS_IN_USE));
     let diagnosis = Diagnosis::of(Cause::JobLogs, finding);
-    if blame.is_hung() {
-        return vec![diagnosis.remedies([Remedy::advice(blame.check_the_mount())])];
-    }
     let figure = |metric| evidence.metrics.readings.figure(metric);
     let traffic = format!(
         "Opens: {}. Events: {}. Logs in use: {}.",

@@ -26,6 +26,7 @@ mod scope;
 mod silent;
 mod slow_tool;
 mod storms;
+mod stuck_daemons;
 mod syncs_per_job;
 #[cfg(test)]
 mod tests;
@@ -53,7 +54,7 @@ use crate::{
 
 type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
 
-const RULES: [Rule; 22] = [
+const RULES: [Rule; 23] = [
     (&busy_host::ABOUT, busy_host::diagnose),
     (&queue_syncs::ABOUT, queue_syncs::diagnose),
     (&job_logs::ABOUT, job_logs::diagnose),
@@ -73,6 +74,7 @@ const RULES: [Rule; 22] = [
     (&dagman::ABOUT, dagman::diagnose),
     (&caches::ABOUT, caches::diagnose),
     (&silent::ABOUT, silent::diagnose),
+    (&stuck_daemons::ABOUT, stuck_daemons::diagnose),
     (&crashes::ABOUT, crashes::diagnose),
     (&elsewhere::ABOUT, elsewhere::diagnose),
     (&little_load::ABOUT, little_load::diagnose),
@@ -147,6 +149,10 @@ impl<'a> Evidence<'a> {
         let mut decided = HashSet::new();
         let mut findings = Vec::new();
         for mut diagnosis in diagnoses {
+            // No knob helps against a wait that does not end.
+            if let Some(action) = diagnosis.cause.and_then(|cause| self.blame(cause)?.way_to_unblock()) {
+                diagnosis.remedies = vec![Remedy::advice(action)];
+            }
             if !diagnosis.comes_first && diagnosis.cause.is_some_and(|cause| postponed.contains(&cause)) {
                 diagnosis.finding.alternatives.append(&mut diagnosis.remedies);
                 diagnosis.remedies.push(Remedy::advice("Deal with the process that keeps the disk busy first"));

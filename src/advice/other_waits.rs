@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Diagnosis, Evidence, blame::Blame, gain, verdict::Hold};
+use super::{Diagnosis, Evidence, blame::Blame, gain, overload, verdict::Hold};
 use crate::{
     finding::{About, Finding, Remedy, Severity},
     metrics::{Basis, Storage},
@@ -30,7 +30,7 @@ const SLOW_DNS: About = About {
 const SLOW_HELPERS: About = About {
     name: "slow-helpers",
     text: "The schedd waits for the procd, or for children that it forks, for 25% or more of its time, or 1 s in one \
-           stall. Each shadow and each local job costs one such wait.",
+           stall. Each shadow and each local job costs one such wait. A program that it waits long for is named.",
 };
 const LONG_STALL: About = About {
     name: "long-stall",
@@ -64,13 +64,9 @@ pub fn diagnose(evidence: &Evidence, hold: Hold) -> Diagnosis {
                           job starts, so run fewer local-universe jobs here";
             (&SLOW_HELPERS, action.to_owned())
         }
-        Cause::ProcdAndForks => {
-            let action = "Check the storage of HTCondor's programs and of local jobs' executables and folders, which \
-                          a child reads before the schedd goes on";
-            (&SLOW_HELPERS, action.to_owned())
-        }
+        Cause::ProcdAndForks => (&SLOW_HELPERS, speed_up_the_child(&blame)),
         Cause::Stopped => (&LONG_STALL, "Find what stops the schedd, such as a debugger or `kill -STOP`".to_owned()),
-        Cause::CpuSubmits => (&LONG_STALL, "Ask users to set `max_materialize` in large submits".to_owned()),
+        Cause::CpuSubmits => (&LONG_STALL, overload::cheapen_submits(evidence)),
         Cause::CpuCompaction => (&LONG_STALL, "Raise QUEUE_CLEAN_INTERVAL, or keep fewer jobs queued".to_owned()),
         Cause::CpuEdits
         | Cause::CpuQueries
@@ -90,7 +86,7 @@ pub fn diagnose(evidence: &Evidence, hold: Hold) -> Diagnosis {
 }
 
 fn move_or_check(blame: &Blame, knob: &str) -> String {
-    if blame.is_hung() || blame.mount().is_some_and(|mount| !mount.has_a_server()) {
+    if blame.mount().is_some_and(|mount| !mount.has_a_server()) {
         return format!("{}, or put {knob} on a faster local disk", blame.check_the_mount());
     }
     format!("Put {knob} on a local disk")
@@ -120,6 +116,16 @@ fn speed_up_the_client(blame: &Blame) -> String {
         }
         (None, _, Some(address)) => format!("Check the host {address}, and the network to it"),
         (None, _, None) => "Watch for longer, so that the client can be caught and named".to_owned(),
+    }
+}
+
+fn speed_up_the_child(blame: &Blame) -> String {
+    // A child that has yet to start its program still has the schedd's name.
+    match blame.subject().process.filter(|program| program != "condor_schedd") {
+        Some(program) => format!("Make {program} end sooner, or take it out of the config: the schedd waits for it"),
+        None => "Check the storage of HTCondor's programs and of local jobs' executables and folders, which a child \
+                 reads before the schedd goes on"
+            .to_owned(),
     }
 }
 

@@ -3,7 +3,7 @@ use crate::{
     finding::{About, Finding, Remedy, Severity},
     metrics::catalogue as metric,
     sample::Cause,
-    units::percent,
+    units::{percent, seconds},
 };
 
 pub const ABOUT: About = About {
@@ -12,6 +12,9 @@ pub const ABOUT: About = About {
            than half of that. The finding gives the largest parts of the time budget, and the busiest handlers and \
            users. No fsync knob will cure it.",
 };
+
+/// CPU seconds. Even a job that is submitted on its own takes a few milliseconds.
+const COSTLY_JOB: f64 = 0.03;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     if !evidence.verdict.is_overloaded {
@@ -34,10 +37,23 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let handlers = evidence.metrics.handlers.as_ref().ok().and_then(|handlers| busiest("handlers", handlers));
     let cause = evidence.verdict.holds.iter().map(|hold| hold.cause).find(|cause| cause.is_cpu());
     let action = match cause {
-        Some(Cause::CpuSubmits) => "Ask users to set `max_materialize` in large submits, or add a schedd",
-        Some(Cause::CpuRunningJobs) => "Ask users to run fewer and longer jobs, or add a schedd",
-        _ => "Slow down what drives that work, or spread the jobs over more schedds",
+        Some(Cause::CpuSubmits) => cheapen_submits(evidence),
+        Some(Cause::CpuRunningJobs) => "Ask users to run fewer and longer jobs, or add a schedd".to_owned(),
+        _ => "Slow down what drives that work, or spread the jobs over more schedds".to_owned(),
     };
     let diagnosis = Diagnosis { cause, ..Diagnosis::new(finding) };
     vec![diagnosis.because(handlers).because(evidence.busiest_users()).remedies([Remedy::advice(action)])]
+}
+
+/// Either there are many jobs, or each costs too much.
+pub fn cheapen_submits(evidence: &Evidence) -> String {
+    let jobs = evidence.current(&metric::SUBMIT_RATE).filter(|jobs| *jobs > 0.0);
+    match jobs.map(|jobs| evidence.metrics.budget.share(Cause::CpuSubmits) / jobs) {
+        Some(each) if each >= COSTLY_JOB => format!(
+            "Each new job costs {} of CPU. Look for a costly expression in SUBMIT_REQUIREMENT_*, JOB_TRANSFORM_* or \
+             the jobs themselves",
+            seconds(each)
+        ),
+        _ => "Ask users to set `max_materialize` in large submits, or add a schedd".to_owned(),
+    }
 }

@@ -127,9 +127,6 @@ impl Syncs {
                 current.volume.mount.label()
             ));
         }
-        if let Some(blame) = blame.filter(|blame| blame.is_hung()) {
-            remedies = vec![Remedy::advice(blame.check_the_mount())];
-        }
         Diagnosis::of(Cause::QueueLog, finding.figure("latency", self.latency))
             .because(places.rejected)
             .remedies(remedies)

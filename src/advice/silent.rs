@@ -1,6 +1,7 @@
 use super::{
     Diagnosis, Evidence,
     blame::{self, Blame, HUNG_AFTER},
+    stuck_daemons,
 };
 use crate::{
     finding::{About, Finding, Remedy, Severity, Subject},
@@ -39,30 +40,33 @@ fn remote(evidence: &Evidence) -> Diagnosis {
 
 fn silent(evidence: &Evidence) -> Diagnosis {
     let schedd = &evidence.metrics.schedd;
-    if matches!(schedd.process_state, Some('T' | 't')) {
-        let action = format!("Detach the debugger, or run `kill -CONT {}`", schedd.pid.unwrap_or_default());
+    if schedd.is_stopped() {
+        let action = if schedd.is_frozen {
+            "Thaw its cgroup, as with `systemctl thaw condor`, or unpause its container".to_owned()
+        } else {
+            format!("Detach the debugger, or run `kill -CONT {}`", schedd.pid.unwrap_or_default())
+        };
         let finding = critical("The schedd's process is stopped", evidence);
         return Diagnosis::of(Cause::Stopped, finding).remedies([Remedy::advice(action)]);
     }
     let Some(hold) = evidence.verdict.holds.first().filter(|hold| hold.cause != Cause::Unexplained) else {
-        let action = match &evidence.metrics.waits {
-            Ok(_) => {
-                "The schedd is not busy, so our question may not reach it. Try `condor_q -totals`, and read the end \
-                      of SchedLog and SharedPortLog"
+        let action = match (evidence.metrics.stuck_daemons.first(), &evidence.metrics.waits) {
+            (Some(daemon), _) => stuck_daemons::action(daemon),
+            (None, Ok(_)) => "The schedd is not busy, so our question may not reach it. Try `condor_q -totals`, and \
+                              read the end of SchedLog and SharedPortLog"
+                .to_owned(),
+            (None, Err(_)) => {
+                "Run as root, to see what the schedd waits for. Restarting it would not remove that cause".to_owned()
             }
-            Err(_) => "Run as root, to see what the schedd waits for. Restarting it would not remove that cause",
         };
         return Diagnosis::new(critical("The schedd does not answer", evidence)).remedies([Remedy::advice(action)]);
     };
     let blame = Blame::of(*hold, evidence.metrics);
     let summary = format!("The schedd does not answer: it is {}", blame.activity());
     let mut finding = critical(summary, evidence).about(blame.subject()).figure("stall", hold.stall);
-    let mut action = "Follow the advice for that cause below".to_owned();
+    let action = blame.way_to_unblock().unwrap_or_else(|| "Follow the advice for that cause below".to_owned());
     if let (Some(file), Some(mount)) = (blame.file(), blame.mount()) {
         finding = finding.because(format!("It is held up by {file}, on {}.", mount.label()));
-        if blame.is_hung() {
-            action = blame.check_the_mount();
-        }
     }
     Diagnosis::new(finding).remedies([Remedy::advice(format!("{action}. Restarting the schedd will not help"))])
 }

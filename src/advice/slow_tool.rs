@@ -1,4 +1,4 @@
-use super::{Diagnosis, Evidence};
+use super::{Bottleneck, Diagnosis, Evidence};
 use crate::{
     finding::{About, Finding, Remedy, Severity},
     knob::Risk,
@@ -20,8 +20,8 @@ const MANY_SUBMITS: f64 = 5.0;
 const HUGE_CLUSTER: f64 = 5000.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    // Where something holds the schedd back, that is what submitters wait for.
-    let has_time = |duty: &f64| *duty < 0.5 && evidence.verdict.holds.is_empty();
+    // Where something holds the schedd back, or it does not answer, that is what submitters wait for.
+    let has_time = |duty: &f64| *duty < 0.5 && evidence.verdict.bottleneck == Bottleneck::None;
     let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(has_time) else { return Vec::new() };
     let (jobs, submits) =
         (evidence.current(&metric::SUBMIT_RATE).unwrap_or(0.0), evidence.metrics.submits.unwrap_or(0.0));

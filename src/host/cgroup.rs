@@ -1,15 +1,31 @@
-//! The CPU quota of a process's cgroup, in either version of the hierarchy.
+//! What a process's cgroup does to it, in either version of the hierarchy. `membership` is `/proc/PID/cgroup`.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-/// In cores: the tightest quota on the cgroup and those above it. `membership` is `/proc/PID/cgroup`.
-pub fn cpu_quota(root: &Path, membership: &str) -> Option<f64> {
-    let groups = membership.lines().filter_map(|line| {
+pub const ROOT: &str = "/sys/fs/cgroup";
+
+fn groups(root: &Path, membership: &str, controller: &str) -> impl Iterator<Item = PathBuf> {
+    membership.lines().filter_map(move |line| {
         let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
-        let has_cpu = controllers.is_empty() || controllers.split(',').any(|controller| controller == "cpu");
-        has_cpu.then(|| root.join(controllers).join(path.trim_start_matches('/')))
-    });
-    let quotas = groups.filter_map(|group| {
+        let has_it = controllers.is_empty() || controllers.split(',').any(|listed| listed == controller);
+        has_it.then(|| root.join(controllers).join(path.trim_start_matches('/')))
+    })
+}
+
+/// As by `systemctl freeze` or `docker pause`. The process then looks as if it were only asleep.
+pub fn is_frozen(root: &Path, membership: &str) -> bool {
+    groups(root, membership, "freezer").any(|group| {
+        let says = |file, line| fs::read_to_string(group.join(file)).is_ok_and(|text| text.contains(line));
+        says("cgroup.events", "frozen 1") || says("freezer.state", "FROZEN")
+    })
+}
+
+/// In cores: the tightest quota on the cgroup and those above it.
+pub fn cpu_quota(root: &Path, membership: &str) -> Option<f64> {
+    let quotas = groups(root, membership, "cpu").filter_map(|group| {
         group.ancestors().take_while(|folder| folder.starts_with(root)).filter_map(quota_of).reduce(f64::min)
     });
     quotas.reduce(f64::min)

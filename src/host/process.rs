@@ -30,6 +30,11 @@ pub struct Usage {
     pub identity: Identity,
     /// As `ps` shows it: `D` is waiting on a device, and `T` is stopped.
     pub state: char,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_frozen: bool,
+    /// How often it has been given a core. Not every kernel counts this.
+    #[serde(default)]
+    pub wakeups: Option<u64>,
     pub cpu_seconds: f64,
     /// Ready to run, but without a core. Not every kernel counts this.
     #[serde(default)]
@@ -77,9 +82,17 @@ impl Identity {
         Some(stat_of(self.pid)?.state)
     }
 
-    /// By a signal or a debugger.
+    /// By a signal, a debugger or its cgroup.
     pub fn is_stopped(self) -> bool {
-        matches!(self.state(), Some('T' | 't'))
+        matches!(self.state(), Some('T' | 't')) || self.is_frozen()
+    }
+
+    fn is_frozen(self) -> bool {
+        cgroup::is_frozen(Path::new(cgroup::ROOT), &self.cgroups())
+    }
+
+    fn cgroups(self) -> String {
+        fs::read_to_string(self.proc_file("cgroup")).unwrap_or_default()
     }
 
     pub fn parent(self) -> Option<Self> {
@@ -212,20 +225,20 @@ impl Identity {
             LimitValue::Value(limit) => Some(limit),
             LimitValue::Unlimited => None,
         });
+        let scheduling = self.scheduling();
         Some(Usage {
             identity: self,
             state: details.stat().ok()?.state,
+            is_frozen: self.is_frozen(),
+            wakeups: scheduling.as_ref().map(|stat| stat.pcount),
             cpu_seconds: overview.accumulated_cpu_time() as f64 / 1000.0,
-            core_wait_seconds: self.scheduling().map(|stat| stat.run_delay as f64 / 1e9),
+            core_wait_seconds: scheduling.map(|stat| stat.run_delay as f64 / 1e9),
             resident_bytes: overview.memory(),
             memory_limit: overview
                 .cgroup_limits()
                 .map_or(u64::MAX, |limits| limits.total_memory)
                 .min(system.total_memory()),
-            cpu_quota: cgroup::cpu_quota(
-                Path::new("/sys/fs/cgroup"),
-                &fs::read_to_string(self.proc_file("cgroup")).unwrap_or_default(),
-            ),
+            cpu_quota: cgroup::cpu_quota(Path::new(cgroup::ROOT), &self.cgroups()),
             descriptor_limit,
             descriptors,
             // sysinfo gives zero for I/O that it may not read.

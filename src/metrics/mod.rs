@@ -39,7 +39,7 @@ use crate::{
     host::Fact,
     probe::submit::SubmitProbe,
     release::Release,
-    sample::{Exits, JobLog, LogError, Notice, State},
+    sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, State},
 };
 
 const NEEDS_TWO_SAMPLES: &str = "waiting for a second sample";
@@ -53,9 +53,17 @@ pub struct Schedd {
     pub pid: Option<i32>,
     /// As `ps` shows it.
     pub process_state: Option<char>,
+    /// By its cgroup.
+    pub is_frozen: bool,
     pub uptime: Option<f64>,
     /// While it is down, or has lately crashed.
     pub exits: Option<Exits>,
+}
+
+impl Schedd {
+    pub fn is_stopped(&self) -> bool {
+        self.is_frozen || matches!(self.process_state, Some('T' | 't'))
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -78,6 +86,10 @@ pub struct Metrics {
     pub budget: Budget,
     pub waits: Fact<WaitShares>,
     pub longest_stall: Option<Stall>,
+    /// Seconds up to now in which the schedd has not run at all.
+    pub motionless_for: f64,
+    /// The master's other daemons that have not run for some seconds, and are not just idle.
+    pub stuck_daemons: Vec<HaltedDaemon>,
     pub work: Work,
     /// The real runs of `condor_submit` and of `condor_q`, by user.
     pub submit_runs: Fact<Vec<UserRuns>>,

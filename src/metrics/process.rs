@@ -1,7 +1,13 @@
-//! What the schedd's process uses.
+//! What the schedd's process uses, and whether it and its fellow daemons run at all.
 
 use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric, reading::ratio, window::Window};
-use crate::host::{Fact, process::Usage};
+use crate::{
+    host::{Fact, process::Usage},
+    sample::{HaltedDaemon, Sample},
+};
+
+/// Seconds. One slow sync can take less.
+const STUCK_AFTER: f64 = 2.5;
 
 pub fn fill(readings: &mut Readings, window: &Window) {
     let now = |gauge: fn(&Usage) -> Fact<f64>| gauge(window.latest.process.as_ref().map_err(Clone::clone)?);
@@ -26,4 +32,22 @@ pub fn fill(readings: &mut Readings, window: &Window) {
     ] {
         readings.set(metric, Reading::measured(figure, "/proc"));
     }
+}
+
+/// Seconds up to the latest sample for which `holds` was true of each.
+fn lasted(window: &Window, holds: impl Fn(&Sample) -> bool) -> f64 {
+    let since = window.samples.iter().rev().take_while(|sample| holds(sample)).last();
+    since.map_or(0.0, |since| window.latest.time - since.time)
+}
+
+pub fn motionless_for(window: &Window) -> f64 {
+    let wakeups = |sample: &Sample| sample.process.as_ref().ok()?.wakeups;
+    let Some(now) = wakeups(window.latest) else { return 0.0 };
+    lasted(window, |sample| wakeups(sample) == Some(now))
+}
+
+pub fn stuck_daemons(window: &Window) -> Vec<HaltedDaemon> {
+    let mut daemons = window.latest.halted_daemons.clone();
+    daemons.retain(|daemon| lasted(window, |sample| sample.halted_daemons.contains(daemon)) >= STUCK_AFTER);
+    daemons
 }

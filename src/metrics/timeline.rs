@@ -121,7 +121,7 @@ impl Timeline {
             work: &work,
             hidden_busy: counted_window.and_then(|seen| hidden_busy(&readings, &seen, counted_seconds)).unwrap_or(0.0),
             syncs_only_the_queue,
-            is_stopped: matches!(schedd.process_state, Some('T' | 't')),
+            is_stopped: schedd.is_stopped(),
         });
         if budget.basis == budget::Basis::Sampled && readings.current(&metric::DUTY_CYCLE).is_none() {
             readings.set(&metric::DUTY_CYCLE, Reading::estimated(Ok(budget.busy()), "/proc/PID/syscall, sampled"));
@@ -137,6 +137,8 @@ impl Timeline {
             budget,
             waits,
             longest_stall,
+            motionless_for: process::motionless_for(&window),
+            stuck_daemons: process::stuck_daemons(&window),
             work,
             submit_runs: tool_runs::by_user(&window, Tool::Submit),
             query_runs: tool_runs::by_user(&window, Tool::Query),
@@ -178,6 +180,7 @@ impl Timeline {
             version: counters.and_then(|counters| counters.release).or(Some(settings.release)),
             pid: process.map(|process| process.identity.pid),
             process_state: process.map(|process| process.state),
+            is_frozen: process.is_some_and(|process| process.is_frozen),
             uptime: started.map(|started| latest.time - started),
             exits: latest.exits.clone(),
         }

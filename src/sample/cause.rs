@@ -112,7 +112,7 @@ impl Cause {
             Self::CpuOther => "on CPU for other work",
             Self::WaitingForCore => "waiting for a free core",
             Self::WaitingForMemory => "waiting for memory",
-            Self::Stopped => "stopped by a signal or a debugger",
+            Self::Stopped => "stopped or frozen",
             Self::Idle => "idle",
             Self::Unexplained => "on something that cannot be seen",
         }

@@ -24,6 +24,7 @@ pub use sources::{
     exits::Exits,
     neighbours::Neighbour,
     nfs::NfsActivity,
+    other_daemons::HaltedDaemon,
     pressure::Pressure,
     queue::{JobLog, QueueActivity},
     storage::Place,
@@ -54,6 +55,8 @@ pub struct Sample {
     /// Only if new since the sample before.
     pub counters: Option<Counters>,
     pub process: Fact<Usage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub halted_daemons: Vec<HaltedDaemon>,
     pub waits: Fact<Waits>,
     pub places: Vec<Place>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -96,6 +99,7 @@ impl Sample {
             trouble: None,
             counters: None,
             process: Err(absent()),
+            halted_daemons: Vec::new(),
             waits: Err(absent()),
             places: Vec::new(),
             nfs: Vec::new(),

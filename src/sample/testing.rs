@@ -82,6 +82,8 @@ impl Load {
         let usage = Usage {
             identity: Identity { pid: 1, born: 1 },
             state: 'S',
+            is_frozen: false,
+            wakeups: None,
             cpu_seconds: cpu * time,
             core_wait_seconds: None,
             resident_bytes: GIB,

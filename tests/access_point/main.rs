@@ -168,3 +168,11 @@ fn the_clock_stepping_back_hides_no_job_at_risk() {
     output("date -s '+15 min' && condor-tune rollback --yes");
     assert!(metric(&status, "jobs_at_risk") >= 50.0, "{}", status["metrics"]["jobs_at_risk"]);
 }
+
+#[test]
+#[ignore = "needs a virtual machine: run scripts/test-access-point"]
+fn a_frozen_service_is_not_taken_for_an_idle_one() {
+    let advice = run("systemctl freeze condor; condor-tune --json advise --window 3; systemctl thaw condor").json();
+    assert_mentions(&advice["findings"][0]["action"], "systemctl thaw");
+    assert!(support::share(&advice, "stopped") > 0.9, "{advice:#}");
+}

@@ -26,6 +26,7 @@ macro_rules! on_both_releases {
 
 mod advice;
 mod apply;
+mod blocked;
 mod catalogue;
 mod check;
 mod consumers;

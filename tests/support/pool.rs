@@ -67,7 +67,7 @@ impl Drop for Frozen {
     }
 }
 
-fn freeze(pid: i32) -> Frozen {
+pub fn freeze(pid: i32) -> Frozen {
     kill(Pid::from_raw(pid), Signal::SIGSTOP).unwrap();
     Frozen(Pid::from_raw(pid))
 }
@@ -262,8 +262,14 @@ impl Pool {
     }
 
     pub fn schedd_pid(&self) -> Option<i32> {
+        self.daemon_pid("condor_schedd")
+    }
+
+    pub fn daemon_pid(&self, program: &str) -> Option<i32> {
+        // The kernel keeps 15 bytes of a name.
+        let name = program.get(..15).unwrap_or(program);
         let master = fs::read_to_string(self.path("run/master.pid")).ok()?;
-        Ran::of(Command::new("pgrep").args(["-P", master.trim(), "-x", "condor_schedd", "--oldest"]))
+        Ran::of(Command::new("pgrep").args(["-P", master.trim(), "-x", name, "--oldest"]))
             .stdout
             .lines()
             .next()?

@@ -5,6 +5,7 @@ pub mod dags;
 pub mod exits;
 pub mod neighbours;
 pub mod nfs;
+pub mod other_daemons;
 pub mod pressure;
 mod process;
 mod query;
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Box<dyn AnySource>> {
     vec![
         boxed::<query::Query>(),
         boxed::<process::ProcessUsage>(),
+        boxed::<other_daemons::OtherDaemons>(),
         boxed::<pressure::HostPressure>(),
         boxed::<tool_runs::ToolTimer>(),
         boxed::<storage::Storage>(),

@@ -1,5 +1,6 @@
 //! Where the schedd's time goes, by looking at it often from the outside.
 
+mod blockers;
 mod clients;
 mod files;
 mod profiler;
@@ -45,7 +46,7 @@ pub struct Wait {
     pub cause: Option<Cause>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mount: Option<String>,
-    /// A client's program, or the address of a peer on another host.
+    /// The program that it waits for, or the address of a peer on another host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peer: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -160,7 +161,12 @@ fn classify(
     let mut all: BTreeMap<Wait, f64> = BTreeMap::new();
     let mut closes = Vec::new();
     for (seen, seconds) in seconds {
-        let wait = match seen {
+        let (seen, blocker) = match seen {
+            Seen::Behind(seen, blocker) => (&**seen, Some(blocker)),
+            seen => (seen, None),
+        };
+        let mut wait = match seen {
+            Seen::Behind(..) => Wait::new(Class::Other, "other"),
             Seen::Plain(cause, call) => Wait::caused_by(*cause, class_of(*cause), call),
             Seen::File(call) => files.classify(call, *seconds),
             Seen::SlowPeer(call, client) => describe_client(call, client, files, name_of),
@@ -169,6 +175,11 @@ fn classify(
                 continue;
             }
         };
+        if let Some(blocker) = blocker {
+            wait.peer = Some(blocker.program.clone());
+            wait.pid = Some(blocker.process.pid);
+            wait.owner = Some(name_of(blocker.uid));
+        }
         *all.entry(wait).or_default() += seconds;
     }
     // These come last, since the other calls tell which mounts are slow.

@@ -7,7 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::clients::{Client, ClientFinder};
+use super::{
+    blockers::{Blocker, BlockerFinder},
+    clients::{Client, ClientFinder},
+};
 use crate::{
     host::{
         self, Fact,
@@ -37,6 +40,8 @@ pub enum Seen {
     File(FileCall),
     Close(Close),
     SlowPeer(&'static str, Client),
+    /// A wait that another process of this host causes.
+    Behind(Box<Seen>, Blocker),
 }
 
 /// The kernel drops a descriptor before it flushes the file, so these are only clues to which file that is.
@@ -87,6 +92,7 @@ impl Profiler {
             process,
             observer,
             clients: ClientFinder::new(process, pace),
+            blockers: BlockerFinder::default(),
             last_file: None,
             own_user: None,
             state_checked: None,
@@ -152,6 +158,7 @@ struct Looker {
     process: Identity,
     observer: Observer,
     clients: ClientFinder,
+    blockers: BlockerFinder,
     last_file: Option<FileCall>,
     /// The account that the schedd idles under.
     own_user: Option<u32>,
@@ -178,6 +185,7 @@ impl Looker {
             let gap = looked.elapsed();
             looked = Instant::now();
             let seen = self.look(queue_log_descriptor)?;
+            let seen = self.blockers.examine(self.process, seen);
             let is_idle = matches!(seen, Seen::Plain(Cause::Idle, _));
             // Each turn of the main loop reads its signal pipe. So without a read there was no turn, even on a schedd
             // too busy ever to be seen idle.
