@@ -145,10 +145,10 @@ fn the_packaged_units_run() {
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn a_probe_times_a_squashed_home_as_its_owner() {
     let _tidy = Tidy;
-    output("delay nfs 200");
+    output("delay nfs 1000");
     let [plain, logged] =
         ["", "--log-dir /nfs/home/ben"].map(|more| tune(&format!("probe submit --count 3 --as ben {more}")));
-    assert!(logged["p50"].as_f64().unwrap() >= plain["p50"].as_f64().unwrap() + 0.3, "{plain} {logged}");
+    assert!(logged["p50"].as_f64().unwrap() >= plain["p50"].as_f64().unwrap() + 1.0, "{plain} {logged}");
     assert!(!output("ls /export/home/ben").contains("condor-tune"));
 }
 
