@@ -161,7 +161,7 @@ fn the_clock_stepping_back_hides_no_job_at_risk() {
     let samples = || run("grep -c '^{.sample' /root/stepped.jsonl").stdout.trim().parse::<u32>().unwrap_or(0);
     wait_until("the recorder to start", || samples() >= 5);
     // A step of over 20 minutes would make the master restart its daemons.
-    output(&format!("date -s '-15 min' && su ada -c '{}'", submit_command("fifty", "queue 50")));
+    output(&format!("date -s '-15 min' && su - ada -c '{}'", submit_command("fifty", "queue 50")));
     let before = samples();
     wait_until("the next samples", || samples() >= before + 2);
     let status = tune("--replay /root/stepped.jsonl status");
