@@ -58,4 +58,10 @@ fn main() {
         let extra = rounds.iter().map(|[plain, there, back]| there.max(*back) - plain).fold(f64::MIN, f64::max);
         println!("| {release} | {plain:.2} s | {there:.2} s | {back:.2} s | {extra:.2} s | {} of 3 |", finish());
     }
+    let pool = Pool::running(OLD, "");
+    let [few, many] = [1000, 10_000].map(|knobs| {
+        let profile = pool.profile_with_extras(knobs);
+        support::seconds(|| drop(pool.tune(&["apply", &profile, "--dry-run"]).exits(0)))
+    });
+    println!("\nA plan for ten times as many extra knobs takes {:.1} times as long ({many:.2} s).", many / few);
 }

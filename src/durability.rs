@@ -26,18 +26,24 @@ impl Default for Durability {
     }
 }
 
+/// What to make of a switch whose value is not known, so that a caller can err on the safe side.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    TakeForSynced,
+    TakeForUnsynced,
+}
+
 impl Durability {
-    /// Takes an unknown switch for `unknown`, so that a caller can err on the safe side.
-    pub fn of(settings: &Settings, unknown: bool) -> Self {
+    pub fn of(settings: &Settings, doubt: Doubt) -> Self {
         let queue_on_disk = !settings.queue_log().is_some_and(|log| is_in_memory(&log));
-        Self { queue_on_disk, ..Self::by_switches(settings, unknown) }
+        Self { queue_on_disk, ..Self::by_switches(settings, doubt) }
     }
 
     /// Supposes that the queue is on a disk, and so touches no file system.
-    pub fn by_switches(settings: &Settings, unknown: bool) -> Self {
+    pub fn by_switches(settings: &Settings, doubt: Doubt) -> Self {
         let is_on = |name| {
             let cannot_be_switched = knob::find(name).is_some_and(|knob| !knob.is_read_by(settings.release));
-            settings.flag(name).unwrap_or(unknown || cannot_be_switched)
+            settings.flag(name).unwrap_or(doubt == Doubt::TakeForSynced || cannot_be_switched)
         };
         Self {
             queue_on_disk: true,

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::{
     config::{Assignment, Origin},
     knob::{self, Effect, Risk},
+    placement::Edit,
     text,
 };
 
@@ -93,6 +94,7 @@ impl Remedy {
 /// A line of a config file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Location {
+    #[serde(serialize_with = "text::lossy_path")]
     pub file: PathBuf,
     pub line: usize,
     pub text: String,
@@ -125,6 +127,9 @@ pub struct Finding {
     #[serde(flatten)]
     pub remedy: Remedy,
     pub alternatives: Vec<Remedy>,
+    /// What the remedy asks the admin to do to the config by hand, each with the sentence that does.
+    #[serde(skip)]
+    pub edits: Vec<(Edit, String)>,
 }
 
 impl Finding {
@@ -139,6 +144,7 @@ impl Finding {
             location: None,
             remedy: Remedy::default(),
             alternatives: Vec::new(),
+            edits: Vec::new(),
         }
     }
 
@@ -161,6 +167,12 @@ impl Finding {
 
     pub fn so(self, action: impl Into<String>) -> Self {
         Self { remedy: Remedy::advice(action), ..self }
+    }
+
+    /// For advice to remove or rewrite a part of the config, which is given only if the queue stays where it is.
+    pub fn edit(mut self, edit: Edit, sentence: impl Into<String>) -> Self {
+        self.edits.push((edit, sentence.into()));
+        self
     }
 
     pub fn at(self, origin: &Origin, statement: &str) -> Self {

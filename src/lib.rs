@@ -15,6 +15,7 @@ mod fleet;
 mod host;
 mod knob;
 mod metrics;
+mod placement;
 mod preferences;
 mod probe;
 mod profile;

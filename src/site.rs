@@ -153,7 +153,7 @@ impl Site {
 
     /// By our own reader alone: as another program would see it, or with one file changed.
     pub fn read_as(&self, scope: Scope, pretend: Option<(&Path, Option<&str>)>) -> Result<Config> {
-        Request { root: &self.root, scope, builtins: self.builtins.clone(), pretend }.read()
+        Request { root: &self.root, scope, builtins: self.builtins.clone(), pretend: pretend.as_slice() }.read()
     }
 }
 

@@ -86,10 +86,17 @@ pub fn diagnose(evidence: &Evidence, hold: Hold) -> Diagnosis {
 }
 
 fn move_or_check(blame: &Blame, knob: &str) -> String {
+    let how = if crate::knob::places_the_queue(knob) {
+        format!(
+            " with `condor-tune apply balanced --set {knob}=DIR --restart`. Changing the knob alone empties the queue"
+        )
+    } else {
+        String::new()
+    };
     if blame.mount().is_some_and(|mount| !mount.has_a_server()) {
-        return format!("{}, or put {knob} on a faster local disk", blame.check_the_mount());
+        return format!("{}, or put {knob} on a faster local disk{how}", blame.check_the_mount());
     }
-    format!("Put {knob} on a local disk")
+    format!("Put {knob} on a local disk{how}")
 }
 
 fn history_knob(evidence: &Evidence, blame: &Blame) -> &'static str {

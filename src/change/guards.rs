@@ -7,12 +7,13 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Changer, Mode, relocate::is_queue_log, schedd::Schedd};
+use super::{Changer, Mode, Sides, schedd::Schedd};
 use crate::{
     check::{Subject, Survey},
     config::{Assignment, Config, Expander, Origin, Setting, Settings},
-    finding::{Finding, Severity},
+    finding::Finding,
     knob::{self, Kind},
+    placement::{Edit, EditGuard},
     site::DISK_PATIENCE,
     sys::{errand, files::resolve},
 };
@@ -30,15 +31,13 @@ pub const CRITICAL_KNOBS: [&str; 8] = [
 ];
 /// The schedd exits at a reconfig if it cannot write to one of these.
 pub const VITAL_PATHS: [&str; 3] = ["LOG", "SCHEDD_LOG", "SCHEDD_LOCK"];
-/// A change of these moves files that cannot be followed, or takes them from their owner.
-const IMMOVABLE: [&str; 3] = ["ALTERNATE_JOB_SPOOL", "LOCAL_DIR", "CONDOR_IDS"];
 
 pub struct Guards<'a> {
     pub changer: &'a Changer,
-    /// The managed file and its new content.
-    pub pretend: Option<(&'a Path, Option<&'a str>)>,
-    /// Before and after.
-    pub configs: [&'a Config; 2],
+    /// The managed file.
+    pub file: &'a Path,
+    pub content: Sides<Option<&'a str>>,
+    pub configs: Sides<&'a Config>,
     /// The values on disk now, with the running schedd's beside them.
     pub in_effect: &'a Settings,
     pub settings_after: &'a Settings,
@@ -57,52 +56,13 @@ impl Guards<'_> {
         self.state_is_out_of_the_way()
     }
 
-    fn pair(&self, name: &str) -> Option<(&Setting, &Setting)> {
+    pub(super) fn pair(&self, name: &str) -> Option<(&Setting, &Setting)> {
         self.in_effect.get(name).zip(self.settings_after.get(name))
     }
 
     /// Whether the schedd would get a new value, from us or from an edit that it has yet to read.
     fn changes(&self, name: &str) -> bool {
         self.pair(name).is_some_and(|(now, after)| now.on_disk() != after.on_disk() || now.is_pending())
-    }
-
-    fn queue_is_where_the_config_says(&self) -> Result<()> {
-        for name in IMMOVABLE {
-            let [from, to] = self.configs.map(|config| config.likely(name).unwrap_or_default());
-            ensure!(
-                from == to,
-                "{name} would change, which would strand jobs' files. Use `export`, and make this change by hand."
-            );
-        }
-        for (now, after) in
-            knob::PLACEMENT.into_iter().chain(["ALTERNATE_JOB_SPOOL"]).filter_map(|name| self.pair(name))
-        {
-            let name = &now.name;
-            if let Some(why) = now.unresolved.as_ref().or(after.unresolved.as_ref()) {
-                bail!(
-                    "cannot tell whether {name} would stay as it is: {why}. Use `export`, and make this change by hand."
-                );
-            }
-            ensure!(
-                !now.is_pending(),
-                "{name} is {} in the files ({}), but the schedd runs with {}. A reconfig would set that move \
-                 going. Put the line back first.",
-                now.on_disk().unwrap_or(""),
-                now.origin(),
-                now.in_effect().unwrap_or("")
-            );
-        }
-        let open = self.schedd.and_then(|schedd| schedd.open_queue_log.as_ref());
-        if let Some((open, configured)) = open.zip(self.in_effect.queue_log().map(|log| real(&log))) {
-            ensure!(
-                is_queue_log(open, &configured),
-                "the schedd has {} open, but the config says {}, so its next restart loses the queue. Put \
-                 that right first; see `condor-tune check`.",
-                open.display(),
-                configured.display()
-            );
-        }
-        Ok(())
     }
 
     /// We read the config through our own environment, which the schedd does not have.
@@ -116,7 +76,7 @@ impl Guards<'_> {
             );
         }
         let Some(schedd) = self.schedd else { return Ok(()) };
-        let scope = &self.configs[1].scope;
+        let scope = &self.configs.after.scope;
         for (now, after) in self
             .in_effect
             .knobs
@@ -129,8 +89,13 @@ impl Guards<'_> {
             let mut rivals: Vec<String> = scope.keys(&now.name).collect();
             rivals.truncate(rivals.iter().position(|key| *key == written).map_or(usize::MAX, |ours| ours + 1));
             if let Some(key) = rivals.iter().find(|key| schedd.has_variable(key)) {
+                let first = if knob::places_the_queue(&now.name) {
+                    "That variable says where the queue is, so first write its value into the config. Then remove"
+                } else {
+                    "Remove"
+                };
                 bail!(
-                    "{} would not change, since the schedd has _CONDOR_{key} in its environment. Remove that from the \
+                    "{} would not change, since the schedd has _CONDOR_{key} in its environment. {first} it from the \
                      master's service or from SCHEDD_ENVIRONMENT, and restart the master.",
                     now.name
                 );
@@ -140,38 +105,47 @@ impl Guards<'_> {
     }
 
     fn values_take_effect(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
-        for name in wanted.keys().filter(|name| self.configs[1].scope.heeds(name)) {
+        for name in wanted.keys().filter(|name| self.configs.after.scope.heeds(name)) {
             let Some(after) = self.settings_after.get(knob::base_name(name)) else { continue };
             if let Some(why) = after.unresolved.as_ref().filter(|_| knob::find(&after.name).is_some()) {
                 bail!("cannot tell what {name} would be: {why}. Give it a plain value.");
             }
             let winner = after.assignments.last();
-            let is_ours =
-                |line: &&Assignment| line.origin.file() == self.pretend.map(|(file, _)| file) && line.name == *name;
+            let is_ours = |line: &&Assignment| line.origin.file() == Some(self.file) && line.name == *name;
             ensure!(
                 after.assignments.iter().any(|line| is_ours(&line)),
                 "HTCondor would not read the managed file. See that LOCAL_CONFIG_DIR_EXCLUDE_REGEXP does not \
                  match its name."
             );
-            let ours = Expander::hopeful(self.configs[1]).text(&wanted[name]).ok();
+            let ours = Expander::hopeful(self.configs.after).text(&wanted[name]).ok();
             if let Some(winner) = winner.filter(|winner| {
                 !is_ours(winner)
                     && !knob::same(&after.name, ours.as_deref().filter(|text| !text.is_empty()), after.value.as_deref())
             }) {
-                let is_prefix = winner.name.to_ascii_uppercase() == format!("SCHEDD.{name}");
-                let way = if is_prefix {
-                    format!(", or beat it in turn with --set SCHEDD.{name}={}", wanted[name])
-                } else {
-                    String::new()
-                };
                 bail!(
-                    "{name} would have no effect, since `{}` at {} beats it. Change or remove that line{way}.",
+                    "{name} would have no effect, since `{}` at {} beats it. {}",
                     winner.text,
-                    winner.origin
+                    winner.origin,
+                    self.way_past(winner, name, &wanted[name])
                 );
             }
         }
         Ok(())
+    }
+
+    /// What to do about a line that beats our `name`.
+    fn way_past(&self, winner: &Assignment, name: &str, value: &str) -> String {
+        let removal = Edit::RemoveLine(winner.clone());
+        if let Some(objection) = EditGuard::new(self.configs.before, None).objection(&removal) {
+            return objection;
+        }
+        if knob::places_the_queue(name) {
+            "The queue stays where it is without that line, so remove it.".to_owned()
+        } else if winner.name.to_ascii_uppercase() == format!("SCHEDD.{name}") {
+            format!("Change or remove that line, or beat it in turn with --set SCHEDD.{name}={value}.")
+        } else {
+            "Change or remove that line.".to_owned()
+        }
     }
 
     /// Our reconfig makes the schedd read every line, not only ours.
@@ -185,14 +159,11 @@ impl Guards<'_> {
         let changed_paths: Vec<&str> =
             changed_paths.into_iter().filter(|name| !knob::PLACEMENT.contains(name)).collect();
         let must_look = !changed_paths.is_empty() && self.changer.mode != Mode::Rehearsal;
-        let mut survey = if must_look { Survey::of(self.configs[1], self.settings_after) } else { Survey::default() };
+        let mut survey =
+            if must_look { Survey::of(self.configs.after, self.settings_after) } else { Survey::default() };
         survey.path_faults.retain(|(name, _)| changed_paths.contains(&name.as_str()));
-        let subject = Subject::new(self.configs[1], self.settings_after, &survey)?;
-        let fatal = subject.fatal_values().into_iter().filter(|finding| finding.severity == Severity::Critical);
-        match fatal
-            .chain(subject.unusable_paths().into_iter().filter(|finding| finding.severity > Severity::Info))
-            .next()
-        {
+        let subject = Subject::new(self.configs.after, self.settings_after, &survey)?;
+        match subject.fatal_to_a_reconfig() {
             Some(Finding { summary, location, remedy, .. }) => {
                 let place = location.map(|at| format!("{}:{}: ", at.file.display(), at.line)).unwrap_or_default();
                 bail!("{place}{summary}. The schedd might not survive a reconfig. {}", remedy.action)
@@ -233,7 +204,9 @@ impl Guards<'_> {
             .filter_map(|knob| Some((knob, settings.path(&knob.name)?)))
         {
             let (name, path) = (&knob.name, real(&path));
-            let is_config = self.configs[1]
+            let is_config = self
+                .configs
+                .after
                 .would_read(&if knob.kind == Kind::Folder { path.join("file") } else { path.clone() }, real);
             ensure!(!is_config, "{name} would be read as config. Choose another path.");
 
@@ -262,7 +235,7 @@ impl Guards<'_> {
 
     fn state_is_out_of_the_way(&self) -> Result<()> {
         let state_dir = real(&self.changer.state_dir);
-        let folders = self.configs[1].folders.iter().map(|folder| (folder.clone(), "a config folder"));
+        let folders = self.configs.after.folders.iter().map(|folder| (folder.clone(), "a config folder"));
         for (folder, what) in folders
             .chain(self.settings_after.path("SPOOL").map(|spool| (spool, "SPOOL, where condor_preen deletes it")))
         {

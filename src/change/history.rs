@@ -9,12 +9,16 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{
-    managed,
-    plan::knobs_needing_a_restart,
-    relocate::{Places, Relocation},
+use super::{managed, plan::knobs_needing_a_restart, relocate::Relocation};
+use crate::{
+    config::Config,
+    finding::Change,
+    knob::Risk,
+    placement::Places,
+    site::DISK_PATIENCE,
+    sys::{errand, files},
+    units::MIB,
 };
-use crate::{finding::Change, knob::Risk, sys::files, units::MIB};
 
 const FORMAT: u32 = 1;
 
@@ -85,6 +89,12 @@ impl History {
         history.entries = history.documents("json", FORMAT)?;
         history.entries.sort_by_key(|entry| entry.id);
         Ok(history)
+    }
+
+    /// For commands that only read, and that can do without it.
+    pub fn load_quickly(state_dir: &Path) -> Option<Self> {
+        let state_dir = state_dir.to_owned();
+        errand::within(DISK_PATIENCE, move || Self::load(&state_dir).ok()).flatten()
     }
 
     /// Changes whenever an entry does.
@@ -219,6 +229,28 @@ impl History {
 
     pub fn has_been_at(&self, places: &Places) -> bool {
         self.entries.iter().filter_map(|entry| entry.relocation.as_ref()).any(|moved| moved.from == *places)
+    }
+
+    /// Where the queue was before change `id`, if that or a later change that stands has moved it.
+    pub fn places_before(&self, id: u64, file: &Path, now: Option<&str>) -> Option<&Places> {
+        let since = self.standing(file, now).into_iter().filter(|entry| entry.id >= id);
+        let first_move = since.filter_map(|entry| entry.relocation.as_ref()).find(|moved| moved.from != moved.to);
+        first_move.map(|moved| &moved.from)
+    }
+
+    /// Every queue log that a move of this config has come from or gone to, the latest first.
+    pub fn queue_logs(&self, config: &Config) -> Vec<PathBuf> {
+        let ours =
+            self.entries.iter().filter(|entry| config.folders.iter().any(|folder| entry.file.starts_with(folder)));
+        let mut logs = Vec::new();
+        for moved in ours.rev().filter_map(|entry| entry.relocation.as_ref()) {
+            for log in [&moved.to.queue_log, &moved.from.queue_log] {
+                if !logs.contains(log) {
+                    logs.push(log.clone());
+                }
+            }
+        }
+        logs
     }
 
     /// The changes to `file` that have not been undone, oldest first. `now` is its content.

@@ -44,7 +44,7 @@ pub fn locate(config: &Config) -> Result<PathBuf> {
 pub fn read(file: &Path) -> Result<Option<String>> {
     ensure!(
         !file.is_symlink(),
-        "{} is a link, so something else manages it. Remove it, or use `export`.",
+        "{} is a link, so something else manages it. Put a copy of its content in its place, or use `export`.",
         file.display()
     );
     match files::read(file, MIB) {

@@ -12,10 +12,13 @@ mod outcome;
 mod plan;
 mod planner;
 mod preview;
+mod queue_guard;
 mod reach;
 mod relocate;
+mod rescue;
 mod schedd;
 mod scratch;
+mod unread;
 mod verify;
 
 use std::path::PathBuf;
@@ -24,7 +27,10 @@ pub use commit::Permit;
 pub use history::{Entry, History};
 pub use outcome::Outcome;
 pub use plan::{Intent, Plan};
+pub use relocate::copier;
+pub use rescue::Rescue;
 pub use scratch::Scratch;
+pub use unread::UnreadEdit;
 pub use verify::{Standing, Verification};
 
 use crate::site::Site;
@@ -44,4 +50,23 @@ pub enum Mode {
     EvenIfStopped,
     /// On a scratch copy, with no schedd behind it.
     Rehearsal,
+}
+
+/// Something as it is, and as a change would leave it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sides<T> {
+    pub before: T,
+    pub after: T,
+}
+
+impl<T> Sides<T> {
+    fn map<'a, U>(&'a self, view: impl Fn(&'a T) -> U) -> Sides<U> {
+        Sides { before: view(&self.before), after: view(&self.after) }
+    }
+}
+
+impl<T: PartialEq> Sides<T> {
+    pub fn differ(&self) -> bool {
+        self.before != self.after
+    }
 }

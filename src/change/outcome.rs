@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     history::Status,
-    relocate::{Conclusion, Ending},
+    relocate::{Conclusion, Ending, Reconnects},
 };
 
 /// `alarms` are sentences about what the admin must see to, such as a schedd that is down.
@@ -15,6 +15,9 @@ pub enum Outcome {
     /// `id` is absent if only a reconfig was needed.
     Confirmed {
         id: Option<u64>,
+        /// After a restart under running jobs.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reconnects: Option<Reconnects>,
     },
     Unconfirmed {
         id: Option<u64>,
@@ -27,6 +30,11 @@ pub enum Outcome {
     Troubled {
         id: u64,
         reason: Option<String>,
+        alarms: Vec<String>,
+    },
+    /// The schedd exited at the reconfig, and our file is as it was again.
+    ScheddExited {
+        id: Option<u64>,
         alarms: Vec<String>,
     },
     /// An interrupted change was taken back.
@@ -46,7 +54,7 @@ pub enum Outcome {
 impl Outcome {
     pub(super) fn of(id: u64, Conclusion { ending, alarms }: Conclusion) -> Self {
         match ending {
-            Ending::Confirmed if alarms.is_empty() => Self::Confirmed { id: Some(id) },
+            Ending::Confirmed if alarms.is_empty() => Self::Confirmed { id: Some(id), reconnects: None },
             Ending::Confirmed => Self::Troubled { id, reason: None, alarms },
             Ending::Unconfirmed(reason) if alarms.is_empty() => Self::Unconfirmed { id: Some(id), reason },
             Ending::Unconfirmed(reason) | Ending::NotTakenBack(reason) => {
@@ -63,7 +71,11 @@ impl Outcome {
             |id: &Option<u64>| id.map(|id| format!(" This is change {id}; `rollback` undoes it.")).unwrap_or_default();
         let summary = match self {
             Self::Unchanged => "Nothing to change.".to_owned(),
-            Self::Confirmed { id } => format!("Done, and confirmed by the running schedd.{}", recorded(id)),
+            Self::Confirmed { id, reconnects } => {
+                let jobs = reconnects.as_ref().map(|reconnects| format!(" {reconnects}")).unwrap_or_default();
+                format!("Done, and confirmed by the running schedd.{jobs}{}", recorded(id))
+            }
+            Self::ScheddExited { .. } => "The change was taken back, and the managed file is as it was.".to_owned(),
             Self::Rehearsed { id } => format!("Done, on the scratch copy.{}", recorded(id)),
             Self::Unconfirmed { id, reason } => format!(
                 "Written, but not confirmed by the schedd: {reason}. Run the same change again once it answers, or it \
@@ -84,7 +96,10 @@ impl Outcome {
 
     fn alarms(&self) -> &[String] {
         match self {
-            Self::Troubled { alarms, .. } | Self::Undone { alarms, .. } | Self::Unfinished { alarms, .. } => alarms,
+            Self::Troubled { alarms, .. }
+            | Self::ScheddExited { alarms, .. }
+            | Self::Undone { alarms, .. }
+            | Self::Unfinished { alarms, .. } => alarms,
             _ => &[],
         }
     }
@@ -102,7 +117,7 @@ impl Outcome {
         match self {
             Self::Unconfirmed { .. } | Self::Troubled { .. } => Status::Unconfirmed,
             Self::Unfinished { .. } => Status::Pending,
-            Self::Undone { .. } => Status::Abandoned,
+            Self::Undone { .. } | Self::ScheddExited { .. } => Status::Abandoned,
             Self::Unchanged | Self::Confirmed { .. } | Self::Rehearsed { .. } => Status::Confirmed,
         }
     }

@@ -4,7 +4,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{reach::Affected, relocate::Relocation, schedd::Schedd};
+use super::{
+    Sides, UnreadEdit,
+    reach::Affected,
+    relocate::{NewFolder, Relocation},
+    schedd::Schedd,
+};
 use crate::{
     config::Settings,
     durability::Durability,
@@ -33,6 +38,8 @@ pub struct Plan {
     pub file: PathBuf,
     /// Of the values in effect, which is not the same as of the file's lines.
     pub changes: Vec<Change>,
+    /// Other people's, which the schedd would now read too.
+    pub unread_edits: Vec<UnreadEdit>,
     pub risk: Risk,
     pub daemons: Vec<Affected>,
     /// Where it stops daemons or moves files.
@@ -42,9 +49,8 @@ pub struct Plan {
     pub notes: Vec<String>,
     pub before: Option<String>,
     pub after: Option<String>,
-    /// Before and after.
     #[serde(skip)]
-    pub durability: [Durability; 2],
+    pub durability: Sides<Durability>,
     /// `None` if an interrupted change comes first, and this plan is only about that.
     #[serde(skip)]
     pub(super) work: Option<Box<Details>>,
@@ -60,11 +66,18 @@ pub(super) struct Details {
     pub schedd: Option<Schedd>,
     /// A move, or a restart that is made only if it is permitted.
     pub relocation: Option<Relocation>,
+    pub new_folders: Vec<NewFolder>,
+    /// Those that have to reconnect after the restart.
+    pub running_jobs: usize,
 }
 
 impl Plan {
     pub fn writes(&self) -> bool {
         self.before != self.after
+    }
+
+    pub fn unchecked_edits(&self) -> impl Iterator<Item = &UnreadEdit> {
+        self.unread_edits.iter().filter(|edit| edit.unchecked.is_some())
     }
 
     pub fn recovers(&self) -> bool {

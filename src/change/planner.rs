@@ -1,29 +1,39 @@
 //! Working out what a change would do, without doing any of it.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use anyhow::{Result, bail, ensure};
 
 use super::{
-    Changer, History, Intent, Mode, Plan,
+    Changer, History, Intent, Mode, Plan, Sides, UnreadEdit,
     boot::BootCheck,
-    bystanders,
+    bystanders::Bystanders,
     draft::Draft,
     guards::{CRITICAL_KNOBS, Guards, VITAL_PATHS},
     keepers, managed,
     plan::{Details, knobs_needing_a_restart},
     preview::Preview,
     reach,
-    relocate::{Daemons, Inspection, Journal, Places, Relocation},
+    relocate::{Consequences, Daemons, Direction, Inspection, Journal, Relocation, Switch},
     schedd::Schedd,
 };
 use crate::{
     config::{Config, Scope, Setting, Settings},
-    durability::Durability,
+    durability::{Doubt, Durability},
     finding::Change,
     knob::{self, Risk},
-    sys,
+    placement::Places,
 };
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scrutiny {
+    Full,
+    /// For a plan that has had its boot check already.
+    WithoutBoot,
+}
 
 /// The config before and after a change, and what the running schedd has.
 struct Comparison {
@@ -43,55 +53,78 @@ impl Changer {
     /// Fails, having changed nothing, if the change is not safe to make. With `may_restart`, knobs that need a
     /// restart get one.
     pub fn plan(&self, intent: &Intent, may_restart: bool) -> Result<Plan> {
-        self.plan_with(intent, may_restart, true)
+        self.plan_with(intent, may_restart, Scrutiny::Full)
     }
 
-    pub(super) fn plan_with(&self, intent: &Intent, may_restart: bool, boots: bool) -> Result<Plan> {
+    pub(super) fn plan_with(&self, intent: &Intent, may_restart: bool, scrutiny: Scrutiny) -> Result<Plan> {
         ensure!(self.site.options.name.is_none(), "a schedd on another host is read-only.");
         let tools = (self.mode != Mode::Rehearsal).then(|| self.site.tools()).transpose()?;
         let config = self.site.read()?;
         let file = managed::locate(&config)?;
-        let (before, history) = (managed::read(&file)?, History::load(&self.state_dir)?);
+        let before = managed::read(&file)?;
+        let history = History::load(&self.state_dir)?;
         if let Some(journal) = Journal::find(&history, &file)? {
             return self.plan_recovery(journal, before);
         }
         let draft = self.draft(intent, &config, &file, before.as_deref(), &history)?;
         let seen = self.compare(config, &file, before.as_deref(), &draft)?;
-        let (pretend, configs) =
-            (Some((file.as_path(), draft.content.as_deref())), [&seen.config, &seen.preview.config]);
-        let (in_effect, settings_after, schedd) = (&seen.in_effect, &seen.after, seen.schedd.as_ref());
-        Guards { changer: self, pretend, configs, in_effect, settings_after, schedd }.check(&draft.wanted)?;
-        let bystanders = bystanders::check(&self.site, configs, pretend)?;
+        let configs = Sides { before: &seen.config, after: &seen.preview.config };
+        let schedd = seen.schedd.as_ref();
+        let content = Sides { before: before.as_deref(), after: draft.content.as_deref() };
+        let guards = Guards {
+            changer: self,
+            file: &file,
+            content,
+            configs,
+            in_effect: &seen.in_effect,
+            settings_after: &seen.after,
+            schedd,
+        };
+        guards.check(&draft.wanted)?;
+        let places = Sides { before: Places::of(&seen.on_disk)?, after: Places::of(&seen.after)? };
+        let handover = guards.handover(&draft, &places, &history)?;
+        let bystanders = Bystanders { configs, pretend: &[(&file, content.after)] };
+        let followers = bystanders.followers()?;
+        let risk_to_others = bystanders.risk()?;
         seen.preview.cross_check(&seen.after, &Vec::from_iter(seen.watched.iter().map(String::as_str)))?;
 
-        let (from, to) = (Places::of(&seen.on_disk)?, Places::of(&seen.after)?);
-        let (moves, mut plan) = (
-            from != to,
-            Plan { action: draft.action, file, before, after: draft.content, notes: draft.notes, ..seen.outline() },
-        );
-        let mut relocation = Relocation { from, to, schedd: Daemons::schedd_name(&seen.config), stops: Vec::new() };
-        (plan.risk, plan.needs_restart) = (plan.risk.max(bystanders.risk), moves);
+        let moves = places.differ();
+        let mut plan =
+            Plan { action: draft.action, file, before, after: draft.content, notes: draft.notes, ..seen.outline() };
+        plan.risk = plan.risk.max(risk_to_others);
+        plan.needs_restart = moves;
+        plan.caveats.extend(handover);
         plan.notes.extend(seen.note_on_the_schedd(self.mode));
         let mut waiting = history.awaiting_restart(&plan.file, schedd.and_then(Schedd::started));
         waiting.retain(|knob| seen.watched.contains(knob));
         waiting.extend(knobs_needing_a_restart(&plan.changes));
+
+        let mut relocation =
+            Relocation { from: places.before, to: places.after, schedd: seen.config.schedd_name(), stops: Vec::new() };
         let relocates = tools.is_some() && (moves || may_restart && !waiting.is_empty() && schedd.is_some());
+        let mut found = Consequences::default();
         if relocates {
-            relocation.stops = self.daemons_to_stop(&seen, &relocation.schedd, bystanders.followers)?;
-            self.inspect(&mut plan, &relocation, &seen.preview.config, &history)?;
+            relocation.stops = self.daemons_to_stop(&seen, &relocation.schedd, followers)?;
+            found = self.inspect(&plan, &relocation, configs.after, &history)?;
+            plan.needs_restart = !relocation.stops.is_empty();
         } else if moves {
             // A rehearsal shows what the real thing would do.
             relocation.stops.push(relocation.schedd.clone());
         } else if !waiting.is_empty() {
-            plan.notes.push(format!(
-                "Takes effect at the next restart, which --restart makes: {}.",
-                Vec::from_iter(waiting).join(", ")
-            ));
+            let knobs = Vec::from_iter(waiting).join(", ");
+            plan.notes.push(format!("Takes effect at the next restart, which --restart makes: {knobs}."));
         }
+        plan.steps = found.steps;
+        plan.risk = plan.risk.max(found.risk);
+        plan.caveats.extend(found.caveats);
         plan.caveats.extend(keepers::caveat(&plan, moves)?);
-        if let Some(tools) = tools.filter(|_| boots && (plan.writes() || relocates || !plan.changes.is_empty())) {
-            let schedd_started = schedd.and_then(Schedd::started).map(sys::system_time);
-            plan.notes.extend(BootCheck { tools, before: configs[0], after: configs[1], schedd_started }.run()?);
+
+        let reaches_the_schedd = plan.writes() || relocates || !plan.changes.is_empty();
+        if let Some(tools) = tools.filter(|_| reaches_the_schedd) {
+            plan.unread_edits = seen.unread_edits(&plan, &history);
+            if scrutiny == Scrutiny::Full {
+                plan.notes.extend(BootCheck { tools, configs }.run(&mut plan.unread_edits)?);
+            }
         }
         plan.daemons = reach::of(&seen.lines, configs, &relocation.schedd, &relocation.stops);
         plan.work = Some(Box::new(Details {
@@ -102,6 +135,8 @@ impl Changer {
             watched: seen.watched,
             schedd: seen.schedd,
             relocation: relocates.then_some(relocation),
+            new_folders: found.new_folders,
+            running_jobs: found.running_jobs,
         }));
         Ok(plan)
     }
@@ -133,8 +168,7 @@ impl Changer {
         Ok(is_up.then(|| schedd.to_owned()).into_iter().chain(followers).collect())
     }
 
-    /// Adds what the stop and the move mean to `plan`.
-    fn inspect(&self, plan: &mut Plan, relocation: &Relocation, after: &Config, history: &History) -> Result<()> {
+    fn inspect(&self, plan: &Plan, relocation: &Relocation, after: &Config, history: &History) -> Result<Consequences> {
         let pretend = Some((plan.file.as_path(), plan.after.as_deref()));
         let preened = self.site.read_as(Scope { subsystem: "TOOL", local_name: None }, pretend)?.likely("SPOOL");
         let inspection = Inspection {
@@ -144,11 +178,7 @@ impl Changer {
             is_going_back: history.has_been_at(&relocation.to),
             has_moved_before: history.has_moved_a_queue(&plan.file),
         };
-        let found = inspection.run()?;
-        (plan.steps, plan.risk, plan.needs_restart) =
-            (found.steps, plan.risk.max(found.risk), !relocation.stops.is_empty());
-        plan.caveats.extend(found.caveats);
-        Ok(())
+        inspection.run()
     }
 
     fn plan_recovery(&self, journal: Journal, content: Option<String>) -> Result<Plan> {
@@ -157,18 +187,21 @@ impl Changer {
             let option = journal.local_name.map(|name| format!(" --local-name {name}")).unwrap_or_default();
             bail!("change {} of another schedd was cut off. Run `condor-tune{option} recover` first.", journal.id);
         }
-        let (verb, step) = match journal.is_committed(content.as_deref()) {
-            true if journal.taking_back.is_some() => {
-                ("undo", "The queue was already moved back. Start the schedd if need be, and retire the other files.")
+        let (verb, step) = match (&journal.direction, journal.switch(content.as_deref())) {
+            (Direction::Forward, Switch::NotMade) => {
+                ("undo", "The config was not switched yet. Put the copy aside, and start the schedd if need be.")
             }
-            false if journal.taking_back.is_some() => (
-                "keep",
-                "It was being taken back, but the queue is still in its new place. Retire the old files, and start the schedd if need be.",
-            ),
-            true => {
+            (Direction::Forward, Switch::Made) => {
                 ("finish", "The config was already switched. Start the schedd if need be, and retire the old files.")
             }
-            false => ("undo", "The config was not switched yet. Put the copy aside, and start the schedd if need be."),
+            (Direction::Back { .. }, Switch::NotMade) => (
+                "keep",
+                "It was being taken back, but the queue is still in its new place. Retire the old files, and start \
+                 the schedd if need be.",
+            ),
+            (Direction::Back { .. }, Switch::Made) => {
+                ("undo", "The queue was already moved back. Start the schedd if need be, and retire the other files.")
+            }
         };
         Ok(Plan {
             action: format!("{verb} change {}, which was cut off", journal.id),
@@ -184,17 +217,29 @@ impl Changer {
 impl Comparison {
     /// What changes, and what that puts at stake.
     fn outline(&self) -> Plan {
-        let change = |name: &String| change_of(self.in_effect.get(name)?, self.after.get(name)?);
+        let (now, then) = (by_name(&self.in_effect), by_name(&self.after));
+        let change = |name: &String| change_of(now.get(name.as_str())?, then.get(name.as_str())?);
         let changes: Vec<Change> = self.watched.iter().filter_map(change).collect();
-        let ([on_disk, in_effect], after) =
-            ([&self.on_disk, &self.in_effect].map(|now| Durability::of(now, true)), Durability::of(&self.after, false));
+        let on_disk = Durability::of(&self.on_disk, Doubt::TakeForSynced);
+        let in_effect = Durability::of(&self.in_effect, Doubt::TakeForSynced);
+        let after = Durability::of(&self.after, Doubt::TakeForUnsynced);
         Plan {
             risk: Risk::max(on_disk.risk_of(after), in_effect.risk_of(after)),
             caveats: changes.iter().filter_map(caveat).collect(),
-            durability: [in_effect, after],
+            durability: Sides { before: in_effect, after },
             changes,
             ..Plan::default()
         }
+    }
+
+    /// Lines that we wrote ourselves have had their check, and are among the plan's changes.
+    fn unread_edits(&self, plan: &Plan, history: &History) -> Vec<UnreadEdit> {
+        let Some(schedd) = &self.schedd else { return Vec::new() };
+        let mut edits = UnreadEdit::find(schedd, &self.config);
+        if !history.was_edited_by_hand(&plan.file, plan.before.as_deref()) {
+            edits.retain(|edit| edit.origin.file() != Some(&plan.file));
+        }
+        edits
     }
 
     fn note_on_the_schedd(&self, mode: Mode) -> Option<String> {
@@ -208,8 +253,13 @@ impl Comparison {
     }
 }
 
+fn by_name(settings: &Settings) -> HashMap<&str, &Setting> {
+    settings.knobs.iter().map(|setting| (setting.name.as_str(), setting)).collect()
+}
+
 fn watched_knobs(before: &Settings, after: &Settings, named: &BTreeSet<&str>) -> Vec<String> {
-    let differs = |setting: &Setting| before.get(&setting.name).map(Setting::on_disk) != Some(setting.on_disk());
+    let before = by_name(before);
+    let differs = |setting: &Setting| before.get(&*setting.name).map(|old| old.on_disk()) != Some(setting.on_disk());
     let is_watched = |setting: &&Setting| {
         let is_named = named.contains(setting.name.as_str()) || CRITICAL_KNOBS.contains(&setting.name.as_str());
         match knob::find(&setting.name) {

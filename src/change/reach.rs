@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::relocate::Daemons;
+use super::Sides;
 use crate::{
     config::{Config, Expander},
     knob,
@@ -42,18 +42,14 @@ pub struct Affected {
 }
 
 /// `lines` are the names, with their prefixes, that change in the managed file.
-pub fn of(
-    lines: &BTreeSet<String>,
-    [before, config]: [&Config; 2],
-    schedd: &str,
-    restarted: &[String],
-) -> Vec<Affected> {
+pub fn of(lines: &BTreeSet<String>, configs: Sides<&Config>, schedd: &str, restarted: &[String]) -> Vec<Affected> {
+    let config = configs.after;
     let mut listed: BTreeSet<String> =
         config.list("DAEMON_LIST").iter().map(|name| name.to_ascii_lowercase()).collect();
     listed.insert(schedd.to_ascii_lowercase());
-    let is_schedd = |name: &String| name.eq_ignore_ascii_case(schedd) || Daemons::is_a_schedd(config, name);
+    let is_schedd = |name: &String| name.eq_ignore_ascii_case(schedd) || config.is_a_schedd(name);
     let mut reached: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for line in lines.iter().filter(|line| !only_repeats_a_value(line, [before, config])) {
+    for line in lines.iter().filter(|line| !only_repeats_a_value(line, configs)) {
         let base = knob::base_name(line);
         let readers: Vec<String> = match (line.split_once('.'), knob::find(base)) {
             (Some((prefix, _)), _) if prefix != "SCHEDD" => vec![prefix.to_ascii_lowercase()],
@@ -82,8 +78,8 @@ pub fn of(
 }
 
 /// With a prefix, the value that the line hides could be any.
-fn only_repeats_a_value(name: &str, configs: [&Config; 2]) -> bool {
-    let [before, after] = configs.map(|config| {
+fn only_repeats_a_value(name: &str, configs: Sides<&Config>) -> bool {
+    let Sides { before, after } = configs.map(|config| {
         let default = knob::find(name).and_then(|knob| knob.default_in(config.release())?.value.clone());
         let is_written = config.contenders(name).iter().any(|line| line.name.eq_ignore_ascii_case(name));
         if is_written { Expander::hopeful(config).assigned(name).ok() } else { default }

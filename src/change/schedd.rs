@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    condor::{self, Address, Counters, Tools, Values},
+    condor::{self, Address, Counters, Summary, Tools, Values},
     config::{Config, Settings},
     host::process::Identity,
     site::{DISK_PATIENCE, Landmarks, Stopped},
@@ -61,6 +61,11 @@ impl Schedd {
         self.process.and_then(Identity::started).or_else(|| self.answer.as_ref()?.0.started)
     }
 
+    /// What it has read, and what it would read now.
+    pub fn summaries(&self) -> Result<(Summary, Summary)> {
+        Ok((self.tools.running_summary(&self.address, PATIENCE)?, self.tools.summary_on_disk()?))
+    }
+
     /// Whether it was started with a `_CONDOR_` variable for this name.
     pub fn has_variable(&self, name: &str) -> bool {
         self.process
@@ -82,13 +87,17 @@ impl Schedd {
             return Confirmation::NotYet("it does not answer, so it was not told to reconfigure".to_owned());
         }
         let deadline = Instant::now() + CONFIRM_WITHIN;
+        let has_died = || self.process.is_some_and(|process| !process.is_alive());
         if let Err(error) = self.tools.reconfigure(&self.address, PATIENCE) {
+            if has_died() {
+                return Confirmation::Died;
+            }
             return Confirmation::NotYet(format!("{error:#}"));
         }
         loop {
             let verdict =
                 self.compare(wanted, names).unwrap_or_else(|error| Confirmation::NotYet(format!("{error:#}")));
-            if self.process.is_some_and(|process| !process.is_alive()) {
+            if has_died() {
                 return Confirmation::Died;
             }
             if !matches!(verdict, Confirmation::NotYet(_)) || Instant::now() >= deadline {

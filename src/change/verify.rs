@@ -5,19 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{
-    Changer, History, managed,
-    relocate::{Journal, is_queue_log},
-    schedd::Schedd,
-};
+use super::{Changer, History, managed, relocate::Journal, schedd::Schedd};
 use crate::{
+    check::Survey,
     config::{Config, Expander, Settings},
     knob,
+    placement::is_queue_log,
     profile::Profile,
-    sys::files::resolve,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -81,6 +78,13 @@ impl Changer {
         let names = heeded.chain(["SPOOL"]).collect();
         let mut actual = Actual::on_disk(&config, &names)?;
         if let Ok(tools) = self.site.tools() {
+            let survey = Survey::with_queues_left_behind(&config, &actual.settings, Some(&history));
+            if let Some(path) = survey.hung_path() {
+                bail!("the file system of {} does not answer. See to its mount.", path.display());
+            }
+            problems.extend(survey.stranded_queues().map(|queue| {
+                format!("{} holds jobs that the schedd does not have. Run `condor-tune check`.", queue.log.display())
+            }));
             let schedd = match Schedd::ask(tools, &config, &Vec::from_iter(names)) {
                 Err(_) if wanted.is_empty() => None,
                 asked => asked?,
@@ -101,7 +105,7 @@ impl Changer {
 
     /// A sentence about a change that was cut off, for commands that only read.
     pub fn unfinished(state_dir: &Path) -> Option<String> {
-        let id = History::load(state_dir).ok()?.open_journal()?;
+        let id = History::load_quickly(state_dir)?.open_journal()?;
         Some(format!(
             "Change {id} is under way or was cut off. If no other run is making it, run `condor-tune recover`."
         ))
@@ -141,7 +145,7 @@ impl<'a> Actual<'a> {
         (self.was_asked, self.restarts) = (true, restarts);
         let schedd = schedd?;
         // By the files, which its next start goes by.
-        let configured = self.settings.queue_log().map(|log| resolve(&log));
+        let configured = self.settings.queue_log();
         schedd.answer.iter().for_each(|(_, values)| self.settings.note_running(values));
         self.other_log = schedd.open_queue_log.filter(|open| configured.is_some_and(|log| !is_queue_log(open, &log)));
         let open = self.other_log.as_ref()?.display();

@@ -2,6 +2,7 @@ use super::Subject;
 use crate::{
     config::Settings,
     finding::{About, Finding, Severity},
+    placement::Edit,
 };
 
 pub const ABOUT: About = About {
@@ -98,9 +99,9 @@ const CASES: [Case; 12] = [
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let findings = CASES.iter().filter(|(name, in_vain, ..)| in_vain(subject.settings, name)).filter_map(
         |(name, _, why, severity)| {
-            let finding =
-                Finding::new(&ABOUT, *severity, format!("{name} has no effect: {why}")).on(subject.written(name)?);
-            Some(finding.so("Remove it, or change what cancels it."))
+            let line = subject.written(name)?;
+            let finding = Finding::new(&ABOUT, *severity, format!("{name} has no effect: {why}")).on(line);
+            Some(finding.edit(Edit::RemoveLine(line.clone()), "Remove it, or change what cancels it."))
         },
     );
     findings.collect()

@@ -17,7 +17,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         Finding::new(&ABOUT, Severity::Critical, "The startd will delete the queue")
             .because(format!("It empties {} whenever it starts.", folder.display()))
             .on(subject.queue_placement())
-            .so("Move the queue out of EXECUTE before HTCondor is restarted.")
+            .so("Before HTCondor is restarted, move the queue out of EXECUTE with `condor-tune apply` and --restart.")
     });
     finding.into_iter().collect()
 }

@@ -3,6 +3,7 @@ use crate::{
     config::Cause,
     finding::{About, Finding, Severity},
     knob::{Effect, Kind, Verdict},
+    placement::Edit,
     text,
 };
 
@@ -34,12 +35,16 @@ fn judge(Tuned { knob, assignment, value }: &Tuned) -> Option<Finding> {
         _ => return None,
     };
     let has_comment = value.contains(" #") || value.contains("\t#") || value.starts_with('#');
-    let move_the_comment = "Move the comment to a line of its own: a `#` after a value is part of it.";
+    let move_the_comment = |finding: Finding| {
+        let statement = assignment.text.split('#').next().unwrap_or_default().to_owned();
+        let action = "Move the comment to a line of its own: a `#` after a value is part of it.";
+        finding.edit(Edit::CorrectLine((*assignment).clone(), statement), action)
+    };
     match knob.judge(value) {
         Verdict::Fatal(problem) => {
             let finding = fatal(format!("{name} = {} {problem}", text::excerpt(value)));
             Some(match (knob.kind, value.trim().to_ascii_lowercase().as_str()) {
-                _ if value.contains('#') => finding.so(move_the_comment),
+                _ if value.contains('#') => move_the_comment(finding),
                 (Kind::Bool | Kind::LooseBool, "yes" | "on") => finding.so("Write `true`."),
                 (Kind::Bool | Kind::LooseBool, "no" | "off") => finding.so("Write `false`."),
                 _ => finding.so(format!("Give it {}.", knob.expects())),
@@ -47,11 +52,8 @@ fn judge(Tuned { knob, assignment, value }: &Tuned) -> Option<Finding> {
         }
         _ if has_comment && knob.kind.can_be_unset() => {
             let severity = if knob.takes_effect == Effect::Move { Severity::Critical } else { Severity::Warning };
-            Some(
-                Finding::new(&ABOUT, severity, format!("The comment is part of {name}'s value"))
-                    .on(*assignment)
-                    .so(move_the_comment),
-            )
+            let finding = Finding::new(&ABOUT, severity, format!("The comment is part of {name}'s value"));
+            Some(move_the_comment(finding.on(*assignment)))
         }
         _ => None,
     }

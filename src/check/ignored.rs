@@ -1,5 +1,8 @@
 use super::Subject;
-use crate::finding::{About, Finding, Severity};
+use crate::{
+    finding::{About, Finding, Severity},
+    placement::Edit,
+};
 
 pub const ABOUT: About = About {
     name: "ignored-knob",
@@ -13,7 +16,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let findings = subject.tuned.iter().filter(|tuned| tuned.assignment.origin.is_written()).filter_map(|tuned| {
         let summary = format!("HTCondor {release} ignores {}: {}", tuned.knob.name, tuned.knob.absence(release)?);
         let finding = Finding::new(&ABOUT, Severity::Warning, summary).on(tuned.assignment);
-        Some(finding.so("Remove the line, or put it under `if version` where releases share this file."))
+        let action = "Remove the line, or put it under `if version` where releases share this file.";
+        Some(finding.edit(Edit::RemoveLine(tuned.assignment.clone()), action))
     });
     findings.collect()
 }

@@ -2,6 +2,7 @@ use super::Subject;
 use crate::{
     config::Origin,
     finding::{About, Finding, Severity},
+    placement::{self, Edit},
 };
 
 pub const ABOUT: About = About {
@@ -11,20 +12,11 @@ pub const ABOUT: About = About {
            sorts after `x.conf`, so the old values win.",
 };
 
-const ENDINGS: [&str; 13] =
-    ["bak", "backup", "orig", "old", "tmp", "new", "save", "swp", "rej", "disabled", "off", "dpkg-new", "ucf-old"];
-
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let config = subject.config;
-    let looks_set_aside = |name: &str| {
-        name.split('.').skip(1).any(|part| {
-            ENDINGS.contains(&part.trim_end_matches(|last: char| last.is_ascii_digit() || "-_".contains(last)))
-        })
-    };
     let in_folders =
         config.files.iter().filter(|file| config.folders.iter().any(|folder| file.parent() == Some(folder)));
-    let backups = in_folders
-        .filter(|file| looks_set_aside(&file.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase()));
+    let backups = in_folders.filter(|file| placement::looks_set_aside(file));
     let last_assignments = config.last_assignments();
     let findings = backups.map(|file| {
         let finding =
@@ -35,7 +27,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             }
             None => finding.at(&Origin::at(file, 0), ""),
         };
-        finding.so("Move it out of the folder, or into a subfolder.")
+        finding.edit(Edit::RemoveFile(file.to_path_buf()), "Move it out of the folder, or into a subfolder.")
     });
     findings.collect()
 }

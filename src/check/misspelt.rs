@@ -3,6 +3,7 @@ use crate::{
     config::{self, Assignment},
     finding::{About, Finding, Severity},
     knob,
+    placement::Edit,
 };
 
 pub const ABOUT: About = About {
@@ -32,7 +33,12 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             Severity::Warning,
             format!("Nothing reads {}. Did you mean {meant}?", assignment.name),
         );
-        Some(finding.on(assignment).so(format!("Rename it to {meant}, or remove it.")))
+        let renamed = assignment.text.replacen(&assignment.name, &meant, 1);
+        let finding = finding
+            .on(assignment)
+            .edit(Edit::CorrectLine(assignment.clone(), renamed), format!("Rename it to {meant}."))
+            .edit(Edit::RemoveLine(assignment.clone()), "If you do not need it, remove it.");
+        Some(finding)
     });
     findings.collect()
 }

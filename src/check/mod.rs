@@ -5,6 +5,7 @@ mod changed_default;
 mod execute;
 mod fatal_value;
 mod ignored;
+mod left_behind;
 mod live_backup;
 mod misspelt;
 mod overridden;
@@ -25,15 +26,17 @@ pub use survey::Survey;
 
 use crate::{
     config::{Assignment, Cause, Config, Expander, Settings, Unresolved},
-    finding::{About, Finding},
+    finding::{About, Finding, Severity},
     knob::{self, Knob},
+    placement::EditGuard,
 };
 
 type Rule = (&'static About, fn(&Subject) -> Vec<Finding>);
 
-pub const RULES: [Rule; 15] = [
+pub const RULES: [Rule; 16] = [
     (&syntax::ABOUT, syntax::check),
     (&queue_mismatch::ABOUT, queue_mismatch::check),
+    (&left_behind::ABOUT, left_behind::check),
     (&fatal_value::ABOUT, fatal_value::check),
     (&preen::ABOUT, preen::check),
     (&execute::ABOUT, execute::check),
@@ -86,16 +89,28 @@ impl<'a> Subject<'a> {
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings: Vec<Finding> = RULES.iter().flat_map(|(_, rule)| rule(self)).collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        self.word_the_edits(&mut findings);
         findings
     }
 
-    /// Values that a daemon dies on.
-    pub fn fatal_values(&self) -> Vec<Finding> {
-        fatal_value::check(self)
+    /// The first value that a daemon dies on, or path that it cannot use.
+    pub fn fatal_to_a_reconfig(&self) -> Option<Finding> {
+        let mut findings = fatal_value::check(self);
+        findings.retain(|finding| finding.severity == Severity::Critical);
+        findings.extend(paths::check(self).into_iter().filter(|finding| finding.severity > Severity::Info));
+        findings.truncate(1);
+        self.word_the_edits(&mut findings);
+        findings.pop()
     }
 
-    pub fn unusable_paths(&self) -> Vec<Finding> {
-        paths::check(self)
+    /// No advice to edit the config reaches the admin but through here.
+    fn word_the_edits(&self, findings: &mut [Finding]) {
+        let mut guard = EditGuard::new(self.config, self.survey.open_queue_log.as_deref());
+        for finding in findings.iter_mut().filter(|finding| !finding.edits.is_empty()) {
+            let sentences =
+                finding.edits.iter().map(|(edit, sentence)| guard.objection(edit).unwrap_or(sentence.clone()));
+            finding.remedy.action = sentences.collect::<Vec<_>>().join(" ");
+        }
     }
 
     /// The winning assignment, if someone wrote it.

@@ -3,6 +3,7 @@ use crate::{
     config::{Assignment, Config, MANAGED_FILE},
     finding::{About, Finding, Severity},
     knob,
+    placement::Edit,
 };
 
 pub const ABOUT: About = About {
@@ -10,7 +11,8 @@ pub const ABOUT: About = About {
     text: "A line that has no effect on the schedd, because another gives the knob a different value. A \
            prefixed name such as \
            `SCHEDD.X` beats `X` wherever it stands, and otherwise the later line wins. It is only a note where that is \
-           ordinary layering: over the root file or a package's folder, or by condor-tune's own file.",
+           ordinary layering: over the root file or a package's folder, or by condor-tune's own file. Of lines \
+           that place the queue, none is offered for removal.",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
@@ -23,18 +25,30 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         };
         let Some(cut) = contenders.iter().rposition(|line| !builds_on(line)) else { continue };
         let winner = contenders[cut];
+        let places_the_queue = knob::places_the_queue(&knob.name);
+        if places_the_queue && winner.origin.file().is_some_and(|file| file.ends_with(MANAGED_FILE)) {
+            continue;
+        }
         let is_lost = |line: &&&Assignment| {
             line.origin.is_written()
                 && line.origin != winner.origin
                 && !knob.same(Some(value_of(line)), Some(value_of(winner)))
         };
         for loser in contenders[..cut].iter().filter(is_lost).take(10) {
-            let severity = if is_layering(subject.config, loser, winner) { Severity::Info } else { Severity::Warning };
+            let is_ordinary = places_the_queue || is_layering(subject.config, loser, winner);
+            let severity = if is_ordinary { Severity::Info } else { Severity::Warning };
             let why = if winner.order < loser.order { ", since a prefixed name wins wherever it stands" } else { "" };
             let finding =
                 Finding::new(&ABOUT, severity, format!("This {} is overridden at {}", knob.name, winner.origin));
             let finding = finding.because(format!("The schedd takes `{}`{why}.", crate::text::excerpt(&winner.text)));
-            findings.push(finding.on(*loser).so("Remove the line that you do not mean."));
+            let finding = finding.on(*loser);
+            findings.push(if places_the_queue {
+                finding.so("Keep both lines. To move the queue, use `condor-tune apply` with --restart.")
+            } else {
+                finding
+                    .edit(Edit::RemoveLine((*loser).clone()), "Remove this line if you do not mean it.")
+                    .edit(Edit::RemoveLine(winner.clone()), "If you do, remove the other.")
+            });
         }
     }
     findings

@@ -1,5 +1,8 @@
 use super::{Subject, survey::PathFault};
-use crate::finding::{About, Finding, Severity};
+use crate::{
+    finding::{About, Finding, Severity},
+    knob,
+};
 
 pub const ABOUT: About = About {
     name: "unusable-path",
@@ -27,6 +30,11 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         .filter(|(position, (_, fault))| faults[..*position].iter().all(|(_, earlier)| earlier != fault));
     let findings = firsts.map(|(_, (name, fault))| {
         let (path, problem, action) = match fault {
+            PathFault::Missing(path) if knob::places_the_queue(name) => (
+                path,
+                "does not exist",
+                "Mount its disk. Create it only if this schedd has never had jobs, since it starts a new queue there.",
+            ),
             PathFault::Missing(path) => (path, "does not exist", "Create it for the daemons' account, or mount it."),
             PathFault::WrongKind(path) => {
                 (path, "is a file where a folder belongs, or the reverse", "Correct the path.")

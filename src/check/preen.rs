@@ -29,7 +29,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         .on(subject.queue_placement());
     vec![
         finding
-            .so(format!("Set `VALID_SPOOL_FILES = $(VALID_SPOOL_FILES) {entry}*` now, or move the log out of SPOOL.")),
+            .so(format!("Set `VALID_SPOOL_FILES = $(VALID_SPOOL_FILES) {entry}*` now, or move the log out of SPOOL with `condor-tune apply` and --restart.")),
     ]
 }
 

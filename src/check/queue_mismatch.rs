@@ -1,5 +1,8 @@
 use super::Subject;
-use crate::finding::{About, Finding, Severity};
+use crate::{
+    finding::{About, Finding, Severity},
+    placement,
+};
 
 pub const ABOUT: About = About {
     name: "queue-log-mismatch",
@@ -12,13 +15,11 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let (Some(open), Some(configured)) = (&subject.survey.open_queue_log, &subject.survey.queue_volume) else {
         return Vec::new();
     };
-    // A compaction has the draft and the replaced file open for a moment.
-    let open_name = open.to_string_lossy();
-    if open_name.strip_prefix(&*configured.path.to_string_lossy()).is_some_and(|rest| matches!(rest, "" | ".tmp")) {
+    if placement::is_queue_log(open, &configured.path) {
         return Vec::new();
     }
     let finding = Finding::new(&ABOUT, Severity::Critical, "The next restart of the schedd loses the queue")
-        .because(format!("The schedd has {open_name} open, but the config says {}.", configured.path.display()))
+        .because(format!("The schedd has {} open, but the config says {}.", open.display(), configured.path.display()))
         .on(subject.queue_placement());
     vec![finding.so("Do not restart it. Point the config back at the open file, and move the queue only while the \
          schedd is stopped.")]

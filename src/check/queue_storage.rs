@@ -20,9 +20,5 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let finding = finding
         .because(format!("{} is on {}.", volume.path.display(), volume.mount.label()))
         .on(subject.queue_placement());
-    vec![
-        finding.so(
-            "Move it to a local disk. `condor-tune export fast-queue-disk --set JOB_QUEUE_LOG=...` gives the steps.",
-        ),
-    ]
+    vec![finding.so("Move it to a local disk: `condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=FILE --restart`.")]
 }

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
+    change::History,
     config::{Config, Settings},
     host::{accounts::Account, mounts::Volume},
     knob::{self, Kind},
+    placement::{Kinship, LeftBehind},
     site::{self, DISK_PATIENCE, Landmarks},
     sys::{
         errand,
@@ -23,6 +25,7 @@ pub struct Survey {
     pub path_faults: Vec<(String, PathFault)>,
     /// HTCondor is not set up on this host.
     pub lacks_account: bool,
+    pub left_behind: Vec<LeftBehind>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +46,34 @@ impl Survey {
             open_queue_log: errand::within(DISK_PATIENCE, move || landmarks.process()?.open_queue_log()).flatten(),
             path_faults: account.iter().flat_map(|account| path_faults(config, settings, account)).collect(),
             lacks_account: account.is_none(),
+            left_behind: Vec::new(),
         }
+    }
+
+    /// As [`Survey::of`], and with a look at the places where the queue once was.
+    pub fn with_queues_left_behind(config: &Config, settings: &Settings, history: Option<&History>) -> Self {
+        let survey = Self::of(config, settings);
+        // A move that is under way has two copies, and `recover` sees to them.
+        let is_moving = history.is_some_and(|history| history.open_journal().is_some());
+        // Beside a queue that cannot be read, any other would pass for the real one.
+        let Some(current) = settings.queue_log().filter(|_| !is_moving && survey.hung_path().is_none()) else {
+            return survey;
+        };
+        let earlier = history.map(|history| history.queue_logs(config)).unwrap_or_default();
+        Self { left_behind: LeftBehind::find(config, &current, &earlier), ..survey }
+    }
+
+    /// Those with jobs that the schedd is known to lack.
+    pub fn stranded_queues(&self) -> impl Iterator<Item = &LeftBehind> {
+        self.left_behind.iter().filter(|queue| queue.kinship == Kinship::HasOtherJobs)
+    }
+
+    /// Of the queue log or the spool.
+    pub fn hung_path(&self) -> Option<&Path> {
+        self.path_faults.iter().find_map(|(name, fault)| match fault {
+            PathFault::Hung(path) if knob::places_the_queue(name) => Some(path.as_path()),
+            _ => None,
+        })
     }
 }
 

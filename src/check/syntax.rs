@@ -2,6 +2,7 @@ use super::Subject;
 use crate::{
     config::ProblemKind,
     finding::{About, Finding, Severity},
+    knob,
 };
 
 pub const ABOUT: About = About {
@@ -20,9 +21,16 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             ProblemKind::Misread => (Severity::Warning, "HTCondor stumbles here"),
             ProblemKind::Remark => (Severity::Info, "A warning"),
         };
+        // What the corrected line will say is not known, so it cannot be judged here.
+        let mut words = problem.text.split(|next: char| !next.is_ascii_alphanumeric() && next != '_');
+        let caution = if words.any(|word| knob::places_the_queue(&word.to_ascii_uppercase())) {
+            " That may change where the schedd looks for its jobs, so run `condor-tune check` again before any restart."
+        } else {
+            ""
+        };
         Finding::new(&ABOUT, severity, format!("{lead}: {}", problem.message))
             .at(&problem.origin, &problem.text)
-            .so(problem.remedy)
+            .so(format!("{}{caution}", problem.remedy))
     });
     findings.collect()
 }

@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    config::testing::{NEW, OLD, read},
+    config::testing::{NEW, OLD, read_and_keep},
     finding::Severity,
     host::mounts::{Mount, Volume},
     release::Release,
@@ -8,7 +8,8 @@ use crate::{
 };
 
 fn findings(release: Release, survey: &Survey, files: &[(&str, &[u8])]) -> Vec<Finding> {
-    let config = read(Some(release), files).unwrap();
+    let (_folder, config) = read_and_keep(Some(release), files);
+    let config = config.unwrap();
     Subject::new(&config, &Settings::of(&config).unwrap(), survey).unwrap().findings()
 }
 
@@ -90,4 +91,46 @@ fn the_report_shows_each_line_in_place() {
     };
     let text = report::findings::all(&findings(NEW, &survey, &files)).plain(300);
     insta::assert_snapshot!(regex_lite::Regex::new(r"\S*/\.tmp\w+/").unwrap().replace_all(&text, ""));
+}
+
+/// The actions of one rule, in the order of the report.
+fn actions(rule: &str, files: &[(&str, &[u8])]) -> Vec<String> {
+    let found = findings(NEW, &Survey::default(), files);
+    found.into_iter().filter(|finding| finding.rule == rule).map(|finding| finding.remedy.action).collect()
+}
+
+#[test]
+fn a_backup_is_offered_for_removal_only_if_the_queue_stays_where_it_is() {
+    let place: &[u8] = b"JOB_QUEUE_LOG = /fast/job_queue.log\n";
+    assert!(actions("live-backup", &[("a", place), ("a.bak", place)])[0].starts_with("Move it out"));
+    for content in [place, b"BASE = /fast\n", b"SECOND.SPOOL = /fast\n"] {
+        let action = &actions("live-backup", &[("a", b"SPOOL = $(BASE:/srv)/spool\n"), ("a.bak", content)])[0];
+        assert!(action.starts_with("Leave ") && action.contains("would change from /fast"), "{action}");
+    }
+    // Either could go, but not both.
+    let both = actions("live-backup", &[("a.bak", place), ("a.old", place)]);
+    assert!(both[0].starts_with("Move it out") && both[1].starts_with("Leave "), "{both:?}");
+}
+
+#[test]
+fn no_line_is_corrected_or_removed_if_that_would_move_the_queue() {
+    for (rule, text) in [
+        ("misspelt-knob", "JOB_QUEUE_LGO = /fast/job_queue.log"),
+        ("fatal-value", "SPOOL = /fast # new disk"),
+        ("ignored-knob", "USERLOG_FILE_CACHE_MAX = 100\nSPOOL = /disk$(USERLOG_FILE_CACHE_MAX:1)"),
+    ] {
+        let action = &actions(rule, &[("f", format!("{text}\n").as_bytes())])[0];
+        assert!(action.contains("would start without its jobs"), "{text}: {action}");
+        assert!(
+            !action.contains("Rename") && !action.contains("Move the") && !action.contains("Remove the"),
+            "{action}"
+        );
+    }
+}
+
+#[test]
+fn of_two_lines_that_place_the_queue_neither_is_offered_for_removal() {
+    let (old, new): (&[u8], &[u8]) = (b"SPOOL = /old\n", b"SPOOL = /new\n");
+    assert_eq!(actions("overridden", &[("a", old), ("zz-condor-tune.conf", new)]), [""; 0]);
+    assert!(actions("overridden", &[("a", old), ("b", new)])[0].starts_with("Keep both lines."));
 }

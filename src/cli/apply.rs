@@ -61,6 +61,7 @@ fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
     let permit = Permit {
         risk: consent.accept.unwrap_or(global.preferences.accept),
         restart: consent.restart,
+        unchecked_edits: consent.accept_edits,
         reason: consent.reason.clone(),
     };
     let mut plan = changer.plan(intent, permit.restart)?;
@@ -113,5 +114,5 @@ fn carry_out(global: &Global, changer: &Changer, plan: &Plan, permit: &Permit, y
         ensure!(output::confirm("Go ahead?")? && !interrupt::requested(), "nothing was changed.");
     }
     interrupt::defer()?;
-    changer.commit(plan, permit, &output::progress())
+    changer.commit(plan, permit, &output::progress(), &global.rescue)
 }

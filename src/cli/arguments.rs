@@ -2,10 +2,11 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::{fleet, knob::Risk, preferences::Preferences, release::Release, report::export::Format};
+use crate::{change::Rescue, fleet, knob::Risk, preferences::Preferences, release::Release, report::export::Format};
 
 pub const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not answer; 2 an error or a \
-                           refusal, with nothing changed; 3 changed, but not yet confirmed by the schedd.";
+                           refusal, with nothing changed; 3 changed, but not yet confirmed by the schedd, or the schedd \
+                           is down.";
 
 /// Find out why an HTCondor schedd is slow, and tune it without losing jobs.
 ///
@@ -39,6 +40,8 @@ pub struct Global {
     pub settings: Option<PathBuf>,
     #[arg(skip)]
     pub preferences: Preferences,
+    #[arg(skip)]
+    pub rescue: Rescue,
     /// Draw with ASCII only [default: if the locale is not UTF-8]
     #[arg(long, global = true)]
     pub ascii: bool,
@@ -260,6 +263,9 @@ pub struct Consent {
     /// Permit stopping daemons, to move the queue or for a knob that needs a restart
     #[arg(long)]
     pub restart: bool,
+    /// Permit the schedd to read earlier edits of the config that could not be checked
+    #[arg(long)]
+    pub accept_edits: bool,
     /// Write the file even though the schedd is not running
     #[arg(long)]
     pub while_stopped: bool,

@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::{Exit, arguments::Global};
 use crate::{
+    change::History,
     check::{Subject, Survey},
     config::Settings,
     report,
@@ -20,7 +21,12 @@ pub fn run(global: &Global) -> Result<Exit> {
         }
     };
     let settings = Settings::of(&config)?;
-    let survey = if on_this_host { Survey::of(&config, &settings) } else { Survey::default() };
+    let survey = if on_this_host {
+        let history = global.state_dir().ok().and_then(|folder| History::load_quickly(&folder));
+        Survey::with_queues_left_behind(&config, &settings, history.as_ref())
+    } else {
+        Survey::default()
+    };
     let findings = Subject::new(&config, &settings, &survey)?.findings();
     global.report(json!({ "release": settings.release, "findings": findings }), &report::findings::all(&findings))?;
     Ok(Exit::after(&findings))

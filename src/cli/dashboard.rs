@@ -3,9 +3,12 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, ensure};
 
 use super::{Exit, arguments::Global, output};
-use crate::tui::{self, Live, Source};
+use crate::{
+    host::watchdog::Watchdog,
+    tui::{self, Live, Source},
+};
 
-pub fn run(global: &Global) -> Result<Exit> {
+pub fn run(global: &Global, watchdog: Watchdog) -> Result<Exit> {
     ensure!(!global.json, "the dashboard has no JSON form. Use `condor-tune status --json`.");
     let offered_folders = global.offered_folders()?;
     let source = match global.open_recording()? {
@@ -23,6 +26,8 @@ pub fn run(global: &Global) -> Result<Exit> {
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the dashboard needs a terminal. In a script, use `condor-tune status`."
     );
+    // From here on this thread only draws.
+    drop(watchdog);
     let Some(last_words) = tui::run(source, global.preferences.clone(), global.shelf())? else { return Ok(Exit::Fine) };
     output::page_aside(&last_words.page);
     Ok(match (last_words.failed, last_words.unconfirmed) {

@@ -8,6 +8,7 @@ mod config;
 mod context;
 mod dashboard;
 mod fleet;
+mod hang;
 mod manual;
 mod output;
 mod probe;
@@ -23,7 +24,7 @@ use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 
 use crate::{
-    change::Changer,
+    change::{Changer, copier},
     finding::{Finding, Severity},
     report::explain::Topic,
     sys,
@@ -47,7 +48,11 @@ impl Exit {
 
 /// Runs `condor-tune` with this process's arguments, and returns its exit status.
 pub fn run() -> ExitCode {
-    let exit = dispatch(Arguments::parse()).unwrap_or_else(|error| {
+    let outcome = match copier::order() {
+        Some(order) => copier::serve(&order).map(|()| Exit::Fine),
+        None => dispatch(Arguments::parse()),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
         output::error(&error);
         Exit::Refused
     });
@@ -56,12 +61,13 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
+    let watchdog = hang::watch(&global);
     if !matches!(command, Some(Command::Completions { .. } | Command::Man)) {
         global.load_preferences()?;
     }
     global.check_remote_options()?;
     output::set_look(&global.preferences);
-    let Some(command) = command else { return dashboard::run(&global) };
+    let Some(command) = command else { return dashboard::run(&global, watchdog) };
     let needs_this_host = matches!(
         command,
         Command::Check
@@ -105,7 +111,7 @@ fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
         Command::History => apply::history(&global),
         Command::Rollback { id, consent } => apply::rollback(&global, id, &consent),
         Command::Probe(command) => probe::run(&global, &command),
-        Command::Record(arguments) => record::run(&global, &arguments),
+        Command::Record(arguments) => record::run(&global, &arguments, &watchdog),
         Command::Fleet(arguments) => fleet::run(&global, &arguments),
         Command::Man => output::raw(&manual::render()?).map(|()| Exit::Fine),
         Command::Explain { topic } => {

@@ -7,8 +7,10 @@ use super::{
     output,
 };
 use crate::{
+    placement::Placement,
     profile::{Profile, Review},
     report::{self, Page, export::Format},
+    site::Site,
 };
 
 pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
@@ -41,7 +43,12 @@ pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
 }
 
 pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result<Exit> {
-    let (profile, review) = load(global, choice)?;
+    let (profile, mut review) = load(global, choice)?;
+    // A macro of the site's can move the queue as well as SPOOL can.
+    let is_here = !global.is_recorded() && global.name.is_none();
+    let config = is_here.then(|| Site::open(&global.options()).ok()).flatten().map(|(_, config)| config);
+    let shift = config.and_then(|config| Placement::shift_by(&config, &review.values));
+    review.places_the_queue |= shift.is_some();
     output::raw(&report::export::render(
         if global.json { Format::Json } else { format },
         &profile.complete()?,
@@ -51,7 +58,9 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
     for name in review.values.keys().filter(|name| name.contains('.') && format == Format::Env && !global.json) {
         output::note(&format!("{name} is left out, since a shell's variable cannot have a dot in its name."));
     }
-    if review.places_the_queue {
+    if let Some(shift) = shift {
+        output::note(&report::export::warning_of(&shift));
+    } else if review.places_the_queue {
         output::note(
             "This says where the queue is kept. Installing it without moving the queue loses every job; see \
              its warnings.",

@@ -1,3 +1,5 @@
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
 use super::{
@@ -7,15 +9,20 @@ use super::{
 };
 use crate::{
     config::Settings,
+    host::watchdog::Watchdog,
     sample::{
         Listener, Pace, Redactor, Sample, Sampler,
         recording::{Record, Recording, Writer},
     },
     site::{Landmarks, Site},
-    sys::interrupt,
+    sys::{errand::Errand, interrupt},
     units,
     watch::{self, Fingerprint},
 };
+
+/// A stall of the recording's own disk is part of the trouble that it is meant to outlast.
+const LONGEST_WRITE: Duration = Duration::from_secs(120);
+const WAIT_FOR_THE_CONFIG: Duration = Duration::from_millis(50);
 
 struct Recorder {
     writer: Writer,
@@ -46,12 +53,12 @@ fn size_limit(arguments: &arguments::Record) -> Option<u64> {
     arguments.rotate.map(|size| u64::from(size) * units::MIB)
 }
 
-pub fn run(global: &Global, arguments: &arguments::Record) -> Result<Exit> {
+pub fn run(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -> Result<Exit> {
     global.refuse_config_folder(&arguments.file)?;
     arguments.rotate.iter().try_for_each(|_| global.refuse_recording("--rotate"))?;
     let recorder = match global.recording()? {
         Some(recording) => copy(recording, arguments)?,
-        None => record(global, arguments)?,
+        None => record(global, arguments, watchdog)?,
     };
     output::note(&format!("Wrote {} to {}.", units::count(recorder.samples, "sample"), arguments.file.display()));
     Ok(Exit::Fine)
@@ -73,15 +80,17 @@ fn copy(mut recording: Recording, arguments: &arguments::Record) -> Result<Recor
     Ok(recorder)
 }
 
-fn record(global: &Global, arguments: &arguments::Record) -> Result<Recorder> {
+fn record(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -> Result<Recorder> {
     let (site, config) = Site::open(&global.options())?;
     let mut sampler = Sampler::new(&site, &config, Pace::Lasting, global.offered_folders()?)?;
     sampler.probe_every(global.probe_every);
     let mut recorder = Recorder::create(arguments)?;
     recorder.append(Record::Earlier(watch::earlier(sampler.settings())))?;
     interrupt::defer()?;
-    let fingerprint = Fingerprint::of(&config);
-    let mut live = LiveRecorder { recorder, arguments, site, fingerprint, recorded_settings: None };
+    let fingerprint = Some(Fingerprint::of(&config));
+    let mut live =
+        LiveRecorder { recorder, arguments, site, fingerprint, rereading: Errand::default(), recorded_settings: None };
+    watchdog.allow(LONGEST_WRITE);
     sampler.run(global.interval(), arguments.duration, &mut live)?;
     Ok(live.recorder)
 }
@@ -90,7 +99,9 @@ struct LiveRecorder<'a> {
     recorder: Recorder,
     arguments: &'a arguments::Record,
     site: Site,
-    fingerprint: Fingerprint,
+    /// The errand has it while it looks at the config, whose mount may hang.
+    fingerprint: Option<Fingerprint>,
+    rereading: Errand<(Fingerprint, Option<(Settings, Landmarks)>)>,
     recorded_settings: Option<Settings>,
 }
 
@@ -105,14 +116,32 @@ impl Listener for LiveRecorder<'_> {
             self.recorder.append(Record::Settings(sampler.settings().clone()))?;
         }
         self.recorder.append(Record::Sample(Box::new(sample)))?;
-        // A config caught in mid-edit is read again when the edit is done.
-        if self.fingerprint.has_changed()
-            && let Ok(config) = self.site.read()
-            && let Ok(settings) = Settings::of(&config)
-        {
-            self.fingerprint = Fingerprint::of(&config);
-            sampler.config_changed(settings, Landmarks::of(&config));
-        }
+        self.follow_the_config(sampler);
         Ok(())
     }
+}
+
+impl LiveRecorder<'_> {
+    fn follow_the_config(&mut self, sampler: &mut Sampler) {
+        if let Some(fingerprint) = self.fingerprint.take() {
+            let site = self.site.clone();
+            self.rereading.start(move || read_if_changed(&site, fingerprint));
+        }
+        let Some((fingerprint, changed)) = self.rereading.collect(Instant::now() + WAIT_FOR_THE_CONFIG) else { return };
+        self.fingerprint = Some(fingerprint);
+        if let Some((settings, landmarks)) = changed {
+            sampler.config_changed(settings, landmarks);
+        }
+    }
+}
+
+/// A config caught in mid-edit is read again when the edit is done.
+fn read_if_changed(site: &Site, mut fingerprint: Fingerprint) -> (Fingerprint, Option<(Settings, Landmarks)>) {
+    if fingerprint.has_changed()
+        && let Ok(config) = site.read()
+        && let Ok(settings) = Settings::of(&config)
+    {
+        return (Fingerprint::of(&config), Some((settings, Landmarks::of(&config))));
+    }
+    (fingerprint, None)
 }

@@ -1,8 +1,13 @@
 //! Questions for `condor_config_val`.
 
-use std::{collections::BTreeMap, path::Path, process::Command, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    path::Path,
+    process::Command,
+    time::Duration,
+};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::{Address, LOCAL_PATIENCE, Tools, succeed};
 use crate::sys::program::{self, Output};
@@ -20,6 +25,34 @@ pub struct Dumped {
     pub raw: String,
     pub source: String,
     pub default: Option<String>,
+}
+
+/// The unexpanded lines that differ from HTCondor's defaults, by name in upper case.
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub from_files: BTreeMap<String, String>,
+    /// Set by the environment or at run time, which hides what the files say.
+    pub hidden: BTreeSet<String>,
+}
+
+impl Summary {
+    pub fn parse(output: &str) -> Result<Self> {
+        let mut summary = Self::default();
+        for section in output.split("\n# from ").skip(1) {
+            let (source, lines) = section.split_once('\n').unwrap_or((section, ""));
+            for Dumped { name, raw, .. } in parse(lines) {
+                let name = name.to_ascii_uppercase();
+                if source.starts_with('<') {
+                    summary.hidden.insert(name);
+                } else {
+                    // A schedd and the tool space the same line differently.
+                    summary.from_files.insert(name, raw.split_whitespace().collect::<Vec<_>>().join(" "));
+                }
+            }
+        }
+        ensure!(!summary.from_files.is_empty(), "condor_config_val -summary lists no lines");
+        Ok(summary)
+    }
 }
 
 impl Tools {
@@ -67,6 +100,16 @@ impl Tools {
         values(names, &program::run(self.as_schedd().arg("-verbose").args(names), "", LOCAL_PATIENCE)?)
     }
 
+    pub fn summary_on_disk(&self) -> Result<Summary> {
+        Summary::parse(&succeed(self.as_schedd().arg("-summary"), "", LOCAL_PATIENCE)?.stdout)
+    }
+
+    pub fn running_summary(&self, address: &Address, patience: Duration) -> Result<Summary> {
+        let mut command = self.command("condor_config_val");
+        command.args(["-schedd", "-address", address.sinful(), "-summary"]);
+        Summary::parse(&succeed(&mut command, "", patience)?.stdout)
+    }
+
     /// What the schedd read at its last start or reconfig.
     pub fn running_values(&self, address: &Address, names: &[&str], patience: Duration) -> Result<Values> {
         let mut command = self.command("condor_config_val");
@@ -81,21 +124,23 @@ fn values(names: &[&str], output: &Output) -> Result<Values> {
     if output.stderr.lines().any(|line| line.starts_with(CUT_OFF) || line.starts_with("Can't receive")) {
         bail!("condor_config_val failed: {}", output.complaint());
     }
-    let printed = parse(&output.stdout);
-    let undefined: Vec<&str> = output
-        .stderr
-        .lines()
-        .chain(output.stdout.lines())
-        .filter_map(|line| line.strip_prefix("Not defined: "))
-        .collect();
+    // The tool shows a name with the prefix of the line that wins.
+    let unprefixed = |shown: &str| shown.split_once('.').map_or(shown, |(_, base)| base).to_ascii_uppercase();
+    let spellings = |shown: &str| [shown.to_ascii_uppercase(), unprefixed(shown)];
+    let mut printed = HashMap::new();
+    for entry in parse(&output.stdout) {
+        for spelling in spellings(&entry.name) {
+            printed.entry(spelling).or_insert_with(|| entry.raw.clone());
+        }
+    }
+    let lines = output.stderr.lines().chain(output.stdout.lines());
+    let undefined: HashSet<String> =
+        lines.filter_map(|line| line.strip_prefix("Not defined: ")).flat_map(spellings).collect();
     let mut values = Values::new();
     for name in names {
-        let is_this = |shown: &str| {
-            shown.eq_ignore_ascii_case(name)
-                || shown.split_once('.').is_some_and(|(_, base)| base.eq_ignore_ascii_case(name))
-        };
-        let value = printed.iter().find(|entry| is_this(&entry.name)).map(|entry| entry.raw.clone());
-        if value.is_none() && !undefined.iter().any(|shown| is_this(shown)) {
+        let key = name.to_ascii_uppercase();
+        let value = printed.get(&key).cloned();
+        if value.is_none() && !undefined.contains(&key) {
             bail!("condor_config_val failed: {}", output.complaint());
         }
         values.insert((*name).to_owned(), value.filter(|value| !value.is_empty()));

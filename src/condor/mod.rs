@@ -18,7 +18,7 @@ use std::{
 
 pub use address::Address;
 use anyhow::{Result, bail};
-pub use config_val::{Dumped, Values};
+pub use config_val::{Dumped, Summary, Values};
 pub use counters::{Counters, Timed};
 pub use directory::Listing;
 
@@ -74,14 +74,18 @@ impl Tools {
         Release::from_banner(&program::run(&mut command, "", LOCAL_PATIENCE).ok()?.stdout)
     }
 
-    /// The schedd's statistics. The level asked for holds for this query only.
-    pub fn counters(&self, address: &Address, patience: Duration) -> Result<Counters> {
+    /// As `Name = value` lines. The level of statistics that is asked for holds for this query only.
+    pub fn schedd_ad(&self, address: &Address, patience: Duration) -> Result<String> {
         let mut command = self.command("condor_status");
         command.args(["-schedd", "-direct", address.sinful(), "-statistics", "ALL:2", "-long"]);
+        Ok(succeed(&mut command, "", patience)?.stdout)
+    }
+
+    pub fn counters(&self, address: &Address, patience: Duration) -> Result<Counters> {
         let started = crate::sys::now();
-        let output = succeed(&mut command, "", patience)?;
+        let ad = self.schedd_ad(address, patience)?;
         let finished = crate::sys::now();
-        match Counters::from_ad(&output.stdout, finished) {
+        match Counters::from_ad(&ad, finished) {
             Some(counters) => Ok(Counters { round_trip: Some(finished - started), ..counters }),
             None => bail!("the schedd's answer holds no statistics; check that you have READ permission"),
         }

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use crate::{sys::files, units::MIB};
+use crate::{host::place::Place, sys::files, units::MIB};
 
 /// A cluster, and a job of it or -1 for the cluster's own ad.
 type Key = (u64, i64);
@@ -23,6 +23,8 @@ struct Ad {
 pub struct Scan {
     pub jobs: usize,
     pub last_cluster: u64,
+    /// The number that the next submit gets. Of two copies of one queue, the newer has the higher.
+    pub next_cluster: u64,
     /// On execute hosts.
     pub running: usize,
     /// Running or about to, since the log learns of a start some seconds late.
@@ -30,15 +32,6 @@ pub struct Scan {
     pub scheduler: usize,
     /// Clusters that name the folder that was asked about.
     pub holders: BTreeSet<u64>,
-}
-
-/// Whether `text` has `path`, or something below it, as a whole path.
-pub fn mentions(text: &str, path: &str) -> bool {
-    let text = text.replace("//", "/").replace("//", "/");
-    let continues_a_name = |next: char| next.is_alphanumeric() || "_-.".contains(next);
-    text.match_indices(path).any(|(at, _)| {
-        !text[..at].ends_with(continues_a_name) && !text[at + path.len()..].starts_with(continues_a_name)
-    })
 }
 
 /// When the queue in this log was created, which no compaction changes.
@@ -49,20 +42,24 @@ pub fn birth(log: &Path) -> Option<String> {
 }
 
 impl Scan {
-    pub fn of_file(log: &Path, folder: Option<&str>) -> io::Result<Self> {
+    pub fn of_file(log: &Path, folder: Option<&Place>) -> io::Result<Self> {
         Self::of(BufReader::new(files::open_plain(log)?), folder)
     }
 
-    fn of(mut log: impl BufRead, folder: Option<&str>) -> io::Result<Self> {
+    fn of(mut log: impl BufRead, folder: Option<&Place>) -> io::Result<Self> {
         let (mut ads, mut line) = (HashMap::new(), Vec::new());
+        let mut scan = Self::default();
         while log.by_ref().take(MIB).read_until(b'\n', &mut line)? > 0 {
-            take(&mut ads, String::from_utf8_lossy(&line).trim_end(), folder);
+            let text = String::from_utf8_lossy(&line);
+            if let Some(number) = text.strip_prefix("103 0.0 NextClusterNum ") {
+                scan.next_cluster = number.trim_end().parse().unwrap_or(scan.next_cluster);
+            }
+            take(&mut ads, text.trim_end(), folder);
             if !line.ends_with(b"\n") {
                 log.skip_until(b'\n')?;
             }
             line.clear();
         }
-        let mut scan = Self::default();
         for ((cluster, job), ad) in &ads {
             scan.holders.extend((!ad.holding.is_empty()).then_some(cluster));
             let inherited = |field: fn(&Ad) -> Option<u8>| field(ad).or_else(|| field(ads.get(&(*cluster, -1))?));
@@ -80,7 +77,7 @@ impl Scan {
     }
 }
 
-fn take(ads: &mut HashMap<Key, Ad>, line: &str, folder: Option<&str>) -> Option<()> {
+fn take(ads: &mut HashMap<Key, Ad>, line: &str, folder: Option<&Place>) -> Option<()> {
     let mut fields = line.splitn(4, ' ');
     let (operation, (cluster, job)) = (fields.next()?, fields.next()?.split_once('.')?);
     let key = (cluster.parse().ok().filter(|cluster| *cluster > 0)?, job.parse().ok()?);
@@ -90,7 +87,7 @@ fn take(ads: &mut HashMap<Key, Ad>, line: &str, folder: Option<&str>) -> Option<
         "103" | "104" => {
             let (ad, attribute, value) = (ads.get_mut(&key)?, fields.next()?, fields.next().unwrap_or(""));
             ad.holding.retain(|held| held != attribute);
-            ad.holding.extend(folder.filter(|folder| mentions(value, folder)).map(|_| attribute.to_owned()));
+            ad.holding.extend(folder.filter(|folder| folder.is_named_in(value)).map(|_| attribute.to_owned()));
             match attribute {
                 "JobUniverse" => ad.universe = value.parse().ok(),
                 "JobStatus" => ad.status = value.parse().ok(),
@@ -112,7 +109,10 @@ mod tests {
                    101 02.-1 Job\n103 02.-1 JobMaterializeDigestFile \"//spool//2/digest\"\n\
                    101 3.0 Job\n103 3.0 Iwd \"/spool/3\"\n102 3.0\n\
                    101 4.0 Job\n103 4.0 Iwd \"/spool/4\"\n103 4.0 Iwd \"/var/spool\"\n103 4.0 JobStatus 2\n";
-        let scan = Scan::of(log.as_bytes(), Some("/spool")).unwrap();
-        assert_eq!(scan, Scan { jobs: 2, last_cluster: 4, running: 1, local: 0, scheduler: 1, holders: [2].into() });
+        let scan = Scan::of(log.as_bytes(), Some(&Place::of(Path::new("/spool")))).unwrap();
+        assert_eq!(
+            scan,
+            Scan { jobs: 2, last_cluster: 4, running: 1, scheduler: 1, holders: [2].into(), ..Scan::default() }
+        );
     }
 }

@@ -12,6 +12,7 @@ mod origin;
 mod parser;
 mod path_parts;
 mod printf;
+mod schedds;
 mod settings;
 mod sources;
 mod statement;
@@ -32,7 +33,7 @@ pub use expand::{Cause, Expander, Unresolved};
 pub use locate::{NotFound, locate, locate_by_default};
 pub use origin::{Assignment, Origin, Problem, ProblemKind};
 pub use settings::{Setting, Settings};
-pub use sources::Request;
+pub use sources::{Pretend, Request};
 pub use statement::is_name;
 
 use crate::{condor::Dumped, knob, release::Release};
@@ -121,6 +122,16 @@ impl Config {
         self.builtins.release_or_newest()
     }
 
+    /// The same files by our own reader alone: as another program would see them, or with some of them changed.
+    pub fn read_again(&self, scope: Scope, pretend: Pretend) -> anyhow::Result<Self> {
+        Request { root: &self.root, scope, builtins: self.builtins.clone(), pretend }.read()
+    }
+
+    /// HTCondor's own default, unexpanded.
+    pub fn default_of(&self, name: &str) -> Option<&str> {
+        self.builtins.raw(name, self).ok().flatten().filter(|default| !default.is_empty())
+    }
+
     /// The expanded value. Empty counts as undefined, as it does for HTCondor.
     pub fn value(&self, name: &str) -> Result<Option<String>, Unresolved> {
         Expander::new(self).value(name)
@@ -173,6 +184,14 @@ impl Config {
             .chain(self.directives.iter().flat_map(|text| statement::words(text)))
             .map(str::to_ascii_uppercase)
             .collect()
+    }
+
+    /// The names, in upper case and with their prefixes, whose value refers to the macro `name`.
+    pub fn names_built_from(&self, name: &str) -> Vec<String> {
+        let refers =
+            |raw: &String| raw.contains('$') && statement::words(raw).any(|word| word.eq_ignore_ascii_case(name));
+        let users = self.entries.iter().filter(|(_, entry)| entry.raw.as_ref().is_ok_and(refers));
+        users.map(|(user, _)| user.clone()).collect()
     }
 
     /// The release of the installed HTCondor, which need not be the one judged for.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "source", rename_all = "kebab-case")]
 pub enum Origin {
     File {
+        #[serde(serialize_with = "crate::text::lossy_path")]
         file: Arc<Path>,
         /// Where the statement starts.
         first_line: usize,

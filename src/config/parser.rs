@@ -5,7 +5,7 @@ use std::{borrow::Cow, io, path::Path, sync::Arc};
 use anyhow::{Result, bail};
 
 use super::{
-    Cause, Config, Expander, Origin, Problem,
+    Cause, Config, Expander, Origin, Pretend, Problem,
     ProblemKind::{self, Fatal, Misread, Remark},
     Unread, Unresolved,
     branches::{Branches, Keyword, Truth},
@@ -47,13 +47,13 @@ impl Place {
 
 pub struct Reader<'a> {
     pub config: Config,
-    pub pretend: Option<(&'a Path, Option<&'a str>)>,
+    pub pretend: Pretend<'a>,
     sources: usize,
     bytes: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(config: Config, pretend: Option<(&'a Path, Option<&'a str>)>) -> Self {
+    pub fn new(config: Config, pretend: Pretend<'a>) -> Self {
         Self { config, pretend, sources: 0, bytes: 0 }
     }
 
@@ -65,10 +65,10 @@ impl<'a> Reader<'a> {
         }
         self.enter(from)?;
         let shown = path.display();
-        let content = match self.pretend {
-            Some((pretended, Some(content))) if pretended == path => Ok(content.as_bytes().to_vec()),
-            Some((pretended, None)) if pretended == path => return Ok(()),
-            _ => sys::files::read(path, LARGEST_FILE),
+        let content = match self.pretend.iter().find(|(pretended, _)| *pretended == path) {
+            Some((_, Some(content))) => Ok(content.as_bytes().to_vec()),
+            Some((_, None)) => return Ok(()),
+            None => sys::files::read(path, LARGEST_FILE),
         };
         match content {
             Ok(bytes) => {

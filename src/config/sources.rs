@@ -35,12 +35,14 @@ const REIMPOSED: [&str; 13] = [
     "DETECTED_CPUS",
 ];
 
+/// Files to read as if they had this content, or with `None` did not exist.
+pub type Pretend<'a> = &'a [(&'a Path, Option<&'a str>)];
+
 pub struct Request<'a> {
     pub root: &'a Path,
     pub scope: Scope,
     pub builtins: Arc<Builtins>,
-    /// Read as if this file had this content, or with `None` did not exist.
-    pub pretend: Option<(&'a Path, Option<&'a str>)>,
+    pub pretend: Pretend<'a>,
 }
 
 impl Request<'_> {
@@ -169,8 +171,10 @@ impl Reader<'_> {
         });
         let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
         let mut files: BTreeSet<PathBuf> = paths.filter(|path| !path.is_dir()).collect();
-        if let Some((path, Some(_))) = self.pretend.filter(|(path, _)| path.parent() == Some(folder)) {
-            files.insert(path.to_owned());
+        for (path, content) in self.pretend {
+            if content.is_some() && path.parent() == Some(folder) {
+                files.insert(path.to_path_buf());
+            }
         }
         files
     }

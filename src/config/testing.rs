@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, fs, sync::Arc};
 
+use tempfile::TempDir;
+
 use super::{Builtins, Config, Request, Scope, Settings};
 use crate::release::Release;
 
@@ -10,6 +12,11 @@ pub const NEW: Release = Release(25, 14, 1);
 
 /// Reads `files` offline, as the contents of LOCAL_CONFIG_DIR.
 pub fn read(release: Option<Release>, files: &[(&str, &[u8])]) -> anyhow::Result<Config> {
+    read_and_keep(release, files).1
+}
+
+/// With the folder, for whatever reads the files again.
+pub fn read_and_keep(release: Option<Release>, files: &[(&str, &[u8])]) -> (TempDir, anyhow::Result<Config>) {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().join("condor_config");
     fs::write(
@@ -22,7 +29,8 @@ pub fn read(release: Option<Release>, files: &[(&str, &[u8])]) -> anyhow::Result
         fs::write(folder.path().join("d").join(name), content).unwrap();
     }
     let builtins = Arc::new(Builtins::offline(release, BTreeMap::new()));
-    Request { root: &root, scope: Scope::schedd(None), builtins, pretend: None }.read()
+    let config = Request { root: &root, scope: Scope::schedd(None), builtins, pretend: &[] }.read();
+    (folder, config)
 }
 
 pub fn settings(release: Release, text: &str) -> Settings {

@@ -1,14 +1,17 @@
 //! What the kernel knows, which stays readable while the schedd is stuck.
 
 pub mod accounts;
+pub mod boot_mounts;
 mod cgroup;
 pub mod disks;
 pub mod mounts;
 pub mod origin;
 pub mod peers;
+pub mod place;
 pub mod process;
 pub mod syscall;
 pub mod trust;
+pub mod watchdog;
 
 /// A figure, or what it would take to get it.
 pub type Fact<T> = Result<T, String>;

@@ -53,6 +53,7 @@ const ON_THE_NETWORK: [&str; 17] = [
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
+    #[serde(serialize_with = "crate::text::lossy_path")]
     pub point: PathBuf,
     pub fs_type: String,
     pub source: String,
@@ -195,6 +196,7 @@ pub fn unescape(field: &str) -> String {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Volume {
     /// With links followed.
+    #[serde(serialize_with = "crate::text::lossy_path")]
     pub path: PathBuf,
     pub mount: Mount,
     /// What an account other than root may still use.

@@ -23,6 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct DiskProbe {
+    #[serde(serialize_with = "crate::text::lossy_path")]
     pub path: PathBuf,
     pub fs_type: String,
     pub p50: f64,

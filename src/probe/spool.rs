@@ -17,6 +17,7 @@ const LONGEST: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct SpoolProbe {
+    #[serde(serialize_with = "crate::text::lossy_path")]
     pub path: PathBuf,
     /// Largest first.
     pub owners: Vec<Share>,

@@ -22,10 +22,17 @@ pub fn plan(plan: &Plan) -> Page {
             page.item("  ", "No value changes.");
         }
     }
-    if let [before, after] = plan.durability
-        && before != after
-    {
-        page.gap().append(durability(before, after));
+    if !plan.unread_edits.is_empty() {
+        page.heading("Earlier edits that the schedd will read too");
+    }
+    for edit in &plan.unread_edits {
+        match &edit.unchecked {
+            Some(why) => page.item("  ", Tone::Warning.cell(format!("{edit}. Not checked: {why}."))),
+            None => page.item("  ", edit.to_string()),
+        };
+    }
+    if plan.durability.differ() {
+        page.gap().append(durability(plan.durability.before, plan.durability.after));
     }
     if !plan.steps.is_empty() {
         page.heading("Steps");

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::{
     knob,
+    placement::Shift,
     profile::{Profile, Review, config_line},
     release::Release,
     text,
@@ -63,6 +64,10 @@ pub fn render(
         }
     };
     Ok(header.into_iter().chain(lines).map(|line| line + "\n").collect())
+}
+
+pub fn warning_of(shift: &Shift) -> String {
+    format!("With this host's config, {shift}. Installing this without moving the queue loses every job.")
 }
 
 pub fn file_stem(name: &str) -> String {

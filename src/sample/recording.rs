@@ -4,7 +4,7 @@ use std::{
     fs::{File, OpenOptions},
     io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write},
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -50,30 +50,34 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Goes on with a recording that is whole and smaller than `limit`. Any other is first renamed to `path.1`.
+    /// Goes on with a recording that is smaller than `limit`. Only a full one is renamed to `path.1`.
     pub fn rotate(path: &Path, limit: u64) -> Result<Self> {
         let older = path.with_added_extension("1");
-        for (file, about) in [path, &older].into_iter().filter_map(|file| Some((file, file.symlink_metadata().ok()?))) {
-            let mut start = String::new();
-            let _ = sys::files::open_plain(file).and_then(|file| file.take(60).read_to_string(&mut start));
-            let is_ours = about.is_file() && (about.len() == 0 || start.contains(KIND));
-            ensure!(is_ours, "{} exists, and is not a recording. Name another file.", file.display());
+        for file in [path, &older] {
+            refuse_a_stranger(file)?;
         }
-        let has_room = path.metadata().is_ok_and(|file| file.len() < limit);
-        let earlier = has_room.then(|| Recording::open(path).ok()).flatten();
-        let is_whole = sys::files::read_tail(path, 1).is_ok_and(|end| end == "\n");
-        if earlier
-            .as_ref()
-            .is_some_and(|earlier| is_whole && !earlier.ends_torn && earlier.times().last() < Some(&sys::now()))
-        {
-            let file = OpenOptions::new().append(true).custom_flags(nix::libc::O_NOFOLLOW).open(path);
-            return file.map(Self).with_context(|| format!("cannot write to {}", path.display()));
+        let Ok(about) = path.symlink_metadata() else { return Self::create(path) };
+        let whole_lines = (about.len() < limit).then(|| length_to_go_on_from(path));
+        match whole_lines {
+            Some(Some(length)) => return Self::go_on(path, length),
+            // Someone may still get samples out of it, so it neither goes nor pushes out the last full one.
+            Some(None) => rename(path, &free_name(path))?,
+            None => rename(path, &older)?,
         }
-        // One that a failed start left without samples must not push out the last that has some.
-        let is_empty = earlier.is_none() && path.metadata().is_ok_and(|file| file.len() < limit.min(MIB / 4));
-        let moved = if is_empty { std::fs::remove_file(path) } else { std::fs::rename(path, &older) };
-        sys::files::if_there(moved).with_context(|| format!("cannot rename {}", path.display()))?;
         Self::create(path)
+    }
+
+    /// Cuts off the part of a line that a crash has left after the first `length` bytes.
+    fn go_on(path: &Path, length: u64) -> Result<Self> {
+        let opened = OpenOptions::new().append(true).custom_flags(nix::libc::O_NOFOLLOW).open(path);
+        let file = opened.and_then(|file| file.set_len(length).map(|()| file));
+        let mut writer = Self(file.with_context(|| format!("cannot write to {}", path.display()))?);
+        if length == 0 {
+            writer.line(&Header { format: FORMAT, kind: KIND.to_owned() })?;
+        } else if sys::files::read_tail(path, 1)? != "\n" {
+            writer.0.write_all(b"\n").context("cannot write the recording")?;
+        }
+        Ok(writer)
     }
 
     pub fn size(&self) -> u64 {
@@ -91,6 +95,37 @@ impl Writer {
     }
 }
 
+fn refuse_a_stranger(file: &Path) -> Result<()> {
+    let Ok(about) = file.symlink_metadata() else { return Ok(()) };
+    let mut start = Vec::new();
+    let _ = sys::files::open_plain(file).and_then(|file| file.take(60).read_to_end(&mut start));
+    let is_ours = about.is_file() && (about.len() == 0 || String::from_utf8_lossy(&start).contains(KIND));
+    ensure!(is_ours, "{} exists, and is not a recording. Name another file.", file.display());
+    Ok(())
+}
+
+/// The length of its records, if more can follow them.
+fn length_to_go_on_from(path: &Path) -> Option<u64> {
+    let file = sys::files::open_plain(path).ok()?;
+    if file.metadata().ok()?.len() == 0 {
+        return Some(0);
+    }
+    let recording = Recording::index(Box::new(file)).ok()?;
+    // A whole line that cannot be read is not what a crash leaves.
+    let is_damaged = recording.ends_torn && sys::files::read_tail(path, 1).ok()? == "\n";
+    let is_in_the_past = recording.frames.last().is_none_or(|last| last.time < sys::now());
+    (!is_damaged && is_in_the_past).then_some(recording.length)
+}
+
+fn free_name(path: &Path) -> PathBuf {
+    let mut names = (1_u32..).map(|number| path.with_added_extension(format!("kept-{number}")));
+    names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+}
+
+fn rename(from: &Path, to: &Path) -> Result<()> {
+    std::fs::rename(from, to).with_context(|| format!("cannot rename {} to {}", from.display(), to.display()))
+}
+
 trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
 
@@ -105,6 +140,8 @@ struct Frame {
 pub struct Recording {
     source: BufReader<Box<dyn Source>>,
     frames: Vec<Frame>,
+    /// Up to the end of the last record that can be read.
+    length: u64,
     pub earlier: Vec<Counters>,
     pub ends_torn: bool,
 }
@@ -116,12 +153,21 @@ impl Recording {
 
     pub fn open(path: &Path) -> Result<Self> {
         let file = sys::files::open_plain(path).map_err(anyhow::Error::from);
-        file.and_then(|file| Self::index(Box::new(file))).with_context(|| format!("cannot replay {}", path.display()))
+        let recording = file.and_then(|file| Self::index(Box::new(file))).and_then(|recording| {
+            ensure!(!recording.frames.is_empty(), "it holds no samples");
+            Ok(recording)
+        });
+        recording.with_context(|| format!("cannot replay {}", path.display()))
     }
 
     fn index(source: Box<dyn Source>) -> Result<Self> {
-        let mut recording =
-            Self { source: BufReader::new(source), frames: Vec::new(), earlier: Vec::new(), ends_torn: false };
+        let mut recording = Self {
+            source: BufReader::new(source),
+            frames: Vec::new(),
+            length: 0,
+            earlier: Vec::new(),
+            ends_torn: false,
+        };
         let first = recording.read_line()?;
         match serde_json::from_slice::<Header>(&first).ok().filter(|header| header.kind == KIND) {
             None => bail!("it is not a recording. Make one with `condor-tune record FILE`."),
@@ -147,12 +193,15 @@ impl Recording {
                     );
                     recording.frames.push(Frame { time: sample.time, offset, settings });
                 }
-                Err(_) if recording.source.fill_buf()?.is_empty() => recording.ends_torn = true,
+                Err(_) if recording.source.fill_buf()?.is_empty() => {
+                    recording.ends_torn = true;
+                    break;
+                }
                 Err(error) => bail!("line {number} is damaged ({error}). Delete that line to replay the rest."),
             }
             offset += line.len() as u64;
         }
-        ensure!(!recording.frames.is_empty(), "it holds no samples");
+        recording.length = offset;
         Ok(recording)
     }
 

@@ -52,6 +52,10 @@ SEC_TOKEN_DIRECTORY = $(LOCAL_DIR)/none
 DAGMAN_USE_STRICT = 0
 ";
 
+pub fn is_confined(name: &str) -> bool {
+    CONFINEMENT.lines().any(|line| line.split(' ').next() == Some(name))
+}
+
 pub struct Blueprint<'a> {
     pub name: &'a str,
     pub site: &'a Config,

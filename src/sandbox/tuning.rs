@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 
+use super::blueprint;
 use crate::{
     config::{Config, Expander, Settings},
     knob::{self, Kind},
@@ -64,7 +65,13 @@ impl Tuning {
         }
         let value = Expander::hopeful(config).value(&base).map_err(|_| "its value cannot be worked out")?;
         let value = value.unwrap_or_default();
-        if !is_inert(&base, &value) {
+        if blueprint::is_confined(&base) {
+            return Err("a throwaway schedd must have a value of its own for it");
+        }
+        // A switch takes no host or file, whatever its name is. A word that it cannot read is fatal.
+        let is_a_switch = config.default_of(&base).is_some_and(knob::is_truth);
+        let is_a_wrong_word = value.bytes().all(|byte| byte.is_ascii_alphabetic()) && !knob::is_truth(&value);
+        if !(is_inert(&base, &value) || is_a_switch && is_a_wrong_word) {
             return Err("it could name a real file, host or program");
         }
         self.values.insert(base, value);

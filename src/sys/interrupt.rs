@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc, LazyLock,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     thread,
     time::{Duration, Instant},
@@ -13,7 +13,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 pub const ENDING_SIGNALS: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 
+/// Set by a signal, until it is counted.
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static COUNT: AtomicUsize = AtomicUsize::new(0);
 
 /// From now on an ending signal only makes [`requested`] true.
 pub fn defer() -> std::io::Result<()> {
@@ -25,7 +27,13 @@ pub fn request() {
 }
 
 pub fn requested() -> bool {
-    REQUESTED.load(Ordering::Relaxed)
+    count() > 0
+}
+
+/// How often an end was asked for.
+pub fn count() -> usize {
+    let is_new = REQUESTED.swap(false, Ordering::Relaxed);
+    COUNT.fetch_add(usize::from(is_new), Ordering::Relaxed) + usize::from(is_new)
 }
 
 /// Sleeps until `deadline` or an interruption.

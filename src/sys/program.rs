@@ -4,10 +4,13 @@ use std::{
     collections::BTreeSet,
     fmt,
     fs::File,
-    io::{self, Read, Write},
+    io::{self, BufRead, BufReader, Read, Write},
     os::fd::{AsFd, OwnedFd},
     process::{Child, Command, Stdio},
-    sync::Mutex,
+    sync::{
+        Mutex,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -77,6 +80,34 @@ pub fn run(command: &mut Command, input: &str, patience: Duration) -> Result<Out
         io::ErrorKind::TimedOut => Failure::TimedOut { program, patience },
         _ => Failure::Broke { program, error },
     })
+}
+
+/// Runs `command` for as long as it takes. `listener` gets each line of its standard output, and `None` several times
+/// a second while there is none. An error of the listener kills the program. Its standard error must fit a pipe.
+pub fn follow(
+    command: &mut Command,
+    mut listener: impl FnMut(Option<&str>) -> anyhow::Result<()>,
+) -> anyhow::Result<Output> {
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    lock(&CHILDREN).insert(child.id());
+    let (sender, lines) = mpsc::channel();
+    if let Some(stdout) = child.stdout.take() {
+        thread::spawn(move || {
+            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+    }
+    let mut listen = || loop {
+        match lines.recv_timeout(Duration::from_millis(100)) {
+            Ok(line) => listener(Some(&line))?,
+            Err(RecvTimeoutError::Timeout) => listener(None)?,
+            Err(RecvTimeoutError::Disconnected) => return anyhow::Ok(()),
+        }
+    };
+    let outcome = listen().and_then(|()| Ok(converse(&mut child, "", Instant::now() + Duration::from_secs(10))?));
+    if outcome.is_err() {
+        abandon(child);
+    }
+    outcome
 }
 
 /// Kills what is still running, so that no query outlives us.

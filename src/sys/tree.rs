@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
-    fs::{self, File, FileTimes, Metadata, OpenOptions},
+    fs::{self, File, FileTimes, OpenOptions},
     io::{self, BufRead, BufReader, Read, Seek},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown, lchown, symlink},
     path::{Path, PathBuf},
@@ -14,8 +14,16 @@ use nix::{
     libc,
 };
 use serde::{Deserialize, Serialize};
+use xattr::FileExt;
 
 const DEEPEST: usize = 100;
+/// A file is copied and synced in pieces of this size, so that no call takes long.
+const PIECE: u64 = 16 << 20;
+/// The kernel computes this one from the others.
+const CHECKSUM_ATTRIBUTE: &str = "security.evm";
+
+/// Hears the bytes that are copied so far, again and again. Its error ends the copy.
+pub type Report<'a> = &'a mut dyn FnMut(u64) -> io::Result<()>;
 
 /// An open folder. Whatever is renamed or linked above it, it stays the same one.
 pub struct Folder(File);
@@ -100,10 +108,10 @@ impl Folder {
         Ok(())
     }
 
-    /// Copies entries with their owners, modes, times and hard links, then syncs and compares each file.
-    /// Nobody else may be able to enter `into`. Sockets and pipes hold no data, and are left out.
-    pub fn copy(&self, names: &[OsString], into: &Self, is_called_off: &dyn Fn() -> bool) -> io::Result<()> {
-        Copier { linked: HashMap::new(), is_called_off }.copy(self, names, &into.at("."), 0)?;
+    /// Copies entries with their owners, modes, times, extended attributes and hard links, then syncs and compares
+    /// each file. Nobody else may be able to enter `into`. Sockets and pipes hold no data, and are left out.
+    pub fn copy(&self, names: &[OsString], into: &Self, report: Report) -> io::Result<()> {
+        Copier { linked: HashMap::new(), copied: 0, report }.copy(self, names, &into.at("."), 0)?;
         self.sync().and_then(|()| into.sync())
     }
 }
@@ -111,64 +119,92 @@ impl Folder {
 struct Copier<'a> {
     /// The first copy of each inode that has several names.
     linked: HashMap<u64, PathBuf>,
-    is_called_off: &'a dyn Fn() -> bool,
+    copied: u64,
+    report: Report<'a>,
 }
 
 impl Copier<'_> {
     fn copy(&mut self, from: &Folder, names: &[OsString], into: &Path, depth: usize) -> io::Result<()> {
         for name in names {
-            if (self.is_called_off)() {
-                return Err(io::Error::other("interrupted"));
-            }
-            let (about, copy) = (from.at(name).symlink_metadata()?, into.join(name));
+            (self.report)(self.copied)?;
+            let about = from.at(name).symlink_metadata()?;
+            let copy = into.join(name);
             if about.is_dir() {
                 let child = from.descend(name, depth)?;
                 fs::create_dir(&copy)?;
                 self.copy(&child, &child.names()?, &copy, depth + 1)?;
-                seal(&File::open(&copy)?, &child.0.metadata()?)?;
+                seal(&File::open(&copy)?, &child.0)?;
             } else if about.is_symlink() {
                 symlink(fs::read_link(from.at(name))?, &copy)?;
                 lchown(&copy, Some(about.uid()), Some(about.gid()))?;
             } else if let Some(first) = self.linked.get(&about.ino()) {
                 fs::hard_link(first, &copy)?;
             } else if about.is_file() {
-                copy_file(&open_unlinked(&from.at(name), 0)?, &copy)?;
-                self.linked.extend((about.nlink() > 1).then_some((about.ino(), copy)));
+                self.copy_file(&open_unlinked(&from.at(name), 0)?, &copy)?;
+                if about.nlink() > 1 {
+                    self.linked.insert(about.ino(), copy);
+                }
             }
+        }
+        Ok(())
+    }
+
+    fn copy_file(&mut self, mut original: &File, path: &Path) -> io::Result<()> {
+        // Its writer may not have, and it is what a failed move goes back to.
+        original.sync_all()?;
+        let mut left = original.metadata()?.len();
+        let mut copy = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path)?;
+        while left > 0 {
+            let piece = left.min(PIECE);
+            self.copied += io::copy(&mut original.take(piece), &mut copy)?;
+            left -= piece;
+            if left > 0 {
+                copy.sync_data()?;
+            }
+            (self.report)(self.copied)?;
+        }
+        seal(&copy, original)?;
+        // The comparison should be with what the disk has, not with the cache.
+        let _ = posix_fadvise(&copy, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+        original.rewind()?;
+        copy.rewind()?;
+        if !are_equal(original, &copy, || (self.report)(self.copied))? {
+            let name = path.file_name().unwrap_or_default();
+            return Err(io::Error::other(format!("the copy of {} differs", name.display())));
         }
         Ok(())
     }
 }
 
-fn copy_file(mut original: &File, path: &Path) -> io::Result<()> {
-    // Its writer may not have, and it is what a failed move goes back to.
-    original.sync_all()?;
+fn seal(copy: &File, original: &File) -> io::Result<()> {
     let about = original.metadata()?;
-    let mut copy = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path)?;
-    io::copy(&mut original.take(about.len()), &mut copy)?;
-    seal(&copy, &about)?;
-    // The comparison should be with what the disk has, not with the cache.
-    let _ = posix_fadvise(&copy, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
-    original.rewind()?;
-    copy.rewind()?;
-    match are_equal(original, &copy)? {
-        true => Ok(()),
-        false => {
-            Err(io::Error::other(format!("the copy of {} differs", path.file_name().unwrap_or_default().display())))
-        }
-    }
-}
-
-fn seal(copy: &File, original: &Metadata) -> io::Result<()> {
-    fchown(copy, Some(original.uid()), Some(original.gid()))?;
-    copy.set_permissions(original.permissions())?;
-    copy.set_times(FileTimes::new().set_modified(original.modified()?))?;
+    fchown(copy, Some(about.uid()), Some(about.gid()))?;
+    copy.set_permissions(about.permissions())?;
+    copy_attributes(original, copy, |name| name != CHECKSUM_ATTRIBUTE)?;
+    copy.set_times(FileTimes::new().set_modified(about.modified()?))?;
     copy.sync_all()
 }
 
-fn are_equal(one: &File, other: &File) -> io::Result<bool> {
+/// Extended attributes, which include SELinux labels and access lists. It is no failure if a file system has none.
+pub fn copy_attributes(original: &File, copy: &File, is_wanted: impl Fn(&OsStr) -> bool) -> io::Result<()> {
+    let unless_unsupported =
+        |error: io::Error| if error.kind() == io::ErrorKind::Unsupported { Ok(()) } else { Err(error) };
+    let names = match original.list_xattr() {
+        Ok(names) => names,
+        Err(error) => return unless_unsupported(error),
+    };
+    for name in names.filter(|name| is_wanted(name)) {
+        if let Some(value) = original.get_xattr(&name)? {
+            copy.set_xattr(&name, &value).or_else(unless_unsupported)?;
+        }
+    }
+    Ok(())
+}
+
+fn are_equal(one: &File, other: &File, mut report: impl FnMut() -> io::Result<()>) -> io::Result<bool> {
     let [mut one, mut other] = [one, other].map(|file| BufReader::with_capacity(1 << 16, file));
     loop {
+        report()?;
         let (ours, theirs) = (one.fill_buf()?, other.fill_buf()?);
         let length = ours.len().min(theirs.len());
         if length == 0 || ours[..length] != theirs[..length] {
@@ -196,10 +232,9 @@ mod tests {
         symlink(secret.path(), from.path().join("job/planted")).unwrap();
 
         let [source, target] = [&from, &to].map(|folder| Folder::open(folder.path()).unwrap());
-        assert!(
-            source.copy(&source.names().unwrap(), &target, &|| true).is_err() && target.names().unwrap().is_empty()
-        );
-        source.copy(&source.names().unwrap(), &target, &|| false).unwrap();
+        assert!(source.copy(&source.names().unwrap(), &target, &mut |_| Err(io::Error::other("no"))).is_err());
+        assert!(target.names().unwrap().is_empty());
+        source.copy(&source.names().unwrap(), &target, &mut |_| Ok(())).unwrap();
         let about = |folder: &Path, name| folder.join(name).symlink_metadata().unwrap();
         let (original, copy) = (about(from.path(), "job/.input"), about(to.path(), "job/.input"));
         assert_eq!((copy.mode(), copy.modified().unwrap()), (original.mode(), original.modified().unwrap()));
@@ -216,8 +251,8 @@ mod tests {
             fs::write(&file, content).unwrap();
             file.reopen().unwrap()
         };
-        let compared =
-            [&b"abc"[..], b"abd", b"ab", b"abcd"].map(|other| are_equal(&file(b"abc"), &file(other)).unwrap());
+        let compared = [&b"abc"[..], b"abd", b"ab", b"abcd"]
+            .map(|other| are_equal(&file(b"abc"), &file(other), || Ok(())).unwrap());
         assert_eq!(compared, [true, false, false, false]);
     }
 }

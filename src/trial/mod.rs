@@ -17,7 +17,7 @@ use workload::{DAG_ROUNDS, Workload};
 use crate::{
     change::Changer,
     config::{Config, Settings},
-    durability::Durability,
+    durability::{Doubt, Durability},
     host::{accounts::Account, mounts::Volume},
     knob::Risk,
     profile::Profile,
@@ -151,7 +151,7 @@ impl Trial {
 
     /// The current config comes first.
     fn contestants(&self, changer: &Changer, config: &Config, notes: &mut Vec<String>) -> Result<Vec<Contestant>> {
-        let now = Durability::of(&Settings::of(config)?, true);
+        let now = Durability::of(&Settings::of(config)?, Doubt::TakeForSynced);
         let tuning_of = |config: &Config, notes: &mut Vec<String>| -> Result<Tuning> {
             let mut tuning = Tuning::of(config)?;
             // Each needs its own value of every extra knob, or the default would stand in for it.
@@ -168,7 +168,7 @@ impl Trial {
         let mut contestants = vec![Contestant { name: "the current config".to_owned(), tuning, risk: Risk::None }];
         for profile in &self.profiles {
             let after = changer.config_with(profile, notes)?;
-            let risk = now.risk_of(Durability::of(&Settings::of(&after)?, false));
+            let risk = now.risk_of(Durability::of(&Settings::of(&after)?, Doubt::TakeForUnsynced));
             contestants.push(Contestant { name: profile.name.clone(), tuning: tuning_of(&after, notes)?, risk });
         }
         Ok(contestants)

@@ -132,7 +132,8 @@ impl App {
             }
             Dialog::Export(Proposal { profile, .. }, format) => {
                 let file_name = format!("{}.{}", export::file_stem(&profile.name), format.file_ending());
-                return self.work("Saving", Task::Export { file_name, text: self.exported(&profile, format) });
+                let lines = profile.clone().for_schedd(self.local_name.as_deref()).review(self.release(), false).values;
+                return self.work("Saving", Task::Export { file_name, text: self.exported(&profile, format), lines });
             }
             Dialog::Edit(knob, typed, along) => self.stage_edit(knob, &typed, along),
             Dialog::Search => {}

@@ -35,11 +35,14 @@ pub enum Dialog {
     Search,
 }
 
-/// A risk or a restart is accepted by typing a word, so that no slip of a finger can do it.
+/// A risk, a restart or an unchecked edit is accepted by typing a word, so that no slip of a finger can do it.
 pub fn word_for(plan: &Plan) -> Option<String> {
-    match plan.risk {
-        Risk::None => plan.needs_restart.then(|| "restart".to_owned()),
-        risk => Some(risk.to_string()),
+    if plan.risk > Risk::None {
+        Some(plan.risk.to_string())
+    } else if plan.needs_restart {
+        Some("restart".to_owned())
+    } else {
+        plan.unchecked_edits().next().map(|_| "unchecked".to_owned())
     }
 }
 

@@ -103,6 +103,8 @@ pub enum Task {
     Commit(Box<Plan>),
     Try(Proposal, Option<PathBuf>),
     Export {
+        /// The config lines in it.
+        lines: std::collections::BTreeMap<String, String>,
         file_name: String,
         text: String,
     },

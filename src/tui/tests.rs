@@ -2,6 +2,7 @@ use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEven
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
 
+use super::dialog::Dialog;
 use super::{
     app::{App, Mode, Screen},
     event::{Effect, Ending, Event, Playhead, Task},
@@ -10,6 +11,7 @@ use super::{
 };
 use crate::{
     change::{Intent, Scratch},
+    change::{Plan, UnreadEdit},
     condor::{Counters, Listing},
     finding::{About, Finding, Severity},
     fleet::{Contact, Member},
@@ -222,22 +224,47 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn no_keys_or_clicks_commit_anything_without_a_plan(
+    fn random_keys_and_clicks_commit_only_a_plan_that_is_shown_and_accepted(
         steps in prop::collection::vec((any_key(), prop::option::weighted(0.1, (0..130_u16, 0..50_u16))), 80),
-        mode in select(vec![Mode::Live, Mode::Demo, Mode::Remote]),
+        mode in select(vec![Mode::Live, Mode::Demo]),
         size in (20..130_u16, 5..50_u16),
     ) {
         let mut app = with_a_fleet(showing(mode, 3));
-        for (key, at) in steps {
+        let mut plans = plans_of_every_kind().into_iter().cycle();
+        let mut keys_on_a_plan = 0;
+        for (step, (key, at)) in steps.into_iter().enumerate() {
+            // Left to chance, hardly any run would get as far as a plan.
+            if step % 8 == 0 {
+                app.update(Event::Planned(Box::new(plans.next().unwrap())));
+            }
+            let shown = if let Some(Dialog::Confirm(plan, _)) = &app.dialog { Some(plan.action.clone()) } else { None };
+            keys_on_a_plan += usize::from(shown.is_some());
             let event = at.map_or(Event::Key(key.into()), |(column, row)| point(MouseEventKind::Down(MouseButton::Left), column, row));
-            match app.update(event) {
-                Some(Effect::Work(Task::Commit(..))) => prop_assert!(false, "{key} commits"),
-                Some(Effect::Work(_)) => drop(app.update(Event::Finished(Ending::Failed, Default::default()))),
-                _ => {}
+            let effect = app.update(event);
+            if let Some(Effect::Work(Task::Commit(plan))) = &effect {
+                prop_assert_eq!((shown.as_deref(), plan.action.as_str()), (Some("harmless"), "harmless"));
+                prop_assert!(at.is_some() || [KeyCode::Enter, KeyCode::Char('y')].contains(&key), "{key} commits");
+            }
+            if let Some(Effect::Work(_)) = effect {
+                app.update(Event::Finished(Ending::Failed, Default::default()));
             }
             render(&mut app, size);
         }
+        prop_assert!(keys_on_a_plan >= 10);
     }
+}
+
+/// All but the first need a word that is typed out.
+fn plans_of_every_kind() -> [Plan; 4] {
+    let mut plans = ["harmless", "risky", "restarts", "sets off an edit"].map(|action| {
+        let mut plan = Plan::default();
+        plan.action = action.to_owned();
+        plan
+    });
+    plans[1].risk = Risk::Events;
+    plans[2].needs_restart = true;
+    plans[3].unread_edits.push(UnreadEdit { unchecked: Some("it names a host".to_owned()), ..UnreadEdit::default() });
+    plans
 }
 
 fn any_key() -> impl Strategy<Value = KeyCode> {

@@ -3,28 +3,37 @@
 use std::{
     io::{self, Write},
     path::PathBuf,
-    sync::mpsc::Sender,
-    thread::{self, JoinHandle},
+    sync::mpsc::{self, Receiver, Sender, TryRecvError},
+    thread,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::event::{Ending, Event, Proposal, Task};
 use crate::{
-    change::{Changer, History, Outcome, Permit},
+    change::{Changer, History, Outcome, Permit, Rescue},
     fleet,
+    host::watchdog::Watchdog,
+    placement::Placement,
     probe::spool,
     profile::Shelf,
     report::{self, Page, Tone},
     site::{DISK_PATIENCE, Site},
-    sys::{errand, files, progress::Progress},
+    sys::{files, progress::Progress},
     trial::{self, Trial},
 };
 
 pub struct Worker {
     bench: Bench,
-    /// The task that holds the dialog, and whether it is a change.
-    running: Option<(JoinHandle<()>, Progress, bool)>,
+    /// The task that holds the dialog.
+    running: Option<Running>,
+}
+
+struct Running {
+    /// Gets a message when the task has ended, or was given up on a dead mount.
+    ended: Receiver<()>,
+    progress: Progress,
+    is_a_change: bool,
 }
 
 /// What a task has to work with.
@@ -48,42 +57,43 @@ impl Worker {
     }
 
     pub fn start(&mut self, task: Task) {
-        let (bench, sender) = (self.bench.clone(), self.bench.sender.clone());
+        let bench = self.bench.clone();
+        let sender = bench.sender.clone();
         let progress = Progress::new(move |step, done| drop(sender.send(Event::Progress(step.to_owned(), done))));
-        let (commits, holds_the_dialog, reporter) =
-            (matches!(task, Task::Commit(_)), !matches!(task, Task::SurveyFleet), progress.clone());
-        let handle = thread::spawn(move || {
-            let outcome = bench.perform(task, &reporter);
-            bench.changer.iter().filter(|_| commits).for_each(|changer| send_history(changer, &bench.sender));
-            let _ =
-                bench.sender.send(outcome.unwrap_or_else(|error| {
-                    Event::Finished(Ending::Failed, message(Tone::Warning, &sentence(&error)))
-                }));
-        });
-        if holds_the_dialog {
-            self.running = Some((handle, progress, commits));
+        let (end, ended) = mpsc::channel();
+        let is_a_change = matches!(task, Task::Commit(_));
+        if !matches!(task, Task::SurveyFleet) {
+            self.running = Some(Running { ended, progress: progress.clone(), is_a_change });
         }
+        thread::spawn(move || {
+            let rescue = Rescue::default();
+            let _watchdog = bench.watch_for_a_hang(&rescue, &progress, end.clone());
+            let outcome = bench.perform(task, &progress, &rescue);
+            if let Some(changer) = bench.changer.as_ref().filter(|_| is_a_change) {
+                send_history(changer, &bench.sender);
+            }
+            let _ = bench.sender.send(outcome.unwrap_or_else(|error| failure(&error)));
+            let _ = end.send(());
+        });
     }
 
     pub fn cancel(&self) {
-        self.running.iter().for_each(|(_, progress, _)| progress.cancel());
+        if let Some(running) = &self.running {
+            running.progress.cancel();
+        }
     }
 
     /// Sees a change through, and gives any other task a moment to remove its scratch. True if there was a change.
     pub fn finish(&mut self) -> bool {
-        match self.running.take().filter(|(task, ..)| !task.is_finished()) {
-            Some((task, _, true)) => {
-                // The terminal may have hung up.
-                let _ =
-                    writeln!(io::stderr(), "Seeing the change to a safe end. A long queue can take minutes to stop.");
-                task.join().is_ok()
-            }
-            Some((task, ..)) => {
-                errand::within(DISK_PATIENCE, move || drop(task.join()));
-                false
-            }
-            None => false,
+        let is_under_way = |running: &Running| running.ended.try_recv() == Err(TryRecvError::Empty);
+        let Some(running) = self.running.take().filter(is_under_way) else { return false };
+        if !running.is_a_change {
+            let _ = running.ended.recv_timeout(DISK_PATIENCE);
+            return false;
         }
+        // The terminal may have hung up.
+        let _ = writeln!(io::stderr(), "Seeing the change to a safe end. A long queue can take minutes to stop.");
+        running.ended.recv().is_ok()
     }
 }
 
@@ -104,7 +114,18 @@ impl Bench {
         let _ = self.sender.send(Event::Profiles(profiles, faults));
     }
 
-    fn perform(&self, task: Task, progress: &Progress) -> Result<Event> {
+    fn watch_for_a_hang(&self, rescue: &Rescue, progress: &Progress, end: Sender<()>) -> Watchdog {
+        let (rescue, progress, sender) = (rescue.clone(), progress.clone(), self.sender.clone());
+        Watchdog::over_this_thread(move |hang| {
+            let _ = sender.send(match rescue.run(&hang, &progress) {
+                Some(outcome) => Event::Finished(Ending::Unconfirmed, message(Tone::Warning, &outcome.describe())),
+                None => failure(&anyhow!("{hang}.")),
+            });
+            let _ = end.send(());
+        })
+    }
+
+    fn perform(&self, task: Task, progress: &Progress, rescue: &Rescue) -> Result<Event> {
         let changer = || self.changer.as_ref().context("the config is still being read. Try again");
         Ok(match task {
             Task::Plan(intent) => {
@@ -116,8 +137,10 @@ impl Bench {
                 }
             }
             Task::Commit(plan) => {
-                let permit = Permit { risk: plan.risk, restart: plan.needs_restart, reason: None };
-                let outcome = changer()?.commit(&plan, &permit, progress)?;
+                // The admin has typed the word for all that the plan shows.
+                let permit =
+                    Permit { risk: plan.risk, restart: plan.needs_restart, unchecked_edits: true, reason: None };
+                let outcome = changer()?.commit(&plan, &permit, progress, rescue)?;
                 let (ending, tone) = match outcome {
                     _ if outcome.needs_attention() => (Ending::Unconfirmed, Tone::Warning),
                     _ if plan.recovers() => (Ending::Other("Recovery"), Tone::Warning),
@@ -130,14 +153,18 @@ impl Bench {
                 let findings = trial_of(&proposal, job_logs).run(changer()?, progress)?;
                 Event::Tried(proposal, report::trial::page(&findings))
             }
-            Task::Export { file_name, text } => {
+            Task::Export { file_name, text, lines } => {
                 // Never in the current folder, which may well be the config folder.
                 let folder = changer()?.state_dir.join("exports");
                 let file = folder.join(file_name);
                 let saved =
                     files::create_private_folder(&folder).and_then(|()| files::replace(&file, text.as_bytes(), 0o644));
                 saved.with_context(|| format!("cannot write {}", file.display()))?;
-                Event::Finished(Ending::Other("Saved"), message(Tone::Plain, &file.to_string_lossy()))
+                let mut page = message(Tone::Plain, &file.to_string_lossy());
+                if let Some(shift) = Placement::shift_by(&changer()?.site.read()?, &lines) {
+                    page.gap().text(Tone::Warning.cell(report::export::warning_of(&shift)));
+                }
+                Event::Finished(Ending::Other("Saved"), page)
             }
             Task::SaveProfile(profile) => {
                 let file = self.shelf.save(&profile)?;
@@ -176,6 +203,10 @@ pub fn sentence(error: &anyhow::Error) -> String {
     let mut text = format!("{error:#}");
     text.get_mut(..1).map(str::make_ascii_uppercase);
     text
+}
+
+fn failure(error: &anyhow::Error) -> Event {
+    Event::Finished(Ending::Failed, message(Tone::Warning, &sentence(error)))
 }
 
 fn message(tone: Tone, text: &str) -> Page {

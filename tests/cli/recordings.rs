@@ -1,6 +1,11 @@
 use std::fs;
 
-use crate::support::{contents, list, metric, site::Site};
+use crate::support::{
+    contents, list, metric,
+    pool::{NEW, OLD},
+    scenario::SCENARIOS,
+    site::Site,
+};
 
 const FORMAT_1: &str = include_str!("../fixtures/formats/recording-1.jsonl");
 
@@ -60,4 +65,18 @@ fn a_recording_is_never_overwritten_nor_applied_to() {
     site.tune(&["--demo", "record", &file]).refuses(&["exists already"]);
     site.tune(&["--replay", &file, "apply", "balanced", "--yes"]).refuses(&["cannot be changed"]);
     assert_eq!(fs::read_to_string(file).unwrap(), FORMAT_1);
+}
+
+/// `UPDATE_RECORDINGS=1 scripts/test-live scenarios::` records them anew.
+#[test]
+fn the_rules_name_the_cause_in_a_recording_of_each_scenario() {
+    let site = Site::new();
+    for scenario in &SCENARIOS {
+        let accept = scenario.options.iter().skip_while(|option| **option != "--accept").nth(1).unwrap_or(&"none");
+        for release in [OLD, NEW] {
+            let recording = scenario.recording(release);
+            let advice = site.tune(&["--replay", recording.to_str().unwrap(), "advise", "--json", "--accept", accept]);
+            scenario.assert_is_diagnosed(&advice.json(), release);
+        }
+    }
 }

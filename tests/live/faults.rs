@@ -2,13 +2,18 @@
 
 use std::{collections::HashMap, fs, os::unix::fs::PermissionsExt};
 
-use crate::support::{BINARY, Ran, contents, list, pool::Pool, wait_until};
+use crate::support::{
+    BINARY, Ran, contents, list,
+    pool::{LONE_SCHEDD, Pool},
+    wait_until,
+};
 
 on_both_releases!(
     a_move_of_the_log_survives_a_kill_at_every_step,
     a_move_of_the_log_survives_a_power_cut_at_every_step,
     a_move_of_the_log_survives_a_full_disk_at_every_write,
     a_move_of_the_spool_survives_a_power_cut_at_every_step,
+    a_copy_that_fails_or_is_killed_leaves_the_schedd_on_the_original,
     a_plain_change_survives_a_kill_at_every_step,
     recovery_starts_the_schedd_and_rollback_goes_no_further,
     a_schedd_that_starts_in_the_middle_keeps_its_jobs,
@@ -23,10 +28,8 @@ on_both_releases!(
 );
 
 const STEPS: &str = "fsync,?rename,?renameat,renameat2,?unlink,unlinkat";
-const WRITES: &str = "write,copy_file_range,fsync,?rename,?renameat,renameat2,?mkdir,mkdirat";
+const WRITES: &str = "write,fsync,?rename,?renameat,renameat2,?mkdir,mkdirat";
 const DISKS: [(&str, &str); 4] = [("config.d", "ext4"), ("state", "ext4"), ("a", "xfs"), ("b", "ext4")];
-/// Without a collector the master restarts sooner.
-const LONE_SCHEDD: &str = "DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST =";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
@@ -168,6 +171,23 @@ fn a_move_of_the_spool_survives_a_power_cut_at_every_step(release: &'static str)
     at_every_step(release, "SPOOL", Fault::PowerCut);
 }
 
+/// The copy has a process of its own, which the faults at every step do not reach.
+fn a_copy_that_fails_or_is_killed_leaves_the_schedd_on_the_original(release: &'static str) {
+    let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
+    let (jobs, original) = (shuttle.pool.job_ids(), shuttle.pool.open_queue_log());
+    let faults = [
+        ("copy_file_range,write:error=ENOSPC", "No space left"),
+        ("fsync,fdatasync:error=EIO", "Input/output error"),
+        ("fsync,fdatasync:signal=KILL", "was killed"),
+    ];
+    for (id, (fault, words)) in (3..).zip(faults) {
+        let draft = format!("{}.draft-{id}/job_queue.log", shuttle.value());
+        shuttle.apply(&["-f", "-P", &draft, "-e", &format!("inject={fault}")]).refuses(&[words, "as they were"]);
+        assert_eq!((&shuttle.pool.job_ids(), &shuttle.pool.open_queue_log()), (&jobs, &original));
+    }
+    shuttle.finish_trip();
+}
+
 fn a_plain_change_survives_a_kill_at_every_step(release: &'static str) {
     at_every_step(release, "JOB_START_COUNT", Fault::Kill);
 }
@@ -281,13 +301,17 @@ fn a_rollback_that_only_recovers_is_not_to_be_repeated(release: &'static str) {
     }
 }
 
-/// Ctrl-C comes as the change takes its lock, which is before the stop, and then as it copies.
+/// Ctrl-C comes as the change takes its lock, which is before the stop, and then as it puts the copy in place.
 fn an_interruption_leaves_the_schedd_running(release: &'static str) {
     let mut shuttle = Shuttle::new(release, "JOB_QUEUE_LOG", Fault::Kill);
-    shuttle.calls("flock");
+    shuttle.calls("flock,fsync");
     let trace = fs::read_to_string(shuttle.pool.path("trace")).unwrap();
-    let first_lock = trace.lines().filter(|line| line.starts_with("flock")).position(|line| line.contains("config.d"));
-    for (call, number, is_stopped) in [("flock", first_lock.unwrap() + 1, false), ("copy_file_range", 1, true)] {
+    let first = |call: &str, endings: &[&str]| {
+        let mut calls = trace.lines().filter(|line| line.starts_with(call));
+        1 + calls.position(|line| endings.iter().any(|ending| line.contains(ending))).unwrap()
+    };
+    let moments = [("flock", first("flock", &["config.d"]), false), ("fsync", first("fsync", &["/a>", "/b>"]), true)];
+    for (call, number, is_stopped) in moments {
         let (pid, jobs) = (shuttle.pool.schedd_pid(), shuttle.pool.job_ids());
         let interrupt = format!("inject={call}:signal=INT:when={number}");
         shuttle.apply(&["-e", &format!("trace={call}"), "-e", &interrupt]).refuses(&["interrupted"]);
@@ -318,7 +342,14 @@ fn with_the_daemons_stopped_every_step_can_be_recovered(release: &'static str) {
     let queue = in_use(&shuttle.pool);
     for call in shuttle.calls(STEPS) {
         shuttle.suffer(Fault::Kill, &call);
-        assert_ne!(shuttle.pool.tune(&["recover", "--yes"]).code, 2);
+        // With the daemons stopped, a change that stands cannot be confirmed.
+        let recovered = shuttle.pool.tune(&["recover", "--yes", "--json"]);
+        let outcome = recovered.json()["outcome"].as_str().unwrap().to_owned();
+        let endings = [(0, "unchanged"), (0, "undone"), (3, "unconfirmed")];
+        assert!(endings.contains(&(recovered.code, &outcome)), "{call:?}: {recovered:?}");
+        assert!(
+            !contents(&shuttle.pool.path("state/history")).keys().any(|path| path.extension().unwrap() == "journal")
+        );
         assert_eq!(in_use(&shuttle.pool), queue, "{call:?}");
         let is_there = |shuttle: &Shuttle| {
             shuttle.pool.condor("condor_config_val", &["JOB_QUEUE_LOG"]).stdout.trim() == shuttle.value()

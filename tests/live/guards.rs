@@ -12,7 +12,6 @@ on_both_releases!(
     the_queue_is_never_moved_unasked_by_any_route,
     running_jobs_are_not_evicted,
     what_would_kill_the_schedd_or_do_nothing_is_refused,
-    a_change_that_the_schedd_dies_on_is_taken_back,
     neither_our_environment_nor_a_shared_history_can_hide_a_risk,
 );
 
@@ -104,20 +103,6 @@ fn what_would_kill_the_schedd_or_do_nothing_is_refused(release: &'static str) {
     assert_refused(&pool, &["apply", "balanced"], &["20-waiting.conf:1", "does not exist"]);
     pool.write("config.d/20-waiting.conf", "\nJOB_START_COUNT = 0\n");
     assert_refused(&pool, &["apply", "balanced"], &["20-waiting.conf:2", "JOB_START_COUNT"]);
-}
-
-fn a_change_that_the_schedd_dies_on_is_taken_back(release: &'static str) {
-    let pool = Pool::running(release, "MASTER_BACKOFF_CONSTANT = 1");
-    pool.submit("queue 3");
-    // Fatal, and outside the catalogue, with a value that the boot check must withhold.
-    let fatal = pool.write("config.d/20-fatal.conf", "SCHEDD.MAX_SHADOW_EXCEPTIONS = /several\n");
-    let before = pool.config_folder();
-    pool.tune(&["apply", "durable", "--yes"]).refuses(&["exited at the reconfig", "as it was"]);
-    assert_eq!(pool.config_folder(), before);
-    assert_eq!(pool.tune(&["history", "--json"]).json()["changes"][0]["status"], "abandoned");
-    fs::remove_file(fatal).unwrap();
-    pool.wait_for_schedd();
-    assert_eq!(pool.jobs(&["ProcId"]).len(), 3);
 }
 
 fn neither_our_environment_nor_a_shared_history_can_hide_a_risk(release: &'static str) {

@@ -23,12 +23,10 @@ on_both_releases!(
     a_disk_that_drops_out_is_left_for_the_original,
     no_queue_goes_where_the_startd_would_delete_it,
     a_slow_start_is_left_alone,
+    a_slow_stop_shows_progress,
+    a_missing_folder_is_made_and_attributes_are_kept,
     one_of_two_schedds_moves_alone,
 );
-
-fn move_to(pool: &Pool, knob: &str, path: &str) -> Ran {
-    pool.tune(&["apply", "balanced", "--set", &format!("{knob}={path}"), "--yes", "--restart"])
-}
 
 fn the_log_moves_and_comes_back_under_running_jobs(release: &'static str) {
     let pool = Pool::running(release, WITH_SLOTS);
@@ -41,6 +39,7 @@ fn the_log_moves_and_comes_back_under_running_jobs(release: &'static str) {
     let moved =
         pool.tune(&["apply", "fast-queue-disk", "--set", &set, "--yes", "--restart", "--reason", "slow SAN"]).exits(0);
     assert!(moved.stdout.contains("10003 jobs"), "{}", moved.stdout);
+    assert!(moved.stdout.contains("3 of 3 running jobs reconnected."), "{}", moved.stdout);
     assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs, log.clone()));
     assert!(!pool.path("spool/job_queue.log").exists() && pool.path("spool/job_queue.log.retired-1").exists());
     assert!(fs::read_to_string(pool.path("config.d/zz-condor-tune.conf")).unwrap().starts_with("# DO NOT REMOVE"));
@@ -62,7 +61,7 @@ fn the_spool_moves_unless_jobs_hold_its_path(release: &'static str) {
     for (options, description) in [(&["-spool"][..], "queue"), (&[], "max_materialize = 1\nhold = true\nqueue 5")] {
         let job = pool.write("work/job", &format!("executable = /bin/true\nrequirements = false\n{description}\n"));
         Ran::of(pool.as_user("condor_submit").args(options).arg(job)).exits(0);
-        move_to(&pool, "SPOOL", &new).refuses(&["hold the path of the old SPOOL", "only JOB_QUEUE_LOG"]);
+        pool.move_to("SPOOL", &new).refuses(&["hold the path of the old SPOOL", "only JOB_QUEUE_LOG"]);
         pool.condor("condor_rm", &["-all"]);
         wait_until("an empty queue", || {
             pool.tune(&["apply", "balanced", "--set", &format!("SPOOL={new}"), "--dry-run"]).code == 0
@@ -70,7 +69,7 @@ fn the_spool_moves_unless_jobs_hold_its_path(release: &'static str) {
     }
     let naming =
         pool.write("config.d/20-literal.conf", &format!("HISTORY = {}/history\n", pool.path("spool").display()));
-    move_to(&pool, "SPOOL", &new).refuses(&["20-literal.conf:1", "$(SPOOL)"]);
+    pool.move_to("SPOOL", &new).refuses(&["20-literal.conf:1", "$(SPOOL)"]);
     fs::remove_file(naming).unwrap();
 
     pool.submit("queue 3");
@@ -81,7 +80,7 @@ fn the_spool_moves_unless_jobs_hold_its_path(release: &'static str) {
     symlink("/etc/shadow", pool.path("spool/left/planted")).unwrap();
     lchown(pool.path("spool/left"), Some(5), Some(60)).unwrap();
     let jobs = pool.job_ids();
-    let moved = move_to(&pool, "SPOOL", &new).exits(0);
+    let moved = pool.move_to("SPOOL", &new).exits(0);
     assert!(
         moved.stdout.contains("Stop SCHEDD, NEGOTIATOR")
             && moved.stdout.contains("1 local-universe job will be killed")
@@ -101,7 +100,7 @@ fn a_stopped_pool_can_be_moved(release: &'static str) {
     pool.submit("queue 3");
     let (jobs, log) = (pool.job_ids(), pool.daemons_folder("fast") + "/queue");
     pool.stop();
-    move_to(&pool, "SCHEDD.JOB_QUEUE_LOG", &log).exits(3);
+    pool.move_to("SCHEDD.JOB_QUEUE_LOG", &log).exits(3);
     assert_eq!(pool.condor("condor_config_val", &["-subsystem", "JOB_ROUTER", "JOB_QUEUE_LOG"]).stdout.trim(), log);
     pool.restart();
     assert_eq!((pool.job_ids(), pool.open_queue_log()), (jobs.clone(), log));
@@ -119,7 +118,7 @@ fn the_spool_moves_while_only_the_negotiator_runs(release: &'static str) {
     pool.submit("queue 3");
     wait_until("the negotiator", || pool.path("spool/Accountantnew.log").exists());
     pool.turn_the_schedd_off();
-    let moved = move_to(&pool, "SPOOL", &pool.daemons_folder("new")).exits(3);
+    let moved = pool.move_to("SPOOL", &pool.daemons_folder("new")).exits(3);
     assert!(moved.stdout.contains("Stop NEGOTIATOR") && moved.stdout.contains("it is not running"), "{moved:?}");
     assert!(pool.schedd_pid().is_none() && !pool.path("spool/job_queue.log").exists());
     pool.restart();
@@ -135,7 +134,7 @@ fn a_restart_needs_room_to_compact_the_log(release: &'static str) {
         .refuses(&["to compact its log", "Make room"]);
     assert_eq!(pool.schedd_pid(), pid);
 
-    let moved = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(0);
+    let moved = pool.move_to("JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(0);
     assert!(moved.stdout.contains("there may be no way back") && pool.job_ids().len() == 3000);
 }
 
@@ -144,15 +143,21 @@ fn unsafe_targets_are_refused(release: &'static str) {
     pool.submit("queue 3");
     let (before, pid, fast) = (pool.config_folder(), pool.schedd_pid(), pool.daemons_folder("fast"));
     let refused =
-        |path: &str, words: &[&str]| move_to(&pool, "JOB_QUEUE_LOG", pool.path(path).to_str().unwrap()).refuses(words);
-    refused("missing/log", &["does not exist", "install -d -o daemon"]);
+        |path: &str, words: &[&str]| pool.move_to("JOB_QUEUE_LOG", pool.path(path).to_str().unwrap()).refuses(words);
+    refused("missing/below/log", &["does not exist", "install -d -o daemon"]);
+    pool.daemons_folder("unmounted");
+    refused("unmounted/condor/log", &["like a mount point without its disk"]);
+    for name in ["spool/job_queue.log.tmp", "spool/job_queue.log.1", "fast/job_queue.log.retired-1", "spool/history"] {
+        refused(name, &[]);
+    }
+    assert!(!pool.path("state").exists());
     refused("small/log", &["too little"]);
     refused("memory/log", &["--accept queue"]);
     refused("spool/queue", &["condor_preen"]);
     pool.write("fast/taken", "107 1 CreationTimestamp 1\n");
     refused("fast/taken", &["may be another queue"]);
-    move_to(&pool, "SPOOL", &fast).refuses(&["must be empty"]);
-    move_to(&pool, "SPOOL", &pool.daemons_folder("spool/below")).refuses(&["SPOOL"]);
+    pool.move_to("SPOOL", &fast).refuses(&["must be empty"]);
+    pool.move_to("SPOOL", &pool.daemons_folder("spool/below")).refuses(&["SPOOL"]);
     fs::create_dir(pool.path("roots")).unwrap();
     refused("roots/log", &["cannot be written by daemon"]);
     fs::set_permissions(pool.path("roots"), fs::Permissions::from_mode(0o777)).unwrap();
@@ -208,7 +213,7 @@ fn a_schedd_that_dies_or_opens_another_log_is_taken_back(release: &'static str) 
     ] {
         let pool = with_mischief(release, mischief);
         let (before, jobs) = (pool.config_folder(), pool.job_ids());
-        let moved = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log"));
+        let moved = pool.move_to("JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log"));
         assert_eq!(
             moved.stderr.contains("Copying") && moved.stderr.contains("fast/log to"),
             mischief == takes_a_job_and_dies
@@ -224,14 +229,14 @@ fn a_schedd_that_dies_or_opens_another_log_is_taken_back(release: &'static str) 
 fn a_way_back_that_fails_says_that_the_schedd_is_down(release: &'static str) {
     // The file stands where the copy back would have its draft.
     let pool = with_mischief(release, "echo '106 ' >> fast/log; touch spool/job_queue.log.draft-1; exit 4");
-    let said = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(3).stdout;
+    let said = pool.move_to("JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(3).stdout;
     assert!(said.contains("THE SCHEDD IS NOT BACK") && !said.contains("Written, but"), "{said}");
     assert!(pool.path("fast/log").exists() && pool.path("spool/job_queue.log").exists());
 }
 
 fn a_disk_that_drops_out_is_left_for_the_original(release: &'static str) {
     let pool = with_mischief(release, "rm -r fast; exit 4");
-    let said = move_to(&pool, "JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(3).stdout;
+    let said = pool.move_to("JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(3).stdout;
     assert!(said.contains("is undone") && said.contains("MAY BE MISSING"), "{said}");
     assert_eq!(pool.job_ids().len(), 3);
 }
@@ -240,7 +245,7 @@ fn no_queue_goes_where_the_startd_would_delete_it(release: &'static str) {
     let pool = Pool::prepare(release).in_memory("spool", "1g").start("");
     let (inside, startd) = (pool.daemons_folder("execute/queue"), "DAEMON_LIST = $(DAEMON_LIST) STARTD\n");
     pool.write("config.d/20-startd.conf", startd);
-    move_to(&pool, "JOB_QUEUE_LOG", &format!("{inside}/log")).refuses(&["outside EXECUTE"]);
+    pool.move_to("JOB_QUEUE_LOG", &format!("{inside}/log")).refuses(&["outside EXECUTE"]);
     let advice = pool.tune(&["advise", "--window", "0.2", "--fast-dir", &inside]).stdout;
     assert!(
         advice.contains("will not do: it is inside EXECUTE") && !advice.contains("queue/job_queue.log"),
@@ -254,7 +259,7 @@ fn a_slow_start_is_left_alone(release: &'static str) {
     // It waits for credentials before it opens the queue.
     let pool = with_mischief(release, "export _CONDOR_SEC_CREDENTIAL_DIRECTORY_KRB=$PWD/work");
     let (jobs, log) = (pool.job_ids(), pool.daemons_folder("fast") + "/log");
-    move_to(&pool, "JOB_QUEUE_LOG", &log).exits(3);
+    pool.move_to("JOB_QUEUE_LOG", &log).exits(3);
     assert!(pool.tune(&["history"]).stderr.contains("condor-tune recover"));
     pool.write("work/CREDMON_COMPLETE", "");
     pool.wait_for_schedd();
@@ -263,10 +268,43 @@ fn a_slow_start_is_left_alone(release: &'static str) {
     assert!(!pool.path("spool/job_queue.log").exists());
 }
 
+fn a_slow_stop_shows_progress(release: &'static str) {
+    let pool = Pool::running(release, "");
+    let schedd = pool.schedd_pid().unwrap().to_string();
+    let mut delay = pool.command("strace");
+    delay.args(["-o", "/dev/null", "-e", "inject=exit_group:delay_enter=7000000", "-p", &schedd]);
+    let mut tracer = delay.spawn().unwrap();
+    let status = format!("/proc/{schedd}/status");
+    wait_until("the tracer", || !fs::read_to_string(&status).unwrap().contains("TracerPid:\t0"));
+    let moved = pool.move_to("JOB_QUEUE_LOG", &(pool.daemons_folder("fast") + "/log")).exits(0);
+    assert!(moved.stderr.contains(&format!("SCHEDD (pid {schedd}) is still stopping after")), "{moved:?}");
+    tracer.wait().unwrap();
+}
+
+fn a_missing_folder_is_made_and_attributes_are_kept(release: &'static str) {
+    let pool = Pool::prepare(release).on_disk("disk", "ext4", "rw").start("");
+    fs::set_permissions(pool.path("disk"), fs::Permissions::from_mode(0o755)).unwrap();
+    pool.submit("queue 3");
+    let label = b"system_u:object_r:condor_var_lib_t:s0\0";
+    let labelled = pool.write("spool/labelled", "");
+    xattr::set(&labelled, "user.site", b"kept").unwrap();
+    for path in [labelled.into(), pool.path("spool")] {
+        xattr::set(path, "security.selinux", label).unwrap();
+    }
+    let new = pool.path("disk/spool");
+    let moved = pool.move_to("SPOOL", new.to_str().unwrap()).exits(0);
+    assert!(moved.stdout.contains("Make the folder") && moved.stdout.contains("semanage"), "{moved:?}");
+    assert_eq!((pool.job_ids().len(), new.metadata().unwrap().uid()), (3, pool.path("log").metadata().unwrap().uid()));
+    assert_eq!(xattr::get(new.join("labelled"), "user.site").unwrap().unwrap(), b"kept");
+    for path in [new.join("labelled"), new] {
+        assert_eq!(xattr::get(path, "security.selinux").unwrap().unwrap(), label);
+    }
+}
+
 fn one_of_two_schedds_moves_alone(release: &'static str) {
     let pool = Pool::with_a_second_schedd(release);
     let (first, log) = (pool.schedd_pid(), pool.daemons_folder("fast") + "/job_queue.log");
-    move_to(&pool, "JOB_QUEUE_LOG", &log).refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
+    pool.move_to("JOB_QUEUE_LOG", &log).refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
     let set = format!("JOB_QUEUE_LOG={log}");
     pool.tune(&["--local-name", "second", "apply", "fast-queue-disk", "--set", &set, "--yes", "--restart"]).exits(0);
     assert!(pool.path("fast/job_queue.log").exists() && !pool.path("spool2/job_queue.log").exists());

@@ -1,10 +1,9 @@
 //! In each scenario the advice names the cause, and once followed it neither returns nor reverses.
 
 use crate::support::{
-    finding, list,
+    assert_mentions, finding, list,
     pool::{NEW, Pool},
     scenario::{SCENARIOS, recommended},
-    warnings,
 };
 
 macro_rules! scenarios {
@@ -36,21 +35,15 @@ on_both_releases!(an_owner_near_the_limit_is_named);
 fn run(name: &str, release: &'static str) {
     let scenario = SCENARIOS.iter().find(|scenario| scenario.name == name).unwrap();
     let pool = scenario.start(release);
+    if std::env::var_os("UPDATE_RECORDINGS").is_some() {
+        return scenario.record(&pool);
+    }
     let advice = scenario.advise(&pool, "2.5");
-    let knobs: Vec<&str> = recommended(&advice).into_iter().map(|(knob, _)| knob).collect();
-    assert_eq!(
-        (advice["bottleneck"].as_str().unwrap(), &knobs[..]),
-        (scenario.bottleneck, scenario.knobs[usize::from(release == NEW)]),
-        "{advice:#}"
-    );
-    if scenario.rule.is_empty() {
-        return assert!(warnings(&advice).is_empty(), "{advice:#}");
-    }
-    let found = finding(&advice, scenario.rule);
+    scenario.assert_is_diagnosed(&advice, release);
     if scenario.rule == "storm" && release == NEW {
-        assert!(found["evidence"].to_string().contains("Busiest users: games@"), "{found:#}");
+        assert_mentions(&finding(&advice, "storm")["evidence"], "Busiest users: games@");
     }
-    if !knobs.is_empty() {
+    if !recommended(&advice).is_empty() {
         let jobs = pool.jobs(&["ClusterId", "ProcId"]).len();
         scenario.follow(&pool);
         assert!(scenario.rule == "slow-dags" || pool.jobs(&["ClusterId", "ProcId"]).len() == jobs);

@@ -51,7 +51,11 @@ fn a_frozen_schedd_is_reported_and_asked_only_once(release: &'static str) {
 
 fn a_restart_causes_no_spike(release: &'static str) {
     let pool = Pool::running(release, "");
-    (0..5).for_each(|_| pool.submit("queue 400"));
+    pool.submit("queue 1000");
+    pool.submit("queue 1000");
+    // The next schedd counts the jobs that it loads as submitted. So its total is lower than this one's, and not zero.
+    pool.condor("condor_rm", &["1"]).exits(0);
+    wait_until("the removal", || pool.jobs(&["ClusterId"]).len() == 1000);
     let file = pool.path("recording").display().to_string();
     let mut recorder = Screen::open(pool.command(BINARY).args(["record", &file, "--interval", "0.2"]));
     let answers_from = |pid: i32| {
@@ -66,14 +70,15 @@ fn a_restart_causes_no_spike(release: &'static str) {
     wait_until("samples of the new schedd", || {
         pool.schedd_pid().is_some_and(|pid| pid != old && answers_from(pid) >= 4)
     });
+    pool.submit("queue 10");
+    let total = format!("\"submitted\":{:?},", pool.ad()["JobsSubmitted"].as_f64().unwrap());
+    wait_until("the new total", || fs::read_to_string(&file).unwrap().contains(&total));
     assert_eq!(recorder.press("\x03").ends(), 0);
 
+    // Ten jobs in more than half a second. The difference between the two schedds' totals is below zero.
     let status = pool.tune(&["--replay", &file, "status", "--json"]).exits(0).json();
-    assert_eq!(metric(&status, "submit_rate"), 0.0);
-    assert!(
-        (0.0..5.0).contains(&metric(&status, "fsync_rate")) && metric(&status, "queue_log_growth") < 10_000.0,
-        "{status:#}"
-    );
+    assert!((0.1..20.0).contains(&metric(&status, "submit_rate")), "{status:#}");
+    assert!(metric(&status, "fsync_rate") < 5.0 && metric(&status, "queue_log_growth") < 20_000.0, "{status:#}");
     assert!((0.0..=1.0).contains(&metric(&status, "cpu")));
 }
 

@@ -26,6 +26,9 @@ pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR S
                               4\nNEGOTIATOR_INTERVAL = \
      2\nNEGOTIATOR_CYCLE_DELAY = 1";
 
+/// Without a collector the master restarts sooner.
+pub const LONE_SCHEDD: &str = "DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST =";
+
 pub fn lab() -> PathBuf {
     std::env::var_os("CONDOR_TUNE_LAB")
         .expect("this needs HTCondor; run it through scripts/test-live or scripts/bench")
@@ -180,6 +183,11 @@ impl Pool {
         self.path(name).display().to_string()
     }
 
+    pub fn profile_with_extras(&self, knobs: usize) -> String {
+        let lines: String = (0..knobs).map(|number| format!("SITE_MACRO_{number} = '1'\n")).collect();
+        self.write("extras.toml", &format!("format = 1\nname = 'extras'\n[extra]\n{lines}"))
+    }
+
     pub fn slow(mut self, name: &str, delays: Delays) -> Self {
         let (backing, point) = (self.folder(&format!("{name}.backing")), self.folder(name));
         let mut server = Command::new(Path::new(BINARY).with_file_name("examples/slowfs"));
@@ -303,6 +311,11 @@ impl Pool {
 
     pub fn tune(&self, arguments: &[&str]) -> Ran {
         Ran::of(self.command(BINARY).args(arguments))
+    }
+
+    /// Gives `knob` a new value with `apply`, which moves the queue if it must.
+    pub fn move_to(&self, knob: &str, path: &str) -> Ran {
+        self.tune(&["apply", "balanced", "--set", &format!("{knob}={path}"), "--yes", "--restart"])
     }
 
     pub fn tune_as_user(&self, arguments: &[&str]) -> Ran {

@@ -1,13 +1,16 @@
 //! Schedds with known troubles, for the tests and the benchmark of the advice.
 
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 
 use super::{
-    Ran, list,
-    pool::{Pool, SLOW_DISK, SLOW_HOME, under_load},
-    wait_until,
+    Ran, finding, list,
+    pool::{NEW, Pool, SLOW_DISK, SLOW_HOME, under_load},
+    wait_until, warnings,
 };
 
 pub struct Scenario {
@@ -210,6 +213,31 @@ impl Scenario {
         let arguments: Vec<&str> =
             ["advise", "--json", "--save", "advice.toml", "--window", window].into_iter().chain(options).collect();
         self.under_load(pool, || pool.tune(&arguments).json())
+    }
+
+    #[track_caller]
+    pub fn assert_is_diagnosed(&self, advice: &Value, release: &str) {
+        let knobs: Vec<&str> = recommended(advice).into_iter().map(|(knob, _)| knob).collect();
+        let expected = (self.bottleneck, self.knobs[usize::from(release == NEW)]);
+        assert_eq!((advice["bottleneck"].as_str().unwrap(), &knobs[..]), expected, "{}: {advice:#}", self.name);
+        if self.rule.is_empty() {
+            assert!(warnings(advice).is_empty(), "{advice:#}");
+        } else {
+            finding(advice, self.rule);
+        }
+    }
+
+    pub fn recording(&self, release: &str) -> PathBuf {
+        let stem = self.name.replace(',', "").replace(' ', "-").to_lowercase();
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/scenarios/{stem}-{release}.jsonl"))
+    }
+
+    /// Replaces [`Scenario::recording`].
+    pub fn record(&self, pool: &Pool) {
+        let fast = pool.daemons_folder("fast");
+        let arguments = ["record", "new", "--redact", "--interval", "1.5", "--duration", "3", "--fast-dir", &fast];
+        self.under_load(pool, || pool.tune(&arguments).exits(0));
+        fs::write(self.recording(pool.release), fs::read(pool.path("work/new")).unwrap()).unwrap();
     }
 
     pub fn follow(&self, pool: &Pool) {

@@ -2,16 +2,18 @@
 
 use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::{Relocation, transfer::Transfer};
+use super::{NewFolder, Relocation, new_folder::SELINUX_LABEL, transfer::Transfer};
 use crate::{
     check,
-    condor::queue_scan::{Scan, mentions},
+    condor::queue_scan::Scan,
     config::{Config, Expander},
     host::{
         accounts::{self, Account},
+        boot_mounts,
         mounts::Volume,
+        place::Place,
         trust,
     },
     knob::{self, Risk},
@@ -42,6 +44,8 @@ pub struct Consequences {
     pub steps: Vec<String>,
     pub caveats: Vec<String>,
     pub risk: Risk,
+    pub new_folders: Vec<NewFolder>,
+    pub running_jobs: usize,
 }
 
 impl Inspection<'_> {
@@ -56,18 +60,23 @@ impl Inspection<'_> {
         ensure!(!is_shared, "this schedd is in MASTER_HA_LIST, so a stop starts it on another host. Use `export`.");
         refuse_planted_links(relocation, self.after)?;
         self.the_queue_is_there()?;
+        self.the_name_is_free()?;
         self.nothing_names_the_old_place()?;
         self.preen_spares_it()?;
         self.the_startd_spares_it()?;
         let scan = scan_queue(relocation)?;
+        let transfers = relocation.transfers();
+        for transfer in &transfers {
+            self.examine_the_folder(transfer, &mut found)?;
+        }
         if !relocation.stops.is_empty() {
             found
                 .steps
                 .push(format!("Stop {}. Submits and queries fail until the start.", relocation.stops.join(", ")));
+            found.running_jobs = scan.running;
             found.caveats.extend(what_a_stop_does(&scan));
             found.caveats.extend(self.doubt_about_the_stop()?);
         }
-        let transfers = relocation.transfers();
         for transfer in &transfers {
             self.examine(transfer, &scan, &mut found)?;
         }
@@ -125,36 +134,35 @@ impl Inspection<'_> {
         Ok(())
     }
 
-    fn examine(&self, Transfer { from, to }: &Transfer, scan: &Scan, found: &mut Consequences) -> Result<()> {
-        let (account, folder) = (account(self.after)?, to.folder.display());
+    /// HTCondor writes a log's next snapshot, and keeps its earlier ones, under its name with a suffix.
+    fn the_name_is_free(&self) -> Result<()> {
+        let Relocation { from, to, .. } = self.relocation;
+        if !self.relocation.moves_log() || self.is_going_back {
+            return Ok(());
+        }
+        let name = to.queue_log.file_name().unwrap_or_default().to_string_lossy();
+        let suffix = name.rsplit_once('.').map_or("", |(_, suffix)| suffix);
+        let is_for_copies = suffix == "tmp"
+            || suffix.parse::<u64>().is_ok()
+            || suffix.starts_with("retired-")
+            || suffix.starts_with("draft-");
+        let old = resolve(&from.queue_log);
+        let hides_the_old = old.with_extension("") == resolve(&to.queue_log) && old.extension() != Some("log".as_ref());
+        let is_in_spool = resolve(folder_of(&to.queue_log)) == resolve(&to.spool);
+        let is_spools_own =
+            name != "job_queue.log" && self.after.list("SYSTEM_VALID_SPOOL_FILES").contains(&name.to_ascii_uppercase());
+        ensure!(
+            !(is_for_copies || hides_the_old || is_in_spool && is_spools_own),
+            "the name {name} is one that HTCondor or condor-tune uses for other files. Call the log job_queue.log, in \
+             another folder."
+        );
+        Ok(())
+    }
+
+    fn examine_the_folder(&self, Transfer { from, to }: &Transfer, found: &mut Consequences) -> Result<()> {
+        let account = account(self.after)?;
         let owner = accounts::name_of(account.uid);
-        ensure!(
-            to.folder.is_dir(),
-            "{folder} does not exist. Mount its disk, then run: install -d -o {owner} {folder}"
-        );
-        ensure!(
-            account.can_write(&to.folder),
-            "{folder} cannot be written by {owner}, the daemons' account. Give it to that account, or name a folder in it that is."
-        );
-        match trust::loose_folder(&to.folder, &account) {
-            Some(loose) if !self.is_going_back => bail!(
-                "another user can write to {}, and so could replace the queue. Give it to root or {owner}, with mode 755.",
-                loose.display()
-            ),
-            _ if trust::is_open_to_others(&to.folder.metadata()?, &account) => {
-                found
-                    .caveats
-                    .push(format!("Other users can create files in {folder}. Give it to {owner}, with mode 755."));
-            }
-            _ => {}
-        }
-        if let Some(name) = to.names()?.first() {
-            let why = if to.is_log() { "may be another queue" } else { "a new SPOOL must be empty" };
-            bail!(
-                "{} already exists, and {why}. Move it away, or choose another place.",
-                to.folder.join(name).display()
-            );
-        }
+        let folder = to.folder.display();
         let is_nested = to.folder.starts_with(&from.folder) || from.folder.starts_with(&to.folder);
         ensure!(
             to.is_log() || !is_nested,
@@ -165,13 +173,47 @@ impl Inspection<'_> {
             "{} is a link. Put the log itself there first.",
             from.path().display()
         );
-
+        if let Some(loose) = trust::loose_folder(&to.folder, &account).filter(|_| !self.is_going_back) {
+            bail!(
+                "another user can write to {}, and so could replace the queue. Give it to root or {owner}, with mode 755.",
+                loose.display()
+            );
+        }
+        found.caveats.extend(doubt_about_the_label(&from.folder, &to.folder));
+        if !to.folder.is_dir() {
+            let new = NewFolder::plan(&to.folder, &from.folder, &account).map_err(|why| {
+                anyhow!("{folder} does not exist, and {why}. Mount its disk, then run: install -d -o {owner} {folder}")
+            })?;
+            if found.new_folders.iter().all(|planned| planned.path != new.path) {
+                found.steps.push(format!("Make the folder {folder} for {owner}, the daemons' account."));
+                found.new_folders.push(new);
+            }
+            return Ok(());
+        }
+        ensure!(
+            account.can_write(&to.folder),
+            "{folder} cannot be written by {owner}, the daemons' account. Give it to that account, or name a folder in it that is."
+        );
+        if trust::is_open_to_others(&to.folder.metadata()?, &account) {
+            found.caveats.push(format!("Other users can create files in {folder}. Give it to {owner}, with mode 755."));
+        }
+        if let Some(name) = to.names()?.first() {
+            let why = if to.is_log() { "may be another queue" } else { "a new SPOOL must be empty" };
+            bail!(
+                "{} already exists, and {why}. Move it away, or choose another place.",
+                to.folder.join(name).display()
+            );
+        }
         let open_to_users = |folder: &Path| folder.metadata().is_ok_and(|about| about.mode() & 0o001 != 0);
         ensure!(
             to.is_log() || open_to_users(&to.folder) || !open_to_users(&from.folder),
             "users could not find the schedd's address in {folder}. Run: chmod 755 {folder}"
         );
+        Ok(())
+    }
 
+    fn examine(&self, Transfer { from, to }: &Transfer, scan: &Scan, found: &mut Consequences) -> Result<()> {
+        let folder = to.folder.display();
         let size = from.stamp().with_context(|| format!("cannot read {}", from.path().display()))?;
         let volume = Volume::of(&to.folder)?;
         let log_bytes = fs::metadata(&self.relocation.from.queue_log).map_or(0, |log| log.len());
@@ -213,6 +255,8 @@ impl Inspection<'_> {
             );
         }
         let mut expander = Expander::hopeful(self.after);
+        let old_places: Vec<(&str, Place)> =
+            self.relocation.moves().map(|(knob, old, _)| (knob, Place::of(old))).collect();
         for line in self.after.last_assignments() {
             let (name, value) = (line.name.to_ascii_uppercase(), expander.assigned(&line.name).unwrap_or_default());
             let base = knob::base_name(&name);
@@ -223,16 +267,15 @@ impl Inspection<'_> {
             let own_knob = router.map(|number| format!("JOB_ROUTER_SCHEDD{number}_JOB_QUEUE_LOG"));
             let implied = own_knob.filter(|knob| self.after.likely(knob).is_none());
             if let Some(knob) = implied.filter(|_| self.relocation.moves_log()) {
-                let found = Path::new(&value).join("job_queue.log");
+                let theirs = resolve(Path::new(&value));
+                let is_ours = theirs == resolve(&from.spool) || theirs == resolve(&to.spool);
                 ensure!(
-                    found == to.queue_log || ![&from.spool, &to.spool].contains(&&value.clone().into()),
+                    !is_ours || theirs.join("job_queue.log") == resolve(&to.queue_log),
                     "{}: the job router looks for the queue log in {name}. Add `{knob} = $(JOB_QUEUE_LOG)` first.",
                     line.origin
                 );
             }
-            if let Some((knob, ..)) =
-                self.relocation.moves().find(|(_, old, _)| mentions(&value, &old.to_string_lossy()))
-            {
+            if let Some((knob, _)) = old_places.iter().find(|(_, old)| old.is_named_in(&value)) {
                 bail!(
                     "{}: {name} names the old place, and would not follow. Write it with $({knob}) first.",
                     line.origin
@@ -287,8 +330,9 @@ pub fn refuse_planted_links(relocation: &Relocation, config: &Config) -> Result<
 
 /// Fails if jobs would lose track of their files in SPOOL.
 pub fn scan_queue(relocation: &Relocation) -> Result<Scan> {
-    let (log, spool) = (&relocation.from.queue_log, relocation.from.spool.to_string_lossy());
-    let scan = match Scan::of_file(log, relocation.moves_spool().then_some(&*spool)) {
+    let log = &relocation.from.queue_log;
+    let spool = relocation.moves_spool().then(|| Place::of(&relocation.from.spool));
+    let scan = match Scan::of_file(log, spool.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Scan::default()),
         scanned => scanned,
     };
@@ -317,10 +361,23 @@ fn what_a_stop_does(scan: &Scan) -> impl Iterator<Item = String> {
     fates.into_iter().filter(|(jobs, ..)| *jobs > 0).map(|(jobs, kind, fate)| format!("{} {fate}.", count(jobs, kind)))
 }
 
+/// The schedd makes a new log at each compaction, and that takes the folder's label.
+fn doubt_about_the_label(old: &Path, new: &Path) -> Option<String> {
+    let label = |folder: &Path| xattr::get(folder, SELINUX_LABEL).ok().flatten();
+    if label(old)? == label(new).unwrap_or_default() {
+        return None;
+    }
+    let (old, new) = (old.display(), new.display());
+    Some(format!(
+        "The files keep their SELinux labels, but {new} needs that of {old} for good. Run: semanage fcontext -a -e {old} \
+         {new} && restorecon -R {new}"
+    ))
+}
+
 fn doubt_about_persistence(volume: &Volume) -> Option<String> {
-    let (mount, fstab) = (&volume.mount, fs::read_to_string("/etc/fstab").unwrap_or_default());
-    let is_listed =
-        fstab.lines().any(|line| line.split_whitespace().nth(1).is_some_and(|point| mount.point == Path::new(point)));
+    let mount = &volume.mount;
+    // ZFS mounts its own.
+    let is_listed = mount.fs_type == "zfs" || boot_mounts::points(Path::new("/etc")).contains(&mount.point);
     Some(if mount.is_in_memory() {
         format!("{} is in memory, and a reboot empties it.", mount.label())
     } else if mount.is_on_the_network() {
@@ -328,7 +385,10 @@ fn doubt_about_persistence(volume: &Volume) -> Option<String> {
     } else if ["/tmp", "/var/tmp"].iter().any(|cleaned| volume.path.starts_with(cleaned)) {
         format!("Many hosts delete old files below /tmp and /var/tmp, where {} is.", volume.path.display())
     } else if !is_listed && mount.point != Path::new("/") {
-        format!("{} is not in /etc/fstab. See that it is mounted before HTCondor starts.", mount.label())
+        format!(
+            "{} is neither in /etc/fstab nor an enabled mount unit. See that it is mounted before HTCondor starts.",
+            mount.label()
+        )
     } else {
         return None;
     })

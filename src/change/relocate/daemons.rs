@@ -22,61 +22,51 @@ use crate::{
 
 /// After 300 s the master kills a daemon that has not stopped.
 const STOP_WITHIN: Duration = Duration::from_secs(330);
-/// A stop cannot be called off, so it is worth a moment even after Ctrl-C.
-const LEAST_WAIT: Duration = Duration::from_secs(5);
+/// A stop or a start cannot be called off, so it is worth a moment even after Ctrl-C.
+pub const LEAST_WAIT: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub struct Daemons<'a> {
-    site: &'a Site,
-    tools: &'a Tools,
+/// What came of asking for a start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Start {
+    Ordered,
+    NothingWasStopped,
+    /// The next master will start them by itself.
+    NoMaster,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum FirstStop {
+    NotAsked,
+    /// So there is nothing to start again.
+    Refused,
+    Ordered,
+}
+
+#[derive(Clone)]
+pub struct Daemons {
+    site: Site,
+    tools: Tools,
     landmarks: Landmarks,
     master_address: Option<PathBuf>,
     master_log: Option<PathBuf>,
     account: Option<u32>,
-    /// The master refused the very first stop, so there is nothing to start again.
-    was_refused: Option<bool>,
+    first_stop: FirstStop,
     stopping: Option<Identity>,
 }
 
-impl<'a> Daemons<'a> {
-    pub fn of(site: &'a Site, config: &Config) -> Result<Self> {
-        let master_address = config.likely("MASTER_ADDRESS_FILE").map(PathBuf::from);
+impl Daemons {
+    pub fn of(site: &Site, config: &Config) -> Result<Self> {
         Ok(Self {
-            site,
-            tools: site.tools()?,
+            site: site.clone(),
+            tools: site.tools()?.clone(),
             landmarks: Landmarks::of(config),
-            master_address,
+            master_address: config.likely("MASTER_ADDRESS_FILE").map(PathBuf::from),
             master_log: config.likely("MASTER_LOG").map(PathBuf::from),
             account: site::daemon_account(config).map(|account| account.uid),
-            was_refused: None,
+            first_stop: FirstStop::NotAsked,
             stopping: None,
         })
-    }
-
-    /// Whether this entry of DAEMON_LIST runs condor_schedd.
-    pub fn is_a_schedd(config: &Config, name: &str) -> bool {
-        config.likely(name).is_some_and(|program| program.ends_with("condor_schedd"))
-    }
-
-    /// The schedds in DAEMON_LIST besides the usual one, each with its local name. That is its entry's name, unless
-    /// its arguments say another.
-    pub fn further_schedds(config: &Config) -> Vec<(String, String)> {
-        let is_schedd = |name: &String| name != "SCHEDD" && Self::is_a_schedd(config, name);
-        let with_local_name = |name: String| {
-            let arguments = config.likely(&format!("{name}_ARGS")).unwrap_or_default().replace('"', " ");
-            let given = arguments.split_whitespace().skip_while(|word| *word != "-local-name").nth(1);
-            let local = given.unwrap_or(&name).to_ascii_uppercase();
-            (name, local)
-        };
-        config.list("DAEMON_LIST").into_iter().filter(is_schedd).map(with_local_name).collect()
-    }
-
-    /// This schedd's entry in DAEMON_LIST.
-    pub fn schedd_name(config: &Config) -> String {
-        let Some(ours) = config.scope.local_name.as_ref().map(|name| name.to_ascii_uppercase()) else {
-            return "SCHEDD".to_owned();
-        };
-        Self::further_schedds(config).into_iter().find(|(_, local)| *local == ours).map_or(ours, |(name, _)| name)
     }
 
     /// Whether the master's log says that it has ended since the master was last told to start it.
@@ -115,7 +105,7 @@ impl<'a> Daemons<'a> {
     }
 
     /// Also keeps the master from starting them again, for as long as that master lives.
-    pub fn stop(&mut self, names: &[String], may_give_up: bool, progress: &Progress) -> Result<()> {
+    pub fn stop(&mut self, names: &[String], progress: &Progress) -> Result<()> {
         let started = Instant::now();
         for name in names {
             progress.say(&format!("Stopping {name}"));
@@ -125,11 +115,20 @@ impl<'a> Daemons<'a> {
                 continue;
             }
             let is_refusal = told.as_ref().is_err_and(|error| !condor::is_timeout(error));
-            self.was_refused.get_or_insert(is_refusal);
+            if self.first_stop == FirstStop::NotAsked {
+                self.first_stop = if is_refusal { FirstStop::Refused } else { FirstStop::Ordered };
+            }
             told?;
             self.stopping = before;
+            let mut heartbeat = progress.heartbeat();
             while let Some(daemon) = before.filter(|daemon| daemon.is_alive()).or_else(|| self.running(name)) {
-                let gives_up = may_give_up && progress.is_cancelled() && started.elapsed() > LEAST_WAIT;
+                heartbeat.say(|seconds| {
+                    format!(
+                        "{name} (pid {}) is still stopping after {seconds} s. Ctrl-C calls the change off",
+                        daemon.pid
+                    )
+                });
+                let gives_up = progress.is_cancelled() && started.elapsed() > LEAST_WAIT;
                 ensure!(!gives_up, "interrupted while waiting for {name} to stop");
                 ensure!(
                     started.elapsed() < STOP_WITHIN,
@@ -152,16 +151,17 @@ impl<'a> Daemons<'a> {
         self.stopping.is_some_and(Identity::is_alive)
     }
 
-    /// False if there is no master. The next one will start them by itself.
-    pub fn start(&self, names: &[String], progress: &Progress) -> Result<bool> {
-        let names = if self.was_refused == Some(true) { &[] } else { names };
+    pub fn start(&self, names: &[String], progress: &Progress) -> Result<Start> {
+        if names.is_empty() || self.first_stop == FirstStop::Refused {
+            return Ok(Start::NothingWasStopped);
+        }
         for name in names {
             progress.say(&format!("Starting {name}"));
             match self.master().and_then(|master| self.tools.switch(&master, name, true, PATIENCE)) {
-                Err(_) if self.running("MASTER").is_none() => return Ok(false),
+                Err(_) if self.running("MASTER").is_none() => return Ok(Start::NoMaster),
                 told => told.with_context(|| format!("cannot start {name}. Run `condor_on -daemon {name}`"))?,
             }
         }
-        Ok(!names.is_empty())
+        Ok(Start::Ordered)
     }
 }

@@ -6,11 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Daemons, Journal, Places};
+use super::{Daemons, Journal, Places, daemons::LEAST_WAIT};
 use crate::{
     change::schedd::Schedd,
     config::{Config, Settings},
     host::process::Identity,
+    placement::is_queue_log,
     site::Site,
     sys::{files::resolve, progress::Progress},
 };
@@ -28,19 +29,23 @@ pub enum Sighting {
 
 pub struct Lookout<'a> {
     pub site: &'a Site,
-    pub daemons: &'a Daemons<'a>,
+    pub daemons: &'a Daemons,
     pub journal: &'a Journal,
     /// Where the schedd should find its jobs.
     pub places: &'a Places,
 }
 
 impl Lookout<'_> {
-    /// A start cannot be called off, so Ctrl-C does not end this.
     pub fn watch(&self, progress: &Progress) -> Sighting {
         progress.say("Waiting for the schedd");
-        let (name, started) = (&self.journal.relocation.schedd, Instant::now());
-        let (mut config, mut process, mut sighting) = (None, None, Sighting::Unseen);
+        let name = &self.journal.relocation.schedd;
+        let started = Instant::now();
+        let mut heartbeat = progress.heartbeat();
+        let mut config = None;
+        let mut process = None;
+        let mut sighting = Sighting::Unseen;
         loop {
+            heartbeat.say(|seconds| format!("The schedd is still starting after {seconds} s"));
             config = config.or_else(|| self.site.read().ok());
             process = process.or_else(|| self.daemons.running(name));
             match process {
@@ -50,7 +55,7 @@ impl Lookout<'_> {
                 None if !self.daemons.has_exited(name) => {}
                 _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
             }
-            let is_over = started.elapsed() > ANSWER_WITHIN;
+            let is_over = started.elapsed() > if progress.is_cancelled() { LEAST_WAIT } else { ANSWER_WITHIN };
             if matches!(sighting, Sighting::Right | Sighting::Wrong(_))
                 || is_over && process.is_none_or(Identity::is_alive)
             {
@@ -83,10 +88,4 @@ impl Lookout<'_> {
             None => settings.first_pending().map_or(Sighting::Right, Sighting::Loading),
         })
     }
-}
-
-/// During a compaction it has the next log open too, and for a moment the last one.
-pub fn is_queue_log(open: &Path, log: &Path) -> bool {
-    let rest = open.to_string_lossy().strip_prefix(&*log.to_string_lossy()).map(str::to_owned);
-    rest.is_some_and(|rest| ["", ".tmp", " (deleted)"].contains(&rest.as_str()))
 }

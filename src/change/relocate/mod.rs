@@ -1,46 +1,31 @@
 //! Changes that stop the schedd: moving its queue log or its spool, or only restarting it.
 
 mod checks;
+pub mod copier;
 mod daemons;
+mod host;
 mod journal;
 mod lookout;
+mod new_folder;
 mod procedure;
+mod reconnects;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod way_back;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
-pub use checks::Inspection;
+pub use checks::{Consequences, Inspection};
 pub use daemons::Daemons;
-pub use journal::Journal;
-pub use lookout::is_queue_log;
+pub use host::RealHost;
+pub use journal::{Direction, Journal, Switch};
+pub use new_folder::NewFolder;
 pub use procedure::{Conclusion, Ending, Procedure};
+pub use reconnects::Reconnects;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Settings;
-
-/// Where a schedd keeps its jobs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Places {
-    pub spool: PathBuf,
-    pub queue_log: PathBuf,
-}
-
-impl Places {
-    pub fn of(settings: &Settings) -> Result<Self> {
-        let tidy = |path: PathBuf| path.components().collect();
-        let known = settings.path("SPOOL").zip(settings.queue_log());
-        let (spool, queue_log) =
-            known.context("cannot tell where the queue is. See `condor-tune config SPOOL JOB_QUEUE_LOG`")?;
-        Ok(Self { spool: tidy(spool), queue_log: tidy(queue_log) })
-    }
-
-    /// A schedd writes this file at its first start.
-    fn has_a_used_spool(&self) -> bool {
-        self.spool.join("spool_version").exists()
-    }
-}
+use crate::placement::Places;
 
 /// With the same places on both sides, it is a plain restart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,7 +47,7 @@ impl Relocation {
         self.from.queue_log != self.to.queue_log
     }
 
-    fn stops_the_schedd(&self) -> bool {
+    pub fn stops_the_schedd(&self) -> bool {
         self.stops.contains(&self.schedd)
     }
 

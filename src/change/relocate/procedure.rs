@@ -6,18 +6,19 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{
-    Daemons, Journal, Places, Relocation, checks,
-    lookout::{Lookout, Sighting, is_queue_log},
+    Journal, Places, Relocation, checks,
+    daemons::Start,
+    host::Host,
+    journal::{Direction, Stage, Stamps, Switch},
+    lookout::Sighting,
     transfer::Transfer,
 };
 use crate::{
-    change::{History, managed},
+    change::{History, managed, rescue::IfHung},
     condor::queue_scan,
-    config::Settings,
-    host::process::Identity,
-    site::Site,
+    placement::is_queue_log,
     sys::{
-        files::{self, folder_of, resolve},
+        files::{self, folder_of},
         progress::Progress,
     },
 };
@@ -25,6 +26,7 @@ use crate::{
 pub const NO_MASTER: &str = "THE SCHEDD IS DOWN, and so is its master. Start HTCondor";
 
 /// All but the first come with the reason.
+#[derive(Debug, PartialEq)]
 pub enum Ending {
     Confirmed,
     /// The change stands.
@@ -37,46 +39,64 @@ pub enum Ending {
     Unfinished(String),
 }
 
+#[derive(Debug)]
 pub struct Conclusion {
     pub ending: Ending,
     /// What the admin must see to, whatever the ending.
     pub alarms: Vec<String>,
 }
 
+/// What has changed since the original and the copy were equal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Written {
+    Neither,
+    Original,
+    Copy,
+    Both,
+}
+
+impl Written {
+    pub fn includes_the_original(self) -> bool {
+        matches!(self, Self::Original | Self::Both)
+    }
+
+    pub fn includes_the_copy(self) -> bool {
+        matches!(self, Self::Copy | Self::Both)
+    }
+}
+
 pub struct Procedure<'a> {
-    site: &'a Site,
+    pub(super) host: &'a mut dyn Host,
     pub(super) history: &'a History,
-    pub(super) progress: &'a Progress,
-    pub(super) daemons: Daemons<'a>,
+    pub(super) progress: Progress,
     pub(super) journal: Journal,
     pub(super) transfers: Vec<Transfer>,
+    /// Whether the new place can hold anything of ours under its real name, as opposed to a draft.
+    pub(super) may_have_placed: bool,
     pub(super) alarms: Vec<String>,
 }
 
 impl<'a> Procedure<'a> {
-    pub fn new(site: &'a Site, history: &'a History, progress: &'a Progress, journal: Journal) -> Result<Self> {
-        let config = site.read()?;
-        checks::refuse_planted_links(&journal.relocation, &config)?;
-        let (daemons, transfers) = (Daemons::of(site, &config)?, journal.relocation.transfers());
-        Ok(Self { site, history, progress, daemons, journal, transfers, alarms: Vec::new() })
+    pub fn new(host: &'a mut dyn Host, history: &'a History, progress: &Progress, journal: Journal) -> Self {
+        let transfers = journal.relocation.transfers();
+        let progress = progress.clone();
+        Self { host, history, progress, journal, transfers, may_have_placed: true, alarms: Vec::new() }
     }
 
     pub fn run(mut self) -> Conclusion {
+        self.may_have_placed = false;
         let ending = self.carry_out();
         self.conclude(ending)
     }
 
     /// Goes on from wherever an earlier run ended.
     pub fn resume(mut self) -> Conclusion {
-        let journal = self.history.path_of(self.journal.id, "journal");
-        let ending = self
-            .go_on()
-            .map_err(|error| anyhow!("{error:#}. If you see to the queue yourself, remove {}", journal.display()));
+        let ending = self.go_on().map_err(|error| anyhow!("{error:#}. {}", self.journal.way_out(self.history)));
         self.conclude(ending)
     }
 
     fn conclude(mut self, ending: Result<Ending>) -> Conclusion {
-        let is_down = self.journal.relocation.stops_the_schedd() && self.schedd().is_none();
+        let is_down = self.journal.relocation.stops_the_schedd() && !self.host.is_schedd_running();
         if ending.is_err() && is_down {
             self.alarms.insert(0, "THE SCHEDD IS NOT RUNNING.".to_owned());
         }
@@ -85,46 +105,59 @@ impl<'a> Procedure<'a> {
     }
 
     pub(super) fn carry_out(&mut self) -> Result<Ending> {
-        match self.switch() {
-            Err(error) if !self.is_committed().with_context(|| format!("{error:#}"))? => {
-                self.undo(format!("{error:#}"))
-            }
-            _ => self.finish(),
+        let Err(error) = self.stop_copy_and_switch() else { return self.finish() };
+        match self.switch().with_context(|| format!("{error:#}"))? {
+            Switch::NotMade => self.undo(format!("{error:#}")),
+            Switch::Made => self.finish(),
         }
     }
 
     fn go_on(&mut self) -> Result<Ending> {
         let Journal { file, before, after, relocation, birth, .. } = &self.journal;
-        let (content, committed) = (managed::read(file)?, self.is_committed()?);
-        let expected = if committed { &relocation.to } else { &relocation.from };
+        let content = managed::read(file)?;
+        let switch = self.journal.switch(content.as_deref());
+        let expected = self.places_after(switch);
         ensure!(
-            [before, after].contains(&&content) && Places::of(&Settings::of(&self.site.read()?)?)? == *expected,
+            [before, after].contains(&&content) && self.host.configured_places()? == *expected,
             "the config was edited since it was cut off, so it cannot be told which queue is current. Put the edit back"
         );
-        let holds_the_queue =
-            relocation.moves_log() && birth.is_some() && self.check_holds_the_queue(&relocation.to).is_ok();
-        if !committed && holds_the_queue && self.were_written() == [false, true] {
+        if switch == Switch::NotMade
+            && relocation.moves_log()
+            && birth.is_some()
+            && self.written() == Written::Copy
+            && self.check_holds_the_queue(&relocation.to).is_ok()
+        {
             // A schedd has used the copy, so the switch was made, and then lost or taken back by hand.
             self.write_config(after.as_deref())?;
             return self.finish();
         }
         self.check_holds_the_queue(expected)?;
-        if committed { self.finish() } else { self.undo("it was cut off".to_owned()) }
+        match switch {
+            Switch::NotMade => self.undo("it was cut off".to_owned()),
+            Switch::Made => self.finish(),
+        }
     }
 
-    pub(super) fn is_committed(&self) -> Result<bool> {
-        Ok(self.journal.is_committed(managed::read(&self.journal.file)?.as_deref()))
+    pub(super) fn switch(&self) -> Result<Switch> {
+        Ok(self.journal.switch(managed::read(&self.journal.file)?.as_deref()))
+    }
+
+    pub(super) fn places_after(&self, switch: Switch) -> &Places {
+        match switch {
+            Switch::NotMade => &self.journal.relocation.from,
+            Switch::Made => &self.journal.relocation.to,
+        }
     }
 
     /// A disk that did not come back after a power cut must not pass for a queue that has changed.
     pub(super) fn check_holds_the_queue(&self, places: &Places) -> Result<()> {
         let Journal { birth, relocation: Relocation { from, to, .. }, .. } = &self.journal;
-        let (log, other) = (&places.queue_log, if places == to { from } else { to });
+        let other = if places == to { from } else { to };
         ensure!(
-            birth.is_none() || queue_scan::birth(log) == *birth && places.has_a_used_spool(),
+            birth.is_none() || queue_scan::birth(&places.queue_log) == *birth && places.has_a_used_spool(),
             "{} or {} is missing, or holds another queue. Keep the schedd stopped, and mount the disk. If that is lost, {} may \
              still have the queue as it was at the move",
-            log.display(),
+            places.queue_log.display(),
             places.spool.display(),
             other.queue_log.display()
         );
@@ -132,11 +165,10 @@ impl<'a> Procedure<'a> {
     }
 
     pub(super) fn check_unused(&self, places: &Places) -> Result<()> {
-        let open = self
-            .schedd()
-            .filter(|_| self.transfers.iter().any(|transfer| transfer.from.is_log()))
-            .and_then(Identity::open_queue_log);
-        let is_in_use = open.is_some_and(|open| is_queue_log(&open, &resolve(&places.queue_log)));
+        if !self.transfers.iter().any(|transfer| transfer.from.is_log()) {
+            return Ok(());
+        }
+        let is_in_use = self.host.open_queue_log().is_some_and(|open| is_queue_log(&open, &places.queue_log));
         ensure!(
             !is_in_use,
             "the schedd has {} open, which the config does not name. Do not restart it",
@@ -145,36 +177,23 @@ impl<'a> Procedure<'a> {
         Ok(())
     }
 
-    pub(super) fn schedd(&self) -> Option<Identity> {
-        self.daemons.running(&self.journal.relocation.schedd)
-    }
-
     /// Up to and including the commit point.
-    fn switch(&mut self) -> Result<()> {
+    fn stop_copy_and_switch(&mut self) -> Result<()> {
         let from = &self.journal.relocation.from;
         self.journal.birth = queue_scan::birth(&from.queue_log).filter(|_| from.has_a_used_spool());
         self.journal.save(self.history)?;
-        self.daemons.stop(&self.journal.relocation.stops, self.journal.taking_back.is_none(), self.progress)?;
-        if self.journal.relocation.moves_spool() && self.journal.taking_back.is_none() {
-            // One may have come since the plan was made.
+        self.host.stop(&self.journal.relocation.stops, &self.progress)?;
+        if self.journal.relocation.moves_spool() && self.journal.direction == Direction::Forward {
+            self.progress.say("Looking for jobs that were spooled since the plan was made");
             checks::scan_queue(&self.journal.relocation)?;
         }
-        let original = self.transfers.last().map(|transfer| transfer.from.stamp()).transpose()?;
-        for transfer in &self.transfers {
-            let (from, to) = (transfer.from.path(), transfer.to.path());
-            self.progress.say(&format!("Copying {} to {}", from.display(), to.display()));
-            transfer
-                .copy(self.journal.id, &|| self.is_called_off())
-                .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
-        }
-        let copy = self.transfers.last().map(|transfer| transfer.to.stamp()).transpose()?;
-        self.journal.copied = original.zip(copy).map(Into::into);
+        self.copy()?;
         self.journal.save(self.history)?;
         ensure!(
-            self.schedd().is_none() && !self.were_written()[0],
+            !self.host.is_schedd_running() && !self.written().includes_the_original(),
             "a schedd was started during the copy, or the original changed"
         );
-        ensure!(!self.is_called_off(), "interrupted");
+        ensure!(!self.progress.is_cancelled(), "interrupted");
         ensure!(
             managed::read(&self.journal.file)? == self.journal.before,
             "the managed file was edited during the copy"
@@ -182,9 +201,20 @@ impl<'a> Procedure<'a> {
         self.write_config(self.journal.after.as_deref())
     }
 
-    /// The way back is seen through.
-    fn is_called_off(&self) -> bool {
-        self.progress.is_cancelled() && self.journal.taking_back.is_none()
+    fn copy(&mut self) -> Result<()> {
+        let Some(last) = self.transfers.last() else { return Ok(()) };
+        let original = last.from.stamp()?;
+        let id = self.journal.id;
+        for transfer in &self.transfers {
+            let task = format!("{} to {}", transfer.from.path().display(), transfer.to.path().display());
+            self.progress.say(&format!("Copying {task}"));
+            let bytes = transfer.from.stamp()?.bytes;
+            self.host.copy(transfer, id, bytes, &self.progress).with_context(|| format!("cannot copy {task}"))?;
+            self.may_have_placed = true;
+            transfer.place_the_draft(id).with_context(|| format!("cannot copy {task}"))?;
+        }
+        self.journal.stage = Stage::Copied(Stamps { original, copy: last.to.stamp()? });
+        Ok(())
     }
 
     pub(super) fn write_config(&self, content: Option<&str>) -> Result<()> {
@@ -192,72 +222,92 @@ impl<'a> Procedure<'a> {
             .with_context(|| format!("cannot write {}", self.journal.file.display()))
     }
 
-    /// Whether the original, and whether the copy, has changed since they were equal.
-    pub(super) fn were_written(&self) -> [bool; 2] {
-        let Some((transfer, [original, copy])) = self.transfers.last().zip(self.journal.copied) else {
-            return [false; 2];
+    pub(super) fn written(&self) -> Written {
+        let Some((transfer, then)) = self.transfers.last().zip(self.journal.stage.stamps()) else {
+            return Written::Neither;
         };
-        [(&transfer.from, original), (&transfer.to, copy)].map(|(side, then)| side.stamp().unwrap_or_default() != then)
+        let original_is_same = transfer.from.stamp().unwrap_or_default() == then.original;
+        let copy_is_same = transfer.to.stamp().unwrap_or_default() == then.copy;
+        if original_is_same {
+            if copy_is_same { Written::Neither } else { Written::Copy }
+        } else if copy_is_same {
+            Written::Original
+        } else {
+            Written::Both
+        }
     }
 
     /// An original that is gone or unreadable has changed too, but holds no newer jobs.
     fn original_was_used(&self) -> bool {
-        self.were_written()[0] && self.check_holds_the_queue(&self.journal.relocation.from).is_ok()
+        self.written().includes_the_original() && self.check_holds_the_queue(&self.journal.relocation.from).is_ok()
     }
 
     pub(super) fn original_is_newer(&self) -> bool {
-        self.original_was_used() && !self.were_written()[1]
+        self.original_was_used() && !self.written().includes_the_copy()
     }
 
     /// After the commit point. The original is retired only once no schedd can be on its way to it.
     fn finish(&mut self) -> Result<Ending> {
+        self.progress = self.progress.anew();
+        self.host.prepare_for_a_hang(&self.journal, IfHung::HandsOff);
         // The run that made the rename may not have lived to sync it.
         let synced = files::sync_folder(folder_of(&self.journal.file));
-        let may_go_back = !self.journal.retiring && self.journal.taking_back.is_none();
-        let copy_was_unused = !self.were_written()[1];
+        let may_go_back = !self.journal.stage.is_retiring() && self.journal.direction == Direction::Forward;
+        let before_the_start = self.written();
         if may_go_back && self.original_is_newer() {
-            return self.take_back("a schedd was started with the old config, just as it was switched", false);
+            return self
+                .take_back("a schedd was started with the old config, just as it was switched", before_the_start);
         }
-        let started = self.daemons.start(&self.journal.relocation.stops, self.progress)?;
-        let sighting = match started && self.journal.relocation.stops_the_schedd() || self.schedd().is_some() {
-            true => self.watch(&self.journal.relocation.to),
-            false => Sighting::Loading("it is not running".to_owned()),
-        };
-        let doubt = match sighting {
-            Sighting::Wrong(why) if may_go_back => return self.take_back(&why, copy_was_unused),
+        self.host.prepare_for_a_hang(&self.journal, IfHung::StartAgain);
+        let doubt = match self.start_on_the_copy()? {
+            Sighting::Wrong(why) if may_go_back => return self.take_back(&why, before_the_start),
             Sighting::Unseen => bail!("it has not opened its queue log yet, so the old one is not retired"),
             Sighting::Wrong(why) => {
                 self.alarms.push(format!("THE SCHEDD IS NOT BACK: {why}. See also `condor-tune check`."));
                 Some(why)
             }
-            Sighting::Loading(why) if self.journal.taking_back.is_some() && self.schedd().is_none() => {
-                self.alarms.push(format!("{NO_MASTER}."));
+            Sighting::Loading(why) => {
+                if self.journal.direction != Direction::Forward && !self.host.is_schedd_running() {
+                    self.alarms.push(format!("{NO_MASTER}."));
+                }
                 Some(why)
             }
-            Sighting::Loading(why) => Some(why),
             Sighting::Right => None,
         };
         synced.context("cannot sync the config folder")?;
         self.retire_the_original()?;
-        Ok(match &self.journal.taking_back {
-            Some(why) => Ending::Undone(why.clone()),
-            None => doubt.map_or(Ending::Confirmed, Ending::Unconfirmed),
+        Ok(match &self.journal.direction {
+            Direction::Back { why } => Ending::Undone(why.clone()),
+            Direction::Forward => doubt.map_or(Ending::Confirmed, Ending::Unconfirmed),
         })
+    }
+
+    fn start_on_the_copy(&self) -> Result<Sighting> {
+        let relocation = &self.journal.relocation;
+        let start = self.host.start(&relocation.stops, &self.progress)?;
+        if start == Start::Ordered && relocation.stops_the_schedd() || self.host.is_schedd_running() {
+            return Ok(self.host.watch(&self.journal, &relocation.to, &self.progress));
+        }
+        Ok(Sighting::Loading("it is not running".to_owned()))
     }
 
     fn retire_the_original(&mut self) -> Result<()> {
         self.check_holds_the_queue(&self.journal.relocation.to)?;
         self.check_unused(&self.journal.relocation.from)?;
-        if !self.journal.retiring {
-            (self.journal.diverged, self.journal.retiring) = (self.original_was_used(), true);
+        if !self.journal.stage.is_retiring() {
+            let stamps = self.journal.stage.stamps();
+            self.journal.stage =
+                if self.original_was_used() { Stage::RetiringDiverged(stamps) } else { Stage::Retiring(stamps) };
         }
         self.journal.save(self.history)?;
         for Transfer { from, .. } in self.transfers.iter().rev() {
             let retired =
                 from.retire(self.journal.id).with_context(|| format!("cannot retire {}", from.path().display()))?;
-            retired.inspect(|path| self.progress.say(&format!("The old one is kept as {}", path.display())));
+            if let Some(path) = retired {
+                self.progress.say(&format!("The old one is kept as {}", path.display()));
+            }
         }
-        if let Some(Transfer { from, .. }) = self.transfers.last().filter(|_| self.journal.diverged) {
+        if let (Stage::RetiringDiverged(_), Some(Transfer { from, .. })) = (self.journal.stage, self.transfers.last()) {
             self.alarms.push(format!(
                 "The old queue was written to after the copy, so IT MAY HOLD JOBS that the schedd now lacks. See {}*.",
                 from.folder.join(from.retired_name(self.journal.id)).display()
@@ -265,9 +315,5 @@ impl<'a> Procedure<'a> {
         }
         managed::discard_drafts(&self.journal.file)?;
         self.journal.close(self.history)
-    }
-
-    pub(super) fn watch(&self, places: &Places) -> Sighting {
-        Lookout { site: self.site, daemons: &self.daemons, journal: &self.journal, places }.watch(self.progress)
     }
 }

@@ -6,28 +6,37 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::Relocation;
-use crate::sys::{
-    files::{folder_of, if_there, resolve},
-    tree::{Folder, Stamp},
+use crate::{
+    site::DISK_PATIENCE,
+    sys::{
+        errand,
+        files::{folder_of, if_there, resolve},
+        tree::{Folder, Report, Stamp},
+    },
 };
 
 /// condor_preen spares every name in SPOOL that starts with this.
 const SPARED: &str = "job_queue.log";
 
 /// One end of a transfer.
+#[derive(Serialize, Deserialize)]
 pub struct Side {
     /// With links followed.
     pub folder: PathBuf,
     content: Content,
 }
 
+#[derive(Serialize, Deserialize)]
 enum Content {
     Log(OsString),
     /// All of a spool, but for queue logs of these names.
     Spool(Vec<OsString>),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Transfer {
     pub from: Side,
     pub to: Side,
@@ -58,6 +67,16 @@ impl Side {
 
     pub fn is_log(&self) -> bool {
         matches!(self.content, Content::Log(_))
+    }
+
+    /// A question about free space always goes to the file system itself, never to a cache.
+    pub fn answers(&self) -> bool {
+        let folder = self.folder.clone();
+        errand::within(DISK_PATIENCE, move || nix::sys::statvfs::statvfs(&folder).is_ok()).is_some()
+    }
+
+    pub fn draft(&self, id: u64) -> PathBuf {
+        self.folder.join(draft_name(id))
     }
 
     /// What is there now. Rotated logs, our drafts and what was retired earlier stay where they are.
@@ -117,12 +136,16 @@ fn draft_name(id: u64) -> String {
 
 impl Transfer {
     /// Nothing appears under its real name before it is synced and compared.
-    pub fn copy(&self, id: u64, is_called_off: &dyn Fn() -> bool) -> io::Result<()> {
-        let (source, target, names) =
-            (Folder::open(&self.from.folder)?, Folder::open(&self.to.folder)?, self.from.names()?);
+    pub fn copy_to_draft(&self, id: u64, report: Report) -> io::Result<()> {
+        let source = Folder::open(&self.from.folder)?;
         self.to.discard_draft(id)?;
-        let draft = target.create(draft_name(id))?;
-        source.copy(&names, &draft, is_called_off)?;
+        let draft = Folder::open(&self.to.folder)?.create(draft_name(id))?;
+        source.copy(&self.from.names()?, &draft, report)
+    }
+
+    pub fn place_the_draft(&self, id: u64) -> io::Result<()> {
+        let target = Folder::open(&self.to.folder)?;
+        let draft = Folder::open(&target.at(draft_name(id)))?;
         // Only when a move is taken back is anything there: the original, which is stale by then.
         if !self.to.names()?.is_empty() {
             self.to.retire(id)?;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     host::Fact,
-    sample::{Redactor, Sample, context::Context, source::Source},
+    sample::{Redactor, Sample, context::Context, redact::blank_reason, source::Source},
 };
 
 /// Seconds since boot in which some task was waiting for each.
@@ -40,5 +40,7 @@ impl Source for HostPressure {
     }
 
     /// It holds only numbers.
-    fn redact(_: &mut Sample, _: &mut Redactor) {}
+    fn redact(sample: &mut Sample, _: &mut Redactor) {
+        blank_reason(&mut sample.pressure);
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     host::{Fact, process::Usage},
-    sample::{Redactor, Sample, context::Context, source::Source},
+    sample::{Redactor, Sample, context::Context, redact::blank_reason, source::Source},
 };
 
 #[derive(Default)]
@@ -21,5 +21,7 @@ impl Source for ProcessUsage {
     }
 
     /// It holds only numbers.
-    fn redact(_: &mut Sample, _: &mut Redactor) {}
+    fn redact(sample: &mut Sample, _: &mut Redactor) {
+        blank_reason(&mut sample.process);
+    }
 }

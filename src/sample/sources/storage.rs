@@ -35,6 +35,7 @@ const FRESH_FOR: f64 = 10.0;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub class: Class,
+    #[serde(serialize_with = "crate::text::lossy_path")]
     pub path: PathBuf,
     pub volume: Fact<Volume>,
     /// When `volume` was read.

@@ -12,9 +12,9 @@ use anyhow::Result;
 use notify::{EventKindMask, RecommendedWatcher, Watcher};
 
 use crate::{
+    change::{Changer, History},
     check::{Subject, Survey},
     config::{Config, Settings},
-    site::Site,
     sys::files::folder_of,
     tui::{event::Event, worker::sentence},
     watch::Fingerprint,
@@ -27,12 +27,13 @@ const SETTLE: Duration = Duration::from_millis(50);
 
 /// Sends the config now and after every change, and also hands it to `on_change`.
 pub fn follow(
-    site: Site,
+    changer: Changer,
     config: Config,
     events: Sender<Event>,
     on_change: impl Fn(&Config, &Settings) + Send + 'static,
 ) {
     thread::spawn(move || {
+        let site = &changer.site;
         let mut latest = Ok(config);
         let mut fingerprint = Fingerprint::default();
         loop {
@@ -45,7 +46,7 @@ pub fn follow(
             fingerprint = newer.unwrap_or(fingerprint);
             let (wake, woken) = mpsc::channel();
             let _watcher = watch(&fingerprint, wake.clone());
-            if let Err(error) = latest.and_then(|config| announce(&site, &config, &events, &on_change)) {
+            if let Err(error) = latest.and_then(|config| announce(&changer, &config, &events, &on_change)) {
                 let _ = events.send(Event::ConfigUnreadable(sentence(&error)));
             }
             while !fingerprint.has_changed() {
@@ -60,7 +61,7 @@ pub fn follow(
 }
 
 fn announce(
-    site: &Site,
+    changer: &Changer,
     config: &Config,
     events: &Sender<Event>,
     on_change: impl Fn(&Config, &Settings),
@@ -73,7 +74,10 @@ fn announce(
     };
     // The host can be slow to survey, and the new values should not wait for that.
     send(&Survey::default())?;
-    if site.options.offline { Ok(()) } else { send(&Survey::of(config, &settings)) }
+    if changer.site.options.offline {
+        return Ok(());
+    }
+    send(&Survey::with_queues_left_behind(config, &settings, History::load_quickly(&changer.state_dir).as_ref()))
 }
 
 /// Folders rather than files, since editors replace a file when they save it.

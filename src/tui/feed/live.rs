@@ -51,7 +51,7 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Re
         history_stamp: None,
     };
     if !feeder.is_remote {
-        super::config::follow(site, config, events.clone(), move |config, settings| {
+        super::config::follow(feeder.changer.clone(), config, events.clone(), move |config, settings| {
             let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
         });
     }

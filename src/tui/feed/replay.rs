@@ -27,7 +27,7 @@ pub fn play(recording: Recording, speed: u16, events: &Sender<Event>, commands: 
 pub fn demo(mut recording: Recording, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
     let scratch = Scratch::of(&recording.settings(0)?, None)?;
     let site = scratch.changer.site.clone();
-    super::config::follow(site.clone(), site.read()?, events.clone(), |_, _| ());
+    super::config::follow(scratch.changer.clone(), site.read()?, events.clone(), |_, _| ());
     let _ = events.send(Event::Ready(Box::new(scratch.changer.clone()), Some(Box::new(scratch))));
     Player::new(recording, events).run(DEMO_START, true, commands)
 }

@@ -7,7 +7,7 @@ use ratatui::{
 };
 
 use crate::{
-    durability::Durability,
+    durability::{Doubt, Durability},
     finding::Change,
     knob::{self, Knob},
     report::{self, Page, Tone, explain::Topic, findings::risk_tone},
@@ -123,8 +123,8 @@ fn differences(app: &App, proposal: &Proposal) -> Page {
         return page;
     }
     let queue_on_disk = settings.queue_log().and_then(|log| app.is_in_memory(&log)) != Some(true);
-    let [now, then] = [(settings, true), (&after, false)]
-        .map(|(settings, unknown)| Durability { queue_on_disk, ..Durability::by_switches(settings, unknown) });
+    let now = Durability { queue_on_disk, ..Durability::by_switches(settings, Doubt::TakeForSynced) };
+    let then = Durability { queue_on_disk, ..Durability::by_switches(&after, Doubt::TakeForUnsynced) };
     let risk = now.risk_of(then);
     page.gap().append(report::changes::durability(now, then));
     page.gap().item("Risk: ", risk_tone(risk).cell(format!("{risk}. {}", risk.loss())));

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     host::{Fact, mounts::Mount, peers::Peer},
-    sample::{Cause, Class, Redactor, Sample, context::Context, layout::Paths, source::Source},
+    sample::{Cause, Class, Redactor, Sample, context::Context, layout::Paths, redact::blank_reason, source::Source},
 };
 
 /// The rest of a sample's waits keep their cause, call, owner and mount, but not their path or process.
@@ -138,7 +138,7 @@ impl Source for WaitSource {
     }
 
     fn redact(sample: &mut Sample, redactor: &mut Redactor) {
-        let Ok(waits) = &mut sample.waits else { return };
+        let Some(waits) = blank_reason(&mut sample.waits) else { return };
         let in_the_stall = waits.stall.iter_mut().flat_map(|stall| &mut stall.spent);
         for (wait, _) in waits.spent.iter_mut().chain(in_the_stall) {
             redactor.optional_path(&mut wait.path);
