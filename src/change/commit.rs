@@ -12,7 +12,7 @@ use super::{
     plan::Details,
     planner::Scrutiny,
     preview,
-    relocate::{Journal, Procedure, RealHost, Reconnects, Relocation},
+    relocate::{Journal, Procedure, RealHost, ReconnectWatch, Relocation},
     rescue::{Rescue, Stake},
     schedd::Confirmation,
 };
@@ -179,15 +179,16 @@ impl Commit<'_> {
             before: plan.before.clone(),
             after: plan.after.clone(),
         })?;
+        let shadow_log = work.settings_after.path("SHADOW_LOG").unwrap_or_default();
+        let watch =
+            (!work.running_jobs.is_empty()).then(|| ReconnectWatch::begin(shadow_log, work.running_jobs.clone()));
         let mut outcome = match work.relocation.clone() {
             None => self.write_and_activate(plan, work, id),
             Some(relocation) => self.relocate(plan, work, relocation, &history, id),
         };
         history.mark(id, outcome.as_ref().map_or(Status::Abandoned, Outcome::status));
-        if let Ok(Outcome::Confirmed { reconnects, .. }) = &mut outcome
-            && work.running_jobs > 0
-        {
-            *reconnects = Some(Reconnects::watch(&self.changer.site, &self.progress.anew()));
+        if let Ok(Outcome::Confirmed { reconnects, .. }) = &mut outcome {
+            *reconnects = watch.map(|watch| watch.finish(&self.progress.anew()));
         }
         outcome
     }

@@ -105,8 +105,9 @@ impl Guards<'_> {
     }
 
     fn values_take_effect(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
+        let settings_after = self.settings_after.by_name();
         for name in wanted.keys().filter(|name| self.configs.after.scope.heeds(name)) {
-            let Some(after) = self.settings_after.get(knob::base_name(name)) else { continue };
+            let Some(after) = settings_after.get(knob::base_name(name)) else { continue };
             if let Some(why) = after.unresolved.as_ref().filter(|_| knob::find(&after.name).is_some()) {
                 bail!("cannot tell what {name} would be: {why}. Give it a plain value.");
             }

@@ -1,6 +1,6 @@
 //! What a change would do.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::Serialize;
 
@@ -68,7 +68,7 @@ pub(super) struct Details {
     pub relocation: Option<Relocation>,
     pub new_folders: Vec<NewFolder>,
     /// Those that have to reconnect after the restart.
-    pub running_jobs: usize,
+    pub running_jobs: BTreeSet<String>,
 }
 
 impl Plan {

@@ -1,9 +1,6 @@
 //! Working out what a change would do, without doing any of it.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::Path,
-};
+use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Result, bail, ensure};
 
@@ -148,7 +145,7 @@ impl Changer {
         let named: BTreeSet<&str> = heeded.map(|name| knob::base_name(name)).collect();
         let (on_disk, after) = (Settings::with(&config, &named)?, Settings::with(&preview.config, &named)?);
         let watched = watched_knobs(&on_disk, &after, &named);
-        let asked: Vec<&str> = watched.iter().map(String::as_str).chain(VITAL_PATHS).collect();
+        let asked: Vec<&str> = VITAL_PATHS.into_iter().chain(watched.iter().map(String::as_str)).collect();
         let schedd =
             if self.mode == Mode::Rehearsal { None } else { Schedd::ask(self.site.tools()?, &config, &asked)? };
         let mut in_effect = on_disk.clone();
@@ -217,7 +214,7 @@ impl Changer {
 impl Comparison {
     /// What changes, and what that puts at stake.
     fn outline(&self) -> Plan {
-        let (now, then) = (by_name(&self.in_effect), by_name(&self.after));
+        let (now, then) = (self.in_effect.by_name(), self.after.by_name());
         let change = |name: &String| change_of(now.get(name.as_str())?, then.get(name.as_str())?);
         let changes: Vec<Change> = self.watched.iter().filter_map(change).collect();
         let on_disk = Durability::of(&self.on_disk, Doubt::TakeForSynced);
@@ -253,12 +250,8 @@ impl Comparison {
     }
 }
 
-fn by_name(settings: &Settings) -> HashMap<&str, &Setting> {
-    settings.knobs.iter().map(|setting| (setting.name.as_str(), setting)).collect()
-}
-
 fn watched_knobs(before: &Settings, after: &Settings, named: &BTreeSet<&str>) -> Vec<String> {
-    let before = by_name(before);
+    let before = before.by_name();
     let differs = |setting: &Setting| before.get(&*setting.name).map(|old| old.on_disk()) != Some(setting.on_disk());
     let is_watched = |setting: &&Setting| {
         let is_named = named.contains(setting.name.as_str()) || CRITICAL_KNOBS.contains(&setting.name.as_str());

@@ -10,10 +10,16 @@ use std::{
 use anyhow::{Result, bail, ensure};
 
 use super::{Address, LOCAL_PATIENCE, Tools, succeed};
-use crate::sys::program::{self, Output};
+use crate::{
+    knob,
+    sys::program::{self, Output},
+};
 
 /// How the tool starts its complaint when the daemon drops the connection.
 pub const CUT_OFF: &str = "Can't send";
+
+/// The tool makes a connection to the schedd for each name.
+const MOST_ASKED: usize = 1000;
 
 /// Expanded values by name. `None` is undefined.
 pub type Values = BTreeMap<String, Option<String>>;
@@ -110,11 +116,14 @@ impl Tools {
         Summary::parse(&succeed(&mut command, "", patience)?.stdout)
     }
 
-    /// What the schedd read at its last start or reconfig.
+    /// What the schedd read at its last start or reconfig. Of very many names the catalogue's come first.
     pub fn running_values(&self, address: &Address, names: &[&str], patience: Duration) -> Result<Values> {
+        let mut names = names.to_vec();
+        names.sort_by_key(|name| knob::find(name).is_none());
+        names.truncate(MOST_ASKED);
         let mut command = self.command("condor_config_val");
-        command.args(["-schedd", "-address", address.sinful(), "-verbose"]).args(names);
-        values(names, &program::run(&mut command, "", patience)?)
+        command.args(["-schedd", "-address", address.sinful(), "-verbose"]).args(&names);
+        values(&names, &program::run(&mut command, "", patience)?)
     }
 }
 

@@ -74,18 +74,14 @@ impl Tools {
         Release::from_banner(&program::run(&mut command, "", LOCAL_PATIENCE).ok()?.stdout)
     }
 
-    /// As `Name = value` lines. The level of statistics that is asked for holds for this query only.
-    pub fn schedd_ad(&self, address: &Address, patience: Duration) -> Result<String> {
+    /// The schedd's statistics. The level asked for holds for this query only.
+    pub fn counters(&self, address: &Address, patience: Duration) -> Result<Counters> {
         let mut command = self.command("condor_status");
         command.args(["-schedd", "-direct", address.sinful(), "-statistics", "ALL:2", "-long"]);
-        Ok(succeed(&mut command, "", patience)?.stdout)
-    }
-
-    pub fn counters(&self, address: &Address, patience: Duration) -> Result<Counters> {
         let started = crate::sys::now();
-        let ad = self.schedd_ad(address, patience)?;
+        let output = succeed(&mut command, "", patience)?;
         let finished = crate::sys::now();
-        match Counters::from_ad(&ad, finished) {
+        match Counters::from_ad(&output.stdout, finished) {
             Some(counters) => Ok(Counters { round_trip: Some(finished - started), ..counters }),
             None => bail!("the schedd's answer holds no statistics; check that you have READ permission"),
         }

@@ -25,8 +25,8 @@ pub struct Scan {
     pub last_cluster: u64,
     /// The number that the next submit gets. Of two copies of one queue, the newer has the higher.
     pub next_cluster: u64,
-    /// On execute hosts.
-    pub running: usize,
+    /// On execute hosts, as `CLUSTER.JOB`.
+    pub running: BTreeSet<String>,
     /// Running or about to, since the log learns of a start some seconds late.
     pub local: usize,
     pub scheduler: usize,
@@ -69,7 +69,7 @@ impl Scan {
                 _ if *job < 0 => {}
                 (Some(12), Some(1 | 2)) => scan.local += 1,
                 (Some(7), Some(1 | 2)) => scan.scheduler += 1,
-                (_, Some(2)) => scan.running += 1,
+                (_, Some(2)) => drop(scan.running.insert(format!("{cluster}.{job}"))),
                 _ => {}
             }
         }
@@ -112,7 +112,14 @@ mod tests {
         let scan = Scan::of(log.as_bytes(), Some(&Place::of(Path::new("/spool")))).unwrap();
         assert_eq!(
             scan,
-            Scan { jobs: 2, last_cluster: 4, running: 1, scheduler: 1, holders: [2].into(), ..Scan::default() }
+            Scan {
+                jobs: 2,
+                last_cluster: 4,
+                running: ["4.0".to_owned()].into(),
+                scheduler: 1,
+                holders: [2].into(),
+                ..Scan::default()
+            }
         );
     }
 }

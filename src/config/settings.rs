@@ -138,6 +138,11 @@ impl Settings {
         self.knobs.iter().find(|setting| setting.name.eq_ignore_ascii_case(name))
     }
 
+    /// For looking up many, where [`Settings::get`] would walk the list for each.
+    pub fn by_name(&self) -> BTreeMap<&str, &Setting> {
+        self.knobs.iter().map(|setting| (setting.name.as_str(), setting)).collect()
+    }
+
     pub fn note_running(&mut self, values: &BTreeMap<String, Option<String>>) {
         for setting in &mut self.knobs {
             setting.running = values.get(&setting.name).map(|value| Running { value: value.clone() });

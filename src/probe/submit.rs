@@ -102,9 +102,12 @@ impl Plan {
         let mut timed = |dry| loop {
             let before = sys::now();
             match tools.submit(address, &job, dry, account.as_ref(), PATIENCE) {
-                Err(error) if self.account.is_none() && account.is_some() && !condor::is_timeout(&error) => {
-                    account = None
+                Err(error) if condor::is_timeout(&error) => {
+                    return Err(anyhow::anyhow!(
+                        "the schedd does not answer a submit: {error}. Run `condor-tune advise`."
+                    ));
                 }
+                Err(_) if self.account.is_none() && account.is_some() => account = None,
                 submitted => return submitted.map(|()| sys::now() - before),
             }
         };

@@ -348,7 +348,9 @@ fn with_the_daemons_stopped_every_step_can_be_recovered(release: &'static str) {
         let endings = [(0, "unchanged"), (0, "undone"), (3, "unconfirmed")];
         assert!(endings.contains(&(recovered.code, &outcome)), "{call:?}: {recovered:?}");
         assert!(
-            !contents(&shuttle.pool.path("state/history")).keys().any(|path| path.extension().unwrap() == "journal")
+            !contents(&shuttle.pool.path("state/history"))
+                .keys()
+                .any(|path| path.extension() == Some("journal".as_ref()))
         );
         assert_eq!(in_use(&shuttle.pool), queue, "{call:?}");
         let is_there = |shuttle: &Shuttle| {

@@ -50,7 +50,8 @@ fn rotation_loses_no_sample(release: &'static str) {
 
 fn recording_goes_on_while_the_config_hangs(release: &'static str) {
     let pool = Pool::prepare(release).slow("config.d", Delays::default()).start(LONE_SCHEDD);
-    let mut recorder = Screen::open(pool.command(BINARY).args(["record", "r", "--interval", "0.2"]));
+    let mut recorder =
+        Screen::open(pool.command(BINARY).args(["record", "--interval", "0.2"]).arg(pool.path("work/r")));
     wait_until("samples", || samples(&pool, "work/r") >= 2);
     let hung = pool.hang("config.d");
     let before = samples(&pool, "work/r");

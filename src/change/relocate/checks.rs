@@ -1,6 +1,6 @@
 //! The reasons to refuse a move, and what its admin should know beforehand.
 
-use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
+use std::{collections::BTreeSet, fs, io, os::unix::fs::MetadataExt, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -45,7 +45,7 @@ pub struct Consequences {
     pub caveats: Vec<String>,
     pub risk: Risk,
     pub new_folders: Vec<NewFolder>,
-    pub running_jobs: usize,
+    pub running_jobs: BTreeSet<String>,
 }
 
 impl Inspection<'_> {
@@ -73,7 +73,7 @@ impl Inspection<'_> {
             found
                 .steps
                 .push(format!("Stop {}. Submits and queries fail until the start.", relocation.stops.join(", ")));
-            found.running_jobs = scan.running;
+            found.running_jobs = scan.running.clone();
             found.caveats.extend(what_a_stop_does(&scan));
             found.caveats.extend(self.doubt_about_the_stop()?);
         }
@@ -350,7 +350,11 @@ pub fn scan_queue(relocation: &Relocation) -> Result<Scan> {
 
 fn what_a_stop_does(scan: &Scan) -> impl Iterator<Item = String> {
     let fates = [
-        (scan.running, "running job", "will go on, and reconnect within the lease. One without a lease starts over"),
+        (
+            scan.running.len(),
+            "running job",
+            "will go on, and reconnect within the lease. One without a lease starts over",
+        ),
         (scan.local, "local-universe job", "will be killed, and start over"),
         (
             scan.scheduler,

@@ -22,7 +22,7 @@ pub use host::RealHost;
 pub use journal::{Direction, Journal, Switch};
 pub use new_folder::NewFolder;
 pub use procedure::{Conclusion, Ending, Procedure};
-pub use reconnects::Reconnects;
+pub use reconnects::{ReconnectWatch, Reconnects};
 use serde::{Deserialize, Serialize};
 
 use crate::placement::Places;

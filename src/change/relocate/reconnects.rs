@@ -1,22 +1,24 @@
 //! Whether the jobs that ran before a restart have found their schedd again.
+//!
+//! Their shadows' log says so at once. The schedd's own counters of reconnects lag by minutes.
 
 use std::{
-    fmt, thread,
+    collections::BTreeSet,
+    fmt, io,
+    path::PathBuf,
+    thread,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::{
-    site::{Landmarks, Site},
-    sys::progress::Progress,
+    sys::{progress::Progress, tail::Tail},
     units::count,
 };
 
-/// A schedd starts its shadows a few at a time, so with many jobs some are still waiting by then.
-const WATCH_FOR: Duration = Duration::from_secs(20);
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A shadow's first try often comes too early. It tries again after 8 s, and after 16 more.
+const WATCH_FOR: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -25,37 +27,54 @@ pub enum Reconnects {
     Unknown { reason: String },
 }
 
-impl Reconnects {
-    pub fn watch(site: &Site, progress: &Progress) -> Self {
-        progress.say("Waiting for the running jobs to reconnect");
+pub struct ReconnectWatch {
+    log: PathBuf,
+    tail: Tail,
+    /// As `CLUSTER.JOB`.
+    waiting: BTreeSet<String>,
+    reconnected: usize,
+    failed: usize,
+}
+
+impl ReconnectWatch {
+    /// Before the stop, so that no earlier line counts.
+    pub fn begin(shadow_log: PathBuf, running: BTreeSet<String>) -> Self {
+        let mut tail = Tail::default();
+        // If the log is missing now, all of it will be new.
+        let _ = tail.open(&shadow_log, 0);
+        Self { log: shadow_log, tail, waiting: running, reconnected: 0, failed: 0 }
+    }
+
+    pub fn finish(mut self, progress: &Progress) -> Reconnects {
+        progress.say("Waiting for the running jobs to reconnect. Ctrl-C skips this");
         let started = Instant::now();
         let mut heartbeat = progress.heartbeat();
         loop {
-            let seen = Self::ask(site).unwrap_or_else(|error| Self::Unknown { reason: format!("{error:#}") });
-            let Self::Counted { waiting: waiting @ 1.., .. } = seen else { return seen };
-            if started.elapsed() > WATCH_FOR || progress.is_cancelled() {
-                return seen;
+            if let Err(error) = self.read_on() {
+                return Reconnects::Unknown { reason: format!("cannot read {}: {error}", self.log.display()) };
             }
-            heartbeat.say(|_| format!("{} yet to reconnect", count(waiting, "job")));
-            thread::sleep(Duration::from_secs(1));
+            let waiting = self.waiting.len();
+            if waiting == 0 || started.elapsed() > WATCH_FOR || progress.is_cancelled() {
+                return Reconnects::Counted { reconnected: self.reconnected, failed: self.failed, waiting };
+            }
+            heartbeat.say(|_| format!("Still waiting for {}", count(waiting, "job")));
+            thread::sleep(Duration::from_millis(200));
         }
     }
 
-    fn ask(site: &Site) -> Result<Self> {
-        let (address, _) = Landmarks::of(&site.read()?).schedd()?;
-        let ad = site.tools()?.schedd_ad(&address, PATIENCE)?;
-        Self::from_ad(&ad).context("this release does not count them")
-    }
-
-    fn from_ad(ad: &str) -> Option<Self> {
-        let number = |name: &str| -> Option<usize> {
-            let start = format!("JobsRestartReconnects{name} = ");
-            ad.lines().find_map(|line| line.strip_prefix(&start))?.parse().ok()
-        };
-        Some(Self::Counted {
-            reconnected: number("Succeeded")?,
-            failed: number("Failed")? + number("LeaseExpired")? + number("Interrupted")?,
-            waiting: number("Attempting")?,
+    fn read_on(&mut self) -> io::Result<()> {
+        self.tail.open(&self.log, u64::MAX)?.lines(|line, _| {
+            let tally = if line.contains("Reconnect SUCCESS") {
+                &mut self.reconnected
+            } else if line.contains("Reconnect FAILED") {
+                &mut self.failed
+            } else {
+                return;
+            };
+            // Other schedds' shadows may write here too.
+            if line.split(['(', ')']).any(|part| self.waiting.remove(part)) {
+                *tally += 1;
+            }
         })
     }
 }
@@ -70,10 +89,10 @@ impl fmt::Display for Reconnects {
         };
         write!(out, "{reconnected} of {} reconnected.", count(reconnected + failed + waiting, "running job"))?;
         if failed > 0 {
-            write!(out, " {failed} did not, and will start over; ShadowLog says why.")?;
+            write!(out, " {failed} could not, and will start over; ShadowLog says why.")?;
         }
         if waiting > 0 {
-            write!(out, " The schedd is still trying to reach {waiting}; `condor_q -run` shows how that goes on.")?;
+            write!(out, " ShadowLog has no word of {waiting} yet; shadows keep trying until the job's lease ends.")?;
         }
         Ok(())
     }
@@ -84,11 +103,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_fate_is_told() {
-        let fates = [("Succeeded", 5), ("Failed", 1), ("LeaseExpired", 2), ("Interrupted", 0), ("Attempting", 4)];
-        let ad: String = fates.map(|(fate, jobs)| format!("JobsRestartReconnects{fate} = {jobs}\n")).concat();
-        let told = Reconnects::from_ad(&ad).unwrap().to_string();
-        assert!(told.starts_with("5 of 12 running jobs reconnected. 3 did not") && told.contains("reach 4"), "{told}");
-        assert_eq!(Reconnects::from_ad("Name = \"old\""), None);
+    fn only_new_lines_about_our_jobs_count() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = folder.path().join("ShadowLog");
+        let line = |job, fate| format!("12/26/26 19:34:20 ({job}) (29579): Reconnect {fate}: why\n");
+        let earlier = line("1.2", "SUCCESS");
+        std::fs::write(&log, &earlier).unwrap();
+        let watch = ReconnectWatch::begin(log.clone(), ["1.0", "1.1", "1.2"].map(str::to_owned).into());
+        let later = [line("1.0", "SUCCESS"), line("1.0", "SUCCESS"), line("7.0", "SUCCESS"), line("1.1", "FAILED")];
+        std::fs::write(&log, earlier + &later.concat()).unwrap();
+        let progress = Progress::new(|_, _| ());
+        progress.cancel();
+        let told = watch.finish(&progress).to_string();
+        assert!(
+            told.starts_with("1 of 3 running jobs reconnected. 1 could not") && told.contains("of 1 yet"),
+            "{told}"
+        );
     }
 }
