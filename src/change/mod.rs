@@ -31,7 +31,7 @@ pub use relocate::copier;
 pub use rescue::Rescue;
 pub use scratch::Scratch;
 pub use unread::UnreadEdit;
-pub use verify::{Standing, Verification};
+pub use verify::{Standing, Verification, survey};
 
 use crate::site::Site;
 

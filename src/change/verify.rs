@@ -78,7 +78,7 @@ impl Changer {
         let names = heeded.chain(["SPOOL"]).collect();
         let mut actual = Actual::on_disk(&config, &names)?;
         if let Ok(tools) = self.site.tools() {
-            let survey = Survey::with_queues_left_behind(&config, &actual.settings, Some(&history));
+            let survey = survey(&config, &actual.settings, Some(&history));
             if let Some(path) = survey.hung_path() {
                 bail!("the file system of {} does not answer. See to its mount.", path.display());
             }
@@ -110,6 +110,17 @@ impl Changer {
             "Change {id} is under way or was cut off. If no other run is making it, run `condor-tune recover`."
         ))
     }
+}
+
+/// This host as `check` needs it, with a look at the places that earlier moves and edits have left.
+pub fn survey(config: &Config, settings: &Settings, history: Option<&History>) -> Survey {
+    let survey = Survey::of(config, settings);
+    // A move that is under way has two copies, and `recover` sees to them.
+    if history.is_some_and(|history| history.open_journal().is_some()) {
+        return survey;
+    }
+    let earlier = history.map(|history| history.queue_logs(config)).unwrap_or_default();
+    survey.with_queues_left_behind(config, settings, &earlier)
 }
 
 fn problems_on_disk(config: &Config, history: &History, file: &Path, content: Option<&str>) -> Result<Vec<String>> {

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
-    change::History,
     config::{Config, Settings},
     host::{accounts::Account, mounts::Volume},
     knob::{self, Kind},
@@ -50,17 +49,11 @@ impl Survey {
         }
     }
 
-    /// As [`Survey::of`], and with a look at the places where the queue once was.
-    pub fn with_queues_left_behind(config: &Config, settings: &Settings, history: Option<&History>) -> Self {
-        let survey = Self::of(config, settings);
-        // A move that is under way has two copies, and `recover` sees to them.
-        let is_moving = history.is_some_and(|history| history.open_journal().is_some());
+    /// `earlier` are the queue logs that the change history knows of.
+    pub fn with_queues_left_behind(self, config: &Config, settings: &Settings, earlier: &[PathBuf]) -> Self {
         // Beside a queue that cannot be read, any other would pass for the real one.
-        let Some(current) = settings.queue_log().filter(|_| !is_moving && survey.hung_path().is_none()) else {
-            return survey;
-        };
-        let earlier = history.map(|history| history.queue_logs(config)).unwrap_or_default();
-        Self { left_behind: LeftBehind::find(config, &current, &earlier), ..survey }
+        let Some(current) = settings.queue_log().filter(|_| self.hung_path().is_none()) else { return self };
+        Self { left_behind: LeftBehind::find(config, &current, earlier), ..self }
     }
 
     /// Those with jobs that the schedd is known to lack.

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::{Exit, arguments::Global};
 use crate::{
-    change::History,
+    change::{self, History},
     check::{Subject, Survey},
     config::Settings,
     report,
@@ -23,7 +23,7 @@ pub fn run(global: &Global) -> Result<Exit> {
     let settings = Settings::of(&config)?;
     let survey = if on_this_host {
         let history = global.state_dir().ok().and_then(|folder| History::load_quickly(&folder));
-        Survey::with_queues_left_behind(&config, &settings, history.as_ref())
+        change::survey(&config, &settings, history.as_ref())
     } else {
         Survey::default()
     };

@@ -18,7 +18,6 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::{Config, MANAGED_FILE, Pretend, Scope, Settings},
     knob::PLACEMENT,
-    profile::config_line,
     site::DISK_PATIENCE,
     sys::{errand, files::resolve},
 };
@@ -70,7 +69,7 @@ impl Placement {
     /// What installing these lines as the last file would do.
     pub fn shift_by(config: &Config, lines: &BTreeMap<String, String>) -> Option<Shift> {
         let file = config.folders.last()?.join(format!("{MANAGED_FILE}.export"));
-        let content: String = lines.iter().map(|(name, value)| config_line(name, value) + "\n").collect();
+        let content: String = lines.iter().map(|(name, value)| format!("{name} = {value}\n")).collect();
         let after = Self::of(config, &[(&file, Some(&content))]).ok()?;
         Self::of(config, &[]).ok()?.shift_to(&after)
     }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use notify::{EventKindMask, RecommendedWatcher, Watcher};
 
 use crate::{
-    change::{Changer, History},
+    change::{self, Changer, History},
     check::{Subject, Survey},
     config::{Config, Settings},
     sys::files::folder_of,
@@ -77,7 +77,7 @@ fn announce(
     if changer.site.options.offline {
         return Ok(());
     }
-    send(&Survey::with_queues_left_behind(config, &settings, History::load_quickly(&changer.state_dir).as_ref()))
+    send(&change::survey(config, &settings, History::load_quickly(&changer.state_dir).as_ref()))
 }
 
 /// Folders rather than files, since editors replace a file when they save it.
