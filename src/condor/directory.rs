@@ -35,8 +35,8 @@ impl Tools {
         command
             .args(["-schedd", "-json", "-attributes", ATTRIBUTES])
             .args(pool.into_iter().flat_map(|pool| ["-pool", pool]));
-        let output =
-            succeed(&mut command, "", PATIENCE).context("cannot ask the collector. Name it with --pool HOST")?;
+        let output = succeed(&mut command, "", PATIENCE)
+            .context("the collector does not answer. See that it runs, or name another with --pool HOST")?;
         // With no ads it prints nothing, not an empty list.
         let ads = Vec::<Value>::deserialize(&mut serde_json::Deserializer::from_str(
             Some(output.stdout.trim()).filter(|json| !json.is_empty()).unwrap_or("[]"),

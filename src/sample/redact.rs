@@ -156,7 +156,8 @@ mod tests {
     use super::*;
 
     /// Made of HTCondor's or the kernel's own words, never of the site's.
-    const NOT_THE_SITES: [&str; 5] = ["knobs//name", "mount/device", "mount/fs_type", "disk/name", "/call"];
+    const NOT_THE_SITES: [&str; 7] =
+        ["knobs//name", "/device", "/fs_type", "disk/name", "disk/drives/", "/call", "errors//log"];
 
     fn pointers_to_text(value: &Value, pointer: &str, found: &mut Vec<String>) {
         match value {

@@ -17,7 +17,7 @@ fn a_preset_is_applied_and_rolled_back_by_keys(release: &'static str) {
     let before = pool.config_folder();
     let mut screen = Screen::open(pool.command(BINARY).args(["--interval", "0.5"]));
     pool.under_submits("queue", || screen.shows(r"[1-9][\d.]*/s +[\d.]+ ms each").pid());
-    screen.press("p").shows(r"ms +probed");
+    screen.press("p").shows(r"ms +probe");
     wait_until("the probe's jobs to go", || pool.jobs(&["CondorTuneProbe"]).iter().all(|marker| marker == "undefined"));
 
     screen.press("6jja").shows("Plan: apply high-throughput").shows("SCHEDD_QUERY_WORKERS: 4 -> 16");

@@ -102,7 +102,7 @@ impl Shuttle {
     /// One more run must end in a clean state.
     fn finish_trip(&mut self) {
         let (pool, jobs) = (&self.pool, self.pool.job_ids());
-        self.apply(&["-e", "trace=none"]).exits(0);
+        pool.move_to(self.knob, &self.value()).exits(0);
         assert_eq!((pool.job_ids(), pool.running_value(self.knob)), (jobs, self.value()));
         pool.tune(&["verify"]).exits(0);
         let entries =

@@ -154,7 +154,8 @@ fn every_command_ends(release: &'static str, mount: &str) {
     }
     drop(hung);
     pool.restart();
-    assert_eq!(pool.job_ids().len(), 3);
+    // The probe's submit may have got through at last.
+    assert_eq!(pool.jobs(&["CondorTuneProbe"]).iter().filter(|marker| *marker == "undefined").count(), 3);
 }
 
 fn every_command_ends_with_the_config_hung(release: &'static str) {

@@ -90,7 +90,7 @@ fn a_hung_spool_is_named(release: &'static str) {
     pool.write("work/.schedd_address", &address);
     thread::scope(|scope| {
         let _hung = pool.hang("spool");
-        screen.shows("AT RISK").shows("does not answer");
+        screen.shows("AT RISK").shows(r"of the queue log does not[ │\n]+answer");
         // The tool must not need the spool itself, or the schedd would never hear of the job.
         let mut submit = pool.as_user("condor_submit");
         submit

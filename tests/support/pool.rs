@@ -248,6 +248,10 @@ impl Pool {
         self.stop();
         for name in names {
             wait_until("the disk to be free", || Ran::of(Command::new("umount").arg(self.path(name))).code == 0);
+            // Another test's mount namespace may still hold it, and a new mount would then share the dead one.
+            let mut users = Command::new("losetup");
+            users.arg("--associated").arg(self.path(&format!("{name}.image")));
+            wait_until("the loop device to be free", || Ran::of(&mut users).stdout.is_empty());
             self.mount_image(name, "rw");
         }
         self.restart();

@@ -235,7 +235,10 @@ impl Scenario {
     /// Replaces [`Scenario::recording`].
     pub fn record(&self, pool: &Pool) {
         let fast = pool.daemons_folder("fast");
-        let arguments = ["record", "new", "--redact", "--interval", "1.5", "--duration", "3", "--fast-dir", &fast];
+        let mut arguments = vec!["record", "new", "--redact", "--interval", "1.5", "--duration", "3"];
+        if self.options.contains(&"--fast-dir") {
+            arguments.extend(["--fast-dir", &fast]);
+        }
         self.under_load(pool, || pool.tune(&arguments).exits(0));
         fs::write(self.recording(pool.release), fs::read(pool.path("work/new")).unwrap()).unwrap();
     }

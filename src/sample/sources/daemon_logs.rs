@@ -49,6 +49,12 @@ const SIGNS: [(&[&str], &str); 18] = [
     (&["NewCluster(): fail"], Notice::SUBMIT_REFUSED),
 ];
 const ERROR_WORDS: [&str; 6] = ["ERROR", "errno", "ailed", "DENIED", "Unable to", "Permission denied"];
+/// These have one of those words, and come at every start.
+const NO_ERRORS: [&str; 2] = ["Daemon Log is logging:", " 0 failed to load"];
+
+fn is_an_error(line: &str) -> bool {
+    ERROR_WORDS.iter().any(|word| line.contains(word)) && !NO_ERRORS.iter().any(|words| line.contains(words))
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -201,7 +207,7 @@ impl Sieve<'_> {
     fn take(&mut self, log: &'static str, line: &str, is_backlog: bool) {
         let meaning = SIGNS.iter().find(|(fragments, _)| fragments.iter().all(|fragment| line.contains(fragment)));
         let meaning = meaning.map(|(_, meaning)| *meaning);
-        let is_error = ERROR_WORDS.iter().any(|word| line.contains(word)) && meaning != Some(Notice::SUBMIT_REFUSED);
+        let is_error = is_an_error(line) && meaning != Some(Notice::SUBMIT_REFUSED);
         if meaning.is_none() && !is_error {
             return;
         }

@@ -106,6 +106,10 @@ fn companion(metrics: &Metrics, charted: &Metric) -> String {
     match *charted {
         metric::FSYNC_RATE => with(&metric::FSYNC_LATENCY, "each"),
         metric::SUBMIT_LATENCY => match (&metrics.submit_runs, &metrics.probe) {
+            // Whoever has just asked for a probe looks for its result here.
+            (Ok(runs), Some(probe)) if !runs.is_empty() && metrics.time - probe.time < 15.0 => {
+                probe.percentile(0.5).map_or(String::new(), |median| format!("probe: {}", units::seconds(median)))
+            }
             (Ok(runs), _) if !runs.is_empty() => {
                 format!("of {} real", runs.iter().map(|user| user.count).sum::<usize>())
             }
