@@ -78,7 +78,7 @@ fn hung_homes_are_named() {
     start_load("ada", &submit_command("many", "log = run.log\\nqueue 200"));
     // Of the calls in an event, only close has no file that the kernel would name.
     output(
-        "until grep -q nfs4_do_close /proc/$(pgrep -ox condor_schedd)/stack; do :; done; \
+        "timeout 120 sh -c 'until grep -q nfs4_do_close /proc/$(pgrep -ox condor_schedd)/stack; do :; done' && \
          tc qdisc replace dev lo parent 1:4 netem loss 100%",
     );
     let advice = tune("advise --window 10");
