@@ -38,11 +38,14 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
 
     let opens =
         "awk '/^device/ { nfs = /nfs4/ } nfs && /OPEN(_NOATTR)?:/ { n += $2 } END { print n }' /proc/self/mountstats";
-    let ran = run(&format!("{opens} >&2; condor-tune --json status --window 30; {opens} >&2"));
+    let look = format!("{{ {opens}; date +%s.%N; }} >&2");
+    let ran = run(&format!("{look}; condor-tune --json status --window 30; {look}"));
     let before = ran.json();
-    let counts: Vec<f64> = ran.stderr.lines().map(|line| line.parse().unwrap()).collect();
-    let counted = metric(&before, "job_log_open_rate") * before["window"].as_f64().unwrap();
-    assert_within(0.2, counted, counts[1] - counts[0], "opens, against the kernel's count");
+    let numbers: Vec<f64> = ran.stderr.lines().map(|line| line.parse().unwrap()).collect();
+    let [first_count, start, last_count, end] = numbers[..] else { panic!("{ran:?}") };
+    // As rates, since the command runs for some seconds longer than its window.
+    let kernels = (last_count - first_count) / (end - start);
+    assert_within(0.2, metric(&before, "job_log_open_rate"), kernels, "opens a second, against the kernel's");
     if !guest::has_log_cache() {
         assert_eq!(recommended(&advice), []);
         assert_mentions(&finding(&advice, "job-logs")["action"], "Ask ada");
