@@ -97,7 +97,7 @@ fn a_hung_spool_is_named(release: &'static str) {
             .env("_CONDOR_SPOOL", pool.path("work"))
             .arg(pool.write("work/job", "executable = /bin/true\nhold = true\nqueue\n"));
         scope.spawn(move || submit.output());
-        screen.shows("STUCK").shows(r"queue log \w+ +\S*job_queue.log");
+        screen.shows("STUCK").shows(r"queue log +\S*job_queue.log");
         screen.press("3").shows("has not answered for");
 
         let status = pool.tune(&["status", "--json", "--window", "1"]).exits(1).json();
