@@ -2,33 +2,11 @@
 //!
 //! The stable interface is the `condor-tune` command. The library offers only [`run`].
 
-mod advice;
-mod change;
-mod check;
-mod classad;
-mod cli;
-mod condor;
-mod config;
-mod durability;
-mod finding;
-mod fleet;
-mod host;
-mod knob;
-mod metrics;
-mod placement;
-mod preferences;
-mod probe;
-mod profile;
-mod release;
-mod report;
-mod sample;
-mod sandbox;
-mod site;
-mod sys;
-mod text;
-mod trial;
-mod tui;
-mod units;
-mod watch;
+mod diagnose;
+mod htcondor;
+mod measure;
+mod os;
+mod tune;
+mod ui;
 
-pub use cli::run;
+pub use ui::cli::run;

@@ -1,0 +1,19 @@
+//! HTCondor: its releases, knobs, config language, tools and files.
+
+mod address;
+pub mod classad;
+pub mod config;
+mod counters;
+pub mod daemon_history;
+pub mod daemon_log;
+pub mod durability;
+pub mod knob;
+pub mod placement;
+pub mod queue_log;
+pub mod release;
+pub mod site;
+mod tools;
+
+pub use address::Address;
+pub use counters::{Counters, Timed};
+pub use tools::{Dumped, Listing, Summary, Tools, Values, is_refused, is_timeout, succeed};

@@ -1,0 +1,7 @@
+//! Measuring a schedd: sources fill a sample, and pure functions turn samples into figures.
+
+pub mod fleet;
+pub mod metrics;
+pub mod probe;
+pub mod sample;
+pub mod watch;

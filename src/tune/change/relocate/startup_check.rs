@@ -1,0 +1,92 @@
+//! Seeing whether a schedd that was just started comes up, and with which queue.
+
+use std::{
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{Daemons, Journal, Places, daemons::LEAST_WAIT};
+use crate::{
+    htcondor::{
+        config::{Config, Settings},
+        placement::is_queue_log,
+        site::Site,
+    },
+    os::{files::resolve, host::process::Identity, progress::Progress},
+    tune::change::schedd::Schedd,
+};
+
+/// A long queue takes longer to load. That is no reason to undo anything.
+const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+
+pub enum Sighting {
+    Right,
+    /// It has the right queue log open, but has not confirmed the rest.
+    Loading(String),
+    Unseen,
+    Wrong(String),
+}
+
+pub struct Lookout<'a> {
+    pub site: &'a Site,
+    pub daemons: &'a Daemons,
+    pub journal: &'a Journal,
+    /// Where the schedd should find its jobs.
+    pub places: &'a Places,
+}
+
+impl Lookout<'_> {
+    pub fn watch(&self, progress: &Progress) -> Sighting {
+        progress.say("Waiting for the schedd");
+        let name = &self.journal.relocation.schedd;
+        let started = Instant::now();
+        let mut heartbeat = progress.heartbeat();
+        let mut config = None;
+        let mut process = None;
+        let mut sighting = Sighting::Unseen;
+        loop {
+            heartbeat.say(|seconds| format!("The schedd is still starting after {seconds} s"));
+            config = config.or_else(|| self.site.read().ok());
+            process = process.or_else(|| self.daemons.running(name));
+            match process {
+                Some(process) if process.is_alive() => {
+                    sighting = config.as_ref().and_then(|config| self.look(process, config)).unwrap_or(sighting);
+                }
+                None if !self.daemons.has_exited(name) => {}
+                _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
+            }
+            let is_over = started.elapsed() > if progress.is_cancelled() { LEAST_WAIT } else { ANSWER_WITHIN };
+            if matches!(sighting, Sighting::Right | Sighting::Wrong(_))
+                || is_over && process.is_none_or(Identity::is_alive)
+            {
+                return sighting;
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// `None` if there is nothing new to tell.
+    fn look(&self, process: Identity, config: &Config) -> Option<Sighting> {
+        let names: Vec<&str> = self.journal.knobs.iter().map(String::as_str).collect();
+        let answer =
+            Schedd::ask(self.site.tools().ok()?, config, &names).ok().flatten().and_then(|schedd| schedd.answer);
+        let (open, log) = (process.open_queue_log(), resolve(&self.places.queue_log));
+        let is_right = |open: &Path| is_queue_log(open, &log);
+        let Some((_, values)) = answer else {
+            return open
+                .filter(|open| is_right(open))
+                .map(|_| Sighting::Loading("it is still loading the queue".to_owned()));
+        };
+        let mut settings = Settings::named(config, names).ok()?;
+        settings.note_running(&values);
+        let running = Places::of(&settings).ok()?;
+        let wrong = open
+            .filter(|open| !is_right(open))
+            .or((running.queue_log != self.places.queue_log).then_some(running.queue_log));
+        Some(match wrong.or((running.spool != self.places.spool).then_some(running.spool)) {
+            Some(path) => Sighting::Wrong(format!("the schedd started with {} instead", path.display())),
+            None => settings.first_pending().map_or(Sighting::Right, Sighting::Loading),
+        })
+    }
+}
