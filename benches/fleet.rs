@@ -5,18 +5,25 @@ mod support;
 
 use std::net::TcpListener;
 
-use support::{
-    list, median,
-    pool::{NEW, OLD, Pool},
-    seconds, wait_until,
-};
+use support::pool::{NEW, OLD, Pool};
+use support::{list, median, seconds, wait_until};
 
 fn time(pool: &Pool, case: &str, schedds: usize) {
     let listed = || list(&pool.tune(&["fleet", "--json"]).exits(0).json()["schedds"]).len();
     wait_until("all ads", || listed() == schedds);
-    let times: Vec<f64> = (0..5).map(|_| seconds(|| assert_eq!(listed(), schedds))).collect();
-    let plain = median((0..5).map(|_| seconds(|| drop(pool.condor("condor_status", &["-schedd"]).exits(0)))).collect());
-    println!("| {case} | {} | {:.2} s | {plain:.2} s |", pool.release, times.into_iter().fold(0.0, f64::max));
+    let times: Vec<f64> = (0..5)
+        .map(|_| seconds(|| assert_eq!(listed(), schedds)))
+        .collect();
+    let plain = median(
+        (0..5)
+            .map(|_| seconds(|| drop(pool.condor("condor_status", &["-schedd"]).exits(0))))
+            .collect(),
+    );
+    println!(
+        "| {case} | {} | {:.2} s | {plain:.2} s |",
+        pool.release,
+        times.into_iter().fold(0.0, f64::max)
+    );
 }
 
 fn main() {
@@ -31,12 +38,18 @@ fn main() {
         let ad = |number| {
             let (address, duty) = (silent.local_addr().unwrap(), f64::from(number) / 500.0);
             format!(
-                "MyType = \"Scheduler\"\nName = \"made{number}@test\"\nMachine = \"localhost\"\nMyAddress = \"<{address}>\"\n\
-                 ScheddIpAddr = \"<{address}>\"\nRecentDaemonCoreDutyCycle = {duty:.3}\n\n"
+                "MyType = \"Scheduler\"\n\
+                 Name = \"made{number}@test\"\n\
+                 Machine = \"localhost\"\n\
+                 MyAddress = \"<{address}>\"\n\
+                 ScheddIpAddr = \"<{address}>\"\n\
+                 RecentDaemonCoreDutyCycle = {duty:.3}\n\n"
             )
         };
         let ads = first.write("ads", &(0..500).map(ad).collect::<String>());
-        first.condor("condor_advertise", &["-multiple", "UPDATE_SCHEDD_AD", &ads]).exits(0);
+        first
+            .condor("condor_advertise", &["-multiple", "UPDATE_SCHEDD_AD", &ads])
+            .exits(0);
         time(&first, "Those, and 500 ads of schedds that hang", 503);
     }
 }

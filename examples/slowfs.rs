@@ -3,20 +3,18 @@
 //!
 //!     slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]      (as root; umount ends it)
 
-use std::{
-    collections::HashMap,
-    ffi::OsStr,
-    fs::{self, File, Metadata, OpenOptions, Permissions},
-    io,
-    os::unix::fs::{DirBuilderExt, DirEntryExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, lchown},
-    path::{Path, PathBuf},
-    sync::{
-        Mutex,
-        atomic::{AtomicU64, Ordering},
-    },
-    thread::sleep,
-    time::{Duration, SystemTime, UNIX_EPOCH},
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{
+    DirBuilderExt, DirEntryExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, lchown,
 };
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::sleep;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use fuser::*;
 use nix::libc;
@@ -72,7 +70,12 @@ fn attributes(ino: INodeNo, file: &Metadata) -> FileAttr {
 
 impl SlowFs {
     fn path(&self, ino: INodeNo) -> PathBuf {
-        self.paths.lock().unwrap().get(&ino).cloned().unwrap_or_default()
+        self.paths
+            .lock()
+            .unwrap()
+            .get(&ino)
+            .cloned()
+            .unwrap_or_default()
     }
 
     fn enter(&self, path: PathBuf) -> io::Result<FileAttr> {
@@ -88,23 +91,52 @@ impl SlowFs {
     fn open_late(&self, path: &Path, flags: i32, mode: u32) -> io::Result<FileHandle> {
         sleep(self.open_delay);
         let passed = flags & (libc::O_CREAT | libc::O_EXCL | libc::O_TRUNC);
-        let file = OpenOptions::new().read(true).write(true).custom_flags(passed).mode(mode).open(path)?;
+        let file = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .custom_flags(passed)
+            .mode(mode)
+            .open(path)?;
         let handle = self.next_handle.fetch_add(1, Ordering::Relaxed);
         self.files.lock().unwrap().insert(handle, file);
         Ok(FileHandle(handle))
     }
 
-    fn with_file<T>(&self, handle: FileHandle, work: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
-        work(self.files.lock().unwrap().get(&handle.0).ok_or(io::Error::from_raw_os_error(libc::EBADF))?)
+    fn with_file<T>(
+        &self,
+        handle: FileHandle,
+        work: impl FnOnce(&File) -> io::Result<T>,
+    ) -> io::Result<T> {
+        work(
+            self.files
+                .lock()
+                .unwrap()
+                .get(&handle.0)
+                .ok_or(io::Error::from_raw_os_error(libc::EBADF))?,
+        )
     }
 
     /// A file that is open can have lost its name.
     fn describe(&self, ino: INodeNo) -> io::Result<FileAttr> {
-        let named = self.path(ino).symlink_metadata().ok().filter(|file| ino == INodeNo::ROOT || file.ino() == ino.0);
+        let named = self
+            .path(ino)
+            .symlink_metadata()
+            .ok()
+            .filter(|file| ino == INodeNo::ROOT || file.ino() == ino.0);
         let open = || {
-            self.files.lock().unwrap().values().filter_map(|file| file.metadata().ok()).find(|file| file.ino() == ino.0)
+            self.files
+                .lock()
+                .unwrap()
+                .values()
+                .filter_map(|file| file.metadata().ok())
+                .find(|file| file.ino() == ino.0)
         };
-        Ok(attributes(ino, &named.or_else(open).ok_or(io::Error::from_raw_os_error(libc::ENOENT))?))
+        Ok(attributes(
+            ino,
+            &named
+                .or_else(open)
+                .ok_or(io::Error::from_raw_os_error(libc::ENOENT))?,
+        ))
     }
 }
 
@@ -138,14 +170,34 @@ impl Filesystem for SlowFs {
     ) {
         let path = self.path(ino);
         let changed = lchown(&path, uid, gid)
-            .and_then(|()| mode.map_or(Ok(()), |mode| fs::set_permissions(&path, Permissions::from_mode(mode))))
-            .and_then(|()| size.map_or(Ok(()), |size| OpenOptions::new().write(true).open(&path)?.set_len(size)));
+            .and_then(|()| {
+                mode.map_or(Ok(()), |mode| {
+                    fs::set_permissions(&path, Permissions::from_mode(mode))
+                })
+            })
+            .and_then(|()| {
+                size.map_or(Ok(()), |size| {
+                    OpenOptions::new().write(true).open(&path)?.set_len(size)
+                })
+            });
         answer!(reply, changed.and_then(|()| self.describe(ino)), file => reply.attr(&NO_CACHING, &file));
     }
 
-    fn mkdir(&self, caller: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
+    fn mkdir(
+        &self,
+        caller: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        mode: u32,
+        _: u32,
+        _: Owner,
+        reply: ReplyEntry,
+    ) {
         let path = self.path(parent).join(name);
-        let made = fs::DirBuilder::new().mode(mode).create(&path).and_then(|()| self.give_to(caller, path));
+        let made = fs::DirBuilder::new()
+            .mode(mode)
+            .create(&path)
+            .and_then(|()| self.give_to(caller, path));
         answer!(reply, made, folder => reply.entry(&NO_CACHING, &folder, Generation(0)));
     }
 
@@ -173,7 +225,8 @@ impl Filesystem for SlowFs {
     }
 
     fn link(&self, _: &Request, ino: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        let linked = fs::hard_link(self.path(ino), self.path(parent).join(name)).and_then(|()| self.describe(ino));
+        let linked = fs::hard_link(self.path(ino), self.path(parent).join(name))
+            .and_then(|()| self.describe(ino));
         answer!(reply, linked, file => reply.entry(&NO_CACHING, &file, Generation(0)));
     }
 
@@ -259,7 +312,14 @@ impl Filesystem for SlowFs {
         reply.ok();
     }
 
-    fn readdir(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, mut reply: ReplyDirectory) {
+    fn readdir(
+        &self,
+        _: &Request,
+        ino: INodeNo,
+        _: FileHandle,
+        offset: u64,
+        mut reply: ReplyDirectory,
+    ) {
         answer!(reply, fs::read_dir(self.path(ino)), entries => {
             let mut rest = (1..).zip(entries.flatten()).skip(offset as usize);
             rest.any(|(next, entry)| reply.add(INodeNo(entry.ino()), next, entry.file_type().map_or(FileType::RegularFile, kind), entry.file_name()));
@@ -280,7 +340,12 @@ fn main() -> anyhow::Result<()> {
     let [backing, mount_point, _, _, ..] = arguments.as_slice() else {
         anyhow::bail!("usage: slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]");
     };
-    let delay = |position: usize| arguments.get(position).map_or(Ok(0), |text| text.parse()).map(Duration::from_millis);
+    let delay = |position: usize| {
+        arguments
+            .get(position)
+            .map_or(Ok(0), |text| text.parse())
+            .map(Duration::from_millis)
+    };
     let file_system = SlowFs {
         fsync_delay: delay(2)?,
         open_delay: delay(3)?,
@@ -292,7 +357,10 @@ fn main() -> anyhow::Result<()> {
     };
     nix::sys::stat::umask(nix::sys::stat::Mode::empty());
     let mut config = Config::default();
-    config.mount_options = vec![MountOption::DefaultPermissions, MountOption::Subtype("slowfs".to_owned())];
+    config.mount_options = vec![
+        MountOption::DefaultPermissions,
+        MountOption::Subtype("slowfs".to_owned()),
+    ];
     (config.acl, config.n_threads) = (SessionACL::All, Some(4));
     Ok(mount(file_system, mount_point, &config)?)
 }

@@ -1,18 +1,16 @@
 //! What `check` and `advise` report.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::{
-    htcondor::{
-        config::{Assignment, Origin},
-        knob,
-        knob::{Effect, Risk},
-        placement::Edit,
-    },
-    os::text,
-};
+use crate::htcondor::config::{Assignment, Origin};
+use crate::htcondor::knob;
+use crate::htcondor::knob::{Effect, Risk};
+use crate::htcondor::placement::Edit;
+use crate::os::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -75,17 +73,29 @@ pub struct Gain {
 impl Remedy {
     /// Something to do by hand.
     pub fn advice(action: impl Into<String>) -> Self {
-        Self { action: action.into(), ..Self::default() }
+        Self {
+            action: action.into(),
+            ..Self::default()
+        }
     }
 
     /// New values, with what the catalogue knows about changing them.
     pub fn change(action: impl Into<String>, changes: Vec<Change>, risk: Risk) -> Self {
         let knob = |change: &Change| knob::find(knob::base_name(&change.knob));
         // A caveat is about having the knob set.
-        let set = changes.iter().filter(|change| change.to.as_deref() != Some("")).filter_map(knob);
+        let set = changes
+            .iter()
+            .filter(|change| change.to.as_deref() != Some(""))
+            .filter_map(knob);
         Self {
-            takes_effect: changes.iter().filter_map(knob).map(|knob| knob.takes_effect).max(),
-            caveats: set.filter_map(|knob| Some(format!("{}: {}", knob.name, knob.caveat.as_ref()?))).collect(),
+            takes_effect: changes
+                .iter()
+                .filter_map(knob)
+                .map(|knob| knob.takes_effect)
+                .max(),
+            caveats: set
+                .filter_map(|knob| Some(format!("{}: {}", knob.name, knob.caveat.as_ref()?)))
+                .collect(),
             loss: Some(risk.loss().to_owned()),
             risk,
             changes,
@@ -130,7 +140,8 @@ pub struct Finding {
     #[serde(flatten)]
     pub remedy: Remedy,
     pub alternatives: Vec<Remedy>,
-    /// What the remedy asks the admin to do to the config by hand, each with the sentence that does.
+    /// What the remedy asks the admin to do to the config by hand, each with the sentence that
+    /// does.
     #[serde(skip)]
     pub edits: Vec<(Edit, String)>,
 }
@@ -169,10 +180,14 @@ impl Finding {
     }
 
     pub fn so(self, action: impl Into<String>) -> Self {
-        Self { remedy: Remedy::advice(action), ..self }
+        Self {
+            remedy: Remedy::advice(action),
+            ..self
+        }
     }
 
-    /// For advice to remove or rewrite a part of the config, which is given only if the queue stays where it is.
+    /// For advice to remove or rewrite a part of the config, which is given only if the queue stays
+    /// where it is.
     pub fn edit(mut self, edit: Edit, sentence: impl Into<String>) -> Self {
         self.edits.push((edit, sentence.into()));
         self
@@ -181,9 +196,16 @@ impl Finding {
     pub fn at(self, origin: &Origin, statement: &str) -> Self {
         let text = text::excerpt(statement.lines().next().unwrap_or(""));
         match origin {
-            Origin::File { file, first_line, .. } => {
-                Self { location: Some(Location { file: file.to_path_buf(), line: *first_line, text }), ..self }
-            }
+            Origin::File {
+                file, first_line, ..
+            } => Self {
+                location: Some(Location {
+                    file: file.to_path_buf(),
+                    line: *first_line,
+                    text,
+                }),
+                ..self
+            },
             Origin::Environment => self.because(format!("It is set in the environment: {text}")),
             Origin::Detected | Origin::Remote | Origin::Default => self,
         }

@@ -1,4 +1,5 @@
-//! The statistics in a schedd's ad. They are totals since its start; only differences mean anything.
+//! The statistics in a schedd's ad. They are totals since its start; only differences mean
+//! anything.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,7 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::htcondor::release::Release;
 
-const HANDLER_KINDS: [&str; 5] = ["DCCommand_", "DCTimer_", "DCSocket_", "DCSignal_", "DCPipe_"];
+const HANDLER_KINDS: [&str; 5] = [
+    "DCCommand_",
+    "DCTimer_",
+    "DCSocket_",
+    "DCSignal_",
+    "DCPipe_",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timed {
@@ -52,35 +59,63 @@ pub struct Counters {
 impl Counters {
     /// Reads an ad of `Name = value` lines. `None` if it is not a daemon's.
     pub fn from_ad(text: &str, time: f64) -> Option<Self> {
-        let ad: HashMap<&str, &str> = text.lines().filter_map(|line| line.split_once(" = ")).collect();
-        let number = |name: &str| ad.get(name)?.parse::<f64>().ok().filter(|number| number.is_finite());
-        let timed = |name: &str| Some(Timed { count: number(name)?, seconds: number(&format!("{name}Runtime"))? });
+        let ad: HashMap<&str, &str> = text
+            .lines()
+            .filter_map(|line| line.split_once(" = "))
+            .collect();
+        let number = |name: &str| {
+            ad.get(name)?
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite())
+        };
+        let timed = |name: &str| {
+            Some(Timed {
+                count: number(name)?,
+                seconds: number(&format!("{name}Runtime"))?,
+            })
+        };
         let handlers = ad
             .keys()
             .filter(|name| HANDLER_KINDS.iter().any(|kind| name.starts_with(kind)))
-            .filter_map(|name| Some((name["DC".len()..].to_owned(), timed(name).filter(|timed| timed.count > 0.0)?)));
+            .filter_map(|name| {
+                Some((
+                    name["DC".len()..].to_owned(),
+                    timed(name).filter(|timed| timed.count > 0.0)?,
+                ))
+            });
         let mut users = BTreeMap::new();
         for (user, seconds) in ad.keys().filter_map(|name| user_of(name).zip(number(name))) {
             *users.entry(user.to_owned()).or_default() += seconds;
         }
         number("DaemonStartTime").or(number("DaemonCoreDutyCycle"))?;
-        let release = ad.get("CondorVersion").and_then(|banner| Release::from_banner(banner));
+        let release = ad
+            .get("CondorVersion")
+            .and_then(|banner| Release::from_banner(banner));
         Some(Self {
             time,
             round_trip: None,
             carried: false,
-            name: ad.get("Name").map_or("", |name| name.trim_matches('"')).to_owned(),
+            name: ad
+                .get("Name")
+                .map_or("", |name| name.trim_matches('"'))
+                .to_owned(),
             release,
             started: number("DaemonStartTime"),
             lifetime: number("DCPumpCycleSum"),
             fsync: timed("DCfsync"),
-            busy: number("DCPumpCycleSum").zip(number("DCSelectWaittime")).map(|(all, waiting)| all - waiting),
+            busy: number("DCPumpCycleSum")
+                .zip(number("DCSelectWaittime"))
+                .map(|(all, waiting)| all - waiting),
             submitted: number("JobsSubmitted"),
             recently_submitted: number("RecentJobsSubmitted"),
             jobs_started: number("JobsStarted"),
             jobs_exited: number("JobsExited"),
             queued: number("TotalJobAds"),
-            running: ["ShadowsRunning", "TotalRunningJobs"].into_iter().filter_map(number).reduce(f64::max),
+            running: ["ShadowsRunning", "TotalRunningJobs"]
+                .into_iter()
+                .filter_map(number)
+                .reduce(f64::max),
             autocluster_lookups: number("SCGetAutoCluster"),
             autocluster_hits: number("SCGetAutoCluster_hit"),
             name_lookups: timed("DCNameResolve"),
@@ -92,7 +127,9 @@ impl Counters {
     /// Whether the schedd ran without a restart from `earlier` to here.
     pub fn continues(&self, earlier: &Self) -> bool {
         let syncs = |counters: &Self| counters.fsync.map(|fsync| fsync.count);
-        self.started.zip(earlier.started).is_none_or(|(now, then)| now == then)
+        self.started
+            .zip(earlier.started)
+            .is_none_or(|(now, then)| now == then)
             && self.lifetime >= earlier.lifetime
             && syncs(self) >= syncs(earlier)
             && self.submitted >= earlier.submitted
@@ -113,8 +150,12 @@ mod tests {
     #[test]
     fn reads_the_ads_of_both_releases() {
         let old = Counters::from_ad(include_str!("../../tests/fixtures/ad-23.9.txt"), 0.0).unwrap();
-        let new = Counters::from_ad(include_str!("../../tests/fixtures/ad-25.14.txt"), 0.0).unwrap();
-        assert_eq!((old.release, new.release), (Some(Release(23, 9, 6)), Some(Release(25, 14, 1))));
+        let new =
+            Counters::from_ad(include_str!("../../tests/fixtures/ad-25.14.txt"), 0.0).unwrap();
+        assert_eq!(
+            (old.release, new.release),
+            (Some(Release(23, 9, 6)), Some(Release(25, 14, 1)))
+        );
         for counters in [&old, &new] {
             assert_eq!(counters.submitted, Some(6.0));
             assert_eq!(counters.handlers["Command_QMGMT_WRITE_CMD"].count, 3.0);
@@ -126,7 +167,9 @@ mod tests {
 
     #[test]
     fn a_reconfig_is_not_a_restart() {
-        let ad = |text: &str| Counters::from_ad(&format!("DaemonCoreDutyCycle = 0.1\n{text}"), 0.0).unwrap();
+        let ad = |text: &str| {
+            Counters::from_ad(&format!("DaemonCoreDutyCycle = 0.1\n{text}"), 0.0).unwrap()
+        };
         let before = ad("DaemonStartTime = 5\nDCPumpCycleSum = 100.0");
         assert!(ad("DCPumpCycleSum = 101.0").continues(&before));
         assert!(!ad("DCPumpCycleSum = 1.0").continues(&before));
@@ -136,7 +179,10 @@ mod tests {
     #[test]
     fn a_missing_statistic_is_not_zero() {
         let counters = Counters::from_ad("DaemonStartTime = 5\n", 0.0).unwrap();
-        assert_eq!((counters.fsync, counters.submitted, counters.running), (None, None, None));
+        assert_eq!(
+            (counters.fsync, counters.submitted, counters.running),
+            (None, None, None)
+        );
         assert_eq!(Counters::from_ad("", 0.0), None);
     }
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Counters;
-use crate::{os, os::units::MIB};
+use crate::os;
+use crate::os::units::MIB;
 
 /// About a day at the default interval.
 const NEWEST_BYTES: u64 = 2 * MIB;
@@ -14,12 +15,22 @@ pub fn read(file: &Path) -> Vec<Counters> {
     let mut records: Vec<&str> = text.split("\n*** ").collect();
     // What follows the last banner is unfinished, and a tail begins in mid-record.
     records.pop();
-    let whole = records.into_iter().skip(usize::from(text.len() as u64 >= NEWEST_BYTES));
+    let whole = records
+        .into_iter()
+        .skip(usize::from(text.len() as u64 >= NEWEST_BYTES));
     whole
         .filter_map(|ad| {
-            let written = ad.lines().find_map(|line| line.strip_prefix("RecordWriteDate = "))?.parse().ok()?;
+            let written = ad
+                .lines()
+                .find_map(|line| line.strip_prefix("RecordWriteDate = "))?
+                .parse()
+                .ok()?;
             let counters = Counters::from_ad(ad, written)?;
-            Some(Counters { handlers: Default::default(), users: None, ..counters })
+            Some(Counters {
+                handlers: Default::default(),
+                users: None,
+                ..counters
+            })
         })
         .collect()
 }

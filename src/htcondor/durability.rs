@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use crate::{
-    htcondor::{config::Settings, knob, knob::Risk, site::DISK_PATIENCE},
-    os::{background, host::mounts::Volume},
-};
+use crate::htcondor::config::Settings;
+use crate::htcondor::knob;
+use crate::htcondor::knob::Risk;
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::os::background;
+use crate::os::host::mounts::Volume;
 
 /// What survives a power loss. The default is a config that keeps everything.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +21,12 @@ pub struct Durability {
 
 impl Default for Durability {
     fn default() -> Self {
-        Self { queue_on_disk: true, syncs: true, syncs_job_logs: true, syncs_event_log: true }
+        Self {
+            queue_on_disk: true,
+            syncs: true,
+            syncs_job_logs: true,
+            syncs_event_log: true,
+        }
     }
 }
 
@@ -33,14 +40,20 @@ pub enum Doubt {
 impl Durability {
     pub fn of(settings: &Settings, doubt: Doubt) -> Self {
         let queue_on_disk = !settings.queue_log().is_some_and(|log| is_in_memory(&log));
-        Self { queue_on_disk, ..Self::by_switches(settings, doubt) }
+        Self {
+            queue_on_disk,
+            ..Self::by_switches(settings, doubt)
+        }
     }
 
     /// Supposes that the queue is on a disk, and so touches no file system.
     pub fn by_switches(settings: &Settings, doubt: Doubt) -> Self {
         let is_on = |name| {
-            let cannot_be_switched = knob::find(name).is_some_and(|knob| !knob.is_read_by(settings.release));
-            settings.flag(name).unwrap_or(doubt == Doubt::TakeForSynced || cannot_be_switched)
+            let cannot_be_switched =
+                knob::find(name).is_some_and(|knob| !knob.is_read_by(settings.release));
+            settings
+                .flag(name)
+                .unwrap_or(doubt == Doubt::TakeForSynced || cannot_be_switched)
         };
         Self {
             queue_on_disk: true,
@@ -70,8 +83,10 @@ impl Durability {
 
 pub fn is_in_memory(path: &Path) -> bool {
     let path = path.to_owned();
-    background::within(DISK_PATIENCE, move || Volume::of(&path).is_ok_and(|volume| volume.mount.is_in_memory()))
-        .unwrap_or(false)
+    background::within(DISK_PATIENCE, move || {
+        Volume::of(&path).is_ok_and(|volume| volume.mount.is_in_memory())
+    })
+    .unwrap_or(false)
 }
 
 #[cfg(test)]
@@ -81,14 +96,35 @@ mod tests {
     #[test]
     fn only_what_is_newly_at_stake_counts() {
         let safe = Durability::default();
-        let unsynced = Durability { syncs: false, ..safe };
-        let loose_logs = Durability { syncs_job_logs: false, ..safe };
-        let volatile = Durability { queue_on_disk: false, ..safe };
+        let unsynced = Durability {
+            syncs: false,
+            ..safe
+        };
+        let loose_logs = Durability {
+            syncs_job_logs: false,
+            ..safe
+        };
+        let volatile = Durability {
+            queue_on_disk: false,
+            ..safe
+        };
         assert_eq!(safe.risk_of(loose_logs), Risk::Events);
         assert_eq!(loose_logs.risk_of(unsynced), Risk::RecentJobs);
         assert_eq!(unsynced.risk_of(volatile), Risk::Queue);
         assert_eq!(unsynced.risk_of(loose_logs), Risk::None);
-        assert_eq!(unsynced.risk_of(Durability { syncs_job_logs: false, ..unsynced }), Risk::None);
-        assert_eq!(volatile.risk_of(Durability { syncs: false, ..volatile }), Risk::Events);
+        assert_eq!(
+            unsynced.risk_of(Durability {
+                syncs_job_logs: false,
+                ..unsynced
+            }),
+            Risk::None
+        );
+        assert_eq!(
+            volatile.risk_of(Durability {
+                syncs: false,
+                ..volatile
+            }),
+            Risk::Events
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! HTCondor's release numbers.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +25,12 @@ impl Release {
 
     /// Finds the number in a `$CondorVersion: 25.0.1 ... $` banner.
     pub fn from_banner(text: &str) -> Option<Self> {
-        text.split_once("$CondorVersion:")?.1.split_whitespace().next()?.parse().ok()
+        text.split_once("$CondorVersion:")?
+            .1
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
     }
 }
 
@@ -79,9 +85,14 @@ impl Since {
 
     pub fn includes(&self, release: Release) -> bool {
         let same_series = |first: &Release| (first.0, first.1) == (release.0, release.1);
-        self.releases().split_last().is_some_and(|(last, backports)| {
-            release >= *last || backports.iter().any(|first| same_series(first) && release >= *first)
-        })
+        self.releases()
+            .split_last()
+            .is_some_and(|(last, backports)| {
+                release >= *last
+                    || backports
+                        .iter()
+                        .any(|first| same_series(first) && release >= *first)
+            })
     }
 }
 

@@ -1,27 +1,21 @@
 //! One schedd on this host: its config, HTCondor's tools, and how to reach it.
 
-use std::{
-    collections::BTreeMap,
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::{
-    htcondor::{
-        Address, Tools, config,
-        config::{Builtins, Config, Request, Scope},
-        release::Release,
-    },
-    os,
-    os::{
-        background,
-        host::{accounts::Account, process, process::Identity},
-    },
-};
+use crate::htcondor::config::{Builtins, Config, Request, Scope};
+use crate::htcondor::release::Release;
+use crate::htcondor::{Address, Tools, config};
+use crate::os;
+use crate::os::background;
+use crate::os::host::accounts::Account;
+use crate::os::host::process;
+use crate::os::host::process::Identity;
 
 /// How long a healthy file system could need to answer.
 pub const DISK_PATIENCE: Duration = Duration::from_secs(2);
@@ -54,7 +48,12 @@ impl Site {
             located => located?,
         };
         let builtins = Arc::new(Builtins::offline(options.release, environment()));
-        let mut site = Self { root, options: options.clone(), tools: None, builtins };
+        let mut site = Self {
+            root,
+            options: options.clone(),
+            tools: None,
+            builtins,
+        };
         if !options.offline {
             site.tools = site.find_tools()?;
             site.judge_for(options.release)?;
@@ -64,7 +63,10 @@ impl Site {
             let landmarks = site.landmarks(&config);
             let running = match options.name {
                 Some(_) => landmarks.address()?.release,
-                None => background::within(DISK_PATIENCE / 4, move || landmarks.address().ok()?.release).flatten(),
+                None => {
+                    background::within(DISK_PATIENCE / 4, move || landmarks.address().ok()?.release)
+                        .flatten()
+                }
             };
             if running.is_some() && running != site.release() {
                 site.judge_for(running)?;
@@ -86,22 +88,35 @@ impl Site {
     /// A config on its own, which not even `_CONDOR_` variables can lead elsewhere.
     pub fn isolated(options: &Options) -> Result<Self> {
         let builtins = Arc::new(Builtins::offline(options.release, BTreeMap::new()));
-        Ok(Self { root: config::locate(options.config.as_deref())?, options: options.clone(), tools: None, builtins })
+        Ok(Self {
+            root: config::locate(options.config.as_deref())?,
+            options: options.clone(),
+            tools: None,
+            builtins,
+        })
     }
 
     /// The release of the programs on PATH, where there is no config to go by.
     pub fn installed_release(options: &Options) -> Option<Release> {
-        Tools::find(Path::new("ONLY_ENV"), None, Vec::new()).filter(|_| !options.offline)?.release()
+        Tools::find(Path::new("ONLY_ENV"), None, Vec::new())
+            .filter(|_| !options.offline)?
+            .release()
     }
 
     fn find_tools(&self) -> Result<Option<Tools>> {
-        let find = |fallbacks| Tools::find(&self.root, self.options.local_name.as_deref(), fallbacks);
+        let find =
+            |fallbacks| Tools::find(&self.root, self.options.local_name.as_deref(), fallbacks);
         if let Some(tools) = find(Vec::new()) {
             return Ok(Some(tools));
         }
         let config = self.read()?;
         let named = |knob: &str, below: &str| Some(Path::new(&config.likely(knob)?).join(below));
-        let places = [named("BIN", ""), named("SBIN", ""), named("RELEASE_DIR", "bin"), named("RELEASE_DIR", "sbin")];
+        let places = [
+            named("BIN", ""),
+            named("SBIN", ""),
+            named("RELEASE_DIR", "bin"),
+            named("RELEASE_DIR", "sbin"),
+        ];
         Ok(find(places.into_iter().flatten().collect()))
     }
 
@@ -120,19 +135,23 @@ impl Site {
 
     pub fn tools(&self) -> Result<&Tools> {
         if self.options.offline {
-            bail!("this needs the running schedd, and --offline reads only files. Leave out --offline.");
+            bail!(
+                "this needs the running schedd, and --offline reads only files. Leave out \
+                 --offline."
+            );
         }
         self.tools.as_ref().context(
-            "found no HTCondor programs: condor_config_val is neither on PATH nor in the config's BIN. \
-             Add their folder to PATH, or try `condor-tune --demo`.",
+            "found no HTCondor programs: condor_config_val is neither on PATH nor in the config's \
+             BIN. Add their folder to PATH, or try `condor-tune --demo`.",
         )
     }
 
     pub fn landmarks(&self, config: &Config) -> Landmarks {
         match self.options.name.clone().zip(self.tools.clone()) {
-            Some((name, tools)) => {
-                Landmarks { remote: Some((tools, name, self.options.pool.clone())), ..Landmarks::default() }
-            }
+            Some((name, tools)) => Landmarks {
+                remote: Some((tools, name, self.options.pool.clone())),
+                ..Landmarks::default()
+            },
             None => Landmarks::of(config),
         }
     }
@@ -144,8 +163,10 @@ impl Site {
     /// The config as the schedd would read it now.
     pub fn read(&self) -> Result<Config> {
         let mut config = self.read_as(self.scope(), None)?;
-        if let Some(tools) =
-            self.tools.as_ref().filter(|_| config.needs_second_opinion() && config.fatal_problem().is_none())
+        if let Some(tools) = self
+            .tools
+            .as_ref()
+            .filter(|_| config.needs_second_opinion() && config.fatal_problem().is_none())
         {
             // If the tool fails too, the values stay unresolved, with their reasons.
             tools.dump().map(|dump| config.adopt(dump)).ok();
@@ -155,18 +176,39 @@ impl Site {
 
     /// By our own reader alone: as another program would see it, or with one file changed.
     pub fn read_as(&self, scope: Scope, pretend: Option<(&Path, Option<&str>)>) -> Result<Config> {
-        Request { root: &self.root, scope, builtins: self.builtins.clone(), pretend: pretend.as_slice() }.read()
+        Request {
+            root: &self.root,
+            scope,
+            builtins: self.builtins.clone(),
+            pretend: pretend.as_slice(),
+        }
+        .read()
     }
 }
 
 /// The account that the daemons write their files as.
 pub fn daemon_account(config: &Config) -> Option<Account> {
-    let (ids, root) = (std::env::var("CONDOR_IDS").ok().or_else(|| config.likely("CONDOR_IDS")), config.root.clone());
-    background::within(DISK_PATIENCE, move || Account::of_daemons(ids.as_deref(), &root)).flatten()
+    let (ids, root) = (
+        std::env::var("CONDOR_IDS")
+            .ok()
+            .or_else(|| config.likely("CONDOR_IDS")),
+        config.root.clone(),
+    );
+    background::within(DISK_PATIENCE, move || {
+        Account::of_daemons(ids.as_deref(), &root)
+    })
+    .flatten()
 }
 
 fn environment() -> BTreeMap<String, String> {
-    std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
+    std::env::vars_os()
+        .map(|(name, value)| {
+            (
+                name.to_string_lossy().into(),
+                value.to_string_lossy().into(),
+            )
+        })
+        .collect()
 }
 
 /// The files by which a running schedd is recognised. Looking at them hangs on a dead mount.
@@ -184,9 +226,11 @@ impl Landmarks {
         let path = |name: &str| config.likely(name).map(|text| PathBuf::from(text.trim()));
         Self {
             address_file: match &config.scope.local_name {
-                // A named schedd heeds only its own prefix here. The plain knob leads to another schedd.
+                // A named schedd heeds only its own prefix here. The plain knob leads to another
+                // schedd.
                 Some(name) => path(&format!("{name}.SCHEDD_ADDRESS_FILE")),
-                None => path("SCHEDD_ADDRESS_FILE").or_else(|| Some(path("SPOOL")?.join(".schedd_address"))),
+                None => path("SCHEDD_ADDRESS_FILE")
+                    .or_else(|| Some(path("SPOOL")?.join(".schedd_address"))),
             },
             remote: None,
             queue_log: path("JOB_QUEUE_LOG"),
@@ -203,20 +247,31 @@ impl Landmarks {
             return tools.find_schedd(name, pool.as_deref());
         }
         let file = self.address_file.as_ref().context(
-            "the config gives this schedd no address file, so it cannot be found. With --local-name NAME, set \
-             NAME.SCHEDD_ADDRESS_FILE",
+            "the config gives this schedd no address file, so it cannot be found. With \
+             --local-name NAME, set NAME.SCHEDD_ADDRESS_FILE",
         )?;
         Address::read(file).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => anyhow!(Stopped(file.clone())),
-            _ => anyhow!("cannot read the schedd's address in {}: {error}", file.display()),
+            _ => anyhow!(
+                "cannot read the schedd's address in {}: {error}",
+                file.display()
+            ),
         })
     }
 
     /// Tries the paths as they are written first, which needs no file system.
     pub fn process(&self) -> Option<Identity> {
-        let written: Vec<PathBuf> = self.queue_log.iter().chain(&self.daemon_log).cloned().collect();
+        let written: Vec<PathBuf> = self
+            .queue_log
+            .iter()
+            .chain(&self.daemon_log)
+            .cloned()
+            .collect();
         process::find_schedd(&written, None).or_else(|| {
-            let resolved: Vec<PathBuf> = written.iter().map(|path| os::files::resolve(path)).collect();
+            let resolved: Vec<PathBuf> = written
+                .iter()
+                .map(|path| os::files::resolve(path))
+                .collect();
             process::find_schedd(&resolved, self.daemon_log.as_deref())
         })
     }
@@ -224,20 +279,33 @@ impl Landmarks {
     /// The address and the process, without waiting long for a dead mount.
     pub fn schedd(&self) -> Result<(Address, Option<Identity>)> {
         let landmarks = self.clone();
-        background::within(DISK_PATIENCE, move || Ok((landmarks.address()?, landmarks.process())))
-            .context("the file system that holds the schedd's address file or log does not answer")?
+        background::within(DISK_PATIENCE, move || {
+            Ok((landmarks.address()?, landmarks.process()))
+        })
+        .context("the file system that holds the schedd's address file or log does not answer")?
     }
 }
 
 /// The folders that a startd on this host empties whenever it starts.
 pub fn execute_folders(config: &Config) -> Vec<PathBuf> {
-    if !config.list("DAEMON_LIST").iter().any(|daemon| daemon.eq_ignore_ascii_case("STARTD")) {
+    if !config
+        .list("DAEMON_LIST")
+        .iter()
+        .any(|daemon| daemon.eq_ignore_ascii_case("STARTD"))
+    {
         return Vec::new();
     }
-    let written = config.last_assignments().into_iter().map(|line| line.name.to_ascii_uppercase());
+    let written = config
+        .last_assignments()
+        .into_iter()
+        .map(|line| line.name.to_ascii_uppercase());
     let of_slots = written.filter(|name| name.starts_with("SLOT") && name.ends_with("_EXECUTE"));
     let names = ["EXECUTE".to_owned()].into_iter().chain(of_slots);
-    names.filter_map(|name| config.likely(&name)).map(PathBuf::from).filter(|path| path.is_absolute()).collect()
+    names
+        .filter_map(|name| config.likely(&name))
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute())
+        .collect()
 }
 
 /// There is no address file, so no schedd runs with this config.
@@ -246,7 +314,11 @@ pub struct Stopped(PathBuf);
 
 impl std::fmt::Display for Stopped {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "the schedd is not running: there is no {}", self.0.display())
+        write!(
+            out,
+            "the schedd is not running: there is no {}",
+            self.0.display()
+        )
     }
 }
 

@@ -1,19 +1,16 @@
 //! Every schedd of a pool, the worst first.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::{
-    htcondor,
-    htcondor::{Counters, Listing, Tools, release::Release},
-    measure::{metrics, metrics::Reading},
-    os,
-};
+use crate::htcondor::release::Release;
+use crate::htcondor::{Counters, Listing, Tools};
+use crate::measure::metrics;
+use crate::measure::metrics::Reading;
+use crate::{htcondor, os};
 
 pub const DEFAULT_WAIT: Duration = Duration::from_millis(1500);
 /// Asked directly, all at once. The others are shown as the collector has them.
@@ -54,47 +51,91 @@ pub struct Figures {
 }
 
 /// Asks the `most` that look worst to the collector, and gives them `wait` in all.
-pub fn survey(tools: &Tools, pool: Option<&str>, most: usize, wait: Duration) -> Result<Vec<Member>> {
+pub fn survey(
+    tools: &Tools,
+    pool: Option<&str>,
+    most: usize,
+    wait: Duration,
+) -> Result<Vec<Member>> {
     let mut listings = tools.schedds(pool)?;
-    let worry = |listing: &Listing| f64::from(age_of(listing) > OVERDUE) + listing.duty_cycle.unwrap_or(0.0);
-    listings.sort_by(|one, other| worry(other).total_cmp(&worry(one)).then_with(|| one.name.cmp(&other.name)));
+    let worry = |listing: &Listing| {
+        f64::from(age_of(listing) > OVERDUE) + listing.duty_cycle.unwrap_or(0.0)
+    };
+    listings.sort_by(|one, other| {
+        worry(other)
+            .total_cmp(&worry(one))
+            .then_with(|| one.name.cmp(&other.name))
+    });
     let (asked, rest) = listings.split_at(most.min(listings.len()));
     let started = Instant::now();
     let mut members: Vec<Member> = thread::scope(|scope| {
-        let asking: Vec<_> =
-            asked.iter().map(|listing| scope.spawn(move || ask(tools, listing, started, wait))).collect();
-        asking.into_iter().filter_map(|asking| asking.join().ok()).collect()
+        let asking: Vec<_> = asked
+            .iter()
+            .map(|listing| scope.spawn(move || ask(tools, listing, started, wait)))
+            .collect();
+        asking
+            .into_iter()
+            .filter_map(|asking| asking.join().ok())
+            .collect()
     });
-    let unasked = |listing| if age_of(listing) > OVERDUE { Contact::Overdue } else { Contact::NotAsked };
-    members.extend(rest.iter().map(|listing| Member::listed(listing, unasked(listing), None)));
+    let unasked = |listing| {
+        if age_of(listing) > OVERDUE {
+            Contact::Overdue
+        } else {
+            Contact::NotAsked
+        }
+    };
+    members.extend(
+        rest.iter()
+            .map(|listing| Member::listed(listing, unasked(listing), None)),
+    );
     let duty = |member: &Member| member.metrics.duty_cycle.value.unwrap_or(-1.0);
     members.sort_by(|one, other| {
-        one.state.min(Contact::Ok).cmp(&other.state.min(Contact::Ok)).then(duty(other).total_cmp(&duty(one)))
+        one.state
+            .min(Contact::Ok)
+            .cmp(&other.state.min(Contact::Ok))
+            .then(duty(other).total_cmp(&duty(one)))
     });
     Ok(members)
 }
 
 fn age_of(listing: &Listing) -> f64 {
-    listing.heard.map_or(0.0, |heard| (os::now() - heard).max(0.0))
+    listing
+        .heard
+        .map_or(0.0, |heard| (os::now() - heard).max(0.0))
 }
 
 /// A figure of its ad, which is as old as the ad.
 fn told(listing: &Listing, figure: Option<f64>) -> Reading {
-    Reading::measured(figure.ok_or_else(|| "not in its ad".to_owned()), "the collector").aged(Some(age_of(listing)))
+    Reading::measured(
+        figure.ok_or_else(|| "not in its ad".to_owned()),
+        "the collector",
+    )
+    .aged(Some(age_of(listing)))
 }
 
 fn counted(count: Option<f64>) -> Reading {
-    Reading::estimated(count.ok_or_else(|| "not in its ad".to_owned()), "the schedd's last count")
+    Reading::estimated(
+        count.ok_or_else(|| "not in its ad".to_owned()),
+        "the schedd's last count",
+    )
 }
 
-/// A schedd sends its ad to the collector whenever it counts its jobs, so that ad tells how many came and went since.
+/// A schedd sends its ad to the collector whenever it counts its jobs, so that ad tells how many
+/// came and went since.
 fn queued(listing: &Listing, now: &Counters) -> Reading {
-    let since = |now: Option<f64>, then: Option<f64>| Some(now? - then?).filter(|more| *more >= 0.0);
+    let since =
+        |now: Option<f64>, then: Option<f64>| Some(now? - then?).filter(|more| *more >= 0.0);
     let same_count = now.queued.filter(|_| now.queued == listing.queued);
-    match (same_count, since(now.submitted, listing.submitted), since(now.jobs_exited, listing.jobs_exited)) {
-        (Some(count), Some(came), Some(went)) => {
-            Reading::estimated(Ok((count + came - went).max(0.0)), "the schedd's last count, and the jobs since")
-        }
+    match (
+        same_count,
+        since(now.submitted, listing.submitted),
+        since(now.jobs_exited, listing.jobs_exited),
+    ) {
+        (Some(count), Some(came), Some(went)) => Reading::estimated(
+            Ok((count + came - went).max(0.0)),
+            "the schedd's last count, and the jobs since",
+        ),
         _ => counted(now.queued),
     }
 }
@@ -102,29 +143,47 @@ fn queued(listing: &Listing, now: &Counters) -> Reading {
 /// Twice if there is time, since only differences tell what it does now.
 fn ask(tools: &Tools, listing: &Listing, started: Instant, wait: Duration) -> Member {
     let Some(address) = &listing.address else {
-        return Member::listed(listing, Contact::Unreachable, Some("its ad has no address".to_owned()));
+        return Member::listed(
+            listing,
+            Contact::Unreachable,
+            Some("its ad has no address".to_owned()),
+        );
     };
     let first = match tools.counters(address, wait) {
         Ok(first) => first,
         Err(error) if htcondor::is_timeout(&error) => {
-            let trouble = format!("no answer in {}", crate::os::units::seconds(wait.as_secs_f64()));
+            let trouble = format!(
+                "no answer in {}",
+                crate::os::units::seconds(wait.as_secs_f64())
+            );
             return Member::listed(listing, Contact::Unresponsive, Some(trouble));
         }
         Err(error) if htcondor::is_refused(&error) => {
-            return Member::listed(listing, Contact::Down, Some("nothing answers at its address".to_owned()));
+            return Member::listed(
+                listing,
+                Contact::Down,
+                Some("nothing answers at its address".to_owned()),
+            );
         }
-        Err(error) => return Member::listed(listing, Contact::Unreachable, Some(format!("{error:#}"))),
+        Err(error) => {
+            return Member::listed(listing, Contact::Unreachable, Some(format!("{error:#}")));
+        }
     };
-    let second = (wait * 2 / 3).checked_sub(started.elapsed()).and_then(|pause| {
-        thread::sleep(pause);
-        tools.counters(address, wait.saturating_sub(started.elapsed())).ok()
-    });
+    let second = (wait * 2 / 3)
+        .checked_sub(started.elapsed())
+        .and_then(|pause| {
+            thread::sleep(pause);
+            tools
+                .counters(address, wait.saturating_sub(started.elapsed()))
+                .ok()
+        });
     Member::answered(listing, first, second)
 }
 
 impl Member {
     pub fn listed(listing: &Listing, state: Contact, trouble: Option<String>) -> Self {
-        let untold = || Reading::measured(Err("the collector does not have it".to_owned()), "DCfsync");
+        let untold =
+            || Reading::measured(Err("the collector does not have it".to_owned()), "DCfsync");
         let metrics = Figures {
             duty_cycle: told(listing, listing.duty_cycle),
             fsync_rate: untold(),
@@ -132,7 +191,13 @@ impl Member {
             jobs_queued: told(listing, listing.queued),
             jobs_running: told(listing, listing.running),
         };
-        Self { name: listing.name.clone(), version: listing.release, state, trouble, metrics }
+        Self {
+            name: listing.name.clone(),
+            version: listing.release,
+            state,
+            trouble,
+            metrics,
+        }
     }
 
     pub fn answered(listing: &Listing, first: Counters, second: Option<Counters>) -> Self {
@@ -141,8 +206,13 @@ impl Member {
         let figure = |current: Option<f64>, lifelong: Option<(f64, f64)>| match current {
             Some(current) => Reading::measured(Ok(current), "two direct queries"),
             None => {
-                let mean = lifelong.filter(|(_, whole)| *whole > 0.0).map(|(part, whole)| part / whole);
-                Reading::estimated(mean.ok_or_else(|| "it has counted none".to_owned()), "the mean since it started")
+                let mean = lifelong
+                    .filter(|(_, whole)| *whole > 0.0)
+                    .map(|(part, whole)| part / whole);
+                Reading::estimated(
+                    mean.ok_or_else(|| "it has counted none".to_owned()),
+                    "the mean since it started",
+                )
             }
         };
         let (now, syncs) = (now.as_ref(), first.fsync);
@@ -152,7 +222,10 @@ impl Member {
                 Some(duty) => figure(Some(duty), None),
                 None => told(listing, listing.duty_cycle),
             },
-            fsync_rate: figure(now.and_then(|now| now.fsync_rate), syncs.map(|syncs| syncs.count).zip(first.lifetime)),
+            fsync_rate: figure(
+                now.and_then(|now| now.fsync_rate),
+                syncs.map(|syncs| syncs.count).zip(first.lifetime),
+            ),
             fsync_latency: figure(
                 now.and_then(|now| now.fsync_latency),
                 syncs.map(|syncs| (syncs.seconds, syncs.count)),
@@ -176,11 +249,24 @@ mod tests {
 
     #[test]
     fn jobs_since_the_last_count_are_added_unless_it_counted_again_or_restarted() {
-        let listing =
-            Listing { queued: Some(10.0), submitted: Some(50.0), jobs_exited: Some(40.0), ..Listing::default() };
+        let listing = Listing {
+            queued: Some(10.0),
+            submitted: Some(50.0),
+            jobs_exited: Some(40.0),
+            ..Listing::default()
+        };
         let jobs = |[count, submitted, jobs_exited]: [f64; 3]| {
             let [count, submitted, jobs_exited] = [count, submitted, jobs_exited].map(Some);
-            queued(&listing, &Counters { queued: count, submitted, jobs_exited, ..Counters::default() }).value
+            queued(
+                &listing,
+                &Counters {
+                    queued: count,
+                    submitted,
+                    jobs_exited,
+                    ..Counters::default()
+                },
+            )
+            .value
         };
         let answers = [[10.0, 220.0, 45.0], [175.0, 220.0, 45.0], [10.0, 3.0, 0.0]];
         assert_eq!(answers.map(jobs), [175.0, 175.0, 10.0].map(Some));

@@ -1,26 +1,18 @@
 //! Watching a schedd for a while, and its config for changes.
 
-use std::{
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::{
-    htcondor::{
-        Counters,
-        config::{Config, Origin, Settings},
-        daemon_history,
-        site::DISK_PATIENCE,
-    },
-    measure::{
-        metrics::{Metrics, Timeline},
-        sample::{Listener, Sample, Sampler, recording::Recording},
-    },
-    os::background,
-};
+use crate::htcondor::config::{Config, Origin, Settings};
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::{Counters, daemon_history};
+use crate::measure::metrics::{Metrics, Timeline};
+use crate::measure::sample::recording::Recording;
+use crate::measure::sample::{Listener, Sample, Sampler};
+use crate::os::background;
 
 const BEAT: Duration = Duration::from_secs(1);
 
@@ -43,29 +35,46 @@ impl Observation {
         // However long the window is, its samples fit in memory.
         sampler.run(BEAT.max(window / 600), Some(window), &mut timeline)?;
         let settings = sampler.settings().clone();
-        Ok(Self { metrics: timeline.metrics(&settings, f64::INFINITY).context("no sample was taken")?, settings })
+        Ok(Self {
+            metrics: timeline
+                .metrics(&settings, f64::INFINITY)
+                .context("no sample was taken")?,
+            settings,
+        })
     }
 
     /// The last `window` of a recording.
     pub fn recorded(recording: &mut Recording, window: Duration) -> Result<Self> {
         let times = recording.times();
         let (last, span) = (times.len().saturating_sub(1), window.as_secs_f64());
-        let first = times.partition_point(|time| times[last] - time > span).saturating_sub(1);
+        let first = times
+            .partition_point(|time| times[last] - time > span)
+            .saturating_sub(1);
         let mut timeline = Timeline::new(f64::INFINITY);
         for index in first..=last {
             timeline.push(recording.sample(index)?);
         }
         let settings = recording.settings(last)?;
-        Ok(Self { metrics: timeline.metrics(&settings, span).context("the recording holds no samples")?, settings })
+        Ok(Self {
+            metrics: timeline
+                .metrics(&settings, span)
+                .context("the recording holds no samples")?,
+            settings,
+        })
     }
 }
 
 /// What the schedd wrote down about itself before we came.
 pub fn earlier(settings: &Settings) -> Vec<Counters> {
     // The path of a schedd on another host would lead to this host's own file.
-    let is_remote = settings.get("SCHEDD_DAEMON_HISTORY").is_some_and(|file| *file.origin() == Origin::Remote);
-    let file = settings.path("SCHEDD_DAEMON_HISTORY").filter(|_| !is_remote);
-    file.and_then(|file| background::within(DISK_PATIENCE / 4, move || daemon_history::read(&file))).unwrap_or_default()
+    let is_remote = settings
+        .get("SCHEDD_DAEMON_HISTORY")
+        .is_some_and(|file| *file.origin() == Origin::Remote);
+    let file = settings
+        .path("SCHEDD_DAEMON_HISTORY")
+        .filter(|_| !is_remote);
+    file.and_then(|file| background::within(DISK_PATIENCE / 4, move || daemon_history::read(&file)))
+        .unwrap_or_default()
 }
 
 /// Tells whether any source of a config has changed, on NFS too.
@@ -93,7 +102,12 @@ impl Fingerprint {
 }
 
 fn stamp(path: &Path) -> Option<[i64; 4]> {
-    path.metadata()
-        .ok()
-        .map(|file| [file.ino().cast_signed(), file.size().cast_signed(), file.ctime(), file.ctime_nsec()])
+    path.metadata().ok().map(|file| {
+        [
+            file.ino().cast_signed(),
+            file.size().cast_signed(),
+            file.ctime(),
+            file.ctime_nsec(),
+        ]
+    })
 }

@@ -1,10 +1,8 @@
 //! Work that may never return, such as any call on a dead mount.
 
-use std::{
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 /// Runs one piece of work at a time on a thread that can be abandoned.
 pub struct Errand<T> {
@@ -22,7 +20,10 @@ impl<T: Send + 'static> Errand<T> {
     pub fn start(&mut self, work: impl FnOnce() -> T + Send + 'static) {
         if self.running.is_none() {
             let (sender, receiver) = mpsc::sync_channel(1);
-            if thread::Builder::new().spawn(move || drop(sender.send(work()))).is_ok() {
+            if thread::Builder::new()
+                .spawn(move || drop(sender.send(work())))
+                .is_ok()
+            {
                 self.running = Some((Instant::now(), receiver));
             }
         }
@@ -52,7 +53,10 @@ pub struct Rounds<S, T> {
 
 impl<S: Default, T> Default for Rounds<S, T> {
     fn default() -> Self {
-        Self { state: Some(S::default()), errand: Errand::default() }
+        Self {
+            state: Some(S::default()),
+            errand: Errand::default(),
+        }
     }
 }
 
@@ -79,7 +83,10 @@ impl<S: Default + Send + 'static, T: Send + 'static> Rounds<S, T> {
 }
 
 /// The result of `work`, unless it takes longer than `patience`.
-pub fn within<T: Send + 'static>(patience: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+pub fn within<T: Send + 'static>(
+    patience: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     let mut errand = Errand::default();
     errand.start(work);
     errand.collect(Instant::now() + patience)
@@ -97,7 +104,10 @@ mod tests {
         assert_eq!(errand.collect(Instant::now()), None);
         errand.start(|| "second");
         release.send(()).unwrap();
-        assert_eq!(errand.collect(Instant::now() + Duration::from_secs(60)), Some("first"));
+        assert_eq!(
+            errand.collect(Instant::now() + Duration::from_secs(60)),
+            Some("first")
+        );
         assert_eq!(errand.waited(), None);
     }
 }

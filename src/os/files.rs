@@ -1,14 +1,10 @@
 //! Bounded reads and atomic writes.
 
-use std::{
-    fs::{self, File, OpenOptions, Permissions},
-    io::{self, Read, Seek, SeekFrom, Write},
-    os::{
-        fd::AsRawFd,
-        unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt},
-    },
-    path::{Component, Path, PathBuf},
-};
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
 
 use nix::libc;
 
@@ -16,10 +12,20 @@ use crate::os::units;
 
 /// Opens a plain file. A pipe or a terminal in its place would block us for good.
 pub fn open_plain(path: &Path) -> io::Result<File> {
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)?;
     let kind = file.metadata()?.file_type();
-    let is_null = || kind.is_char_device() && fs::canonicalize(path).is_ok_and(|real| real == Path::new("/dev/null"));
-    if kind.is_file() || is_null() { Ok(file) } else { Err(io::Error::other("it is not a plain file")) }
+    let is_null = || {
+        kind.is_char_device()
+            && fs::canonicalize(path).is_ok_and(|real| real == Path::new("/dev/null"))
+    };
+    if kind.is_file() || is_null() {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it is not a plain file"))
+    }
 }
 
 /// A whole file, or `FileTooLarge` past `limit` bytes.
@@ -36,7 +42,9 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// The last `length` bytes of a file, as text.
 pub fn read_tail(path: &Path, length: u64) -> io::Result<String> {
     let mut file = open_plain(path)?;
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(length)))?;
+    file.seek(SeekFrom::Start(
+        file.metadata()?.len().saturating_sub(length),
+    ))?;
     let mut bytes = Vec::new();
     file.take(length).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -45,9 +53,13 @@ pub fn read_tail(path: &Path, length: u64) -> io::Result<String> {
 /// Replaces `path` so that a crash leaves the old content or the new. The draft is written in
 /// `drafts`, a folder on the same file system.
 pub fn replace_via(drafts: &Path, path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
-    let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(drafts)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".draft-")
+        .tempfile_in(drafts)?;
     draft.write_all(content)?;
-    draft.as_file().set_permissions(Permissions::from_mode(mode))?;
+    draft
+        .as_file()
+        .set_permissions(Permissions::from_mode(mode))?;
     draft.as_file().sync_all()?;
     draft.persist(path)?;
     sync_folder(folder_of(path))
@@ -59,7 +71,13 @@ pub fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
 
 /// It is no failure to remove what is not there.
 pub fn if_there(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.kind() == io::ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// A path to an open file or folder, whatever has become of its name.
@@ -72,16 +90,24 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
 }
 
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
 }
 
 /// Fails if `path` exists and someone else could have put it there, or changed it.
 pub fn check_ours(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(found)
-            if found.is_symlink() || found.uid() != nix::unistd::geteuid().as_raw() || found.mode() & 0o022 != 0 =>
+            if found.is_symlink()
+                || found.uid() != nix::unistd::geteuid().as_raw()
+                || found.mode() & 0o022 != 0 =>
         {
-            Err(io::Error::other(format!("{} is a link, or someone else can write to it", path.display())))
+            Err(io::Error::other(format!(
+                "{} is a link, or someone else can write to it",
+                path.display()
+            )))
         }
         _ => Ok(()),
     }
@@ -98,9 +124,12 @@ pub fn folder_of(path: &Path) -> &Path {
 /// `path` with links followed as far as it exists.
 pub fn resolve(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let existing =
-        path.ancestors().find_map(|part| Some((fs::canonicalize(part).ok()?, path.strip_prefix(part).ok()?)));
-    let Some((mut resolved, rest)) = existing else { return path };
+    let existing = path
+        .ancestors()
+        .find_map(|part| Some((fs::canonicalize(part).ok()?, path.strip_prefix(part).ok()?)));
+    let Some((mut resolved, rest)) = existing else {
+        return path;
+    };
     for part in rest.components() {
         match part {
             Component::ParentDir => drop(resolved.pop()),
@@ -131,8 +160,14 @@ mod tests {
         replace(&path, b"old", 0o600).unwrap();
         replace(&path, b"new", 0o644).unwrap();
         assert_eq!(read(&path, 3).unwrap(), b"new");
-        assert_eq!(read(&path, 2).unwrap_err().kind(), io::ErrorKind::FileTooLarge);
-        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o644);
+        assert_eq!(
+            read(&path, 2).unwrap_err().kind(),
+            io::ErrorKind::FileTooLarge
+        );
+        assert_eq!(
+            fs::metadata(&path).unwrap().permissions().mode() & 0o777,
+            0o644
+        );
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 

@@ -1,13 +1,9 @@
 //! Ctrl-C and its kin, for work that must tidy up before it ends.
 
-use std::{
-    sync::{
-        Arc, LazyLock,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
-    },
-    thread,
-    time::{Duration, Instant},
-};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -19,7 +15,9 @@ static COUNT: AtomicUsize = AtomicUsize::new(0);
 
 /// From now on an ending signal only makes [`requested`] true.
 pub fn defer() -> std::io::Result<()> {
-    ENDING_SIGNALS.into_iter().try_for_each(|signal| signal_hook::flag::register(signal, REQUESTED.clone()).map(drop))
+    ENDING_SIGNALS
+        .into_iter()
+        .try_for_each(|signal| signal_hook::flag::register(signal, REQUESTED.clone()).map(drop))
 }
 
 pub fn request() {
@@ -38,7 +36,10 @@ pub fn count() -> usize {
 
 /// Sleeps until `deadline` or an interruption.
 pub fn sleep_until(deadline: Instant) {
-    while let Some(left) = deadline.checked_duration_since(Instant::now()).filter(|_| !requested()) {
+    while let Some(left) = deadline
+        .checked_duration_since(Instant::now())
+        .filter(|_| !requested())
+    {
         thread::sleep(left.min(Duration::from_millis(200)));
     }
 }

@@ -1,26 +1,19 @@
 //! Running another program under a deadline.
 
-use std::{
-    collections::BTreeSet,
-    fmt,
-    fs::File,
-    io::{self, BufRead, BufReader, Read, Write},
-    os::fd::{AsFd, OwnedFd},
-    process::{Child, Command, Stdio},
-    sync::{
-        Mutex,
-        mpsc::{self, RecvTimeoutError},
-    },
-    thread,
-    time::{Duration, Instant},
-};
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
-use nix::{
-    errno::Errno,
-    poll::{PollFd, PollFlags, PollTimeout, poll},
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use super::lock;
 use crate::os::{text, units};
@@ -39,7 +32,11 @@ pub struct Output {
 impl Output {
     /// What the program said about its failure, on one line.
     pub fn complaint(&self) -> String {
-        let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
+        let said = if self.stderr.trim().is_empty() {
+            &self.stdout
+        } else {
+            &self.stderr
+        };
         let words: Vec<&str> = said.split_whitespace().take(60).collect();
         text::printable(&words.join(" ")).into_owned()
     }
@@ -55,7 +52,11 @@ impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::TimedOut { program, patience } => {
-                write!(out, "{program} did not finish in {}", units::seconds(patience.as_secs_f64()))
+                write!(
+                    out,
+                    "{program} did not finish in {}",
+                    units::seconds(patience.as_secs_f64())
+                )
             }
             Self::Broke { program, error } => write!(out, "cannot run {program}: {error}"),
         }
@@ -67,7 +68,11 @@ impl std::error::Error for Failure {}
 /// Runs `command` and kills it after `patience`. `input` must fit a pipe (4 KiB always does).
 pub fn run(command: &mut Command, input: &str, patience: Duration) -> Result<Output, Failure> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let spawned = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
     let outcome = spawned.and_then(|mut child| {
         lock(&CHILDREN).insert(child.id());
         let outcome = converse(&mut child, input, Instant::now() + patience);
@@ -82,18 +87,26 @@ pub fn run(command: &mut Command, input: &str, patience: Duration) -> Result<Out
     })
 }
 
-/// Runs `command` for as long as it takes. `listener` gets each line of its standard output, and `None` several times
-/// a second while there is none. An error of the listener kills the program. Its standard error must fit a pipe.
+/// Runs `command` for as long as it takes. `listener` gets each line of its standard output, and
+/// `None` several times a second while there is none. An error of the listener kills the program.
+/// Its standard error must fit a pipe.
 pub fn follow(
     command: &mut Command,
     mut listener: impl FnMut(Option<&str>) -> anyhow::Result<()>,
 ) -> anyhow::Result<Output> {
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     lock(&CHILDREN).insert(child.id());
     let (sender, lines) = mpsc::channel();
     if let Some(stdout) = child.stdout.take() {
         thread::spawn(move || {
-            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            BufReader::new(stdout)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
     }
     let mut listen = || loop {
@@ -103,7 +116,13 @@ pub fn follow(
             Err(RecvTimeoutError::Disconnected) => return anyhow::Ok(()),
         }
     };
-    let outcome = listen().and_then(|()| Ok(converse(&mut child, "", Instant::now() + Duration::from_secs(10))?));
+    let outcome = listen().and_then(|()| {
+        Ok(converse(
+            &mut child,
+            "",
+            Instant::now() + Duration::from_secs(10),
+        )?)
+    });
     if outcome.is_err() {
         abandon(child);
     }
@@ -122,30 +141,53 @@ fn converse(child: &mut Child, input: &str, deadline: Instant) -> io::Result<Out
         // A program that ends without reading its input explains itself on its output.
         let _ = stdin.write_all(input.as_bytes());
     }
-    let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+    let pipes = [
+        child.stdout.take().map(OwnedFd::from),
+        child.stderr.take().map(OwnedFd::from),
+    ];
     let [stdout, stderr] = drain(pipes.map(|pipe| pipe.map(File::from)), deadline)?
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let succeeded = reap(child, deadline)?;
-    Ok(Output { succeeded, stdout, stderr })
+    Ok(Output {
+        succeeded,
+        stdout,
+        stderr,
+    })
 }
 
 fn drain(mut pipes: [Option<File>; 2], deadline: Instant) -> io::Result<[Vec<u8>; 2]> {
     let mut outputs = [Vec::new(), Vec::new()];
     let mut chunk = [0; 16 * 1024];
     while pipes.iter().any(Option::is_some) {
-        let left = deadline.checked_duration_since(Instant::now()).ok_or(io::ErrorKind::TimedOut)?;
-        let mut waiting: Vec<_> =
-            pipes.iter().flatten().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN)).collect();
-        match poll(&mut waiting, PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX)) {
+        let left = deadline
+            .checked_duration_since(Instant::now())
+            .ok_or(io::ErrorKind::TimedOut)?;
+        let mut waiting: Vec<_> = pipes
+            .iter()
+            .flatten()
+            .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN))
+            .collect();
+        match poll(
+            &mut waiting,
+            PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX),
+        ) {
             Err(Errno::EINTR) => continue,
             polled => polled?,
         };
-        let ready: Vec<bool> = waiting.iter().map(|pipe| pipe.any() != Some(false)).collect();
-        let open = pipes.iter_mut().zip(&mut outputs).filter(|(pipe, _)| pipe.is_some());
+        let ready: Vec<bool> = waiting
+            .iter()
+            .map(|pipe| pipe.any() != Some(false))
+            .collect();
+        let open = pipes
+            .iter_mut()
+            .zip(&mut outputs)
+            .filter(|(pipe, _)| pipe.is_some());
         for ((pipe, output), _) in open.zip(ready).filter(|(_, ready)| *ready) {
             match pipe.as_mut().map_or(Ok(0), |file| file.read(&mut chunk))? {
                 0 => *pipe = None,
-                _ if output.len() > MOST_OUTPUT => return Err(io::Error::other("it printed more than 64 MiB")),
+                _ if output.len() > MOST_OUTPUT => {
+                    return Err(io::Error::other("it printed more than 64 MiB"));
+                }
                 length => output.extend_from_slice(&chunk[..length]),
             }
         }
@@ -190,14 +232,28 @@ mod tests {
 
     #[test]
     fn both_outputs_are_read_even_past_a_pipe_buffer() {
-        let output = shell("head -c 300000 /dev/zero >&2; cat; exit 3", Duration::from_secs(60)).unwrap();
-        assert_eq!((output.succeeded, output.stdout.as_str(), output.stderr.len()), (false, "in", 300_000));
+        let output = shell(
+            "head -c 300000 /dev/zero >&2; cat; exit 3",
+            Duration::from_secs(60),
+        )
+        .unwrap();
+        assert_eq!(
+            (
+                output.succeeded,
+                output.stdout.as_str(),
+                output.stderr.len()
+            ),
+            (false, "in", 300_000)
+        );
     }
 
     #[test]
     fn a_hung_program_is_ended() {
         for script in ["exec sleep 600", "exec sleep 600 >&- 2>&-"] {
-            assert!(matches!(shell(script, Duration::from_millis(50)), Err(Failure::TimedOut { .. })));
+            assert!(matches!(
+                shell(script, Duration::from_millis(50)),
+                Err(Failure::TimedOut { .. })
+            ));
         }
     }
 }

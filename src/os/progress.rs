@@ -1,12 +1,8 @@
 //! How long work says where it is, and learns that it is no longer wanted.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use super::interrupt;
 
@@ -25,7 +21,11 @@ pub struct Progress {
 impl Progress {
     /// The listener gets each step, with the part of the work that is done where that is known.
     pub fn new(listener: impl Fn(&str, Option<f64>) + Send + Sync + 'static) -> Self {
-        Self { listener: Arc::new(listener), cancels: Arc::default(), already_heeded: 0 }
+        Self {
+            listener: Arc::new(listener),
+            cancels: Arc::default(),
+            already_heeded: 0,
+        }
     }
 
     pub fn say(&self, step: &str) {
@@ -37,7 +37,11 @@ impl Progress {
     }
 
     pub fn heartbeat(&self) -> Heartbeat<'_> {
-        Heartbeat { progress: self, started: Instant::now(), beats: 0 }
+        Heartbeat {
+            progress: self,
+            started: Instant::now(),
+            beats: 0,
+        }
     }
 
     pub fn cancel(&self) {
@@ -50,7 +54,10 @@ impl Progress {
 
     /// For the tidying up after a cancel, which only a further one ends.
     pub fn anew(&self) -> Self {
-        Self { already_heeded: self.requests_to_end(), ..self.clone() }
+        Self {
+            already_heeded: self.requests_to_end(),
+            ..self.clone()
+        }
     }
 
     fn requests_to_end(&self) -> usize {

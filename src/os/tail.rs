@@ -1,10 +1,8 @@
 //! Following a log as it grows and is replaced.
 
-use std::{
-    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
-    os::unix::fs::MetadataExt,
-    path::Path,
-};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use super::files;
 use crate::os::units::{KIB, MIB};
@@ -38,29 +36,50 @@ impl Tail {
     }
 
     /// As [`Tail::open`], with a backlog that depends on the file's size.
-    pub fn open_with(&mut self, path: &Path, backlog: impl FnOnce(u64) -> u64) -> io::Result<Unread<'_>> {
+    pub fn open_with(
+        &mut self,
+        path: &Path,
+        backlog: impl FnOnce(u64) -> u64,
+    ) -> io::Result<Unread<'_>> {
         let mut file = files::open_plain(path)?;
         let about = file.metadata()?;
         let resumed = self.position.filter(|(device, inode, offset)| {
             (*device, *inode) == (about.dev(), about.ino())
-                && about.len().checked_sub(*offset).is_some_and(|new| new <= MOST_NEW)
+                && about
+                    .len()
+                    .checked_sub(*offset)
+                    .is_some_and(|new| new <= MOST_NEW)
         });
-        let offset = resumed.map_or_else(|| about.len().saturating_sub(backlog(about.len())), |(_, _, offset)| offset);
+        let offset = resumed.map_or_else(
+            || about.len().saturating_sub(backlog(about.len())),
+            |(_, _, offset)| offset,
+        );
         file.seek(SeekFrom::Start(offset))?;
         self.position = Some((about.dev(), about.ino(), offset));
         let bytes = about.len() - offset;
         let reader = BufReader::with_capacity(64 * KIB as usize, file).take(bytes);
-        Ok(Unread { tail: self, reader, is_backlog: resumed.is_none(), from_the_start: offset == 0, bytes })
+        Ok(Unread {
+            tail: self,
+            reader,
+            is_backlog: resumed.is_none(),
+            from_the_start: offset == 0,
+            bytes,
+        })
     }
 }
 
 impl Unread<'_> {
-    /// Hands over each whole line, with the offset of its end. An unfinished one is left for next time.
+    /// Hands over each whole line, with the offset of its end. An unfinished one is left for next
+    /// time.
     pub fn lines(mut self, mut take: impl FnMut(&str, u64)) -> io::Result<()> {
         let mut line = Vec::new();
         loop {
             line.clear();
-            let mut length = self.reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)?;
+            let mut length = self
+                .reader
+                .by_ref()
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut line)?;
             if line.last() == Some(&b'\n') {
                 line.pop();
             } else if length as u64 == LONGEST_LINE {
@@ -78,7 +97,8 @@ impl Unread<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, io::Write};
+    use std::fs;
+    use std::io::Write;
 
     use super::*;
 
@@ -95,7 +115,12 @@ mod tests {
         };
         fs::write(&path, "old\nha").unwrap();
         assert_eq!(read(), (true, "old".into()));
-        fs::OpenOptions::new().append(true).open(&path).unwrap().write_all(b"lf\nnew\n").unwrap();
+        fs::OpenOptions::new()
+            .append(true)
+            .open(&path)
+            .unwrap()
+            .write_all(b"lf\nnew\n")
+            .unwrap();
         assert_eq!(read(), (false, "half|new".into()));
         fs::rename(&path, folder.path().join("log.old")).unwrap();
         fs::write(&path, "a snapshot longer than before\n").unwrap();

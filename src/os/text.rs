@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 /// Whether a terminal would act on this character, or reorder text because of it.
 pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
 /// One line that a terminal shows as it is.
@@ -44,7 +45,12 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(name.len()) <= allowed)
-        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_ascii_uppercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&name, &candidate.to_ascii_uppercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)
@@ -52,7 +58,9 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 /// " Did you mean X?", or nothing.
 pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(name, candidates).map(|near| format!(" Did you mean {near}?")).unwrap_or_default()
+    nearest(name, candidates)
+        .map(|near| format!(" Did you mean {near}?"))
+        .unwrap_or_default()
 }
 
 /// Breaks a sentence at spaces. A word longer than `width` gets a line of its own.
@@ -81,7 +89,10 @@ mod tests {
 
     #[test]
     fn nothing_that_a_terminal_obeys_survives() {
-        assert_eq!(printable("a\x1b[2Jb\n\u{9b}\u{202e}é"), r"a\u{1b}[2Jb\n\u{9b}\u{202e}é");
+        assert_eq!(
+            printable("a\x1b[2Jb\n\u{9b}\u{202e}é"),
+            r"a\u{1b}[2Jb\n\u{9b}\u{202e}é"
+        );
     }
 
     #[test]

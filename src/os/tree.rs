@@ -1,18 +1,14 @@
 //! Measuring and copying folders that other users can write to, without following their links.
 
-use std::{
-    collections::HashMap,
-    ffi::{OsStr, OsString},
-    fs::{self, File, FileTimes, OpenOptions},
-    io::{self, BufRead, BufReader, Read, Seek},
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown, lchown, symlink},
-    path::{Path, PathBuf},
-};
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, FileTimes, OpenOptions};
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown, lchown, symlink};
+use std::path::{Path, PathBuf};
 
-use nix::{
-    fcntl::{PosixFadviseAdvice, posix_fadvise},
-    libc,
-};
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
+use nix::libc;
 use serde::{Deserialize, Serialize};
 use xattr::FileExt;
 
@@ -38,7 +34,10 @@ pub struct Stamp {
 }
 
 fn open_unlinked(path: &Path, flags: i32) -> io::Result<File> {
-    OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | flags).open(path)
+    OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | flags)
+        .open(path)
 }
 
 impl Folder {
@@ -57,7 +56,9 @@ impl Folder {
     }
 
     pub fn names(&self) -> io::Result<Vec<OsString>> {
-        fs::read_dir(self.at("."))?.map(|entry| Ok(entry?.file_name())).collect()
+        fs::read_dir(self.at("."))?
+            .map(|entry| Ok(entry?.file_name()))
+            .collect()
     }
 
     /// A new folder that only we can enter.
@@ -81,7 +82,10 @@ impl Folder {
             true => format!("is more than {DEEPEST} folders deep"),
             false => "is another file system".to_owned(),
         };
-        Err(io::Error::other(format!("{} {trouble}. Take it out first", name.display())))
+        Err(io::Error::other(format!(
+            "{} {trouble}. Take it out first",
+            name.display()
+        )))
     }
 
     /// Of these entries and all that is below them.
@@ -108,10 +112,16 @@ impl Folder {
         Ok(())
     }
 
-    /// Copies entries with their owners, modes, times, extended attributes and hard links, then syncs and compares
-    /// each file. Nobody else may be able to enter `into`. Sockets and pipes hold no data, and are left out.
+    /// Copies entries with their owners, modes, times, extended attributes and hard links, then
+    /// syncs and compares each file. Nobody else may be able to enter `into`. Sockets and pipes
+    /// hold no data, and are left out.
     pub fn copy(&self, names: &[OsString], into: &Self, report: Report) -> io::Result<()> {
-        Copier { linked: HashMap::new(), copied: 0, report }.copy(self, names, &into.at("."), 0)?;
+        Copier {
+            linked: HashMap::new(),
+            copied: 0,
+            report,
+        }
+        .copy(self, names, &into.at("."), 0)?;
         self.sync().and_then(|()| into.sync())
     }
 }
@@ -124,7 +134,13 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    fn copy(&mut self, from: &Folder, names: &[OsString], into: &Path, depth: usize) -> io::Result<()> {
+    fn copy(
+        &mut self,
+        from: &Folder,
+        names: &[OsString],
+        into: &Path,
+        depth: usize,
+    ) -> io::Result<()> {
         for name in names {
             (self.report)(self.copied)?;
             let about = from.at(name).symlink_metadata()?;
@@ -153,7 +169,12 @@ impl Copier<'_> {
         // Its writer may not have, and it is what a failed move goes back to.
         original.sync_all()?;
         let mut left = original.metadata()?.len();
-        let mut copy = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path)?;
+        let mut copy = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)?;
         while left > 0 {
             let piece = left.min(PIECE);
             self.copied += io::copy(&mut original.take(piece), &mut copy)?;
@@ -170,7 +191,10 @@ impl Copier<'_> {
         copy.rewind()?;
         if !are_equal(original, &copy, || (self.report)(self.copied))? {
             let name = path.file_name().unwrap_or_default();
-            return Err(io::Error::other(format!("the copy of {} differs", name.display())));
+            return Err(io::Error::other(format!(
+                "the copy of {} differs",
+                name.display()
+            )));
         }
         Ok(())
     }
@@ -185,10 +209,20 @@ fn seal(copy: &File, original: &File) -> io::Result<()> {
     copy.sync_all()
 }
 
-/// Extended attributes, which include SELinux labels and access lists. It is no failure if a file system has none.
-pub fn copy_attributes(original: &File, copy: &File, is_wanted: impl Fn(&OsStr) -> bool) -> io::Result<()> {
-    let unless_unsupported =
-        |error: io::Error| if error.kind() == io::ErrorKind::Unsupported { Ok(()) } else { Err(error) };
+/// Extended attributes, which include SELinux labels and access lists. It is no failure if a file
+/// system has none.
+pub fn copy_attributes(
+    original: &File,
+    copy: &File,
+    is_wanted: impl Fn(&OsStr) -> bool,
+) -> io::Result<()> {
+    let unless_unsupported = |error: io::Error| {
+        if error.kind() == io::ErrorKind::Unsupported {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    };
     let names = match original.list_xattr() {
         Ok(names) => names,
         Err(error) => return unless_unsupported(error),
@@ -201,7 +235,11 @@ pub fn copy_attributes(original: &File, copy: &File, is_wanted: impl Fn(&OsStr) 
     Ok(())
 }
 
-fn are_equal(one: &File, other: &File, mut report: impl FnMut() -> io::Result<()>) -> io::Result<bool> {
+fn are_equal(
+    one: &File,
+    other: &File,
+    mut report: impl FnMut() -> io::Result<()>,
+) -> io::Result<bool> {
     let [mut one, mut other] = [one, other].map(|file| BufReader::with_capacity(1 << 16, file));
     loop {
         report()?;
@@ -227,17 +265,35 @@ mod tests {
         fs::write(secret.path().join("key"), "secret").unwrap();
         fs::create_dir(from.path().join("job")).unwrap();
         fs::write(from.path().join("job/.input"), vec![7; 200_000]).unwrap();
-        fs::set_permissions(from.path().join("job/.input"), fs::Permissions::from_mode(0o640)).unwrap();
+        fs::set_permissions(
+            from.path().join("job/.input"),
+            fs::Permissions::from_mode(0o640),
+        )
+        .unwrap();
         fs::hard_link(from.path().join("job/.input"), from.path().join("twin")).unwrap();
         symlink(secret.path(), from.path().join("job/planted")).unwrap();
 
         let [source, target] = [&from, &to].map(|folder| Folder::open(folder.path()).unwrap());
-        assert!(source.copy(&source.names().unwrap(), &target, &mut |_| Err(io::Error::other("no"))).is_err());
+        assert!(
+            source
+                .copy(&source.names().unwrap(), &target, &mut |_| Err(
+                    io::Error::other("no")
+                ))
+                .is_err()
+        );
         assert!(target.names().unwrap().is_empty());
-        source.copy(&source.names().unwrap(), &target, &mut |_| Ok(())).unwrap();
+        source
+            .copy(&source.names().unwrap(), &target, &mut |_| Ok(()))
+            .unwrap();
         let about = |folder: &Path, name| folder.join(name).symlink_metadata().unwrap();
-        let (original, copy) = (about(from.path(), "job/.input"), about(to.path(), "job/.input"));
-        assert_eq!((copy.mode(), copy.modified().unwrap()), (original.mode(), original.modified().unwrap()));
+        let (original, copy) = (
+            about(from.path(), "job/.input"),
+            about(to.path(), "job/.input"),
+        );
+        assert_eq!(
+            (copy.mode(), copy.modified().unwrap()),
+            (original.mode(), original.modified().unwrap())
+        );
         assert_eq!(copy.ino(), about(to.path(), "twin").ino());
         assert!(about(to.path(), "job/planted").is_symlink());
         assert_eq!(target.stamp(&target.names().unwrap()).unwrap().entries, 4);

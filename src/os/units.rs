@@ -68,7 +68,12 @@ pub fn age(seconds: f64) -> String {
 }
 
 pub fn bytes(size: u64) -> String {
-    let scales = [(1024 * GIB, "TiB"), (GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
+    let scales = [
+        (1024 * GIB, "TiB"),
+        (GIB, "GiB"),
+        (MIB, "MiB"),
+        (KIB, "KiB"),
+    ];
     match scales.into_iter().find(|(scale, _)| size >= *scale) {
         Some((scale, name)) => format!("{} {name}", number(size as f64 / scale as f64)),
         None => format!("{size} B"),
@@ -83,7 +88,10 @@ pub fn count(how_many: usize, noun: &str) -> String {
 /// Seconds since 1970 as local time.
 pub fn local_time(time: f64) -> String {
     match jiff::Timestamp::from_second(time as i64) {
-        Ok(stamp) => stamp.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string(),
+        Ok(stamp) => stamp
+            .to_zoned_datetime(jiff::tz::TimeZone::system())
+            .strftime("%Y-%m-%d %H:%M:%S")
+            .to_string(),
         Err(_) => "an impossible time".to_owned(),
     }
 }

@@ -1,19 +1,16 @@
 //! The optional settings file.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use crate::{
-    diagnose::advice::Thresholds,
-    htcondor::knob::Risk,
-    os,
-    os::{text, units::MIB},
-};
+use crate::diagnose::advice::Thresholds;
+use crate::htcondor::knob::Risk;
+use crate::os;
+use crate::os::text;
+use crate::os::units::MIB;
 
 const FORMAT: u32 = 1;
 const SYSTEM_FILE: &str = "/etc/condor-tune/settings.toml";
@@ -45,28 +42,59 @@ impl Preferences {
     pub fn load(named: Option<&Path>) -> Result<Self> {
         // Under sudo these can still lead to the user's home, whose word must not count for root.
         let own = os::xdg_folder("XDG_CONFIG_HOME", ".config").filter(|_| !os::is_root());
-        let usual = [own.map(|folder| folder.join("condor-tune/settings.toml")), Some(SYSTEM_FILE.into())];
-        let Some(file) = named.map(Path::to_owned).or_else(|| usual.into_iter().flatten().find(|file| file.exists()))
+        let usual = [
+            own.map(|folder| folder.join("condor-tune/settings.toml")),
+            Some(SYSTEM_FILE.into()),
+        ];
+        let Some(file) = named
+            .map(Path::to_owned)
+            .or_else(|| usual.into_iter().flatten().find(|file| file.exists()))
         else {
             return Ok(Self::default());
         };
-        let bytes =
-            os::files::read(&file, MIB).with_context(|| format!("cannot read the settings in {}", file.display()))?;
-        Self::parse(&std::path::absolute(&file)?, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+        let bytes = os::files::read(&file, MIB)
+            .with_context(|| format!("cannot read the settings in {}", file.display()))?;
+        Self::parse(
+            &std::path::absolute(&file)?,
+            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'),
+        )
     }
 
     fn parse(file: &Path, source: &str) -> Result<Self> {
-        let format = source.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
+        let format = source
+            .parse::<toml::Table>()
+            .ok()
+            .and_then(|table| table.get("format")?.as_integer());
         if let Some(format) = format.filter(|format| *format != i64::from(FORMAT)) {
-            bail!("{} has format {format}, and this version reads {FORMAT}. Upgrade condor-tune.", file.display());
+            bail!(
+                "{} has format {format}, and this version reads {FORMAT}. Upgrade condor-tune.",
+                file.display()
+            );
         }
         let mut loaded: Self = toml::from_str(source).map_err(|error| {
-            let before = source.get(..error.span().map_or(0, |span| span.start)).unwrap_or("");
-            anyhow!("{}:{}: {}", file.display(), before.matches('\n').count() + 1, with_suggestion(error.message()))
+            let before = source
+                .get(..error.span().map_or(0, |span| span.start))
+                .unwrap_or("");
+            anyhow!(
+                "{}:{}: {}",
+                file.display(),
+                before.matches('\n').count() + 1,
+                with_suggestion(error.message())
+            )
         })?;
-        let Thresholds { duty_warning, duty_critical, slow_sync, sync_share } = loaded.thresholds;
+        let Thresholds {
+            duty_warning,
+            duty_critical,
+            slow_sync,
+            sync_share,
+        } = loaded.thresholds;
         let bounds = [
-            ("interval", loaded.interval.unwrap_or(1.0), 0.1, 31_536_000.0),
+            (
+                "interval",
+                loaded.interval.unwrap_or(1.0),
+                0.1,
+                31_536_000.0,
+            ),
             ("duty_critical", duty_critical, 0.01, 1.0),
             ("duty_warning", duty_warning, 0.01, duty_critical),
             ("slow_sync", slow_sync, 0.0001, 60.0),
@@ -79,7 +107,12 @@ impl Preferences {
                 file.display()
             );
         }
-        for path in loaded.fast_dirs.iter_mut().chain(&mut loaded.log_dir).chain(&mut loaded.profiles) {
+        for path in loaded
+            .fast_dirs
+            .iter_mut()
+            .chain(&mut loaded.log_dir)
+            .chain(&mut loaded.profiles)
+        {
             *path = os::files::folder_of(file).join(&path);
         }
         Ok(loaded)
@@ -93,11 +126,25 @@ impl Preferences {
 /// serde quotes the unknown word first, then those that it knows.
 fn with_suggestion(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let Some(word) = quoted.next().filter(|_| message.starts_with("unknown")) else { return format!("{message}.") };
+    let Some(word) = quoted.next().filter(|_| message.starts_with("unknown")) else {
+        return format!("{message}.");
+    };
     let known: Vec<&str> = quoted.collect();
-    let related = || known.iter().copied().find(|key| word.contains(key) || key.contains(word));
-    let hint = text::nearest(word, known.clone()).or_else(related).map(|key| format!(" Did you mean {key}?"));
-    format!("{} is not known here.{} Use one of: {}.", text::excerpt(word), hint.unwrap_or_default(), known.join(", "))
+    let related = || {
+        known
+            .iter()
+            .copied()
+            .find(|key| word.contains(key) || key.contains(word))
+    };
+    let hint = text::nearest(word, known.clone())
+        .or_else(related)
+        .map(|key| format!(" Did you mean {key}?"));
+    format!(
+        "{} is not known here.{} Use one of: {}.",
+        text::excerpt(word),
+        hint.unwrap_or_default(),
+        known.join(", ")
+    )
 }
 
 #[cfg(test)]
@@ -111,15 +158,24 @@ mod tests {
     #[test]
     fn format_1_opens() {
         let loaded = parse(include_str!("../../tests/fixtures/formats/settings-1.toml")).unwrap();
-        assert_eq!((loaded.interval(), loaded.accept), (Some(Duration::from_secs(5)), Risk::Events));
-        assert_eq!((loaded.profiles.unwrap(), loaded.thresholds.slow_sync), ("/etc/profiles".into(), 0.02));
+        assert_eq!(
+            (loaded.interval(), loaded.accept),
+            (Some(Duration::from_secs(5)), Risk::Events)
+        );
+        assert_eq!(
+            (loaded.profiles.unwrap(), loaded.thresholds.slow_sync),
+            ("/etc/profiles".into(), 0.02)
+        );
         assert_eq!(parse("").unwrap(), Preferences::default());
     }
 
     #[test]
     fn a_fault_is_named_with_its_place_and_a_remedy() {
         for (source, words) in [
-            ("\nintervall = 2", "s.toml:2: intervall is not known here. Did you mean interval?"),
+            (
+                "\nintervall = 2",
+                "s.toml:2: intervall is not known here. Did you mean interval?",
+            ),
             (
                 "[thresholds]\nduty_warnign = 0.5",
                 "s.toml:2: duty_warnign is not known here. Did you mean duty_warning?",

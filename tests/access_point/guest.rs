@@ -1,6 +1,7 @@
 //! The virtual machine that `scripts/test-access-point` has booted.
 
-use std::{path::Path, process::Command};
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -8,7 +9,8 @@ use crate::support::{Ran, wait_for, wait_until};
 
 /// Runs a shell command in the guest, as root.
 pub fn run(command: &str) -> Ran {
-    let machine = std::env::var_os("CONDOR_TUNE_ACCESS_POINT").expect("run this through scripts/test-access-point");
+    let machine = std::env::var_os("CONDOR_TUNE_ACCESS_POINT")
+        .expect("run this through scripts/test-access-point");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/access-point");
     Ran::of(Command::new(script).arg("ssh").arg(machine).arg(command))
 }
@@ -36,17 +38,26 @@ pub struct Tidy;
 
 impl Drop for Tidy {
     fn drop(&mut self) {
-        run("tc qdisc del dev lo parent 1:4; delay disk 0; systemctl stop 'load-*'; systemctl reset-failed");
+        run(
+            "tc qdisc del dev lo parent 1:4; delay disk 0; systemctl stop 'load-*'; systemctl \
+             reset-failed",
+        );
         wait_for(|| {
             let ran = run("condor_rm -all; condor_q -allusers -af ClusterId | wc -l");
-            if ran.stdout.ends_with("\n0\n") || ran.stdout == "0\n" { Ok(()) } else { Err(format!("{ran:?}")) }
+            if ran.stdout.ends_with("\n0\n") || ran.stdout == "0\n" {
+                Ok(())
+            } else {
+                Err(format!("{ran:?}"))
+            }
         });
     }
 }
 
 /// Has `user` run a shell command in their home over and over, until [`stop_load`].
 pub fn start_load(user: &str, command: &str) {
-    output(&format!("systemd-run -q --unit load-{user} --uid {user} sh -c 'cd && while :; do {command}; done'"));
+    output(&format!(
+        "systemd-run -q --unit load-{user} --uid {user} sh -c 'cd && while :; do {command}; done'"
+    ));
 }
 
 pub fn stop_load() {
@@ -55,7 +66,9 @@ pub fn stop_load() {
 
 /// Writes a submit file for held jobs, and returns the command that submits it.
 pub fn submit_command(name: &str, lines: &str) -> String {
-    output(&format!("printf 'executable = /bin/true\\nhold = true\\n{lines}\\n' >/tmp/{name}"));
+    output(&format!(
+        "printf 'executable = /bin/true\\nhold = true\\n{lines}\\n' >/tmp/{name}"
+    ));
     format!("condor_submit /tmp/{name}")
 }
 

@@ -1,5 +1,5 @@
-//! Tests on a whole access point: systemd, the packaged security, root-squashed NFS homes and a disk behind dm-delay.
-//! `scripts/test-access-point` runs them.
+//! Tests on a whole access point: systemd, the packaged security, root-squashed NFS homes and a
+//! disk behind dm-delay. `scripts/test-access-point` runs them.
 
 mod guest;
 #[path = "../support/mod.rs"]
@@ -7,8 +7,9 @@ mod support;
 
 use guest::{Tidy, output, run, start_load, stop_load, submit_command, tune};
 use serde_json::Value;
+use support::scenario::recommended;
 use support::{
-    assert_mentions, assert_within, finding, list, metric, scenario::recommended, wait_for, wait_until, warnings,
+    assert_mentions, assert_within, finding, list, metric, wait_for, wait_until, warnings,
 };
 
 #[track_caller]
@@ -36,16 +37,29 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
     assert_names_adas_log(&advice);
     assert_mentions(&finding(&advice, "job-logs")["evidence"], "for CLOSE");
 
-    let opens =
-        "awk '/^device/ { nfs = /nfs4/ } nfs && /OPEN(_NOATTR)?:/ { n += $2 } END { print n }' /proc/self/mountstats";
+    let opens = "awk '/^device/ { nfs = /nfs4/ } nfs && /OPEN(_NOATTR)?:/ { n += $2 } END { print \
+                 n }' /proc/self/mountstats";
     let look = format!("{{ {opens}; date +%s.%N; }} >&2");
-    let ran = run(&format!("{look}; condor-tune --json status --window 30; {look}"));
+    let ran = run(&format!(
+        "{look}; condor-tune --json status --window 30; {look}"
+    ));
     let before = ran.json();
-    let numbers: Vec<f64> = ran.stderr.lines().map(|line| line.parse().unwrap()).collect();
-    let [first_count, start, last_count, end] = numbers[..] else { panic!("{ran:?}") };
+    let numbers: Vec<f64> = ran
+        .stderr
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
+    let [first_count, start, last_count, end] = numbers[..] else {
+        panic!("{ran:?}")
+    };
     // As rates, since the command runs for some seconds longer than its window.
     let kernels = (last_count - first_count) / (end - start);
-    assert_within(0.2, metric(&before, "job_log_open_rate"), kernels, "opens a second, against the kernel's");
+    assert_within(
+        0.2,
+        metric(&before, "job_log_open_rate"),
+        kernels,
+        "opens a second, against the kernel's",
+    );
     if !guest::has_log_cache() {
         assert_eq!(recommended(&advice), []);
         assert_mentions(&finding(&advice, "job-logs")["action"], "Ask ada");
@@ -55,7 +69,10 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
 
     stop_load();
     let trial = tune("trial /root/advice.toml --log-dir /nfs/home/ada --duration 1");
-    let cluster = list(&trial["results"]).iter().find(|result| result["workload"] == "cluster").unwrap();
+    let cluster = list(&trial["results"])
+        .iter()
+        .find(|result| result["workload"] == "cluster")
+        .unwrap();
     println!("the trial's speed-up: {}", cluster["speedup"]);
     assert!(cluster["low"].as_f64().unwrap() > 2.0, "{trial:#}");
     assert!(!output("ls -a /export/home/ada").contains("condor-tune"));
@@ -81,13 +98,16 @@ fn hung_homes_are_named() {
     start_load("ada", &submit_command("many", "log = run.log\\nqueue 200"));
     // Of the calls in an event, only close has no file that the kernel would name.
     output(
-        "timeout 120 sh -c 'until grep -q nfs4_do_close /proc/$(pgrep -ox condor_schedd)/stack; do :; done' && \
-         tc qdisc replace dev lo parent 1:4 netem loss 100%",
+        "timeout 120 sh -c 'until grep -q nfs4_do_close /proc/$(pgrep -ox condor_schedd)/stack; \
+         do :; done' && tc qdisc replace dev lo parent 1:4 netem loss 100%",
     );
     let advice = tune("advise --window 10");
     assert_names_adas_log(&advice);
     assert_eq!(advice["findings"][0]["severity"], "critical");
-    assert_mentions(&advice["findings"][0]["action"], "Check the NFS server 127.0.0.1");
+    assert_mentions(
+        &advice["findings"][0]["action"],
+        "Check the NFS server 127.0.0.1",
+    );
     assert_eq!(recommended(&advice), []);
 }
 
@@ -95,13 +115,19 @@ fn hung_homes_are_named() {
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn a_slow_disk_leads_to_a_move_and_back() {
     let _tidy = Tidy;
-    output("condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=/slow/condor/job_queue.log --yes --restart");
+    output(
+        "condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=/slow/condor/job_queue.log --yes \
+         --restart",
+    );
     output("delay disk 240");
     start_load("ben", &submit_command("single", "queue"));
     guest::wait_for_jobs();
     let advice = tune("advise --window 15 --fast-dir /nvme/condor --save /root/move.toml");
     assert_eq!(advice["bottleneck"], "queue-log", "{advice:#}");
-    assert_eq!(recommended(&advice), [("JOB_QUEUE_LOG", "/nvme/condor/job_queue.log")]);
+    assert_eq!(
+        recommended(&advice),
+        [("JOB_QUEUE_LOG", "/nvme/condor/job_queue.log")]
+    );
 
     stop_load();
     let jobs = guest::job_count();
@@ -114,7 +140,10 @@ fn a_slow_disk_leads_to_a_move_and_back() {
     stop_load();
     let jobs = guest::job_count();
     output("condor-tune rollback --yes --restart");
-    assert_eq!(output("condor_config_val -schedd JOB_QUEUE_LOG"), "/slow/condor/job_queue.log");
+    assert_eq!(
+        output("condor_config_val -schedd JOB_QUEUE_LOG"),
+        "/slow/condor/job_queue.log"
+    );
     assert_eq!(guest::job_count(), jobs);
     output("delay disk 0; condor-tune rollback 1 --yes --restart");
     assert_eq!(guest::job_count(), jobs);
@@ -126,19 +155,36 @@ fn the_packaged_units_run() {
     let _tidy = Tidy;
     start_load("cy", &submit_command("single", "queue"));
     output(
-        "mkdir -p /var/lib/prometheus/node-exporter && systemctl start condor-tune-record condor-tune-metrics.timer",
+        "mkdir -p /var/lib/prometheus/node-exporter && systemctl start condor-tune-record \
+         condor-tune-metrics.timer",
     );
     let metrics = wait_for(|| {
-        let ran = run("systemctl start condor-tune-metrics && cat /var/lib/prometheus/node-exporter/condor-tune.prom");
-        if ran.stdout.contains(r#"state="ok"} 1"#) { Ok(ran.stdout) } else { Err(format!("{ran:?}")) }
+        let ran = run("systemctl start condor-tune-metrics && cat \
+             /var/lib/prometheus/node-exporter/condor-tune.prom");
+        if ran.stdout.contains(r#"state="ok"} 1"#) {
+            Ok(ran.stdout)
+        } else {
+            Err(format!("{ran:?}"))
+        }
     });
     assert!(metrics.contains("condor_tune_budget_ratio"), "{metrics}");
-    assert!(metrics.contains("condor_tune_submit_latency_seconds"), "{metrics}");
+    assert!(
+        metrics.contains("condor_tune_submit_latency_seconds"),
+        "{metrics}"
+    );
 
     let recording = "/var/log/condor-tune/schedd.jsonl";
-    wait_until("three samples", || output(&format!("grep -c '^{{.sample' {recording}")).parse::<u32>().unwrap() >= 3);
+    wait_until("three samples", || {
+        output(&format!("grep -c '^{{.sample' {recording}"))
+            .parse::<u32>()
+            .unwrap()
+            >= 3
+    });
     output("systemctl stop condor-tune-record condor-tune-metrics.timer");
-    assert_eq!(output("systemctl show -P Result condor-tune-record"), "success");
+    assert_eq!(
+        output("systemctl show -P Result condor-tune-record"),
+        "success"
+    );
     let status = tune(&format!("--replay {recording} status"));
     assert_eq!(status["budget_basis"], "sampled");
     assert_eq!(status["submits"][0]["user"], "cy");
@@ -149,9 +195,12 @@ fn the_packaged_units_run() {
 fn a_probe_times_a_squashed_home_as_its_owner() {
     let _tidy = Tidy;
     output("delay nfs 1000");
-    let [plain, logged] =
-        ["", "--log-dir /nfs/home/ben"].map(|more| tune(&format!("probe submit --count 3 --as ben {more}")));
-    assert!(logged["p50"].as_f64().unwrap() >= plain["p50"].as_f64().unwrap() + 1.0, "{plain} {logged}");
+    let [plain, logged] = ["", "--log-dir /nfs/home/ben"]
+        .map(|more| tune(&format!("probe submit --count 3 --as ben {more}")));
+    assert!(
+        logged["p50"].as_f64().unwrap() >= plain["p50"].as_f64().unwrap() + 1.0,
+        "{plain} {logged}"
+    );
     assert!(!output("ls /export/home/ben").contains("condor-tune"));
 }
 
@@ -160,22 +209,39 @@ fn a_probe_times_a_squashed_home_as_its_owner() {
 fn the_clock_stepping_back_hides_no_job_at_risk() {
     let _tidy = Tidy;
     output("condor-tune apply ephemeral --yes --accept recent-jobs");
-    output("systemd-run -q --unit load-recorder condor-tune record /root/stepped.jsonl --interval 1");
-    let samples = || run("grep -c '^{.sample' /root/stepped.jsonl").stdout.trim().parse::<u32>().unwrap_or(0);
+    output(
+        "systemd-run -q --unit load-recorder condor-tune record /root/stepped.jsonl --interval 1",
+    );
+    let samples = || {
+        run("grep -c '^{.sample' /root/stepped.jsonl")
+            .stdout
+            .trim()
+            .parse::<u32>()
+            .unwrap_or(0)
+    };
     wait_until("the recorder to start", || samples() >= 5);
     // A step of over 20 minutes would make the master restart its daemons.
-    output(&format!("date -s '-15 min' && su - ada -c '{}'", submit_command("fifty", "queue 50")));
+    output(&format!(
+        "date -s '-15 min' && su - ada -c '{}'",
+        submit_command("fifty", "queue 50")
+    ));
     let before = samples();
     wait_until("the next samples", || samples() >= before + 2);
     let status = tune("--replay /root/stepped.jsonl status");
     output("date -s '+15 min' && condor-tune rollback --yes");
-    assert!(metric(&status, "jobs_at_risk") >= 50.0, "{}", status["metrics"]["jobs_at_risk"]);
+    assert!(
+        metric(&status, "jobs_at_risk") >= 50.0,
+        "{}",
+        status["metrics"]["jobs_at_risk"]
+    );
 }
 
 #[test]
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn a_frozen_service_is_not_taken_for_an_idle_one() {
-    let advice = run("systemctl freeze condor; condor-tune --json advise --window 3; systemctl thaw condor").json();
+    let advice =
+        run("systemctl freeze condor; condor-tune --json advise --window 3; systemctl thaw condor")
+            .json();
     assert_mentions(&advice["findings"][0]["action"], "systemctl thaw");
     assert!(support::share(&advice, "stopped") > 0.9, "{advice:#}");
 }

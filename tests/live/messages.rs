@@ -1,12 +1,10 @@
 //! Refused submits, and errors that keep coming back in the daemons' logs.
 
-use std::{fs, io::Write};
+use std::fs;
+use std::io::Write;
 
-use crate::support::{
-    Ran, assert_mentions, finding, list,
-    pool::{NEW, Pool, SLOW_DISK, under_load},
-    wait_until, warnings,
-};
+use crate::support::pool::{NEW, Pool, SLOW_DISK, under_load};
+use crate::support::{Ran, assert_mentions, finding, list, wait_until, warnings};
 
 on_both_releases!(
     failing_submits_are_called_refused_with_their_reason,
@@ -15,10 +13,14 @@ on_both_releases!(
 );
 
 fn failing_submits_are_called_refused_with_their_reason(release: &'static str) {
-    let policy =
-        "SUBMIT_REQUIREMENT_NAMES = Small\nSUBMIT_REQUIREMENT_Small = RequestCpus < 4\nMAX_JOBS_PER_SUBMISSION = 5";
+    let policy = "SUBMIT_REQUIREMENT_NAMES = Small\n\
+                  SUBMIT_REQUIREMENT_Small = RequestCpus < 4\n\
+                  MAX_JOBS_PER_SUBMISSION = 5";
     let pool = Pool::running(release, policy);
-    for (job, reason) in [("request_cpus = 8\nqueue", "Small"), ("queue 6", "MAX_JOBS_PER_SUBMISSION")] {
+    for (job, reason) in [
+        ("request_cpus = 8\nqueue", "Small"),
+        ("queue 6", "MAX_JOBS_PER_SUBMISSION"),
+    ] {
         let advice = under_load(2, || !pool.try_submit(job), || pool.advise("2"));
         assert_eq!(warnings(&advice), ["refused-submits"], "{advice:#}");
         let found = finding(&advice, "refused-submits");
@@ -34,20 +36,35 @@ fn a_log_that_cannot_be_written_is_named_with_its_owner(release: &'static str) {
     let advice = pool.advise("0.5");
     assert_eq!(warnings(&advice), ["recurring-errors"], "{advice:#}");
     let subject = &finding(&advice, "recurring-errors")["subject"];
-    assert_eq!((&subject["user"], &subject["file"]), (&"games".into(), &log.into()));
+    assert_eq!(
+        (&subject["user"], &subject["file"]),
+        (&"games".into(), &log.into())
+    );
 }
 
 #[test]
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn old_lines_drive_no_advice() {
     let pool = Pool::running(NEW, "");
-    let old = "01/02/26 03:04:05 (pid:1) NewProc(): MAX_JOBS_PER_OWNER exceeded for ada, submit failed.\n\
+    let old = "01/02/26 03:04:05 (pid:1) NewProc(): MAX_JOBS_PER_OWNER exceeded for ada, submit \
+               failed.\n\
                01/02/26 03:04:05 (pid:1) failed to open file /home/ada/log, errno 13\n";
-    let mut log = fs::OpenOptions::new().append(true).open(pool.path("log/SchedLog")).unwrap();
+    let mut log = fs::OpenOptions::new()
+        .append(true)
+        .open(pool.path("log/SchedLog"))
+        .unwrap();
     log.write_all(old.repeat(6).as_bytes()).unwrap();
     let advice = pool.advise("0.5");
-    let rules: Vec<_> = list(&advice["findings"]).iter().map(|finding| &finding["rule"]).collect();
-    assert!(!rules.iter().any(|rule| *rule == "refused-submits" || *rule == "recurring-errors"), "{advice:#}");
+    let rules: Vec<_> = list(&advice["findings"])
+        .iter()
+        .map(|finding| &finding["rule"])
+        .collect();
+    assert!(
+        !rules
+            .iter()
+            .any(|rule| *rule == "refused-submits" || *rule == "recurring-errors"),
+        "{advice:#}"
+    );
     assert!(pool.status("0.2")["notices"][0]["time"].is_number());
 }
 
@@ -56,11 +73,20 @@ fn two_dags_of_one_name_run_with_the_advised_node_log(release: &'static str) {
     let config = "SCHEDD_MIN_INTERVAL = 0\nDAGMAN_USER_LOG_SCAN_INTERVAL = 1";
     let pool = Pool::prepare(release).slow("home", SLOW_DISK).start(config);
     // The second log of a job is synced whatever the knobs say.
-    let job = format!("log = own.log\n+DAGManNodesLog = \"{}\"\nqueue", pool.path("home/a.nodes.log").display());
+    let job = format!(
+        "log = own.log\n+DAGManNodesLog = \"{}\"\nqueue",
+        pool.path("home/a.nodes.log").display()
+    );
     let advice = pool.under_submits(&job, || pool.advise("2"));
     let action = finding(&advice, "job-logs")["action"].as_str().unwrap();
-    let line = action.split('`').find(|part| part.starts_with("DAGMAN_DEFAULT_NODE_LOG")).unwrap();
-    pool.write("config.d/50-dags.conf", &line.replace("/var/lib/condor-dags", &pool.folder("node-logs")));
+    let line = action
+        .split('`')
+        .find(|part| part.starts_with("DAGMAN_DEFAULT_NODE_LOG"))
+        .unwrap();
+    pool.write(
+        "config.d/50-dags.conf",
+        &line.replace("/var/lib/condor-dags", &pool.folder("node-logs")),
+    );
 
     for folder in ["work/one", "work/two"] {
         let folder_path = pool.folder(folder);
@@ -68,11 +94,20 @@ fn two_dags_of_one_name_run_with_the_advised_node_log(release: &'static str) {
             &format!("{folder}/node.sub"),
             "universe = scheduler\nexecutable = /bin/sleep\narguments = 2\nqueue\n",
         );
-        pool.write(&format!("{folder}/my.dag"), "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\n");
-        Ran::of(pool.as_user("condor_submit_dag").arg("my.dag").current_dir(folder_path)).exits(0);
+        pool.write(
+            &format!("{folder}/my.dag"),
+            "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\n",
+        );
+        Ran::of(
+            pool.as_user("condor_submit_dag")
+                .arg("my.dag")
+                .current_dir(folder_path),
+        )
+        .exits(0);
     }
     for folder in ["work/one", "work/two"] {
-        let log = || fs::read_to_string(pool.path(folder).join("my.dag.dagman.out")).unwrap_or_default();
+        let log =
+            || fs::read_to_string(pool.path(folder).join("my.dag.dagman.out")).unwrap_or_default();
         wait_until("the DAG to end", || log().contains("EXITING WITH STATUS"));
         assert!(log().contains("EXITING WITH STATUS 0"), "{}", log());
         assert!(log().contains("node-logs/games."));

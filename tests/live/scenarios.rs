@@ -1,10 +1,8 @@
 //! In each scenario the advice names the cause, and once followed it neither returns nor reverses.
 
-use crate::support::{
-    assert_mentions, finding, list,
-    pool::{NEW, Pool},
-    scenario::{SCENARIOS, recommended},
-};
+use crate::support::pool::{NEW, Pool};
+use crate::support::scenario::{SCENARIOS, recommended};
+use crate::support::{assert_mentions, finding, list};
 
 macro_rules! scenarios {
     ($($test:ident: $name:literal),+ $(,)?) => {$(
@@ -33,7 +31,10 @@ scenarios!(
 on_both_releases!(an_owner_near_the_limit_is_named);
 
 fn run(name: &str, release: &'static str) {
-    let scenario = SCENARIOS.iter().find(|scenario| scenario.name == name).unwrap();
+    let scenario = SCENARIOS
+        .iter()
+        .find(|scenario| scenario.name == name)
+        .unwrap();
     let pool = scenario.start(release);
     if std::env::var_os("UPDATE_RECORDINGS").is_some() {
         return scenario.record(&pool);
@@ -41,14 +42,19 @@ fn run(name: &str, release: &'static str) {
     let advice = scenario.advise(&pool, "2.5");
     scenario.assert_is_diagnosed(&advice, release);
     if scenario.rule == "storm" && release == NEW {
-        assert_mentions(&finding(&advice, "storm")["evidence"], "Busiest users: games@");
+        assert_mentions(
+            &finding(&advice, "storm")["evidence"],
+            "Busiest users: games@",
+        );
     }
     if !recommended(&advice).is_empty() {
         let jobs = pool.jobs(&["ClusterId", "ProcId"]).len();
         scenario.follow(&pool);
         assert!(scenario.rule == "slow-dags" || pool.jobs(&["ClusterId", "ProcId"]).len() == jobs);
         let after = scenario.advise(&pool, "2");
-        let is_back = list(&after["findings"]).iter().any(|finding| finding["rule"] == scenario.rule);
+        let is_back = list(&after["findings"])
+            .iter()
+            .any(|finding| finding["rule"] == scenario.rule);
         assert!(!is_back && recommended(&after).is_empty(), "{after:#}");
     }
 }
@@ -56,6 +62,12 @@ fn run(name: &str, release: &'static str) {
 fn an_owner_near_the_limit_is_named(release: &'static str) {
     let pool = Pool::running(release, "MAX_JOBS_PER_OWNER = 100");
     pool.submit("queue 90");
-    let advice = pool.tune(&["advise", "--json", "--window", "0.5"]).exits(1).json();
-    assert_eq!(finding(&advice, "near-a-limit")["summary"], "The schedd is at 90% of MAX_JOBS_PER_OWNER for games");
+    let advice = pool
+        .tune(&["advise", "--json", "--window", "0.5"])
+        .exits(1)
+        .json();
+    assert_eq!(
+        finding(&advice, "near-a-limit")["summary"],
+        "The schedd is at 90% of MAX_JOBS_PER_OWNER for games"
+    );
 }

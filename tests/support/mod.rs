@@ -6,14 +6,12 @@ pub mod scenario;
 pub mod screen;
 pub mod site;
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -31,7 +29,11 @@ impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.stdin(Stdio::null()).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -51,12 +53,19 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        let document: Value = serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"));
+        let document: Value =
+            serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"));
         assert_eq!(document["format"], 1);
         // Held here, so that it is held in every scenario.
         if let Some(budget) = document["budget"].as_array() {
-            let sum: f64 = budget.iter().map(|part| part["share"].as_f64().unwrap()).sum();
-            assert!((sum - 1.0).abs() <= 0.02, "the budget adds up to {sum}: {budget:#?}");
+            let sum: f64 = budget
+                .iter()
+                .map(|part| part["share"].as_f64().unwrap())
+                .sum();
+            assert!(
+                (sum - 1.0).abs() <= 0.02,
+                "the budget adds up to {sum}: {budget:#?}"
+            );
         }
         document
     }
@@ -91,11 +100,15 @@ pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
 
 #[track_caller]
 pub fn metric(status: &Value, name: &str) -> f64 {
-    status["metrics"][name]["value"].as_f64().unwrap_or_else(|| panic!("{name} is {}", status["metrics"][name]))
+    status["metrics"][name]["value"]
+        .as_f64()
+        .unwrap_or_else(|| panic!("{name} is {}", status["metrics"][name]))
 }
 
 pub fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
 #[track_caller]
@@ -108,17 +121,26 @@ pub fn finding<'a>(report: &'a Value, rule: &str) -> &'a Value {
 
 /// The share of the budget's entry for `cause`.
 pub fn share(report: &Value, cause: &str) -> f64 {
-    let part = list(&report["budget"]).iter().find(|part| part["cause"] == cause);
+    let part = list(&report["budget"])
+        .iter()
+        .find(|part| part["cause"] == cause);
     part.map_or(0.0, |part| part["share"].as_f64().unwrap())
 }
 
-/// The rules of the findings that are more than notes. The state of this machine's own disk is no test's doing.
+/// The rules of the findings that are more than notes. The state of this machine's own disk is no
+/// test's doing.
 pub fn warnings(advice: &Value) -> Vec<&str> {
-    let grave = list(&advice["findings"]).iter().filter(|finding| finding["severity"] != "info");
+    let grave = list(&advice["findings"])
+        .iter()
+        .filter(|finding| finding["severity"] != "info");
     let on_a_test_mount = |finding: &&Value| {
-        finding["rule"] != "disk-space" || finding["evidence"][0].as_str().unwrap().contains("/pool.")
+        finding["rule"] != "disk-space"
+            || finding["evidence"][0].as_str().unwrap().contains("/pool.")
     };
-    grave.filter(on_a_test_mount).map(|finding| finding["rule"].as_str().unwrap()).collect()
+    grave
+        .filter(on_a_test_mount)
+        .map(|finding| finding["rule"].as_str().unwrap())
+        .collect()
 }
 
 #[track_caller]
@@ -129,7 +151,10 @@ pub fn assert_mentions(value: &Value, text: &str) {
 #[track_caller]
 pub fn assert_within(share: f64, ours: f64, theirs: f64, what: &str) {
     println!("{what}: ours {ours:.4}, theirs {theirs:.4}");
-    assert!((ours / theirs - 1.0).abs() <= share, "{what}: ours {ours}, theirs {theirs}");
+    assert!(
+        (ours / theirs - 1.0).abs() <= share,
+        "{what}: ours {ours}, theirs {theirs}"
+    );
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {

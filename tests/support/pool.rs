@@ -1,20 +1,16 @@
 //! A real pool on loopback. `scripts/test-live` fetches the builds that it runs.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::Write,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
-    path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
-    thread,
-};
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::{fs, thread};
 
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::{Pid, User},
-};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, User};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -22,9 +18,10 @@ use super::{BINARY, Ran, contents, wait_for, wait_until};
 
 pub const OLD: &str = "23.9";
 pub const NEW: &str = "25.14";
-pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR STARTD\nNUM_CPUS = \
-                              4\nNEGOTIATOR_INTERVAL = \
-     2\nNEGOTIATOR_CYCLE_DELAY = 1";
+pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR STARTD\n\
+                              NUM_CPUS = 4\n\
+                              NEGOTIATOR_INTERVAL = 2\n\
+                              NEGOTIATOR_CYCLE_DELAY = 1";
 
 /// Without a collector the master restarts sooner.
 pub const LONE_SCHEDD: &str = "DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST =";
@@ -48,10 +45,26 @@ pub struct Delays {
     pub close: u32,
 }
 
-pub const SLOW_DISK: Delays = Delays { fsync: 25, open: 0, write: 0, close: 0 };
-pub const SLOW_HOME: Delays = Delays { fsync: 25, open: 10, write: 0, close: 0 };
-/// As on real NFS, where a job-log event waits in close, and an open can be served from the client's cache.
-pub const SLOW_CLOSES: Delays = Delays { fsync: 0, open: 0, write: 0, close: 18 };
+pub const SLOW_DISK: Delays = Delays {
+    fsync: 25,
+    open: 0,
+    write: 0,
+    close: 0,
+};
+pub const SLOW_HOME: Delays = Delays {
+    fsync: 25,
+    open: 10,
+    write: 0,
+    close: 0,
+};
+/// As on real NFS, where a job-log event waits in close, and an open can be served from the
+/// client's cache.
+pub const SLOW_CLOSES: Delays = Delays {
+    fsync: 0,
+    open: 0,
+    write: 0,
+    close: 18,
+};
 
 pub struct Pool {
     pub release: &'static str,
@@ -78,9 +91,17 @@ pub fn freeze(pid: i32) -> Frozen {
 impl Pool {
     /// An empty folder, to mount things in before starting.
     pub fn prepare(release: &'static str) -> Self {
-        let dir = tempfile::Builder::new().prefix("pool.").tempdir_in(lab()).unwrap();
+        let dir = tempfile::Builder::new()
+            .prefix("pool.")
+            .tempdir_in(lab())
+            .unwrap();
         fs::set_permissions(dir.path(), fs::Permissions::from_mode(0o755)).unwrap();
-        Self { release, dir, config: String::new(), mounts: Vec::new() }
+        Self {
+            release,
+            dir,
+            config: String::new(),
+            mounts: Vec::new(),
+        }
     }
 
     pub fn running(release: &'static str, config: &str) -> Self {
@@ -92,12 +113,19 @@ impl Pool {
         let pool = Self::prepare(release);
         let spool = pool.daemons_folder("spool2");
         let pool = pool.start(&format!(
-            "SECOND = $(SCHEDD)\nSECOND_ARGS = -local-name second\nSECOND.SCHEDD_NAME = second\nSECOND.SPOOL = {spool}\n\
-             SECOND.SCHEDD_ADDRESS_FILE = $(SECOND.SPOOL)/.schedd_address\nSECOND.SCHEDD_LOG = $(LOG)/SecondLog\n\
-             DAEMON_LIST = $(DAEMON_LIST) SECOND\nDC_DAEMON_LIST = + SECOND"
+            "SECOND = $(SCHEDD)\n\
+             SECOND_ARGS = -local-name second\n\
+             SECOND.SCHEDD_NAME = second\n\
+             SECOND.SPOOL = {spool}\n\
+             SECOND.SCHEDD_ADDRESS_FILE = $(SECOND.SPOOL)/.schedd_address\n\
+             SECOND.SCHEDD_LOG = $(LOG)/SecondLog\n\
+             DAEMON_LIST = $(DAEMON_LIST) SECOND\n\
+             DC_DAEMON_LIST = + SECOND"
         ));
         wait_until("the second schedd", || {
-            pool.tune(&["--local-name", "second", "status", "--window", "0.1"]).code == 0
+            pool.tune(&["--local-name", "second", "status", "--window", "0.1"])
+                .code
+                == 0
         });
         pool
     }
@@ -109,10 +137,19 @@ impl Pool {
             "DAEMON_LIST = MASTER SCHEDD\nSEC_USE_FAMILY_SESSION = false\nCOLLECTOR_HOST = {}",
             first.collector()
         );
-        let [second, third] =
-            [1, 2].map(|number| Self::running(release, &format!("{joining}\nSCHEDD_NAME = ap{number}@test")));
+        let [second, third] = [1, 2].map(|number| {
+            Self::running(
+                release,
+                &format!("{joining}\nSCHEDD_NAME = ap{number}@test"),
+            )
+        });
         wait_until("three ads", || {
-            first.condor("condor_status", &["-schedd", "-af", "Name"]).stdout.lines().count() == 3
+            first
+                .condor("condor_status", &["-schedd", "-af", "Name"])
+                .stdout
+                .lines()
+                .count()
+                == 3
         });
         [first, second, third]
     }
@@ -132,15 +169,29 @@ impl Pool {
     /// The master too.
     pub fn restart(&self) {
         self.stop();
-        Ran::of(self.script().arg("start").arg(lab().join(self.release)).arg(self.dir.path()).arg(&self.config))
-            .exits(0);
+        Ran::of(
+            self.script()
+                .arg("start")
+                .arg(lab().join(self.release))
+                .arg(self.dir.path())
+                .arg(&self.config),
+        )
+        .exits(0);
     }
 
     /// As on a packaged install. Only the daemons see that name.
     pub fn with_an_account_named_condor(self) -> Self {
-        let (daemon, accounts) =
-            (User::from_name("daemon").unwrap().unwrap(), fs::read_to_string("/etc/passwd").unwrap());
-        self.write("passwd", &format!("condor:x:{}:{}::/nonexistent:/bin/false\n{accounts}", daemon.uid, daemon.gid));
+        let (daemon, accounts) = (
+            User::from_name("daemon").unwrap().unwrap(),
+            fs::read_to_string("/etc/passwd").unwrap(),
+        );
+        self.write(
+            "passwd",
+            &format!(
+                "condor:x:{}:{}::/nonexistent:/bin/false\n{accounts}",
+                daemon.uid, daemon.gid
+            ),
+        );
         self
     }
 
@@ -151,7 +202,12 @@ impl Pool {
         }
         let mut command = Command::new("unshare");
         command
-            .args(["--mount", "sh", "-c", r#"mount --bind "$0" /etc/passwd && exec "$@""#])
+            .args([
+                "--mount",
+                "sh",
+                "-c",
+                r#"mount --bind "$0" /etc/passwd && exec "$@""#,
+            ])
             .arg(self.path("passwd"))
             .arg(script);
         command
@@ -173,8 +229,12 @@ impl Pool {
     }
 
     pub fn daemons_folder(&self, name: &str) -> String {
-        Ran::of(Command::new("install").args(["-d", "-o", "daemon", "-g", "daemon", "-m", "755"]).arg(self.path(name)))
-            .exits(0);
+        Ran::of(
+            Command::new("install")
+                .args(["-d", "-o", "daemon", "-g", "daemon", "-m", "755"])
+                .arg(self.path(name)),
+        )
+        .exits(0);
         self.path(name).display().to_string()
     }
 
@@ -184,23 +244,39 @@ impl Pool {
     }
 
     pub fn profile_with_extras(&self, knobs: usize) -> String {
-        let lines: String = (0..knobs).map(|number| format!("SITE_MACRO_{number} = '1'\n")).collect();
-        self.write("extras.toml", &format!("format = 1\nname = 'extras'\n[extra]\n{lines}"))
+        let lines: String = (0..knobs)
+            .map(|number| format!("SITE_MACRO_{number} = '1'\n"))
+            .collect();
+        self.write(
+            "extras.toml",
+            &format!("format = 1\nname = 'extras'\n[extra]\n{lines}"),
+        )
     }
 
     pub fn slow(mut self, name: &str, delays: Delays) -> Self {
         let (backing, point) = (self.folder(&format!("{name}.backing")), self.folder(name));
         let mut server = Command::new(Path::new(BINARY).with_file_name("examples/slowfs"));
-        server
-            .args([&backing, &point])
-            .args([delays.fsync, delays.open, delays.write, delays.close].map(|delay| delay.to_string()));
-        self.mounts.push((point.clone().into(), Some(server.spawn().unwrap())));
-        wait_until("the mount", || fs::read_to_string("/proc/self/mounts").unwrap().contains(&format!(" {point} ")));
+        server.args([&backing, &point]).args(
+            [delays.fsync, delays.open, delays.write, delays.close].map(|delay| delay.to_string()),
+        );
+        self.mounts
+            .push((point.clone().into(), Some(server.spawn().unwrap())));
+        wait_until("the mount", || {
+            fs::read_to_string("/proc/self/mounts")
+                .unwrap()
+                .contains(&format!(" {point} "))
+        });
         self
     }
 
     pub fn slow_opens(self, name: &str, milliseconds: u32) -> Self {
-        self.slow(name, Delays { open: milliseconds, ..Delays::default() })
+        self.slow(
+            name,
+            Delays {
+                open: milliseconds,
+                ..Delays::default()
+            },
+        )
     }
 
     pub fn in_memory(mut self, name: &str, size: &str) -> Self {
@@ -220,8 +296,16 @@ impl Pool {
     /// A real file system in an image. `options` are for mounting it.
     pub fn on_disk(mut self, name: &str, fs_type: &str, options: &str) -> Self {
         let image = self.path(&format!("{name}.image"));
-        fs::File::create(&image).unwrap().set_len(320 << 20).unwrap();
-        Ran::of(Command::new(format!("mkfs.{fs_type}")).arg("-q").arg(&image)).exits(0);
+        fs::File::create(&image)
+            .unwrap()
+            .set_len(320 << 20)
+            .unwrap();
+        Ran::of(
+            Command::new(format!("mkfs.{fs_type}"))
+                .arg("-q")
+                .arg(&image),
+        )
+        .exits(0);
         self.folder(name);
         self.mount_image(name, options);
         self.mounts.push((self.folder(name).into(), None));
@@ -229,8 +313,17 @@ impl Pool {
     }
 
     fn mount_image(&self, name: &str, options: &str) {
-        let (image, options) = (self.path(&format!("{name}.image")), format!("loop,{options}"));
-        Ran::of(Command::new("mount").args(["-o", &options]).arg(image).arg(self.path(name))).exits(0);
+        let (image, options) = (
+            self.path(&format!("{name}.image")),
+            format!("loop,{options}"),
+        );
+        Ran::of(
+            Command::new("mount")
+                .args(["-o", &options])
+                .arg(image)
+                .arg(self.path(name)),
+        )
+        .exits(0);
     }
 
     /// Drops all that these images have not written, and starts the pool again.
@@ -239,19 +332,38 @@ impl Pool {
             // On any other folder this would shut down the host's own file system.
             assert!(
                 self.path(&format!("{name}.image")).exists()
-                    && self.mounts.iter().any(|(point, _)| *point == self.path(name))
+                    && self
+                        .mounts
+                        .iter()
+                        .any(|(point, _)| *point == self.path(name))
             );
-            let source = Ran::of(Command::new("findmnt").args(["-no", "SOURCE", "--mountpoint"]).arg(self.path(name)));
+            let source = Ran::of(
+                Command::new("findmnt")
+                    .args(["-no", "SOURCE", "--mountpoint"])
+                    .arg(self.path(name)),
+            );
             assert!(source.exits(0).stdout.starts_with("/dev/loop"));
-            Ran::of(Command::new("xfs_io").args(["-x", "-c", "shutdown"]).arg(self.path(name))).exits(0);
+            Ran::of(
+                Command::new("xfs_io")
+                    .args(["-x", "-c", "shutdown"])
+                    .arg(self.path(name)),
+            )
+            .exits(0);
         }
         self.stop();
         for name in names {
-            wait_until("the disk to be free", || Ran::of(Command::new("umount").arg(self.path(name))).code == 0);
-            // Another test's mount namespace may still hold it, and a new mount would then share the dead one.
+            wait_until("the disk to be free", || {
+                Ran::of(Command::new("umount").arg(self.path(name))).code == 0
+            });
+            // Another test's mount namespace may still hold it, and a new mount would then share
+            // the dead one.
             let mut users = Command::new("losetup");
-            users.arg("--associated").arg(self.path(&format!("{name}.image")));
-            wait_until("the loop device to be free", || Ran::of(&mut users).stdout.is_empty());
+            users
+                .arg("--associated")
+                .arg(self.path(&format!("{name}.image")));
+            wait_until("the loop device to be free", || {
+                Ran::of(&mut users).stdout.is_empty()
+            });
             self.mount_image(name, "rw");
         }
         self.restart();
@@ -259,13 +371,18 @@ impl Pool {
 
     /// Makes every call on a slow mount hang.
     pub fn hang(&self, name: &str) -> Frozen {
-        let (_, server) = self.mounts.iter().find(|(point, _)| *point == self.path(name)).unwrap();
+        let (_, server) = self
+            .mounts
+            .iter()
+            .find(|(point, _)| *point == self.path(name))
+            .unwrap();
         freeze(server.as_ref().unwrap().id() as i32)
     }
 
     /// The master lives on.
     pub fn turn_the_schedd_off(&self) {
-        self.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
+        self.condor("condor_off", &["-fast", "-daemon", "schedd"])
+            .exits(0);
         wait_until("the schedd to exit", || self.schedd_pid().is_none());
     }
 
@@ -296,9 +413,17 @@ impl Pool {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        let path = format!("{0}:{0}/../sbin:/usr/bin:/bin", programs(self.release).display());
-        command.env_clear().env("PATH", path).env("CONDOR_CONFIG", self.path("condor_config"));
-        command.env("CONDOR_TUNE_STATE_DIR", self.path("state")).current_dir(self.path("work"));
+        let path = format!(
+            "{0}:{0}/../sbin:/usr/bin:/bin",
+            programs(self.release).display()
+        );
+        command
+            .env_clear()
+            .env("PATH", path)
+            .env("CONDOR_CONFIG", self.path("condor_config"));
+        command
+            .env("CONDOR_TUNE_STATE_DIR", self.path("state"))
+            .current_dir(self.path("work"));
         command
     }
 
@@ -319,7 +444,14 @@ impl Pool {
 
     /// Gives `knob` a new value with `apply`, which moves the queue if it must.
     pub fn move_to(&self, knob: &str, path: &str) -> Ran {
-        self.tune(&["apply", "balanced", "--set", &format!("{knob}={path}"), "--yes", "--restart"])
+        self.tune(&[
+            "apply",
+            "balanced",
+            "--set",
+            &format!("{knob}={path}"),
+            "--yes",
+            "--restart",
+        ])
     }
 
     pub fn tune_as_user(&self, arguments: &[&str]) -> Ran {
@@ -327,11 +459,17 @@ impl Pool {
         if !copy.exists() {
             Ran::of(Command::new("cp").arg(BINARY).arg(&copy)).exits(0);
         }
-        Ran::of(self.as_user(copy).env("CONDOR_TUNE_STATE_DIR", self.path("work/state")).args(arguments))
+        Ran::of(
+            self.as_user(copy)
+                .env("CONDOR_TUNE_STATE_DIR", self.path("work/state"))
+                .args(arguments),
+        )
     }
 
     pub fn status(&self, window: &str) -> Value {
-        self.tune(&["status", "--json", "--window", window]).exits(0).json()
+        self.tune(&["status", "--json", "--window", window])
+            .exits(0)
+            .json()
     }
 
     /// Its exit status says only whether there are warnings.
@@ -344,11 +482,16 @@ impl Pool {
     }
 
     pub fn running_value(&self, knob: &str) -> String {
-        self.condor("condor_config_val", &["-schedd", knob]).stdout.trim().to_owned()
+        self.condor("condor_config_val", &["-schedd", knob])
+            .stdout
+            .trim()
+            .to_owned()
     }
 
     pub fn wait_for_schedd(&self) {
-        wait_until("the schedd to answer", || self.condor("condor_q", &["-totals"]).code == 0);
+        wait_until("the schedd to answer", || {
+            self.condor("condor_q", &["-totals"]).code == 0
+        });
     }
 
     /// One line for each job.
@@ -368,30 +511,57 @@ impl Pool {
     }
 
     pub fn open_queue_log(&self) -> String {
-        let links = fs::read_dir(format!("/proc/{}/fd", self.schedd_pid().unwrap())).unwrap().flatten();
-        let mut files = links.filter_map(|link| fs::read_link(link.path()).ok()).filter(|path| path.is_file());
-        files.find(|path| fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"107 "))).unwrap().display().to_string()
+        let links = fs::read_dir(format!("/proc/{}/fd", self.schedd_pid().unwrap()))
+            .unwrap()
+            .flatten();
+        let mut files = links
+            .filter_map(|link| fs::read_link(link.path()).ok())
+            .filter(|path| path.is_file());
+        files
+            .find(|path| fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"107 ")))
+            .unwrap()
+            .display()
+            .to_string()
     }
 
     /// Returns once they run. Its result lets them finish, and counts how often any was started.
-    /// Call it before filling the queue: just after a large submit, 25.14 can leave new jobs unmatched.
+    /// Call it before filling the queue: just after a large submit, 25.14 can leave new jobs
+    /// unmatched.
     pub fn start_jobs(&self, jobs: usize) -> impl FnOnce() -> usize {
         let (starts, release) = (self.path("work/starts"), self.path("work/release"));
-        let script =
-            format!("echo >> {}\nwhile [ ! -e {} ]; do sleep 0.2; done\n", starts.display(), release.display());
+        let script = format!(
+            "echo >> {}\nwhile [ ! -e {} ]; do sleep 0.2; done\n",
+            starts.display(),
+            release.display()
+        );
         fs::write(&starts, "").unwrap();
         fs::set_permissions(&starts, fs::Permissions::from_mode(0o666)).unwrap();
         let description = format!(
-            "executable = /bin/sh\narguments = {}\nlog = running.log\nrequest_memory = 16\nrequest_disk = 4096\nqueue {jobs}\n",
+            "executable = /bin/sh\n\
+             arguments = {}\n\
+             log = running.log\n\
+             request_memory = 16\n\
+             request_disk = 4096\n\
+             queue {jobs}\n",
             self.write("work/wait.sh", &script)
         );
-        Ran::of(self.as_user("condor_submit").arg(self.write("work/running", &description))).exits(0);
-        let (log, started) = (self.path("work/running.log"), move || fs::read(&starts).unwrap().len());
+        Ran::of(
+            self.as_user("condor_submit")
+                .arg(self.write("work/running", &description)),
+        )
+        .exits(0);
+        let (log, started) = (self.path("work/running.log"), move || {
+            fs::read(&starts).unwrap().len()
+        });
         wait_until("the jobs to run", || started() == jobs);
         move || {
             fs::write(release, "").unwrap();
             wait_until("the jobs to finish", || {
-                fs::read_to_string(&log).unwrap().matches("(return value 0)").count() == jobs
+                fs::read_to_string(&log)
+                    .unwrap()
+                    .matches("(return value 0)")
+                    .count()
+                    == jobs
             });
             started()
         }
@@ -402,7 +572,14 @@ impl Pool {
         let address = fs::read_to_string(self.path("spool/.schedd_address")).unwrap();
         let ran = self.condor(
             "condor_status",
-            &["-schedd", "-direct", address.lines().next().unwrap(), "-statistics", "ALL:2", "-json"],
+            &[
+                "-schedd",
+                "-direct",
+                address.lines().next().unwrap(),
+                "-statistics",
+                "ALL:2",
+                "-json",
+            ],
         );
         serde_json::from_str::<Value>(&ran.exits(0).stdout).unwrap()[0].take()
     }
@@ -418,9 +595,17 @@ impl Pool {
 
     pub fn try_submit_as(&self, account: &str, description: &str) -> bool {
         let mut submit = self.as_account(account, "condor_submit");
-        submit.args(["-terse", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        submit
+            .args(["-terse", "-"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
         let mut child = submit.spawn().unwrap();
-        writeln!(child.stdin.take().unwrap(), "executable = /bin/true\nhold = true\n{description}").unwrap();
+        writeln!(
+            child.stdin.take().unwrap(),
+            "executable = /bin/true\nhold = true\n{description}"
+        )
+        .unwrap();
         let output = child.wait_with_output().unwrap();
         // So it is shown only if the test fails.
         eprint!("{}", String::from_utf8_lossy(&output.stderr));
@@ -438,7 +623,11 @@ impl Pool {
 }
 
 /// Runs `work` once `step`, repeated on each of `threads`, has succeeded.
-pub fn under_load<T>(threads: usize, step: impl Fn() -> bool + Sync, work: impl FnOnce() -> T) -> T {
+pub fn under_load<T>(
+    threads: usize,
+    step: impl Fn() -> bool + Sync,
+    work: impl FnOnce() -> T,
+) -> T {
     struct Stop<'a>(&'a AtomicBool);
     impl Drop for Stop<'_> {
         fn drop(&mut self) {
@@ -455,7 +644,11 @@ pub fn under_load<T>(threads: usize, step: impl Fn() -> bool + Sync, work: impl 
                 }
             });
         }
-        wait_for(|| (done.load(Ordering::Relaxed) > 0).then_some(()).ok_or_else(|| "the load to start".to_owned()));
+        wait_for(|| {
+            (done.load(Ordering::Relaxed) > 0)
+                .then_some(())
+                .ok_or_else(|| "the load to start".to_owned())
+        });
         work()
     })
 }

@@ -1,17 +1,12 @@
 //! Schedds with known troubles, for the tests and the benchmark of the advice.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{
-    Ran, finding, list,
-    pool::{NEW, Pool, SLOW_DISK, SLOW_HOME, under_load},
-    wait_until, warnings,
-};
+use super::pool::{NEW, Pool, SLOW_DISK, SLOW_HOME, under_load};
+use super::{Ran, finding, list, wait_until, warnings};
 
 pub struct Scenario {
     pub name: &'static str,
@@ -66,13 +61,19 @@ pub const SCENARIOS: [Scenario; 12] = [
     SLOW_HOMES,
     Scenario {
         name: "slow home, 20 logs",
-        prepare: |pool| pool.slow("home", SLOW_HOME).start("USERLOG_FILE_CACHE_MAX = 5"),
+        prepare: |pool| {
+            pool.slow("home", SLOW_HOME)
+                .start("USERLOG_FILE_CACHE_MAX = 5")
+        },
         step: |pool| pool.try_submit("n = $(Process) % 20\nlog = ../home/$INT(n).log\nqueue 100"),
         ..SLOW_HOMES
     },
     Scenario {
         name: "synced job logs",
-        prepare: |pool| pool.slow("home", SLOW_DISK).start("ENABLE_USERLOG_FSYNC = true"),
+        prepare: |pool| {
+            pool.slow("home", SLOW_DISK)
+                .start("ENABLE_USERLOG_FSYNC = true")
+        },
         step: |pool| pool.try_submit("log = ../home/job.log\nqueue"),
         options: &["--accept", "events"],
         knobs: [&["ENABLE_USERLOG_FSYNC"]; 2],
@@ -81,7 +82,8 @@ pub const SCENARIOS: [Scenario; 12] = [
     Scenario {
         name: "synced event log",
         prepare: |pool| {
-            pool.slow("events", SLOW_DISK).start("EVENT_LOG = $(LOCAL_DIR)/events/log\nEVENT_LOG_FSYNC = true")
+            pool.slow("events", SLOW_DISK)
+                .start("EVENT_LOG = $(LOCAL_DIR)/events/log\nEVENT_LOG_FSYNC = true")
         },
         step: SERIAL,
         options: &["--accept", "events"],
@@ -93,9 +95,9 @@ pub const SCENARIOS: [Scenario; 12] = [
     Scenario {
         name: "verbose, reopened daemon log",
         prepare: |pool| {
-            let config = "SCHEDD_LOG = $(LOCAL_DIR)/logs/SchedLog\nSCHEDD_DEBUG = D_PID \
-                          D_FULLDEBUG\nSCHEDD_LOG_KEEP_OPEN \
-                 = false";
+            let config = "SCHEDD_LOG = $(LOCAL_DIR)/logs/SchedLog\n\
+                          SCHEDD_DEBUG = D_PID D_FULLDEBUG\n\
+                          SCHEDD_LOG_KEEP_OPEN = false";
             pool.slow_opens("logs", 3).start(config)
         },
         step: SERIAL,
@@ -112,7 +114,14 @@ pub const SCENARIOS: [Scenario; 12] = [
             pool
         },
         step: |pool| {
-            Ran::of(pool.as_user("condor_q").args(["-constraint", "regexp(\"x\", Cmd)", "-af", "ProcId"])).code == 0
+            Ran::of(pool.as_user("condor_q").args([
+                "-constraint",
+                "regexp(\"x\", Cmd)",
+                "-af",
+                "ProcId",
+            ]))
+            .code
+                == 0
         },
         threads: 3,
         bottleneck: "queries",
@@ -126,7 +135,14 @@ pub const SCENARIOS: [Scenario; 12] = [
             pool.submit("queue 1000");
             pool
         },
-        step: |pool| Ran::of(pool.as_user("condor_qedit").args(["-constraint", "true", "Note", "1"])).code == 0,
+        step: |pool| {
+            Ran::of(
+                pool.as_user("condor_qedit")
+                    .args(["-constraint", "true", "Note", "1"]),
+            )
+            .code
+                == 0
+        },
         threads: 2,
         bottleneck: "queries",
         rule: "storm",
@@ -172,18 +188,38 @@ pub const SCENARIOS: [Scenario; 12] = [
 
 /// A chain of two nodes that take no time.
 fn run_a_dag(pool: &Pool) -> bool {
-    pool.write("work/node.sub", "universe = local\nexecutable = /bin/true\nqueue\n");
-    pool.write("work/chain.dag", "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\n");
-    Ran::of(pool.as_user("condor_submit_dag").args(["-force", "chain.dag"])).exits(0);
+    pool.write(
+        "work/node.sub",
+        "universe = local\nexecutable = /bin/true\nqueue\n",
+    );
+    pool.write(
+        "work/chain.dag",
+        "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\n",
+    );
+    Ran::of(
+        pool.as_user("condor_submit_dag")
+            .args(["-force", "chain.dag"]),
+    )
+    .exits(0);
     wait_until("the DAG to end", || {
-        fs::read_to_string(pool.path("work/chain.dag.dagman.log")).is_ok_and(|log| log.contains("Job terminated"))
+        fs::read_to_string(pool.path("work/chain.dag.dagman.log"))
+            .is_ok_and(|log| log.contains("Job terminated"))
     });
     true
 }
 
 pub fn recommended(advice: &Value) -> Vec<(&str, &str)> {
-    let changes = list(&advice["findings"]).iter().flat_map(|finding| list(&finding["changes"]));
-    changes.map(|change| (change["knob"].as_str().unwrap(), change["to"].as_str().unwrap())).collect()
+    let changes = list(&advice["findings"])
+        .iter()
+        .flat_map(|finding| list(&finding["changes"]));
+    changes
+        .map(|change| {
+            (
+                change["knob"].as_str().unwrap(),
+                change["to"].as_str().unwrap(),
+            )
+        })
+        .collect()
 }
 
 impl Scenario {
@@ -209,17 +245,37 @@ impl Scenario {
     /// Also saves the advice for [`Scenario::follow`].
     pub fn advise(&self, pool: &Pool, window: &str) -> Value {
         let fast = pool.daemons_folder("fast");
-        let options = self.options.iter().map(|option| if *option == "fast" { &fast } else { *option });
-        let arguments: Vec<&str> =
-            ["advise", "--json", "--save", "advice.toml", "--window", window].into_iter().chain(options).collect();
+        let options = self
+            .options
+            .iter()
+            .map(|option| if *option == "fast" { &fast } else { *option });
+        let arguments: Vec<&str> = [
+            "advise",
+            "--json",
+            "--save",
+            "advice.toml",
+            "--window",
+            window,
+        ]
+        .into_iter()
+        .chain(options)
+        .collect();
         self.under_load(pool, || pool.tune(&arguments).json())
     }
 
     #[track_caller]
     pub fn assert_is_diagnosed(&self, advice: &Value, release: &str) {
-        let knobs: Vec<&str> = recommended(advice).into_iter().map(|(knob, _)| knob).collect();
+        let knobs: Vec<&str> = recommended(advice)
+            .into_iter()
+            .map(|(knob, _)| knob)
+            .collect();
         let expected = (self.bottleneck, self.knobs[usize::from(release == NEW)]);
-        assert_eq!((advice["bottleneck"].as_str().unwrap(), &knobs[..]), expected, "{}: {advice:#}", self.name);
+        assert_eq!(
+            (advice["bottleneck"].as_str().unwrap(), &knobs[..]),
+            expected,
+            "{}: {advice:#}",
+            self.name
+        );
         if self.rule.is_empty() {
             assert!(warnings(advice).is_empty(), "{advice:#}");
         } else {
@@ -229,21 +285,42 @@ impl Scenario {
 
     pub fn recording(&self, release: &str) -> PathBuf {
         let stem = self.name.replace(',', "").replace(' ', "-").to_lowercase();
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/scenarios/{stem}-{release}.jsonl"))
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("tests/fixtures/scenarios/{stem}-{release}.jsonl"))
     }
 
     /// Replaces [`Scenario::recording`].
     pub fn record(&self, pool: &Pool) {
         let fast = pool.daemons_folder("fast");
-        let mut arguments = vec!["record", "new", "--redact", "--interval", "1.5", "--duration", "3"];
+        let mut arguments = vec![
+            "record",
+            "new",
+            "--redact",
+            "--interval",
+            "1.5",
+            "--duration",
+            "3",
+        ];
         if self.options.contains(&"--fast-dir") {
             arguments.extend(["--fast-dir", &fast]);
         }
         self.under_load(pool, || pool.tune(&arguments).exits(0));
-        fs::write(self.recording(pool.release), fs::read(pool.path("work/new")).unwrap()).unwrap();
+        fs::write(
+            self.recording(pool.release),
+            fs::read(pool.path("work/new")).unwrap(),
+        )
+        .unwrap();
     }
 
     pub fn follow(&self, pool: &Pool) {
-        pool.tune(&["apply", "advice.toml", "--yes", "--accept", "events", "--restart"]).exits(0);
+        pool.tune(&[
+            "apply",
+            "advice.toml",
+            "--yes",
+            "--accept",
+            "events",
+            "--restart",
+        ])
+        .exits(0);
     }
 }

@@ -1,13 +1,13 @@
 //! The real binary in a pseudo-terminal.
 
-use std::{
-    io::{Read, Write},
-    process::Command,
-    sync::{Arc, Mutex},
-    thread,
-};
+use std::io::{Read, Write};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::thread;
 
-use nix::{libc, sys::signal::Signal, unistd::Pid};
+use nix::libc;
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
 use super::{wait_for, wait_until};
@@ -22,14 +22,26 @@ pub struct Screen {
 impl Screen {
     /// Runs `command` at 100x30, with only the variables that it sets itself.
     pub fn open(command: &Command) -> Self {
-        let pty = native_pty_system().openpty(PtySize { rows: 30, cols: 100, ..PtySize::default() }).unwrap();
+        let pty = native_pty_system()
+            .openpty(PtySize {
+                rows: 30,
+                cols: 100,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.env_clear();
         builder.cwd("/");
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
+        command
+            .get_envs()
+            .for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
         let child = pty.slave.spawn_command(builder).unwrap();
-        let terminal = Arc::new(Mutex::new(vt100::Parser::new(30.try_into().unwrap(), 100.try_into().unwrap(), 0)));
+        let terminal = Arc::new(Mutex::new(vt100::Parser::new(
+            30.try_into().unwrap(),
+            100.try_into().unwrap(),
+            0,
+        )));
         let (mut output, shared) = (pty.master.try_clone_reader().unwrap(), terminal.clone());
         thread::spawn(move || {
             let mut chunk = [0; 8192];
@@ -37,7 +49,12 @@ impl Screen {
                 shared.lock().unwrap().process(&chunk[..length]);
             }
         });
-        Self { child, keys: pty.master.take_writer().unwrap(), master: pty.master, terminal }
+        Self {
+            child,
+            keys: pty.master.take_writer().unwrap(),
+            master: pty.master,
+            terminal,
+        }
     }
 
     pub fn text(&self) -> String {
@@ -73,14 +90,21 @@ impl Screen {
     /// Waits for the end, and checks that the terminal is as a shell needs it.
     #[track_caller]
     pub fn ends(&mut self) -> u32 {
-        let status =
-            wait_for(|| self.child.try_wait().unwrap().ok_or_else(|| format!("it still runs:\n{}", self.text())));
+        let status = wait_for(|| {
+            self.child
+                .try_wait()
+                .unwrap()
+                .ok_or_else(|| format!("it still runs:\n{}", self.text()))
+        });
         wait_until("the normal screen and a cursor", || {
             let terminal = self.terminal.lock().unwrap();
             !terminal.screen().alternate_screen() && !terminal.screen().hide_cursor()
         });
         let cooked = libc::ECHO | libc::ICANON;
-        assert_eq!(self.master.get_termios().unwrap().local_flags.bits() & cooked, cooked);
+        assert_eq!(
+            self.master.get_termios().unwrap().local_flags.bits() & cooked,
+            cooked
+        );
         status.exit_code()
     }
 }

@@ -1,6 +1,8 @@
 //! A tree of config files, with no daemons.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
 use tempfile::TempDir;
 
@@ -13,7 +15,10 @@ impl Site {
     pub fn new() -> Self {
         let site = Self(tempfile::tempdir().unwrap());
         fs::create_dir(site.path("config.d")).unwrap();
-        site.write("condor_config", "LOCAL_DIR = /srv/condor\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\n");
+        site.write(
+            "condor_config",
+            "LOCAL_DIR = /srv/condor\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\n",
+        );
         site
     }
 
@@ -34,7 +39,9 @@ impl Site {
             .env_clear()
             .env("CONDOR_CONFIG", self.path("condor_config"))
             .env("CONDOR_TUNE_STATE_DIR", self.path("state"));
-        command.env("PATH", self.path("no-programs")).current_dir(self.0.path());
+        command
+            .env("PATH", self.path("no-programs"))
+            .current_dir(self.0.path());
         command
     }
 

@@ -1,5 +1,5 @@
-//! From measurements to recommendations. The verdict says what holds the schedd back, and the rules, one to a file,
-//! explain that and look for other trouble. Nothing here has side effects.
+//! From measurements to recommendations. The verdict says what holds the schedd back, and the
+//! rules, one to a file, explain that and look for other trouble. Nothing here has side effects.
 
 mod blame;
 mod neighbours;
@@ -19,17 +19,14 @@ use serde::Serialize;
 pub use verdict::{Bottleneck, Thresholds};
 use verdict::{HOLDS_BACK, Verdict};
 
-use crate::{
-    diagnose::finding::{About, Change, Finding, Gain, Remedy},
-    htcondor::{config::Settings, knob::Risk},
-    measure::{
-        metrics::{Metric, Metrics, Part, Share},
-        probe::disk::DiskProbe,
-        sample::{Cause, Wait},
-    },
-    os::units,
-    tune::profile::Profile,
-};
+use crate::diagnose::finding::{About, Change, Finding, Gain, Remedy};
+use crate::htcondor::config::Settings;
+use crate::htcondor::knob::Risk;
+use crate::measure::metrics::{Metric, Metrics, Part, Share};
+use crate::measure::probe::disk::DiskProbe;
+use crate::measure::sample::{Cause, Wait};
+use crate::os::units;
+use crate::tune::profile::Profile;
 
 type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
 
@@ -41,14 +38,26 @@ const RULES: [Rule; 23] = [
     (&rules::daemon_log::ABOUT, rules::daemon_log::diagnose),
     (&rules::syncs_per_job::ABOUT, rules::syncs_per_job::diagnose),
     (&rules::storm::ABOUT, rules::storm::diagnose),
-    (&rules::periodic_expressions::ABOUT, rules::periodic_expressions::diagnose),
+    (
+        &rules::periodic_expressions::ABOUT,
+        rules::periodic_expressions::diagnose,
+    ),
     (&rules::overload::ABOUT, rules::overload::diagnose),
     (&rules::needless_risk::ABOUT, rules::needless_risk::diagnose),
-    (&rules::spool_in_memory::ABOUT, rules::spool_in_memory::diagnose),
+    (
+        &rules::spool_in_memory::ABOUT,
+        rules::spool_in_memory::diagnose,
+    ),
     (&rules::disk_space::ABOUT, rules::disk_space::diagnose),
     (&rules::near_a_limit::ABOUT, rules::near_a_limit::diagnose),
-    (&rules::refused_submits::ABOUT, rules::refused_submits::diagnose),
-    (&rules::recurring_errors::ABOUT, rules::recurring_errors::diagnose),
+    (
+        &rules::refused_submits::ABOUT,
+        rules::refused_submits::diagnose,
+    ),
+    (
+        &rules::recurring_errors::ABOUT,
+        rules::recurring_errors::diagnose,
+    ),
     (&rules::submit_tool::ABOUT, rules::submit_tool::diagnose),
     (&rules::slow_dags::ABOUT, rules::slow_dags::diagnose),
     (&rules::caches::ABOUT, rules::caches::diagnose),
@@ -63,7 +72,10 @@ const RULES: [Rule; 23] = [
 const ROUGH_ABOVE: f64 = 5.0;
 
 pub fn rules() -> impl Iterator<Item = &'static About> {
-    RULES.iter().map(|(about, _)| *about).chain(other_waits::RULES)
+    RULES
+        .iter()
+        .map(|(about, _)| *about)
+        .chain(other_waits::RULES)
 }
 
 pub struct Evidence<'a> {
@@ -99,26 +111,51 @@ pub struct Advice {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(settings: &'a Settings, metrics: &'a Metrics, thresholds: Thresholds, accept: Risk) -> Self {
-        Self { verdict: Verdict::of(metrics, &thresholds), thresholds, settings, metrics, disk_probes: &[], accept }
+    pub fn new(
+        settings: &'a Settings,
+        metrics: &'a Metrics,
+        thresholds: Thresholds,
+        accept: Risk,
+    ) -> Self {
+        Self {
+            verdict: Verdict::of(metrics, &thresholds),
+            thresholds,
+            settings,
+            metrics,
+            disk_probes: &[],
+            accept,
+        }
     }
 
     pub fn with_probes(self, disk_probes: &'a [DiskProbe]) -> Self {
-        Self { disk_probes, ..self }
+        Self {
+            disk_probes,
+            ..self
+        }
     }
 
     pub fn advise(&self) -> Advice {
         let mut diagnoses: Vec<Diagnosis> = RULES.iter().flat_map(|(_, rule)| rule(self)).collect();
         for hold in &self.verdict.holds {
-            if !diagnoses.iter().any(|diagnosis| diagnosis.cause == Some(hold.cause)) {
+            if !diagnoses
+                .iter()
+                .any(|diagnosis| diagnosis.cause == Some(hold.cause))
+            {
                 diagnoses.push(other_waits::diagnose(self, *hold));
             }
         }
         let share = |diagnosis: &Diagnosis| {
-            diagnosis.cause.and_then(|cause| self.verdict.hold(cause)).map_or(0.0, |hold| hold.share)
+            diagnosis
+                .cause
+                .and_then(|cause| self.verdict.hold(cause))
+                .map_or(0.0, |hold| hold.share)
         };
         diagnoses.sort_by(|one, other| {
-            other.finding.severity.cmp(&one.finding.severity).then(share(other).total_cmp(&share(one)))
+            other
+                .finding
+                .severity
+                .cmp(&one.finding.severity)
+                .then(share(other).total_cmp(&share(one)))
         });
         let postponed: Vec<Cause> = diagnoses
             .iter()
@@ -129,12 +166,24 @@ impl<'a> Evidence<'a> {
         let mut findings = Vec::new();
         for mut diagnosis in diagnoses {
             // No knob helps against a wait that does not end.
-            if let Some(action) = diagnosis.cause.and_then(|cause| self.blame(cause)?.way_to_unblock()) {
+            if let Some(action) = diagnosis
+                .cause
+                .and_then(|cause| self.blame(cause)?.way_to_unblock())
+            {
                 diagnosis.remedies = vec![Remedy::advice(action)];
             }
-            if !diagnosis.comes_first && diagnosis.cause.is_some_and(|cause| postponed.contains(&cause)) {
-                diagnosis.finding.alternatives.append(&mut diagnosis.remedies);
-                diagnosis.remedies.push(Remedy::advice("Deal with the process that keeps the disk busy first"));
+            if !diagnosis.comes_first
+                && diagnosis
+                    .cause
+                    .is_some_and(|cause| postponed.contains(&cause))
+            {
+                diagnosis
+                    .finding
+                    .alternatives
+                    .append(&mut diagnosis.remedies);
+                diagnosis.remedies.push(Remedy::advice(
+                    "Deal with the process that keeps the disk busy first",
+                ));
             }
             findings.push(diagnosis.settle(self.accept, &mut decided));
         }
@@ -176,37 +225,77 @@ impl<'a> Evidence<'a> {
     }
 
     fn set(&self, knob: &str, to: impl ToString) -> Change {
-        Change { knob: knob.to_owned(), from: self.settings.text(knob).map(str::to_owned), to: Some(to.to_string()) }
+        Change {
+            knob: knob.to_owned(),
+            from: self.settings.text(knob).map(str::to_owned),
+            to: Some(to.to_string()),
+        }
     }
 }
 
 impl Diagnosis {
     fn new(finding: Finding) -> Self {
-        Self { finding, remedies: Vec::new(), cause: None, comes_first: false }
+        Self {
+            finding,
+            remedies: Vec::new(),
+            cause: None,
+            comes_first: false,
+        }
     }
 
     fn of(cause: Cause, finding: Finding) -> Self {
-        Self { cause: Some(cause), ..Self::new(finding) }
+        Self {
+            cause: Some(cause),
+            ..Self::new(finding)
+        }
     }
 
     fn because(self, evidence: impl IntoIterator<Item = String>) -> Self {
-        Self { finding: evidence.into_iter().fold(self.finding, Finding::because), ..self }
+        Self {
+            finding: evidence.into_iter().fold(self.finding, Finding::because),
+            ..self
+        }
     }
 
     fn remedies(self, remedies: impl IntoIterator<Item = Remedy>) -> Self {
-        Self { remedies: remedies.into_iter().collect(), ..self }
+        Self {
+            remedies: remedies.into_iter().collect(),
+            ..self
+        }
     }
 
-    /// Recommends the first change that `accept` allows. A knob that a weightier finding decided stays decided.
+    /// Recommends the first change that `accept` allows. A knob that a weightier finding decided
+    /// stays decided.
     fn settle(mut self, accept: Risk, decided: &mut HashSet<String>) -> Finding {
-        self.remedies.retain(|remedy| remedy.changes.iter().all(|change| !decided.contains(&change.knob)));
-        let allowed = self.remedies.iter().position(|remedy| remedy.risk <= accept && !remedy.changes.is_empty());
-        if let Some(chosen) = allowed.or_else(|| self.remedies.iter().position(|remedy| remedy.changes.is_empty())) {
+        self.remedies.retain(|remedy| {
+            remedy
+                .changes
+                .iter()
+                .all(|change| !decided.contains(&change.knob))
+        });
+        let allowed = self
+            .remedies
+            .iter()
+            .position(|remedy| remedy.risk <= accept && !remedy.changes.is_empty());
+        if let Some(chosen) = allowed.or_else(|| {
+            self.remedies
+                .iter()
+                .position(|remedy| remedy.changes.is_empty())
+        }) {
             self.finding.remedy = self.remedies.remove(chosen);
         }
-        decided.extend(self.finding.remedy.changes.iter().map(|change| change.knob.clone()));
+        decided.extend(
+            self.finding
+                .remedy
+                .changes
+                .iter()
+                .map(|change| change.knob.clone()),
+        );
         if let [change] = self.finding.remedy.changes.as_slice() {
-            self.finding.subject.knob.get_or_insert_with(|| change.knob.clone());
+            self.finding
+                .subject
+                .knob
+                .get_or_insert_with(|| change.knob.clone());
         }
         self.finding.alternatives.extend(self.remedies);
         self.finding
@@ -214,8 +303,11 @@ impl Diagnosis {
 }
 
 fn busiest(what: &str, shares: &[Share]) -> Option<String> {
-    let named: Vec<String> =
-        shares.iter().take(3).map(|entry| format!("{} {}", entry.name, units::percent(entry.share))).collect();
+    let named: Vec<String> = shares
+        .iter()
+        .take(3)
+        .map(|entry| format!("{} {}", entry.name, units::percent(entry.share)))
+        .collect();
     (!named.is_empty()).then(|| format!("Busiest {what}: {}.", named.join(", ")))
 }
 
@@ -224,20 +316,38 @@ fn gain(saved: f64, from_what: &str) -> Option<Gain> {
     let saved = saved.clamp(0.0, 0.99);
     let speedup = 1.0 / (1.0 - saved);
     let arithmetic = format!(
-        "{from_what} saves {} of its time, so work that waits on it runs about 1 / (1 - {saved:.2}) = \
-         {speedup:.1} times as fast",
+        "{from_what} saves {} of its time, so work that waits on it runs about 1 / (1 - \
+         {saved:.2}) = {speedup:.1} times as fast",
         units::percent(saved)
     );
-    let doubt =
-        if speedup > ROUGH_ABOVE { ". A gain this large is only a rough guide, and `trial` measures it" } else { "" };
-    Some(Gain { speedup, arithmetic: arithmetic + doubt })
+    let doubt = if speedup > ROUGH_ABOVE {
+        ". A gain this large is only a rough guide, and `trial` measures it"
+    } else {
+        ""
+    };
+    Some(Gain {
+        speedup,
+        arithmetic: arithmetic + doubt,
+    })
 }
 
 impl Advice {
     pub fn to_profile(&self) -> Profile {
-        let followed = self.findings.iter().filter(|finding| !finding.remedy.changes.is_empty());
-        let reasons: Vec<&str> = followed.clone().map(|finding| finding.summary.as_str()).collect();
+        let followed = self
+            .findings
+            .iter()
+            .filter(|finding| !finding.remedy.changes.is_empty());
+        let reasons: Vec<&str> = followed
+            .clone()
+            .map(|finding| finding.summary.as_str())
+            .collect();
         let description = (!reasons.is_empty()).then(|| reasons.join(". "));
-        Profile { description, ..Profile::of_changes("advice", followed.flat_map(|finding| &finding.remedy.changes)) }
+        Profile {
+            description,
+            ..Profile::of_changes(
+                "advice",
+                followed.flat_map(|finding| &finding.remedy.changes),
+            )
+        }
     }
 }

@@ -2,13 +2,9 @@
 
 use serde::Serialize;
 
-use crate::{
-    measure::{
-        metrics::{Metrics, catalogue as metric},
-        sample::State,
-    },
-    os::host::Fact,
-};
+use crate::measure::metrics::{Metrics, catalogue as metric};
+use crate::measure::sample::State;
+use crate::os::host::Fact;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Scope {
@@ -32,12 +28,25 @@ impl Scope {
             let reading = metrics.readings.get(metric);
             reading.current().map(drop).ok_or_else(|| reading.remark())
         };
-        let storage = if metrics.storage.is_empty() { has(&metric::CPU) } else { Ok(()) };
+        let storage = if metrics.storage.is_empty() {
+            has(&metric::CPU)
+        } else {
+            Ok(())
+        };
         for (what, seen) in [
-            ("its waits", metrics.waits.as_ref().map(drop).map_err(Clone::clone)),
-            ("its counters", metrics.handlers.as_ref().map(drop).map_err(Clone::clone)),
+            (
+                "its waits",
+                metrics.waits.as_ref().map(drop).map_err(Clone::clone),
+            ),
+            (
+                "its counters",
+                metrics.handlers.as_ref().map(drop).map_err(Clone::clone),
+            ),
             ("its CPU time", has(&metric::CPU)),
-            ("real submits", metrics.submit_runs.as_ref().map(drop).map_err(Clone::clone)),
+            (
+                "real submits",
+                metrics.submit_runs.as_ref().map(drop).map_err(Clone::clone),
+            ),
             ("the queue log", has(&metric::QUEUE_LOG_GROWTH)),
             ("SchedLog", has(&metric::DAEMON_LOG_LINE_RATE)),
             ("its disks", storage),
@@ -55,9 +64,16 @@ impl Scope {
         if !self.looked_at.is_empty() {
             sentences.push(format!("Looked at: {}.", self.looked_at.join(", ")));
         }
-        for group in self.not_seen.chunk_by(|one, other| one.reason == other.reason) {
+        for group in self
+            .not_seen
+            .chunk_by(|one, other| one.reason == other.reason)
+        {
             let things: Vec<&str> = group.iter().map(|unseen| unseen.what).collect();
-            sentences.push(format!("Not seen: {} ({}).", things.join(", "), group[0].reason));
+            sentences.push(format!(
+                "Not seen: {} ({}).",
+                things.join(", "),
+                group[0].reason
+            ));
         }
         sentences
     }

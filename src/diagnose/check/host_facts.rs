@@ -2,21 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{
-    htcondor::{
-        config::{Config, Settings},
-        knob,
-        knob::Kind,
-        placement::{Kinship, LeftBehind},
-        site,
-        site::{DISK_PATIENCE, Landmarks},
-    },
-    os::{
-        background,
-        files::{folder_of, resolve},
-        host::{accounts::Account, mounts::Volume},
-    },
-};
+use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::knob::Kind;
+use crate::htcondor::placement::{Kinship, LeftBehind};
+use crate::htcondor::site::{DISK_PATIENCE, Landmarks};
+use crate::htcondor::{knob, site};
+use crate::os::background;
+use crate::os::files::{folder_of, resolve};
+use crate::os::host::accounts::Account;
+use crate::os::host::mounts::Volume;
 
 #[derive(Default)]
 pub struct Survey {
@@ -41,68 +35,117 @@ pub enum PathFault {
 
 impl Survey {
     pub fn of(config: &Config, settings: &Settings) -> Self {
-        let (queue_log, spool, landmarks) = (settings.queue_log(), settings.path("SPOOL"), Landmarks::of(config));
+        let (queue_log, spool, landmarks) = (
+            settings.queue_log(),
+            settings.path("SPOOL"),
+            Landmarks::of(config),
+        );
         let account = site::daemon_account(config);
         Self {
-            queue_volume: background::within(DISK_PATIENCE, move || Volume::of(&queue_log?).ok()).flatten(),
+            queue_volume: background::within(DISK_PATIENCE, move || Volume::of(&queue_log?).ok())
+                .flatten(),
             spool: background::within(DISK_PATIENCE, move || Some(resolve(&spool?))).flatten(),
-            open_queue_log: background::within(DISK_PATIENCE, move || landmarks.process()?.open_queue_log()).flatten(),
-            path_faults: account.iter().flat_map(|account| path_faults(config, settings, account)).collect(),
+            open_queue_log: background::within(DISK_PATIENCE, move || {
+                landmarks.process()?.open_queue_log()
+            })
+            .flatten(),
+            path_faults: account
+                .iter()
+                .flat_map(|account| path_faults(config, settings, account))
+                .collect(),
             lacks_account: account.is_none(),
             left_behind: Vec::new(),
         }
     }
 
     /// `earlier` are the queue logs that the change history knows of.
-    pub fn with_queues_left_behind(self, config: &Config, settings: &Settings, earlier: &[PathBuf]) -> Self {
+    pub fn with_queues_left_behind(
+        self,
+        config: &Config,
+        settings: &Settings,
+        earlier: &[PathBuf],
+    ) -> Self {
         // Beside a queue that cannot be read, any other would pass for the real one.
-        let Some(current) = settings.queue_log().filter(|_| self.hung_path().is_none()) else { return self };
-        Self { left_behind: LeftBehind::find(config, &current, earlier), ..self }
+        let Some(current) = settings.queue_log().filter(|_| self.hung_path().is_none()) else {
+            return self;
+        };
+        Self {
+            left_behind: LeftBehind::find(config, &current, earlier),
+            ..self
+        }
     }
 
     /// Those with jobs that the schedd is known to lack.
     pub fn stranded_queues(&self) -> impl Iterator<Item = &LeftBehind> {
-        self.left_behind.iter().filter(|queue| queue.kinship == Kinship::HasOtherJobs)
+        self.left_behind
+            .iter()
+            .filter(|queue| queue.kinship == Kinship::HasOtherJobs)
     }
 
     /// Of the queue log or the spool.
     pub fn hung_path(&self) -> Option<&Path> {
-        self.path_faults.iter().find_map(|(name, fault)| match fault {
-            PathFault::Hung(path) if knob::places_the_queue(name) => Some(path.as_path()),
-            _ => None,
-        })
+        self.path_faults
+            .iter()
+            .find_map(|(name, fault)| match fault {
+                PathFault::Hung(path) if knob::places_the_queue(name) => Some(path.as_path()),
+                _ => None,
+            })
     }
 }
 
 /// The paths that the schedd cannot do without, and any other that someone set.
-fn path_faults(config: &Config, settings: &Settings, account: &Account) -> Vec<(String, PathFault)> {
-    let is_set = |name: &str| config.winner(name).is_some_and(|winner| winner.origin.is_written());
+fn path_faults(
+    config: &Config,
+    settings: &Settings,
+    account: &Account,
+) -> Vec<(String, PathFault)> {
+    let is_set = |name: &str| {
+        config
+            .winner(name)
+            .is_some_and(|winner| winner.origin.is_written())
+    };
     // The master makes the folder for lock files itself.
-    let tuned = knob::all()
-        .iter()
-        .filter(|knob| knob.kind.is_path() && is_set(&knob.name) && knob.name != "LOCAL_DISK_LOCK_DIR");
-    let essential =
-        [("SPOOL", Kind::Folder), ("LOG", Kind::Folder), ("JOB_QUEUE_LOG", Kind::File), ("SCHEDD_LOG", Kind::File)];
+    let tuned = knob::all().iter().filter(|knob| {
+        knob.kind.is_path() && is_set(&knob.name) && knob.name != "LOCAL_DISK_LOCK_DIR"
+    });
+    let essential = [
+        ("SPOOL", Kind::Folder),
+        ("LOG", Kind::Folder),
+        ("JOB_QUEUE_LOG", Kind::File),
+        ("SCHEDD_LOG", Kind::File),
+    ];
     let mut faults: Vec<(String, PathFault)> = Vec::new();
-    for (name, kind) in essential.into_iter().chain(tuned.map(|knob| (knob.name.as_str(), knob.kind))) {
-        let Some(path) = settings.path(name).filter(|path| path.is_absolute() && !path.starts_with("/dev/null")) else {
+    for (name, kind) in essential
+        .into_iter()
+        .chain(tuned.map(|knob| (knob.name.as_str(), knob.kind)))
+    {
+        let Some(path) = settings
+            .path(name)
+            .filter(|path| path.is_absolute() && !path.starts_with("/dev/null"))
+        else {
             continue;
         };
-        if let Some((_, hung)) =
-            faults.iter().find(|(_, fault)| matches!(fault, PathFault::Hung(hung) if path.starts_with(hung)))
+        if let Some((_, hung)) = faults
+            .iter()
+            .find(|(_, fault)| matches!(fault, PathFault::Hung(hung) if path.starts_with(hung)))
         {
             faults.push((name.to_owned(), hung.clone()));
             continue;
         }
         let (account, hung) = (account.clone(), PathFault::Hung(path.clone()));
-        let fault = background::within(DISK_PATIENCE, move || fault_of(&path, kind, &account)).unwrap_or(Some(hung));
+        let fault = background::within(DISK_PATIENCE, move || fault_of(&path, kind, &account))
+            .unwrap_or(Some(hung));
         faults.extend(fault.map(|fault| (name.to_owned(), fault)));
     }
     faults
 }
 
 fn fault_of(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
-    let folder = if kind == Kind::Folder { path } else { folder_of(path) };
+    let folder = if kind == Kind::Folder {
+        path
+    } else {
+        folder_of(path)
+    };
     match folder.metadata() {
         Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => None,
         Err(_) => Some(PathFault::Missing(folder.to_owned())),

@@ -1,25 +1,27 @@
 use super::*;
-use crate::{
-    diagnose::finding::Severity,
-    htcondor::{
-        config::testing::{NEW, OLD, read_and_keep},
-        release::Release,
-    },
-    os::host::mounts::{Mount, Volume},
-    ui::report,
-};
+use crate::diagnose::finding::Severity;
+use crate::htcondor::config::testing::{NEW, OLD, read_and_keep};
+use crate::htcondor::release::Release;
+use crate::os::host::mounts::{Mount, Volume};
+use crate::ui::report;
 
 fn findings(release: Release, survey: &Survey, files: &[(&str, &[u8])]) -> Vec<Finding> {
     let (_folder, config) = read_and_keep(Some(release), files);
     let config = config.unwrap();
-    Subject::new(&config, &Settings::of(&config).unwrap(), survey).unwrap().findings()
+    Subject::new(&config, &Settings::of(&config).unwrap(), survey)
+        .unwrap()
+        .findings()
 }
 
 /// The rule and line of each warning or worse.
 fn warnings(release: Release, text: &str) -> Vec<(&'static str, usize)> {
     let found = findings(release, &Survey::default(), &[("f", text.as_bytes())]);
-    let grave = found.into_iter().filter(|finding| finding.severity > Severity::Info);
-    grave.map(|finding| (finding.rule, finding.location.map_or(0, |at| at.line))).collect()
+    let grave = found
+        .into_iter()
+        .filter(|finding| finding.severity > Severity::Info);
+    grave
+        .map(|finding| (finding.rule, finding.location.map_or(0, |at| at.line)))
+        .collect()
 }
 
 #[test]
@@ -36,10 +38,19 @@ fn each_fault_is_found_on_its_line() {
         ("SCHED.CONDOR_FSYNC = false", "misspelt-knob"),
         ("NEGOTIATOR_INTERVALL = 5", "misspelt-knob"),
         ("USERLOG_FILE_CACHE_MAX = 100", "ignored-knob"),
-        ("JOB_QUEUE_LOG = $(SPOOL)/queue/job_queue.log", "preen-deletes-queue"),
+        (
+            "JOB_QUEUE_LOG = $(SPOOL)/queue/job_queue.log",
+            "preen-deletes-queue",
+        ),
         ("JOB_QUEUE_LOG = $(SPOOL)/queue.log", "preen-deletes-queue"),
-        ("ENABLE_USERLOG_FSYNC = true\nCONDOR_FSYNC = false", "cancelled-knob"),
-        ("SCHEDD_LOG_KEEP_OPEN = true\nSCHEDD_LOCK = /lock/schedd", "cancelled-knob"),
+        (
+            "ENABLE_USERLOG_FSYNC = true\nCONDOR_FSYNC = false",
+            "cancelled-knob",
+        ),
+        (
+            "SCHEDD_LOG_KEEP_OPEN = true\nSCHEDD_LOCK = /lock/schedd",
+            "cancelled-knob",
+        ),
         ("just words", "syntax"),
         ("# old Mac\rCONDOR_FSYNC = false\r", "syntax"),
         ("if 1 > 0\nendif", "syntax"),
@@ -48,7 +59,11 @@ fn each_fault_is_found_on_its_line() {
         ("include : /nonexistent", "syntax"),
         ("CONDOR FSYNC = false", "syntax"),
     ] {
-        assert_eq!(warnings(NEW, &format!("# first\n{text}\n")), [(rule, 2)], "{text}");
+        assert_eq!(
+            warnings(NEW, &format!("# first\n{text}\n")),
+            [(rule, 2)],
+            "{text}"
+        );
     }
     assert_eq!(warnings(OLD, "A = a\nA += b\n"), [("syntax", 2)]);
 }
@@ -56,15 +71,23 @@ fn each_fault_is_found_on_its_line() {
 #[test]
 fn a_sites_own_macros_and_sound_settings_pass_in_silence() {
     for text in [
-        "MY_SPOOL = /x\nSPOOL2 = /y\nSCHEDD2_DEBUG = D_PID\nSTARTD_DEBUG = D_PID\nMAX_NUM_STARTD_LOG = \
-         3\nSCHEDD2.SPOOL = /z",
+        "MY_SPOOL = /x\n\
+         SPOOL2 = /y\n\
+         SCHEDD2_DEBUG = D_PID\n\
+         STARTD_DEBUG = D_PID\n\
+         MAX_NUM_STARTD_LOG = 3\n\
+         SCHEDD2.SPOOL = /z",
         "MAX_JOB_RUNNING = 5\nMAX_JOBS_RUNNING = 2 * $(MAX_JOB_RUNNING)",
         "EVENT_LOGS = true\nif $(EVENT_LOGS)\nEVENT_LOG = /log/events\nendif",
-        "SCHEDD_DEBUG = D_PID\nSCHEDD_DEBUG = $(SCHEDD_DEBUG) D_COMMAND\nSHADOW.SCHEDD_DEBUG = $(SCHEDD_DEBUG)",
+        "SCHEDD_DEBUG = D_PID\n\
+         SCHEDD_DEBUG = $(SCHEDD_DEBUG) D_COMMAND\n\
+         SHADOW.SCHEDD_DEBUG = $(SCHEDD_DEBUG)",
         "CONDOR_FSYNC = true\nSCHEDD.CONDOR_FSYNC = false",
         "if version < 25.6.0\nUSERLOG_FILE_CACHE_MAX = 100\nendif",
         "JOB_QUEUE_LOG = $(SPOOL)/queue/log\nVALID_SPOOL_FILES = other, que*",
-        "JOB_QUEUE_LOG = $(SPOOL)/job_queue.log.fast\nMAX_JOBS_RUNNING = quantize(5, 2)\nMAX_SCHEDD_LOG = 1 Day",
+        "JOB_QUEUE_LOG = $(SPOOL)/job_queue.log.fast\n\
+         MAX_JOBS_RUNNING = quantize(5, 2)\n\
+         MAX_SCHEDD_LOG = 1 Day",
     ] {
         assert_eq!(warnings(NEW, &format!("{text}\n")), [], "{text}");
     }
@@ -72,46 +95,93 @@ fn a_sites_own_macros_and_sound_settings_pass_in_silence() {
 
 #[test]
 fn old_releases_have_their_known_faults() {
-    let faults = |release, text| warnings(release, text).iter().filter(|(rule, _)| *rule == "release-fault").count();
-    let releases = [Release(7, 4, 0), Release(7, 6, 4), Release(7, 7, 1), Release(8, 8, 17), Release(8, 9, 4)];
+    let faults = |release, text| {
+        warnings(release, text)
+            .iter()
+            .filter(|(rule, _)| *rule == "release-fault")
+            .count()
+    };
+    let releases = [
+        Release(7, 4, 0),
+        Release(7, 6, 4),
+        Release(7, 7, 1),
+        Release(8, 8, 17),
+        Release(8, 9, 4),
+    ];
     assert_eq!(releases.map(|release| faults(release, "")), [4, 3, 2, 1, 0]);
-    assert_eq!(faults(Release(8, 8, 17), "DAGMAN_ABORT_DUPLICATES = false\n"), 0);
+    assert_eq!(
+        faults(Release(8, 8, 17), "DAGMAN_ABORT_DUPLICATES = false\n"),
+        0
+    );
 }
 
 #[test]
 fn the_report_shows_each_line_in_place() {
     let files: [(&str, &[u8]); 4] = [
-        ("10-a.conf", b"SCHEDD.JOB_START_DELAY = 2\nCONDOR_FSYNC = true\r\n"),
+        (
+            "10-a.conf",
+            b"SCHEDD.JOB_START_DELAY = 2\nCONDOR_FSYNC = true\r\n",
+        ),
         ("10-a.conf.bak", b"CONDOR_FSYNC = yes\n"),
-        ("20-notepad.conf", b"\xef\xbb\xbf# caf\xe9\nJOB_START_DELAY = 0\n"),
+        (
+            "20-notepad.conf",
+            b"\xef\xbb\xbf# caf\xe9\nJOB_START_DELAY = 0\n",
+        ),
         ("30-utf16.conf", b"A\0=\x001\0\n"),
     ];
-    let mount = Mount { point: "/srv".into(), fs_type: "nfs4".into(), ..Mount::default() };
+    let mount = Mount {
+        point: "/srv".into(),
+        fs_type: "nfs4".into(),
+        ..Mount::default()
+    };
     let survey = Survey {
-        queue_volume: Some(Volume { path: "/srv/spool/job_queue.log".into(), mount, ..Volume::default() }),
+        queue_volume: Some(Volume {
+            path: "/srv/spool/job_queue.log".into(),
+            mount,
+            ..Volume::default()
+        }),
         ..Survey::default()
     };
     let text = report::findings::all(&findings(NEW, &survey, &files)).plain(300);
-    insta::assert_snapshot!(regex_lite::Regex::new(r"\S*/\.tmp\w+/").unwrap().replace_all(&text, ""));
+    insta::assert_snapshot!(
+        regex_lite::Regex::new(r"\S*/\.tmp\w+/")
+            .unwrap()
+            .replace_all(&text, "")
+    );
 }
 
 /// The actions of one rule, in the order of the report.
 fn actions(rule: &str, files: &[(&str, &[u8])]) -> Vec<String> {
     let found = findings(NEW, &Survey::default(), files);
-    found.into_iter().filter(|finding| finding.rule == rule).map(|finding| finding.remedy.action).collect()
+    found
+        .into_iter()
+        .filter(|finding| finding.rule == rule)
+        .map(|finding| finding.remedy.action)
+        .collect()
 }
 
 #[test]
 fn a_backup_is_offered_for_removal_only_if_the_queue_stays_where_it_is() {
     let place: &[u8] = b"JOB_QUEUE_LOG = /fast/job_queue.log\n";
-    assert!(actions("live-backup", &[("a", place), ("a.bak", place)])[0].starts_with("Move it out"));
+    assert!(
+        actions("live-backup", &[("a", place), ("a.bak", place)])[0].starts_with("Move it out")
+    );
     for content in [place, b"BASE = /fast\n", b"SECOND.SPOOL = /fast\n"] {
-        let action = &actions("live-backup", &[("a", b"SPOOL = $(BASE:/srv)/spool\n"), ("a.bak", content)])[0];
-        assert!(action.starts_with("Leave ") && action.contains("would change from /fast"), "{action}");
+        let action = &actions(
+            "live-backup",
+            &[("a", b"SPOOL = $(BASE:/srv)/spool\n"), ("a.bak", content)],
+        )[0];
+        assert!(
+            action.starts_with("Leave ") && action.contains("would change from /fast"),
+            "{action}"
+        );
     }
     // Either could go, but not both.
     let both = actions("live-backup", &[("a.bak", place), ("a.old", place)]);
-    assert!(both[0].starts_with("Move it out") && both[1].starts_with("Leave "), "{both:?}");
+    assert!(
+        both[0].starts_with("Move it out") && both[1].starts_with("Leave "),
+        "{both:?}"
+    );
 }
 
 #[test]
@@ -119,12 +189,20 @@ fn no_line_is_corrected_or_removed_if_that_would_move_the_queue() {
     for (rule, text) in [
         ("misspelt-knob", "JOB_QUEUE_LGO = /fast/job_queue.log"),
         ("fatal-value", "SPOOL = /fast # new disk"),
-        ("ignored-knob", "USERLOG_FILE_CACHE_MAX = 100\nSPOOL = /disk$(USERLOG_FILE_CACHE_MAX:1)"),
+        (
+            "ignored-knob",
+            "USERLOG_FILE_CACHE_MAX = 100\nSPOOL = /disk$(USERLOG_FILE_CACHE_MAX:1)",
+        ),
     ] {
         let action = &actions(rule, &[("f", format!("{text}\n").as_bytes())])[0];
-        assert!(action.contains("would start without its jobs"), "{text}: {action}");
         assert!(
-            !action.contains("Rename") && !action.contains("Move the") && !action.contains("Remove the"),
+            action.contains("would start without its jobs"),
+            "{text}: {action}"
+        );
+        assert!(
+            !action.contains("Rename")
+                && !action.contains("Move the")
+                && !action.contains("Remove the"),
             "{action}"
         );
     }
@@ -133,6 +211,9 @@ fn no_line_is_corrected_or_removed_if_that_would_move_the_queue() {
 #[test]
 fn of_two_lines_that_place_the_queue_neither_is_offered_for_removal() {
     let (old, new): (&[u8], &[u8]) = (b"SPOOL = /old\n", b"SPOOL = /new\n");
-    assert_eq!(actions("overridden", &[("a", old), ("zz-condor-tune.conf", new)]), [""; 0]);
+    assert_eq!(
+        actions("overridden", &[("a", old), ("zz-condor-tune.conf", new)]),
+        [""; 0]
+    );
     assert!(actions("overridden", &[("a", old), ("b", new)])[0].starts_with("Keep both lines."));
 }

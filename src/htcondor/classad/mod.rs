@@ -8,8 +8,14 @@ mod tokens;
 use tokens::Token;
 
 const DEEPEST: usize = 100;
-const BINARY_LOOSEST_FIRST: [&[&str]; 6] =
-    [&["||"], &["&&"], &["==", "!=", "=?=", "=!="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
+const BINARY_LOOSEST_FIRST: [&[&str]; 6] = [
+    &["||"],
+    &["&&"],
+    &["==", "!=", "=?=", "=!="],
+    &["<", "<=", ">", ">="],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -53,9 +59,15 @@ impl Value {
 
 /// Evaluates against an empty ad, as HTCondor does for a knob.
 pub fn evaluate(text: &str) -> Result<Value, Failure> {
-    let mut parser = Parser { tokens: tokens::split(text)?.into_iter().peekable(), depth: 0 };
+    let mut parser = Parser {
+        tokens: tokens::split(text)?.into_iter().peekable(),
+        depth: 0,
+    };
     let value = parser.conditional()?;
-    parser.tokens.next().map_or(Ok(value), |_| Err(Failure::Syntax))
+    parser
+        .tokens
+        .next()
+        .map_or(Ok(value), |_| Err(Failure::Syntax))
 }
 
 struct Parser {
@@ -65,7 +77,10 @@ struct Parser {
 
 impl Parser {
     fn take(&mut self, symbols: &[&str]) -> Option<&'static str> {
-        match self.tokens.next_if(|token| matches!(token, Token::Symbol(symbol) if symbols.contains(symbol))) {
+        match self
+            .tokens
+            .next_if(|token| matches!(token, Token::Symbol(symbol) if symbols.contains(symbol)))
+        {
             Some(Token::Symbol(symbol)) => Some(symbol),
             _ => None,
         }
@@ -75,7 +90,10 @@ impl Parser {
         self.take(&[symbol]).map(drop).ok_or(Failure::Syntax)
     }
 
-    fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Result<Value, Failure>) -> Result<Value, Failure> {
+    fn nested(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Result<Value, Failure>,
+    ) -> Result<Value, Failure> {
         if self.depth >= DEEPEST {
             return Err(Failure::Unsupported);
         }
@@ -95,11 +113,17 @@ impl Parser {
         }
         let if_true = self.nested(Self::conditional)?;
         self.expect(":")?;
-        Ok(operators::choose(&condition, if_true, self.nested(Self::conditional)?))
+        Ok(operators::choose(
+            &condition,
+            if_true,
+            self.nested(Self::conditional)?,
+        ))
     }
 
     fn binary(&mut self, level: usize) -> Result<Value, Failure> {
-        let Some(symbols) = BINARY_LOOSEST_FIRST.get(level) else { return self.operand() };
+        let Some(symbols) = BINARY_LOOSEST_FIRST.get(level) else {
+            return self.operand();
+        };
         let mut left = self.binary(level + 1)?;
         while let Some(symbol) = self.take(symbols) {
             left = operators::binary(symbol, &left, &self.binary(level + 1)?)?;
@@ -110,11 +134,15 @@ impl Parser {
     fn operand(&mut self) -> Result<Value, Failure> {
         match self.tokens.next().ok_or(Failure::Syntax)? {
             Token::Literal(value) => Ok(value),
-            Token::Name(name) if self.take(&["("]).is_some() => operators::call(&name, self.items(")")?),
+            Token::Name(name) if self.take(&["("]).is_some() => {
+                operators::call(&name, self.items(")")?)
+            }
             // HTCondor supplies these two itself.
             Token::Name(name) if name == "currenttime" || name == "my" => Err(Failure::Unsupported),
             Token::Name(_) => Ok(Value::Undefined),
-            Token::Symbol(symbol @ ("-" | "+" | "!")) => operators::unary(symbol, self.nested(Self::operand)?),
+            Token::Symbol(symbol @ ("-" | "+" | "!")) => {
+                operators::unary(symbol, self.nested(Self::operand)?)
+            }
             Token::Symbol("{") => self.items("}").map(Value::List),
             Token::Symbol("(") => {
                 let value = self.nested(Self::conditional)?;
@@ -157,7 +185,9 @@ mod tests {
 
     #[test]
     fn tells_nonsense_from_what_it_does_not_know() {
-        for text in ["10K", "10 M", "5 # note", "5;", "1?2", "", "(1", "0x10", "5."] {
+        for text in [
+            "10K", "10 M", "5 # note", "5;", "1?2", "", "(1", "0x10", "5.",
+        ] {
             assert_eq!(evaluate(text), Err(Failure::Syntax), "{text}");
         }
         for text in ["1 << 4", "time()", "a.b", "x ?: 1", &"(".repeat(10_000)] {

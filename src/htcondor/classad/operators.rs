@@ -1,9 +1,7 @@
 use std::cmp::Ordering;
 
-use super::{
-    Failure,
-    Value::{self, Bool, Error, Int, List, Real, Text, Undefined},
-};
+use super::Failure;
+use super::Value::{self, Bool, Error, Int, List, Real, Text, Undefined};
 
 pub fn choose(condition: &Value, if_true: Value, if_false: Value) -> Value {
     match condition.truth() {
@@ -47,7 +45,11 @@ fn logic(deciding: bool, left: &Value, right: &Value) -> Value {
             _ => {}
         }
     }
-    if [left, right].contains(&&Undefined) { Undefined } else { Bool(!deciding) }
+    if [left, right].contains(&&Undefined) {
+        Undefined
+    } else {
+        Bool(!deciding)
+    }
 }
 
 fn arithmetic(symbol: &str, left: &Value, right: &Value) -> Result<Value, Failure> {
@@ -95,7 +97,9 @@ fn holds(comparison: &str, order: Ordering) -> bool {
 
 pub fn call(function: &str, arguments: Vec<Value>) -> Result<Value, Failure> {
     let value = match (function, arguments.as_slice()) {
-        ("ifthenelse", [condition, if_true, if_false]) => Some(choose(condition, if_true.clone(), if_false.clone())),
+        ("ifthenelse", [condition, if_true, if_false]) => {
+            Some(choose(condition, if_true.clone(), if_false.clone()))
+        }
         ("min", [List(items)]) => extreme(items, f64::min),
         ("max", [List(items)]) => extreme(items, f64::max),
         ("int", [number]) => number.int().map(Int),
@@ -106,17 +110,27 @@ pub fn call(function: &str, arguments: Vec<Value>) -> Result<Value, Failure> {
         ("tolower", [Text(text)]) => Some(Text(text.to_ascii_lowercase())),
         ("toupper", [Text(text)]) => Some(Text(text.to_ascii_uppercase())),
         ("isundefined", [value]) => Some(Bool(*value == Undefined)),
-        ("strcat", parts) => parts.iter().map(plain_text).collect::<Option<String>>().map(Text),
+        ("strcat", parts) => parts
+            .iter()
+            .map(plain_text)
+            .collect::<Option<String>>()
+            .map(Text),
         _ => None,
     };
     value.ok_or(Failure::Unsupported)
 }
 
 fn extreme(items: &[Value], pick: fn(f64, f64) -> f64) -> Option<Value> {
-    let numbers: Vec<f64> =
-        items.iter().map(|item| item.real().filter(|_| !matches!(item, Bool(_)))).collect::<Option<_>>()?;
+    let numbers: Vec<f64> = items
+        .iter()
+        .map(|item| item.real().filter(|_| !matches!(item, Bool(_))))
+        .collect::<Option<_>>()?;
     let best = numbers.into_iter().reduce(pick)?;
-    Some(if items.iter().all(|item| matches!(item, Int(_))) { Int(best as i64) } else { Real(best) })
+    Some(if items.iter().all(|item| matches!(item, Int(_))) {
+        Int(best as i64)
+    } else {
+        Real(best)
+    })
 }
 
 fn plain_text(value: &Value) -> Option<String> {

@@ -2,8 +2,8 @@ use super::{Failure, Value};
 
 /// Longest first, so that `<=` is not read as `<`.
 const SYMBOLS: [&str; 23] = [
-    "=?=", "=!=", "==", "!=", "<=", ">=", "&&", "||", "<", ">", "+", "-", "*", "/", "%", "!", "?", ":", ",", "(", ")",
-    "{", "}",
+    "=?=", "=!=", "==", "!=", "<=", ">=", "&&", "||", "<", ">", "+", "-", "*", "/", "%", "!", "?",
+    ":", ",", "(", ")", "{", "}",
 ];
 const BEYOND_US: [&str; 9] = ["<<", ">>", "//", "/*", "[", "'", "~", "^", "."];
 
@@ -31,7 +31,10 @@ fn first(text: &str) -> Result<(Token, usize), Failure> {
         [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => Ok(word(text)),
         [b'"', ..] => match text[1..].split_once('"') {
             Some((inside, _)) if inside.contains('\\') => Err(Failure::Unsupported),
-            Some((inside, _)) => Ok((Token::Literal(Value::Text(inside.to_owned())), inside.len() + 2)),
+            Some((inside, _)) => Ok((
+                Token::Literal(Value::Text(inside.to_owned())),
+                inside.len() + 2,
+            )),
             None => Err(Failure::Syntax),
         },
         _ if BEYOND_US.iter().any(|symbol| text.starts_with(symbol)) => Err(Failure::Unsupported),
@@ -44,7 +47,10 @@ fn first(text: &str) -> Result<(Token, usize), Failure> {
 }
 
 fn word(text: &str) -> (Token, usize) {
-    let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+    let length = text
+        .bytes()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        .count();
     let name = text[..length].to_ascii_lowercase();
     let token = match name.as_str() {
         "true" => Token::Literal(Value::Bool(true)),
@@ -67,10 +73,23 @@ fn number(text: &str) -> Result<(Token, usize), Failure> {
     let digits = &text[..text.bytes().take_while(belongs).count()];
     let value = if digits.bytes().all(|byte| byte.is_ascii_digit()) {
         // Releases differ on leading zeros and on overflow.
-        let plain = digits.len() == 1 || !digits.starts_with('0') || text[digits.len()..].starts_with('x');
-        Value::Int(digits.parse().ok().filter(|_| plain).ok_or(Failure::Unsupported)?)
+        let plain =
+            digits.len() == 1 || !digits.starts_with('0') || text[digits.len()..].starts_with('x');
+        Value::Int(
+            digits
+                .parse()
+                .ok()
+                .filter(|_| plain)
+                .ok_or(Failure::Unsupported)?,
+        )
     } else {
-        Value::Real(digits.parse().ok().filter(|_| !digits.ends_with('.')).ok_or(Failure::Syntax)?)
+        Value::Real(
+            digits
+                .parse()
+                .ok()
+                .filter(|_| !digits.ends_with('.'))
+                .ok_or(Failure::Syntax)?,
+        )
     };
     Ok((Token::Literal(value), digits.len()))
 }

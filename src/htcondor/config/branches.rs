@@ -1,6 +1,7 @@
 //! Which lines `if`, `elif`, `else` and `endif` leave in force.
 
-use super::{Unresolved, lines::is_space};
+use super::Unresolved;
+use super::lines::is_space;
 
 const DEEPEST: usize = 60;
 
@@ -23,7 +24,10 @@ impl<'a> Keyword<'a> {
             ("else", Self::Else),
             ("endif", Self::Endif),
         ];
-        keywords.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, keyword)| keyword)
+        keywords
+            .into_iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word))
+            .map(|(_, keyword)| keyword)
     }
 }
 
@@ -42,12 +46,17 @@ pub struct Branches {
 
 impl Branches {
     pub fn new(outside: Truth) -> Self {
-        Self { outside, open: Vec::new() }
+        Self {
+            outside,
+            open: Vec::new(),
+        }
     }
 
     /// Whether the current line counts.
     pub fn live(&self) -> &Truth {
-        self.open.last().map_or(&self.outside, |branch| &branch.live)
+        self.open
+            .last()
+            .map_or(&self.outside, |branch| &branch.live)
     }
 
     /// The line of the innermost `if` that is still open.
@@ -56,21 +65,36 @@ impl Branches {
     }
 
     /// `test` is called only for a condition that HTCondor would evaluate.
-    pub fn follow(&mut self, keyword: &Keyword, line: usize, test: impl FnOnce(&str) -> Truth) -> Result<(), String> {
+    pub fn follow(
+        &mut self,
+        keyword: &Keyword,
+        line: usize,
+        test: impl FnOnce(&str) -> Truth,
+    ) -> Result<(), String> {
         if matches!(keyword, Keyword::If(_)) {
             if self.open.len() >= DEEPEST {
                 return Err(format!("conditions nest more than {DEEPEST} deep"));
             }
-            self.open.push(Branch { line, available: self.live().clone(), live: Ok(false), in_else: false });
+            self.open.push(Branch {
+                line,
+                available: self.live().clone(),
+                live: Ok(false),
+                in_else: false,
+            });
         }
-        let branch = self.open.last_mut().ok_or("there is no `if` for this to belong to")?;
+        let branch = self
+            .open
+            .last_mut()
+            .ok_or("there is no `if` for this to belong to")?;
         let holds = match keyword {
             Keyword::Endif => {
                 self.open.pop();
                 return Ok(());
             }
             _ if branch.in_else => return Err("only `endif` can follow an `else`".to_owned()),
-            Keyword::If(condition) | Keyword::Elif(condition) if branch.available != Ok(false) => test(condition),
+            Keyword::If(condition) | Keyword::Elif(condition) if branch.available != Ok(false) => {
+                test(condition)
+            }
             _ => Ok(true),
         };
         branch.in_else = matches!(keyword, Keyword::Else);

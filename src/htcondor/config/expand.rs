@@ -1,12 +1,12 @@
 //! Expanding macros, within limits.
 
-use std::{collections::HashMap, fmt};
+use std::collections::HashMap;
+use std::fmt;
 
-use super::{
-    Config, functions,
-    macros::{self, Macro},
-};
-use crate::os::{units, units::MIB};
+use super::macros::{self, Macro};
+use super::{Config, functions};
+use crate::os::units;
+use crate::os::units::MIB;
 
 pub const LONGEST_VALUE: usize = MIB as usize;
 const DEEPEST: usize = 100;
@@ -33,11 +33,17 @@ pub enum Cause {
 
 impl Unresolved {
     pub fn unknown(reason: impl Into<String>) -> Self {
-        Self { cause: Cause::Unknown, reason: reason.into() }
+        Self {
+            cause: Cause::Unknown,
+            reason: reason.into(),
+        }
     }
 
     pub fn invalid(reason: impl Into<String>) -> Self {
-        Self { cause: Cause::Invalid, reason: reason.into() }
+        Self {
+            cause: Cause::Invalid,
+            reason: reason.into(),
+        }
     }
 }
 
@@ -63,12 +69,23 @@ pub struct Expander<'a> {
 impl<'a> Expander<'a> {
     pub fn new(config: &'a Config) -> Self {
         let (known, trail) = Default::default();
-        Self { config, heeds_blind_spots: true, known, remembered: 0, trail, depth: 0, work: 0 }
+        Self {
+            config,
+            heeds_blind_spots: true,
+            known,
+            remembered: 0,
+            trail,
+            depth: 0,
+            work: 0,
+        }
     }
 
     /// Supposes that unread sources set nothing.
     pub fn hopeful(config: &'a Config) -> Self {
-        Self { heeds_blind_spots: false, ..Self::new(config) }
+        Self {
+            heeds_blind_spots: false,
+            ..Self::new(config)
+        }
     }
 
     /// The value of a knob. Empty counts as undefined.
@@ -81,7 +98,11 @@ impl<'a> Expander<'a> {
     pub fn assigned(&mut self, name: &str) -> Result<String, Unresolved> {
         self.work = 0;
         let key = name.to_ascii_uppercase();
-        let raw = self.config.entries.get(&key).map_or(Ok(""), |entry| entry.raw.as_deref().map_err(Clone::clone))?;
+        let raw = self
+            .config
+            .entries
+            .get(&key)
+            .map_or(Ok(""), |entry| entry.raw.as_deref().map_err(Clone::clone))?;
         self.trail.push(key);
         let value = self.text(raw);
         self.trail.pop();
@@ -94,7 +115,9 @@ impl<'a> Expander<'a> {
 
     /// The expanded value, or `None` if nothing defines the name.
     pub(super) fn lookup(&mut self, name: &str) -> Result<Option<String>, Unresolved> {
-        Ok(self.lookup_keeping_dollars(name)?.map(|value| restore_dollars(&value)))
+        Ok(self
+            .lookup_keeping_dollars(name)?
+            .map(|value| restore_dollars(&value)))
     }
 
     pub(super) fn raw(&self, name: &str) -> Result<Option<&'a str>, Unresolved> {
@@ -107,17 +130,29 @@ impl<'a> Expander<'a> {
     /// Fills in only the references of `value` to `name` itself, as happens when it is assigned.
     pub(super) fn own_references(&mut self, name: &str, value: &str) -> Result<String, Unresolved> {
         let unprefixed = name.split_once('.').and_then(|(prefix, rest)| {
-            self.config.scope.prefixes().any(|ours| ours.eq_ignore_ascii_case(prefix)).then_some(rest)
+            self.config
+                .scope
+                .prefixes()
+                .any(|ours| ours.eq_ignore_ascii_case(prefix))
+                .then_some(rest)
         });
         let is_own = |found: &Macro| {
             let target = found.name_and_default().0;
             (found.function.is_empty() || found.takes_path_apart())
-                && [Some(name), unprefixed].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(target))
+                && [Some(name), unprefixed]
+                    .into_iter()
+                    .flatten()
+                    .any(|own| own.eq_ignore_ascii_case(target))
         };
-        self.rewrite(value, is_own, |expander, found| match found.name_and_default() {
-            _ if found.takes_path_apart() => functions::call(expander, found),
-            (target, default) => {
-                Ok(expander.raw(target)?.filter(|raw| !raw.is_empty()).or(default).unwrap_or("").to_owned())
+        self.rewrite(value, is_own, |expander, found| {
+            match found.name_and_default() {
+                _ if found.takes_path_apart() => functions::call(expander, found),
+                (target, default) => Ok(expander
+                    .raw(target)?
+                    .filter(|raw| !raw.is_empty())
+                    .or(default)
+                    .unwrap_or("")
+                    .to_owned()),
             }
         })
     }
@@ -133,7 +168,9 @@ impl<'a> Expander<'a> {
         }
         if let Some(start) = self.trail.iter().position(|outer| *outer == key) {
             let cycle = self.trail[start..].join(" -> ");
-            return Err(self.runaway(&format!("these macros refer to each other without end: {cycle} -> {key}")));
+            return Err(self.runaway(&format!(
+                "these macros refer to each other without end: {cycle} -> {key}"
+            )));
         }
         self.trail.push(key.clone());
         let value = self.substitute(raw);
@@ -162,7 +199,9 @@ impl<'a> Expander<'a> {
             return functions::call(self, found);
         }
         match found.name_and_default() {
-            (name, Some(default)) if self.raw(name)?.is_none_or(str::is_empty) => Ok(default.to_owned()),
+            (name, Some(default)) if self.raw(name)?.is_none_or(str::is_empty) => {
+                Ok(default.to_owned())
+            }
             (name, _) => Ok(self.lookup_keeping_dollars(name)?.unwrap_or_default()),
         }
     }
@@ -176,12 +215,17 @@ impl<'a> Expander<'a> {
     ) -> Result<String, Unresolved> {
         let mut text = text.to_owned();
         loop {
-            let Some(found) = macros::all(&text).find(&wanted) else { return Ok(text) };
+            let Some(found) = macros::all(&text).find(&wanted) else {
+                return Ok(text);
+            };
             let (span, replacement) = (found.span.clone(), replace(self, &found)?);
             text.replace_range(span, &replacement);
             self.work += text.len() + 64;
             if text.len() > LONGEST_VALUE {
-                return Err(self.runaway(&format!("it expands to more than {}", units::bytes(LONGEST_VALUE as u64))));
+                return Err(self.runaway(&format!(
+                    "it expands to more than {}",
+                    units::bytes(LONGEST_VALUE as u64)
+                )));
             }
             if self.work > MOST_WORK {
                 return Err(self.runaway("its expansion does not come to an end"));
@@ -190,9 +234,18 @@ impl<'a> Expander<'a> {
     }
 
     fn runaway(&self, what: &str) -> Unresolved {
-        let culprit = self.trail.iter().rev().find_map(|name| self.config.winner(name));
-        let place = culprit.map(|culprit| format!("{}: {}: ", culprit.origin, culprit.name)).unwrap_or_default();
-        Unresolved { cause: Cause::Runaway, reason: format!("{place}{what}. Give one of these macros a plain value.") }
+        let culprit = self
+            .trail
+            .iter()
+            .rev()
+            .find_map(|name| self.config.winner(name));
+        let place = culprit
+            .map(|culprit| format!("{}: {}: ", culprit.origin, culprit.name))
+            .unwrap_or_default();
+        Unresolved {
+            cause: Cause::Runaway,
+            reason: format!("{place}{what}. Give one of these macros a plain value."),
+        }
     }
 }
 

@@ -1,23 +1,25 @@
 //! A snapshot of some knobs, small enough to record and to hand between threads.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::{Assignment, Cause, Config, Expander, Origin, Unresolved};
-use crate::htcondor::{
-    knob,
-    knob::{Typed, Verdict},
-    release::Release,
-};
+use crate::htcondor::knob;
+use crate::htcondor::knob::{Typed, Verdict};
+use crate::htcondor::release::Release;
 
 /// Not tuning knobs, but they say where things are, and what can refuse a submit.
-const LANDMARKS: [&str; 6] =
-    ["LOG", "SCHEDD_LOG", "SHADOW_LOG", "MASTER_LOG", "SCHEDD_ADDRESS_FILE", "SUBMIT_REQUIREMENT_NAMES"];
+const LANDMARKS: [&str; 6] = [
+    "LOG",
+    "SCHEDD_LOG",
+    "SHADOW_LOG",
+    "MASTER_LOG",
+    "SCHEDD_ADDRESS_FILE",
+    "SUBMIT_REQUIREMENT_NAMES",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,22 +47,29 @@ pub struct Running {
 
 impl Setting {
     pub fn origin(&self) -> &Origin {
-        self.assignments.last().map_or(&Origin::Default, |winner| &winner.origin)
+        self.assignments
+            .last()
+            .map_or(&Origin::Default, |winner| &winner.origin)
     }
 
     /// The value by the files. An empty boolean or number means its default.
     pub fn on_disk(&self) -> Option<&str> {
-        self.or_default(self.value.as_deref()).filter(|_| self.unresolved.is_none())
+        self.or_default(self.value.as_deref())
+            .filter(|_| self.unresolved.is_none())
     }
 
     /// The running schedd's value if it gave one, and otherwise the one on disk.
     pub fn in_effect(&self) -> Option<&str> {
-        self.running.as_ref().map_or(self.on_disk(), |running| self.or_default(running.value.as_deref()))
+        self.running.as_ref().map_or(self.on_disk(), |running| {
+            self.or_default(running.value.as_deref())
+        })
     }
 
     /// Whether the running schedd has yet to read what is on disk.
     pub fn is_pending(&self) -> bool {
-        self.running.is_some() && self.unresolved.is_none() && !knob::same(&self.name, self.on_disk(), self.in_effect())
+        self.running.is_some()
+            && self.unresolved.is_none()
+            && !knob::same(&self.name, self.on_disk(), self.in_effect())
     }
 
     fn or_default<'a>(&'a self, value: Option<&'a str>) -> Option<&'a str> {
@@ -83,14 +92,27 @@ impl Settings {
 
     /// As [`Settings::of`], and any of `names` that it leaves out.
     pub fn with(config: &Config, names: &BTreeSet<&str>) -> Result<Self> {
-        let others = names.iter().copied().filter(|name| knob::find(name).is_none() && !LANDMARKS.contains(name));
-        Self::named(config, knob::names().chain(LANDMARKS).map(|name| name as &str).chain(others))
+        let others = names
+            .iter()
+            .copied()
+            .filter(|name| knob::find(name).is_none() && !LANDMARKS.contains(name));
+        Self::named(
+            config,
+            knob::names()
+                .chain(LANDMARKS)
+                .map(|name| name as &str)
+                .chain(others),
+        )
     }
 
     /// A sentence about the first value that the running schedd has yet to read.
     pub fn first_pending(&self) -> Option<String> {
         let setting = self.knobs.iter().find(|setting| setting.is_pending())?;
-        Some(format!("it still has {} = {}", setting.name, setting.in_effect().unwrap_or("")))
+        Some(format!(
+            "it still has {} = {}",
+            setting.name,
+            setting.in_effect().unwrap_or("")
+        ))
     }
 
     pub fn named<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
@@ -105,16 +127,28 @@ impl Settings {
     ) -> Self {
         let setting = |name: &str| {
             let knob = knob::find(name);
-            let default =
-                knob.and_then(|knob| knob.default_in(release)?.value.clone()).filter(|text| !text.contains('$'));
-            let (name, said) = (knob.map_or(name, |knob| &knob.name).to_owned(), values.get(name).cloned());
+            let default = knob
+                .and_then(|knob| knob.default_in(release)?.value.clone())
+                .filter(|text| !text.contains('$'));
+            let (name, said) = (
+                knob.map_or(name, |knob| &knob.name).to_owned(),
+                values.get(name).cloned(),
+            );
             let value = said.clone().flatten();
-            let line = value.iter().filter(|_| !knob::same(&name, value.as_deref(), default.as_deref())).map(|value| {
-                Assignment { text: format!("{name} = {value}"), name: name.clone(), origin: Origin::Remote, order: 0 }
-            });
+            let line = value
+                .iter()
+                .filter(|_| !knob::same(&name, value.as_deref(), default.as_deref()))
+                .map(|value| Assignment {
+                    text: format!("{name} = {value}"),
+                    name: name.clone(),
+                    origin: Origin::Remote,
+                    order: 0,
+                });
             let falls_back = said.is_some() && knob.is_some_and(|knob| !knob.kind.can_be_unset());
             Setting {
-                unresolved: said.is_none().then(|| "the schedd has not answered".to_owned()),
+                unresolved: said
+                    .is_none()
+                    .then(|| "the schedd has not answered".to_owned()),
                 assignments: line.collect(),
                 value: value.clone().or(default.clone().filter(|_| falls_back)),
                 running: said.map(|value| Running { value }),
@@ -122,7 +156,10 @@ impl Settings {
                 name,
             }
         };
-        Self { release, knobs: names.into_iter().map(setting).collect() }
+        Self {
+            release,
+            knobs: names.into_iter().map(setting).collect(),
+        }
     }
 
     /// Supposes that unread sources set nothing: good for comparing, not for showing.
@@ -130,29 +167,48 @@ impl Settings {
         Self::expanded(config, Expander::hopeful(config), names)
     }
 
-    fn expanded<'a>(config: &Config, mut expander: Expander, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        let knobs = names.into_iter().map(|name| setting(config, &mut expander, name)).collect::<Result<_>>()?;
-        Ok(Self { release: config.release(), knobs })
+    fn expanded<'a>(
+        config: &Config,
+        mut expander: Expander,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self> {
+        let knobs = names
+            .into_iter()
+            .map(|name| setting(config, &mut expander, name))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            release: config.release(),
+            knobs,
+        })
     }
 
     pub fn get(&self, name: &str) -> Option<&Setting> {
-        self.knobs.iter().find(|setting| setting.name.eq_ignore_ascii_case(name))
+        self.knobs
+            .iter()
+            .find(|setting| setting.name.eq_ignore_ascii_case(name))
     }
 
     /// For looking up many, where [`Settings::get`] would walk the list for each.
     pub fn by_name(&self) -> BTreeMap<&str, &Setting> {
-        self.knobs.iter().map(|setting| (setting.name.as_str(), setting)).collect()
+        self.knobs
+            .iter()
+            .map(|setting| (setting.name.as_str(), setting))
+            .collect()
     }
 
     pub fn note_running(&mut self, values: &BTreeMap<String, Option<String>>) {
         for setting in &mut self.knobs {
-            setting.running = values.get(&setting.name).map(|value| Running { value: value.clone() });
+            setting.running = values.get(&setting.name).map(|value| Running {
+                value: value.clone(),
+            });
         }
     }
 
     /// The value in effect, if this release reads the knob and the value is known.
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.get(name)?.in_effect().filter(|_| knob::find(name).is_none_or(|knob| knob.is_read_by(self.release)))
+        self.get(name)?
+            .in_effect()
+            .filter(|_| knob::find(name).is_none_or(|knob| knob.is_read_by(self.release)))
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
@@ -175,22 +231,44 @@ impl Settings {
 
     /// Before JOB_QUEUE_LOG existed, and when it is empty, the log is in SPOOL.
     pub fn queue_log(&self) -> Option<PathBuf> {
-        let is_known = self.get("JOB_QUEUE_LOG").is_some_and(|log| log.unresolved.is_none());
-        self.path("JOB_QUEUE_LOG").or_else(|| Some(self.path("SPOOL").filter(|_| is_known)?.join("job_queue.log")))
+        let is_known = self
+            .get("JOB_QUEUE_LOG")
+            .is_some_and(|log| log.unresolved.is_none());
+        self.path("JOB_QUEUE_LOG").or_else(|| {
+            Some(
+                self.path("SPOOL")
+                    .filter(|_| is_known)?
+                    .join("job_queue.log"),
+            )
+        })
     }
 }
 
 fn setting(config: &Config, expander: &mut Expander, name: &str) -> Result<Setting> {
     let knob = knob::find(name);
     let assignments: Vec<Assignment> = config.contenders(name).into_iter().cloned().collect();
-    let coded = knob.and_then(|knob| knob.default_in(config.release())).and_then(|default| default.value.as_deref());
-    let raw_default = config.builtins.raw(name, config).ok().flatten().filter(|raw| !raw.is_empty()).or(coded);
+    let coded = knob
+        .and_then(|knob| knob.default_in(config.release()))
+        .and_then(|default| default.value.as_deref());
+    let raw_default = config
+        .builtins
+        .raw(name, config)
+        .ok()
+        .flatten()
+        .filter(|raw| !raw.is_empty())
+        .or(coded);
     let default = raw_default.map(|raw| expander.text(raw));
     let value = match expander.value(name) {
         Ok(None) if assignments.is_empty() => default.clone().transpose(),
         value => value,
     };
-    if let Err(why @ Unresolved { cause: Cause::Runaway, .. }) = &value {
+    if let Err(
+        why @ Unresolved {
+            cause: Cause::Runaway,
+            ..
+        },
+    ) = &value
+    {
         bail!(why.clone());
     }
     Ok(Setting {
@@ -198,7 +276,10 @@ fn setting(config: &Config, expander: &mut Expander, name: &str) -> Result<Setti
         unresolved: value.as_ref().err().map(|why| why.reason.clone()),
         value: value.ok().flatten().filter(|value| !value.is_empty()),
         assignments,
-        default: default.and_then(Result::ok).or(raw_default.map(str::to_owned)).filter(|text| !text.is_empty()),
+        default: default
+            .and_then(Result::ok)
+            .or(raw_default.map(str::to_owned))
+            .filter(|text| !text.is_empty()),
         running: None,
     })
 }

@@ -1,9 +1,7 @@
 //! Finding the root config file.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-};
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use crate::os::host::accounts;
 
@@ -17,8 +15,8 @@ impl fmt::Display for NotFound {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,
-            "found no HTCondor config. Looked for: {}. Name the root config file with --config, or try \
-             `condor-tune --demo`.",
+            "found no HTCondor config. Looked for: {}. Name the root config file with --config, \
+             or try `condor-tune --demo`.",
             self.looked_for.join("; ")
         )
     }
@@ -59,8 +57,15 @@ pub fn locate_by_default() -> Option<PathBuf> {
 }
 
 fn usual_places() -> impl Iterator<Item = PathBuf> {
-    let folders = [Some("/etc/condor".into()), Some("/usr/local/etc".into()), accounts::condor_home()];
-    folders.into_iter().flatten().map(|folder: PathBuf| folder.join("condor_config"))
+    let folders = [
+        Some("/etc/condor".into()),
+        Some("/usr/local/etc".into()),
+        accounts::condor_home(),
+    ];
+    folders
+        .into_iter()
+        .flatten()
+        .map(|folder: PathBuf| folder.join("condor_config"))
 }
 
 pub fn is_only_environment(root: &Path) -> bool {

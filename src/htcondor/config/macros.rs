@@ -4,8 +4,18 @@ use std::ops::Range;
 
 use super::statement::is_name_character;
 
-const FUNCTIONS: [&str; 10] =
-    ["RANDOM_CHOICE", "RANDOM_INTEGER", "CHOICE", "SUBSTR", "INT", "REAL", "STRING", "EVAL", "BASENAME", "DIRNAME"];
+const FUNCTIONS: [&str; 10] = [
+    "RANDOM_CHOICE",
+    "RANDOM_INTEGER",
+    "CHOICE",
+    "SUBSTR",
+    "INT",
+    "REAL",
+    "STRING",
+    "EVAL",
+    "BASENAME",
+    "DIRNAME",
+];
 
 pub struct Macro<'a> {
     pub span: Range<usize>,
@@ -17,7 +27,9 @@ pub struct Macro<'a> {
 impl<'a> Macro<'a> {
     /// The two halves of `NAME:default`.
     pub fn name_and_default(&self) -> (&'a str, Option<&'a str>) {
-        self.body.split_once(':').map_or((self.body, None), |(name, default)| (name, Some(default)))
+        self.body
+            .split_once(':')
+            .map_or((self.body, None), |(name, default)| (name, Some(default)))
     }
 
     pub fn is_dollar(&self) -> bool {
@@ -25,9 +37,11 @@ impl<'a> Macro<'a> {
     }
 
     pub fn takes_path_apart(&self) -> bool {
-        self.function
-            .strip_prefix('F')
-            .is_some_and(|letters| letters.chars().all(|letter| "pnxdqabfwu".contains(letter.to_ascii_lowercase())))
+        self.function.strip_prefix('F').is_some_and(|letters| {
+            letters
+                .chars()
+                .all(|letter| "pnxdqabfwu".contains(letter.to_ascii_lowercase()))
+        })
     }
 }
 
@@ -43,10 +57,17 @@ pub fn all(text: &str) -> impl Iterator<Item = Macro<'_>> {
             // `$$(...)` is for match time.
             let doubled = usize::from(after.starts_with('$'));
             let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-            let (function, rest) = after.split_at(doubled + after.bytes().skip(doubled).take_while(is_word).count());
+            let (function, rest) =
+                after.split_at(doubled + after.bytes().skip(doubled).take_while(is_word).count());
             position = start + 1 + function.len();
-            let Some(inside) = rest.strip_prefix('(') else { continue };
-            let mut found = Macro { span: start..start, function, body: "" };
+            let Some(inside) = rest.strip_prefix('(') else {
+                continue;
+            };
+            let mut found = Macro {
+                span: start..start,
+                function,
+                body: "",
+            };
             let length = match function {
                 "" | "ENV" => name_body_length(inside),
                 _ if FUNCTIONS.contains(&function) || found.takes_path_apart() => inside.find(')'),
@@ -87,6 +108,9 @@ mod tests {
     fn finds_only_what_htcondor_expands() {
         let text = "$$(A) $(B) $(C:$(D), x) $(E:a-b) $int(F) $INT(G,%d) $(H$(I)) $Fnx(J) $(";
         let found: Vec<&str> = all(text).map(|found| &text[found.span]).collect();
-        assert_eq!(found, ["$(B)", "$(C:$(D), x)", "$INT(G,%d)", "$(I)", "$Fnx(J)"]);
+        assert_eq!(
+            found,
+            ["$(B)", "$(C:$(D), x)", "$INT(G,%d)", "$(I)", "$Fnx(J)"]
+        );
     }
 }

@@ -1,6 +1,8 @@
 //! Where things in a config come from.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +29,12 @@ pub enum Origin {
 
 impl Origin {
     pub fn at(file: &Arc<Path>, line: usize) -> Self {
-        Self::File { file: file.clone(), first_line: line, line, template: None }
+        Self::File {
+            file: file.clone(),
+            first_line: line,
+            line,
+            template: None,
+        }
     }
 
     /// Reads the `# at:` note of `condor_config_val -verbose`.
@@ -37,7 +44,11 @@ impl Origin {
             ("<Environment>", _) => Self::Environment,
             (_, None) => Self::Detected,
             (_, Some((file, rest))) => {
-                let line = rest.split(',').next().and_then(|line| line.parse().ok()).unwrap_or(0);
+                let line = rest
+                    .split(',')
+                    .next()
+                    .and_then(|line| line.parse().ok())
+                    .unwrap_or(0);
                 Self::at(&Path::new(file).into(), line)
             }
         }
@@ -59,12 +70,19 @@ impl Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::File { file, first_line, template, .. } => {
+            Self::File {
+                file,
+                first_line,
+                template,
+                ..
+            } => {
                 write!(out, "{}", file.display())?;
                 if *first_line > 0 {
                     write!(out, ":{first_line}")?;
                 }
-                template.iter().try_for_each(|template| write!(out, " (use {template})"))
+                template
+                    .iter()
+                    .try_for_each(|template| write!(out, " (use {template})"))
             }
             Self::Environment => out.write_str("the environment"),
             Self::Detected => out.write_str("detected"),

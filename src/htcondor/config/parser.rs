@@ -1,26 +1,25 @@
 //! Carrying out the statements of one file or template.
 
-use std::{borrow::Cow, io, path::Path, sync::Arc};
+use std::borrow::Cow;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::ProblemKind::{self, Fatal, Misread, Remark};
+use super::branches::{Branches, Keyword, Truth};
+use super::expand::LONGEST_VALUE;
+use super::lines::{Lines, trim};
+use super::statement::{self, Statement};
 use super::{
-    Cause, Config, Expander, Origin, Pretend, Problem,
-    ProblemKind::{self, Fatal, Misread, Remark},
-    Unread, Unresolved,
-    branches::{Branches, Keyword, Truth},
-    condition,
-    expand::LONGEST_VALUE,
-    lines::{Lines, trim},
-    locate,
-    statement::{self, Statement},
+    Cause, Config, Expander, Origin, Pretend, Problem, Unread, Unresolved, condition, locate,
     template,
 };
-use crate::{
-    htcondor::release::Release,
-    os,
-    os::{text, units, units::MIB},
-};
+use crate::htcondor::release::Release;
+use crate::os;
+use crate::os::units::MIB;
+use crate::os::{text, units};
 
 const LARGEST_FILE: u64 = 16 * MIB;
 /// Bytes read from files, plus bytes of values built from them.
@@ -41,7 +40,11 @@ pub struct Place {
 
 impl Place {
     pub fn top(origin: Origin) -> Self {
-        Self { origin, live: Ok(true), depth: 0 }
+        Self {
+            origin,
+            live: Ok(true),
+            depth: 0,
+        }
     }
 }
 
@@ -54,7 +57,12 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(config: Config, pretend: Pretend<'a>) -> Self {
-        Self { config, pretend, sources: 0, bytes: 0 }
+        Self {
+            config,
+            pretend,
+            sources: 0,
+            bytes: 0,
+        }
     }
 
     /// Reads the file that `from` names, or notes that it cannot be read.
@@ -65,7 +73,11 @@ impl<'a> Reader<'a> {
         }
         self.enter(from)?;
         let shown = path.display();
-        let content = match self.pretend.iter().find(|(pretended, _)| *pretended == path) {
+        let content = match self
+            .pretend
+            .iter()
+            .find(|(pretended, _)| *pretended == path)
+        {
             Some((_, Some(content))) => Ok(content.as_bytes().to_vec()),
             Some((_, None)) => return Ok(()),
             None => os::files::read(path, LARGEST_FILE),
@@ -74,7 +86,11 @@ impl<'a> Reader<'a> {
             Ok(bytes) => {
                 let file: Arc<Path> = path.into();
                 self.config.files.push(file.clone());
-                let inside = Place { origin: Origin::at(&file, 0), live: from.live.clone(), depth: from.depth + 1 };
+                let inside = Place {
+                    origin: Origin::at(&file, 0),
+                    live: from.live.clone(),
+                    depth: from.depth + 1,
+                };
                 self.spend(bytes.len(), &inside)?;
                 return self.run(&String::from_utf8_lossy(&bytes), &inside);
             }
@@ -85,7 +101,10 @@ impl<'a> Reader<'a> {
                 bail!("cannot read {shown}: permission denied. Run as root, or make it readable.")
             }
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                self.config.note_unread(Unread::Forbidden, format!("{shown}, which only root may read"));
+                self.config.note_unread(
+                    Unread::Forbidden,
+                    format!("{shown}, which only root may read"),
+                );
             }
             Err(error) if required => {
                 self.report(
@@ -103,21 +122,39 @@ impl<'a> Reader<'a> {
     }
 
     /// `if_missing` is what an unknown template amounts to.
-    pub fn use_template(&mut self, name: &str, arguments: &str, from: &Place, if_missing: ProblemKind) -> Result<()> {
+    pub fn use_template(
+        &mut self,
+        name: &str,
+        arguments: &str,
+        from: &Place,
+        if_missing: ProblemKind,
+    ) -> Result<()> {
         self.enter(from)?;
         let text = match self.config.builtins.template(name) {
             Ok(Some(text)) => template::fill(&text, arguments),
             Ok(None) => {
                 let message = format!("this HTCondor has no template {}", text::excerpt(name));
-                self.report(if_missing, from, "", message, "`condor_config_val use CATEGORY` lists those that it has.");
+                self.report(
+                    if_missing,
+                    from,
+                    "",
+                    message,
+                    "`condor_config_val use CATEGORY` lists those that it has.",
+                );
                 return Ok(());
             }
             Err(why) => {
-                self.config.note_unread(Unread::Template, format!("the `use` at {}: {why}", from.origin));
+                self.config.note_unread(
+                    Unread::Template,
+                    format!("the `use` at {}: {why}", from.origin),
+                );
                 return Ok(());
             }
         };
-        let mut inside = Place { depth: from.depth + 1, ..from.clone() };
+        let mut inside = Place {
+            depth: from.depth + 1,
+            ..from.clone()
+        };
         if let Origin::File { template, .. } = &mut inside.origin {
             template.get_or_insert_with(|| name.into());
         }
@@ -125,21 +162,45 @@ impl<'a> Reader<'a> {
     }
 
     /// A problem in lines that may not count is none that we can vouch for.
-    pub fn report(&mut self, kind: ProblemKind, place: &Place, text: &str, message: String, remedy: &'static str) {
-        let of_this_kind = self.config.problems.iter().filter(|problem| problem.kind == kind).count();
+    pub fn report(
+        &mut self,
+        kind: ProblemKind,
+        place: &Place,
+        text: &str,
+        message: String,
+        remedy: &'static str,
+    ) {
+        let of_this_kind = self
+            .config
+            .problems
+            .iter()
+            .filter(|problem| problem.kind == kind)
+            .count();
         if place.live.is_ok() && of_this_kind < MOST_PROBLEMS {
             let text = text::excerpt(text);
-            self.config.problems.push(Problem { kind, origin: place.origin.clone(), text, message, remedy });
+            self.config.problems.push(Problem {
+                kind,
+                origin: place.origin.clone(),
+                text,
+                message,
+                remedy,
+            });
         }
     }
 
     fn enter(&mut self, from: &Place) -> Result<()> {
         self.sources += 1;
         if from.depth >= DEEPEST_INCLUDE {
-            bail!("{}: includes nest {DEEPEST_INCLUDE} deep here. Look for a loop of includes.", from.origin);
+            bail!(
+                "{}: includes nest {DEEPEST_INCLUDE} deep here. Look for a loop of includes.",
+                from.origin
+            );
         }
         if self.sources > MOST_SOURCES {
-            bail!("{}: the config has more than {MOST_SOURCES} sources. Look for a loop of includes.", from.origin);
+            bail!(
+                "{}: the config has more than {MOST_SOURCES} sources. Look for a loop of includes.",
+                from.origin
+            );
         }
         Ok(())
     }
@@ -149,7 +210,8 @@ impl<'a> Reader<'a> {
         if self.bytes > MOST_BYTES {
             let limit = units::bytes(MOST_BYTES as u64);
             bail!(
-                "{}: the config's files and values come to more than {limit}. Look for one that repeats.",
+                "{}: the config's files and values come to more than {limit}. Look for one that \
+                 repeats.",
                 place.origin
             );
         }
@@ -157,7 +219,11 @@ impl<'a> Reader<'a> {
     }
 
     fn note_command(&mut self, command: &str, from: &Place) {
-        let reason = format!("the command `{}` at {}, which is not run", text::excerpt(command), from.origin);
+        let reason = format!(
+            "the command `{}` at {}, which is not run",
+            text::excerpt(command),
+            from.origin
+        );
         self.config.note_unread(Unread::Source, reason);
     }
 
@@ -165,50 +231,107 @@ impl<'a> Reader<'a> {
         // All lines of a template count as the `use` line.
         let place_at = |first_line, line, live: &Truth| {
             let origin = match &inside.origin {
-                Origin::File { file, line: 0, template: None, .. } => {
-                    Origin::File { file: file.clone(), first_line, line, template: None }
-                }
+                Origin::File {
+                    file,
+                    line: 0,
+                    template: None,
+                    ..
+                } => Origin::File {
+                    file: file.clone(),
+                    first_line,
+                    line,
+                    template: None,
+                },
                 other => other.clone(),
             };
-            Place { origin, live: live.clone(), depth: inside.depth }
+            Place {
+                origin,
+                live: live.clone(),
+                depth: inside.depth,
+            }
         };
         let mut lines = Lines::new(source);
         let mut branches = Branches::new(inside.live.clone());
         let mut colon_is = Misread;
         while let Some(line) = lines.next() {
             if trim(&line.text).contains('\r') {
-                let message = "a carriage return alone does not end a line, so all this is one".to_owned();
+                let message =
+                    "a carriage return alone does not end a line, so all this is one".to_owned();
                 let place = place_at(line.first, line.last, branches.live());
-                self.report(Misread, &place, &line.text, message, "Save the file with Unix line ends.");
+                self.report(
+                    Misread,
+                    &place,
+                    &line.text,
+                    message,
+                    "Save the file with Unix line ends.",
+                );
             }
             if is_blank_or_comment(&line.text) {
-                match line.text.get(..5).filter(|start| start.eq_ignore_ascii_case("#opt:")).map(|_| &line.text[5..]) {
-                    Some(option) if option.eq_ignore_ascii_case("oldcomment") => lines.old_comments = true,
-                    Some(option) if option.eq_ignore_ascii_case("newcomment") => lines.old_comments = false,
+                match line
+                    .text
+                    .get(..5)
+                    .filter(|start| start.eq_ignore_ascii_case("#opt:"))
+                    .map(|_| &line.text[5..])
+                {
+                    Some(option) if option.eq_ignore_ascii_case("oldcomment") => {
+                        lines.old_comments = true
+                    }
+                    Some(option) if option.eq_ignore_ascii_case("newcomment") => {
+                        lines.old_comments = false
+                    }
                     Some(option) if option.eq_ignore_ascii_case("strict") => colon_is = Fatal,
                     _ => {}
                 }
                 continue;
             }
             let place = place_at(line.first, line.last, branches.live());
-            let hidden_from_old_releases = branches.unclosed().is_some() || line.text.starts_with(":if ");
-            let text = line.text.strip_prefix(':').filter(|_| hidden_from_old_releases).unwrap_or(&line.text);
+            let hidden_from_old_releases =
+                branches.unclosed().is_some() || line.text.starts_with(":if ");
+            let text = line
+                .text
+                .strip_prefix(':')
+                .filter(|_| hidden_from_old_releases)
+                .unwrap_or(&line.text);
             if let Some(keyword) = Keyword::parse(text) {
-                self.branch(&mut branches, &keyword, text, line.first, &Place { live: inside.live.clone(), ..place })?;
+                self.branch(
+                    &mut branches,
+                    &keyword,
+                    text,
+                    line.first,
+                    &Place {
+                        live: inside.live.clone(),
+                        ..place
+                    },
+                )?;
                 continue;
             }
             if place.live == Ok(false) {
                 continue;
             }
             if line.took_from_comment {
-                let message = "a comment ends this continued line, so its last character joins the value".to_owned();
-                self.report(Misread, &place, text, message, "Move the comment, or end it with a backslash.");
+                let message =
+                    "a comment ends this continued line, so its last character joins the value"
+                        .to_owned();
+                self.report(
+                    Misread,
+                    &place,
+                    text,
+                    message,
+                    "Move the comment, or end it with a backslash.",
+                );
             }
-            match statement::parse(text, self.config.release() >= FIRST_WITH_APPEND).filter(|_| !text.contains('\0')) {
+            match statement::parse(text, self.config.release() >= FIRST_WITH_APPEND)
+                .filter(|_| !text.contains('\0'))
+            {
                 Some(Statement::Block { name, tag }) => match read_block(&mut lines, tag) {
                     Some((value, last)) => {
                         let text = format!("{text}\n{value}\n@{tag}");
-                        self.assign(name, &value, &text, &place_at(line.first, last, &place.live))?;
+                        self.assign(
+                            name,
+                            &value,
+                            &text,
+                            &place_at(line.first, last, &place.live),
+                        )?;
                     }
                     None => self.report(
                         Fatal,
@@ -224,7 +347,13 @@ impl<'a> Reader<'a> {
         }
         if let Some(line) = branches.unclosed() {
             let place = place_at(line, line, &inside.live);
-            self.report(Fatal, &place, "", "this `if` is never closed".to_owned(), "Add an `endif` in the same file.");
+            self.report(
+                Fatal,
+                &place,
+                "",
+                "this `if` is never closed".to_owned(),
+                "Add an `endif` in the same file.",
+            );
         }
         Ok(())
     }
@@ -239,63 +368,144 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         self.config.directives.push(text.to_owned());
         let mut failure = None;
-        let followed = branches.follow(keyword, line, |condition| match condition::test(&self.config, condition) {
-            Err(why) if why.cause == Cause::Unknown => Err(Unresolved::unknown(format!(
-                "it depends on the condition at {}: {}",
-                place.origin,
-                text::excerpt(&why.reason)
-            ))),
-            tested => tested.or_else(|why| {
-                failure = Some(why);
-                Ok(false)
-            }),
+        let followed = branches.follow(keyword, line, |condition| {
+            match condition::test(&self.config, condition) {
+                Err(why) if why.cause == Cause::Unknown => Err(Unresolved::unknown(format!(
+                    "it depends on the condition at {}: {}",
+                    place.origin,
+                    text::excerpt(&why.reason)
+                ))),
+                tested => tested.or_else(|why| {
+                    failure = Some(why);
+                    Ok(false)
+                }),
+            }
         });
         match failure {
             Some(why) if why.cause == Cause::Runaway => bail!("{}: {why}", place.origin),
-            Some(why) => self.report(Fatal, place, text, why.reason, "Put the test in a macro: `if $INT(TEST)`."),
+            Some(why) => self.report(
+                Fatal,
+                place,
+                text,
+                why.reason,
+                "Put the test in a macro: `if $INT(TEST)`.",
+            ),
             None => {}
         }
         if let Err(message) = followed {
-            self.report(Fatal, place, text, message, "Match each `if` with one `endif`.");
+            self.report(
+                Fatal,
+                place,
+                text,
+                message,
+                "Match each `if` with one `endif`.",
+            );
         }
         Ok(())
     }
 
-    fn carry_out(&mut self, statement: Statement, text: &str, place: &Place, colon_is: ProblemKind) -> Result<()> {
+    fn carry_out(
+        &mut self,
+        statement: Statement,
+        text: &str,
+        place: &Place,
+        colon_is: ProblemKind,
+    ) -> Result<()> {
         match statement {
-            Statement::Assign { name, ignored, value } => {
+            Statement::Assign {
+                name,
+                ignored,
+                value,
+            } => {
                 if ignored.starts_with('+') {
-                    let message = format!("before {FIRST_WITH_APPEND} `+=` replaces the value, and adds nothing to it");
-                    self.report(Misread, place, text, message, "Write `NAME = $(NAME) more`.");
+                    let message = format!(
+                        "before {FIRST_WITH_APPEND} `+=` replaces the value, and adds nothing to \
+                         it"
+                    );
+                    self.report(
+                        Misread,
+                        place,
+                        text,
+                        message,
+                        "Write `NAME = $(NAME) more`.",
+                    );
                 } else if !ignored.is_empty() {
-                    let message = format!("this sets {}: the words up to the `=` are ignored", text::excerpt(name));
-                    self.report(Misread, place, text, message, "Leave one name before the `=`.");
+                    let message = format!(
+                        "this sets {}: the words up to the `=` are ignored",
+                        text::excerpt(name)
+                    );
+                    self.report(
+                        Misread,
+                        place,
+                        text,
+                        message,
+                        "Leave one name before the `=`.",
+                    );
                 }
                 self.assign(name, value, text, place)?;
             }
             Statement::ColonAssign { name, value } => {
-                self.report(colon_is, place, text, "assigning with `:` is obsolete".to_owned(), "Use `=`.");
+                self.report(
+                    colon_is,
+                    place,
+                    text,
+                    "assigning with `:` is obsolete".to_owned(),
+                    "Use `=`.",
+                );
                 self.assign(name, value, text, place)?;
             }
-            Statement::Append { name, separator, value } => {
-                let Some(name) = self.expand_now(name, text, place)? else { return Ok(()) };
-                let earlier = self.config.builtins.known_release().and_then(|_| Expander::new(&self.config).raw(&name));
-                match earlier.map(|raw| raw.filter(|raw| !raw.is_empty()).map(|raw| format!("{raw}{separator}{value}")))
-                {
-                    Ok(joined) => self.assign(&name, joined.as_deref().unwrap_or(value), text, place)?,
-                    Err(why) => self.assign(&name, value, text, &Place { live: Err(why), ..place.clone() })?,
+            Statement::Append {
+                name,
+                separator,
+                value,
+            } => {
+                let Some(name) = self.expand_now(name, text, place)? else {
+                    return Ok(());
+                };
+                let earlier = self
+                    .config
+                    .builtins
+                    .known_release()
+                    .and_then(|_| Expander::new(&self.config).raw(&name));
+                match earlier.map(|raw| {
+                    raw.filter(|raw| !raw.is_empty())
+                        .map(|raw| format!("{raw}{separator}{value}"))
+                }) {
+                    Ok(joined) => {
+                        self.assign(&name, joined.as_deref().unwrap_or(value), text, place)?
+                    }
+                    Err(why) => self.assign(
+                        &name,
+                        value,
+                        text,
+                        &Place {
+                            live: Err(why),
+                            ..place.clone()
+                        },
+                    )?,
                 }
             }
             Statement::Include { options, target } => self.include(options, target, text, place)?,
-            Statement::Use { category, templates } => {
-                let Some(category) = self.expand_now(category, text, place)? else { return Ok(()) };
+            Statement::Use {
+                category,
+                templates,
+            } => {
+                let Some(category) = self.expand_now(category, text, place)? else {
+                    return Ok(());
+                };
                 for (name, arguments) in template::split(templates) {
                     self.use_template(&format!("{category}:{name}"), arguments, place, Fatal)?;
                 }
             }
             Statement::Error(message) | Statement::Warning(message) => {
-                let kind = if matches!(statement, Statement::Error(_)) { Fatal } else { Remark };
-                let message = Expander::new(&self.config).text(message).unwrap_or_else(|_| message.to_owned());
+                let kind = if matches!(statement, Statement::Error(_)) {
+                    Fatal
+                } else {
+                    Remark
+                };
+                let message = Expander::new(&self.config)
+                    .text(message)
+                    .unwrap_or_else(|_| message.to_owned());
                 self.report(
                     kind,
                     place,
@@ -330,16 +540,31 @@ impl<'a> Reader<'a> {
                 None
             }
             _ => {
-                let remedy = "Only `ifexist`, `command` and `command into FILE` can stand before the colon.";
-                self.report(Fatal, place, text, "this include has an unknown option".to_owned(), remedy);
+                let remedy =
+                    "Only `ifexist`, `command` and `command into FILE` can stand before the colon.";
+                self.report(
+                    Fatal,
+                    place,
+                    text,
+                    "this include has an unknown option".to_owned(),
+                    remedy,
+                );
                 None
             }
         };
-        file.map_or(Ok(()), |file| self.read_source(Path::new(&*file), required, place))
+        file.map_or(Ok(()), |file| {
+            self.read_source(Path::new(&*file), required, place)
+        })
     }
 
-    /// Names and include targets are expanded as they are read. If that fails, anything may have been set.
-    fn expand_now<'t>(&mut self, part: &'t str, text: &str, place: &Place) -> Result<Option<Cow<'t, str>>> {
+    /// Names and include targets are expanded as they are read. If that fails, anything may have
+    /// been set.
+    fn expand_now<'t>(
+        &mut self,
+        part: &'t str,
+        text: &str,
+        place: &Place,
+    ) -> Result<Option<Cow<'t, str>>> {
         if !part.contains('$') {
             return Ok(Some(part.into()));
         }
@@ -347,10 +572,16 @@ impl<'a> Reader<'a> {
             Ok(expanded) => return Ok(Some(expanded.into())),
             Err(why) => match why.cause {
                 Cause::Runaway => bail!("{}: {why}", place.origin),
-                Cause::Invalid => self.report(Fatal, place, text, why.reason, "Correct that macro."),
+                Cause::Invalid => {
+                    self.report(Fatal, place, text, why.reason, "Correct that macro.")
+                }
                 Cause::Unknown => self.config.note_unread(
                     Unread::Source,
-                    format!("the statement at {}: {}", place.origin, text::excerpt(&why.reason)),
+                    format!(
+                        "the statement at {}: {}",
+                        place.origin,
+                        text::excerpt(&why.reason)
+                    ),
                 ),
             },
         }
@@ -358,15 +589,28 @@ impl<'a> Reader<'a> {
     }
 
     fn assign(&mut self, name: &str, value: &str, text: &str, place: &Place) -> Result<()> {
-        let Some(name) = self.expand_now(name, text, place)? else { return Ok(()) };
+        let Some(name) = self.expand_now(name, text, place)? else {
+            return Ok(());
+        };
         if !statement::is_name(&name) {
-            self.reject(text, place, format!("\"{}\" is not a valid name", text::excerpt(&name)));
+            self.reject(
+                text,
+                place,
+                format!("\"{}\" is not a valid name", text::excerpt(&name)),
+            );
             return Ok(());
         }
         if value.len() > LONGEST_VALUE {
-            bail!("{}: {name} is longer than {}. Shorten it.", place.origin, units::bytes(LONGEST_VALUE as u64));
+            bail!(
+                "{}: {name} is longer than {}. Shorten it.",
+                place.origin,
+                units::bytes(LONGEST_VALUE as u64)
+            );
         }
-        let raw = place.live.clone().and_then(|_| Expander::new(&self.config).own_references(&name, value));
+        let raw = place
+            .live
+            .clone()
+            .and_then(|_| Expander::new(&self.config).own_references(&name, value));
         match &raw {
             Err(why) if why.cause == Cause::Runaway => bail!("{}: {name}: {why}", place.origin),
             built => self.spend(built.as_ref().map_or(0, String::len), place)?,
@@ -379,14 +623,20 @@ impl<'a> Reader<'a> {
     /// Names the invisible cause of a bad line where there is one.
     fn reject(&mut self, text: &str, place: &Place, message: String) {
         let (message, remedy) = if text.starts_with('\u{feff}') {
-            ("HTCondor takes the file's byte-order mark for text".to_owned(), "Save it as UTF-8 without the mark.")
+            (
+                "HTCondor takes the file's byte-order mark for text".to_owned(),
+                "Save it as UTF-8 without the mark.",
+            )
         } else if text.contains('\0') {
             (
                 "this line holds NUL bytes, as UTF-16 and binary files do".to_owned(),
                 "Save it as UTF-8, or move it away.",
             )
         } else if text.starts_with([' ', '\t']) {
-            ("an indented last line needs a newline after it".to_owned(), "End the file with a newline.")
+            (
+                "an indented last line needs a newline after it".to_owned(),
+                "End the file with a newline.",
+            )
         } else {
             (message, "Write `NAME = value`, or start the line with `#`.")
         };

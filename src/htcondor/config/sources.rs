@@ -1,22 +1,22 @@
 //! Which sources make up a config, and in what order.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    fs, io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
 
 use anyhow::{Result, bail};
 use regex_lite::Regex;
 
+use super::lines::is_space;
+use super::parser::{Place, Reader};
 use super::{
-    Builtins, Cause, Config, Expander, Origin, ProblemKind, Scope, Unread, Unresolved, builtins, condition,
-    lines::is_space,
-    locate,
-    parser::{Place, Reader},
+    Builtins, Cause, Config, Expander, Origin, ProblemKind, Scope, Unread, Unresolved, builtins,
+    condition, locate,
 };
-use crate::{htcondor::release::Release, os, os::host::accounts};
+use crate::htcondor::release::Release;
+use crate::os;
+use crate::os::host::accounts;
 
 /// Detected anew after the files are read, whatever those say.
 const REIMPOSED: [&str; 13] = [
@@ -68,7 +68,9 @@ impl Request<'_> {
             reader.read_files(self.root)?;
         }
         reader.read_environment();
-        REIMPOSED.iter().for_each(|name| drop(reader.config.entries.remove(*name)));
+        REIMPOSED
+            .iter()
+            .for_each(|name| drop(reader.config.entries.remove(*name)));
         reader.impose_identity();
         reader.read_persistent_settings()?;
         for domain in ["UID_DOMAIN", "FILESYSTEM_DOMAIN"] {
@@ -83,13 +85,21 @@ impl Request<'_> {
 
 impl Reader<'_> {
     fn impose_identity(&mut self) {
-        let Scope { subsystem, local_name } = self.config.scope.clone();
+        let Scope {
+            subsystem,
+            local_name,
+        } = self.config.scope.clone();
         self.detect("SUBSYSTEM", subsystem);
         self.detect("LOCALNAME", local_name.as_deref().unwrap_or(subsystem));
     }
 
     fn detect(&mut self, name: &str, value: &str) {
-        self.config.assign(name, &format!("{name} = {value}"), Ok(value.to_owned()), Origin::Detected);
+        self.config.assign(
+            name,
+            &format!("{name} = {value}"),
+            Ok(value.to_owned()),
+            Origin::Detected,
+        );
     }
 
     fn read_files(&mut self, root: &Path) -> Result<()> {
@@ -104,10 +114,13 @@ impl Reader<'_> {
             self.read_folders(later_folders.as_deref())?;
         }
         // Only a personal pool's daemons read the user's file.
-        if let Some(home) = accounts::home_if_owner_of(root).filter(|_| !self.config.builtins.is_offline()) {
+        if let Some(home) =
+            accounts::home_if_owner_of(root).filter(|_| !self.config.builtins.is_offline())
+        {
             let name = self.steering("USER_CONFIG_FILE")?;
-            name.iter()
-                .try_for_each(|name| self.read_listed(&home.join(".condor").join(name), "USER_CONFIG_FILE", false))?;
+            name.iter().try_for_each(|name| {
+                self.read_listed(&home.join(".condor").join(name), "USER_CONFIG_FILE", false)
+            })?;
         }
         Ok(())
     }
@@ -119,7 +132,10 @@ impl Reader<'_> {
             Err(why) if why.cause == Cause::Runaway => bail!(why),
             Err(why) => {
                 if let Some(winner) = self.config.winner(name) {
-                    let reason = format!("the sources that {name} decides at {}: {why}", winner.origin);
+                    let reason = format!(
+                        "the sources that {name} decides at {}: {why}",
+                        winner.origin
+                    );
                     self.config.note_unread(Unread::Source, reason);
                 }
                 Ok(None)
@@ -128,11 +144,18 @@ impl Reader<'_> {
     }
 
     fn flag(&mut self, name: &str, default: bool) -> Result<bool> {
-        Ok(self.steering(name)?.map_or(default, |text| !text.trim().starts_with(['f', 'F', '0'])))
+        Ok(self
+            .steering(name)?
+            .map_or(default, |text| !text.trim().starts_with(['f', 'F', '0'])))
     }
 
     fn place_of(&self, knob: &str) -> Place {
-        Place::top(self.config.winner(knob).map(|winner| winner.origin.clone()).unwrap_or_default())
+        Place::top(
+            self.config
+                .winner(knob)
+                .map(|winner| winner.origin.clone())
+                .unwrap_or_default(),
+        )
     }
 
     fn read_listed(&mut self, source: &Path, knob: &str, required: bool) -> Result<()> {
@@ -147,14 +170,18 @@ impl Reader<'_> {
             let mut place = self.place_of("LOCAL_CONFIG_DIR");
             let excluded = self.exclusions()?.inspect_err(|why| {
                 place.live = Err(why.clone());
-                self.config.note_unread(Unread::Source, format!("files in {}: {why}", folder.display()));
+                self.config.note_unread(
+                    Unread::Source,
+                    format!("files in {}: {why}", folder.display()),
+                );
             });
             for file in self.list(folder) {
                 let name = file.file_name().unwrap_or_default().to_string_lossy();
-                if !excluded
-                    .as_ref()
-                    .is_ok_and(|pattern| pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name)))
-                {
+                if !excluded.as_ref().is_ok_and(|pattern| {
+                    pattern
+                        .as_ref()
+                        .is_some_and(|pattern| pattern.is_match(&name))
+                }) {
                     self.read_source(&file, required, &place)?;
                 }
             }
@@ -166,10 +193,17 @@ impl Reader<'_> {
     fn list(&mut self, folder: &Path) -> BTreeSet<PathBuf> {
         let entries = fs::read_dir(folder).inspect_err(|error| {
             if error.kind() == io::ErrorKind::PermissionDenied {
-                self.config.note_unread(Unread::Forbidden, format!("{}, which only root may list", folder.display()));
+                self.config.note_unread(
+                    Unread::Forbidden,
+                    format!("{}, which only root may list", folder.display()),
+                );
             }
         });
-        let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let mut files: BTreeSet<PathBuf> = paths.filter(|path| !path.is_dir()).collect();
         for (path, content) in self.pretend {
             if content.is_some() && path.parent() == Some(folder) {
@@ -186,7 +220,8 @@ impl Reader<'_> {
             None => Some(default_exclusions(self.config.release())),
         };
         let compiled = pattern.map(|pattern| Regex::new(&pattern)).transpose();
-        Ok(compiled.map_err(|_| Unresolved::unknown(format!("only HTCondor can match this {KNOB}"))))
+        Ok(compiled
+            .map_err(|_| Unresolved::unknown(format!("only HTCondor can match this {KNOB}"))))
     }
 
     /// A file may change the list, which is then followed, less what has been read.
@@ -194,7 +229,11 @@ impl Reader<'_> {
         const KNOB: &str = "LOCAL_CONFIG_FILE";
         let required = self.flag("REQUIRE_LOCAL_CONFIG_FILE", true)?;
         let sources_of = |list: &str| -> Vec<String> {
-            if locate::is_command(list) { vec![list.to_owned()] } else { items(list).map(str::to_owned).collect() }
+            if locate::is_command(list) {
+                vec![list.to_owned()]
+            } else {
+                items(list).map(str::to_owned).collect()
+            }
         };
         let mut list = self.steering(KNOB)?.unwrap_or_default();
         let mut waiting = sources_of(&list).into_iter();
@@ -222,7 +261,12 @@ impl Reader<'_> {
                 true => Expander::new(&self.config).own_references(name, value),
                 false => Ok(value.to_owned()),
             };
-            self.config.assign(name, &format!("_CONDOR_{name}={value}"), raw, Origin::Environment);
+            self.config.assign(
+                name,
+                &format!("_CONDOR_{name}={value}"),
+                raw,
+                Origin::Environment,
+            );
         }
     }
 
@@ -232,38 +276,73 @@ impl Reader<'_> {
             return Ok(());
         }
         let subsystem = self.config.scope.subsystem;
-        let in_folder = self.steering("PERSISTENT_CONFIG_DIR")?.map(|folder| format!("{folder}/.config.{subsystem}"));
+        let in_folder = self
+            .steering("PERSISTENT_CONFIG_DIR")?
+            .map(|folder| format!("{folder}/.config.{subsystem}"));
         let Some(index) = self.steering(&format!("{subsystem}_CONFIG"))?.or(in_folder) else {
-            let (place, message) =
-                (self.place_of("ENABLE_PERSISTENT_CONFIG"), "persistent config is on, and has no folder");
-            self.report(ProblemKind::Fatal, &place, "", message.to_owned(), "Set PERSISTENT_CONFIG_DIR.");
+            let (place, message) = (
+                self.place_of("ENABLE_PERSISTENT_CONFIG"),
+                "persistent config is on, and has no folder",
+            );
+            self.report(
+                ProblemKind::Fatal,
+                &place,
+                "",
+                message.to_owned(),
+                "Set PERSISTENT_CONFIG_DIR.",
+            );
             return Ok(());
         };
         self.read_listed(Path::new(&index), "ENABLE_PERSISTENT_CONFIG", false)?;
         for name in items(&self.steering("RUNTIME_CONFIG_ADMIN")?.unwrap_or_default()) {
-            self.read_listed(Path::new(&format!("{index}.{name}")), "RUNTIME_CONFIG_ADMIN", true)?;
+            self.read_listed(
+                Path::new(&format!("{index}.{name}")),
+                "RUNTIME_CONFIG_ADMIN",
+                true,
+            )?;
         }
         Ok(())
     }
 
     fn use_automatic_templates(&mut self) -> Result<()> {
-        let names = self.config.entries.keys().chain(self.config.builtins.names());
-        let triggers: BTreeSet<String> = names.filter(|name| name.starts_with("AUTO_USE_")).cloned().collect();
+        let names = self
+            .config
+            .entries
+            .keys()
+            .chain(self.config.builtins.names());
+        let triggers: BTreeSet<String> = names
+            .filter(|name| name.starts_with("AUTO_USE_"))
+            .cloned()
+            .collect();
         for trigger in triggers {
-            let Some((category, template)) = trigger["AUTO_USE_".len()..].split_once('_') else { continue };
-            let live = self
-                .config
-                .value(&trigger)
-                .and_then(|text| text.map_or(Ok(false), |text| condition::test(&self.config, &text)));
-            if live.as_ref().map_or_else(|why| why.cause == Cause::Unknown, |live| *live) {
-                let place = Place { live, ..self.place_of(&trigger) };
-                self.use_template(&format!("{category}:{template}"), "", &place, ProblemKind::Misread)?;
+            let Some((category, template)) = trigger["AUTO_USE_".len()..].split_once('_') else {
+                continue;
+            };
+            let live = self.config.value(&trigger).and_then(|text| {
+                text.map_or(Ok(false), |text| condition::test(&self.config, &text))
+            });
+            if live
+                .as_ref()
+                .map_or_else(|why| why.cause == Cause::Unknown, |live| *live)
+            {
+                let place = Place {
+                    live,
+                    ..self.place_of(&trigger)
+                };
+                self.use_template(
+                    &format!("{category}:{template}"),
+                    "",
+                    &place,
+                    ProblemKind::Misread,
+                )?;
             }
         }
         if self.config.builtins.is_offline() {
             for name in builtins::automatically_set() {
                 if let Some(entry) = self.config.entries.get_mut(name) {
-                    entry.raw = Err(Unresolved::unknown("some releases add to it through a built-in template"));
+                    entry.raw = Err(Unresolved::unknown(
+                        "some releases add to it through a built-in template",
+                    ));
                 }
             }
         }
@@ -272,7 +351,8 @@ impl Reader<'_> {
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|next| next == ',' || is_space(next)).filter(|item| !item.is_empty())
+    list.split(|next| next == ',' || is_space(next))
+        .filter(|item| !item.is_empty())
 }
 
 fn default_exclusions(release: Release) -> String {
@@ -281,6 +361,10 @@ fn default_exclusions(release: Release) -> String {
         (Release(8, 2, 7), "dpkg-old|dpkg-dist|cfsaved"),
         (Release(8, 5, 7), "pl|py|sh"),
     ];
-    let known: Vec<&str> = endings.iter().filter(|(since, _)| release >= *since).map(|(_, endings)| *endings).collect();
+    let known: Vec<&str> = endings
+        .iter()
+        .filter(|(since, _)| release >= *since)
+        .map(|(_, endings)| *endings)
+        .collect();
     format!(r"^[.#]|~$|\.({})$", known.join("|"))
 }

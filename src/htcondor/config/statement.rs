@@ -44,22 +44,46 @@ pub fn parse(line: &str, can_append: bool) -> Option<Statement<'_>> {
         return line.starts_with('[').then_some(Statement::Section);
     };
     let (name, rest) = line.split_at(name_end);
-    let (words, rest) =
-        rest.split_at(rest.find(|next| matches!(next, '=' | ':' | '@') || (can_append && next == '+'))?);
+    let (words, rest) = rest.split_at(
+        rest.find(|next| matches!(next, '=' | ':' | '@') || (can_append && next == '+'))?,
+    );
     let words = trim(words);
-    let (operator, value) = rest.split_at(if rest.starts_with(':') { 1 } else { rest.find('=')? + 1 });
+    let (operator, value) = rest.split_at(if rest.starts_with(':') {
+        1
+    } else {
+        rest.find('=')? + 1
+    });
     let value = value.trim_start_matches(is_space);
     Some(match operator {
-        "=" => Statement::Assign { name, ignored: words, value },
+        "=" => Statement::Assign {
+            name,
+            ignored: words,
+            value,
+        },
         "@=" => Statement::Block { name, tag: value },
-        ":" => match name.strip_prefix('@').unwrap_or(name).to_ascii_lowercase().as_str() {
-            "include" => Statement::Include { options: words, target: value },
-            "use" => Statement::Use { category: words, templates: value },
+        ":" => match name
+            .strip_prefix('@')
+            .unwrap_or(name)
+            .to_ascii_lowercase()
+            .as_str()
+        {
+            "include" => Statement::Include {
+                options: words,
+                target: value,
+            },
+            "use" => Statement::Use {
+                category: words,
+                templates: value,
+            },
             "error" => Statement::Error(value),
             "warning" => Statement::Warning(value),
             _ => Statement::ColonAssign { name, value },
         },
-        _ => Statement::Append { name, separator: separator(operator)?, value },
+        _ => Statement::Append {
+            name,
+            separator: separator(operator)?,
+            value,
+        },
     })
 }
 

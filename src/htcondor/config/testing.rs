@@ -1,6 +1,8 @@
 //! Configs for unit tests.
 
-use std::{collections::BTreeMap, fs, sync::Arc};
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
@@ -16,12 +18,19 @@ pub fn read(release: Option<Release>, files: &[(&str, &[u8])]) -> anyhow::Result
 }
 
 /// With the folder, for whatever reads the files again.
-pub fn read_and_keep(release: Option<Release>, files: &[(&str, &[u8])]) -> (TempDir, anyhow::Result<Config>) {
+pub fn read_and_keep(
+    release: Option<Release>,
+    files: &[(&str, &[u8])],
+) -> (TempDir, anyhow::Result<Config>) {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().join("condor_config");
     fs::write(
         &root,
-        "LOCAL_DIR = /srv\nLOCK = /lock\nLOG = /log\nSCHEDD_LOG = /log/SchedLog\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/d\n",
+        "LOCAL_DIR = /srv\n\
+         LOCK = /lock\n\
+         LOG = /log\n\
+         SCHEDD_LOG = /log/SchedLog\n\
+         LOCAL_CONFIG_DIR = $(CONFIG_ROOT)/d\n",
     )
     .unwrap();
     fs::create_dir(folder.path().join("d")).unwrap();
@@ -29,7 +38,13 @@ pub fn read_and_keep(release: Option<Release>, files: &[(&str, &[u8])]) -> (Temp
         fs::write(folder.path().join("d").join(name), content).unwrap();
     }
     let builtins = Arc::new(Builtins::offline(release, BTreeMap::new()));
-    let config = Request { root: &root, scope: Scope::schedd(None), builtins, pretend: &[] }.read();
+    let config = Request {
+        root: &root,
+        scope: Scope::schedd(None),
+        builtins,
+        pretend: &[],
+    }
+    .read();
     (folder, config)
 }
 

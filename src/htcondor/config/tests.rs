@@ -1,9 +1,9 @@
-use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 
-use super::{
-    testing::{NEW, OLD, read},
-    *,
-};
+use super::testing::{NEW, OLD, read};
+use super::*;
 
 fn config(release: Option<Release>, text: &str) -> Config {
     read(release, &[("f", text.as_bytes())]).unwrap()
@@ -12,22 +12,43 @@ fn config(release: Option<Release>, text: &str) -> Config {
 #[track_caller]
 fn assert_unknown(config: &Config, name: &str, reason: &str) {
     let why = config.value(name).unwrap_err();
-    assert!(why.cause == Cause::Unknown && why.reason.contains(reason), "{name}: {why}");
+    assert!(
+        why.cause == Cause::Unknown && why.reason.contains(reason),
+        "{name}: {why}"
+    );
 }
 
 #[test]
 fn appending_follows_the_release() {
     let text = "A = a\nA += b\nA +,= c\nA +&&= d\n";
-    assert_eq!(config(Some(NEW), text).value("A").unwrap().unwrap(), "a b,c && d");
+    assert_eq!(
+        config(Some(NEW), text).value("A").unwrap().unwrap(),
+        "a b,c && d"
+    );
     assert_eq!(config(Some(OLD), text).value("A").unwrap().unwrap(), "d");
     assert_unknown(&config(None, text), "A", "--condor-version");
 }
 
 #[test]
 fn what_cannot_be_worked_out_is_never_guessed() {
-    let text = "A = $RANDOM_INTEGER(1,5)\nB = $(A)\nC = $(DAEMON_LIST)\nD = $(NO_SUCH_THING:d)\n\
-                E = before\nif $(A)\nE = maybe\nelse\nF = maybe\nif false\nD = never\nendif\nendif\n\
-                CONDOR_HOST = x\nuse ROLE : Personal\nif version > 9.0\nG = 1\nendif\n";
+    let text = "A = $RANDOM_INTEGER(1,5)\n\
+                B = $(A)\n\
+                C = $(DAEMON_LIST)\n\
+                D = $(NO_SUCH_THING:d)\n\
+                E = before\n\
+                if $(A)\n\
+                E = maybe\n\
+                else\n\
+                F = maybe\n\
+                if false\n\
+                D = never\n\
+                endif\n\
+                endif\n\
+                CONDOR_HOST = x\n\
+                use ROLE : Personal\n\
+                if version > 9.0\n\
+                G = 1\n\
+                endif\n";
     let config = config(None, text);
     for (name, reason) in [
         ("A", "RANDOM"),
@@ -56,7 +77,10 @@ fn a_command_is_not_run_and_hides_only_what_came_before() {
     ] {
         let config = config(
             Some(NEW),
-            &format!("A = 1\n{}\nB = 2\nC = $(A)\n", source.replace("{}", witness.to_str().unwrap())),
+            &format!(
+                "A = 1\n{}\nB = 2\nC = $(A)\n",
+                source.replace("{}", witness.to_str().unwrap())
+            ),
         );
         ["A", "C", "SPOOL", "NEVER_SET"]
             .into_iter()
@@ -69,23 +93,37 @@ fn a_command_is_not_run_and_hides_only_what_came_before() {
 #[test]
 fn runaways_are_refused_with_their_place() {
     let doubling = |base: &str| {
-        (1..60).fold(format!("L0 = {base}\n"), |text, n| text + &format!("L{n} = $(L{0})$(L{0})\n", n - 1))
+        (1..60).fold(format!("L0 = {base}\n"), |text, n| {
+            text + &format!("L{n} = $(L{0})$(L{0})\n", n - 1)
+        })
     };
-    let chain: String = (0..500).map(|n| format!("L{n} = $(L{})\n", n + 1)).collect();
+    let chain: String = (0..500)
+        .map(|n| format!("L{n} = $(L{})\n", n + 1))
+        .collect();
     for (text, name, words) in [
-        ("A = $(B)\nB = x $(a)\n", "A", "d/f:2: B: these macros refer to each other without end: A -> B -> A"),
+        (
+            "A = $(B)\nB = x $(a)\n",
+            "A",
+            "d/f:2: B: these macros refer to each other without end: A -> B -> A",
+        ),
         ("A = $INT(B)\nB = $INT(A)\n", "A", "without end"),
         (&doubling("lol"), "L59", "expands to more than 1 MiB"),
         (&chain, "L0", "more than 100 deep"),
     ] {
         let why = config(Some(NEW), text).value(name).unwrap_err();
-        assert!(why.cause == Cause::Runaway && why.reason.contains(words), "{why}");
+        assert!(
+            why.cause == Cause::Runaway && why.reason.contains(words),
+            "{why}"
+        );
     }
     assert_eq!(config(Some(NEW), &doubling("")).value("L59"), Ok(None));
 
     let refusal = |text: &[u8]| read(Some(NEW), &[("f", text)]).err().unwrap().to_string();
     assert!(refusal(b"\ninclude : $(CONFIG_ROOT)/d/f\n").contains("d/f:2: includes nest 20 deep"));
-    assert!(refusal(format!("A = x\n{}", "A = $(A)$(A)\n".repeat(64)).as_bytes()).contains("d/f:22: A: it expands"));
+    assert!(
+        refusal(format!("A = x\n{}", "A = $(A)$(A)\n".repeat(64)).as_bytes())
+            .contains("d/f:22: A: it expands")
+    );
     assert!(refusal(&vec![b'#'; 17 << 20]).contains("d/f: it is larger than the limit of 16 MiB"));
 }
 
@@ -93,7 +131,11 @@ fn runaways_are_refused_with_their_place() {
 fn an_empty_value_unsets_a_path_but_not_a_number() {
     let settings = testing::settings(NEW, "HISTORY =\nJOB_START_COUNT =\nCONDOR_FSYNC =\n");
     assert_eq!(
-        (settings.text("HISTORY"), settings.number("JOB_START_COUNT"), settings.flag("CONDOR_FSYNC")),
+        (
+            settings.text("HISTORY"),
+            settings.number("JOB_START_COUNT"),
+            settings.flag("CONDOR_FSYNC")
+        ),
         (None, Some(1.0), Some(true))
     );
 }

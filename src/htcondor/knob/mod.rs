@@ -9,10 +9,8 @@ pub use risk::Risk;
 use serde::{Deserialize, Serialize};
 pub use value::{Kind, Typed, Verdict, log_size};
 
-use crate::{
-    htcondor::release::{Release, Since},
-    os::text,
-};
+use crate::htcondor::release::{Release, Since};
+use crate::os::text;
 
 /// The knobs whose change is a move.
 pub const PLACEMENT: [&str; 2] = ["JOB_QUEUE_LOG", "SPOOL"];
@@ -100,7 +98,10 @@ impl Effect {
 
 impl Knob {
     pub fn is_read_by(&self, release: Release) -> bool {
-        self.since.as_ref().is_none_or(|since| since.includes(release)) && self.last.is_none_or(|last| release <= last)
+        self.since
+            .as_ref()
+            .is_none_or(|since| since.includes(release))
+            && self.last.is_none_or(|last| release <= last)
     }
 
     /// Why `release` does not read this knob.
@@ -113,12 +114,23 @@ impl Knob {
     }
 
     pub fn default_in(&self, release: Release) -> Option<&DefaultValue> {
-        let applies = |default: &&DefaultValue| default.from.as_ref().is_none_or(|from| from.includes(release));
-        self.defaults.iter().rev().find(applies).filter(|_| self.is_read_by(release))
+        let applies = |default: &&DefaultValue| {
+            default
+                .from
+                .as_ref()
+                .is_none_or(|from| from.includes(release))
+        };
+        self.defaults
+            .iter()
+            .rev()
+            .find(applies)
+            .filter(|_| self.is_read_by(release))
     }
 
     pub fn concerns(&self, program: &str) -> bool {
-        self.read_by.iter().any(|reader| reader == "all" || reader.eq_ignore_ascii_case(program))
+        self.read_by
+            .iter()
+            .any(|reader| reader == "all" || reader.eq_ignore_ascii_case(program))
     }
 }
 
@@ -128,13 +140,16 @@ pub fn all() -> &'static [Knob] {
         knob: Vec<Knob>,
     }
     static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../../assets/knobs.toml")).expect("the tests parse the built-in catalogue")
+        toml::from_str(include_str!("../../../assets/knobs.toml"))
+            .expect("the tests parse the built-in catalogue")
     });
     &CATALOGUE.knob
 }
 
 pub fn find(name: &str) -> Option<&'static Knob> {
-    all().iter().find(|knob| knob.name.eq_ignore_ascii_case(name))
+    all()
+        .iter()
+        .find(|knob| knob.name.eq_ignore_ascii_case(name))
 }
 
 /// `SCHEDD.SPOOL` is `SPOOL`.
@@ -143,13 +158,21 @@ pub fn base_name(name: &str) -> &str {
 }
 
 pub fn is_truth(text: &str) -> bool {
-    ["true", "false"].iter().any(|truth| truth.eq_ignore_ascii_case(text))
+    ["true", "false"]
+        .iter()
+        .any(|truth| truth.eq_ignore_ascii_case(text))
 }
 
 /// Whether two values mean the same. Outside the catalogue only their text can tell.
 pub fn same(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
-    let is_same_truth = || one.zip(other).is_some_and(|(one, other)| is_truth(one) && one.eq_ignore_ascii_case(other));
-    find(name).map_or_else(|| one == other || is_same_truth(), |knob| knob.same(one, other))
+    let is_same_truth = || {
+        one.zip(other)
+            .is_some_and(|(one, other)| is_truth(one) && one.eq_ignore_ascii_case(other))
+    };
+    find(name).map_or_else(
+        || one == other || is_same_truth(),
+        |knob| knob.same(one, other),
+    )
 }
 
 /// Whether this knob decides where the queue is kept.
@@ -172,23 +195,47 @@ mod tests {
     #[test]
     fn names_are_unique_and_literal_defaults_are_valid() {
         for knob in all() {
-            assert!(std::ptr::eq(find(&knob.name).unwrap(), knob), "{} is listed twice", knob.name);
-            let literals = knob.defaults.iter().filter_map(|default| default.value.as_deref());
+            assert!(
+                std::ptr::eq(find(&knob.name).unwrap(), knob),
+                "{} is listed twice",
+                knob.name
+            );
+            let literals = knob
+                .defaults
+                .iter()
+                .filter_map(|default| default.value.as_deref());
             for default in literals.filter(|default| !default.contains('$')) {
-                assert!(!matches!(knob.judge(default), Verdict::Fatal(_)), "{} = {default}", knob.name);
+                assert!(
+                    !matches!(knob.judge(default), Verdict::Fatal(_)),
+                    "{} = {default}",
+                    knob.name
+                );
             }
         }
     }
 
     #[test]
     fn defaults_and_presence_follow_the_release() {
-        let default = |release| find("enable_userlog_fsync").unwrap().default_in(release).unwrap().value.as_deref();
+        let default = |release| {
+            find("enable_userlog_fsync")
+                .unwrap()
+                .default_in(release)
+                .unwrap()
+                .value
+                .as_deref()
+        };
         assert_eq!(default(Release(10, 0, 9)), Some("true"));
         assert_eq!(default(Release(10, 8, 0)), Some("false"));
 
         let cache = find("USERLOG_FILE_CACHE_MAX").unwrap();
         assert_eq!(cache.absence(Release(25, 0, 13)), None);
-        assert_eq!(cache.absence(Release(25, 6, 1)).unwrap(), "it was removed after 25.5.1");
-        assert_eq!(cache.absence(Release(8, 0, 0)).unwrap(), "it arrived in 8.1.6");
+        assert_eq!(
+            cache.absence(Release(25, 6, 1)).unwrap(),
+            "it was removed after 25.5.1"
+        );
+        assert_eq!(
+            cache.absence(Release(8, 0, 0)).unwrap(),
+            "it arrived in 8.1.6"
+        );
     }
 }

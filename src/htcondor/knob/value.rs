@@ -3,10 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Knob;
-use crate::htcondor::{
-    classad,
-    classad::{Failure, Value},
-};
+use crate::htcondor::classad;
+use crate::htcondor::classad::{Failure, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -60,7 +58,9 @@ impl Knob {
         match self.kind {
             Kind::File | Kind::Folder | Kind::Text => Verdict::Fine(Typed::Text(text.to_owned())),
             Kind::Size => match is_age(text) {
-                Some(true) if self.name == "MAX_DEFAULT_LOG" => Verdict::Fatal("is an age, not a size".to_owned()),
+                Some(true) if self.name == "MAX_DEFAULT_LOG" => {
+                    Verdict::Fatal("is an age, not a size".to_owned())
+                }
                 Some(_) => Verdict::Fine(Typed::Text(text.to_owned())),
                 None => self.malformed(),
             },
@@ -69,7 +69,11 @@ impl Knob {
             Kind::LooseBool if text.starts_with(['t', 'T', 'f', 'F']) => {
                 Verdict::Fine(Typed::Flag(text.starts_with(['t', 'T'])))
             }
-            _ => match text.parse().map(Value::Int).or_else(|_| classad::evaluate(text)) {
+            _ => match text
+                .parse()
+                .map(Value::Int)
+                .or_else(|_| classad::evaluate(text))
+            {
                 Ok(value) => self.judge_value(&value).unwrap_or_else(|| self.malformed()),
                 Err(Failure::Syntax) => self.malformed(),
                 Err(Failure::Unsupported) => Verdict::Unknown,
@@ -79,7 +83,9 @@ impl Knob {
 
     fn judge_value(&self, value: &Value) -> Option<Verdict> {
         let number = match self.kind {
-            Kind::Bool | Kind::LooseBool => return Some(Verdict::Fine(Typed::Flag(value.truth()?))),
+            Kind::Bool | Kind::LooseBool => {
+                return Some(Verdict::Fine(Typed::Flag(value.truth()?)));
+            }
             Kind::Real => value.real()?,
             _ => value.int()? as f64,
         };
@@ -117,7 +123,11 @@ impl Knob {
             Kind::Folder => "the absolute path of a folder",
             Kind::Text => "text",
         };
-        let unit = self.unit.as_ref().map(|unit| format!(" of {unit}")).unwrap_or_default();
+        let unit = self
+            .unit
+            .as_ref()
+            .map(|unit| format!(" of {unit}"))
+            .unwrap_or_default();
         let range = match (self.sane_min.or(self.min), self.max) {
             (Some(lowest), Some(highest)) => format!(" from {lowest} to {highest}"),
             (Some(lowest), None) => format!(" from {lowest} up"),
@@ -136,7 +146,11 @@ impl Knob {
                 _ => None,
             },
             Kind::Int | Kind::Long => text.parse::<i64>().ok().map(|number| number.to_string()),
-            Kind::Real => text.parse::<f64>().ok().filter(|number| number.is_finite()).map(|number| number.to_string()),
+            Kind::Real => text
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite())
+                .map(|number| number.to_string()),
             Kind::File | Kind::Folder => self.is_path(text).then(|| text.to_owned()),
             Kind::Size | Kind::Range | Kind::Text => Some(text.to_owned()),
         };
@@ -154,7 +168,8 @@ impl Knob {
         if text.is_empty() {
             return self.takes_effect != super::Effect::Move;
         }
-        (text.starts_with('/') || text.starts_with("$(")) && !(self.kind == Kind::File && text.ends_with('/'))
+        (text.starts_with('/') || text.starts_with("$("))
+            && !(self.kind == Kind::File && text.ends_with('/'))
     }
 
     /// Whether two expanded texts mean the same, as `True` and `1` do.
@@ -176,16 +191,29 @@ impl Knob {
 fn is_range(text: &str) -> bool {
     let bounds: Result<Vec<f64>, _> = text.split("to").map(|bound| bound.trim().parse()).collect();
     text.is_empty()
-        || bounds
-            .is_ok_and(|bounds| bounds.len() <= 2 && bounds.is_sorted() && bounds.iter().all(|bound| *bound >= 0.0))
+        || bounds.is_ok_and(|bounds| {
+            bounds.len() <= 2 && bounds.is_sorted() && bounds.iter().all(|bound| *bound >= 0.0)
+        })
 }
 
 /// A log limit in bytes, unless it is an age.
 pub fn log_size(text: &str) -> Option<f64> {
-    let unit = text.trim_ascii().trim_start_matches(|digit: char| digit.is_ascii_digit());
-    let number: f64 =
-        text.trim_ascii().strip_suffix(unit)?.parse().ok().filter(|_| is_age(text.trim_ascii()) == Some(false))?;
-    let power = "bkmgt".find(unit.trim_ascii().chars().next().unwrap_or('b').to_ascii_lowercase())?;
+    let unit = text
+        .trim_ascii()
+        .trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let number: f64 = text
+        .trim_ascii()
+        .strip_suffix(unit)?
+        .parse()
+        .ok()
+        .filter(|_| is_age(text.trim_ascii()) == Some(false))?;
+    let power = "bkmgt".find(
+        unit.trim_ascii()
+            .chars()
+            .next()
+            .unwrap_or('b')
+            .to_ascii_lowercase(),
+    )?;
     Some(number * 1024_f64.powi(power as i32))
 }
 
@@ -199,7 +227,9 @@ fn is_age(text: &str) -> Option<bool> {
     }
     match unit.to_ascii_lowercase().as_bytes() {
         [b'm'] => Some(unit == "m"),
-        [] | [b'b' | b'k' | b'g' | b't', ..] | [b'm', b'b', ..] | [b'm', b'i', b'b', ..] => Some(false),
+        [] | [b'b' | b'k' | b'g' | b't', ..] | [b'm', b'b', ..] | [b'm', b'i', b'b', ..] => {
+            Some(false)
+        }
         [b's' | b'h' | b'd' | b'w', ..] | [b'm', b'i', ..] => Some(true),
         _ => None,
     }
@@ -237,9 +267,12 @@ mod tests {
         assert_eq!(accept("CONDOR_FSYNC", "True").unwrap(), "true");
         assert_eq!(accept("SCHEDD_QUERY_WORKERS", "+016").unwrap(), "16");
         assert_eq!(accept("HISTORY", "").unwrap(), "");
-        for (name, text) in
-            [("SCHEDD_QUERY_WORKERS", "1.5"), ("SPOOL", "spool"), ("SPOOL", ""), ("JOB_QUEUE_LOG", "/x/")]
-        {
+        for (name, text) in [
+            ("SCHEDD_QUERY_WORKERS", "1.5"),
+            ("SPOOL", "spool"),
+            ("SPOOL", ""),
+            ("JOB_QUEUE_LOG", "/x/"),
+        ] {
             assert!(accept(name, text).is_err(), "{name} = {text}");
         }
     }

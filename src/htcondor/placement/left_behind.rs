@@ -1,21 +1,18 @@
 //! Finding a queue with jobs in a place that no schedd of this config looks at any more.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::{Placement, is_queue_log, is_same};
-use crate::{
-    htcondor::{
-        config::{Config, Expander},
-        knob,
-        queue_log::{scan, scan::Scan},
-        site::DISK_PATIENCE,
-    },
-    os::{background, files, host::process, units::MIB},
-};
+use crate::htcondor::config::{Config, Expander};
+use crate::htcondor::knob;
+use crate::htcondor::queue_log::scan;
+use crate::htcondor::queue_log::scan::Scan;
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::os::host::process;
+use crate::os::units::MIB;
+use crate::os::{background, files};
 
 const USUAL_NAME: &str = "job_queue.log";
 const MOST_CANDIDATES: usize = 50;
@@ -42,14 +39,20 @@ pub enum Kinship {
 }
 
 impl LeftBehind {
-    /// `earlier` are the logs that the change history knows of, and `current` is the one that the config names.
+    /// `earlier` are the logs that the change history knows of, and `current` is the one that the
+    /// config names.
     pub fn find(config: &Config, current: &Path, earlier: &[PathBuf]) -> Vec<Self> {
         let mut in_use: Vec<PathBuf> = vec![current.to_owned()];
         if let Ok(placement) = Placement::of(config, &[]) {
             in_use.extend(placement.queue_logs().map(Path::to_owned));
         }
         let mut found: Vec<Self> = Vec::new();
-        for log in earlier.iter().cloned().chain(places_in_the_config(config)).take(MOST_CANDIDATES) {
+        for log in earlier
+            .iter()
+            .cloned()
+            .chain(places_in_the_config(config))
+            .take(MOST_CANDIDATES)
+        {
             if in_use.contains(&log) || !holds_a_queue(&log) {
                 continue;
             }
@@ -71,14 +74,20 @@ impl LeftBehind {
         let kinship = if birth(log) != birth(current) {
             Kinship::HasOtherJobs
         } else {
-            match theirs.and_then(|theirs| Some(theirs.next_cluster > scan(current)?.next_cluster)) {
+            match theirs.and_then(|theirs| Some(theirs.next_cluster > scan(current)?.next_cluster))
+            {
                 Some(true) => Kinship::HasOtherJobs,
                 Some(false) => Kinship::OlderCopy,
                 None => Kinship::Copy,
             }
         };
         let is_in_a_spool = log.with_file_name("spool_version").exists();
-        Some(Self { log: log.to_owned(), jobs, kinship, is_in_a_spool })
+        Some(Self {
+            log: log.to_owned(),
+            jobs,
+            kinship,
+            is_in_a_spool,
+        })
     }
 }
 
@@ -94,22 +103,31 @@ fn holds_a_queue(log: &Path) -> bool {
 fn scan(log: &Path) -> Option<Scan> {
     let log = log.to_owned();
     let is_short = |log: &Path| log.metadata().is_ok_and(|file| file.len() <= 64 * MIB);
-    background::within(4 * DISK_PATIENCE, move || is_short(&log).then(|| Scan::of_file(&log, None).ok())?).flatten()
+    background::within(4 * DISK_PATIENCE, move || {
+        is_short(&log).then(|| Scan::of_file(&log, None).ok())?
+    })
+    .flatten()
 }
 
 /// By any schedd of this host, whatever config it was started with.
 fn is_open(log: &Path) -> bool {
     let log = log.to_owned();
     let look = move || {
-        let mut open = process::daemons("condor_schedd").into_iter().filter_map(|schedd| schedd.open_queue_log());
+        let mut open = process::daemons("condor_schedd")
+            .into_iter()
+            .filter_map(|schedd| schedd.open_queue_log());
         open.any(|open| is_queue_log(&open, &log))
     };
     background::within(DISK_PATIENCE, look).unwrap_or(false)
 }
 
-/// HTCondor's defaults, and what any line says or once said: overridden, commented out, or in a file that is not read.
+/// HTCondor's defaults, and what any line says or once said: overridden, commented out, or in a
+/// file that is not read.
 fn places_in_the_config(config: &Config) -> BTreeSet<PathBuf> {
-    let in_folders = config.folders.iter().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
+    let in_folders = config
+        .folders
+        .iter()
+        .flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
     let mut sources: BTreeSet<PathBuf> = in_folders.map(|entry| entry.path()).collect();
     sources.extend(config.files.iter().map(|file| file.to_path_buf()));
     let mut text = "SPOOL = $(SPOOL)\nLOCAL_DIR = $(LOCAL_DIR)\n".to_owned();

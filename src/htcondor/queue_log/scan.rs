@@ -1,12 +1,12 @@
 //! What a stop or a move would mean for the jobs in a queue log.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    io::{self, BufRead, BufReader, Read},
-    path::Path,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
-use crate::os::{files, host::path_aliases::Place, units::MIB};
+use crate::os::files;
+use crate::os::host::path_aliases::Place;
+use crate::os::units::MIB;
 
 /// A cluster, and a job of it or -1 for the cluster's own ad.
 type Key = (u64, i64);
@@ -37,8 +37,16 @@ pub struct Scan {
 /// When the queue in this log was created, which no compaction changes.
 pub fn birth(log: &Path) -> Option<String> {
     let mut first = String::new();
-    BufReader::new(files::open_plain(log).ok()?.take(200)).read_line(&mut first).ok()?;
-    Some(first.strip_prefix("107 ")?.split_whitespace().nth(2)?.to_owned())
+    BufReader::new(files::open_plain(log).ok()?.take(200))
+        .read_line(&mut first)
+        .ok()?;
+    Some(
+        first
+            .strip_prefix("107 ")?
+            .split_whitespace()
+            .nth(2)?
+            .to_owned(),
+    )
 }
 
 impl Scan {
@@ -61,8 +69,11 @@ impl Scan {
             line.clear();
         }
         for ((cluster, job), ad) in &ads {
-            scan.holders.extend((!ad.holding.is_empty()).then_some(cluster));
-            let inherited = |field: fn(&Ad) -> Option<u8>| field(ad).or_else(|| field(ads.get(&(*cluster, -1))?));
+            scan.holders
+                .extend((!ad.holding.is_empty()).then_some(cluster));
+            let inherited = |field: fn(&Ad) -> Option<u8>| {
+                field(ad).or_else(|| field(ads.get(&(*cluster, -1))?))
+            };
             scan.last_cluster = scan.last_cluster.max(*cluster);
             scan.jobs += usize::from(*job >= 0);
             match (inherited(|ad| ad.universe), inherited(|ad| ad.status)) {
@@ -80,14 +91,25 @@ impl Scan {
 fn take(ads: &mut HashMap<Key, Ad>, line: &str, folder: Option<&Place>) -> Option<()> {
     let mut fields = line.splitn(4, ' ');
     let (operation, (cluster, job)) = (fields.next()?, fields.next()?.split_once('.')?);
-    let key = (cluster.parse().ok().filter(|cluster| *cluster > 0)?, job.parse().ok()?);
+    let key = (
+        cluster.parse().ok().filter(|cluster| *cluster > 0)?,
+        job.parse().ok()?,
+    );
     match operation {
         "101" => drop(ads.insert(key, Ad::default())),
         "102" => drop(ads.remove(&key)),
         "103" | "104" => {
-            let (ad, attribute, value) = (ads.get_mut(&key)?, fields.next()?, fields.next().unwrap_or(""));
+            let (ad, attribute, value) = (
+                ads.get_mut(&key)?,
+                fields.next()?,
+                fields.next().unwrap_or(""),
+            );
             ad.holding.retain(|held| held != attribute);
-            ad.holding.extend(folder.filter(|folder| folder.is_named_in(value)).map(|_| attribute.to_owned()));
+            ad.holding.extend(
+                folder
+                    .filter(|folder| folder.is_named_in(value))
+                    .map(|_| attribute.to_owned()),
+            );
             match attribute {
                 "JobUniverse" => ad.universe = value.parse().ok(),
                 "JobStatus" => ad.status = value.parse().ok(),
@@ -105,10 +127,20 @@ mod tests {
 
     #[test]
     fn only_live_ads_that_still_name_the_folder_hold_it() {
-        let log = "101 01.-1 Job\n103 01.-1 JobUniverse 7\n101 1.0 Job\n103 1.0 JobStatus 2\n103 1.0 Iwd \"/spool2\"\n\
-                   101 02.-1 Job\n103 02.-1 JobMaterializeDigestFile \"//spool//2/digest\"\n\
-                   101 3.0 Job\n103 3.0 Iwd \"/spool/3\"\n102 3.0\n\
-                   101 4.0 Job\n103 4.0 Iwd \"/spool/4\"\n103 4.0 Iwd \"/var/spool\"\n103 4.0 JobStatus 2\n";
+        let log = "101 01.-1 Job\n\
+                   103 01.-1 JobUniverse 7\n\
+                   101 1.0 Job\n\
+                   103 1.0 JobStatus 2\n\
+                   103 1.0 Iwd \"/spool2\"\n\
+                   101 02.-1 Job\n\
+                   103 02.-1 JobMaterializeDigestFile \"//spool//2/digest\"\n\
+                   101 3.0 Job\n\
+                   103 3.0 Iwd \"/spool/3\"\n\
+                   102 3.0\n\
+                   101 4.0 Job\n\
+                   103 4.0 Iwd \"/spool/4\"\n\
+                   103 4.0 Iwd \"/var/spool\"\n\
+                   103 4.0 JobStatus 2\n";
         let scan = Scan::of(log.as_bytes(), Some(&Place::of(Path::new("/spool")))).unwrap();
         assert_eq!(
             scan,

@@ -1,19 +1,16 @@
 //! Questions for `condor_config_val`.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    path::Path,
-    process::Command,
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
 use super::{LOCAL_PATIENCE, Tools, succeed};
-use crate::{
-    htcondor::{Address, knob},
-    os::{program, program::Output},
-};
+use crate::htcondor::{Address, knob};
+use crate::os::program;
+use crate::os::program::Output;
 
 /// How the tool starts its complaint when the daemon drops the connection.
 pub const CUT_OFF: &str = "Can't send";
@@ -52,11 +49,16 @@ impl Summary {
                     summary.hidden.insert(name);
                 } else {
                     // A schedd and the tool space the same line differently.
-                    summary.from_files.insert(name, raw.split_whitespace().collect::<Vec<_>>().join(" "));
+                    summary
+                        .from_files
+                        .insert(name, raw.split_whitespace().collect::<Vec<_>>().join(" "));
                 }
             }
         }
-        ensure!(!summary.from_files.is_empty(), "condor_config_val -summary lists no lines");
+        ensure!(
+            !summary.from_files.is_empty(),
+            "condor_config_val -summary lists no lines"
+        );
         Ok(summary)
     }
 }
@@ -64,15 +66,27 @@ impl Summary {
 impl Tools {
     fn as_schedd(&self) -> Command {
         let mut command = self.command("condor_config_val");
-        command.args(["-subsystem", "SCHEDD"]).args(self.local_name.iter().flat_map(|name| ["-local-name", name]));
+        command.args(["-subsystem", "SCHEDD"]).args(
+            self.local_name
+                .iter()
+                .flat_map(|name| ["-local-name", name]),
+        );
         command
     }
 
     /// A reader of no config at all, which therefore runs no commands.
     fn pristine(&self) -> Command {
-        let mut command = Self { local_name: None, ..self.with_root(Path::new("ONLY_ENV")) }.as_schedd();
+        let mut command = Self {
+            local_name: None,
+            ..self.with_root(Path::new("ONLY_ENV"))
+        }
+        .as_schedd();
         for (variable, _) in std::env::vars_os() {
-            if variable.to_string_lossy().to_ascii_uppercase().starts_with("_CONDOR_") {
+            if variable
+                .to_string_lossy()
+                .to_ascii_uppercase()
+                .starts_with("_CONDOR_")
+            {
                 command.env_remove(variable);
             }
         }
@@ -80,30 +94,57 @@ impl Tools {
     }
 
     pub fn defaults(&self) -> Result<Vec<Dumped>> {
-        Ok(parse(&succeed(self.pristine().args(["-dump", "-verbose"]), "", LOCAL_PATIENCE)?.stdout))
+        Ok(parse(
+            &succeed(
+                self.pristine().args(["-dump", "-verbose"]),
+                "",
+                LOCAL_PATIENCE,
+            )?
+            .stdout,
+        ))
     }
 
     /// The text of `CATEGORY:Name`, if there is such a template.
     pub fn template(&self, name: &str) -> Result<Option<String>> {
-        let is_plain =
-            |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_plain = |part: &str| {
+            !part.is_empty()
+                && part
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
         if !name.split(':').all(is_plain) {
             return Ok(None);
         }
         let output = program::run(self.pristine().args(["use", name]), "", LOCAL_PATIENCE)?;
         let mut lines = output.stdout.lines();
-        let exists = lines.next().is_some_and(|heading| heading.starts_with("use "));
+        let exists = lines
+            .next()
+            .is_some_and(|heading| heading.starts_with("use "));
         Ok(exists.then(|| lines.map(|line| format!("{line}\n")).collect()))
     }
 
     /// Everything that the files say, unexpanded. This runs any commands that they name.
     pub fn dump(&self) -> Result<Vec<Dumped>> {
-        Ok(parse(&succeed(self.as_schedd().args(["-dump", "-verbose"]), "", LOCAL_PATIENCE)?.stdout))
+        Ok(parse(
+            &succeed(
+                self.as_schedd().args(["-dump", "-verbose"]),
+                "",
+                LOCAL_PATIENCE,
+            )?
+            .stdout,
+        ))
     }
 
     /// What the schedd would read from the files now.
     pub fn values_on_disk(&self, names: &[&str]) -> Result<Values> {
-        values(names, &program::run(self.as_schedd().arg("-verbose").args(names), "", LOCAL_PATIENCE)?)
+        values(
+            names,
+            &program::run(
+                self.as_schedd().arg("-verbose").args(names),
+                "",
+                LOCAL_PATIENCE,
+            )?,
+        )
     }
 
     pub fn summary_on_disk(&self) -> Result<Summary> {
@@ -116,25 +157,43 @@ impl Tools {
         Summary::parse(&succeed(&mut command, "", patience)?.stdout)
     }
 
-    /// What the schedd read at its last start or reconfig. Of very many names the catalogue's come first.
-    pub fn running_values(&self, address: &Address, names: &[&str], patience: Duration) -> Result<Values> {
+    /// What the schedd read at its last start or reconfig. Of very many names the catalogue's come
+    /// first.
+    pub fn running_values(
+        &self,
+        address: &Address,
+        names: &[&str],
+        patience: Duration,
+    ) -> Result<Values> {
         let mut names = names.to_vec();
         names.sort_by_key(|name| knob::find(name).is_none());
         names.truncate(MOST_ASKED);
         let mut command = self.command("condor_config_val");
-        command.args(["-schedd", "-address", address.sinful(), "-verbose"]).args(&names);
+        command
+            .args(["-schedd", "-address", address.sinful(), "-verbose"])
+            .args(&names);
         values(&names, &program::run(&mut command, "", patience)?)
     }
 }
 
-/// The exit status cannot tell an undefined name from a failure, so each name must be accounted for.
+/// The exit status cannot tell an undefined name from a failure, so each name must be accounted
+/// for.
 fn values(names: &[&str], output: &Output) -> Result<Values> {
     // It goes on to call every name undefined.
-    if output.stderr.lines().any(|line| line.starts_with(CUT_OFF) || line.starts_with("Can't receive")) {
+    if output
+        .stderr
+        .lines()
+        .any(|line| line.starts_with(CUT_OFF) || line.starts_with("Can't receive"))
+    {
         bail!("condor_config_val failed: {}", output.complaint());
     }
     // The tool shows a name with the prefix of the line that wins.
-    let unprefixed = |shown: &str| shown.split_once('.').map_or(shown, |(_, base)| base).to_ascii_uppercase();
+    let unprefixed = |shown: &str| {
+        shown
+            .split_once('.')
+            .map_or(shown, |(_, base)| base)
+            .to_ascii_uppercase()
+    };
     let spellings = |shown: &str| [shown.to_ascii_uppercase(), unprefixed(shown)];
     let mut printed = HashMap::new();
     for entry in parse(&output.stdout) {
@@ -143,8 +202,10 @@ fn values(names: &[&str], output: &Output) -> Result<Values> {
         }
     }
     let lines = output.stderr.lines().chain(output.stdout.lines());
-    let undefined: HashSet<String> =
-        lines.filter_map(|line| line.strip_prefix("Not defined: ")).flat_map(spellings).collect();
+    let undefined: HashSet<String> = lines
+        .filter_map(|line| line.strip_prefix("Not defined: "))
+        .flat_map(spellings)
+        .collect();
     let mut values = Values::new();
     for name in names {
         let key = name.to_ascii_uppercase();
@@ -164,19 +225,30 @@ fn parse(output: &str) -> Vec<Dumped> {
         if let Some((note, entry)) = line.strip_prefix(" # ").zip(entries.last_mut()) {
             match note.split_once(": ") {
                 Some(("at", source)) if entry.source.is_empty() => entry.source = source.to_owned(),
-                Some(("default", default)) if entry.default.is_none() => entry.default = Some(default.to_owned()),
+                Some(("default", default)) if entry.default.is_none() => {
+                    entry.default = Some(default.to_owned())
+                }
                 _ => {}
             }
-        } else if let Some((name, rest)) = line.split_once(' ').filter(|(name, _)| !matches!(*name, "" | "#")) {
+        } else if let Some((name, rest)) = line
+            .split_once(' ')
+            .filter(|(name, _)| !matches!(*name, "" | "#"))
+        {
             let raw = if let Some(tag) = rest.strip_prefix("@=") {
-                let block = lines.by_ref().take_while(|line| line.strip_prefix('@') != Some(tag));
+                let block = lines
+                    .by_ref()
+                    .take_while(|line| line.strip_prefix('@') != Some(tag));
                 block.map(str::trim_start).collect::<Vec<_>>().join("\n")
             } else if let Some(value) = rest.strip_prefix('=') {
                 value.strip_prefix(' ').unwrap_or(value).to_owned()
             } else {
                 continue;
             };
-            entries.push(Dumped { name: name.to_owned(), raw, ..Dumped::default() });
+            entries.push(Dumped {
+                name: name.to_owned(),
+                raw,
+                ..Dumped::default()
+            });
         }
     }
     entries
@@ -187,7 +259,11 @@ mod tests {
     use super::*;
 
     fn output(stdout: &str, stderr: &str) -> Output {
-        Output { succeeded: false, stdout: stdout.to_owned(), stderr: stderr.to_owned() }
+        Output {
+            succeeded: false,
+            stdout: stdout.to_owned(),
+            stderr: stderr.to_owned(),
+        }
     }
 
     #[test]
@@ -197,18 +273,28 @@ mod tests {
             "Not defined: E\n",
         );
         let found = values(&["A", "M", "E"], &said).unwrap();
-        assert_eq!(found.values().map(Option::as_deref).collect::<Vec<_>>(), [Some("1"), None, Some("x\ny")]);
+        assert_eq!(
+            found.values().map(Option::as_deref).collect::<Vec<_>>(),
+            [Some("1"), None, Some("x\ny")]
+        );
     }
 
     #[test]
     fn a_dead_schedd_behind_the_shared_port_has_no_undefined_values() {
-        let error = values(&["A"], &output("", "Can't send end of message\nNot defined: A\n")).unwrap_err();
+        let error = values(
+            &["A"],
+            &output("", "Can't send end of message\nNot defined: A\n"),
+        )
+        .unwrap_err();
         assert!(crate::htcondor::is_refused(&error));
     }
 
     #[test]
     fn silence_about_a_name_is_a_failure_and_not_undefined() {
         let error = values(&["A"], &output("", "Can't connect to schedd\n")).unwrap_err();
-        assert_eq!(error.to_string(), "condor_config_val failed: Can't connect to schedd");
+        assert_eq!(
+            error.to_string(),
+            "condor_config_val failed: Can't connect to schedd"
+        );
     }
 }

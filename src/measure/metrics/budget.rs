@@ -62,15 +62,26 @@ impl Budget {
     }
 
     fn from_samples(waits: &WaitShares, inputs: &Inputs) -> Self {
-        let mut budget = Self { basis: Basis::Sampled, shares: waits.by_cause().into_iter().collect() };
+        let mut budget = Self {
+            basis: Basis::Sampled,
+            shares: waits.by_cause().into_iter().collect(),
+        };
         budget.reassign(Cause::Idle, Cause::Unexplained, inputs.hidden_busy);
-        // A look cannot tell running from being ready to run. The kernel counts both, but it leaves out the time that
-        // a hypervisor or a quota took.
+        // A look cannot tell running from being ready to run. The kernel counts both, but it leaves
+        // out the time that a hypervisor or a quota took.
         let runnable = budget.share(Cause::CpuOther);
         if let Some(cpu) = inputs.readings.current(&metric::CPU) {
             let waited = inputs.readings.current(&metric::CORE_WAIT).unwrap_or(0.0);
-            let counted = if waited > 0.0 { runnable * waited / (waited + cpu) } else { 0.0 };
-            budget.reassign(Cause::CpuOther, Cause::WaitingForCore, counted.max(runnable - cpu - SAMPLING_ERROR));
+            let counted = if waited > 0.0 {
+                runnable * waited / (waited + cpu)
+            } else {
+                0.0
+            };
+            budget.reassign(
+                Cause::CpuOther,
+                Cause::WaitingForCore,
+                counted.max(runnable - cpu - SAMPLING_ERROR),
+            );
         }
         budget
     }
@@ -78,10 +89,21 @@ impl Budget {
     fn from_counters(inputs: &Inputs) -> Self {
         let current = |metric| inputs.readings.current(metric).unwrap_or(0.0);
         let duty = inputs.readings.current(&metric::DUTY_CYCLE);
-        let basis = if duty.is_some() { Basis::Counters } else { Basis::Nothing };
-        let mut budget = Self { basis, shares: BTreeMap::from([(Cause::Unexplained, 1.0)]) };
+        let basis = if duty.is_some() {
+            Basis::Counters
+        } else {
+            Basis::Nothing
+        };
+        let mut budget = Self {
+            basis,
+            shares: BTreeMap::from([(Cause::Unexplained, 1.0)]),
+        };
         budget.reassign(Cause::Unexplained, Cause::CpuOther, current(&metric::CPU));
-        budget.reassign(Cause::Unexplained, Cause::Idle, duty.map_or(0.0, |duty| 1.0 - duty));
+        budget.reassign(
+            Cause::Unexplained,
+            Cause::Idle,
+            duty.map_or(0.0, |duty| 1.0 - duty),
+        );
         if inputs.is_stopped {
             budget.reassign(Cause::Unexplained, Cause::Stopped, 1.0);
         }
@@ -91,12 +113,28 @@ impl Budget {
     /// Takes from the unexplained time what a counter knows of, and the looks did not see.
     fn explain_by_counters(&mut self, inputs: &Inputs) {
         let counted = [
-            (Cause::QueueLog, inputs.readings.current(&metric::FSYNC_BUSY).filter(|_| inputs.syncs_only_the_queue)),
-            (Cause::NameLookups, inputs.readings.current(&metric::DNS_BUSY)),
-            (Cause::WaitingForCore, inputs.readings.current(&metric::CORE_WAIT)),
+            (
+                Cause::QueueLog,
+                inputs
+                    .readings
+                    .current(&metric::FSYNC_BUSY)
+                    .filter(|_| inputs.syncs_only_the_queue),
+            ),
+            (
+                Cause::NameLookups,
+                inputs.readings.current(&metric::DNS_BUSY),
+            ),
+            (
+                Cause::WaitingForCore,
+                inputs.readings.current(&metric::CORE_WAIT),
+            ),
         ];
         for (cause, share) in counted {
-            self.reassign(Cause::Unexplained, cause, share.unwrap_or(0.0) - self.share(cause));
+            self.reassign(
+                Cause::Unexplained,
+                cause,
+                share.unwrap_or(0.0) - self.share(cause),
+            );
         }
     }
 
@@ -114,7 +152,10 @@ impl Budget {
     }
 
     pub fn total(&self, counts: impl Fn(Cause) -> bool) -> f64 {
-        self.shares.iter().filter(|(cause, _)| counts(**cause)).fold(0.0, |sum, (_, share)| sum + share)
+        self.shares
+            .iter()
+            .filter(|(cause, _)| counts(**cause))
+            .fold(0.0, |sum, (_, share)| sum + share)
     }
 
     pub fn busy(&self) -> f64 {
@@ -127,7 +168,11 @@ impl Budget {
         shares.retain(|_, share| *share > 1e-9);
         shares.entry(Cause::Idle).or_default();
         shares.entry(Cause::Unexplained).or_default();
-        let part = |(cause, share)| Part { cause, share, quality: self.quality(cause) };
+        let part = |(cause, share)| Part {
+            cause,
+            share,
+            quality: self.quality(cause),
+        };
         let mut parts: Vec<Part> = shares.into_iter().map(part).collect();
         parts.sort_by(|one, other| other.share.total_cmp(&one.share));
         parts

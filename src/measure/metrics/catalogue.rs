@@ -1,9 +1,7 @@
 //! Every metric, with the text that `explain` and the manual show.
 
-use crate::os::units::{
-    Unit,
-    Unit::{Bytes, BytesPerSecond, Count, PerSecond, Ratio, Seconds},
-};
+use crate::os::units::Unit;
+use crate::os::units::Unit::{Bytes, BytesPerSecond, Count, PerSecond, Ratio, Seconds};
 
 #[derive(Debug, PartialEq)]
 pub struct Metric {
@@ -26,7 +24,13 @@ const fn metric(
     needs: &'static str,
     about: &'static str,
 ) -> Metric {
-    Metric { name, label, unit, needs, about }
+    Metric {
+        name,
+        label,
+        unit,
+        needs,
+        about,
+    }
 }
 
 pub const FSYNC_RATE: Metric = metric(
@@ -34,35 +38,34 @@ pub const FSYNC_RATE: Metric = metric(
     "fsync rate",
     PerSecond,
     READ,
-    "The rise of DCfsync between two direct queries. It covers the queue log, job logs and the event log \
-     together, but not \
-     shadows, and stands still when CONDOR_FSYNC is false. Releases before 8.3.2 lack it.",
+    "The rise of DCfsync between two direct queries. It covers the queue log, job logs and the \
+     event log together, but not shadows, and stands still when CONDOR_FSYNC is false. Releases \
+     before 8.3.2 lack it.",
 );
 pub const FSYNC_LATENCY: Metric = metric(
     "fsync_latency",
     "fsync latency",
     Seconds,
     READ,
-    "The mean over the window: the rise of DCfsyncRuntime over that of DCfsync. A mean hides the slowest \
-     syncs; `probe disk` \
-     gives percentiles.",
+    "The mean over the window: the rise of DCfsyncRuntime over that of DCfsync. A mean hides the \
+     slowest syncs; `probe disk` gives percentiles.",
 );
 pub const FSYNC_BUSY: Metric = metric(
     "fsync_busy",
     "time in fsync",
     Ratio,
     READ,
-    "The rise of DCfsyncRuntime over the window's length. The schedd does nothing else during a sync.",
+    "The rise of DCfsyncRuntime over the window's length. The schedd does nothing else during a \
+     sync.",
 );
 pub const DUTY_CYCLE: Metric = metric(
     "duty_cycle",
     "duty cycle",
     Ratio,
     READ,
-    "The share of the window outside the main loop's wait, from DCPumpCycleSum and DCSelectWaittime. Waiting \
-     for a disk or a \
-     slow client counts as busy. Above 0.95 the schedd is overloaded. While the schedd does not answer, root \
-     gets an estimate from the time budget.",
+    "The share of the window outside the main loop's wait, from DCPumpCycleSum and \
+     DCSelectWaittime. Waiting for a disk or a slow client counts as busy. Above 0.95 the schedd \
+     is overloaded. While the schedd does not answer, root gets an estimate from the time budget.",
 );
 pub const SUBMIT_RATE: Metric = metric(
     "submit_rate",
@@ -76,50 +79,50 @@ pub const SUBMIT_LATENCY: Metric = metric(
     "submit latency",
     Seconds,
     READ,
-    "The median time of the real runs of `condor_submit` that ended in the window, from start to exit. That takes \
-     root, and covers this host's runs for any schedd. It misses the Python bindings, DAGMan's direct submits and \
-     other hosts. With no such run it is the last probe's median. Without root it is an estimate: the time of our own \
-     query, plus one sync.",
+    "The median time of the real runs of `condor_submit` that ended in the window, from start to \
+     exit. That takes root, and covers this host's runs for any schedd. It misses the Python \
+     bindings, DAGMan's direct submits and other hosts. With no such run it is the last probe's \
+     median. Without root it is an estimate: the time of our own query, plus one sync.",
 );
 pub const QUERY_LATENCY: Metric = metric(
     "query_latency",
     "condor_q latency",
     Seconds,
     ROOT,
-    "The median time of the real runs of `condor_q` that ended in the window, with the same limits as submits. A run \
-     that feeds a pager lasts as long as its reader takes.",
+    "The median time of the real runs of `condor_q` that ended in the window, with the same \
+     limits as submits. A run that feeds a pager lasts as long as its reader takes.",
 );
 pub const LONGEST_STALL: Metric = metric(
     "longest_stall",
     "longest stall",
     Seconds,
     ROOT,
-    "The longest time in which the schedd's main loop did not turn, so that it served nobody else. One that still \
-     lasts counts with its length so far. It is a lower bound, since work that reads files looks like turns of the \
-     loop. Where the mean time of one of the schedd's handlers is longer, and without root, it is that mean.",
+    "The longest time in which the schedd's main loop did not turn, so that it served nobody \
+     else. One that still lasts counts with its length so far. It is a lower bound, since work \
+     that reads files looks like turns of the loop. Where the mean time of one of the schedd's \
+     handlers is longer, and without root, it is that mean.",
 );
 pub const LOG_CACHE_HIT_RATIO: Metric = metric(
     "log_cache_hit_ratio",
     "log cache hits",
     Ratio,
     ROOT,
-    "The share of the schedd's job-log writes that needed no open. Submits, holds, releases and removals are read \
-     from the queue log, and replayed through a model of the cache that the schedd's open files keep in step. That \
-     needs no access to the logs, so it works on any mount. Without root it comes from SchedLog at D_FULLDEBUG. The \
-     cache was removed after 25.5.1.",
+    "The share of the schedd's job-log writes that needed no open. Submits, holds, releases and \
+     removals are read from the queue log, and replayed through a model of the cache that the \
+     schedd's open files keep in step. That needs no access to the logs, so it works on any \
+     mount. Without root it comes from SchedLog at D_FULLDEBUG. The cache was removed after \
+     25.5.1.",
 );
 pub const JOBS_AT_RISK: Metric = metric(
     "jobs_at_risk",
     "jobs at risk",
     Count,
     ANYONE,
-    "Acknowledged jobs that a power cut would lose now, by what the schedd last said of CONDOR_FSYNC. \
-     It is 0 with a synced queue on a disk, and the whole \
-     queue on tmpfs. \
-     With CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in the queue log, \
-     and for that long after a compaction the whole queue, except on ext4 with its default options; \
-     without \
-     root, those of the last 20 minutes, as an upper bound.",
+    "Acknowledged jobs that a power cut would lose now, by what the schedd last said of \
+     CONDOR_FSYNC. It is 0 with a synced queue on a disk, and the whole queue on tmpfs. With \
+     CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in \
+     the queue log, and for that long after a compaction the whole queue, except on ext4 with its \
+     default options; without root, those of the last 20 minutes, as an upper bound.",
 );
 pub const LOG_CACHE_HELD: Metric = metric(
     "log_cache_held",
@@ -140,15 +143,16 @@ pub const JOB_LOGS_IN_USE: Metric = metric(
     "job logs in use",
     Count,
     ROOT,
-    "Distinct logs that had an event in the last 5 minutes, from the queue log. Past 20,000, or where only the end \
-     of a large queue log was read, it says that it was cut short.",
+    "Distinct logs that had an event in the last 5 minutes, from the queue log. Past 20,000, or \
+     where only the end of a large queue log was read, it says that it was cut short.",
 );
 pub const JOB_LOG_EVENT_RATE: Metric = metric(
     "job_log_event_rate",
     "job-log events",
     PerSecond,
     ROOT,
-    "Writes to job logs by the schedd, from the same sources as the hit ratio. What shadows write is not included.",
+    "Writes to job logs by the schedd, from the same sources as the hit ratio. What shadows write \
+     is not included.",
 );
 pub const JOB_LOG_OPEN_RATE: Metric = metric(
     "job_log_open_rate",
@@ -176,16 +180,16 @@ pub const AUTOCLUSTER_HIT_RATIO: Metric = metric(
     "autocluster hits",
     Ratio,
     READ,
-    "The rise of SCGetAutoCluster_hit over that of SCGetAutoCluster. It is about matchmaking, not logs.",
+    "The rise of SCGetAutoCluster_hit over that of SCGetAutoCluster. It is about matchmaking, not \
+     logs.",
 );
 pub const SYNCS_PER_JOB: Metric = metric(
     "syncs_per_job",
     "syncs per job",
     Count,
     READ,
-    "Syncs over the largest of the jobs submitted, started and exited in the window. A submit takes 1, and a \
-     vanilla job about \
-     6 from submit to exit.",
+    "Syncs over the largest of the jobs submitted, started and exited in the window. A submit \
+     takes 1, and a vanilla job about 6 from submit to exit.",
 );
 pub const DAEMON_LOG_LINE_RATE: Metric = metric(
     "daemon_log_line_rate",
@@ -201,8 +205,13 @@ pub const DAEMON_LOG_GROWTH: Metric = metric(
     "read access to SchedLog",
     "Bytes appended to SchedLog. The time across a rotation is left out.",
 );
-pub const DNS_BUSY: Metric =
-    metric("dns_busy", "time in DNS", Ratio, READ, "The rise of DCNameResolveRuntime over the window's length.");
+pub const DNS_BUSY: Metric = metric(
+    "dns_busy",
+    "time in DNS",
+    Ratio,
+    READ,
+    "The rise of DCNameResolveRuntime over the window's length.",
+);
 pub const QUEUE_LOG_GROWTH: Metric = metric(
     "queue_log_growth",
     "queue log growth",
@@ -236,25 +245,32 @@ pub const CPU: Metric = metric(
     "CPU",
     Ratio,
     ANYONE,
-    "The schedd's own CPU time as a share of one core, from /proc. Shadows and query workers are not included.",
+    "The schedd's own CPU time as a share of one core, from /proc. Shadows and query workers are \
+     not included.",
 );
 pub const CORE_WAIT: Metric = metric(
     "core_wait",
     "waiting for a core",
     Ratio,
     ANYONE,
-    "The share of the window in which the schedd was ready to run and had no core, from /proc/PID/schedstat.",
+    "The share of the window in which the schedd was ready to run and had no core, from \
+     /proc/PID/schedstat.",
 );
 pub const CPU_PRESSURE: Metric = metric(
     "cpu_pressure",
     "host CPU pressure",
     Ratio,
     ANYONE,
-    "The share of the window in which some process of the host waited for a core, from /proc/pressure. Enterprise \
-     Linux has that only with psi=1 on the kernel's command line.",
+    "The share of the window in which some process of the host waited for a core, from \
+     /proc/pressure. Enterprise Linux has that only with psi=1 on the kernel's command line.",
 );
-pub const IO_PRESSURE: Metric =
-    metric("io_pressure", "host I/O pressure", Ratio, ANYONE, "As `cpu_pressure`, for processes that waited for I/O.");
+pub const IO_PRESSURE: Metric = metric(
+    "io_pressure",
+    "host I/O pressure",
+    Ratio,
+    ANYONE,
+    "As `cpu_pressure`, for processes that waited for I/O.",
+);
 pub const MEMORY_PRESSURE: Metric = metric(
     "memory_pressure",
     "host memory pressure",
@@ -270,7 +286,13 @@ pub const CPU_LIMIT: Metric = metric(
     "One core, since the schedd has one thread, or its cgroup's quota where that is less. Its \
      children share that quota.",
 );
-pub const MEMORY: Metric = metric("memory", "memory", Bytes, ANYONE, "The schedd's resident memory, from /proc.");
+pub const MEMORY: Metric = metric(
+    "memory",
+    "memory",
+    Bytes,
+    ANYONE,
+    "The schedd's resident memory, from /proc.",
+);
 pub const MEMORY_LIMIT: Metric = metric(
     "memory_limit",
     "memory limit",
@@ -278,16 +300,27 @@ pub const MEMORY_LIMIT: Metric = metric(
     ANYONE,
     "The limit of the schedd's cgroup where it has one, and otherwise the host's memory.",
 );
-pub const DESCRIPTORS: Metric = metric("descriptors", "descriptors", Count, ROOT, "The entries of /proc/PID/fd.");
-pub const DESCRIPTOR_LIMIT: Metric =
-    metric("descriptor_limit", "descriptor limit", Count, ANYONE, "The schedd's soft limit, from /proc/PID/limits.");
+pub const DESCRIPTORS: Metric = metric(
+    "descriptors",
+    "descriptors",
+    Count,
+    ROOT,
+    "The entries of /proc/PID/fd.",
+);
+pub const DESCRIPTOR_LIMIT: Metric = metric(
+    "descriptor_limit",
+    "descriptor limit",
+    Count,
+    ANYONE,
+    "The schedd's soft limit, from /proc/PID/limits.",
+);
 pub const IO_READ_RATE: Metric = metric(
     "io_read_rate",
     "disk reads",
     BytesPerSecond,
     ROOT,
-    "From /proc/PID/io. The kernel adds a child's total when it exits, and leaves out some network \
-     and FUSE file systems.",
+    "From /proc/PID/io. The kernel adds a child's total when it exits, and leaves out some \
+     network and FUSE file systems.",
 );
 pub const IO_WRITE_RATE: Metric = metric(
     "io_write_rate",

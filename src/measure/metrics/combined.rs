@@ -1,19 +1,12 @@
 //! Figures that take more than one source.
 
-use super::{
-    Reading, Readings, Share, Stall, WaitShares, catalogue as metric,
-    statistics::Statistics,
-    tool_runs,
-    window::{Window, rate},
-};
-use crate::{
-    htcondor::config::Settings,
-    measure::{
-        probe::submit::SubmitProbe,
-        sample::{Class, Tool},
-    },
-    os::host::Fact,
-};
+use super::statistics::Statistics;
+use super::window::{Window, rate};
+use super::{Reading, Readings, Share, Stall, WaitShares, catalogue as metric, tool_runs};
+use crate::htcondor::config::Settings;
+use crate::measure::probe::submit::SubmitProbe;
+use crate::measure::sample::{Class, Tool};
+use crate::os::host::Fact;
 
 /// By less than this the schedd's own duty cycle and our looks can differ by chance.
 const DUTY_TOLERANCE: f64 = 0.1;
@@ -39,17 +32,34 @@ pub fn hidden_busy(readings: &Readings, window: &Window, seconds: f64) -> Option
 pub fn fill_growth(readings: &mut Readings, window: &Window) {
     let queue = window.parts(|sample| &sample.queue);
     let growth = rate(&queue, |queue| queue.seconds, |queue| queue.appended_bytes);
-    readings.set(&metric::QUEUE_LOG_GROWTH, Reading::measured(growth, "the queue log"));
+    readings.set(
+        &metric::QUEUE_LOG_GROWTH,
+        Reading::measured(growth, "the queue log"),
+    );
     let daemon_log = window.parts(|sample| &sample.daemon_log);
     let lines = rate(&daemon_log, |log| log.seconds, |log| log.lines);
-    readings.set(&metric::DAEMON_LOG_LINE_RATE, Reading::measured(lines, "SchedLog"));
+    readings.set(
+        &metric::DAEMON_LOG_LINE_RATE,
+        Reading::measured(lines, "SchedLog"),
+    );
     let bytes = rate(&daemon_log, |log| log.seconds, |log| log.bytes);
-    readings.set(&metric::DAEMON_LOG_GROWTH, Reading::measured(bytes, "SchedLog"));
+    readings.set(
+        &metric::DAEMON_LOG_GROWTH,
+        Reading::measured(bytes, "SchedLog"),
+    );
 }
 
 /// Real submits come first, then a probe. Only where real ones cannot be seen is there an estimate.
-pub fn fill_latencies(readings: &mut Readings, window: &Window, statistics: &Statistics, probe: Option<&SubmitProbe>) {
-    readings.set(&metric::QUERY_LATENCY, tool_runs::latency(window, Tool::Query));
+pub fn fill_latencies(
+    readings: &mut Readings,
+    window: &Window,
+    statistics: &Statistics,
+    probe: Option<&SubmitProbe>,
+) {
+    readings.set(
+        &metric::QUERY_LATENCY,
+        tool_runs::latency(window, Tool::Query),
+    );
     let real = tool_runs::latency(window, Tool::Submit);
     let probed = probe.and_then(|probe| tool_runs::probed_latency(probe, window));
     let latency = match probed {
@@ -61,21 +71,43 @@ pub fn fill_latencies(readings: &mut Readings, window: &Window, statistics: &Sta
     readings.set(&metric::SUBMIT_LATENCY, latency);
 }
 
-pub fn fill_stall(readings: &mut Readings, window: &Window, handlers: &Fact<Vec<Share>>) -> Option<Stall> {
+pub fn fill_stall(
+    readings: &mut Readings,
+    window: &Window,
+    handlers: &Fact<Vec<Share>>,
+) -> Option<Stall> {
     let sampled = window
         .parts(|sample| &sample.waits)
         .and_then(|parts| Stall::longest(&parts).ok_or_else(|| "not in this recording".to_owned()));
     // Some call of a handler took at least as long as their mean.
-    let means =
-        handlers.iter().flatten().filter_map(|handler| Some(handler.share / handler.rate.filter(|rate| *rate > 0.0)?));
+    let means = handlers
+        .iter()
+        .flatten()
+        .filter_map(|handler| Some(handler.share / handler.rate.filter(|rate| *rate > 0.0)?));
     let longest_mean = means.reduce(f64::max);
-    let is_longer = |seconds: &f64| sampled.as_ref().map_or(true, |stall| *seconds > stall.seconds + STALL_TOLERANCE);
+    let is_longer = |seconds: &f64| {
+        sampled
+            .as_ref()
+            .map_or(true, |stall| *seconds > stall.seconds + STALL_TOLERANCE)
+    };
     if let Some(seconds) = longest_mean.filter(is_longer) {
-        let reading = Reading::estimated(Ok(seconds), "at least: the mean of the schedd's slowest handler");
+        let reading = Reading::estimated(
+            Ok(seconds),
+            "at least: the mean of the schedd's slowest handler",
+        );
         readings.set(&metric::LONGEST_STALL, reading);
-        return Some(Stall { seconds, waits: Vec::new() });
+        return Some(Stall {
+            seconds,
+            waits: Vec::new(),
+        });
     }
-    let seconds = sampled.as_ref().map(|stall| stall.seconds).map_err(Clone::clone);
-    readings.set(&metric::LONGEST_STALL, Reading::measured(seconds, "/proc/PID/syscall, sampled"));
+    let seconds = sampled
+        .as_ref()
+        .map(|stall| stall.seconds)
+        .map_err(Clone::clone);
+    readings.set(
+        &metric::LONGEST_STALL,
+        Reading::measured(seconds, "/proc/PID/syscall, sampled"),
+    );
     sampled.ok()
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 
-use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric, reading::ratio, window::Window};
-use crate::{
-    htcondor::Timed,
-    measure::sample::{Neighbour, Pressure, Sample},
-    os::host::{Fact, mounts::Mount},
-};
+use super::reading::ratio;
+use super::window::Window;
+use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
+use crate::htcondor::Timed;
+use crate::measure::sample::{Neighbour, Pressure, Sample};
+use crate::os::host::Fact;
+use crate::os::host::mounts::Mount;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Survey {
@@ -35,10 +36,17 @@ pub struct NfsCall {
 pub fn fill(readings: &mut Readings, window: &Window) {
     let share = |total: fn(&Pressure) -> f64| -> Fact<f64> {
         let last = window.latest.pressure.as_ref().map_err(Clone::clone)?;
-        let mut earlier =
-            window.samples.iter().filter_map(|sample| Some((sample.time, sample.pressure.as_ref().ok()?)));
+        let mut earlier = window
+            .samples
+            .iter()
+            .filter_map(|sample| Some((sample.time, sample.pressure.as_ref().ok()?)));
         let (start, first) = earlier.next().ok_or(NEEDS_TWO_SAMPLES)?;
-        Ok(ratio(total(last) - total(first), window.latest.time - start, NEEDS_TWO_SAMPLES)?.clamp(0.0, 1.0))
+        Ok(ratio(
+            total(last) - total(first),
+            window.latest.time - start,
+            NEEDS_TWO_SAMPLES,
+        )?
+        .clamp(0.0, 1.0))
     };
     for (metric, figure) in [
         (&metric::CPU_PRESSURE, share(|pressure| pressure.cpu)),
@@ -51,7 +59,12 @@ pub fn fill(readings: &mut Readings, window: &Window) {
 
 /// Surveys are rare, so the newest can be from before the window.
 pub fn newest_survey(history: &VecDeque<Sample>, now: f64) -> Option<Survey> {
-    let survey = |sample: &Sample| Some(Survey { age: now - sample.time, processes: sample.neighbours.clone()? });
+    let survey = |sample: &Sample| {
+        Some(Survey {
+            age: now - sample.time,
+            processes: sample.neighbours.clone()?,
+        })
+    };
     history.iter().rev().find_map(survey)
 }
 
@@ -66,22 +79,39 @@ pub fn nfs_mounts(window: &Window) -> Vec<NfsMount> {
         }
     }
     let describe = |(point, calls): (&str, BTreeMap<&str, Timed>)| {
-        let mut calls: Vec<(&str, Timed)> = calls.into_iter().filter(|(_, timed)| timed.count > 0.0).collect();
+        let mut calls: Vec<(&str, Timed)> = calls
+            .into_iter()
+            .filter(|(_, timed)| timed.count > 0.0)
+            .collect();
         calls.sort_by(|(_, one), (_, other)| other.seconds.total_cmp(&one.seconds));
         let call = |(call, timed): (&str, Timed)| NfsCall {
             call: call.to_owned(),
             count: timed.count,
             latency: timed.seconds / timed.count,
         };
-        let server = find_mount(window, point).and_then(Mount::nfs_server).map(str::to_owned);
-        NfsMount { mount: point.to_owned(), server, calls: calls.into_iter().map(call).collect() }
+        let server = find_mount(window, point)
+            .and_then(Mount::nfs_server)
+            .map(str::to_owned);
+        NfsMount {
+            mount: point.to_owned(),
+            server,
+            calls: calls.into_iter().map(call).collect(),
+        }
     };
     mounts.into_iter().map(describe).collect()
 }
 
 fn find_mount<'a>(window: &Window<'a>, point: &str) -> Option<&'a Mount> {
-    let waited_on = window.samples.iter().flat_map(|sample| &sample.waits).flat_map(|waits| &waits.mounts);
+    let waited_on = window
+        .samples
+        .iter()
+        .flat_map(|sample| &sample.waits)
+        .flat_map(|waits| &waits.mounts);
     let places = window.samples.iter().flat_map(|sample| &sample.places);
-    let under_places = places.flat_map(|place| &place.volume).map(|volume| &volume.mount);
-    waited_on.chain(under_places).find(|mount| mount.point.to_str() == Some(point))
+    let under_places = places
+        .flat_map(|place| &place.volume)
+        .map(|volume| &volume.mount);
+    waited_on
+        .chain(under_places)
+        .find(|mount| mount.point.to_str() == Some(point))
 }

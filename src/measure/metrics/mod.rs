@@ -34,14 +34,11 @@ pub use tool_runs::UserRuns;
 pub use waits::{Stall, WaitShare, WaitShares, totals};
 pub use work::Work;
 
-use crate::{
-    htcondor::{Timed, release::Release},
-    measure::{
-        probe::submit::SubmitProbe,
-        sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, State},
-    },
-    os::host::Fact,
-};
+use crate::htcondor::Timed;
+use crate::htcondor::release::Release;
+use crate::measure::probe::submit::SubmitProbe;
+use crate::measure::sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, State};
+use crate::os::host::Fact;
 
 const NEEDS_TWO_SAMPLES: &str = "waiting for a second sample";
 
@@ -127,7 +124,10 @@ impl Metrics {
     /// Those that were written in the window or the minute before it, the newest first.
     pub fn recent_notices(&self, meaning: &str) -> impl Iterator<Item = &Notice> {
         let since = self.time - self.window - 60.0;
-        self.notices.iter().rev().filter(move |notice| notice.meaning == meaning && notice.time >= Some(since))
+        self.notices
+            .iter()
+            .rev()
+            .filter(move |notice| notice.meaning == meaning && notice.time >= Some(since))
     }
 }
 
@@ -140,7 +140,10 @@ impl Readings {
     }
 
     pub fn get(&self, metric: &Metric) -> Reading {
-        self.0.get(metric.name).cloned().unwrap_or_else(|| Reading::measured(Err("not collected".to_owned()), ""))
+        self.0
+            .get(metric.name)
+            .cloned()
+            .unwrap_or_else(|| Reading::measured(Err("not collected".to_owned()), ""))
     }
 
     /// The value, unless it is stale or unavailable.

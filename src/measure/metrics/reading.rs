@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use crate::os::{host::Fact, units, units::Unit};
+use crate::os::host::Fact;
+use crate::os::units;
+use crate::os::units::Unit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -34,16 +36,38 @@ impl Reading {
     }
 
     fn new(value: Fact<f64>, quality: Quality, source: String) -> Self {
-        match value.and_then(|value| if value.is_finite() { Ok(value) } else { Err("too short a window".to_owned()) }) {
-            Ok(value) => Self { value: Some(value), quality, source, age: None, reason: None },
-            Err(reason) => Self { value: None, quality: Quality::Unavailable, source, age: None, reason: Some(reason) },
+        match value.and_then(|value| {
+            if value.is_finite() {
+                Ok(value)
+            } else {
+                Err("too short a window".to_owned())
+            }
+        }) {
+            Ok(value) => Self {
+                value: Some(value),
+                quality,
+                source,
+                age: None,
+                reason: None,
+            },
+            Err(reason) => Self {
+                value: None,
+                quality: Quality::Unavailable,
+                source,
+                age: None,
+                reason: Some(reason),
+            },
         }
     }
 
     /// With an `age`, it was true that long ago.
     pub fn aged(self, age: Option<f64>) -> Self {
         match age.filter(|_| self.value.is_some()) {
-            Some(_) => Self { quality: Quality::Stale, age, ..self },
+            Some(_) => Self {
+                quality: Quality::Stale,
+                age,
+                ..self
+            },
             None => self,
         }
     }
@@ -75,5 +99,9 @@ impl Reading {
 
 /// `part / whole`, or `reason` if there was no whole.
 pub fn ratio(part: f64, whole: f64, reason: &str) -> Fact<f64> {
-    if whole > 0.0 { Ok(part / whole) } else { Err(reason.to_owned()) }
+    if whole > 0.0 {
+        Ok(part / whole)
+    } else {
+        Err(reason.to_owned())
+    }
 }

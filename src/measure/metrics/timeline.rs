@@ -2,19 +2,16 @@
 
 use std::collections::VecDeque;
 
+use super::combined::{fill_growth, fill_latencies, fill_stall, hidden_busy, syncs_event_logs};
+use super::statistics::Statistics;
+use super::window::{Window, rate};
 use super::{
-    Budget, Metrics, Reading, Readings, Schedd, WaitShares, Work, at_risk, budget, catalogue as metric,
-    combined::{fill_growth, fill_latencies, fill_stall, hidden_busy, syncs_event_logs},
-    dags, errors, host, job_logs, process,
-    statistics::Statistics,
-    storage, tool_runs,
-    window::{Window, rate},
-    work,
+    Budget, Metrics, Reading, Readings, Schedd, WaitShares, Work, at_risk, budget,
+    catalogue as metric, dags, errors, host, job_logs, process, storage, tool_runs, work,
 };
-use crate::{
-    htcondor::{Counters, config::Settings},
-    measure::sample::{Notice, Sample, Tool},
-};
+use crate::htcondor::Counters;
+use crate::htcondor::config::Settings;
+use crate::measure::sample::{Notice, Sample, Tool};
 
 const MOST_NOTICES: usize = 20;
 /// Samples are never exactly on the beat.
@@ -27,7 +24,8 @@ pub struct Timeline {
     /// Kept apart, so that they outlast a long silence.
     counters: VecDeque<Counters>,
     notices: VecDeque<Notice>,
-    /// The schedd's last count of its jobs, and how many more had come than gone when we first saw that count.
+    /// The schedd's last count of its jobs, and how many more had come than gone when we first saw
+    /// that count.
     count: Option<(f64, f64)>,
 }
 
@@ -48,7 +46,10 @@ impl Timeline {
             counters.started = counters.started.or_else(|| self.counters.back()?.started);
             counters.queued = self.queued(&counters);
             while self.counters.len() > 1
-                && self.counters.front().is_some_and(|oldest| counters.time - oldest.time > self.keep_seconds)
+                && self
+                    .counters
+                    .front()
+                    .is_some_and(|oldest| counters.time - oldest.time > self.keep_seconds)
             {
                 self.counters.pop_front();
             }
@@ -59,9 +60,13 @@ impl Timeline {
                 self.notices.push_back(notice);
             }
         }
-        self.notices.drain(..self.notices.len().saturating_sub(MOST_NOTICES));
+        self.notices
+            .drain(..self.notices.len().saturating_sub(MOST_NOTICES));
         while self.samples.len() > 1
-            && self.samples.front().is_some_and(|oldest| sample.time - oldest.time > self.keep_seconds)
+            && self
+                .samples
+                .front()
+                .is_some_and(|oldest| sample.time - oldest.time > self.keep_seconds)
         {
             self.samples.pop_front();
         }
@@ -71,20 +76,31 @@ impl Timeline {
     /// The schedd counts its jobs only now and then, so those that came and went since are added.
     fn queued(&mut self, counters: &Counters) -> Option<f64> {
         let net = counters.submitted.unwrap_or(0.0) - counters.jobs_exited.unwrap_or(0.0);
-        let known = self
-            .count
-            .filter(|(count, _)| !self.counters.is_empty() && counters.queued.is_none_or(|now| now == *count));
+        let known = self.count.filter(|(count, _)| {
+            !self.counters.is_empty() && counters.queued.is_none_or(|now| now == *count)
+        });
         self.count = known.or(counters.queued.map(|count| (count, net)));
-        self.count.map(|(count, net_then)| (count + net - net_then).max(0.0))
+        self.count
+            .map(|(count, net_then)| (count + net - net_then).max(0.0))
     }
 
     /// Over the last `span` seconds, and at least the last two samples. `None` before the first.
     pub fn metrics(&self, settings: &Settings, span: f64) -> Option<Metrics> {
         let latest = self.samples.back()?;
-        let window = Window { samples: last(&self.samples, span, |sample| sample.time), latest };
-        let statistics = Statistics::new(last(&self.counters, span, |counters| counters.time), latest);
-        let waits = window.parts(|sample| &sample.waits).and_then(|parts| WaitShares::of(&parts));
-        let probe = self.samples.iter().rev().find_map(|sample| sample.probe.clone());
+        let window = Window {
+            samples: last(&self.samples, span, |sample| sample.time),
+            latest,
+        };
+        let statistics =
+            Statistics::new(last(&self.counters, span, |counters| counters.time), latest);
+        let waits = window
+            .parts(|sample| &sample.waits)
+            .and_then(|parts| WaitShares::of(&parts));
+        let probe = self
+            .samples
+            .iter()
+            .rev()
+            .find_map(|sample| sample.probe.clone());
         let queue = window.parts(|sample| &sample.queue);
         let submits = rate(&queue, |queue| queue.seconds, |queue| queue.submits).ok();
         let handlers = statistics.handlers();
@@ -98,10 +114,14 @@ impl Timeline {
         job_logs::fill(&mut readings, &window, settings, &waits);
         fill_growth(&mut readings, &window);
         fill_latencies(&mut readings, &window, &statistics, probe.as_ref());
-        readings.set(&metric::JOBS_AT_RISK, at_risk::jobs_at_risk(latest, settings, &statistics));
+        readings.set(
+            &metric::JOBS_AT_RISK,
+            at_risk::jobs_at_risk(latest, settings, &statistics),
+        );
         let longest_stall = fill_stall(&mut readings, &window, &handlers);
 
-        // The schedd is asked less often than samples are taken, so its counters have a span of their own.
+        // The schedd is asked less often than samples are taken, so its counters have a span of
+        // their own.
         let counted = statistics.counted_times();
         let counted_window = counted.and_then(|(start, end)| self.covering(start, end));
         let counted_seconds = counted.map_or(0.0, |(start, end)| end - start);
@@ -118,16 +138,26 @@ impl Timeline {
             waits: waits.as_ref().ok(),
             readings: &readings,
             work: &work,
-            hidden_busy: counted_window.and_then(|seen| hidden_busy(&readings, &seen, counted_seconds)).unwrap_or(0.0),
+            hidden_busy: counted_window
+                .and_then(|seen| hidden_busy(&readings, &seen, counted_seconds))
+                .unwrap_or(0.0),
             syncs_only_the_queue,
             is_stopped: schedd.is_stopped(),
         });
-        if budget.basis == budget::Basis::Sampled && readings.current(&metric::DUTY_CYCLE).is_none() {
-            readings.set(&metric::DUTY_CYCLE, Reading::estimated(Ok(budget.busy()), "/proc/PID/syscall, sampled"));
+        if budget.basis == budget::Basis::Sampled && readings.current(&metric::DUTY_CYCLE).is_none()
+        {
+            readings.set(
+                &metric::DUTY_CYCLE,
+                Reading::estimated(Ok(budget.busy()), "/proc/PID/syscall, sampled"),
+            );
         }
 
         let latest_queue = latest.queue.as_ref().ok();
-        let kept_open = latest.daemon_log.as_ref().ok().and_then(|log| log.kept_open);
+        let kept_open = latest
+            .daemon_log
+            .as_ref()
+            .ok()
+            .and_then(|log| log.kept_open);
         Some(Metrics {
             time: latest.time,
             window: window.seconds(),
@@ -147,7 +177,9 @@ impl Timeline {
             handlers,
             users: statistics.users(),
             storage: storage::describe(&window, &self.samples),
-            job_logs: latest_queue.map(|queue| queue.logs.clone()).unwrap_or_default(),
+            job_logs: latest_queue
+                .map(|queue| queue.logs.clone())
+                .unwrap_or_default(),
             daemon_log_kept_open: kept_open.filter(|_| schedd.pid.is_some()),
             notices: self.notices.iter().cloned().collect(),
             dags,
@@ -160,7 +192,8 @@ impl Timeline {
                 .iter()
                 .flat_map(|sample| &sample.queue)
                 .any(|queue| queue.parallel_submits > 0),
-            largest_owner: latest_queue.and_then(|queue| queue.census.as_ref()?.largest_owner.clone()),
+            largest_owner: latest_queue
+                .and_then(|queue| queue.census.as_ref()?.largest_owner.clone()),
             syncs_since_start: self.counters.back().and_then(|counters| counters.fsync),
             writeback_delay: latest.writeback_delay,
             syncs_only_the_queue,
@@ -171,12 +204,16 @@ impl Timeline {
     fn schedd(&self, latest: &Sample, settings: &Settings, statistics: &Statistics) -> Schedd {
         let counters = self.counters.back();
         let process = latest.process.as_ref().ok();
-        let started = counters.and_then(|counters| counters.started).filter(|_| statistics.age.is_none());
+        let started = counters
+            .and_then(|counters| counters.started)
+            .filter(|_| statistics.age.is_none());
         Schedd {
             state: latest.state,
             trouble: latest.trouble.clone(),
             name: counters.map(|counters| counters.name.clone()),
-            version: counters.and_then(|counters| counters.release).or(Some(settings.release)),
+            version: counters
+                .and_then(|counters| counters.release)
+                .or(Some(settings.release)),
             pid: process.map(|process| process.identity.pid),
             process_state: process.map(|process| process.state),
             is_frozen: process.is_some_and(|process| process.is_frozen),
@@ -185,19 +222,34 @@ impl Timeline {
         }
     }
 
-    /// The fewest samples that cover the time from `start` to `end`, if we have been watching for so long.
+    /// The fewest samples that cover the time from `start` to `end`, if we have been watching for
+    /// so long.
     fn covering(&self, start: f64, end: f64) -> Option<Window<'_>> {
         // The very first sample is finished a moment after the answer in it.
         let has_just_begun = self.samples.front()?.time <= start + 4.0 * SLACK;
-        let first = self.samples.iter().rposition(|sample| sample.time <= start).or(has_just_begun.then_some(0))?;
+        let first = self
+            .samples
+            .iter()
+            .rposition(|sample| sample.time <= start)
+            .or(has_just_begun.then_some(0))?;
         let last = self.samples.iter().position(|sample| sample.time >= end)?;
         let samples: Vec<&Sample> = self.samples.iter().take(last + 1).skip(first).collect();
-        Some(Window { latest: samples.last()?, samples })
+        Some(Window {
+            latest: samples.last()?,
+            samples,
+        })
     }
 }
 
 fn last<T>(items: &VecDeque<T>, span: f64, time: impl Fn(&T) -> f64) -> Vec<&T> {
     let end = items.back().map_or(0.0, &time);
-    let within = items.iter().rev().take_while(|item| end - time(item) <= span + SLACK).count();
-    items.iter().skip(items.len().saturating_sub(within.max(2))).collect()
+    let within = items
+        .iter()
+        .rev()
+        .take_while(|item| end - time(item) <= span + SLACK)
+        .count();
+    items
+        .iter()
+        .skip(items.len().saturating_sub(within.max(2)))
+        .collect()
 }

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Reading, window::Window};
-use crate::{
-    measure::{
-        probe::submit::SubmitProbe,
-        sample::{Tool, ToolRuns},
-    },
-    os::{host::Fact, units},
-};
+use super::Reading;
+use super::window::Window;
+use crate::measure::probe::submit::SubmitProbe;
+use crate::measure::sample::{Tool, ToolRuns};
+use crate::os::host::Fact;
+use crate::os::units;
 
 /// Seconds. A run that has not ended after this says more than having no figure.
 const LONG_RUN: f64 = 1.0;
@@ -26,7 +24,10 @@ pub struct UserRuns {
 }
 
 fn runs_in<'a>(window: &Window<'a>, tool: Tool) -> Fact<Vec<&'a ToolRuns>> {
-    let all = window.parts(|sample| &sample.tool_runs)?.into_iter().flatten();
+    let all = window
+        .parts(|sample| &sample.tool_runs)?
+        .into_iter()
+        .flatten();
     Ok(all.filter(|runs| runs.tool == tool).collect())
 }
 
@@ -40,7 +41,12 @@ pub fn by_user(window: &Window, tool: Tool) -> Fact<Vec<UserRuns>> {
     }
     let summary = |(user, (count, seconds)): (&str, (usize, Vec<f64>))| {
         let p50 = units::percentile(&seconds, 0.5)?;
-        Some(UserRuns { user: user.to_owned(), count, p50, max: units::percentile(&seconds, 1.0)? })
+        Some(UserRuns {
+            user: user.to_owned(),
+            count,
+            p50,
+            max: units::percentile(&seconds, 1.0)?,
+        })
     };
     let mut summaries: Vec<UserRuns> = users.into_iter().filter_map(summary).collect();
     summaries.sort_by(|one, other| other.p50.total_cmp(&one.p50));
@@ -55,13 +61,29 @@ pub fn latency(window: &Window, tool: Tool) -> Reading {
         Ok(runs) => runs,
         Err(reason) => return Reading::measured(Err(reason), SOURCE),
     };
-    let seconds: Vec<f64> = runs.iter().flat_map(|runs| &runs.seconds).copied().collect();
+    let seconds: Vec<f64> = runs
+        .iter()
+        .flat_map(|runs| &runs.seconds)
+        .copied()
+        .collect();
     if let Some(median) = units::percentile(&seconds, 0.5) {
-        let count = units::count(runs.iter().fold(0, |sum, runs| runs.count.saturating_add(sum)), "real run");
+        let count = units::count(
+            runs.iter()
+                .fold(0, |sum, runs| runs.count.saturating_add(sum)),
+            "real run",
+        );
         return Reading::measured(Ok(median), format!("the median of {count} of {program}"));
     }
-    let unfinished = window.latest.tool_runs.iter().flatten().filter(|runs| runs.tool == tool);
-    match unfinished.filter_map(|runs| runs.still_running).reduce(f64::max) {
+    let unfinished = window
+        .latest
+        .tool_runs
+        .iter()
+        .flatten()
+        .filter(|runs| runs.tool == tool);
+    match unfinished
+        .filter_map(|runs| runs.still_running)
+        .reduce(f64::max)
+    {
         Some(age) if age >= LONG_RUN => {
             Reading::estimated(Ok(age), format!("at least: a {program} that has not ended"))
         }
@@ -72,7 +94,15 @@ pub fn latency(window: &Window, tool: Tool) -> Reading {
 /// It is stale once the probe lies before the window.
 pub fn probed_latency(probe: &SubmitProbe, window: &Window) -> Option<Reading> {
     let age = (window.latest.time - probe.time).max(0.0);
-    let source = format!("the median of {}, {} ago", units::count(probe.latencies.len(), "probe"), units::age(age));
+    let source = format!(
+        "the median of {}, {} ago",
+        units::count(probe.latencies.len(), "probe"),
+        units::age(age)
+    );
     let reading = Reading::measured(Ok(probe.percentile(0.5)?), source);
-    Some(if age > window.seconds() { reading.aged(Some(age)) } else { reading })
+    Some(if age > window.seconds() {
+        reading.aged(Some(age))
+    } else {
+        reading
+    })
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{NEEDS_TWO_SAMPLES, Share};
-use crate::{
-    measure::sample::{Cause, Class, Wait, Waits},
-    os::host::{Fact, mounts::Mount},
-};
+use crate::measure::sample::{Cause, Class, Wait, Waits};
+use crate::os::host::Fact;
+use crate::os::host::mounts::Mount;
 
 #[derive(Clone, Debug)]
 pub struct WaitShare {
@@ -30,7 +29,8 @@ pub struct WaitShares {
 #[derive(Clone, Debug)]
 pub struct Stall {
     pub seconds: f64,
-    /// Shares of the stall, the largest first. Empty if it was short, or only the schedd's own timers tell of it.
+    /// Shares of the stall, the largest first. Empty if it was short, or only the schedd's own
+    /// timers tell of it.
     pub waits: Vec<WaitShare>,
 }
 
@@ -38,8 +38,14 @@ impl Stall {
     pub fn longest(parts: &[&Waits]) -> Option<Self> {
         let stalls = parts.iter().filter_map(|part| part.stall.as_ref());
         let longest = stalls.max_by(|one, other| one.seconds.total_cmp(&other.seconds))?;
-        let share = |(wait, seconds): &(Wait, f64)| WaitShare { wait: wait.clone(), share: seconds / longest.seconds };
-        Some(Self { seconds: longest.seconds, waits: longest.spent.iter().map(share).collect() })
+        let share = |(wait, seconds): &(Wait, f64)| WaitShare {
+            wait: wait.clone(),
+            share: seconds / longest.seconds,
+        };
+        Some(Self {
+            seconds: longest.seconds,
+            waits: longest.spent.iter().map(share).collect(),
+        })
     }
 }
 
@@ -69,8 +75,13 @@ impl WaitShares {
         if total <= 0.0 || !total.is_finite() {
             return Err(NEEDS_TWO_SAMPLES.to_owned());
         }
-        let mut shares: Vec<_> =
-            seconds.into_iter().map(|(wait, spent)| WaitShare { wait: wait.clone(), share: spent / total }).collect();
+        let mut shares: Vec<_> = seconds
+            .into_iter()
+            .map(|(wait, spent)| WaitShare {
+                wait: wait.clone(),
+                share: spent / total,
+            })
+            .collect();
         shares.sort_by(|one, other| other.share.total_cmp(&one.share));
         let mut mounts: Vec<Mount> = Vec::new();
         for mount in parts.iter().flat_map(|part| &part.mounts) {
@@ -81,7 +92,9 @@ impl WaitShares {
         Ok(Self {
             seconds: total,
             mounts,
-            looks: parts.iter().fold(0, |looks, part| part.looks.saturating_add(looks)),
+            looks: parts
+                .iter()
+                .fold(0, |looks, part| part.looks.saturating_add(looks)),
             cpu_amid_job_logs: parts.iter().map(|part| part.cpu_amid_job_logs).sum::<f64>() / total,
             shares,
         })
@@ -89,11 +102,16 @@ impl WaitShares {
 
     /// All but the time spent idle.
     pub fn busy(&self) -> impl Iterator<Item = &WaitShare> {
-        self.shares.iter().filter(|entry| entry.wait.class != Class::Idle)
+        self.shares
+            .iter()
+            .filter(|entry| entry.wait.class != Class::Idle)
     }
 
     pub fn share(&self, counts: impl Fn(&Wait) -> bool) -> f64 {
-        self.shares.iter().filter(|entry| counts(&entry.wait)).fold(0.0, |sum, entry| sum + entry.share)
+        self.shares
+            .iter()
+            .filter(|entry| counts(&entry.wait))
+            .fold(0.0, |sum, entry| sum + entry.share)
     }
 
     pub fn by_class(&self) -> Vec<(Class, f64)> {
@@ -113,10 +131,19 @@ impl WaitShares {
     }
 
     pub fn mount(&self, point: &str) -> Option<&Mount> {
-        self.mounts.iter().find(|mount| mount.point.to_str() == Some(point))
+        self.mounts
+            .iter()
+            .find(|mount| mount.point.to_str() == Some(point))
     }
 }
 
 fn named(totals: Vec<(&str, f64)>) -> Vec<Share> {
-    totals.into_iter().map(|(name, share)| Share { name: name.to_owned(), share, rate: None }).collect()
+    totals
+        .into_iter()
+        .map(|(name, share)| Share {
+            name: name.to_owned(),
+            share,
+            rate: None,
+        })
+        .collect()
 }

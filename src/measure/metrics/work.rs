@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{Share, window::Window};
+use super::Share;
+use super::window::Window;
 use crate::measure::sample::{Cause, Tool};
 
-const QUERIES: [&str; 4] = ["QUERY_JOB_ADS", "QUERY_JOB_ADS_WITH_AUTH", "QMGMT_READ_CMD", "QUERY_SCHEDD_HISTORY"];
+const QUERIES: [&str; 4] = [
+    "QUERY_JOB_ADS",
+    "QUERY_JOB_ADS_WITH_AUTH",
+    "QMGMT_READ_CMD",
+    "QUERY_SCHEDD_HISTORY",
+];
 const WRITE_SESSION: &str = "QMGMT_WRITE_CMD";
 /// Each job that runs makes about this many updates of its own.
 const UPDATES_PER_RUN: f64 = 4.0;
@@ -44,14 +50,26 @@ pub struct Inputs<'a> {
 impl Work {
     pub fn of(inputs: &Inputs) -> Self {
         let rate = |commands: &[&str]| -> f64 {
-            let is_one = |name: &str| name.strip_prefix("Command_").is_some_and(|name| commands.contains(&name));
-            inputs.handlers.iter().filter(|handler| is_one(&handler.name)).filter_map(|handler| handler.rate).sum()
+            let is_one = |name: &str| {
+                name.strip_prefix("Command_")
+                    .is_some_and(|name| commands.contains(&name))
+            };
+            inputs
+                .handlers
+                .iter()
+                .filter(|handler| is_one(&handler.name))
+                .filter_map(|handler| handler.rate)
+                .sum()
         };
         let writes = rate(&[WRITE_SESSION, "ACT_ON_JOBS"]);
         let submits = inputs.submits.unwrap_or(inputs.jobs_submitted).min(writes);
         let updates = (UPDATES_PER_RUN * inputs.turnover).min(writes - submits);
         let other_writes = writes - submits - updates;
-        let mut work = Self { queries: rate(&QUERIES), edits: other_writes, ..Self::default() };
+        let mut work = Self {
+            queries: rate(&QUERIES),
+            edits: other_writes,
+            ..Self::default()
+        };
         if let Some(commits) = inputs.window.and_then(Commits::in_window) {
             let sessions = rate(&[WRITE_SESSION]) * inputs.seconds;
             work.edits = other_writes.min(commits.edits / inputs.seconds);
@@ -65,7 +83,10 @@ impl Work {
         work.weights = vec![
             (Cause::CpuQueries, work.queries),
             (Cause::CpuEdits, work.edits),
-            (Cause::CpuSubmits, submits + refused + inputs.jobs_submitted / JOBS_PER_COMMAND),
+            (
+                Cause::CpuSubmits,
+                submits + refused + inputs.jobs_submitted / JOBS_PER_COMMAND,
+            ),
             (Cause::CpuRunningJobs, updates),
             (Cause::CpuMatchmaking, rate(&["NEGOTIATE"])),
         ];
@@ -80,7 +101,11 @@ impl Work {
     /// The part of the commands that are of this kind.
     pub fn part(&self, kind: Cause) -> f64 {
         let all: f64 = self.weights.iter().map(|(_, weight)| weight).sum();
-        let own = self.weights.iter().find(|(other, _)| *other == kind).map_or(0.0, |(_, weight)| *weight);
+        let own = self
+            .weights
+            .iter()
+            .find(|(other, _)| *other == kind)
+            .map_or(0.0, |(_, weight)| *weight);
         if all > 0.0 { own / all } else { 0.0 }
     }
 
@@ -88,16 +113,28 @@ impl Work {
     pub fn split(&self, share: f64) -> Vec<(Cause, f64)> {
         // A timer's time includes its waits, so the timers together can have more than the share.
         let in_timers: f64 = self.timers.values().sum();
-        let scale = if in_timers > share { share / in_timers } else { 1.0 };
-        let mut parts: BTreeMap<Cause, f64> = self.timers.iter().map(|(kind, own)| (*kind, own * scale)).collect();
+        let scale = if in_timers > share {
+            share / in_timers
+        } else {
+            1.0
+        };
+        let mut parts: BTreeMap<Cause, f64> = self
+            .timers
+            .iter()
+            .map(|(kind, own)| (*kind, own * scale))
+            .collect();
         for (kind, _) in &self.weights {
             *parts.entry(*kind).or_default() += (share - in_timers).max(0.0) * self.part(*kind);
         }
-        parts.into_iter().filter(|(kind, _)| *kind != Cause::CpuOther).collect()
+        parts
+            .into_iter()
+            .filter(|(kind, _)| *kind != Cause::CpuOther)
+            .collect()
     }
 }
 
-/// `None` for the handlers of commands, whose time the schedd books under names that they all share.
+/// `None` for the handlers of commands, whose time the schedd books under names that they all
+/// share.
 fn kind_of_handler(name: &str) -> Option<Cause> {
     let name = name.to_ascii_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
@@ -114,7 +151,9 @@ fn kind_of_handler(name: &str) -> Option<Cause> {
         Cause::CpuSubmits
     } else if has(&["negotiat", "match", "contactq", "priorec"]) {
         Cause::CpuMatchmaking
-    } else if has(&["startjob", "finished", "shadow", "waitpids", "stopjob", "stop_job"]) {
+    } else if has(&[
+        "startjob", "finished", "shadow", "waitpids", "stopjob", "stop_job",
+    ]) {
         Cause::CpuRunningJobs
     } else if has(&["act_on_job", "actonjob"]) {
         Cause::CpuEdits
@@ -133,7 +172,11 @@ struct Commits {
 impl Commits {
     /// `None` unless the log was followed all the time.
     fn in_window(window: &Window) -> Option<Self> {
-        let mut commits = Self { submits: 0.0, edits: 0.0, fruitless_runs: Vec::new() };
+        let mut commits = Self {
+            submits: 0.0,
+            edits: 0.0,
+            fruitless_runs: Vec::new(),
+        };
         let mut balance: BTreeMap<&str, i64> = BTreeMap::new();
         for sample in window.samples.iter().skip(1) {
             let queue = sample.queue.as_ref().ok()?;
@@ -142,14 +185,26 @@ impl Commits {
             for (owner, submits) in &queue.submits_by_owner {
                 *balance.entry(owner).or_default() -= *submits as i64;
             }
-            for runs in sample.tool_runs.iter().flatten().filter(|runs| runs.tool == Tool::Submit) {
+            for runs in sample
+                .tool_runs
+                .iter()
+                .flatten()
+                .filter(|runs| runs.tool == Tool::Submit)
+            {
                 *balance.entry(&runs.user).or_default() += runs.count as i64;
             }
         }
-        // The jobs of root get another owner. One run may have been committed just before the window.
-        let fruitless = balance.into_iter().filter(|(user, more)| *user != "root" && *more > 1);
-        commits.fruitless_runs = fruitless.map(|(user, more)| (user.to_owned(), more.cast_unsigned())).collect();
-        commits.fruitless_runs.sort_by_key(|(_, runs)| std::cmp::Reverse(*runs));
+        // The jobs of root get another owner. One run may have been committed just before the
+        // window.
+        let fruitless = balance
+            .into_iter()
+            .filter(|(user, more)| *user != "root" && *more > 1);
+        commits.fruitless_runs = fruitless
+            .map(|(user, more)| (user.to_owned(), more.cast_unsigned()))
+            .collect();
+        commits
+            .fruitless_runs
+            .sort_by_key(|(_, runs)| std::cmp::Reverse(*runs));
         Some(commits)
     }
 }

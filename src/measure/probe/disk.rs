@@ -1,23 +1,16 @@
 //! How long a folder's disk takes to commit a small append, as the queue log does.
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use crate::{
-    os,
-    os::{
-        background,
-        host::mounts::Volume,
-        units,
-        units::{GIB, KIB, MIB},
-    },
-};
+use crate::os;
+use crate::os::host::mounts::Volume;
+use crate::os::units::{GIB, KIB, MIB};
+use crate::os::{background, units};
 
 /// About what one submit appends.
 const RECORD: [u8; 2 * KIB as usize] = [b'x'; 2 * KIB as usize];
@@ -56,7 +49,10 @@ fn measure(folder: &Path) -> Result<DiskProbe> {
     ensure!(folder.metadata()?.is_dir(), "it is not a folder");
     let volume = Volume::of(folder)?;
     if is_nearly_full(&volume) {
-        bail!("its file system is nearly full ({} free). Make room first.", units::bytes(volume.free_bytes));
+        bail!(
+            "its file system is nearly full ({} free). Make room first.",
+            units::bytes(volume.free_bytes)
+        );
     }
     // The file has no name, so nothing is left behind however we end.
     let mut file = tempfile::tempfile_in(folder)?;
@@ -67,8 +63,16 @@ fn measure(folder: &Path) -> Result<DiskProbe> {
         file.sync_data()?;
         times.push(os::now() - before);
     }
-    let (p50, p99) =
-        units::percentile(&times, 0.5).zip(units::percentile(&times, 0.99)).context("nothing was timed")?;
+    let (p50, p99) = units::percentile(&times, 0.5)
+        .zip(units::percentile(&times, 0.99))
+        .context("nothing was timed")?;
     let persistent = !volume.mount.is_in_memory();
-    Ok(DiskProbe { path: folder.to_owned(), fs_type: volume.mount.fs_type, p50, p99, count: times.len(), persistent })
+    Ok(DiskProbe {
+        path: folder.to_owned(),
+        fs_type: volume.mount.fs_type,
+        p50,
+        p99,
+        count: times.len(),
+        persistent,
+    })
 }

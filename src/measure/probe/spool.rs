@@ -1,17 +1,16 @@
 //! Whose files fill a folder.
 
-use std::{
-    collections::HashMap,
-    fs,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::os::{background, host::accounts};
+use crate::os::background;
+use crate::os::host::accounts;
 
 const LONGEST: Duration = Duration::from_secs(20);
 
@@ -48,17 +47,31 @@ fn walk(spool: PathBuf) -> Result<SpoolProbe> {
     let (mut folders, mut complete) = (vec![spool.clone()], true);
     while let Some(folder) = folders.pop() {
         let entries = fs::read_dir(folder).inspect_err(|_| complete = false);
-        for entry in entries.into_iter().flatten().flatten().take_while(|_| Instant::now() < deadline) {
-            let Some(file) = entry.metadata().ok().filter(|file| file.dev() == device) else { continue };
+        for entry in entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take_while(|_| Instant::now() < deadline)
+        {
+            let Some(file) = entry.metadata().ok().filter(|file| file.dev() == device) else {
+                continue;
+            };
             let (bytes, files) = by_owner.entry(file.uid()).or_default();
             *bytes += file.blocks() * 512;
             *files += 1;
             folders.extend(file.is_dir().then(|| entry.path()));
         }
     }
-    let shares =
-        by_owner.into_iter().map(|(uid, (bytes, files))| Share { owner: accounts::name_of(uid), bytes, files });
+    let shares = by_owner.into_iter().map(|(uid, (bytes, files))| Share {
+        owner: accounts::name_of(uid),
+        bytes,
+        files,
+    });
     let mut owners: Vec<Share> = shares.collect();
     owners.sort_by_key(|share| std::cmp::Reverse(share.bytes));
-    Ok(SpoolProbe { path: spool, owners, complete: complete && Instant::now() < deadline })
+    Ok(SpoolProbe {
+        path: spool,
+        owners,
+        complete: complete && Instant::now() < deadline,
+    })
 }

@@ -1,20 +1,18 @@
 //! The time that a user waits for `condor_submit`, which no statistic of the schedd gives.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    htcondor,
-    htcondor::{Address, Tools, site::DISK_PATIENCE},
-    os,
-    os::{background, files, host::accounts::Account, interrupt, text, units, units::MIB},
-};
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::{Address, Tools};
+use crate::os::host::accounts::Account;
+use crate::os::units::MIB;
+use crate::os::{background, files, interrupt, text, units};
+use crate::{htcondor, os};
 
 const MARKER: &str = "CondorTuneProbe";
 const EXPIRES_AFTER_SECONDS: u32 = 300;
@@ -59,44 +57,71 @@ pub struct Plan {
 
 pub fn check_appended(lines: &[String]) -> Result<()> {
     for line in lines {
-        let is_assignment = line.split_once('=').is_some_and(|(name, _)| name.split_whitespace().count() == 1);
+        let is_assignment = line
+            .split_once('=')
+            .is_some_and(|(name, _)| name.split_whitespace().count() == 1);
         let is_one_line = !line.contains(text::is_unprintable) && !line.trim_end().ends_with('\\');
         ensure!(
             is_assignment && is_one_line && !line.contains("@="),
-            "--append {}: that is not one line of the form `name = value`. Give each line an --append of its own.",
+            "--append {}: that is not one line of the form `name = value`. Give each line an \
+             --append of its own.",
             text::excerpt(line)
         );
     }
     let bytes: usize = lines.iter().map(String::len).sum();
-    ensure!(bytes <= MAX_APPENDED_BYTES, "--append takes {MAX_APPENDED_BYTES} bytes in all. Give fewer lines.");
+    ensure!(
+        bytes <= MAX_APPENDED_BYTES,
+        "--append takes {MAX_APPENDED_BYTES} bytes in all. Give fewer lines."
+    );
     Ok(())
 }
 
 impl Plan {
-    /// A held job that can never match, and that removes itself if we do not. Our lines come last, so they win.
+    /// A held job that can never match, and that removes itself if we do not. Our lines come last,
+    /// so they win.
     fn description(&self, marker: &str, log: Option<&Path>) -> String {
-        let appended: String = self.appended.iter().map(|line| format!("{line}\n")).collect();
-        let log = log.map(|log| format!("log = {}\n", log.display())).unwrap_or_default();
+        let appended: String = self
+            .appended
+            .iter()
+            .map(|line| format!("{line}\n"))
+            .collect();
+        let log = log
+            .map(|log| format!("log = {}\n", log.display()))
+            .unwrap_or_default();
         format!(
-            "executable = /bin/true\ntransfer_executable = false\n{appended}{log}hold = true\nrequirements = false\n\
-             notification = never\nbatch_name = condor-tune-probe\n\
-             periodic_remove = time() - QDate > {EXPIRES_AFTER_SECONDS}\n+{MARKER} = \"{marker}\"\nqueue\n"
+            "executable = /bin/true\n\
+             transfer_executable = false\n\
+             {appended}{log}hold = true\n\
+             requirements = false\n\
+             notification = never\n\
+             batch_name = condor-tune-probe\n\
+             periodic_remove = time() - QDate > {EXPIRES_AFTER_SECONDS}\n\
+             +{MARKER} = \"{marker}\"\n\
+             queue\n"
         )
     }
 
-    /// The `number`th submit starts this long after the first. Uneven steps keep it out of step with a regular load.
+    /// The `number`th submit starts this long after the first. Uneven steps keep it out of step
+    /// with a regular load.
     fn offset(&self, number: usize) -> Duration {
         let jitter = (number as f64 * std::f64::consts::FRAC_1_SQRT_2) % 1.0;
-        self.spread_over.mul_f64((number as f64 + jitter) / self.count as f64)
+        self.spread_over
+            .mul_f64((number as f64 + jitter) / self.count as f64)
     }
 
     /// Submits the jobs one by one, and removes them even after a failure or an interruption.
     pub fn run(&self, tools: &Tools, address: &Address) -> Result<SubmitProbe> {
         let marker = format!("{}-{:.6}", std::process::id(), os::now());
-        let log = self.log_folder.as_ref().map(|folder| folder.join(format!("condor-tune-probe-{marker}.log")));
+        let log = self
+            .log_folder
+            .as_ref()
+            .map(|folder| folder.join(format!("condor-tune-probe-{marker}.log")));
         let job = self.description(&marker, log.as_deref());
         // A schedd takes root for `condor`, and lets that account own no jobs.
-        let mut account = self.account.clone().or_else(|| os::is_root().then(Account::behind_root).flatten());
+        let mut account = self
+            .account
+            .clone()
+            .or_else(|| os::is_root().then(Account::behind_root).flatten());
         let mut timed = |dry| loop {
             let before = os::now();
             match tools.submit(address, &job, dry, account.as_ref(), PATIENCE) {
@@ -109,21 +134,32 @@ impl Plan {
                 submitted => return submitted.map(|()| os::now() - before),
             }
         };
-        let before =
-            tools.counters(address, PATIENCE).context("the schedd does not answer, so nothing was submitted")?.fsync;
+        let before = tools
+            .counters(address, PATIENCE)
+            .context("the schedd does not answer, so nothing was submitted")?
+            .fsync;
         let dry_runs: Vec<f64> = (0..DRY_RUNS).map_while(|_| timed(true).ok()).collect();
         let started = Instant::now();
-        let turns = (0..self.count).inspect(|number| interrupt::sleep_until(started + self.offset(*number)));
-        let latencies: Result<Vec<f64>> = turns.take_while(|_| !interrupt::requested()).map(|_| timed(false)).collect();
-        let after = latencies.as_ref().ok().and_then(|_| tools.counters(address, PATIENCE).ok()?.fsync);
+        let turns = (0..self.count)
+            .inspect(|number| interrupt::sleep_until(started + self.offset(*number)));
+        let latencies: Result<Vec<f64>> = turns
+            .take_while(|_| !interrupt::requested())
+            .map(|_| timed(false))
+            .collect();
+        let after = latencies
+            .as_ref()
+            .ok()
+            .and_then(|_| tools.counters(address, PATIENCE).ok()?.fsync);
 
         let constraint = format!("{MARKER} =?= \"{marker}\"");
-        let removed = tools.remove(address, &constraint, PATIENCE).with_context(|| {
-            format!(
-                "probe jobs may be left. They expire in {EXPIRES_AFTER_SECONDS} s, or run: condor_rm -constraint \
-             '{constraint}'"
-            )
-        });
+        let removed = tools
+            .remove(address, &constraint, PATIENCE)
+            .with_context(|| {
+                format!(
+                    "probe jobs may be left. They expire in {EXPIRES_AFTER_SECONDS} s, or run: \
+                     condor_rm -constraint '{constraint}'"
+                )
+            });
         if let Some(log) = log {
             remove_log(log, account);
         }
@@ -133,10 +169,15 @@ impl Plan {
         }
         let latencies = latencies?;
         removed?;
-        let fsync = before
-            .zip(after)
-            .map(|(before, after)| (after.seconds - before.seconds) / (after.count - before.count).max(1.0));
-        Ok(SubmitProbe { time: os::now(), latencies, tool_startup: units::percentile(&dry_runs, 0.5), fsync })
+        let fsync = before.zip(after).map(|(before, after)| {
+            (after.seconds - before.seconds) / (after.count - before.count).max(1.0)
+        });
+        Ok(SubmitProbe {
+            time: os::now(),
+            latencies,
+            tool_startup: units::percentile(&dry_runs, 0.5),
+            fsync,
+        })
     }
 }
 

@@ -1,20 +1,18 @@
 //! What the sources know while a sample is taken.
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, Mutex},
-    time::{Duration, Instant},
-};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use super::{Sample, sources::queue::KnownQueue, user_names::UserNames};
-use crate::{
-    htcondor::{Tools, Values, config::Settings, site::Landmarks},
-    os::host::{
-        Fact,
-        mounts::Mounts,
-        process::{Descriptors, Identity},
-    },
-};
+use super::Sample;
+use super::sources::queue::KnownQueue;
+use super::user_names::UserNames;
+use crate::htcondor::config::Settings;
+use crate::htcondor::site::Landmarks;
+use crate::htcondor::{Tools, Values};
+use crate::os::host::Fact;
+use crate::os::host::mounts::Mounts;
+use crate::os::host::process::{Descriptors, Identity};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pace {
@@ -41,7 +39,8 @@ pub struct Context {
 
     /// What the schedd last said of its knobs.
     pub running: Arc<Mutex<Values>>,
-    /// The queue source holds this lock while it reads, which can be for ever. Others must only try it.
+    /// The queue source holds this lock while it reads, which can be for ever. Others must only try
+    /// it.
     pub queue: Arc<Mutex<KnownQueue>>,
     pub user_names: Arc<UserNames>,
 

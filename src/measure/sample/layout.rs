@@ -1,20 +1,15 @@
 //! Which of the schedd's files is which, and where a path really leads.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Class, context::Context};
-use crate::{
-    htcondor::config::Settings,
-    os,
-    os::{
-        files::folder_of,
-        host::mounts::{Mount, Mounts},
-    },
-};
+use super::Class;
+use super::context::Context;
+use crate::htcondor::config::Settings;
+use crate::os;
+use crate::os::files::folder_of;
+use crate::os::host::mounts::{Mount, Mounts};
 
 /// Seconds for which a link is taken not to change.
 const LINKS_KEPT_FOR: f64 = 60.0;
@@ -28,8 +23,12 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(settings: &Settings) -> Self {
-        let named =
-            |(class, name): (Class, &str)| Some((class, settings.path(name).filter(|path| path.is_absolute())?));
+        let named = |(class, name): (Class, &str)| {
+            Some((
+                class,
+                settings.path(name).filter(|path| path.is_absolute())?,
+            ))
+        };
         let files = [
             (Class::History, "HISTORY"),
             (Class::DaemonLog, "SCHEDD_LOG"),
@@ -37,10 +36,17 @@ impl Layout {
             (Class::History, "SCHEDD_DAEMON_HISTORY"),
             (Class::DaemonLog, "SCHEDD_LOCK"),
         ];
-        let folders = [(Class::History, "PER_JOB_HISTORY_DIR"), (Class::Spool, "SPOOL"), (Class::DaemonLog, "LOG")];
+        let folders = [
+            (Class::History, "PER_JOB_HISTORY_DIR"),
+            (Class::Spool, "SPOOL"),
+            (Class::DaemonLog, "LOG"),
+        ];
         let queue_log = settings.queue_log().map(|log| (Class::QueueLog, log));
         Self {
-            files: queue_log.into_iter().chain(files.into_iter().filter_map(named)).collect(),
+            files: queue_log
+                .into_iter()
+                .chain(files.into_iter().filter_map(named))
+                .collect(),
             folders: folders.into_iter().filter_map(named).collect(),
         }
     }
@@ -50,8 +56,15 @@ impl Layout {
         let mut places: Vec<_> = self.files.iter().chain(&self.folders).cloned().collect();
         places.sort_by_key(|(class, _)| *class);
         places.dedup_by_key(|(class, _)| *class);
-        let history_folder = self.folders.iter().find(|(class, _)| *class == Class::History);
-        places.extend(history_folder.filter(|folder| !places.contains(folder)).cloned());
+        let history_folder = self
+            .folders
+            .iter()
+            .find(|(class, _)| *class == Class::History);
+        places.extend(
+            history_folder
+                .filter(|folder| !places.contains(folder))
+                .cloned(),
+        );
         places.sort_by_key(|(class, _)| *class);
         places
     }
@@ -59,13 +72,20 @@ impl Layout {
     /// Rotated copies, drafts and locks count as the file whose name they extend.
     pub fn file_class(&self, path: &str) -> Option<Class> {
         let extends = |file: &Path| {
-            path.strip_prefix(&*file.to_string_lossy()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            path.strip_prefix(&*file.to_string_lossy())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        self.files.iter().find(|(_, file)| extends(file)).map(|(class, _)| *class)
+        self.files
+            .iter()
+            .find(|(_, file)| extends(file))
+            .map(|(class, _)| *class)
     }
 
     pub fn folder_class(&self, path: &str) -> Option<Class> {
-        self.folders.iter().find(|(_, folder)| Path::new(path).starts_with(folder)).map(|(class, _)| *class)
+        self.folders
+            .iter()
+            .find(|(_, folder)| Path::new(path).starts_with(folder))
+            .map(|(class, _)| *class)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &(Class, PathBuf)> {
@@ -96,9 +116,15 @@ impl Paths {
             self.cleared = os::now();
         }
         // These were resolved in full, through links on file servers too.
-        for place in context.previous.places.iter().filter(|place| place.class == Class::JobLog) {
+        for place in context
+            .previous
+            .places
+            .iter()
+            .filter(|place| place.class == Class::JobLog)
+        {
             if let Ok(volume) = &place.volume {
-                self.real_folders.insert(place.path.clone(), volume.path.clone());
+                self.real_folders
+                    .insert(place.path.clone(), volume.path.clone());
             }
         }
         self.adopt(&context.settings, context.mounts.clone());

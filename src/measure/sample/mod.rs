@@ -18,19 +18,17 @@ pub use context::Pace;
 pub use redact::Redactor;
 pub use sampler::{Listener, Sampler};
 use serde::{Deserialize, Serialize};
-pub use sources::{
-    daemon_logs::{LogActivity, LogError, Notice},
-    dags::Dag,
-    exits::Exits,
-    neighbours::Neighbour,
-    nfs::NfsActivity,
-    other_daemons::HaltedDaemon,
-    pressure::Pressure,
-    queue::{JobLog, QueueActivity},
-    storage::Place,
-    tool_runs::{Tool, ToolRuns},
-    waits::{Wait, Waits},
-};
+pub use sources::daemon_logs::{LogActivity, LogError, Notice};
+pub use sources::dags::Dag;
+pub use sources::exits::Exits;
+pub use sources::neighbours::Neighbour;
+pub use sources::nfs::NfsActivity;
+pub use sources::other_daemons::HaltedDaemon;
+pub use sources::pressure::Pressure;
+pub use sources::queue::{JobLog, QueueActivity};
+pub use sources::storage::Place;
+pub use sources::tool_runs::{Tool, ToolRuns};
+pub use sources::waits::{Wait, Waits};
 #[cfg(test)]
 pub use sources::{
     dags::DagProgress,
@@ -38,11 +36,10 @@ pub use sources::{
     waits::Stall,
 };
 
-use crate::{
-    htcondor::Counters,
-    measure::probe::submit::SubmitProbe,
-    os::host::{Fact, process::Usage},
-};
+use crate::htcondor::Counters;
+use crate::measure::probe::submit::SubmitProbe;
+use crate::os::host::Fact;
+use crate::os::host::process::Usage;
 
 /// Parts with a `seconds` field cover the time since the sample before.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

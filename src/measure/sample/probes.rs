@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Notice, Sample};
-use crate::{
-    htcondor::{Tools, site::Landmarks},
-    measure::probe::submit::{Plan, SubmitProbe},
-    os::background::Errand,
-};
+use crate::htcondor::Tools;
+use crate::htcondor::site::Landmarks;
+use crate::measure::probe::submit::{Plan, SubmitProbe};
+use crate::os::background::Errand;
 
 const JOBS: usize = 5;
 const SPREAD_OVER: Duration = Duration::from_secs(2);
@@ -37,12 +36,19 @@ impl Prober {
             None => {}
         }
         let was_requested = std::mem::take(&mut self.requested);
-        let is_due = self.every.is_some_and(|every| self.last_started.is_none_or(|last| last.elapsed() >= every));
+        let is_due = self
+            .every
+            .is_some_and(|every| self.last_started.is_none_or(|last| last.elapsed() >= every));
         if (was_requested || is_due) && self.errand.waited().is_none() {
             let tools = tools.clone();
             let landmarks = landmarks.clone();
-            let plan = Plan { count: JOBS, spread_over: SPREAD_OVER, ..Plan::default() };
-            self.errand.start(move || plan.run(&tools, &landmarks.address()?));
+            let plan = Plan {
+                count: JOBS,
+                spread_over: SPREAD_OVER,
+                ..Plan::default()
+            };
+            self.errand
+                .start(move || plan.run(&tools, &landmarks.address()?));
             self.last_started = Some(Instant::now());
         }
     }

@@ -1,21 +1,18 @@
 //! Recordings: a line of JSON for the header, and one for each record.
 
-use std::{
-    fs::{File, OpenOptions},
-    io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write},
-    os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
-};
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Sample;
-use crate::{
-    htcondor::{Counters, config::Settings},
-    os,
-    os::units::MIB,
-};
+use crate::htcondor::Counters;
+use crate::htcondor::config::Settings;
+use crate::os;
+use crate::os::units::MIB;
 
 const FORMAT: u32 = 1;
 const KIND: &str = "condor-tune recording";
@@ -43,28 +40,42 @@ pub struct Writer(File);
 impl Writer {
     /// Never replaces a file. Only its owner may read it, since it names users and their paths.
     pub fn create(path: &Path) -> Result<Self> {
-        let created = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
+        let created = OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path);
         let mut writer = Self(created.map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => {
-                anyhow::anyhow!("{} exists already. Remove it, or name another file.", path.display())
+                anyhow::anyhow!(
+                    "{} exists already. Remove it, or name another file.",
+                    path.display()
+                )
             }
             _ => anyhow::anyhow!("cannot create {}: {error}", path.display()),
         })?);
-        writer.line(&Header { format: FORMAT, kind: KIND.to_owned() })?;
+        writer.line(&Header {
+            format: FORMAT,
+            kind: KIND.to_owned(),
+        })?;
         Ok(writer)
     }
 
-    /// Goes on with a recording that is smaller than `limit`. Only a full one is renamed to `path.1`.
+    /// Goes on with a recording that is smaller than `limit`. Only a full one is renamed to
+    /// `path.1`.
     pub fn rotate(path: &Path, limit: u64) -> Result<Self> {
         let older = path.with_added_extension("1");
         for file in [path, &older] {
             refuse_a_stranger(file)?;
         }
-        let Ok(about) = path.symlink_metadata() else { return Self::create(path) };
+        let Ok(about) = path.symlink_metadata() else {
+            return Self::create(path);
+        };
         let whole_lines = (about.len() < limit).then(|| length_to_go_on_from(path));
         match whole_lines {
             Some(Some(length)) => return Self::go_on(path, length),
-            // Someone may still get samples out of it, so it neither goes nor pushes out the last full one.
+            // Someone may still get samples out of it, so it neither goes nor pushes out the last
+            // full one.
             Some(None) => rename(path, &free_name(path))?,
             None => rename(path, &older)?,
         }
@@ -73,13 +84,22 @@ impl Writer {
 
     /// Cuts off the part of a line that a crash has left after the first `length` bytes.
     fn go_on(path: &Path, length: u64) -> Result<Self> {
-        let opened = OpenOptions::new().append(true).custom_flags(nix::libc::O_NOFOLLOW).open(path);
+        let opened = OpenOptions::new()
+            .append(true)
+            .custom_flags(nix::libc::O_NOFOLLOW)
+            .open(path);
         let file = opened.and_then(|file| file.set_len(length).map(|()| file));
         let mut writer = Self(file.with_context(|| format!("cannot write to {}", path.display()))?);
         if length == 0 {
-            writer.line(&Header { format: FORMAT, kind: KIND.to_owned() })?;
+            writer.line(&Header {
+                format: FORMAT,
+                kind: KIND.to_owned(),
+            })?;
         } else if os::files::read_tail(path, 1)? != "\n" {
-            writer.0.write_all(b"\n").context("cannot write the recording")?;
+            writer
+                .0
+                .write_all(b"\n")
+                .context("cannot write the recording")?;
         }
         Ok(writer)
     }
@@ -95,16 +115,25 @@ impl Writer {
     fn line(&mut self, value: &impl Serialize) -> Result<()> {
         let mut line = serde_json::to_vec(value)?;
         line.push(b'\n');
-        self.0.write_all(&line).context("cannot write the recording")
+        self.0
+            .write_all(&line)
+            .context("cannot write the recording")
     }
 }
 
 fn refuse_a_stranger(file: &Path) -> Result<()> {
-    let Ok(about) = file.symlink_metadata() else { return Ok(()) };
+    let Ok(about) = file.symlink_metadata() else {
+        return Ok(());
+    };
     let mut start = Vec::new();
     let _ = os::files::open_plain(file).and_then(|file| file.take(60).read_to_end(&mut start));
-    let is_ours = about.is_file() && (about.len() == 0 || String::from_utf8_lossy(&start).contains(KIND));
-    ensure!(is_ours, "{} exists, and is not a recording. Name another file.", file.display());
+    let is_ours =
+        about.is_file() && (about.len() == 0 || String::from_utf8_lossy(&start).contains(KIND));
+    ensure!(
+        is_ours,
+        "{} exists, and is not a recording. Name another file.",
+        file.display()
+    );
     Ok(())
 }
 
@@ -117,17 +146,23 @@ fn length_to_go_on_from(path: &Path) -> Option<u64> {
     let recording = Recording::index(Box::new(file)).ok()?;
     // A whole line that cannot be read is not what a crash leaves.
     let is_damaged = recording.ends_torn && os::files::read_tail(path, 1).ok()? == "\n";
-    let is_in_the_past = recording.frames.last().is_none_or(|last| last.time < os::now());
+    let is_in_the_past = recording
+        .frames
+        .last()
+        .is_none_or(|last| last.time < os::now());
     (!is_damaged && is_in_the_past).then_some(recording.length)
 }
 
 fn free_name(path: &Path) -> PathBuf {
     let mut names = (1_u32..).map(|number| path.with_added_extension(format!("kept-{number}")));
-    names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+    names
+        .find(|name| name.symlink_metadata().is_err())
+        .unwrap_or_default()
 }
 
 fn rename(from: &Path, to: &Path) -> Result<()> {
-    std::fs::rename(from, to).with_context(|| format!("cannot rename {} to {}", from.display(), to.display()))
+    std::fs::rename(from, to)
+        .with_context(|| format!("cannot rename {} to {}", from.display(), to.display()))
 }
 
 trait Source: Read + Seek + Send {}
@@ -157,10 +192,12 @@ impl Recording {
 
     pub fn open(path: &Path) -> Result<Self> {
         let file = os::files::open_plain(path).map_err(anyhow::Error::from);
-        let recording = file.and_then(|file| Self::index(Box::new(file))).and_then(|recording| {
-            ensure!(!recording.frames.is_empty(), "it holds no samples");
-            Ok(recording)
-        });
+        let recording = file
+            .and_then(|file| Self::index(Box::new(file)))
+            .and_then(|recording| {
+                ensure!(!recording.frames.is_empty(), "it holds no samples");
+                Ok(recording)
+            });
         recording.with_context(|| format!("cannot replay {}", path.display()))
     }
 
@@ -173,11 +210,16 @@ impl Recording {
             ends_torn: false,
         };
         let first = recording.read_line()?;
-        match serde_json::from_slice::<Header>(&first).ok().filter(|header| header.kind == KIND) {
+        match serde_json::from_slice::<Header>(&first)
+            .ok()
+            .filter(|header| header.kind == KIND)
+        {
             None => bail!("it is not a recording. Make one with `condor-tune record FILE`."),
             Some(Header { format: FORMAT, .. }) => {}
             Some(Header { format, .. }) => {
-                bail!("it has format {format}, and this version reads {FORMAT}. Upgrade condor-tune.")
+                bail!(
+                    "it has format {format}, and this version reads {FORMAT}. Upgrade condor-tune."
+                )
             }
         }
         let (mut offset, mut settings) = (first.len() as u64, None);
@@ -189,19 +231,29 @@ impl Recording {
                 Ok(Record::Settings(_)) => settings = Some(offset),
                 Ok(Record::Earlier(earlier)) => recording.earlier = earlier,
                 Ok(Record::Sample(sample)) => {
-                    let settings =
-                        settings.with_context(|| format!("line {number} is a sample with no settings before it"))?;
+                    let settings = settings.with_context(|| {
+                        format!("line {number} is a sample with no settings before it")
+                    })?;
                     ensure!(
-                        recording.frames.last().is_none_or(|last| last.time <= sample.time),
+                        recording
+                            .frames
+                            .last()
+                            .is_none_or(|last| last.time <= sample.time),
                         "line {number} goes back in time"
                     );
-                    recording.frames.push(Frame { time: sample.time, offset, settings });
+                    recording.frames.push(Frame {
+                        time: sample.time,
+                        offset,
+                        settings,
+                    });
                 }
                 Err(_) if recording.source.fill_buf()?.is_empty() => {
                     recording.ends_torn = true;
                     break;
                 }
-                Err(error) => bail!("line {number} is damaged ({error}). Delete that line to replay the rest."),
+                Err(error) => bail!(
+                    "line {number} is damaged ({error}). Delete that line to replay the rest."
+                ),
             }
             offset += line.len() as u64;
         }
@@ -211,7 +263,11 @@ impl Recording {
 
     fn read_line(&mut self) -> io::Result<Vec<u8>> {
         let mut line = Vec::new();
-        self.source.by_ref().take(LONGEST_RECORD).read_until(b'\n', &mut line).map(|_| line)
+        self.source
+            .by_ref()
+            .take(LONGEST_RECORD)
+            .read_until(b'\n', &mut line)
+            .map(|_| line)
     }
 
     /// The time of each sample. There is at least one.
@@ -239,7 +295,9 @@ impl Recording {
     }
 
     fn record_at(&mut self, offset: Option<u64>) -> Result<Record> {
-        self.source.seek(SeekFrom::Start(offset.context("the recording has no such sample")?))?;
+        self.source.seek(SeekFrom::Start(
+            offset.context("the recording has no such sample")?,
+        ))?;
         Ok(serde_json::from_slice(&self.read_line()?)?)
     }
 }

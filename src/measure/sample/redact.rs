@@ -1,25 +1,21 @@
 //! Taking the names of users, hosts and files out of a recording, for sharing it.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use super::{recording::Record, sources};
-use crate::{
-    htcondor::{
-        Counters,
-        config::{Origin, Settings},
-        knob,
-        knob::Knob,
-    },
-    os::host::{Fact, mounts::Mount},
-};
+use super::recording::Record;
+use super::sources;
+use crate::htcondor::config::{Origin, Settings};
+use crate::htcondor::knob::Knob;
+use crate::htcondor::{Counters, knob};
+use crate::os::host::Fact;
+use crate::os::host::mounts::Mount;
 
 pub const REMOVED: &str = "(redacted)";
-const DEBUG_FLAGS: &str = "d_all d_always d_any d_audit d_cat d_category d_command d_config d_daemoncore d_error d_fds \
-                           d_fulldebug d_hostname d_job d_load d_machine d_match d_network d_pid d_priv d_procfamily \
-                           d_protocol d_security d_stats d_status d_sub_second d_syscalls d_timestamp";
+const DEBUG_FLAGS: &str = "d_all d_always d_any d_audit d_cat d_category d_command d_config \
+                           d_daemoncore d_error d_fds d_fulldebug d_hostname d_job d_load \
+                           d_machine d_match d_network d_pid d_priv d_procfamily d_protocol \
+                           d_security d_stats d_status d_sub_second d_syscalls d_timestamp";
 
 /// The same name always gets the same stand-in, so what shares a folder or an owner still does.
 #[derive(Default)]
@@ -37,19 +33,31 @@ impl Redactor {
     pub fn redact(&mut self, record: &mut Record) {
         match record {
             Record::Settings(settings) => self.settings(settings),
-            Record::Earlier(earlier) => earlier.iter_mut().for_each(|counters| self.counters(counters)),
-            Record::Sample(sample) => sources::all().iter().for_each(|source| source.redact(sample, self)),
+            Record::Earlier(earlier) => earlier
+                .iter_mut()
+                .for_each(|counters| self.counters(counters)),
+            Record::Sample(sample) => sources::all()
+                .iter()
+                .for_each(|source| source.redact(sample, self)),
         }
     }
 
     pub(super) fn user(&mut self, name: &str) -> String {
-        stand_in(&mut self.users, "user", name.split('@').next().unwrap_or(name))
+        stand_in(
+            &mut self.users,
+            "user",
+            name.split('@').next().unwrap_or(name),
+        )
     }
 
     pub(super) fn path_text(&mut self, path: &str) -> String {
-        let parts = path
-            .split('/')
-            .map(|part| if part.is_empty() { String::new() } else { stand_in(&mut self.path_parts, "p", part) });
+        let parts = path.split('/').map(|part| {
+            if part.is_empty() {
+                String::new()
+            } else {
+                stand_in(&mut self.path_parts, "p", part)
+            }
+        });
         parts.collect::<Vec<_>>().join("/")
     }
 
@@ -61,7 +69,11 @@ impl Redactor {
         for setting in &mut settings.knobs {
             let knob = knob::find(&setting.name);
             let running = setting.running.as_mut().map(|running| &mut running.value);
-            for value in [&mut setting.value, &mut setting.default].into_iter().chain(running).flatten() {
+            for value in [&mut setting.value, &mut setting.default]
+                .into_iter()
+                .chain(running)
+                .flatten()
+            {
                 match knob {
                     Some(knob) if knob.kind.is_path() => *value = self.path_text(value),
                     Some(knob) if is_harmless(value, knob) => {}
@@ -69,7 +81,10 @@ impl Redactor {
                     None => *value = self.path_text(value),
                 }
             }
-            setting.unresolved.iter_mut().for_each(|reason| *reason = REMOVED.to_owned());
+            setting
+                .unresolved
+                .iter_mut()
+                .for_each(|reason| *reason = REMOVED.to_owned());
             for assignment in &mut setting.assignments {
                 assignment.name = setting.name.clone();
                 assignment.text = format!("{} = {REMOVED}", setting.name);
@@ -90,7 +105,8 @@ impl Redactor {
         }
         // The name of a socket's handler can hold its peer's name or address.
         counters.handlers.retain(|name, _| {
-            name.starts_with("Command_") || name.starts_with("Timer_") && !name.contains(char::is_numeric)
+            name.starts_with("Command_")
+                || name.starts_with("Timer_") && !name.contains(char::is_numeric)
         });
     }
 
@@ -104,8 +120,18 @@ impl Redactor {
 
     /// HTCondor's own programs keep their names.
     pub(super) fn program(&mut self, name: &str) -> String {
-        let known = ["condor_submit", "condor_q", "condor_dagman", "condor_shadow", "condor_schedd"];
-        if known.contains(&name) { name.to_owned() } else { self.path_text(name) }
+        let known = [
+            "condor_submit",
+            "condor_q",
+            "condor_dagman",
+            "condor_shadow",
+            "condor_schedd",
+        ];
+        if known.contains(&name) {
+            name.to_owned()
+        } else {
+            self.path_text(name)
+        }
     }
 
     pub(super) fn mount(&mut self, mount: &mut Mount) {
@@ -116,27 +142,38 @@ impl Redactor {
         }
         if let Some((server, export)) = mount.source.split_once(":/") {
             mount.source = format!("{}:/{}", self.path_text(server), self.path_text(export));
-        } else if !["/dev/ram", "/dev/zram"].iter().any(|memory| mount.source.starts_with(memory)) {
+        } else if !["/dev/ram", "/dev/zram"]
+            .iter()
+            .any(|memory| mount.source.starts_with(memory))
+        {
             mount.source = self.path_text(&mount.source);
         }
     }
 }
 
-/// Whether every word of a value is a number, a word of HTCondor's, or part of the knob's own default.
+/// Whether every word of a value is a number, a word of HTCondor's, or part of the knob's own
+/// default.
 fn is_harmless(value: &str, knob: &Knob) -> bool {
     const KNOWN: [&str; 18] = [
-        "true", "false", "b", "k", "kb", "m", "mb", "g", "gb", "sec", "min", "hr", "hour", "day", "wk", "week", "max",
-        "quantize",
+        "true", "false", "b", "k", "kb", "m", "mb", "g", "gb", "sec", "min", "hr", "hour", "day",
+        "wk", "week", "max", "quantize",
     ];
     let words = |text: &str| -> Vec<String> {
-        let words = text.split(|next: char| " \t:,()*+-{}!|$".contains(next)).filter(|word| !word.is_empty());
+        let words = text
+            .split(|next: char| " \t:,()*+-{}!|$".contains(next))
+            .filter(|word| !word.is_empty());
         words.map(str::to_ascii_lowercase).collect()
     };
-    let defaults: Vec<String> =
-        knob.defaults.iter().flat_map(|default| &default.value).flat_map(|text| words(text)).collect();
+    let defaults: Vec<String> = knob
+        .defaults
+        .iter()
+        .flat_map(|default| &default.value)
+        .flat_map(|text| words(text))
+        .collect();
     words(value).iter().all(|word| {
         let unit = word.trim_start_matches(|next: char| next.is_ascii_digit() || next == '.');
-        let is_an_amount = word[..word.len() - unit.len()].parse::<f64>().is_ok() && unit.is_empty();
+        let is_an_amount =
+            word[..word.len() - unit.len()].parse::<f64>().is_ok() && unit.is_empty();
         is_an_amount
             || KNOWN.contains(&unit)
             || defaults.contains(word)
@@ -147,7 +184,12 @@ fn is_harmless(value: &str, knob: &Knob) -> bool {
 /// Only a reason that says what privilege was lacking is kept. Any other may quote the site.
 pub fn blank_reason<T>(fact: &mut Fact<T>) -> Option<&mut T> {
     if let Err(reason) = fact {
-        *reason = if reason.contains("needs root") { "needs root" } else { "the reason was redacted" }.to_owned();
+        *reason = if reason.contains("needs root") {
+            "needs root"
+        } else {
+            "the reason was redacted"
+        }
+        .to_owned();
     }
     fact.as_mut().ok()
 }
@@ -159,20 +201,28 @@ mod tests {
     use super::*;
 
     /// Made of HTCondor's or the kernel's own words, never of the site's.
-    const NOT_THE_SITES: [&str; 7] =
-        ["knobs//name", "/device", "/fs_type", "disk/name", "disk/drives/", "/call", "errors//log"];
+    const NOT_THE_SITES: [&str; 7] = [
+        "knobs//name",
+        "/device",
+        "/fs_type",
+        "disk/name",
+        "disk/drives/",
+        "/call",
+        "errors//log",
+    ];
 
     fn pointers_to_text(value: &Value, pointer: &str, found: &mut Vec<String>) {
         match value {
             Value::String(_) => found.push(pointer.to_owned()),
             Value::Array(items) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, item)| pointers_to_text(item, &format!("{pointer}/{at}"), found));
+                items.iter().enumerate().for_each(|(at, item)| {
+                    pointers_to_text(item, &format!("{pointer}/{at}"), found)
+                });
             }
             Value::Object(fields) => {
-                fields.iter().for_each(|(name, field)| pointers_to_text(field, &format!("{pointer}/{name}"), found));
+                fields.iter().for_each(|(name, field)| {
+                    pointers_to_text(field, &format!("{pointer}/{name}"), found)
+                });
             }
             _ => {}
         }
@@ -188,15 +238,22 @@ mod tests {
             pointers_to_text(&record, "", &mut pointers);
             for pointer in pointers {
                 let field = pointer.replace(|next: char| next.is_ascii_digit(), "");
-                if NOT_THE_SITES.iter().any(|ending| field.ends_with(ending)) || !tried.insert(field.clone()) {
+                if NOT_THE_SITES.iter().any(|ending| field.ends_with(ending))
+                    || !tried.insert(field.clone())
+                {
                     continue;
                 }
                 let mut planted = record.clone();
                 *planted.pointer_mut(&pointer).unwrap() = "secretsite".into();
                 // A field that takes only certain words refuses it here.
-                let Ok(mut planted) = serde_json::from_value::<Record>(planted) else { continue };
+                let Ok(mut planted) = serde_json::from_value::<Record>(planted) else {
+                    continue;
+                };
                 Redactor::default().redact(&mut planted);
-                if serde_json::to_string(&planted).unwrap().contains("secretsite") {
+                if serde_json::to_string(&planted)
+                    .unwrap()
+                    .contains("secretsite")
+                {
                     kept.push(field);
                 }
             }
@@ -208,9 +265,11 @@ mod tests {
     #[test]
     fn only_amounts_switches_and_htcondors_own_words_are_kept() {
         let is_kept = |name, value| is_harmless(value, knob::find(name).unwrap());
-        for (name, value) in
-            [("MAX_SCHEDD_LOG", "10 Mb"), ("CONDOR_FSYNC", "False"), ("SCHEDD_DEBUG", "D_PID D_COMMAND:2")]
-        {
+        for (name, value) in [
+            ("MAX_SCHEDD_LOG", "10 Mb"),
+            ("CONDOR_FSYNC", "False"),
+            ("SCHEDD_DEBUG", "D_PID D_COMMAND:2"),
+        ] {
             assert!(is_kept(name, value), "{value}");
         }
         for (name, value) in [

@@ -1,35 +1,24 @@
 //! The sampling loop, which serves the commands, the dashboard and the recorder alike.
 
-use std::{
-    ops::ControlFlow,
-    path::PathBuf,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{
-    Pace, Sample, State,
-    context::Context,
-    probes::Prober,
-    source::{AnySource, FILE_TIMEOUT},
-    sources,
-};
-use crate::{
-    htcondor::{
-        Values,
-        config::{Config, Settings},
-        knob, site,
-        site::{Landmarks, Site},
-    },
-    os,
-    os::{
-        background::Errand,
-        host::{mounts::Mounts, process::Identity},
-        interrupt,
-    },
-};
+use super::context::Context;
+use super::probes::Prober;
+use super::source::{AnySource, FILE_TIMEOUT};
+use super::{Pace, Sample, State, sources};
+use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::site::{Landmarks, Site};
+use crate::htcondor::{Values, knob, site};
+use crate::os;
+use crate::os::background::Errand;
+use crate::os::host::mounts::Mounts;
+use crate::os::host::process::Identity;
+use crate::os::interrupt;
 
 /// How long a sample waits for the schedd before it goes out without an answer.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(1600);
@@ -46,7 +35,11 @@ pub trait Listener {
     /// Waits for the next sample to be due, and says whether to take it.
     fn wait_until(&mut self, due: Instant, _sampler: &mut Sampler) -> ControlFlow<()> {
         interrupt::sleep_until(due);
-        if interrupt::requested() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if interrupt::requested() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 }
 
@@ -61,7 +54,12 @@ pub struct Sampler {
 
 impl Sampler {
     /// `offered_folders` are places for the queue, whose storage is looked at too.
-    pub fn new(site: &Site, config: &Config, pace: Pace, offered_folders: Vec<PathBuf>) -> Result<Self> {
+    pub fn new(
+        site: &Site,
+        config: &Config,
+        pace: Pace,
+        offered_folders: Vec<PathBuf>,
+    ) -> Result<Self> {
         let landmarks = site.landmarks(config);
         let settings = if landmarks.is_remote() {
             Settings::remote(config.release(), knob::names(), &Values::new())
@@ -71,7 +69,12 @@ impl Sampler {
         let context = Context {
             tools: site.tools()?.clone(),
             landmarks,
-            daemon_name: site.options.local_name.as_deref().unwrap_or("SCHEDD").to_ascii_uppercase(),
+            daemon_name: site
+                .options
+                .local_name
+                .as_deref()
+                .unwrap_or("SCHEDD")
+                .to_ascii_uppercase(),
             pace,
             interval: FIRST_INTERVAL,
             settings: Arc::new(settings),
@@ -130,16 +133,27 @@ impl Sampler {
         }
     }
 
-    /// Takes a sample now and after each `interval`, until the listener has had enough or `length` has passed since
-    /// the first. A brief watch asks the schedd only at its start and its end, and ends at once if the schedd is down.
-    pub fn run(&mut self, interval: Duration, length: Option<Duration>, listener: &mut impl Listener) -> Result<()> {
+    /// Takes a sample now and after each `interval`, until the listener has had enough or `length`
+    /// has passed since the first. A brief watch asks the schedd only at its start and its end, and
+    /// ends at once if the schedd is down.
+    pub fn run(
+        &mut self,
+        interval: Duration,
+        length: Option<Duration>,
+        listener: &mut impl Listener,
+    ) -> Result<()> {
         Arc::make_mut(&mut self.context).interval = interval;
         let outcome = self.repeat(interval, length, listener);
         self.prober.finish();
         outcome
     }
 
-    fn repeat(&mut self, interval: Duration, length: Option<Duration>, listener: &mut impl Listener) -> Result<()> {
+    fn repeat(
+        &mut self,
+        interval: Duration,
+        length: Option<Duration>,
+        listener: &mut impl Listener,
+    ) -> Result<()> {
         let is_brief = self.context.pace == Pace::Brief;
         let mut due = Instant::now() + interval.min(FIRST_INTERVAL);
         let first = self.take(Some(Instant::now() + ANSWER_TIMEOUT));
@@ -183,7 +197,8 @@ impl Sampler {
         context.previous = Arc::new(sample.clone());
         // A schedd that is in trouble gets no more work from us.
         if sample.state == State::Ok {
-            self.prober.tend(&context.tools, &context.landmarks, &mut sample);
+            self.prober
+                .tend(&context.tools, &context.landmarks, &mut sample);
         }
         sample
     }
@@ -192,10 +207,17 @@ impl Sampler {
         let context = Arc::make_mut(&mut self.context);
         context.answer_by = answer_by;
         if context.landmarks.is_remote() {
-            context.sample = Sample { is_remote: true, ..Sample::without("it can be seen only on the schedd's host") };
+            context.sample = Sample {
+                is_remote: true,
+                ..Sample::without("it can be seen only on the schedd's host")
+            };
             return;
         }
-        if !context.schedd.as_ref().is_ok_and(|schedd| schedd.is_alive()) {
+        if !context
+            .schedd
+            .as_ref()
+            .is_ok_and(|schedd| schedd.is_alive())
+        {
             let landmarks = context.landmarks.clone();
             self.search.start(move || landmarks.process());
             let found = self.search.collect(Instant::now() + FILE_TIMEOUT).flatten();

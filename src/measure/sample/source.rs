@@ -1,12 +1,13 @@
 //! The one way in which a part of a sample is read.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::{Redactor, Sample, context::Context};
-use crate::os::{background::Rounds, host::Fact, units};
+use super::context::Context;
+use super::{Redactor, Sample};
+use crate::os::background::Rounds;
+use crate::os::host::Fact;
+use crate::os::units;
 
 /// What a healthy file system needs at most. After that a sample goes out without the part.
 pub const FILE_TIMEOUT: Duration = Duration::from_millis(300);
@@ -49,12 +50,19 @@ impl<S: Source> AnySource for Rounds<S, Fact<S::Part>> {
             return;
         }
         // One that is late already has had its time.
-        let deadline = if self.waited().is_some() { Instant::now() } else { S::deadline(context) };
+        let deadline = if self.waited().is_some() {
+            Instant::now()
+        } else {
+            S::deadline(context)
+        };
         let shared = context.clone();
         self.start(move |source| source.read(&shared));
         let part = self.collect(deadline).unwrap_or_else(|| {
             let waited = self.waited().unwrap_or_default().as_secs_f64();
-            Err(format!("reading it has not finished after {}", units::seconds(waited)))
+            Err(format!(
+                "reading it has not finished after {}",
+                units::seconds(waited)
+            ))
         });
         S::store(part, &mut Arc::make_mut(context).sample);
     }

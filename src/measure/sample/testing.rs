@@ -1,16 +1,10 @@
 //! Made-up samples for unit tests.
 
 use super::*;
-use crate::{
-    htcondor::Timed,
-    os::{
-        host::{
-            mounts::{Mount, Volume},
-            process::Identity,
-        },
-        units::GIB,
-    },
-};
+use crate::htcondor::Timed;
+use crate::os::host::mounts::{Mount, Volume};
+use crate::os::host::process::Identity;
+use crate::os::units::GIB;
 
 /// A steady load, in amounts per second.
 #[derive(Clone, Default)]
@@ -36,8 +30,19 @@ pub struct Load {
 
 pub fn place(class: Class, path: &str, fs_type: &str) -> Place {
     let point = format!("/{}", path.split('/').nth(1).unwrap());
-    let mount = Mount { device: point.clone(), point: point.into(), fs_type: fs_type.to_owned(), ..Mount::default() };
-    let volume = Volume { path: path.into(), mount, free_bytes: 50 * GIB, total_bytes: 100 * GIB, free_inodes: None };
+    let mount = Mount {
+        device: point.clone(),
+        point: point.into(),
+        fs_type: fs_type.to_owned(),
+        ..Mount::default()
+    };
+    let volume = Volume {
+        path: path.into(),
+        mount,
+        free_bytes: 50 * GIB,
+        total_bytes: 100 * GIB,
+        free_inodes: None,
+    };
     Place {
         class,
         path: path.into(),
@@ -53,7 +58,10 @@ pub fn place(class: Class, path: &str, fs_type: &str) -> Place {
 impl Load {
     /// The sample at `time`, if they are taken a second apart.
     pub fn at(&self, time: f64) -> Sample {
-        let timed = |count: f64, share: f64| Timed { count: count * time, seconds: share * time };
+        let timed = |count: f64, share: f64| Timed {
+            count: count * time,
+            seconds: share * time,
+        };
         let counters = Counters {
             time,
             fsync: Some(timed(self.syncs, self.syncs * self.sync_latency)),
@@ -70,16 +78,26 @@ impl Load {
             ..Counters::default()
         };
         let waits = self.waits.as_ref().map(|waits| {
-            let mut spent: Vec<(Wait, f64)> =
-                waits.iter().map(|(class, call, share)| (Wait::new(*class, call), *share)).collect();
+            let mut spent: Vec<(Wait, f64)> = waits
+                .iter()
+                .map(|(class, call, share)| (Wait::new(*class, call), *share))
+                .collect();
             let busy: f64 = spent.iter().map(|(_, share)| share).sum();
             // The rest of the duty cycle is work.
             let work = (self.duty - busy - self.dns).max(0.0);
             spent.push((Wait::new(Class::Cpu, "cpu"), work));
             spent.push((Wait::new(Class::Idle, "idle"), 1.0 - busy - work));
-            Waits { looks: 100, spent, stall: Some(self.stall.clone()), ..Waits::default() }
+            Waits {
+                looks: 100,
+                spent,
+                stall: Some(self.stall.clone()),
+                ..Waits::default()
+            }
         });
-        let sampled_cpu = waits.iter().flat_map(|waits| &waits.spent).filter(|(wait, _)| wait.class == Class::Cpu);
+        let sampled_cpu = waits
+            .iter()
+            .flat_map(|waits| &waits.spent)
+            .filter(|(wait, _)| wait.class == Class::Cpu);
         let cpu = self.cpu.max(sampled_cpu.map(|(_, share)| share).sum());
         let usage = Usage {
             identity: Identity { pid: 1, born: 1 },
@@ -100,7 +118,10 @@ impl Load {
             counters: Some(counters),
             process: Ok(usage),
             waits: waits.ok_or_else(|| "needs root".to_owned()),
-            queue: Ok(QueueActivity { seconds: 1.0, ..self.queue.clone() }),
+            queue: Ok(QueueActivity {
+                seconds: 1.0,
+                ..self.queue.clone()
+            }),
             places: [
                 place(Class::QueueLog, "/srv/spool/job_queue.log", "xfs"),
                 place(Class::Spool, "/srv/spool", "xfs"),
@@ -110,7 +131,10 @@ impl Load {
             .chain(self.places.clone())
             .map(|place| Place { time, ..place })
             .collect(),
-            daemon_log: Ok(LogActivity { seconds: 1.0, ..self.daemon_log.clone() }),
+            daemon_log: Ok(LogActivity {
+                seconds: 1.0,
+                ..self.daemon_log.clone()
+            }),
             dags: self.dags.clone(),
             writeback_delay: Some(35.0),
             ..Sample::default()

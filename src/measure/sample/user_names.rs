@@ -1,15 +1,13 @@
-//! Names for user ids. The directory server may be the very thing that the schedd hangs on, so we never wait long.
+//! Names for user ids. The directory server may be the very thing that the schedd hangs on, so we
+//! never wait long.
 
-use std::{
-    collections::HashMap,
-    sync::Mutex,
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-use crate::{
-    os,
-    os::{background::Errand, host::accounts},
-};
+use crate::os;
+use crate::os::background::Errand;
+use crate::os::host::accounts;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(100);
 
@@ -30,6 +28,9 @@ impl UserNames {
             pending.start(move || (uid, accounts::name_of(uid)));
             known.extend(pending.collect(Instant::now() + LOOKUP_TIMEOUT));
         }
-        known.get(&uid).cloned().unwrap_or_else(|| format!("uid {uid}"))
+        known
+            .get(&uid)
+            .cloned()
+            .unwrap_or_else(|| format!("uid {uid}"))
     }
 }

@@ -1,11 +1,9 @@
 //! Accounts, as the system's name service knows them. A lookup hangs if its directory server does.
 
-use std::{
-    ffi::CString,
-    fs,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::ffi::CString;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use nix::unistd::{self, Gid, Uid, User};
 
@@ -45,10 +43,15 @@ impl Account {
         User::from_name(name).ok()?.map(|user| Self::of_user(&user))
     }
 
-    /// The owner of a folder, or of the nearest one above it that we may look at, unless that is root. It hangs on a
-    /// dead mount.
+    /// The owner of a folder, or of the nearest one above it that we may look at, unless that is
+    /// root. It hangs on a dead mount.
     pub fn owner_of(folder: &Path) -> Option<Self> {
-        let uid = Uid::from_raw(folder.ancestors().find_map(|folder| fs::metadata(folder).ok())?.uid());
+        let uid = Uid::from_raw(
+            folder
+                .ancestors()
+                .find_map(|folder| fs::metadata(folder).ok())?
+                .uid(),
+        );
         if uid.is_root() {
             return None;
         }
@@ -56,7 +59,11 @@ impl Account {
     }
 
     fn of_user(user: &User) -> Self {
-        Self { uid: user.uid.as_raw(), gid: user.gid.as_raw(), groups: vec![user.gid.as_raw()] }
+        Self {
+            uid: user.uid.as_raw(),
+            gid: user.gid.as_raw(),
+            groups: vec![user.gid.as_raw()],
+        }
     }
 
     /// `nobody` if we are root, and else ourselves.
@@ -65,11 +72,15 @@ impl Account {
             return Self::named("nobody");
         }
         let gid = unistd::getegid().as_raw();
-        Some(Self { uid: unistd::geteuid().as_raw(), gid, groups: vec![gid] })
+        Some(Self {
+            uid: unistd::geteuid().as_raw(),
+            gid,
+            groups: vec![gid],
+        })
     }
 
-    /// Runs `work` with this account's file permissions, on this thread only. An NFS server that squashes root
-    /// lets nobody but the owner into a home.
+    /// Runs `work` with this account's file permissions, on this thread only. An NFS server that
+    /// squashes root lets nobody but the owner into a home.
     pub fn with_its_permissions<T>(&self, work: impl FnOnce() -> T) -> T {
         let our_gid = unistd::setfsgid(Gid::from_raw(self.gid));
         let our_uid = unistd::setfsuid(Uid::from_raw(self.uid));
@@ -84,7 +95,11 @@ impl Account {
         let id = |name| std::env::var(name).ok()?.parse().ok().filter(|id| *id != 0);
         id("SUDO_UID")
             .zip(id("SUDO_GID"))
-            .map(|(uid, gid)| Self { uid, gid, groups: vec![gid] })
+            .map(|(uid, gid)| Self {
+                uid,
+                gid,
+                groups: vec![gid],
+            })
             .or_else(Self::unprivileged)
     }
 
@@ -92,12 +107,26 @@ impl Account {
     pub fn of_daemons(condor_ids: Option<&str>, root_config: &Path) -> Option<Self> {
         let (uid, gid) = match condor_ids.and_then(|ids| ids.trim().split_once('.')) {
             _ if home_if_owner_of(root_config).is_some() => (unistd::geteuid(), unistd::getegid()),
-            Some((uid, gid)) => (Uid::from_raw(uid.parse().ok()?), Gid::from_raw(gid.parse().ok()?)),
-            None => User::from_name("condor").ok()?.map(|user| (user.uid, user.gid))?,
+            Some((uid, gid)) => (
+                Uid::from_raw(uid.parse().ok()?),
+                Gid::from_raw(gid.parse().ok()?),
+            ),
+            None => User::from_name("condor")
+                .ok()?
+                .map(|user| (user.uid, user.gid))?,
         };
-        let name = User::from_uid(uid).ok().flatten().and_then(|user| CString::new(user.name).ok());
-        let groups = name.and_then(|name| unistd::getgrouplist(&name, gid).ok()).unwrap_or(vec![gid]);
-        Some(Self { uid: uid.as_raw(), gid: gid.as_raw(), groups: groups.into_iter().map(Gid::as_raw).collect() })
+        let name = User::from_uid(uid)
+            .ok()
+            .flatten()
+            .and_then(|user| CString::new(user.name).ok());
+        let groups = name
+            .and_then(|name| unistd::getgrouplist(&name, gid).ok())
+            .unwrap_or(vec![gid]);
+        Some(Self {
+            uid: uid.as_raw(),
+            gid: gid.as_raw(),
+            groups: groups.into_iter().map(Gid::as_raw).collect(),
+        })
     }
 
     /// Whether modes let it reach `path` and write there. Access lists are not consulted.
@@ -111,7 +140,9 @@ impl Account {
 
     /// What cannot be looked at gets the benefit of the doubt.
     fn may(&self, path: &Path, bit: u32) -> bool {
-        let Ok(file) = fs::metadata(path) else { return true };
+        let Ok(file) = fs::metadata(path) else {
+            return true;
+        };
         let shift = match (file.uid() == self.uid, self.groups.contains(&file.gid())) {
             (true, _) => 6,
             (false, true) => 3,

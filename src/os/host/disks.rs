@@ -1,6 +1,7 @@
 //! The counters of block devices.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -30,20 +31,34 @@ impl Disk {
     }
 
     pub fn shared_drive(&self, other: &Self) -> Option<&str> {
-        self.drives.iter().find(|drive| other.drives.contains(drive)).map(String::as_str)
+        self.drives
+            .iter()
+            .find(|drive| other.drives.contains(drive))
+            .map(String::as_str)
     }
 }
 
 /// `device` is a block device's folder in /sys.
 fn drives_below(device: &Path) -> Vec<String> {
-    let Ok(mut device) = device.canonicalize() else { return Vec::new() };
+    let Ok(mut device) = device.canonicalize() else {
+        return Vec::new();
+    };
     if device.join("partition").exists() {
         device.pop();
     }
-    let members = fs::read_dir(device.join("slaves")).into_iter().flatten().flatten();
-    let mut drives: Vec<String> = members.flat_map(|member| drives_below(&member.path())).collect();
+    let members = fs::read_dir(device.join("slaves"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut drives: Vec<String> = members
+        .flat_map(|member| drives_below(&member.path()))
+        .collect();
     if drives.is_empty() {
-        drives.extend(device.file_name().map(|name| name.to_string_lossy().into_owned()));
+        drives.extend(
+            device
+                .file_name()
+                .map(|name| name.to_string_lossy().into_owned()),
+        );
     }
     drives
 }
@@ -57,17 +72,26 @@ impl Disks {
 
     /// btrfs numbers its mounts on its own, so the name of the source is tried too.
     pub fn behind(&self, mount: &Mount) -> Option<Disk> {
-        let named = mount.source.starts_with("/dev/").then(|| Path::new(&mount.source).canonicalize().ok()).flatten();
+        let named = mount
+            .source
+            .starts_with("/dev/")
+            .then(|| Path::new(&mount.source).canonicalize().ok())
+            .flatten();
         let disk = self.0.iter().find(|disk| {
             format!("{}:{}", disk.major, disk.minor) == mount.device
-                || named.as_ref().is_some_and(|path| path.ends_with(&disk.name))
+                || named
+                    .as_ref()
+                    .is_some_and(|path| path.ends_with(&disk.name))
         })?;
         Some(Disk {
             name: disk.name.clone(),
             requests: disk.reads + disk.writes,
             waited_ms: disk.time_reading + disk.time_writing,
             busy_ms: disk.time_in_progress,
-            drives: drives_below(Path::new(&format!("/sys/dev/block/{}:{}", disk.major, disk.minor))),
+            drives: drives_below(Path::new(&format!(
+                "/sys/dev/block/{}:{}",
+                disk.major, disk.minor
+            ))),
         })
     }
 }
@@ -85,7 +109,11 @@ mod tests {
             fs::create_dir_all(sys.path().join(folder)).unwrap();
         }
         fs::write(sys.path().join("sda/sda2/partition"), "2").unwrap();
-        symlink(sys.path().join("sda/sda2"), sys.path().join("dm-0/slaves/sda2")).unwrap();
+        symlink(
+            sys.path().join("sda/sda2"),
+            sys.path().join("dm-0/slaves/sda2"),
+        )
+        .unwrap();
         assert_eq!(drives_below(&sys.path().join("dm-0")), ["sda"]);
     }
 }

@@ -25,7 +25,8 @@ pub fn refusal(capability: &str) -> String {
     }
 }
 
-/// Seconds for which the kernel may keep a write in memory only. Unknown if periodic write-back is off.
+/// Seconds for which the kernel may keep a write in memory only. Unknown if periodic write-back is
+/// off.
 pub fn writeback_delay() -> Option<f64> {
     let seconds = |name: &str| {
         let text = std::fs::read_to_string(format!("/proc/sys/vm/{name}_centisecs")).ok()?;

@@ -1,9 +1,7 @@
 //! The file system behind a path.
 
-use std::{
-    fs, io,
-    path::{Component, Path, PathBuf},
-};
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -69,7 +67,9 @@ impl Mount {
     /// Whether a reboot empties it.
     pub fn is_in_memory(&self) -> bool {
         IN_MEMORY.contains(&self.fs_type.as_str())
-            || ["/dev/ram", "/dev/zram"].iter().any(|disk| self.source.starts_with(disk))
+            || ["/dev/ram", "/dev/zram"]
+                .iter()
+                .any(|disk| self.source.starts_with(disk))
     }
 
     pub fn is_on_the_network(&self) -> bool {
@@ -88,7 +88,8 @@ impl Mount {
         Some(self.source.split_once(":/")?.0)
     }
 
-    /// Whether this kernel stack runs through its driver, whose functions are named like `nfs4_do_close`.
+    /// Whether this kernel stack runs through its driver, whose functions are named like
+    /// `nfs4_do_close`.
     pub fn appears_in(&self, kernel_stack: &str) -> bool {
         let driver = match self.fs_type.as_str() {
             "nfs4" => "nfs",
@@ -96,7 +97,9 @@ impl Mount {
             fuse if fuse.starts_with("fuse") => "fuse",
             other => other,
         };
-        kernel_stack.split([' ', '[']).any(|function| function.starts_with(driver))
+        kernel_stack
+            .split([' ', '['])
+            .any(|function| function.starts_with(driver))
     }
 
     /// As in "/var (xfs)".
@@ -117,7 +120,9 @@ impl From<Vec<Mount>> for Mounts {
 
 impl Mounts {
     pub fn read() -> io::Result<Self> {
-        let mounts = procfs::process::Process::myself().and_then(|us| us.mountinfo()).map_err(io::Error::other)?;
+        let mounts = procfs::process::Process::myself()
+            .and_then(|us| us.mountinfo())
+            .map_err(io::Error::other)?;
         let described = mounts.into_iter().map(|mount| Mount {
             point: unescape(&mount.mount_point.to_string_lossy()).into(),
             read_only: mount.mount_options.contains_key("ro"),
@@ -131,8 +136,8 @@ impl Mounts {
         Ok(Self(described.collect()))
     }
 
-    /// `path` with its links followed as far as they are on local file systems. No server is asked, so a dead one
-    /// cannot hang this.
+    /// `path` with its links followed as far as they are on local file systems. No server is asked,
+    /// so a dead one cannot hang this.
     pub fn resolve_locally(&self, path: &Path) -> PathBuf {
         let mut path = path.to_owned();
         for _ in 0..MAX_LINKS {
@@ -153,7 +158,9 @@ impl Mounts {
                 continue;
             }
             resolved.push(part);
-            let is_local = self.holding(&resolved).is_some_and(|mount| !mount.has_a_server());
+            let is_local = self
+                .holding(&resolved)
+                .is_some_and(|mount| !mount.has_a_server());
             if is_local && let Ok(target) = fs::read_link(&resolved) {
                 resolved.pop();
                 return Resolution::Continue(resolved.join(target).join(parts.as_path()));
@@ -167,9 +174,14 @@ impl Mounts {
         let is_reserved = |point: &Path| RESERVED.iter().any(|top| point.starts_with(top));
         let mut seen = std::collections::HashSet::new();
         self.0.iter().filter(move |mount| {
-            let is_disk = ["ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs"].contains(&mount.fs_type.as_str());
+            let is_disk =
+                ["ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs"].contains(&mount.fs_type.as_str());
             let is_image = mount.source.starts_with("/dev/loop") || mount.is_in_memory();
-            is_disk && !is_image && !mount.read_only && !is_reserved(&mount.point) && seen.insert(&mount.device)
+            is_disk
+                && !is_image
+                && !mount.read_only
+                && !is_reserved(&mount.point)
+                && seen.insert(&mount.device)
         })
     }
 
@@ -177,9 +189,13 @@ impl Mounts {
     pub fn holding(&self, path: &Path) -> Option<&Mount> {
         let candidates = self.0.iter().filter(|mount| path.starts_with(&mount.point));
         // The root can be listed after its children, and is the one mount that hides nothing.
-        candidates.reduce(
-            |found, later| if later.point.parent().is_none() && found.point.parent().is_some() { found } else { later },
-        )
+        candidates.reduce(|found, later| {
+            if later.point.parent().is_none() && found.point.parent().is_some() {
+                found
+            } else {
+                later
+            }
+        })
     }
 }
 
@@ -189,7 +205,11 @@ enum Resolution {
 }
 
 pub fn unescape(field: &str) -> String {
-    field.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", "\\")
+    field
+        .replace(r"\040", " ")
+        .replace(r"\011", "\t")
+        .replace(r"\012", "\n")
+        .replace(r"\134", "\\")
 }
 
 /// A path with its file system and the room on it.
@@ -210,10 +230,17 @@ impl Volume {
     /// Looks at `path`, or at the nearest folder above it that exists. This hangs on a dead mount.
     pub fn of(path: &Path) -> io::Result<Self> {
         let path = os::files::resolve(path);
-        let mount = Mounts::read()?.holding(&path).cloned().ok_or_else(|| io::Error::other("no mount holds it"))?;
-        let space = nix::sys::statvfs::statvfs(path.ancestors().find(|part| part.exists()).unwrap_or(&path))?;
+        let mount = Mounts::read()?
+            .holding(&path)
+            .cloned()
+            .ok_or_else(|| io::Error::other("no mount holds it"))?;
+        let space = nix::sys::statvfs::statvfs(
+            path.ancestors().find(|part| part.exists()).unwrap_or(&path),
+        )?;
         Ok(Self {
-            free_bytes: space.blocks_available().saturating_mul(space.fragment_size()),
+            free_bytes: space
+                .blocks_available()
+                .saturating_mul(space.fragment_size()),
             total_bytes: space.blocks().saturating_mul(space.fragment_size()),
             free_inodes: (space.files() > 0).then(|| space.files_available()),
             path,
@@ -227,7 +254,11 @@ mod tests {
     use super::*;
 
     fn mount(point: impl Into<PathBuf>, fs_type: &str) -> Mount {
-        Mount { point: point.into(), fs_type: fs_type.into(), ..Mount::default() }
+        Mount {
+            point: point.into(),
+            fs_type: fs_type.into(),
+            ..Mount::default()
+        }
     }
 
     #[test]
@@ -238,7 +269,10 @@ mod tests {
         std::os::unix::fs::symlink("nfs", top.join("home")).unwrap();
         std::os::unix::fs::symlink("/elsewhere", top.join("nfs/link")).unwrap();
         let mounts = Mounts(vec![mount("/", "ext4"), mount(top.join("nfs"), "nfs4")]);
-        assert_eq!(mounts.resolve_locally(&top.join("home/ada/../link/log")), top.join("nfs/link/log"));
+        assert_eq!(
+            mounts.resolve_locally(&top.join("home/ada/../link/log")),
+            top.join("nfs/link/log")
+        );
     }
 
     #[test]
@@ -247,20 +281,30 @@ mod tests {
         assert!(mount("/home", "nfs4").appears_in(stack));
         assert!(!mount("/", "xfs").appears_in(stack));
         assert!(!mount("/home", "nfs").appears_in("kernfs_fop_release __fput"));
-        assert!(mount("/home", "fuse.sshfs").appears_in("request_wait_answer fuse_flush filp_flush"));
+        assert!(
+            mount("/home", "fuse.sshfs").appears_in("request_wait_answer fuse_flush filp_flush")
+        );
     }
 
     #[test]
     fn the_audit_logs_disk_is_no_place_for_the_queue() {
         let mounts = Mounts(vec![mount("/var/log/audit", "xfs"), mount("/data", "xfs")]);
-        let points: Vec<&Path> = mounts.local_disks().map(|mount| mount.point.as_path()).collect();
+        let points: Vec<&Path> = mounts
+            .local_disks()
+            .map(|mount| mount.point.as_path())
+            .collect();
         assert_eq!(points, [Path::new("/data")]);
     }
 
     #[test]
     fn the_mount_on_top_holds_the_path() {
-        let listed =
-            [("/dev/shm", "tmpfs"), ("/", "ext4"), ("/var/spool", "xfs"), ("/var", "nfs4"), ("/var/log", "btrfs")];
+        let listed = [
+            ("/dev/shm", "tmpfs"),
+            ("/", "ext4"),
+            ("/var/spool", "xfs"),
+            ("/var", "nfs4"),
+            ("/var/log", "btrfs"),
+        ];
         let mounts = Mounts(listed.map(|(point, fs_type)| mount(point, fs_type)).into());
         let fs_type = |path: &str| mounts.holding(Path::new(path)).unwrap().fs_type.as_str();
         assert_eq!(

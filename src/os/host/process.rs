@@ -1,21 +1,18 @@
 //! The schedd as a process.
 
-use std::{
-    fs,
-    io::{ErrorKind, Read},
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::io::{ErrorKind, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
-use procfs::{
-    Current, FromRead, Uptime,
-    process::{LimitValue, Process, Schedstat, Stat},
-};
+use procfs::process::{LimitValue, Process, Schedstat, Stat};
+use procfs::{Current, FromRead, Uptime};
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::{Fact, cgroup, refusal};
-use crate::{os, os::units::KIB};
+use crate::os;
+use crate::os::units::KIB;
 
 /// One process, told apart from any that later gets its id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,7 +67,10 @@ pub struct OpenFile {
 impl Identity {
     pub fn of(pid: i32) -> Option<Self> {
         let stat = stat_of(pid).filter(|stat| !matches!(stat.state, 'Z' | 'X'))?;
-        Some(Self { pid, born: stat.starttime })
+        Some(Self {
+            pid,
+            born: stat.starttime,
+        })
     }
 
     pub fn is_alive(self) -> bool {
@@ -116,16 +116,25 @@ impl Identity {
     pub fn variable(self, name: &str) -> std::io::Result<Option<String>> {
         let variables = fs::read(self.proc_file("environ"))?;
         let variables = String::from_utf8_lossy(&variables);
-        let mut pairs = variables.split('\0').filter_map(|variable| variable.split_once('='));
-        Ok(pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_owned()))
+        let mut pairs = variables
+            .split('\0')
+            .filter_map(|variable| variable.split_once('='));
+        Ok(pairs
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.to_owned()))
     }
 
     pub fn arguments(self) -> Vec<String> {
-        Process::new(self.pid).and_then(|process| process.cmdline()).unwrap_or_default()
+        Process::new(self.pid)
+            .and_then(|process| process.cmdline())
+            .unwrap_or_default()
     }
 
     pub fn argument_after(self, option: &str) -> Option<String> {
-        self.arguments().into_iter().skip_while(|argument| argument != option).nth(1)
+        self.arguments()
+            .into_iter()
+            .skip_while(|argument| argument != option)
+            .nth(1)
     }
 
     pub fn shares_our_root(self) -> bool {
@@ -140,7 +149,10 @@ impl Identity {
 
     /// In seconds since 1970, and up to one early.
     pub fn started(self) -> Option<f64> {
-        Some(procfs::boot_time_secs().ok()? as f64 + self.born as f64 / procfs::ticks_per_second() as f64)
+        Some(
+            procfs::boot_time_secs().ok()? as f64
+                + self.born as f64 / procfs::ticks_per_second() as f64,
+        )
     }
 
     /// Finer than the clock ticks of [`Usage::cpu_seconds`], but not on every kernel.
@@ -156,12 +168,21 @@ impl Identity {
             descriptors.count += 1;
             let path = match fs::read_link(entry.path()) {
                 Ok(path) if path.is_absolute() && path != Path::new("/dev/null") => path,
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(refusal("CAP_SYS_PTRACE")),
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    return Err(refusal("CAP_SYS_PTRACE"));
+                }
                 _ => continue,
             };
-            let Ok(descriptor) = entry.file_name().to_string_lossy().parse() else { continue };
+            let Ok(descriptor) = entry.file_name().to_string_lossy().parse() else {
+                continue;
+            };
             let appends = self.appends_to(descriptor);
-            descriptors.files.push(OpenFile { path, appends, descriptor, link: entry.path() });
+            descriptors.files.push(OpenFile {
+                path,
+                appends,
+                descriptor,
+                link: entry.path(),
+            });
         }
         Ok(descriptors)
     }
@@ -169,7 +190,12 @@ impl Identity {
     /// The value after `name` in one of its /proc files.
     pub fn proc_field(self, file: &str, name: &str) -> Option<String> {
         let text = fs::read_to_string(self.proc_file(file)).ok()?;
-        Some(text.lines().find_map(|line| line.strip_prefix(name))?.trim().to_owned())
+        Some(
+            text.lines()
+                .find_map(|line| line.strip_prefix(name))?
+                .trim()
+                .to_owned(),
+        )
     }
 
     pub fn appends_to(self, descriptor: i32) -> bool {
@@ -179,20 +205,29 @@ impl Identity {
     }
 
     pub fn file_offset(self, descriptor: i32) -> Option<u64> {
-        self.proc_field(&format!("fdinfo/{descriptor}"), "pos:")?.parse().ok()
+        self.proc_field(&format!("fdinfo/{descriptor}"), "pos:")?
+            .parse()
+            .ok()
     }
 
-    /// How often its main thread has called `read`. The process's own total would include its dead children.
+    /// How often its main thread has called `read`. The process's own total would include its dead
+    /// children.
     pub fn read_calls(self) -> Option<u64> {
-        self.proc_field(&format!("task/{}/io", self.pid), "syscr:")?.parse().ok()
+        self.proc_field(&format!("task/{}/io", self.pid), "syscr:")?
+            .parse()
+            .ok()
     }
 
     pub fn write_calls(self) -> Option<u64> {
-        self.proc_field(&format!("task/{}/io", self.pid), "syscw:")?.parse().ok()
+        self.proc_field(&format!("task/{}/io", self.pid), "syscw:")?
+            .parse()
+            .ok()
     }
 
     pub fn scheduling(self) -> Option<Schedstat> {
-        Schedstat::from_file(self.proc_file("schedstat")).ok().filter(|stat| stat.sum_exec_runtime > 0)
+        Schedstat::from_file(self.proc_file("schedstat"))
+            .ok()
+            .filter(|stat| stat.sum_exec_runtime > 0)
     }
 
     /// The queue log that it has open, known by its first record. This hangs on a dead mount.
@@ -202,29 +237,45 @@ impl Identity {
         let is_queue_log = |link: &Path| {
             let mut start = [0; 4];
             link.is_file()
-                && os::files::open_plain(link).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+                && os::files::open_plain(link)
+                    .and_then(|mut file| file.read_exact(&mut start))
+                    .is_ok()
                 && start == *b"107 "
         };
-        files.into_iter().find(|file| is_queue_log(&file.link)).map(|file| file.path)
+        files
+            .into_iter()
+            .find(|file| is_queue_log(&file.link))
+            .map(|file| file.path)
     }
 
     pub fn children(self) -> Vec<i32> {
-        let listed = fs::read_to_string(self.proc_file(&format!("task/{}/children", self.pid))).unwrap_or_default();
-        listed.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+        let listed = fs::read_to_string(self.proc_file(&format!("task/{}/children", self.pid)))
+            .unwrap_or_default();
+        listed
+            .split_whitespace()
+            .filter_map(|pid| pid.parse().ok())
+            .collect()
     }
 
     /// `descriptors` is how many it has open, which the caller has usually just listed.
     pub fn usage(self, descriptors: Fact<usize>) -> Option<Usage> {
         let mut system = System::new().ok()?;
         let pid = Pid::from_u32(self.pid.cast_unsigned());
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
+        let wanted = ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_cpu()
+            .with_memory();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
         system.refresh_memory();
         let (overview, details) = (system.process(pid)?, Process::new(self.pid).ok()?);
-        let descriptor_limit = details.limits().ok().and_then(|limits| match limits.max_open_files.soft_limit {
-            LimitValue::Value(limit) => Some(limit),
-            LimitValue::Unlimited => None,
-        });
+        let descriptor_limit =
+            details
+                .limits()
+                .ok()
+                .and_then(|limits| match limits.max_open_files.soft_limit {
+                    LimitValue::Value(limit) => Some(limit),
+                    LimitValue::Unlimited => None,
+                });
         let scheduling = self.scheduling();
         Some(Usage {
             identity: self,
@@ -242,19 +293,29 @@ impl Identity {
             descriptor_limit,
             descriptors,
             // sysinfo gives zero for I/O that it may not read.
-            io: details.io().map(|io| (io.read_bytes, io.write_bytes)).map_err(|_| refusal("CAP_SYS_PTRACE")),
+            io: details
+                .io()
+                .map(|io| (io.read_bytes, io.write_bytes))
+                .map_err(|_| refusal("CAP_SYS_PTRACE")),
         })
     }
 }
 
 pub fn name_of(pid: i32) -> Option<String> {
-    Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim_end().to_owned())
+    Some(
+        fs::read_to_string(format!("/proc/{pid}/comm"))
+            .ok()?
+            .trim_end()
+            .to_owned(),
+    )
 }
 
 /// Of every process, the oldest first until the ids wrap around.
 pub fn all_pids() -> Vec<i32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
 }
 
 pub fn stat_of(pid: i32) -> Option<Stat> {
@@ -272,7 +333,9 @@ pub fn user_of(pid: i32) -> Option<u32> {
 
 pub fn named(matches: impl Fn(&str) -> bool) -> Vec<Identity> {
     let pids = all_pids().into_iter();
-    pids.filter(|pid| name_of(*pid).is_some_and(|name| matches(&name))).filter_map(Identity::of).collect()
+    pids.filter(|pid| name_of(*pid).is_some_and(|name| matches(&name)))
+        .filter_map(Identity::of)
+        .collect()
 }
 
 /// Without the workers that they fork.
@@ -280,23 +343,38 @@ pub fn daemons(program: &str) -> Vec<Identity> {
     // The kernel keeps 15 bytes of a name.
     let is_program = |name: &str| name == program.get(..15).unwrap_or(program);
     let parent_name = |daemon: &Identity| name_of(parent_of(daemon.pid)?);
-    named(is_program).into_iter().filter(|daemon| !parent_name(daemon).is_some_and(|name| is_program(&name))).collect()
+    named(is_program)
+        .into_iter()
+        .filter(|daemon| !parent_name(daemon).is_some_and(|name| is_program(&name)))
+        .collect()
 }
 
 /// The schedd that holds one of `its_files` open or, failing that, last signed `its_log`.
 pub fn find_schedd(its_files: &[PathBuf], its_log: Option<&Path>) -> Option<Identity> {
     let schedds = daemons("condor_schedd");
     let holds_a_file = |schedd: &Identity| {
-        schedd.descriptors().is_ok_and(|open| open.files.iter().any(|file| its_files.contains(&file.path)))
+        schedd
+            .descriptors()
+            .is_ok_and(|open| open.files.iter().any(|file| its_files.contains(&file.path)))
     };
     schedds.iter().copied().find(holds_a_file).or_else(|| {
         let log = os::files::read_tail(its_log.filter(|_| !schedds.is_empty())?, 256 * KIB).ok()?;
         let signed = |line: &str| {
-            let rest = line.split_once("(pid:").or_else(|| line.split_once("** PID = "))?.1;
-            let pid: i32 = rest.split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?;
+            let rest = line
+                .split_once("(pid:")
+                .or_else(|| line.split_once("** PID = "))?
+                .1;
+            let pid: i32 = rest
+                .split(|next: char| !next.is_ascii_digit())
+                .next()?
+                .parse()
+                .ok()?;
             schedds.iter().copied().find(|schedd| schedd.pid == pid)
         };
         // The pids of its earlier lives may be other schedds' by now.
-        log[log.rfind("** PID = ").unwrap_or(0)..].lines().rev().find_map(signed)
+        log[log.rfind("** PID = ").unwrap_or(0)..]
+            .lines()
+            .rev()
+            .find_map(signed)
     })
 }

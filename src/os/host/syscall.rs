@@ -1,11 +1,9 @@
 //! The system call that a process is in, and on which file. Looking never stops the process.
 
-use std::{
-    collections::HashSet,
-    fs::{self, File},
-    io,
-    os::unix::fs::FileExt,
-};
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
 
 use nix::libc;
 
@@ -62,11 +60,26 @@ const CALLS: [(&str, &[u64], &[u64], Subject); 35] = [
     ("readdir", &[217], &[61], Subject::Descriptor),
     ("select", &[23, 270], &[72], Subject::Select),
     ("poll", &[7, 271], &[73], Subject::PollList),
-    ("connect", &[42, 43, 288], &[202, 203, 242], Subject::Descriptor),
+    (
+        "connect",
+        &[42, 43, 288],
+        &[202, 203, 242],
+        Subject::Descriptor,
+    ),
     ("send", &[44, 46], &[206, 211], Subject::Descriptor),
     ("receive", &[45, 47], &[207, 212], Subject::Descriptor),
-    ("fork", &[56, 57, 58, 61, 435], &[220, 260, 435], Subject::Child),
-    ("mmap", &[9, 10, 11, 12, 25, 28], &[214, 215, 216, 222, 226, 233], Subject::Memory),
+    (
+        "fork",
+        &[56, 57, 58, 61, 435],
+        &[220, 260, 435],
+        Subject::Child,
+    ),
+    (
+        "mmap",
+        &[9, 10, 11, 12, 25, 28],
+        &[214, 215, 216, 222, 226, 233],
+        Subject::Memory,
+    ),
     ("sleep", &[35, 230], &[101, 115], Subject::Nothing),
 ];
 
@@ -143,21 +156,30 @@ impl Observer {
             Some("-1") => return Ok(Activity::Memory { call: "page fault" }),
             number => number.and_then(|number| number.parse().ok()),
         };
-        let Some((name, subject)) = number.and_then(|number| identify(number, std::env::consts::ARCH)) else {
+        let Some((name, subject)) =
+            number.and_then(|number| identify(number, std::env::consts::ARCH))
+        else {
             return Ok(Activity::Other { call: "other" });
         };
         let mut arguments = [0; 6];
         for (argument, hex) in arguments.iter_mut().zip(fields) {
             *argument = u64::from_str_radix(hex.trim_start_matches("0x"), 16).unwrap_or(0);
         }
-        let call = Call { line: &line, name, arguments };
-        Ok(self.interpret(&call, subject).unwrap_or(Activity::Other { call: name }))
+        let call = Call {
+            line: &line,
+            name,
+            arguments,
+        };
+        Ok(self
+            .interpret(&call, subject)
+            .unwrap_or(Activity::Other { call: name }))
     }
 
     fn interpret(&mut self, call: &Call, subject: Subject) -> Option<Activity> {
         let [first, second, third, _, timeout, _] = call.arguments;
         match subject {
-            // The main loop always has a timer to wake up for. The wait for the procd has no time limit.
+            // The main loop always has a timer to wake up for. The wait for the procd has no time
+            // limit.
             Subject::Select if timeout != 0 => Some(Activity::Idle),
             Subject::Select => Some(Activity::Helper { call: "procd" }),
             Subject::Child => Some(Activity::Helper { call: call.name }),
@@ -168,9 +190,17 @@ impl Observer {
                 let mut descriptor = [0; 4];
                 self.memory.read_exact_at(&mut descriptor, first).ok()?;
                 // A quick exchange can be over by now, and its list overwritten.
-                let over = Activity::Socket { call: call.name, descriptor: -1, inode: 0 };
+                let over = Activity::Socket {
+                    call: call.name,
+                    descriptor: -1,
+                    inode: 0,
+                };
                 let waited_for = self.on_descriptor(call, i32::from_ne_bytes(descriptor));
-                Some(waited_for.filter(|activity| !matches!(activity, Activity::File(_))).unwrap_or(over))
+                Some(
+                    waited_for
+                        .filter(|activity| !matches!(activity, Activity::File(_)))
+                        .unwrap_or(over),
+                )
             }
             Subject::Path => self.on_path(call, libc::AT_FDCWD, first, second),
             Subject::PathAt => self.on_path(call, first as i32, second, third),
@@ -182,7 +212,11 @@ impl Observer {
         let target = self.link(&format!("fd/{descriptor}"))?;
         if let Some(inode) = target.strip_prefix("socket:[") {
             let inode = inode.trim_end_matches(']').parse().ok()?;
-            return Some(Activity::Socket { call: call.name, descriptor, inode });
+            return Some(Activity::Socket {
+                call: call.name,
+                descriptor,
+                inode,
+            });
         }
         if target.starts_with("pipe:") {
             return Some(Activity::Helper { call: "pipe" });
@@ -194,7 +228,12 @@ impl Observer {
             return None;
         }
         let appends = call.name != "fsync" && self.process.appends_to(descriptor);
-        Some(Activity::File(FileCall { call: call.name, path: target, as_user: self.effective_user(), appends }))
+        Some(Activity::File(FileCall {
+            call: call.name,
+            path: target,
+            as_user: self.effective_user(),
+            appends,
+        }))
     }
 
     /// `flags` means something only for an open.
@@ -207,17 +246,25 @@ impl Observer {
         if path.contains("procd_pipe") {
             return Some(Activity::Helper { call: "procd" });
         }
-        let appends = call.name == "open" && flags as i32 & (libc::O_APPEND | libc::O_TRUNC) == libc::O_APPEND;
-        Some(Activity::File(FileCall { call: call.name, path, as_user, appends }))
+        let appends = call.name == "open"
+            && flags as i32 & (libc::O_APPEND | libc::O_TRUNC) == libc::O_APPEND;
+        Some(Activity::File(FileCall {
+            call: call.name,
+            path,
+            as_user,
+            appends,
+        }))
     }
 
-    /// Once a call has ended its buffer may hold anything, so then only a path seen before is believed.
+    /// Once a call has ended its buffer may hold anything, so then only a path seen before is
+    /// believed.
     fn vouch_for(&mut self, path: &str, line: &str) -> bool {
         if self.paths_seen.len() >= MOST_PATHS_SEEN {
             self.paths_seen.clear();
         }
         self.paths_seen.contains(path)
-            || self.line().is_ok_and(|again| again == line) && self.paths_seen.insert(path.to_owned())
+            || self.line().is_ok_and(|again| again == line)
+                && self.paths_seen.insert(path.to_owned())
     }
 
     fn line(&self) -> io::Result<String> {
@@ -227,7 +274,12 @@ impl Observer {
     }
 
     fn link(&self, name: &str) -> Option<String> {
-        Some(fs::read_link(self.process.proc_file(name)).ok()?.to_string_lossy().into_owned())
+        Some(
+            fs::read_link(self.process.proc_file(name))
+                .ok()?
+                .to_string_lossy()
+                .into_owned(),
+        )
     }
 
     fn read_path(&self, folder: i32, address: u64) -> Option<String> {
@@ -237,8 +289,16 @@ impl Observer {
         if name.starts_with('/') {
             return Some(name.into_owned());
         }
-        let base = if folder == libc::AT_FDCWD { self.link("cwd")? } else { self.link(&format!("fd/{folder}"))? };
-        Some(if name.is_empty() { base } else { format!("{base}/{name}") })
+        let base = if folder == libc::AT_FDCWD {
+            self.link("cwd")?
+        } else {
+            self.link(&format!("fd/{folder}"))?
+        };
+        Some(if name.is_empty() {
+            base
+        } else {
+            format!("{base}/{name}")
+        })
     }
 
     pub fn effective_user(&self) -> Option<u32> {
@@ -261,11 +321,13 @@ pub fn is_idle(process: Identity) -> bool {
 }
 
 fn identify(number: u64, architecture: &str) -> Option<(&'static str, Subject)> {
-    let found = CALLS.iter().find(|(_, x86_64, aarch64, _)| match architecture {
-        "x86_64" => x86_64.contains(&number),
-        "aarch64" => aarch64.contains(&number),
-        _ => false,
-    });
+    let found = CALLS
+        .iter()
+        .find(|(_, x86_64, aarch64, _)| match architecture {
+            "x86_64" => x86_64.contains(&number),
+            "aarch64" => aarch64.contains(&number),
+            _ => false,
+        });
     found.map(|(name, _, _, subject)| (*name, *subject))
 }
 
@@ -284,8 +346,17 @@ mod tests {
 
     #[test]
     fn no_number_means_two_calls_and_the_architectures_differ() {
-        for numbers in [CALLS.map(|call| call.1).concat(), CALLS.map(|call| call.2).concat()] {
-            assert_eq!(numbers.iter().collect::<std::collections::HashSet<_>>().len(), numbers.len());
+        for numbers in [
+            CALLS.map(|call| call.1).concat(),
+            CALLS.map(|call| call.2).concat(),
+        ] {
+            assert_eq!(
+                numbers
+                    .iter()
+                    .collect::<std::collections::HashSet<_>>()
+                    .len(),
+                numbers.len()
+            );
         }
         assert_eq!(identify(83, "aarch64").unwrap().0, "fsync");
         assert_eq!(identify(83, "x86_64").unwrap().0, "mkdir");

@@ -1,10 +1,8 @@
 //! Whether another user could bend a path to somewhere else.
 
-use std::{
-    fs::{self, Metadata},
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use super::accounts::Account;
 use crate::os::files::{folder_of, resolve};
@@ -24,8 +22,11 @@ pub fn is_open_to_others(about: &Metadata, daemons: &Account) -> bool {
 }
 
 fn lets_others_replace(folder: &Path, daemons: &Account) -> bool {
-    let is_guarded = |about: &Metadata| about.mode() & STICKY != 0 && is_owned_by_us(about, daemons);
-    folder.metadata().is_ok_and(|about| is_open_to_others(&about, daemons) && !is_guarded(&about))
+    let is_guarded =
+        |about: &Metadata| about.mode() & STICKY != 0 && is_owned_by_us(about, daemons);
+    folder
+        .metadata()
+        .is_ok_and(|about| is_open_to_others(&about, daemons) && !is_guarded(&about))
 }
 
 /// A link on the way to `path` that another user made, or could replace.
@@ -37,7 +38,11 @@ pub fn planted_link(path: &Path, daemons: &Account) -> Option<PathBuf> {
                 && is_owned_by_us(&about, daemons)
                 && !lets_others_replace(folder_of(part), daemons)
             {
-                true => search(&folder_of(part).join(fs::read_link(part).ok()?), daemons, links + 1),
+                true => search(
+                    &folder_of(part).join(fs::read_link(part).ok()?),
+                    daemons,
+                    links + 1,
+                ),
                 false => Some(part.to_owned()),
             }
         })
@@ -47,5 +52,8 @@ pub fn planted_link(path: &Path, daemons: &Account) -> Option<PathBuf> {
 
 /// A folder at or above `folder` in which another user could swap our files for theirs.
 pub fn loose_folder(folder: &Path, daemons: &Account) -> Option<PathBuf> {
-    resolve(folder).ancestors().find(|part| lets_others_replace(part, daemons)).map(Path::to_owned)
+    resolve(folder)
+        .ancestors()
+        .find(|part| lets_others_replace(part, daemons))
+        .map(Path::to_owned)
 }

@@ -1,17 +1,12 @@
 //! Noticing that one of our own threads is stuck in a call on a dead mount, and on which file.
 
-use std::{
-    fmt, fs,
-    path::Path,
-    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+use std::{fmt, fs, thread};
 
-use super::{
-    process::Identity,
-    syscall::{Activity, Observer},
-};
+use super::process::Identity;
+use super::syscall::{Activity, Observer};
 use crate::os::interrupt;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -32,7 +27,11 @@ impl fmt::Display for Hang {
             Some(path) => write!(out, "the file system of {path}")?,
             None => write!(out, "a file system")?,
         }
-        write!(out, " has not answered for {} s. See to its mount", self.seconds)
+        write!(
+            out,
+            " has not answered for {} s. See to its mount",
+            self.seconds
+        )
     }
 }
 
@@ -85,20 +84,27 @@ fn wait_for_a_hang(id: i32, changes: &Receiver<Duration>) -> Option<Hang> {
             _ => continue,
         };
         if waited >= limit || interrupt::requested() {
-            return Some(Hang { path: path.map(by_its_name), seconds: waited.as_secs() });
+            return Some(Hang {
+                path: path.map(by_its_name),
+                seconds: waited.as_secs(),
+            });
         }
     }
 }
 
 /// A terminal or a named pipe may keep us waiting for as long as it likes.
 fn is_a_stream(path: &str) -> bool {
-    let is_standard = |number| fs::read_link(format!("/proc/self/fd/{number}")).is_ok_and(|own| own == Path::new(path));
+    let is_standard = |number| {
+        fs::read_link(format!("/proc/self/fd/{number}")).is_ok_and(|own| own == Path::new(path))
+    };
     path.starts_with("/dev/") || (0..=2).any(is_standard)
 }
 
 /// We reach the entries of an open folder as `/proc/self/fd/N/NAME`.
 fn by_its_name(path: String) -> String {
-    let Some(rest) = path.strip_prefix("/proc/self/fd/") else { return path };
+    let Some(rest) = path.strip_prefix("/proc/self/fd/") else {
+        return path;
+    };
     let (descriptor, name) = rest.split_once('/').unwrap_or((rest, ""));
     match fs::read_link(format!("/proc/self/fd/{descriptor}")) {
         Ok(folder) => folder.join(name).display().to_string(),

@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::Sides;
-use crate::htcondor::{
-    config::{Config, Expander},
-    knob,
-};
+use crate::htcondor::config::{Config, Expander};
+use crate::htcondor::knob;
 
 /// These start afresh for each job or command, and read the config then.
 const SHORT_LIVED: [&str; 5] = ["shadow", "submit", "dagman", "tools", "gridmanager"];
@@ -42,28 +40,51 @@ pub struct Affected {
 }
 
 /// `lines` are the names, with their prefixes, that change in the managed file.
-pub fn of(lines: &BTreeSet<String>, configs: Sides<&Config>, schedd: &str, restarted: &[String]) -> Vec<Affected> {
+pub fn of(
+    lines: &BTreeSet<String>,
+    configs: Sides<&Config>,
+    schedd: &str,
+    restarted: &[String],
+) -> Vec<Affected> {
     let config = configs.after;
-    let mut listed: BTreeSet<String> =
-        config.list("DAEMON_LIST").iter().map(|name| name.to_ascii_lowercase()).collect();
+    let mut listed: BTreeSet<String> = config
+        .list("DAEMON_LIST")
+        .iter()
+        .map(|name| name.to_ascii_lowercase())
+        .collect();
     listed.insert(schedd.to_ascii_lowercase());
     let is_schedd = |name: &String| name.eq_ignore_ascii_case(schedd) || config.is_a_schedd(name);
     let mut reached: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for line in lines.iter().filter(|line| !only_repeats_a_value(line, configs)) {
+    for line in lines
+        .iter()
+        .filter(|line| !only_repeats_a_value(line, configs))
+    {
         let base = knob::base_name(line);
         let readers: Vec<String> = match (line.split_once('.'), knob::find(base)) {
             (Some((prefix, _)), _) if prefix != "SCHEDD" => vec![prefix.to_ascii_lowercase()],
-            (Some(_), _) => listed.iter().filter(|name| is_schedd(name)).cloned().collect(),
+            (Some(_), _) => listed
+                .iter()
+                .filter(|name| is_schedd(name))
+                .cloned()
+                .collect(),
             (None, knob) => {
                 let reads = |name: &String| {
                     knob.is_none_or(|knob| {
-                        knob.concerns(&name.replace('_', "-")) || is_schedd(name) && knob.concerns("schedd")
+                        knob.concerns(&name.replace('_', "-"))
+                            || is_schedd(name) && knob.concerns("schedd")
                     })
                 };
-                listed.iter().cloned().chain(SHORT_LIVED.map(str::to_owned)).filter(reads).collect()
+                listed
+                    .iter()
+                    .cloned()
+                    .chain(SHORT_LIVED.map(str::to_owned))
+                    .filter(reads)
+                    .collect()
             }
         };
-        readers.into_iter().for_each(|reader| reached.entry(reader).or_default().push(base.to_owned()));
+        readers
+            .into_iter()
+            .for_each(|reader| reached.entry(reader).or_default().push(base.to_owned()));
     }
     let when = |daemon: &str| match daemon.to_ascii_uppercase() {
         name if restarted.contains(&name) => When::Restart,
@@ -71,8 +92,14 @@ pub fn of(lines: &BTreeSet<String>, configs: Sides<&Config>, schedd: &str, resta
         _ if SHORT_LIVED.contains(&daemon) => When::NextStart,
         _ => When::NextReconfig,
     };
-    let mut affected: Vec<Affected> =
-        reached.into_iter().map(|(daemon, knobs)| Affected { when: when(&daemon), daemon, knobs }).collect();
+    let mut affected: Vec<Affected> = reached
+        .into_iter()
+        .map(|(daemon, knobs)| Affected {
+            when: when(&daemon),
+            daemon,
+            knobs,
+        })
+        .collect();
     affected.sort_by_key(|affected| affected.when);
     affected
 }
@@ -80,9 +107,17 @@ pub fn of(lines: &BTreeSet<String>, configs: Sides<&Config>, schedd: &str, resta
 /// With a prefix, the value that the line hides could be any.
 fn only_repeats_a_value(name: &str, configs: Sides<&Config>) -> bool {
     let Sides { before, after } = configs.map(|config| {
-        let default = knob::find(name).and_then(|knob| knob.default_in(config.release())?.value.clone());
-        let is_written = config.contenders(name).iter().any(|line| line.name.eq_ignore_ascii_case(name));
-        if is_written { Expander::hopeful(config).assigned(name).ok() } else { default }
+        let default =
+            knob::find(name).and_then(|knob| knob.default_in(config.release())?.value.clone());
+        let is_written = config
+            .contenders(name)
+            .iter()
+            .any(|line| line.name.eq_ignore_ascii_case(name));
+        if is_written {
+            Expander::hopeful(config).assigned(name).ok()
+        } else {
+            default
+        }
     });
     !name.contains('.') && knob::same(name, before.as_deref(), after.as_deref())
 }

@@ -1,29 +1,28 @@
 //! Carrying out a plan.
 
-use std::{fs::File, path::Path};
+use std::fs::File;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::unistd::{AccessFlags, eaccess};
 
-use super::{
-    Changer, Entry, History, Intent, Mode, Outcome, Plan,
-    history::Status,
-    managed,
-    plan::Details,
-    planner::Scrutiny,
-    preview,
-    relocate::{Journal, Procedure, RealHost, ReconnectWatch, Relocation},
-    rescue::{Rescue, Stake},
-    schedd::Confirmation,
-};
-use crate::{
-    htcondor::knob::Risk,
-    os,
-    os::{files::folder_of, host::accounts, progress::Progress, units::count},
-};
+use super::history::Status;
+use super::plan::Details;
+use super::planner::Scrutiny;
+use super::relocate::{Journal, Procedure, RealHost, ReconnectWatch, Relocation};
+use super::rescue::{Rescue, Stake};
+use super::schedd::Confirmation;
+use super::{Changer, Entry, History, Intent, Mode, Outcome, Plan, managed, preview};
+use crate::htcondor::knob::Risk;
+use crate::os;
+use crate::os::files::folder_of;
+use crate::os::host::accounts;
+use crate::os::progress::Progress;
+use crate::os::units::count;
 
-const EXITED: &str = "THE SCHEDD EXITED at the reconfig, and may be down. The end of SchedLog says why. If that is \
-                      another line of the config, it cannot start again until that line is put right.";
+const EXITED: &str = "THE SCHEDD EXITED at the reconfig, and may be down. The end of SchedLog \
+                      says why. If that is another line of the config, it cannot start again \
+                      until that line is put right.";
 
 /// What the admin has agreed to.
 #[derive(Clone, Default)]
@@ -46,13 +45,17 @@ impl Permit {
         );
         ensure!(
             self.restart || !plan.needs_restart,
-            "the queue can move only while the schedd is stopped; changing the knob alone empties the queue. To permit \
-             the stop, add --restart."
+            "the queue can move only while the schedd is stopped; changing the knob alone empties \
+             the queue. To permit the stop, add --restart."
         );
-        if let Some(edit) = plan.unchecked_edits().next().filter(|_| !self.unchecked_edits) {
+        if let Some(edit) = plan
+            .unchecked_edits()
+            .next()
+            .filter(|_| !self.unchecked_edits)
+        {
             bail!(
-                "the schedd would also read {} that could not be checked, such as {edit}. Look them over, and add \
-                 --accept-edits.",
+                "the schedd would also read {} that could not be checked, such as {edit}. Look \
+                 them over, and add --accept-edits.",
                 count(plan.unchecked_edits().count(), "earlier edit")
             );
         }
@@ -72,16 +75,31 @@ impl Changer {
             );
         }
         eaccess(folder, AccessFlags::W_OK).map_err(|error| {
-            anyhow!("cannot write to {}: {}. Run as root, or use `export`.", folder.display(), error.desc())
+            anyhow!(
+                "cannot write to {}: {}. Run as root, or use `export`.",
+                folder.display(),
+                error.desc()
+            )
         })
     }
 
-    /// An error means that the config is as it was, and that the schedd runs on it as before. `rescue` learns what
-    /// another thread must do should this one get stuck on a dead mount.
-    pub fn commit(&self, shown: &Plan, permit: &Permit, progress: &Progress, rescue: &Rescue) -> Result<Outcome> {
+    /// An error means that the config is as it was, and that the schedd runs on it as before.
+    /// `rescue` learns what another thread must do should this one get stuck on a dead mount.
+    pub fn commit(
+        &self,
+        shown: &Plan,
+        permit: &Permit,
+        progress: &Progress,
+        rescue: &Rescue,
+    ) -> Result<Outcome> {
         self.check_possible(shown)?;
         let _lock = lock(folder_of(&shown.file))?;
-        let commit = Commit { changer: self, permit, progress, rescue };
+        let commit = Commit {
+            changer: self,
+            permit,
+            progress,
+            rescue,
+        };
         let outcome = match &shown.work {
             Some(work) => commit.make(shown, work),
             None => commit.recover(&shown.file),
@@ -100,8 +118,10 @@ impl Changer {
             Outcome::Unchanged => return Ok(matches!(intent, Intent::Apply { .. })),
             _ => return Ok(false),
         };
-        let was_a_rollback =
-            History::load(&self.state_dir)?.entries.iter().any(|entry| Some(entry.id) == id && entry.undoes.is_some());
+        let was_a_rollback = History::load(&self.state_dir)?
+            .entries
+            .iter()
+            .any(|entry| Some(entry.id) == id && entry.undoes.is_some());
         Ok(match intent {
             Intent::Recover => false,
             // It must not go one change further back than was meant.
@@ -122,19 +142,33 @@ impl Commit<'_> {
     fn make(&self, shown: &Plan, shown_work: &Details) -> Result<Outcome> {
         let state_dir = &self.changer.state_dir;
         // The admin may have looked at the plan for an hour.
-        let plan = self.changer.plan_with(&shown_work.intent, self.permit.restart, Scrutiny::WithoutBoot)?;
-        let work = plan.work.as_deref().filter(|now| plan.is_as(shown) && now.relocation == shown_work.relocation);
+        let plan = self.changer.plan_with(
+            &shown_work.intent,
+            self.permit.restart,
+            Scrutiny::WithoutBoot,
+        )?;
+        let work = plan
+            .work
+            .as_deref()
+            .filter(|now| plan.is_as(shown) && now.relocation == shown_work.relocation);
         let work = work.context("the config changed while the plan was shown. Try again.")?;
         self.changer.check_possible(&plan)?;
         self.permit.check(shown)?;
         self.permit.check(&plan)?;
         History::load(state_dir)?.settle(&plan.file, plan.before.as_deref())?;
         managed::discard_drafts(&plan.file)?;
-        ensure!(plan.is_idle() || !self.progress.is_cancelled(), "interrupted, and nothing was changed.");
+        ensure!(
+            plan.is_idle() || !self.progress.is_cancelled(),
+            "interrupted, and nothing was changed."
+        );
         if plan.writes() || work.relocation.is_some() {
             return self.record_and_make(&plan, work);
         }
-        let outcome = if plan.is_idle() { Outcome::Unchanged } else { self.activate(work, None) };
+        let outcome = if plan.is_idle() {
+            Outcome::Unchanged
+        } else {
+            self.activate(work, None)
+        };
         if work.schedd.is_some() && !outcome.needs_attention() {
             History::load(state_dir)?.confirm_last(&plan.file, &work.watched);
         }
@@ -144,11 +178,16 @@ impl Commit<'_> {
     fn recover(&self, file: &Path) -> Result<Outcome> {
         let _lock = lock(&self.changer.state_dir)?;
         let history = History::load(&self.changer.state_dir)?;
-        let Some(journal) = Journal::find(&history, file)? else { return Ok(Outcome::Unchanged) };
+        let Some(journal) = Journal::find(&history, file)? else {
+            return Ok(Outcome::Unchanged);
+        };
         let id = journal.id;
         let mut host = RealHost::new(&self.changer.site, &journal, self.rescue)
             .map_err(|error| anyhow!("{error:#} {}.", journal.way_out(&history)))?;
-        let outcome = Outcome::of(id, Procedure::new(&mut host, &history, self.progress, journal).resume());
+        let outcome = Outcome::of(
+            id,
+            Procedure::new(&mut host, &history, self.progress, journal).resume(),
+        );
         history.mark(id, outcome.status());
         Ok(outcome)
     }
@@ -156,7 +195,10 @@ impl Commit<'_> {
     fn record_and_make(&self, plan: &Plan, work: &Details) -> Result<Outcome> {
         let state_dir = &self.changer.state_dir;
         os::files::create_private_folder(state_dir).with_context(|| {
-            format!("cannot create {}. Give a --state-dir that you can write to", state_dir.display())
+            format!(
+                "cannot create {}. Give a --state-dir that you can write to",
+                state_dir.display()
+            )
         })?;
         let _lock = lock(state_dir)?;
         let mut history = History::load(state_dir)?;
@@ -179,27 +221,48 @@ impl Commit<'_> {
             after: plan.after.clone(),
         })?;
         let shadow_log = work.settings_after.path("SHADOW_LOG").unwrap_or_default();
-        let watch =
-            (!work.running_jobs.is_empty()).then(|| ReconnectWatch::begin(shadow_log, work.running_jobs.clone()));
+        let watch = (!work.running_jobs.is_empty())
+            .then(|| ReconnectWatch::begin(shadow_log, work.running_jobs.clone()));
         let mut outcome = match work.relocation.clone() {
             None => self.write_and_activate(plan, work, id),
             Some(relocation) => self.relocate(plan, work, relocation, &history, id),
         };
-        history.mark(id, outcome.as_ref().map_or(Status::Abandoned, Outcome::status));
+        history.mark(
+            id,
+            outcome.as_ref().map_or(Status::Abandoned, Outcome::status),
+        );
         if let Ok(Outcome::Confirmed { reconnects, .. }) = &mut outcome {
             *reconnects = watch.map(|watch| watch.finish(&self.progress.anew()));
         }
         outcome
     }
 
-    fn relocate(&self, plan: &Plan, work: &Details, to: Relocation, history: &History, id: u64) -> Result<Outcome> {
+    fn relocate(
+        &self,
+        plan: &Plan,
+        work: &Details,
+        to: Relocation,
+        history: &History,
+        id: u64,
+    ) -> Result<Outcome> {
         let site = &self.changer.site;
         for folder in &work.new_folders {
-            folder.make().with_context(|| format!("cannot make {}", folder.path.display()))?;
+            folder
+                .make()
+                .with_context(|| format!("cannot make {}", folder.path.display()))?;
         }
-        let journal = Journal::begin(id, site.options.local_name.clone(), plan, to, work.watched.clone());
+        let journal = Journal::begin(
+            id,
+            site.options.local_name.clone(),
+            plan,
+            to,
+            work.watched.clone(),
+        );
         let mut host = RealHost::new(site, &journal, self.rescue)?;
-        match Outcome::of(id, Procedure::new(&mut host, history, self.progress, journal).run()) {
+        match Outcome::of(
+            id,
+            Procedure::new(&mut host, history, self.progress, journal).run(),
+        ) {
             Outcome::Undone { reason, alarms, .. } if alarms.is_empty() => {
                 bail!("{reason}. The config and the queue are as they were.")
             }
@@ -211,7 +274,9 @@ impl Commit<'_> {
         self.rescue.arm(Stake::Write { id });
         let written = managed::write(&plan.file, plan.after.as_deref())
             .with_context(|| format!("cannot write {}", plan.file.display()));
-        let outcome = written.and_then(|()| self.read_back(work)).map(|()| self.activate(work, Some(id)));
+        let outcome = written
+            .and_then(|()| self.read_back(work))
+            .map(|()| self.activate(work, Some(id)));
         if !matches!(outcome, Err(_) | Ok(Outcome::ScheddExited { .. })) {
             return outcome;
         }
@@ -220,23 +285,45 @@ impl Commit<'_> {
         };
         let stuck = format!("the old file could not be put back ({failure:#})");
         Ok(match outcome {
-            Ok(_) => Outcome::Troubled { id, reason: Some(stuck), alarms: vec![EXITED.to_owned()] },
-            Err(error) => Outcome::Unconfirmed { id: Some(id), reason: format!("{error:#}, and {stuck}") },
+            Ok(_) => Outcome::Troubled {
+                id,
+                reason: Some(stuck),
+                alarms: vec![EXITED.to_owned()],
+            },
+            Err(error) => Outcome::Unconfirmed {
+                id: Some(id),
+                reason: format!("{error:#}, and {stuck}"),
+            },
         })
     }
 
     fn read_back(&self, work: &Details) -> Result<()> {
-        let Ok(tools) = self.changer.site.tools() else { return Ok(()) };
+        let Ok(tools) = self.changer.site.tools() else {
+            return Ok(());
+        };
         preview::agree(&work.settings_after, &tools.values_on_disk(&work.names())?)
     }
 
     fn activate(&self, work: &Details, id: Option<u64>) -> Outcome {
-        match work.schedd.as_ref().map(|schedd| schedd.reconfigure(&work.settings_after, &work.names())) {
+        match work
+            .schedd
+            .as_ref()
+            .map(|schedd| schedd.reconfigure(&work.settings_after, &work.names()))
+        {
             None if self.changer.mode == Mode::Rehearsal => Outcome::Rehearsed { id },
-            None => Outcome::Unconfirmed { id, reason: "it is not running".to_owned() },
-            Some(Confirmation::Confirmed) => Outcome::Confirmed { id, reconnects: None },
+            None => Outcome::Unconfirmed {
+                id,
+                reason: "it is not running".to_owned(),
+            },
+            Some(Confirmation::Confirmed) => Outcome::Confirmed {
+                id,
+                reconnects: None,
+            },
             Some(Confirmation::NotYet(reason)) => Outcome::Unconfirmed { id, reason },
-            Some(Confirmation::Died) => Outcome::ScheddExited { id, alarms: vec![EXITED.to_owned()] },
+            Some(Confirmation::Died) => Outcome::ScheddExited {
+                id,
+                alarms: vec![EXITED.to_owned()],
+            },
         }
     }
 }
@@ -244,7 +331,12 @@ impl Commit<'_> {
 impl Plan {
     /// Whether this does nothing that was not in `shown`.
     fn is_as(&self, shown: &Self) -> bool {
-        let was_shown = |edit| shown.unread_edits.iter().any(|shown| shown.is_the_same_as(edit));
+        let was_shown = |edit| {
+            shown
+                .unread_edits
+                .iter()
+                .any(|shown| shown.is_the_same_as(edit))
+        };
         (&self.file, &self.before, &self.after) == (&shown.file, &shown.before, &shown.after)
             && self.risk <= shown.risk
             && self.unread_edits.iter().all(was_shown)
@@ -269,9 +361,13 @@ fn lock(folder: &Path) -> Result<File> {
     let handle = File::open(folder).with_context(|| format!("cannot open {}", folder.display()))?;
     match handle.try_lock() {
         Err(std::fs::TryLockError::WouldBlock) => {
-            bail!("another run is making a change in {}. Wait for it to end.", folder.display())
+            bail!(
+                "another run is making a change in {}. Wait for it to end.",
+                folder.display()
+            )
         }
-        // NFS cannot lock a folder. The plan is still checked against the file just before the write.
+        // NFS cannot lock a folder. The plan is still checked against the file just before the
+        // write.
         _ => Ok(handle),
     }
 }

@@ -1,27 +1,21 @@
 //! The reasons to refuse a change.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Changer, Mode, Sides, schedd::Schedd};
-use crate::{
-    diagnose::{
-        check::{Subject, Survey},
-        finding::Finding,
-    },
-    htcondor::{
-        config::{Assignment, Config, Expander, Origin, Setting, Settings},
-        knob,
-        knob::Kind,
-        placement::{Edit, EditGuard},
-        site::DISK_PATIENCE,
-    },
-    os::{background, files::resolve},
-};
+use super::schedd::Schedd;
+use super::{Changer, Mode, Sides};
+use crate::diagnose::check::{Subject, Survey};
+use crate::diagnose::finding::Finding;
+use crate::htcondor::config::{Assignment, Config, Expander, Origin, Setting, Settings};
+use crate::htcondor::knob;
+use crate::htcondor::knob::Kind;
+use crate::htcondor::placement::{Edit, EditGuard};
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::os::background;
+use crate::os::files::resolve;
 
 /// Compared at every change, whatever it names.
 pub const CRITICAL_KNOBS: [&str; 8] = [
@@ -67,20 +61,33 @@ impl Guards<'_> {
 
     /// Whether the schedd would get a new value, from us or from an edit that it has yet to read.
     fn changes(&self, name: &str) -> bool {
-        self.pair(name).is_some_and(|(now, after)| now.on_disk() != after.on_disk() || now.is_pending())
+        self.pair(name)
+            .is_some_and(|(now, after)| now.on_disk() != after.on_disk() || now.is_pending())
     }
 
     /// We read the config through our own environment, which the schedd does not have.
     fn nothing_is_masked(&self) -> Result<()> {
-        let lines = |setting: &Setting| setting.assignments.iter().map(|line| line.text.clone()).collect::<Vec<_>>();
-        for (now, after) in CRITICAL_KNOBS.into_iter().filter_map(|name| self.pair(name)) {
+        let lines = |setting: &Setting| {
+            setting
+                .assignments
+                .iter()
+                .map(|line| line.text.clone())
+                .collect::<Vec<_>>()
+        };
+        for (now, after) in CRITICAL_KNOBS
+            .into_iter()
+            .filter_map(|name| self.pair(name))
+        {
             ensure!(
                 *after.origin() != Origin::Environment || lines(now) == lines(after),
-                "_CONDOR_{0} in this environment hides what the change would do to {0}. Unset that variable.",
+                "_CONDOR_{0} in this environment hides what the change would do to {0}. Unset \
+                 that variable.",
                 now.name
             );
         }
-        let Some(schedd) = self.schedd else { return Ok(()) };
+        let Some(schedd) = self.schedd else {
+            return Ok(());
+        };
         let scope = &self.configs.after.scope;
         for (now, after) in self
             .in_effect
@@ -90,18 +97,29 @@ impl Guards<'_> {
             .filter(|(now, after)| now.on_disk() != after.on_disk())
         {
             // A variable beats every line but one with a stronger prefix.
-            let written = after.assignments.last().map_or(&now.name, |line| &line.name).to_ascii_uppercase();
+            let written = after
+                .assignments
+                .last()
+                .map_or(&now.name, |line| &line.name)
+                .to_ascii_uppercase();
             let mut rivals: Vec<String> = scope.keys(&now.name).collect();
-            rivals.truncate(rivals.iter().position(|key| *key == written).map_or(usize::MAX, |ours| ours + 1));
+            rivals.truncate(
+                rivals
+                    .iter()
+                    .position(|key| *key == written)
+                    .map_or(usize::MAX, |ours| ours + 1),
+            );
             if let Some(key) = rivals.iter().find(|key| schedd.has_variable(key)) {
                 let first = if knob::places_the_queue(&now.name) {
-                    "That variable says where the queue is, so first write its value into the config. Then remove"
+                    "That variable says where the queue is, so first write its value into the \
+                     config. Then remove"
                 } else {
                     "Remove"
                 };
                 bail!(
-                    "{} would not change, since the schedd has _CONDOR_{key} in its environment. {first} it from the \
-                     master's service or from SCHEDD_ENVIRONMENT, and restart the master.",
+                    "{} would not change, since the schedd has _CONDOR_{key} in its environment. \
+                     {first} it from the master's service or from SCHEDD_ENVIRONMENT, and restart \
+                     the master.",
                     now.name
                 );
             }
@@ -111,22 +129,38 @@ impl Guards<'_> {
 
     fn values_take_effect(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
         let settings_after = self.settings_after.by_name();
-        for name in wanted.keys().filter(|name| self.configs.after.scope.heeds(name)) {
-            let Some(after) = settings_after.get(knob::base_name(name)) else { continue };
-            if let Some(why) = after.unresolved.as_ref().filter(|_| knob::find(&after.name).is_some()) {
+        for name in wanted
+            .keys()
+            .filter(|name| self.configs.after.scope.heeds(name))
+        {
+            let Some(after) = settings_after.get(knob::base_name(name)) else {
+                continue;
+            };
+            if let Some(why) = after
+                .unresolved
+                .as_ref()
+                .filter(|_| knob::find(&after.name).is_some())
+            {
                 bail!("cannot tell what {name} would be: {why}. Give it a plain value.");
             }
             let winner = after.assignments.last();
-            let is_ours = |line: &&Assignment| line.origin.file() == Some(self.file) && line.name == *name;
+            let is_ours =
+                |line: &&Assignment| line.origin.file() == Some(self.file) && line.name == *name;
             ensure!(
                 after.assignments.iter().any(|line| is_ours(&line)),
-                "HTCondor would not read the managed file. See that LOCAL_CONFIG_DIR_EXCLUDE_REGEXP does not \
-                 match its name."
+                "HTCondor would not read the managed file. See that \
+                 LOCAL_CONFIG_DIR_EXCLUDE_REGEXP does not match its name."
             );
-            let ours = Expander::hopeful(self.configs.after).text(&wanted[name]).ok();
+            let ours = Expander::hopeful(self.configs.after)
+                .text(&wanted[name])
+                .ok();
             if let Some(winner) = winner.filter(|winner| {
                 !is_ours(winner)
-                    && !knob::same(&after.name, ours.as_deref().filter(|text| !text.is_empty()), after.value.as_deref())
+                    && !knob::same(
+                        &after.name,
+                        ours.as_deref().filter(|text| !text.is_empty()),
+                        after.value.as_deref(),
+                    )
             }) {
                 bail!(
                     "{name} would have no effect, since `{}` at {} beats it. {}",
@@ -148,7 +182,9 @@ impl Guards<'_> {
         if knob::places_the_queue(name) {
             "The queue stays where it is without that line, so remove it.".to_owned()
         } else if winner.name.to_ascii_uppercase() == format!("SCHEDD.{name}") {
-            format!("Change or remove that line, or beat it in turn with --set SCHEDD.{name}={value}.")
+            format!(
+                "Change or remove that line, or beat it in turn with --set SCHEDD.{name}={value}."
+            )
         } else {
             "Change or remove that line.".to_owned()
         }
@@ -156,23 +192,53 @@ impl Guards<'_> {
 
     /// Our reconfig makes the schedd read every line, not only ours.
     fn daemons_survive(&self) -> Result<()> {
-        let paths = knob::all().iter().filter(|knob| knob.kind.is_path()).map(|knob| knob.name.as_str());
-        let changed_paths: Vec<&str> = paths.chain(VITAL_PATHS).filter(|name| self.changes(name)).collect();
-        for (name, path) in changed_paths.iter().filter_map(|name| Some((name, self.settings_after.path(name)?))) {
-            ensure!(path.is_absolute(), "{name} would be the relative path {}. Make it absolute.", path.display());
+        let paths = knob::all()
+            .iter()
+            .filter(|knob| knob.kind.is_path())
+            .map(|knob| knob.name.as_str());
+        let changed_paths: Vec<&str> = paths
+            .chain(VITAL_PATHS)
+            .filter(|name| self.changes(name))
+            .collect();
+        for (name, path) in changed_paths
+            .iter()
+            .filter_map(|name| Some((name, self.settings_after.path(name)?)))
+        {
+            ensure!(
+                path.is_absolute(),
+                "{name} would be the relative path {}. Make it absolute.",
+                path.display()
+            );
         }
         // The checks of a move have more to say about its target.
-        let changed_paths: Vec<&str> =
-            changed_paths.into_iter().filter(|name| !knob::PLACEMENT.contains(name)).collect();
+        let changed_paths: Vec<&str> = changed_paths
+            .into_iter()
+            .filter(|name| !knob::PLACEMENT.contains(name))
+            .collect();
         let must_look = !changed_paths.is_empty() && self.changer.mode != Mode::Rehearsal;
-        let mut survey =
-            if must_look { Survey::of(self.configs.after, self.settings_after) } else { Survey::default() };
-        survey.path_faults.retain(|(name, _)| changed_paths.contains(&name.as_str()));
+        let mut survey = if must_look {
+            Survey::of(self.configs.after, self.settings_after)
+        } else {
+            Survey::default()
+        };
+        survey
+            .path_faults
+            .retain(|(name, _)| changed_paths.contains(&name.as_str()));
         let subject = Subject::new(self.configs.after, self.settings_after, &survey)?;
         match subject.fatal_to_a_reconfig() {
-            Some(Finding { summary, location, remedy, .. }) => {
-                let place = location.map(|at| format!("{}:{}: ", at.file.display(), at.line)).unwrap_or_default();
-                bail!("{place}{summary}. The schedd might not survive a reconfig. {}", remedy.action)
+            Some(Finding {
+                summary,
+                location,
+                remedy,
+                ..
+            }) => {
+                let place = location
+                    .map(|at| format!("{}:{}: ", at.file.display(), at.line))
+                    .unwrap_or_default();
+                bail!(
+                    "{place}{summary}. The schedd might not survive a reconfig. {}",
+                    remedy.action
+                )
             }
             None => Ok(()),
         }
@@ -180,22 +246,31 @@ impl Guards<'_> {
 
     fn no_job_is_evicted(&self) -> Result<()> {
         const KNOB: &str = "MAX_JOBS_RUNNING";
-        let (Some(schedd), Some((now, after))) = (self.schedd, self.pair(KNOB)) else { return Ok(()) };
-        let (old_limit, new_limit) = (self.in_effect.number(KNOB), self.settings_after.number(KNOB));
-        if now.in_effect() == after.on_disk() || old_limit.zip(new_limit).is_some_and(|(old, new)| new >= old) {
+        let (Some(schedd), Some((now, after))) = (self.schedd, self.pair(KNOB)) else {
+            return Ok(());
+        };
+        let (old_limit, new_limit) = (
+            self.in_effect.number(KNOB),
+            self.settings_after.number(KNOB),
+        );
+        if now.in_effect() == after.on_disk()
+            || old_limit
+                .zip(new_limit)
+                .is_some_and(|(old, new)| new >= old)
+        {
             return Ok(());
         }
         match schedd.running_jobs().zip(new_limit) {
             Some((running, limit)) if limit >= running => Ok(()),
             Some((running, limit)) => {
                 bail!(
-                    "{KNOB} would be {limit}, and {running} jobs are running: the schedd would evict the \
-                     rest. Wait until fewer run, or choose a higher limit."
+                    "{KNOB} would be {limit}, and {running} jobs are running: the schedd would \
+                     evict the rest. Wait until fewer run, or choose a higher limit."
                 )
             }
             None => bail!(
-                "{KNOB} would change, and it cannot be told whether that evicts running jobs. Try again when \
-                 the schedd answers, with a plain number."
+                "{KNOB} would change, and it cannot be told whether that evicts running jobs. Try \
+                 again when the schedd answers, with a plain number."
             ),
         }
     }
@@ -210,25 +285,44 @@ impl Guards<'_> {
             .filter_map(|knob| Some((knob, settings.path(&knob.name)?)))
         {
             let (name, path) = (&knob.name, real(&path));
-            let is_config = self
-                .configs
-                .after
-                .would_read(&if knob.kind == Kind::Folder { path.join("file") } else { path.clone() }, real);
-            ensure!(!is_config, "{name} would be read as config. Choose another path.");
+            let is_config = self.configs.after.would_read(
+                &if knob.kind == Kind::Folder {
+                    path.join("file")
+                } else {
+                    path.clone()
+                },
+                real,
+            );
+            ensure!(
+                !is_config,
+                "{name} would be read as config. Choose another path."
+            );
 
-            let files = paths.clone().filter(|other| other.kind == Kind::File).map(|other| other.name.as_str());
-            let taken = files.chain(["SCHEDD_LOG", "SHADOW_LOG", "SCHEDD_ADDRESS_FILE"]).filter(|other| other != name);
-            let version_file =
-                settings.path("SPOOL").map(|spool| ("the spool's version file", spool.join("spool_version")));
-            for (other, theirs) in taken.filter_map(|other| Some((other, settings.path(other)?))).chain(version_file) {
+            let files = paths
+                .clone()
+                .filter(|other| other.kind == Kind::File)
+                .map(|other| other.name.as_str());
+            let taken = files
+                .chain(["SCHEDD_LOG", "SHADOW_LOG", "SCHEDD_ADDRESS_FILE"])
+                .filter(|other| other != name);
+            let version_file = settings
+                .path("SPOOL")
+                .map(|spool| ("the spool's version file", spool.join("spool_version")));
+            for (other, theirs) in taken
+                .filter_map(|other| Some((other, settings.path(other)?)))
+                .chain(version_file)
+            {
                 let theirs = real(&theirs);
                 // Rotated copies and drafts take the file's name with a suffix.
                 let is_taken = path == theirs
                     || other == "JOB_QUEUE_LOG"
-                        && path.to_string_lossy().starts_with(&format!("{}.", theirs.display()));
+                        && path
+                            .to_string_lossy()
+                            .starts_with(&format!("{}.", theirs.display()));
                 ensure!(
                     !is_taken || path == Path::new("/dev/null"),
-                    "{name} would be the same file as {other}, or one of its copies. Choose another path."
+                    "{name} would be the same file as {other}, or one of its copies. Choose \
+                     another path."
                 );
                 ensure!(
                     name != "LOCAL_DISK_LOCK_DIR" || !theirs.starts_with(&path),
@@ -241,10 +335,17 @@ impl Guards<'_> {
 
     fn state_is_out_of_the_way(&self) -> Result<()> {
         let state_dir = real(&self.changer.state_dir);
-        let folders = self.configs.after.folders.iter().map(|folder| (folder.clone(), "a config folder"));
-        for (folder, what) in folders
-            .chain(self.settings_after.path("SPOOL").map(|spool| (spool, "SPOOL, where condor_preen deletes it")))
-        {
+        let folders = self
+            .configs
+            .after
+            .folders
+            .iter()
+            .map(|folder| (folder.clone(), "a config folder"));
+        for (folder, what) in folders.chain(
+            self.settings_after
+                .path("SPOOL")
+                .map(|spool| (spool, "SPOOL, where condor_preen deletes it")),
+        ) {
             ensure!(
                 !state_dir.starts_with(real(&folder)),
                 "the state folder {} is inside {what}. Give another --state-dir.",
@@ -258,5 +359,6 @@ impl Guards<'_> {
 /// With links followed, or as written if its file system does not answer.
 fn real(path: &Path) -> PathBuf {
     let owned = path.to_owned();
-    background::within(DISK_PATIENCE / 4, move || resolve(&owned)).unwrap_or_else(|| path.to_owned())
+    background::within(DISK_PATIENCE / 4, move || resolve(&owned))
+        .unwrap_or_else(|| path.to_owned())
 }

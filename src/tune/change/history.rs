@@ -1,20 +1,23 @@
 //! Past changes, a file each, with the managed file's content before and after.
 
-use std::{
-    collections::BTreeSet,
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use super::{managed, plan::knobs_needing_a_restart, relocate::Relocation};
-use crate::{
-    diagnose::finding::Change,
-    htcondor::{config::Config, knob::Risk, placement::Places, site::DISK_PATIENCE},
-    os::{background, files, units::MIB},
-};
+use super::managed;
+use super::plan::knobs_needing_a_restart;
+use super::relocate::Relocation;
+use crate::diagnose::finding::Change;
+use crate::htcondor::config::Config;
+use crate::htcondor::knob::Risk;
+use crate::htcondor::placement::Places;
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::os::units::MIB;
+use crate::os::{background, files};
 
 const FORMAT: u32 = 1;
 
@@ -80,8 +83,12 @@ impl History {
     pub fn load(state_dir: &Path) -> Result<Self> {
         let folder = state_dir.join("history");
         // A rollback installs what it finds here.
-        files::check_ours(&folder).context("the history cannot be trusted. Give a --state-dir of your own")?;
-        let mut history = Self { folder, entries: Vec::new() };
+        files::check_ours(&folder)
+            .context("the history cannot be trusted. Give a --state-dir of your own")?;
+        let mut history = Self {
+            folder,
+            entries: Vec::new(),
+        };
         history.entries = history.documents("json", FORMAT)?;
         history.entries.sort_by_key(|entry| entry.id);
         Ok(history)
@@ -101,22 +108,32 @@ impl History {
     fn listing(&self) -> Result<Vec<PathBuf>> {
         match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            listing => {
-                listing.and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect()).with_context(|| {
+            listing => listing
+                .and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect())
+                .with_context(|| {
                     format!(
                         "cannot read {}. Run as the user who made the changes, or give --state-dir",
                         self.folder.display()
                     )
-                })
-            }
+                }),
         }
     }
 
     /// The files with this ending, of formats up to `newest`.
-    pub(super) fn documents<T: DeserializeOwned>(&self, ending: &str, newest: u32) -> Result<Vec<T>> {
-        let paths = self.listing()?.into_iter().filter(|path| path.extension().is_some_and(|found| found == ending));
+    pub(super) fn documents<T: DeserializeOwned>(
+        &self,
+        ending: &str,
+        newest: u32,
+    ) -> Result<Vec<T>> {
+        let paths = self
+            .listing()?
+            .into_iter()
+            .filter(|path| path.extension().is_some_and(|found| found == ending));
         paths
-            .map(|path| read_document(&path, newest).with_context(|| format!("cannot use {}", path.display())))
+            .map(|path| {
+                read_document(&path, newest)
+                    .with_context(|| format!("cannot use {}", path.display()))
+            })
             .collect()
     }
 
@@ -127,21 +144,39 @@ impl History {
     pub(super) fn store(&self, id: u64, ending: &str, document: &impl Serialize) -> Result<()> {
         let is_new = self.entries.is_empty();
         let saved = files::create_private_folder(&self.folder)
-            .and_then(|()| files::replace(&self.path_of(id, ending), &serde_json::to_vec_pretty(document)?, 0o600))
             .and_then(|()| {
-                self.folder.ancestors().skip(1).take(if is_new { 2 } else { 0 }).try_for_each(files::sync_folder)
+                files::replace(
+                    &self.path_of(id, ending),
+                    &serde_json::to_vec_pretty(document)?,
+                    0o600,
+                )
+            })
+            .and_then(|()| {
+                self.folder
+                    .ancestors()
+                    .skip(1)
+                    .take(if is_new { 2 } else { 0 })
+                    .try_for_each(files::sync_folder)
             });
         saved.with_context(|| {
-            format!("cannot keep the history in {}. Give a --state-dir that you can write to", self.folder.display())
+            format!(
+                "cannot keep the history in {}. Give a --state-dir that you can write to",
+                self.folder.display()
+            )
         })
     }
 
     pub fn next_id(&self) -> u64 {
-        self.entries.last().map_or(1, |last| last.id.saturating_add(1))
+        self.entries
+            .last()
+            .map_or(1, |last| last.id.saturating_add(1))
     }
 
     pub fn add(&mut self, entry: Entry) -> Result<()> {
-        let entry = Entry { format: FORMAT, ..entry };
+        let entry = Entry {
+            format: FORMAT,
+            ..entry
+        };
         self.store(entry.id, "json", &entry)?;
         self.entries.push(entry);
         Ok(())
@@ -149,8 +184,20 @@ impl History {
 
     /// If this fails the entry stays pending, and the file's content tells what became of it.
     pub fn mark(&self, id: u64, status: Status) {
-        if let Some(entry) = self.entries.iter().find(|entry| entry.id == id && entry.status != status) {
-            self.store(id, "json", &Entry { status, ..entry.clone() }).ok();
+        if let Some(entry) = self
+            .entries
+            .iter()
+            .find(|entry| entry.id == id && entry.status != status)
+        {
+            self.store(
+                id,
+                "json",
+                &Entry {
+                    status,
+                    ..entry.clone()
+                },
+            )
+            .ok();
         }
     }
 
@@ -159,31 +206,64 @@ impl History {
     }
 
     pub fn interrupted(&self, file: &Path) -> Option<u64> {
-        self.last_of(file).filter(|entry| entry.status == Status::Pending).map(|entry| entry.id)
+        self.last_of(file)
+            .filter(|entry| entry.status == Status::Pending)
+            .map(|entry| entry.id)
     }
 
     pub fn open_journal(&self) -> Option<u64> {
-        self.entries.iter().rev().map(|entry| entry.id).find(|id| self.path_of(*id, "journal").exists())
+        self.entries
+            .iter()
+            .rev()
+            .map(|entry| entry.id)
+            .find(|id| self.path_of(*id, "journal").exists())
     }
 
-    /// Tidies up after a run that was killed with no journal open. The caller holds the lock of `file`.
+    /// Tidies up after a run that was killed with no journal open. The caller holds the lock of
+    /// `file`.
     pub fn settle(&self, file: &Path, now: Option<&str>) -> Result<()> {
-        if let Some(entry) = self.last_of(file).filter(|entry| entry.status == Status::Pending) {
-            self.mark(entry.id, if entry.after.as_deref() == now { Status::Unconfirmed } else { Status::Abandoned });
+        if let Some(entry) = self
+            .last_of(file)
+            .filter(|entry| entry.status == Status::Pending)
+        {
+            self.mark(
+                entry.id,
+                if entry.after.as_deref() == now {
+                    Status::Unconfirmed
+                } else {
+                    Status::Abandoned
+                },
+            );
         }
-        let is_draft =
-            |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".draft-"));
+        let is_draft = |path: &PathBuf| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(".draft-"))
+        };
         // With the state folder's lock, no other config's run is writing one.
-        if fs::File::open(files::folder_of(&self.folder)).is_ok_and(|state| state.try_lock().is_ok()) {
-            self.listing()?.into_iter().filter(is_draft).for_each(|draft| drop(fs::remove_file(draft)));
+        if fs::File::open(files::folder_of(&self.folder))
+            .is_ok_and(|state| state.try_lock().is_ok())
+        {
+            self.listing()?
+                .into_iter()
+                .filter(is_draft)
+                .for_each(|draft| drop(fs::remove_file(draft)));
         }
         Ok(())
     }
 
     /// The schedd has just confirmed the values of `knobs`.
     pub fn confirm_last(&self, file: &Path, knobs: &[String]) {
-        let is_covered = |entry: &&Entry| entry.changes.iter().all(|change| knobs.contains(&change.knob));
-        if let Some(entry) = self.last_of(file).filter(|entry| entry.status == Status::Unconfirmed).filter(is_covered) {
+        let is_covered = |entry: &&Entry| {
+            entry
+                .changes
+                .iter()
+                .all(|change| knobs.contains(&change.knob))
+        };
+        if let Some(entry) = self
+            .last_of(file)
+            .filter(|entry| entry.status == Status::Unconfirmed)
+            .filter(is_covered)
+        {
             self.mark(entry.id, Status::Confirmed);
         }
     }
@@ -192,7 +272,9 @@ impl History {
     pub fn last_written<'a>(&'a self, file: &Path, now: Option<&'a str>) -> Option<&'a str> {
         match self.last_of(file) {
             Some(entry) if entry.status == Status::Abandoned => entry.before.as_deref(),
-            Some(entry) if entry.status != Status::Pending || entry.before.as_deref() != now => entry.after.as_deref(),
+            Some(entry) if entry.status != Status::Pending || entry.before.as_deref() != now => {
+                entry.after.as_deref()
+            }
             _ => now,
         }
     }
@@ -206,38 +288,61 @@ impl History {
 
     /// The knobs that need a restart, and that were changed after the schedd `started`.
     pub fn awaiting_restart(&self, file: &Path, started: Option<f64>) -> BTreeSet<String> {
-        let ours = self.entries.iter().filter(|entry| entry.file == file && entry.status != Status::Abandoned);
+        let ours = self
+            .entries
+            .iter()
+            .filter(|entry| entry.file == file && entry.status != Status::Abandoned);
         let since: Vec<&Entry> = ours
             .rev()
-            .take_while(|entry| entry.relocation.is_none() && started.is_some_and(|started| entry.time > started))
+            .take_while(|entry| {
+                entry.relocation.is_none() && started.is_some_and(|started| entry.time > started)
+            })
             .collect();
         let changes = || since.iter().flat_map(|entry| &entry.changes);
         let differs = |knob: &String| {
             let mut own = changes().filter(|change| change.knob == *knob);
             own.clone().next_back().map(|first| &first.from) != own.next().map(|last| &last.to)
         };
-        since.iter().flat_map(|entry| knobs_needing_a_restart(&entry.changes)).filter(differs).collect()
+        since
+            .iter()
+            .flat_map(|entry| knobs_needing_a_restart(&entry.changes))
+            .filter(differs)
+            .collect()
     }
 
     pub fn has_moved_a_queue(&self, file: &Path) -> bool {
-        self.entries.iter().any(|entry| entry.file == file && entry.relocation.is_some())
+        self.entries
+            .iter()
+            .any(|entry| entry.file == file && entry.relocation.is_some())
     }
 
     pub fn has_been_at(&self, places: &Places) -> bool {
-        self.entries.iter().filter_map(|entry| entry.relocation.as_ref()).any(|moved| moved.from == *places)
+        self.entries
+            .iter()
+            .filter_map(|entry| entry.relocation.as_ref())
+            .any(|moved| moved.from == *places)
     }
 
     /// Where the queue was before change `id`, if that or a later change that stands has moved it.
     pub fn places_before(&self, id: u64, file: &Path, now: Option<&str>) -> Option<&Places> {
-        let since = self.standing(file, now).into_iter().filter(|entry| entry.id >= id);
-        let first_move = since.filter_map(|entry| entry.relocation.as_ref()).find(|moved| moved.from != moved.to);
+        let since = self
+            .standing(file, now)
+            .into_iter()
+            .filter(|entry| entry.id >= id);
+        let first_move = since
+            .filter_map(|entry| entry.relocation.as_ref())
+            .find(|moved| moved.from != moved.to);
         first_move.map(|moved| &moved.from)
     }
 
     /// Every queue log that a move of this config has come from or gone to, the latest first.
     pub fn queue_logs(&self, config: &Config) -> Vec<PathBuf> {
-        let ours =
-            self.entries.iter().filter(|entry| config.folders.iter().any(|folder| entry.file.starts_with(folder)));
+        let ours = self.entries.iter().filter(|entry| {
+            config
+                .folders
+                .iter()
+                .any(|folder| entry.file.starts_with(folder))
+        });
         let mut logs = Vec::new();
         for moved in ours.rev().filter_map(|entry| entry.relocation.as_ref()) {
             for log in [&moved.to.queue_log, &moved.from.queue_log] {
@@ -251,15 +356,24 @@ impl History {
 
     /// The changes to `file` that have not been undone, oldest first. `now` is its content.
     pub fn standing(&self, file: &Path, now: Option<&str>) -> Vec<&Entry> {
-        let ours: Vec<&Entry> = self.entries.iter().filter(|entry| entry.file == file).collect();
+        let ours: Vec<&Entry> = self
+            .entries
+            .iter()
+            .filter(|entry| entry.file == file)
+            .collect();
         let mut standing: Vec<&Entry> = Vec::new();
         for (position, entry) in ours.iter().enumerate() {
-            let found_next = ours.get(position + 1).map_or(now, |next| next.before.as_deref());
+            let found_next = ours
+                .get(position + 1)
+                .map_or(now, |next| next.before.as_deref());
             let happened = match entry.status {
                 Status::Pending => found_next == entry.after.as_deref(),
                 status => status != Status::Abandoned,
             };
-            match standing.iter().position(|earlier| Some(earlier.id) == entry.undoes) {
+            match standing
+                .iter()
+                .position(|earlier| Some(earlier.id) == entry.undoes)
+            {
                 // A restart alone leaves nothing to undo.
                 _ if !happened || entry.before == entry.after => {}
                 Some(undone) => standing.truncate(undone),
@@ -274,13 +388,19 @@ impl History {
         let Some(id) = id else {
             let last = self.standing(file, now).pop();
             return last.with_context(|| {
-                format!("there is nothing to roll back: {} holds no change that stands", self.folder.display())
+                format!(
+                    "there is nothing to roll back: {} holds no change that stands",
+                    self.folder.display()
+                )
             });
         };
         match self.entries.iter().find(|entry| entry.id == id) {
             None => bail!("there is no change {id}. `condor-tune history` lists them."),
             Some(entry) if entry.file != file => {
-                bail!("change {id} was to {}, which is not in this config. Give its --config.", entry.file.display())
+                bail!(
+                    "change {id} was to {}, which is not in this config. Give its --config.",
+                    entry.file.display()
+                )
             }
             Some(entry) => Ok(entry),
         }
@@ -289,9 +409,12 @@ impl History {
 
 fn read_document<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
     let damaged = "it is damaged. Move it away to go on without that change";
-    let document: serde_json::Value = serde_json::from_slice(&files::read(path, 8 * MIB)?).context(damaged)?;
+    let document: serde_json::Value =
+        serde_json::from_slice(&files::read(path, 8 * MIB)?).context(damaged)?;
     ensure!(
-        document["format"].as_u64().is_none_or(|format| format <= newest.into()),
+        document["format"]
+            .as_u64()
+            .is_none_or(|format| format <= newest.into()),
         "a newer condor-tune wrote it. Upgrade."
     );
     serde_json::from_value(document).context(damaged)
@@ -302,8 +425,11 @@ mod tests {
     use super::*;
 
     fn format_1() -> Entry {
-        read_document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats/history-1.json"), FORMAT)
-            .unwrap()
+        read_document(
+            &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats/history-1.json"),
+            FORMAT,
+        )
+        .unwrap()
     }
 
     #[test]
@@ -313,7 +439,10 @@ mod tests {
             (entry.id, entry.action.as_str(), entry.risk, entry.status),
             (1, "apply ephemeral", Risk::RecentJobs, Status::Confirmed)
         );
-        assert_eq!((entry.before, entry.changes[0].to.as_deref()), (None, Some("false")));
+        assert_eq!(
+            (entry.before, entry.changes[0].to.as_deref()),
+            (None, Some("false"))
+        );
     }
 
     #[test]
@@ -333,9 +462,17 @@ mod tests {
             entry(4, None, Status::Abandoned, "a", "c"),
             entry(5, None, Status::Pending, "a", "d"),
         ];
-        let history = History { folder: PathBuf::new(), entries };
-        let standing =
-            |now| history.standing(&format_1().file, Some(now)).iter().map(|entry| entry.id).collect::<Vec<_>>();
+        let history = History {
+            folder: PathBuf::new(),
+            entries,
+        };
+        let standing = |now| {
+            history
+                .standing(&format_1().file, Some(now))
+                .iter()
+                .map(|entry| entry.id)
+                .collect::<Vec<_>>()
+        };
         assert_eq!((standing("a"), standing("d")), (vec![1], vec![1, 5]));
     }
 }

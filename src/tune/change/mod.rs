@@ -61,7 +61,10 @@ pub struct Sides<T> {
 
 impl<T> Sides<T> {
     fn map<'a, U>(&'a self, view: impl Fn(&'a T) -> U) -> Sides<U> {
-        Sides { before: view(&self.before), after: view(&self.after) }
+        Sides {
+            before: view(&self.before),
+            after: view(&self.after),
+        }
     }
 }
 

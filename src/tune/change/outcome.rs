@@ -2,10 +2,8 @@
 
 use serde::Serialize;
 
-use super::{
-    history::Status,
-    relocate::{Conclusion, Ending, Reconnects},
-};
+use super::history::Status;
+use super::relocate::{Conclusion, Ending, Reconnects};
 
 /// `alarms` are sentences about what the admin must see to, such as a schedd that is down.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -54,12 +52,24 @@ pub enum Outcome {
 impl Outcome {
     pub(super) fn of(id: u64, Conclusion { ending, alarms }: Conclusion) -> Self {
         match ending {
-            Ending::Confirmed if alarms.is_empty() => Self::Confirmed { id: Some(id), reconnects: None },
-            Ending::Confirmed => Self::Troubled { id, reason: None, alarms },
-            Ending::Unconfirmed(reason) if alarms.is_empty() => Self::Unconfirmed { id: Some(id), reason },
-            Ending::Unconfirmed(reason) | Ending::NotTakenBack(reason) => {
-                Self::Troubled { id, reason: Some(reason), alarms }
-            }
+            Ending::Confirmed if alarms.is_empty() => Self::Confirmed {
+                id: Some(id),
+                reconnects: None,
+            },
+            Ending::Confirmed => Self::Troubled {
+                id,
+                reason: None,
+                alarms,
+            },
+            Ending::Unconfirmed(reason) if alarms.is_empty() => Self::Unconfirmed {
+                id: Some(id),
+                reason,
+            },
+            Ending::Unconfirmed(reason) | Ending::NotTakenBack(reason) => Self::Troubled {
+                id,
+                reason: Some(reason),
+                alarms,
+            },
             Ending::Undone(reason) => Self::Undone { id, reason, alarms },
             Ending::Unfinished(reason) => Self::Unfinished { id, reason, alarms },
         }
@@ -67,28 +77,47 @@ impl Outcome {
 
     /// Each alarm has a line of its own.
     pub fn describe(&self) -> String {
-        let recorded =
-            |id: &Option<u64>| id.map(|id| format!(" This is change {id}; `rollback` undoes it.")).unwrap_or_default();
+        let recorded = |id: &Option<u64>| {
+            id.map(|id| format!(" This is change {id}; `rollback` undoes it."))
+                .unwrap_or_default()
+        };
         let summary = match self {
             Self::Unchanged => "Nothing to change.".to_owned(),
             Self::Confirmed { id, reconnects } => {
-                let jobs = reconnects.as_ref().map(|reconnects| format!(" {reconnects}")).unwrap_or_default();
-                format!("Done, and confirmed by the running schedd.{jobs}{}", recorded(id))
+                let jobs = reconnects
+                    .as_ref()
+                    .map(|reconnects| format!(" {reconnects}"))
+                    .unwrap_or_default();
+                format!(
+                    "Done, and confirmed by the running schedd.{jobs}{}",
+                    recorded(id)
+                )
             }
-            Self::ScheddExited { .. } => "The change was taken back, and the managed file is as it was.".to_owned(),
+            Self::ScheddExited { .. } => {
+                "The change was taken back, and the managed file is as it was.".to_owned()
+            }
             Self::Rehearsed { id } => format!("Done, on the scratch copy.{}", recorded(id)),
             Self::Unconfirmed { id, reason } => format!(
-                "Written, but not confirmed by the schedd: {reason}. Run the same change again once it answers, or it \
-                 takes effect at its next start.{}",
+                "Written, but not confirmed by the schedd: {reason}. Run the same change again \
+                 once it answers, or it takes effect at its next start.{}",
                 recorded(id)
             ),
-            Self::Troubled { id, reason: None, .. } => format!("Change {id} stands."),
-            Self::Troubled { id, reason: Some(reason), .. } => format!("Change {id} stands, but {reason}."),
+            Self::Troubled {
+                id, reason: None, ..
+            } => format!("Change {id} stands."),
+            Self::Troubled {
+                id,
+                reason: Some(reason),
+                ..
+            } => format!("Change {id} stands, but {reason}."),
             Self::Undone { id, reason, .. } => {
                 format!("Change {id} is undone, since {reason}. The queue is where it was.")
             }
             Self::Unfinished { id, reason, .. } => {
-                format!("Change {id} is not finished: {reason}. `condor-tune recover` goes on from here.")
+                format!(
+                    "Change {id} is not finished: {reason}. `condor-tune recover` goes on from \
+                     here."
+                )
             }
         };
         [&[summary], self.alarms()].concat().join("\n")

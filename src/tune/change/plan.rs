@@ -1,25 +1,20 @@
 //! What a change would do.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{
-    Sides, UnreadEdit,
-    affected_daemons::Affected,
-    relocate::{NewFolder, Relocation},
-    schedd::Schedd,
-};
-use crate::{
-    diagnose::finding::Change,
-    htcondor::{
-        config::Settings,
-        durability::Durability,
-        knob,
-        knob::{Effect, Risk},
-    },
-    tune::profile::Profile,
-};
+use super::affected_daemons::Affected;
+use super::relocate::{NewFolder, Relocation};
+use super::schedd::Schedd;
+use super::{Sides, UnreadEdit};
+use crate::diagnose::finding::Change;
+use crate::htcondor::config::Settings;
+use crate::htcondor::durability::Durability;
+use crate::htcondor::knob;
+use crate::htcondor::knob::{Effect, Risk};
+use crate::tune::profile::Profile;
 
 #[derive(Clone)]
 pub enum Intent {
@@ -80,17 +75,24 @@ impl Plan {
     }
 
     pub fn unchecked_edits(&self) -> impl Iterator<Item = &UnreadEdit> {
-        self.unread_edits.iter().filter(|edit| edit.unchecked.is_some())
+        self.unread_edits
+            .iter()
+            .filter(|edit| edit.unchecked.is_some())
     }
 
     pub fn recovers(&self) -> bool {
         self.work.is_none()
     }
 
-    /// Neither the file nor the running schedd would change. Of a silent schedd that cannot be said.
+    /// Neither the file nor the running schedd would change. Of a silent schedd that cannot be
+    /// said.
     pub fn is_idle(&self) -> bool {
         let is_settled = |work: &Details| {
-            work.relocation.is_none() && work.schedd.as_ref().is_none_or(|schedd| schedd.answer.is_some())
+            work.relocation.is_none()
+                && work
+                    .schedd
+                    .as_ref()
+                    .is_none_or(|schedd| schedd.answer.is_some())
         };
         !self.writes() && self.changes.is_empty() && self.work.as_deref().is_some_and(is_settled)
     }
@@ -98,5 +100,7 @@ impl Plan {
 
 pub fn knobs_needing_a_restart(changes: &[Change]) -> impl Iterator<Item = String> {
     let knobs = changes.iter().filter_map(|change| knob::find(&change.knob));
-    knobs.filter(|knob| knob.takes_effect == Effect::Restart).map(|knob| knob.name.clone())
+    knobs
+        .filter(|knob| knob.takes_effect == Effect::Restart)
+        .map(|knob| knob.name.clone())
 }

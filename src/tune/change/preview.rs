@@ -1,17 +1,16 @@
 //! The config as it would be after a write, by our reader and by HTCondor's.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::{
-    htcondor::{
-        Tools, Values,
-        config::{Config, MANAGED_FILE, Settings},
-        site::Site,
-    },
-    os::{files::folder_of, temporary::Temporary},
-};
+use crate::htcondor::config::{Config, MANAGED_FILE, Settings};
+use crate::htcondor::site::Site;
+use crate::htcondor::{Tools, Values};
+use crate::os::files::folder_of;
+use crate::os::temporary::Temporary;
 
 pub struct Preview {
     pub config: Config,
@@ -28,7 +27,9 @@ impl Preview {
         // This fails on a macro cycle, which would leave HTCondor's tool spinning.
         Settings::of(&config)?;
         let can_stage = config.folders_are_settled
-            && config.winner("LOCAL_CONFIG_DIR").is_some_and(|winner| winner.origin.file().is_some());
+            && config
+                .winner("LOCAL_CONFIG_DIR")
+                .is_some_and(|winner| winner.origin.file().is_some());
         let staged = match site.tools().ok().filter(|_| can_stage) {
             Some(tools) => Some(
                 stage(tools, &config, file, content)
@@ -42,9 +43,12 @@ impl Preview {
         Ok(Self { config, staged })
     }
 
-    /// HTCondor has the last word. Where the tree cannot be staged, it has it after the write instead.
+    /// HTCondor has the last word. Where the tree cannot be staged, it has it after the write
+    /// instead.
     pub fn cross_check(&self, settings: &Settings, names: &[&str]) -> Result<()> {
-        self.staged.iter().try_for_each(|(tools, _)| agree(settings, &tools.values_on_disk(names)?))
+        self.staged
+            .iter()
+            .try_for_each(|(tools, _)| agree(settings, &tools.values_on_disk(names)?))
     }
 }
 
@@ -54,8 +58,8 @@ pub fn agree(ours: &Settings, theirs: &Values) -> Result<()> {
     both.note_running(theirs);
     match both.knobs.iter().find(|setting| setting.is_pending()) {
         Some(setting) => bail!(
-            "HTCondor reads {} as \"{}\", where condor-tune expected \"{}\". Use `export`, and make this \
-             change by hand.",
+            "HTCondor reads {} as \"{}\", where condor-tune expected \"{}\". Use `export`, and \
+             make this change by hand.",
             setting.name,
             setting.in_effect().unwrap_or(""),
             setting.on_disk().unwrap_or("")
@@ -65,7 +69,12 @@ pub fn agree(ours: &Settings, theirs: &Values) -> Result<()> {
 }
 
 /// A root file that includes the real one, then swaps the config folder for one of links.
-fn stage(tools: &Tools, config: &Config, file: &Path, content: Option<&str>) -> Result<(Tools, Temporary)> {
+fn stage(
+    tools: &Tools,
+    config: &Config,
+    file: &Path,
+    content: Option<&str>,
+) -> Result<(Tools, Temporary)> {
     let scratch = Temporary::new()?;
     let (folder, mirror) = (folder_of(file), scratch.path().join("config.d"));
     fs::create_dir(&mirror)?;
@@ -75,10 +84,21 @@ fn stage(tools: &Tools, config: &Config, file: &Path, content: Option<&str>) -> 
             symlink(folder.join(&name), mirror.join(&name))?;
         }
     }
-    content.map(|content| fs::write(mirror.join(MANAGED_FILE), content)).transpose()?;
-    let folders: Vec<String> =
-        config.folders.iter().map(|each| if each == folder { &mirror } else { each }.display().to_string()).collect();
-    let setter = config.winner("LOCAL_CONFIG_DIR").map_or("LOCAL_CONFIG_DIR", |winner| &winner.name);
+    content
+        .map(|content| fs::write(mirror.join(MANAGED_FILE), content))
+        .transpose()?;
+    let folders: Vec<String> = config
+        .folders
+        .iter()
+        .map(|each| {
+            if each == folder { &mirror } else { each }
+                .display()
+                .to_string()
+        })
+        .collect();
+    let setter = config
+        .winner("LOCAL_CONFIG_DIR")
+        .map_or("LOCAL_CONFIG_DIR", |winner| &winner.name);
     let (real, root) = (&config.root, scratch.path().join("condor_config"));
     let lines = format!(
         "CONFIG_ROOT = {}\ninclude : {}\n{setter} = {}\n",

@@ -1,26 +1,19 @@
 //! What another thread does for a change that is stuck in a call on a dead mount.
 //!
-//! The config leads to a whole queue at every instant, so this only starts the daemons. The journal stays open, as
-//! after a kill.
+//! The config leads to a whole queue at every instant, so this only starts the daemons. The journal
+//! stays open, as after a kill.
 
-use std::{
-    sync::{Arc, Mutex},
-    thread,
-    time::Duration,
-};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
 
-use super::{
-    Outcome,
-    relocate::{Daemons, Journal},
-};
-use crate::{
-    os,
-    os::{
-        background,
-        host::{process::Identity, watchdog::Hang},
-        progress::Progress,
-    },
-};
+use super::Outcome;
+use super::relocate::{Daemons, Journal};
+use crate::os;
+use crate::os::background;
+use crate::os::host::process::Identity;
+use crate::os::host::watchdog::Hang;
+use crate::os::progress::Progress;
 
 const START_WITHIN: Duration = Duration::from_secs(20);
 
@@ -33,9 +26,7 @@ pub enum IfHung {
 
 pub enum Stake {
     /// The managed file is being written, and no daemon was stopped.
-    Write {
-        id: u64,
-    },
+    Write { id: u64 },
     Move {
         journal: Box<Journal>,
         daemons: Box<Daemons>,
@@ -62,28 +53,50 @@ impl Rescue {
         let stake = os::lock(&self.0).take()?;
         let reason = hang.to_string();
         Some(match stake {
-            Stake::Write { id } => Outcome::Unfinished { id, reason, alarms: Vec::new() },
-            Stake::Move { journal, daemons, if_hung } => {
+            Stake::Write { id } => Outcome::Unfinished {
+                id,
+                reason,
+                alarms: Vec::new(),
+            },
+            Stake::Move {
+                journal,
+                daemons,
+                if_hung,
+            } => {
                 let id = journal.id;
                 let progress = progress.clone();
-                let alarm =
-                    background::within(START_WITHIN, move || bring_back(&journal, &daemons, if_hung, &progress));
-                let alarm = alarm.unwrap_or(Some("THE SCHEDD MAY BE DOWN until that mount answers.".to_owned()));
-                Outcome::Unfinished { id, reason, alarms: Vec::from_iter(alarm) }
+                let alarm = background::within(START_WITHIN, move || {
+                    bring_back(&journal, &daemons, if_hung, &progress)
+                });
+                let alarm = alarm.unwrap_or(Some(
+                    "THE SCHEDD MAY BE DOWN until that mount answers.".to_owned(),
+                ));
+                Outcome::Unfinished {
+                    id,
+                    reason,
+                    alarms: Vec::from_iter(alarm),
+                }
             }
         })
     }
 }
 
 /// Returns an alarm if the schedd stays down.
-fn bring_back(journal: &Journal, daemons: &Daemons, if_hung: IfHung, progress: &Progress) -> Option<String> {
+fn bring_back(
+    journal: &Journal,
+    daemons: &Daemons,
+    if_hung: IfHung,
+    progress: &Progress,
+) -> Option<String> {
     let relocation = &journal.relocation;
     if if_hung == IfHung::HandsOff {
-        let is_down = relocation.stops_the_schedd() && daemons.running(&relocation.schedd).is_none();
+        let is_down =
+            relocation.stops_the_schedd() && daemons.running(&relocation.schedd).is_none();
         return is_down.then(|| {
             format!(
-                "THE SCHEDD IS NOT RUNNING, since it cannot be told which queue is current. If that mount is lost, see \
-                 that the config names the other of {} and {}, and run `condor_on -daemon {}`.",
+                "THE SCHEDD IS NOT RUNNING, since it cannot be told which queue is current. If \
+                 that mount is lost, see that the config names the other of {} and {}, and run \
+                 `condor_on -daemon {}`.",
                 relocation.from.queue_log.display(),
                 relocation.to.queue_log.display(),
                 relocation.schedd
@@ -97,7 +110,10 @@ fn bring_back(journal: &Journal, daemons: &Daemons, if_hung: IfHung, progress: &
         return None;
     }
     for _ in 0..START_WITHIN.as_secs() * 10 {
-        if let Some(log) = daemons.running(&relocation.schedd).and_then(Identity::open_queue_log) {
+        if let Some(log) = daemons
+            .running(&relocation.schedd)
+            .and_then(Identity::open_queue_log)
+        {
             progress.say(&format!("The schedd runs on {}", log.display()));
             return None;
         }

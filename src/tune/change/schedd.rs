@@ -1,22 +1,17 @@
 //! What the running schedd has to say about a change.
 
-use std::{
-    path::PathBuf,
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::{
-    htcondor,
-    htcondor::{
-        Address, Counters, Summary, Tools, Values,
-        config::{Config, Settings},
-        site::{DISK_PATIENCE, Landmarks, Stopped},
-    },
-    os::{background, host::process::Identity},
-};
+use crate::htcondor;
+use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::site::{DISK_PATIENCE, Landmarks, Stopped};
+use crate::htcondor::{Address, Counters, Summary, Tools, Values};
+use crate::os::background;
+use crate::os::host::process::Identity;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const CONFIRM_WITHIN: Duration = Duration::from_secs(10);
@@ -54,31 +49,55 @@ impl Schedd {
             Err(error) if process.is_none() && htcondor::is_refused(&error) => return Ok(None),
             Err(error) => return Err(error.context("cannot ask the schedd")),
         };
-        let open_queue_log = background::within(DISK_PATIENCE, move || process?.open_queue_log()).flatten();
-        Ok(Some(Self { tools: tools.clone(), address, process, answer, open_queue_log }))
+        let open_queue_log =
+            background::within(DISK_PATIENCE, move || process?.open_queue_log()).flatten();
+        Ok(Some(Self {
+            tools: tools.clone(),
+            address,
+            process,
+            answer,
+            open_queue_log,
+        }))
     }
 
     /// In seconds since 1970.
     pub fn started(&self) -> Option<f64> {
-        self.process.and_then(Identity::started).or_else(|| self.answer.as_ref()?.0.started)
+        self.process
+            .and_then(Identity::started)
+            .or_else(|| self.answer.as_ref()?.0.started)
     }
 
     /// What it has read, and what it would read now.
     pub fn summaries(&self) -> Result<(Summary, Summary)> {
-        Ok((self.tools.running_summary(&self.address, PATIENCE)?, self.tools.summary_on_disk()?))
+        Ok((
+            self.tools.running_summary(&self.address, PATIENCE)?,
+            self.tools.summary_on_disk()?,
+        ))
     }
 
     /// Whether it was started with a `_CONDOR_` variable for this name.
     pub fn has_variable(&self, name: &str) -> bool {
-        self.process
-            .is_some_and(|process| process.variable(&format!("_CONDOR_{name}")).is_ok_and(|value| value.is_some()))
+        self.process.is_some_and(|process| {
+            process
+                .variable(&format!("_CONDOR_{name}"))
+                .is_ok_and(|value| value.is_some())
+        })
     }
 
     /// The ad's count can be minutes old, so the shadows that exist now are counted too.
     pub fn running_jobs(&self) -> Option<f64> {
-        let is_shadow =
-            |pid: &i32| Identity::of(*pid).and_then(Identity::name).is_some_and(|name| name == "condor_shadow");
-        let shadows = self.process.map_or(0, |process| process.children().iter().filter(|pid| is_shadow(pid)).count());
+        let is_shadow = |pid: &i32| {
+            Identity::of(*pid)
+                .and_then(Identity::name)
+                .is_some_and(|name| name == "condor_shadow")
+        };
+        let shadows = self.process.map_or(0, |process| {
+            process
+                .children()
+                .iter()
+                .filter(|pid| is_shadow(pid))
+                .count()
+        });
         Some(self.answer.as_ref()?.0.running?.max(shadows as f64))
     }
 
@@ -86,7 +105,9 @@ impl Schedd {
     pub fn reconfigure(&self, wanted: &Settings, names: &[&str]) -> Confirmation {
         // Without its values, nobody knows what other edits a reconfig would set going.
         if self.answer.is_none() {
-            return Confirmation::NotYet("it does not answer, so it was not told to reconfigure".to_owned());
+            return Confirmation::NotYet(
+                "it does not answer, so it was not told to reconfigure".to_owned(),
+            );
         }
         let deadline = Instant::now() + CONFIRM_WITHIN;
         let has_died = || self.process.is_some_and(|process| !process.is_alive());
@@ -97,8 +118,9 @@ impl Schedd {
             return Confirmation::NotYet(format!("{error:#}"));
         }
         loop {
-            let verdict =
-                self.compare(wanted, names).unwrap_or_else(|error| Confirmation::NotYet(format!("{error:#}")));
+            let verdict = self
+                .compare(wanted, names)
+                .unwrap_or_else(|error| Confirmation::NotYet(format!("{error:#}")));
             if has_died() {
                 return Confirmation::Died;
             }
@@ -114,9 +136,15 @@ impl Schedd {
         settings.note_running(&self.tools.running_values(&self.address, names, PATIENCE)?);
         // It has one thread, so an answer after the new values means that it survived reading them.
         let counters = self.tools.counters(&self.address, PATIENCE)?;
-        if self.answer.as_ref().is_some_and(|(before, _)| !counters.continues(before)) {
+        if self
+            .answer
+            .as_ref()
+            .is_some_and(|(before, _)| !counters.continues(before))
+        {
             return Ok(Confirmation::Died);
         }
-        Ok(settings.first_pending().map_or(Confirmation::Confirmed, Confirmation::NotYet))
+        Ok(settings
+            .first_pending()
+            .map_or(Confirmation::Confirmed, Confirmation::NotYet))
     }
 }

@@ -1,18 +1,16 @@
 //! A stand-in site, for trying changes on a recording's config.
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::{Changer, Mode};
-use crate::{
-    htcondor::{
-        config::Settings,
-        site::{Options, Site},
-    },
-    os::{files, temporary::Temporary},
-    tune::profile::{check_value, config_line},
-};
+use crate::htcondor::config::Settings;
+use crate::htcondor::site::{Options, Site};
+use crate::os::files;
+use crate::os::temporary::Temporary;
+use crate::tune::profile::{check_value, config_line};
 
 #[derive(Clone)]
 pub struct Scratch {
@@ -25,18 +23,26 @@ impl Scratch {
     pub fn of(settings: &Settings, keep_in: Option<&Path>) -> Result<Self> {
         let temporary = keep_in.is_none().then(Temporary::new).transpose()?;
         let base = std::path::absolute(
-            keep_in.or(temporary.as_ref().map(Temporary::path)).unwrap_or(Path::new(".")).join("demo"),
+            keep_in
+                .or(temporary.as_ref().map(Temporary::path))
+                .unwrap_or(Path::new("."))
+                .join("demo"),
         )?;
         let (root, folder) = (base.join("condor_config"), base.join("config.d"));
-        let supplied = settings
-            .knobs
-            .iter()
-            .filter(|setting| !setting.assignments.is_empty() || setting.name == "MAX_JOBS_RUNNING");
+        let supplied = settings.knobs.iter().filter(|setting| {
+            !setting.assignments.is_empty() || setting.name == "MAX_JOBS_RUNNING"
+        });
         let lines = supplied.filter_map(|setting| {
-            let value = setting.value.as_deref().filter(|value| check_value(value).is_ok() && !value.contains('$'))?;
+            let value = setting
+                .value
+                .as_deref()
+                .filter(|value| check_value(value).is_ok() && !value.contains('$'))?;
             Some(config_line(&setting.name, value) + "\n")
         });
-        let content: String = [format!("LOCAL_CONFIG_DIR = {}\n", folder.display())].into_iter().chain(lines).collect();
+        let content: String = [format!("LOCAL_CONFIG_DIR = {}\n", folder.display())]
+            .into_iter()
+            .chain(lines)
+            .collect();
         let created = files::check_ours(&base)
             .and_then(|()| files::create_private_folder(&folder))
             .and_then(|()| files::replace(&root, content.as_bytes(), 0o600));
@@ -47,7 +53,14 @@ impl Scratch {
             release: Some(settings.release),
             ..Options::default()
         })?;
-        let changer = Changer { site, state_dir: base.join("state"), mode: Mode::Rehearsal };
-        Ok(Self { changer, _removed_at_the_end: temporary.map(Arc::new) })
+        let changer = Changer {
+            site,
+            state_dir: base.join("state"),
+            mode: Mode::Rehearsal,
+        };
+        Ok(Self {
+            changer,
+            _removed_at_the_end: temporary.map(Arc::new),
+        })
     }
 }

@@ -1,21 +1,16 @@
-//! Edits in the config files that the running schedd has not read yet, and that our reconfig would set going.
+//! Edits in the config files that the running schedd has not read yet, and that our reconfig would
+//! set going.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    fmt,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use serde::Serialize;
 
 use super::schedd::Schedd;
-use crate::{
-    htcondor::{
-        Summary,
-        config::{Config, Origin},
-    },
-    os,
-    os::text,
-};
+use crate::htcondor::Summary;
+use crate::htcondor::config::{Config, Origin};
+use crate::os;
+use crate::os::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct UnreadEdit {
@@ -45,22 +40,40 @@ impl UnreadEdit {
     }
 
     fn between(running: &Summary, on_disk: &Summary, config: &Config) -> Vec<Self> {
-        let origins: HashMap<String, &Origin> =
-            config.last_assignments().into_iter().map(|line| (line.name.to_ascii_uppercase(), &line.origin)).collect();
-        let names: BTreeSet<&String> = running.from_files.keys().chain(on_disk.from_files.keys()).collect();
+        let origins: HashMap<String, &Origin> = config
+            .last_assignments()
+            .into_iter()
+            .map(|line| (line.name.to_ascii_uppercase(), &line.origin))
+            .collect();
+        let names: BTreeSet<&String> = running
+            .from_files
+            .keys()
+            .chain(on_disk.from_files.keys())
+            .collect();
         let edits = names.into_iter().filter_map(|name| {
             let value_in = |summary: &Summary| {
                 // Only one of the two lists an empty line for a knob that has no default.
-                let says_something = |value: &&String| !value.is_empty() || config.default_of(name).is_some();
+                let says_something =
+                    |value: &&String| !value.is_empty() || config.default_of(name).is_some();
                 summary.from_files.get(name).filter(says_something).cloned()
             };
             let (from, to) = (value_in(running), value_in(on_disk));
             if from == to || running.hidden.contains(name) || on_disk.hidden.contains(name) {
                 return None;
             }
-            let origin = origins.get(name).map(|origin| (*origin).clone()).unwrap_or_default();
+            let origin = origins
+                .get(name)
+                .map(|origin| (*origin).clone())
+                .unwrap_or_default();
             let place = origin.file().map(|_| origin.to_string());
-            Some(Self { name: Some(name.clone()), from, to, place, unchecked: None, origin })
+            Some(Self {
+                name: Some(name.clone()),
+                from,
+                to,
+                place,
+                unchecked: None,
+                origin,
+            })
         });
         edits.collect()
     }
@@ -68,13 +81,18 @@ impl UnreadEdit {
     /// For a release that cannot list what it has read.
     fn of_newer_files(schedd: &Schedd, config: &Config, why: &str) -> Vec<Self> {
         let started = schedd.started().map(os::system_time);
-        let newer = config.files.iter().filter(|file| file.metadata().and_then(|file| file.modified()).ok() > started);
+        let newer = config
+            .files
+            .iter()
+            .filter(|file| file.metadata().and_then(|file| file.modified()).ok() > started);
         let edits = newer.map(|file| Self {
             name: None,
             from: None,
             to: None,
             place: Some(file.display().to_string()),
-            unchecked: Some(format!("it was changed since the schedd started, and {why}")),
+            unchecked: Some(format!(
+                "it was changed since the schedd started, and {why}"
+            )),
             origin: Origin::at(file, 0),
         });
         edits.collect()
@@ -88,10 +106,19 @@ impl UnreadEdit {
 
 impl fmt::Display for UnreadEdit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = |value: &Option<String>| value.as_deref().map_or("(default)".to_owned(), text::excerpt);
+        let shown = |value: &Option<String>| {
+            value
+                .as_deref()
+                .map_or("(default)".to_owned(), text::excerpt)
+        };
         let place = self.place.as_deref().unwrap_or("a line that was removed");
         match &self.name {
-            Some(name) => write!(out, "{name}: {} -> {} ({place})", shown(&self.from), shown(&self.to)),
+            Some(name) => write!(
+                out,
+                "{name}: {} -> {} ({place})",
+                shown(&self.from),
+                shown(&self.to)
+            ),
             None => out.write_str(place),
         }
     }
@@ -104,11 +131,32 @@ mod tests {
 
     #[test]
     fn new_changed_and_removed_lines_are_edits_and_nothing_else_is() {
-        let config = read(Some(NEW), &[("f", b"SAME = a b\nNew = 1\nCHANGED = 2\nEMPTY =\nMASKED = 1\n")]).unwrap();
-        let running =
-            "# SCHEDD\n#\n# from /f\n#\nSAME = a  b\nCHANGED = 1\nGONE = 1\n\n#\n# from <Environment>\n#\nMASKED = 2\n";
-        let on_disk = "# tool\n#\n# from /f\n#\nSAME =  a b\nNew = 1\nCHANGED = 2\nEMPTY = \nMASKED = 1\n";
-        let edits = UnreadEdit::between(&Summary::parse(running).unwrap(), &Summary::parse(on_disk).unwrap(), &config);
+        let config = read(
+            Some(NEW),
+            &[(
+                "f",
+                b"SAME = a b\nNew = 1\nCHANGED = 2\nEMPTY =\nMASKED = 1\n",
+            )],
+        )
+        .unwrap();
+        let running = "# SCHEDD\n\
+                       #\n\
+                       # from /f\n\
+                       #\n\
+                       SAME = a  b\n\
+                       CHANGED = 1\n\
+                       GONE = 1\n\n\
+                       #\n\
+                       # from <Environment>\n\
+                       #\n\
+                       MASKED = 2\n";
+        let on_disk =
+            "# tool\n#\n# from /f\n#\nSAME =  a b\nNew = 1\nCHANGED = 2\nEMPTY = \nMASKED = 1\n";
+        let edits = UnreadEdit::between(
+            &Summary::parse(running).unwrap(),
+            &Summary::parse(on_disk).unwrap(),
+            &config,
+        );
         let told: Vec<String> = edits.iter().map(UnreadEdit::to_string).collect();
         assert_eq!(told.len(), 3, "{told:?}");
         assert!(told[0].starts_with("CHANGED: 1 -> 2 (") && told[0].ends_with("f:3)"));

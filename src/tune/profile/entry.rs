@@ -1,6 +1,7 @@
 //! One name and value of a profile.
 
-use crate::{htcondor::knob, os::text};
+use crate::htcondor::knob;
+use crate::os::text;
 
 const LONGEST_VALUE: usize = 4096;
 /// As names, these would be read as statements, or would bring in other config.
@@ -32,25 +33,34 @@ impl Section {
     /// The name and value to keep, or what is wrong and what to do.
     pub fn check(self, name: &str, value: &str) -> Result<(String, String), String> {
         let name = name.to_ascii_uppercase();
-        let is_word =
-            |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_word = |part: &str| {
+            !part.is_empty()
+                && part
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
         if !name.split('.').all(is_word) || name.len() > 200 {
-            return Err(format!("\"{}\" is not a knob's name. Use letters, digits and `_`.", text::excerpt(&name)));
+            return Err(format!(
+                "\"{}\" is not a knob's name. Use letters, digits and `_`.",
+                text::excerpt(&name)
+            ));
         }
         let value = value.trim_matches([' ', '\t']);
         check_value(value).map_err(|fault| format!("the value of {name} {fault}"))?;
         let base = knob::base_name(&name);
         let is_for_the_schedd = name == base || name.strip_prefix("SCHEDD.") == Some(base);
         match (self, knob::find(base)) {
-            _ if FORBIDDEN.contains(&base) => {
-                Err(format!("a profile cannot set {name}, which would bring in other config. Remove it."))
-            }
-            (Self::Knobs, None) => {
-                Err(format!("{name} is not in the catalogue.{} Other knobs go under [extra].", knob::suggestion(&name)))
-            }
-            (Self::Knobs, Some(_)) if !is_for_the_schedd => {
-                Err(format!("{name} has a prefix other than `SCHEDD.`. Put it under [extra], or use --local-name."))
-            }
+            _ if FORBIDDEN.contains(&base) => Err(format!(
+                "a profile cannot set {name}, which would bring in other config. Remove it."
+            )),
+            (Self::Knobs, None) => Err(format!(
+                "{name} is not in the catalogue.{} Other knobs go under [extra].",
+                knob::suggestion(&name)
+            )),
+            (Self::Knobs, Some(_)) if !is_for_the_schedd => Err(format!(
+                "{name} has a prefix other than `SCHEDD.`. Put it under [extra], or use \
+                 --local-name."
+            )),
             (Self::Extra, Some(_)) if is_for_the_schedd => {
                 Err(format!("{name} is in the catalogue. Put it under [knobs]."))
             }

@@ -1,25 +1,44 @@
 use std::fs;
 
 use super::*;
-use crate::htcondor::{knob::Risk, release::Release};
+use crate::htcondor::knob::Risk;
+use crate::htcondor::release::Release;
 
 fn load_files(files: &[(&str, &[u8])]) -> Result<Profile, String> {
     let folder = tempfile::tempdir().unwrap();
     for (name, content) in files {
         fs::write(folder.path().join(name), content).unwrap();
     }
-    let shorten = |error: anyhow::Error| error.to_string().replace(&format!("{}/", folder.path().display()), "");
+    let shorten = |error: anyhow::Error| {
+        error
+            .to_string()
+            .replace(&format!("{}/", folder.path().display()), "")
+    };
     Profile::load(folder.path().join(files[0].0).to_str().unwrap(), &[]).map_err(shorten)
 }
 
 #[test]
 fn each_preset_loads_and_has_its_stated_risk() {
-    let risks: Vec<(String, Risk)> =
-        Profile::presets().into_iter().map(|preset| (preset.name.clone(), preset.review(None, false).risk)).collect();
-    let expected = [Risk::None, Risk::Events, Risk::Events, Risk::Events, Risk::None, Risk::None, Risk::RecentJobs];
+    let risks: Vec<(String, Risk)> = Profile::presets()
+        .into_iter()
+        .map(|preset| (preset.name.clone(), preset.review(None, false).risk))
+        .collect();
+    let expected = [
+        Risk::None,
+        Risk::Events,
+        Risk::Events,
+        Risk::Events,
+        Risk::None,
+        Risk::None,
+        Risk::RecentJobs,
+    ];
     assert_eq!(
         risks,
-        PRESETS.iter().zip(expected).map(|((name, _), risk)| ((*name).to_owned(), risk)).collect::<Vec<_>>()
+        PRESETS
+            .iter()
+            .zip(expected)
+            .map(|((name, _), risk)| ((*name).to_owned(), risk))
+            .collect::<Vec<_>>()
     );
 }
 
@@ -32,7 +51,12 @@ fn a_spool_in_memory_risks_the_queue() {
 #[test]
 fn the_cache_is_left_out_where_it_is_gone() {
     let profile = Profile::load("shared-fs", &[]).unwrap();
-    let has_cache = |release| profile.review(Some(release), false).values.contains_key("USERLOG_FILE_CACHE_MAX");
+    let has_cache = |release| {
+        profile
+            .review(Some(release), false)
+            .values
+            .contains_key("USERLOG_FILE_CACHE_MAX")
+    };
     assert!(has_cache(Release(23, 9, 6)) && !has_cache(Release(25, 14, 1)));
 }
 
@@ -73,10 +97,17 @@ SPOOL = "/x"
 
 #[test]
 fn loops_and_newer_formats_are_refused() {
-    let error = load_files(&[("p.toml", b"format = 1\nname = 'x'\nextends = 'p.toml'")]).unwrap_err();
-    assert!(error.starts_with("p.toml:3: p.toml: `extends` goes more than 10 deep"), "{error}");
+    let error =
+        load_files(&[("p.toml", b"format = 1\nname = 'x'\nextends = 'p.toml'")]).unwrap_err();
+    assert!(
+        error.starts_with("p.toml:3: p.toml: `extends` goes more than 10 deep"),
+        "{error}"
+    );
     let error = load_files(&[("p.toml", b"format = 2\nname = 'x'")]).unwrap_err();
-    assert!(error.starts_with("p.toml:1: this version reads only format = 1"), "{error}");
+    assert!(
+        error.starts_with("p.toml:1: this version reads only format = 1"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -89,6 +120,9 @@ fn a_set_value_stays_one_value() {
         "SCHEDD_DEBUG",
         "A B=1",
     ] {
-        assert!(Profile::load("balanced", &[set.to_owned()]).is_err(), "{set:?}");
+        assert!(
+            Profile::load("balanced", &[set.to_owned()]).is_err(),
+            "{set:?}"
+        );
     }
 }

@@ -1,24 +1,22 @@
 //! The config and folders of one throwaway schedd.
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use super::{Tuning, Yard};
-use crate::{
-    htcondor::{config::Config, knob::Kind},
-    os::host::accounts,
-    tune::profile::{check_value, config_line},
-};
+use crate::htcondor::config::Config;
+use crate::htcondor::knob::Kind;
+use crate::os::host::accounts;
+use crate::tune::profile::{check_value, config_line};
 
 /// Where HTCondor is installed.
 const INSTALLATION: [&str; 5] = ["RELEASE_DIR", "BIN", "SBIN", "LIB", "LIBEXEC"];
 
-/// It comes last, so that nothing overrides it. Only its own account can reach FS_LOCAL_DIR, and so log in.
+/// It comes last, so that nothing overrides it. Only its own account can reach FS_LOCAL_DIR, and so
+/// log in.
 const CONFINEMENT: &str = "\
 LOCAL_CONFIG_DIR =
 LOCAL_CONFIG_FILE =
@@ -52,7 +50,9 @@ DAGMAN_USE_STRICT = 0
 ";
 
 pub fn is_confined(name: &str) -> bool {
-    CONFINEMENT.lines().any(|line| line.split(' ').next() == Some(name))
+    CONFINEMENT
+        .lines()
+        .any(|line| line.split(' ').next() == Some(name))
 }
 
 pub struct Blueprint<'a> {
@@ -78,24 +78,50 @@ impl Blueprint<'_> {
         let folder = |near: Option<&Path>, below: &str| -> Result<PathBuf> {
             let path = yard.beside(near).join(self.name).join(below);
             let text = path.to_string_lossy();
-            ensure!(check_value(&text).is_ok() && !text.contains('$'), "a config line cannot hold the path {text}");
+            ensure!(
+                check_value(&text).is_ok() && !text.contains('$'),
+                "a config line cannot hold the path {text}"
+            );
             yard.write(&path, |path| fs::create_dir_all(path))?;
             Ok(path)
         };
         let home = folder(None, "home")?;
-        let mut paths = BTreeMap::from([("LOCAL_DIR", home.clone()), ("SCHEDD_LOG", home.join("SchedLog"))]);
+        let mut paths = BTreeMap::from([
+            ("LOCAL_DIR", home.clone()),
+            ("SCHEDD_LOG", home.join("SchedLog")),
+        ]);
         paths.insert("SPOOL", folder(None, "spool")?);
         for (name, (kind, real)) in &self.tuning.paths {
             let own = folder(Some(real), &name.to_ascii_lowercase())?;
-            paths.insert(name, if *kind == Kind::File { own.join("file") } else { own });
+            paths.insert(
+                name,
+                if *kind == Kind::File {
+                    own.join("file")
+                } else {
+                    own
+                },
+            );
         }
-        let installation = INSTALLATION.iter().filter_map(|name| Some(config_line(name, &self.site.likely(name)?)));
+        let installation = INSTALLATION
+            .iter()
+            .filter_map(|name| Some(config_line(name, &self.site.likely(name)?)));
         let account = format!("{}@*", accounts::name_of(yard.account.uid));
-        let lines = (self.tuning.values.iter().map(|(name, value)| config_line(name, value)))
-            .chain(installation)
-            .chain(paths.iter().map(|(name, path)| config_line(name, &path.to_string_lossy())))
-            .chain(["ALLOW_READ", "ALLOW_WRITE"].map(|level| config_line(level, &account)))
-            .chain([format!("CONDOR_IDS = {}.{}", yard.account.uid, yard.account.gid)]);
+        let lines = (self
+            .tuning
+            .values
+            .iter()
+            .map(|(name, value)| config_line(name, value)))
+        .chain(installation)
+        .chain(
+            paths
+                .iter()
+                .map(|(name, path)| config_line(name, &path.to_string_lossy())),
+        )
+        .chain(["ALLOW_READ", "ALLOW_WRITE"].map(|level| config_line(level, &account)))
+        .chain([format!(
+            "CONDOR_IDS = {}.{}",
+            yard.account.uid, yard.account.gid
+        )]);
         let config = home.join("condor_config");
         let text = lines.map(|line| line + "\n").collect::<String>() + CONFINEMENT;
         yard.write(&config, |config| fs::write(config, text))?;

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 /// Student's t at 97.5%, by degrees of freedom from 1.
 const STUDENT: [f64; 10] = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23];
-/// Two schedds with one config can differ by this much in every round, which more rounds cannot average away.
+/// Two schedds with one config can differ by this much in every round, which more rounds cannot
+/// average away.
 const BETWEEN_SCHEDDS: f64 = 0.04;
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -17,13 +18,27 @@ pub struct Speedup {
 impl Speedup {
     /// The geometric mean of the rounds' ratios. `None` with fewer than two rounds.
     pub fn of(current: &[f64], other: &[f64]) -> Option<Self> {
-        let logs: Vec<f64> = current.iter().zip(other).map(|(current, other)| (current / other).ln()).collect();
-        let (rounds, freedom) = (logs.len() as f64, logs.len().checked_sub(1).filter(|freedom| *freedom > 0)?);
+        let logs: Vec<f64> = current
+            .iter()
+            .zip(other)
+            .map(|(current, other)| (current / other).ln())
+            .collect();
+        let (rounds, freedom) = (
+            logs.len() as f64,
+            logs.len().checked_sub(1).filter(|freedom| *freedom > 0)?,
+        );
         let mean = logs.iter().sum::<f64>() / rounds;
         let variance = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>() / freedom as f64;
-        let student = STUDENT.get(freedom - 1).copied().unwrap_or(1.96 + 2.7 / freedom as f64);
+        let student = STUDENT
+            .get(freedom - 1)
+            .copied()
+            .unwrap_or(1.96 + 2.7 / freedom as f64);
         let reach = student * (variance / rounds).sqrt() + BETWEEN_SCHEDDS;
-        Some(Self { speedup: mean.exp(), low: (mean - reach).exp(), high: (mean + reach).exp() })
+        Some(Self {
+            speedup: mean.exp(),
+            low: (mean - reach).exp(),
+            high: (mean + reach).exp(),
+        })
     }
 
     pub fn is_measurable(self) -> bool {

@@ -1,41 +1,32 @@
-//! The current config against profiles, each on a throwaway schedd on the file systems that it would use.
+//! The current config against profiles, each on a throwaway schedd on the file systems that it
+//! would use.
 
 mod interval;
 mod workload;
 
-use std::{
-    path::PathBuf,
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use interval::Speedup;
 use serde::Serialize;
 use workload::{DAG_ROUNDS, Workload};
 
-use crate::{
-    htcondor::{
-        config::{Config, Settings},
-        durability::{Doubt, Durability},
-        knob::Risk,
-        site,
-        site::DISK_PATIENCE,
-    },
-    os,
-    os::{
-        background,
-        host::{accounts::Account, mounts::Volume},
-        progress::Progress,
-        units,
-        units::MIB,
-    },
-    tune::{
-        change::Changer,
-        profile::Profile,
-        sandbox::{Blueprint, Sandbox, Tuning, UsersFolder, Yard},
-    },
-};
+use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::durability::{Doubt, Durability};
+use crate::htcondor::knob::Risk;
+use crate::htcondor::site;
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::os;
+use crate::os::host::accounts::Account;
+use crate::os::host::mounts::Volume;
+use crate::os::progress::Progress;
+use crate::os::units::MIB;
+use crate::os::{background, units};
+use crate::tune::change::Changer;
+use crate::tune::profile::Profile;
+use crate::tune::sandbox::{Blueprint, Sandbox, Tuning, UsersFolder, Yard};
 
 pub const DEFAULT_LENGTH: Duration = Duration::from_secs(28);
 const MOST_PROFILES: usize = 8;
@@ -43,7 +34,13 @@ const FEWEST_ROUNDS: usize = 3;
 /// For each schedd, on each file system.
 const BUDGET: u64 = 16 * MIB;
 /// The files that a submit waits for. Any others stay in the temporary folder.
-const TIMED_PATHS: [&str; 5] = ["SPOOL", "JOB_QUEUE_LOG", "SCHEDD_LOG", "SCHEDD_LOCK", "EVENT_LOG"];
+const TIMED_PATHS: [&str; 5] = [
+    "SPOOL",
+    "JOB_QUEUE_LOG",
+    "SCHEDD_LOG",
+    "SCHEDD_LOCK",
+    "EVENT_LOG",
+];
 
 #[derive(Clone)]
 pub struct Trial {
@@ -86,10 +83,14 @@ impl Trial {
     /// To be shown before it starts.
     pub fn warning(&self) -> String {
         format!(
-            "This adds load to the schedd's disks for about {}{}, and writes up to {} to each. It does not touch the \
-             real queue.",
+            "This adds load to the schedd's disks for about {}{}, and writes up to {} to each. It \
+             does not touch the real queue.",
             units::age(self.length.as_secs_f64()),
-            if self.dag { " and the time of three DAGs" } else { "" },
+            if self.dag {
+                " and the time of three DAGs"
+            } else {
+                ""
+            },
             units::bytes(self.budget())
         )
     }
@@ -99,87 +100,160 @@ impl Trial {
     }
 
     pub fn run(&self, changer: &Changer, progress: &Progress) -> Result<Findings> {
-        ensure!(self.profiles.len() <= MOST_PROFILES, "a trial takes at most {MOST_PROFILES} profiles. Name fewer.");
-        let (started, tools, config) = (Instant::now(), changer.site.tools()?, changer.site.read()?);
+        ensure!(
+            self.profiles.len() <= MOST_PROFILES,
+            "a trial takes at most {MOST_PROFILES} profiles. Name fewer."
+        );
+        let (started, tools, config) =
+            (Instant::now(), changer.site.tools()?, changer.site.read()?);
         let mut notes = Vec::new();
         let contestants = self.contestants(changer, &config, &mut notes)?;
         let paths_of = |names: &[&str]| -> Vec<PathBuf> {
-            let all = contestants.iter().flat_map(|contestant| &contestant.tuning.paths);
-            all.filter(|(name, _)| names.contains(&name.as_str())).map(|(_, (_, path))| path.clone()).collect()
+            let all = contestants
+                .iter()
+                .flat_map(|contestant| &contestant.tuning.paths);
+            all.filter(|(name, _)| names.contains(&name.as_str()))
+                .map(|(_, (_, path))| path.clone())
+                .collect()
         };
         let users_folder = self.users_folder(&config);
         let mut near = paths_of(&TIMED_PATHS);
         if users_folder.is_none() {
             near.extend(self.job_logs.clone());
         }
-        let yard = Yard::open(&near, users_folder.as_ref(), &paths_of(&["SPOOL"]), self.budget())?;
+        let yard = Yard::open(
+            &near,
+            users_folder.as_ref(),
+            &paths_of(&["SPOOL"]),
+            self.budget(),
+        )?;
         let mut layouts = Vec::new();
         for (number, Contestant { name, tuning, .. }) in contestants.iter().enumerate() {
             let job_logs = self.job_logs.as_deref();
-            let layout = Blueprint { name: &number.to_string(), site: &config, tuning, job_logs }.build(&yard)?;
+            let layout = Blueprint {
+                name: &number.to_string(),
+                site: &config,
+                tuning,
+                job_logs,
+            }
+            .build(&yard)?;
             yard.write(&layout.work, workload::write_dags)?;
-            let queue = tuning.paths.get("JOB_QUEUE_LOG").and_then(|(_, log)| Volume::of(log).ok());
-            notes.extend(queue.map(|queue| format!("With {name}, the queue log was on {}.", queue.mount.label())));
+            let queue = tuning
+                .paths
+                .get("JOB_QUEUE_LOG")
+                .and_then(|(_, log)| Volume::of(log).ok());
+            notes.extend(queue.map(|queue| {
+                format!("With {name}, the queue log was on {}.", queue.mount.label())
+            }));
             layouts.push(layout);
         }
-        yard.hand_over().context("cannot give the scratch folders to an unprivileged account")?;
+        yard.hand_over()
+            .context("cannot give the scratch folders to an unprivileged account")?;
         progress.reach("Starting throwaway schedds", 0.0);
         let start = |(layout, contestant): (_, &Contestant)| {
             let sandbox = Sandbox::start(&yard, tools, layout).and_then(|sandbox| {
                 // The first submits are slower, and are not counted.
-                Workload::Serial.time(&sandbox, 0, progress).map(|_| sandbox)
+                Workload::Serial
+                    .time(&sandbox, 0, progress)
+                    .map(|_| sandbox)
             });
-            sandbox.with_context(|| format!("a throwaway schedd does not work with {}", contestant.name))
+            sandbox.with_context(|| {
+                format!("a throwaway schedd does not work with {}", contestant.name)
+            })
         };
-        let sandboxes: Vec<Sandbox> = layouts.into_iter().zip(&contestants).map(start).collect::<Result<_>>()?;
+        let sandboxes: Vec<Sandbox> = layouts
+            .into_iter()
+            .zip(&contestants)
+            .map(start)
+            .collect::<Result<_>>()?;
 
         let mut timed = Vec::from(self.time_submits(&sandboxes, &yard, started, progress)?);
         if self.dag {
             timed.push((Workload::Dag, time_dags(&sandboxes, progress)?));
         }
         if self.job_logs.is_none() {
-            let remedy = "Name your users' storage with --log-dir, or with log_dir in the settings.";
+            let remedy =
+                "Name your users' storage with --log-dir, or with log_dir in the settings.";
             notes.push(format!("Job logs were in the temporary folder. {remedy}"));
         }
         let verdicts = |(number, contestant): (usize, &Contestant)| -> Vec<Verdict> {
             timed
                 .iter()
-                .filter_map(|(workload, times)| contestant.verdict(*workload, &times[0], &times[number]))
+                .filter_map(|(workload, times)| {
+                    contestant.verdict(*workload, &times[0], &times[number])
+                })
                 .collect()
         };
-        Ok(Findings { results: contestants.iter().enumerate().skip(1).flat_map(verdicts).collect(), notes })
+        Ok(Findings {
+            results: contestants
+                .iter()
+                .enumerate()
+                .skip(1)
+                .flat_map(verdicts)
+                .collect(),
+            notes,
+        })
     }
 
-    /// The folder for job logs, if it is a user's. The daemons' account would let a throwaway schedd into the real SPOOL.
+    /// The folder for job logs, if it is a user's. The daemons' account would let a throwaway
+    /// schedd into the real SPOOL.
     fn users_folder(&self, config: &Config) -> Option<UsersFolder> {
         let path = self.job_logs.clone().filter(|_| os::is_root())?;
         let folder = path.clone();
         let owner = background::within(DISK_PATIENCE, move || Account::owner_of(&folder))??;
-        let is_the_daemons = site::daemon_account(config).is_some_and(|daemons| daemons.uid == owner.uid);
+        let is_the_daemons =
+            site::daemon_account(config).is_some_and(|daemons| daemons.uid == owner.uid);
         (!is_the_daemons).then_some(UsersFolder { path, owner })
     }
 
     /// The current config comes first.
-    fn contestants(&self, changer: &Changer, config: &Config, notes: &mut Vec<String>) -> Result<Vec<Contestant>> {
+    fn contestants(
+        &self,
+        changer: &Changer,
+        config: &Config,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Contestant>> {
         let now = Durability::of(&Settings::of(config)?, Doubt::TakeForSynced);
         let tuning_of = |config: &Config, notes: &mut Vec<String>| -> Result<Tuning> {
             let mut tuning = Tuning::of(config)?;
             // Each needs its own value of every extra knob, or the default would stand in for it.
-            for name in self.profiles.iter().flat_map(|profile| profile.extra.keys()) {
-                let withheld = tuning.admit(config, name).err().map(|why| format!("{name} was not tried: {why}."));
+            for name in self
+                .profiles
+                .iter()
+                .flat_map(|profile| profile.extra.keys())
+            {
+                let withheld = tuning
+                    .admit(config, name)
+                    .err()
+                    .map(|why| format!("{name} was not tried: {why}."));
                 notes.extend(withheld.filter(|note| !notes.contains(note)));
             }
-            tuning.values.retain(|name, _| !name.starts_with("MAX_JOBS_PER_"));
+            tuning
+                .values
+                .retain(|name, _| !name.starts_with("MAX_JOBS_PER_"));
             // Otherwise the schedd's pause before it starts a job would hide DAGMan's own.
-            tuning.values.insert("SCHEDD_MIN_INTERVAL".to_owned(), "0".to_owned());
+            tuning
+                .values
+                .insert("SCHEDD_MIN_INTERVAL".to_owned(), "0".to_owned());
             Ok(tuning)
         };
         let tuning = tuning_of(config, notes)?;
-        let mut contestants = vec![Contestant { name: "the current config".to_owned(), tuning, risk: Risk::None }];
+        let mut contestants = vec![Contestant {
+            name: "the current config".to_owned(),
+            tuning,
+            risk: Risk::None,
+        }];
         for profile in &self.profiles {
             let after = changer.config_with(profile, notes)?;
-            let risk = now.risk_of(Durability::of(&Settings::of(&after)?, Doubt::TakeForUnsynced));
-            contestants.push(Contestant { name: profile.name.clone(), tuning: tuning_of(&after, notes)?, risk });
+            let risk = now.risk_of(Durability::of(
+                &Settings::of(&after)?,
+                Doubt::TakeForUnsynced,
+            ));
+            contestants.push(Contestant {
+                name: profile.name.clone(),
+                tuning: tuning_of(&after, notes)?,
+                risk,
+            });
         }
         Ok(contestants)
     }
@@ -192,8 +266,8 @@ impl Trial {
         started: Instant,
         progress: &Progress,
     ) -> Result<[(Workload, Times); 2]> {
-        let mut timed =
-            [Workload::Serial, Workload::Cluster].map(|workload| (workload, vec![Vec::new(); sandboxes.len()]));
+        let mut timed = [Workload::Serial, Workload::Cluster]
+            .map(|workload| (workload, vec![Vec::new(); sandboxes.len()]));
         let (mut round_took, mut used, mut round_wrote) = (Duration::ZERO, 0, 0);
         for round in 0.. {
             let has_room = used + 2 * round_wrote < self.budget();
@@ -205,7 +279,10 @@ impl Trial {
                 );
                 break;
             }
-            progress.reach(&format!("Round {}", round + 1), started.elapsed().div_duration_f64(self.length));
+            progress.reach(
+                &format!("Round {}", round + 1),
+                started.elapsed().div_duration_f64(self.length),
+            );
             let round_started = Instant::now();
             for (workload, times) in &mut timed {
                 for number in (0..sandboxes.len()).map(|turn| (turn + round) % sandboxes.len()) {
@@ -213,7 +290,11 @@ impl Trial {
                 }
             }
             let now_used = yard.used()?;
-            (round_took, round_wrote, used) = (round_started.elapsed(), now_used.saturating_sub(used), now_used);
+            (round_took, round_wrote, used) = (
+                round_started.elapsed(),
+                now_used.saturating_sub(used),
+                now_used,
+            );
         }
         Ok(timed)
     }
@@ -222,10 +303,22 @@ impl Trial {
 /// All at once, since DAGMan mostly sleeps.
 fn time_dags(sandboxes: &[Sandbox], progress: &Progress) -> Result<Times> {
     progress.say("Running DAGs");
-    let rounds = |sandbox| (0..DAG_ROUNDS).map(|round| Workload::Dag.time(sandbox, round, progress)).collect();
+    let rounds = |sandbox| {
+        (0..DAG_ROUNDS)
+            .map(|round| Workload::Dag.time(sandbox, round, progress))
+            .collect()
+    };
     thread::scope(|scope| {
-        let runs: Vec<_> = sandboxes.iter().map(|sandbox| scope.spawn(move || rounds(sandbox))).collect();
-        runs.into_iter().map(|run| run.join().map_err(|_| anyhow!("a DAG could not be timed"))?).collect()
+        let runs: Vec<_> = sandboxes
+            .iter()
+            .map(|sandbox| scope.spawn(move || rounds(sandbox)))
+            .collect();
+        runs.into_iter()
+            .map(|run| {
+                run.join()
+                    .map_err(|_| anyhow!("a DAG could not be timed"))?
+            })
+            .collect()
     })
 }
 
@@ -234,6 +327,15 @@ impl Contestant {
         let speedup = Speedup::of(current, own)?;
         let [before, after] = [current, own].map(|times| units::percentile(times, 0.5));
         let (profile, measurable) = (self.name.clone(), speedup.is_measurable());
-        Some(Verdict { profile, workload, speedup, measurable, risk: self.risk, rounds: own.len(), before, after })
+        Some(Verdict {
+            profile,
+            workload,
+            speedup,
+            measurable,
+            risk: self.risk,
+            rounds: own.len(),
+            before,
+            after,
+        })
     }
 }

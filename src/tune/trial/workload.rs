@@ -1,16 +1,14 @@
 //! The work that each throwaway schedd is timed on.
 
-use std::{
-    fs, io,
-    path::Path,
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
 
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use crate::{os::progress::Progress, tune::sandbox::Sandbox};
+use crate::os::progress::Progress;
+use crate::tune::sandbox::Sandbox;
 
 const SERIAL_SUBMITS: usize = 6;
 const CLUSTER_JOBS: usize = 200;
@@ -43,13 +41,21 @@ impl Workload {
             Self::Cluster => sandbox.submit(CLUSTER_JOBS)?,
             Self::Dag => run_dag(sandbox, round, progress)?,
         }
-        Ok(started.elapsed().as_secs_f64() / if self == Self::Serial { SERIAL_SUBMITS as f64 } else { 1.0 })
+        Ok(started.elapsed().as_secs_f64()
+            / if self == Self::Serial {
+                SERIAL_SUBMITS as f64
+            } else {
+                1.0
+            })
     }
 }
 
 /// Chains of two nodes that take no time and need no execute host.
 pub fn write_dags(work: &Path) -> io::Result<()> {
-    fs::write(work.join("node.sub"), "universe = scheduler\nexecutable = /bin/true\nnotification = never\nqueue\n")?;
+    fs::write(
+        work.join("node.sub"),
+        "universe = scheduler\nexecutable = /bin/true\nnotification = never\nqueue\n",
+    )?;
     let chain = "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\n";
     (0..DAG_ROUNDS).try_for_each(|round| fs::write(work.join(format!("{round}.dag")), chain))
 }
@@ -60,11 +66,21 @@ fn run_dag(sandbox: &Sandbox, round: usize, progress: &Progress) -> Result<()> {
     let deadline = Instant::now() + DAG_PATIENCE;
     while Instant::now() < deadline {
         ensure!(!progress.is_cancelled(), "interrupted");
-        if let Some((_, status)) = sandbox.read_work_file(&log).split_once("EXITING WITH STATUS ") {
-            ensure!(status.starts_with('0'), "DAGMan ended with status {}", status.trim());
+        if let Some((_, status)) = sandbox
+            .read_work_file(&log)
+            .split_once("EXITING WITH STATUS ")
+        {
+            ensure!(
+                status.starts_with('0'),
+                "DAGMan ended with status {}",
+                status.trim()
+            );
             return Ok(());
         }
         thread::sleep(Duration::from_millis(50));
     }
-    bail!("the DAG did not end in {} s. Leave out --dag", DAG_PATIENCE.as_secs())
+    bail!(
+        "the DAG did not end in {} s. Leave out --dag",
+        DAG_PATIENCE.as_secs()
+    )
 }

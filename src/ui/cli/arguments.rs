@@ -1,21 +1,23 @@
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::{
-    htcondor::{knob::Risk, release::Release},
-    measure::fleet,
-    tune::change::Rescue,
-    ui::{preferences::Preferences, report::export::Format},
-};
+use crate::htcondor::knob::Risk;
+use crate::htcondor::release::Release;
+use crate::measure::fleet;
+use crate::tune::change::Rescue;
+use crate::ui::preferences::Preferences;
+use crate::ui::report::export::Format;
 
-pub const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not answer; 2 an error or a \
-                           refusal, with nothing changed; 3 changed, but not yet confirmed by the schedd, or the schedd \
-                           is down.";
+pub const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not \
+                               answer; 2 an error or a refusal, with nothing changed; 3 changed, \
+                               but not yet confirmed by the schedd, or the schedd is down.";
 
 /// Find out why an HTCondor schedd is slow, and tune it without losing jobs.
 ///
-/// Without a command, opens the dashboard. Nothing is changed except by `apply`, `rollback` and `recover`.
+/// Without a command, opens the dashboard. Nothing is changed except by `apply`, `rollback` and
+/// `recover`.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_STATUS, max_term_width = 110)]
 pub struct Arguments {
@@ -40,7 +42,8 @@ pub struct Global {
     /// The collector that knows it [default: the config's]
     #[arg(long, global = true, value_name = "HOST", value_parser = pool)]
     pub pool: Option<String>,
-    /// The settings file [default: /etc/condor-tune/settings.toml, or a user's own in the XDG config folder]
+    /// The settings file [default: /etc/condor-tune/settings.toml, or a user's own in the XDG
+    /// config folder]
     #[arg(long, global = true, value_name = "FILE", env = "CONDOR_TUNE_SETTINGS")]
     pub settings: Option<PathBuf>,
     #[arg(skip)]
@@ -56,7 +59,8 @@ pub struct Global {
     /// The release to judge for [default: the running schedd's, else the installed one]
     #[arg(long, global = true, value_name = "X.Y.Z")]
     pub condor_version: Option<Release>,
-    /// Where the history is kept [default: /var/lib/condor-tune for root, else the XDG state folder]
+    /// Where the history is kept [default: /var/lib/condor-tune for root, else the XDG state
+    /// folder]
     #[arg(long, global = true, value_name = "DIR", env = "CONDOR_TUNE_STATE_DIR")]
     pub state_dir: Option<PathBuf>,
     /// Use a recording instead of a live schedd
@@ -300,7 +304,8 @@ pub struct SubmitProbe {
     /// Spread them over this long [default: a second for each, and 20 at most]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     pub over: Option<Duration>,
-    /// As root, submit as this user [default: the owner of --log-dir, the user behind sudo, or nobody]
+    /// As root, submit as this user [default: the owner of --log-dir, the user behind sudo, or
+    /// nobody]
     #[arg(long = "as", value_name = "USER")]
     pub user: Option<String>,
     /// Give the jobs a log in this folder, to time that mount too
@@ -327,16 +332,28 @@ pub struct Record {
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().filter(|seconds| (0.1..=31_536_000.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or_else(|| "give a number of seconds, from 0.1 up to a year".to_owned())
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| (0.1..=31_536_000.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "give a number of seconds, from 0.1 up to a year".to_owned())
 }
 
 fn pool(text: &str) -> Result<String, String> {
     let is_host = !text.is_empty() && !text.starts_with('-');
-    is_host.then(|| text.to_owned()).ok_or_else(|| "give a collector's host, or HOST:PORT".to_owned())
+    is_host
+        .then(|| text.to_owned())
+        .ok_or_else(|| "give a collector's host, or HOST:PORT".to_owned())
 }
 
 fn local_name(text: &str) -> Result<String, String> {
-    let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    is_plain.then(|| text.to_owned()).ok_or_else(|| "a local name is made of letters, digits and `_`".to_owned())
+    let is_plain = !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    is_plain
+        .then(|| text.to_owned())
+        .ok_or_else(|| "a local name is made of letters, digits and `_`".to_owned())
 }

@@ -1,17 +1,26 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Exit, arguments::Global};
-use crate::{
-    diagnose::check::{Subject, Survey},
-    htcondor::{config::Settings, site::Site},
-    tune::{change, change::History},
-    ui::report,
-};
+use super::Exit;
+use super::arguments::Global;
+use crate::diagnose::check::{Subject, Survey};
+use crate::htcondor::config::Settings;
+use crate::htcondor::site::Site;
+use crate::tune::change;
+use crate::tune::change::History;
+use crate::ui::report;
 
 pub fn run(global: &Global) -> Result<Exit> {
-    let (config, on_this_host) = match global.demo.then(|| global.recording()).transpose()?.flatten() {
-        Some(mut demo) => (global.scratch(&demo.settings(0)?)?.changer.site.read()?, false),
+    let (config, on_this_host) = match global
+        .demo
+        .then(|| global.recording())
+        .transpose()?
+        .flatten()
+    {
+        Some(mut demo) => (
+            global.scratch(&demo.settings(0)?)?.changer.site.read()?,
+            false,
+        ),
         None => {
             global.refuse_recording("check")?;
             let (site, config) = Site::open(&global.options())?;
@@ -21,12 +30,18 @@ pub fn run(global: &Global) -> Result<Exit> {
     };
     let settings = Settings::of(&config)?;
     let survey = if on_this_host {
-        let history = global.state_dir().ok().and_then(|folder| History::load_quickly(&folder));
+        let history = global
+            .state_dir()
+            .ok()
+            .and_then(|folder| History::load_quickly(&folder));
         change::survey(&config, &settings, history.as_ref())
     } else {
         Survey::default()
     };
     let findings = Subject::new(&config, &settings, &survey)?.findings();
-    global.report(json!({ "release": settings.release, "findings": findings }), &report::findings::all(&findings))?;
+    global.report(
+        json!({ "release": settings.release, "findings": findings }),
+        &report::findings::all(&findings),
+    )?;
     Ok(Exit::after(&findings))
 }

@@ -3,17 +3,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{Exit, arguments::Global, output};
-use crate::{
-    htcondor::{
-        config,
-        config::{Config, Settings},
-        knob,
-        site::{Landmarks, Site, Stopped},
-    },
-    os::text,
-    ui::{report, report::Page},
-};
+use super::arguments::Global;
+use super::{Exit, output};
+use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::site::{Landmarks, Site, Stopped};
+use crate::htcondor::{config, knob};
+use crate::os::text;
+use crate::ui::report;
+use crate::ui::report::Page;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -25,8 +22,11 @@ pub fn run(global: &Global, asked_for: &[String]) -> Result<Exit> {
             text::excerpt(name)
         );
     }
-    let names: Vec<&str> =
-        if asked_for.is_empty() { knob::names().collect() } else { asked_for.iter().map(String::as_str).collect() };
+    let names: Vec<&str> = if asked_for.is_empty() {
+        knob::names().collect()
+    } else {
+        asked_for.iter().map(String::as_str).collect()
+    };
     let settings = match global.recording()? {
         Some(mut recording) => {
             let mut all = recording.settings(0)?;
@@ -34,15 +34,22 @@ pub fn run(global: &Global, asked_for: &[String]) -> Result<Exit> {
                 all = Settings::of(&global.scratch(&all)?.changer.site.read()?)?;
             }
             let pick = |name: &&str| {
-                all.get(name)
-                    .cloned()
-                    .with_context(|| format!("a recording holds only the catalogue's knobs, and not {name}"))
+                all.get(name).cloned().with_context(|| {
+                    format!("a recording holds only the catalogue's knobs, and not {name}")
+                })
             };
-            Settings { knobs: names.iter().map(pick).collect::<Result<_>>()?, release: all.release }
+            Settings {
+                knobs: names.iter().map(pick).collect::<Result<_>>()?,
+                release: all.release,
+            }
         }
         None if global.name.is_some() => {
             let (site, config) = Site::open(&global.options())?;
-            let values = site.tools()?.running_values(&site.landmarks(&config).address()?, &names, 5 * PATIENCE)?;
+            let values = site.tools()?.running_values(
+                &site.landmarks(&config).address()?,
+                &names,
+                5 * PATIENCE,
+            )?;
             Settings::remote(config.release(), names, &values)
         }
         None => {
@@ -50,7 +57,9 @@ pub fn run(global: &Global, asked_for: &[String]) -> Result<Exit> {
             global.note_assumed_release(&site);
             let mut settings = Settings::named(&config, names)?;
             if let Err(error) = ask_the_schedd(&site, &config, &mut settings) {
-                output::note(&format!("The running schedd's values are not shown: {error:#}."));
+                output::note(&format!(
+                    "The running schedd's values are not shown: {error:#}."
+                ));
             }
             settings
         }
@@ -60,20 +69,32 @@ pub fn run(global: &Global, asked_for: &[String]) -> Result<Exit> {
         page = report::knob_values::table(&settings.knobs, settings.release);
     } else {
         for setting in &settings.knobs {
-            page.gap().append(report::knob_values::one(setting, settings.release));
+            page.gap()
+                .append(report::knob_values::one(setting, settings.release));
         }
     }
     let knobs: Vec<_> = settings.knobs.iter().map(report::json::setting).collect();
-    global.report(json!({ "release": settings.release, "knobs": knobs }), &page).map(|()| Exit::Fine)
+    global
+        .report(
+            json!({ "release": settings.release, "knobs": knobs }),
+            &page,
+        )
+        .map(|()| Exit::Fine)
 }
 
 fn ask_the_schedd(site: &Site, config: &Config, settings: &mut Settings) -> Result<()> {
-    let Ok(tools) = site.tools() else { return Ok(()) };
+    let Ok(tools) = site.tools() else {
+        return Ok(());
+    };
     let address = match Landmarks::of(config).schedd() {
         Err(error) if error.is::<Stopped>() => return Ok(()),
         found => found?.0,
     };
-    let names: Vec<&str> = settings.knobs.iter().map(|setting| setting.name.as_str()).collect();
+    let names: Vec<&str> = settings
+        .knobs
+        .iter()
+        .map(|setting| setting.name.as_str())
+        .collect();
     let values = tools.running_values(&address, &names, PATIENCE)?;
     settings.note_running(&values);
     Ok(())

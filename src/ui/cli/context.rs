@@ -1,37 +1,28 @@
 //! What the global options amount to.
 
-use std::{
-    io::ErrorKind,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::{
-    arguments::{Global, Window},
-    output,
-};
-use crate::{
-    htcondor::{
-        config::{Config, NotFound, Settings},
-        release::Release,
-        site::{DISK_PATIENCE, Options, Site},
-    },
-    measure::{
-        sample::{Pace, Sampler, recording::Recording},
-        watch::Observation,
-    },
-    os,
-    os::{background, files},
-    tune::{
-        change::{Changer, Mode, Scratch},
-        profile,
-        profile::Shelf,
-    },
-    ui::{preferences::Preferences, report, report::Page},
-};
+use super::arguments::{Global, Window};
+use super::output;
+use crate::htcondor::config::{Config, NotFound, Settings};
+use crate::htcondor::release::Release;
+use crate::htcondor::site::{DISK_PATIENCE, Options, Site};
+use crate::measure::sample::recording::Recording;
+use crate::measure::sample::{Pace, Sampler};
+use crate::measure::watch::Observation;
+use crate::os;
+use crate::os::{background, files};
+use crate::tune::change::{Changer, Mode, Scratch};
+use crate::tune::profile;
+use crate::tune::profile::Shelf;
+use crate::ui::preferences::Preferences;
+use crate::ui::report;
+use crate::ui::report::Page;
 
 impl Global {
     pub fn load_preferences(&mut self) -> Result<()> {
@@ -49,19 +40,34 @@ impl Global {
             ("--probe-every", self.probe_every.is_some()),
             ("--fast-dir", !self.fast_dir.is_empty()),
         ];
-        match local.into_iter().find(|(_, is_given)| *is_given && self.name.is_some()) {
-            Some((option, _)) => bail!("--name opens a schedd on another host, read-only. Leave out {option}."),
+        match local
+            .into_iter()
+            .find(|(_, is_given)| *is_given && self.name.is_some())
+        {
+            Some((option, _)) => {
+                bail!("--name opens a schedd on another host, read-only. Leave out {option}.")
+            }
             None => Ok(()),
         }
     }
 
     pub fn interval(&self) -> Duration {
-        self.interval.or(self.preferences.interval()).unwrap_or(Duration::from_secs(3))
+        self.interval
+            .or(self.preferences.interval())
+            .unwrap_or(Duration::from_secs(3))
     }
 
     pub fn shelf(&self) -> Shelf {
         let own = self.state_dir().ok().map(|folder| folder.join("profiles"));
-        Shelf { folders: self.preferences.profiles.iter().cloned().chain(own).collect() }
+        Shelf {
+            folders: self
+                .preferences
+                .profiles
+                .iter()
+                .cloned()
+                .chain(own)
+                .collect(),
+        }
     }
 
     pub fn options(&self) -> Options {
@@ -91,8 +97,14 @@ impl Global {
     pub fn recording(&self) -> Result<Option<Recording>> {
         let recording = self.open_recording()?;
         if let Some(recording) = &recording {
-            let torn = if recording.ends_torn { " Its last record was cut off, and is left out." } else { "" };
-            output::note(&format!("This is from a recording, not from a live schedd.{torn}"));
+            let torn = if recording.ends_torn {
+                " Its last record was cut off, and is left out."
+            } else {
+                ""
+            };
+            output::note(&format!(
+                "This is from a recording, not from a live schedd.{torn}"
+            ));
         }
         Ok(recording)
     }
@@ -108,7 +120,10 @@ impl Global {
     }
 
     pub fn refuse_recording(&self, command: &str) -> Result<()> {
-        ensure!(!self.is_recorded(), "`{command}` needs this host, not a recording. Leave out --replay and --demo.");
+        ensure!(
+            !self.is_recorded(),
+            "`{command}` needs this host, not a recording. Leave out --replay and --demo."
+        );
         Ok(())
     }
 
@@ -144,8 +159,13 @@ impl Global {
             true => Some("/var/lib".into()),
             false => os::xdg_folder("XDG_STATE_HOME", ".local/state"),
         };
-        let folder = self.state_dir.clone().or_else(|| Some(default?.join("condor-tune")));
-        Ok(std::path::absolute(folder.context("HOME is not set. Give --state-dir.")?)?)
+        let folder = self
+            .state_dir
+            .clone()
+            .or_else(|| Some(default?.join("condor-tune")));
+        Ok(std::path::absolute(
+            folder.context("HOME is not set. Give --state-dir.")?,
+        )?)
     }
 
     /// With the scratch copy that it works on, which must outlive it.
@@ -157,16 +177,31 @@ impl Global {
             let scratch = self.scratch(&recording.settings(0)?)?;
             return Ok((scratch.changer.clone(), Some(scratch)));
         }
-        Ok((Changer { site: Site::open(&self.options())?.0, state_dir: self.state_dir()?, mode }, None))
+        Ok((
+            Changer {
+                site: Site::open(&self.options())?.0,
+                state_dir: self.state_dir()?,
+                mode,
+            },
+            None,
+        ))
     }
 
     /// HTCondor would take a profile or a recording there for config.
     pub fn refuse_config_folder(&self, file: &Path) -> Result<()> {
-        let Ok((_, config)) = Site::open(&Options { offline: true, name: None, ..self.options() }) else {
+        let Ok((_, config)) = Site::open(&Options {
+            offline: true,
+            name: None,
+            ..self.options()
+        }) else {
             return Ok(());
         };
         let is_config = config.would_read(file, files::resolve);
-        ensure!(!is_config, "HTCondor would read {} as config. Write it somewhere else.", file.display());
+        ensure!(
+            !is_config,
+            "HTCondor would read {} as config. Write it somewhere else.",
+            file.display()
+        );
         Ok(())
     }
 
@@ -176,14 +211,29 @@ impl Global {
         }
         let is_here = !self.is_recorded() && self.name.is_none() && !self.offline;
         // One settings file serves many hosts, and not each has every folder.
-        let usual = self.preferences.fast_dirs.iter().filter(|folder| is_here && !self.fast_dir.contains(folder));
-        let usual = usual.filter_map(|folder| checked_folder("fast_dirs", folder).inspect_err(output::error).ok());
-        self.fast_dir.iter().map(|folder| checked_folder("--fast-dir", folder)).chain(usual.map(Ok)).collect()
+        let usual = self
+            .preferences
+            .fast_dirs
+            .iter()
+            .filter(|folder| is_here && !self.fast_dir.contains(folder));
+        let usual = usual.filter_map(|folder| {
+            checked_folder("fast_dirs", folder)
+                .inspect_err(output::error)
+                .ok()
+        });
+        self.fast_dir
+            .iter()
+            .map(|folder| checked_folder("--fast-dir", folder))
+            .chain(usual.map(Ok))
+            .collect()
     }
 
     pub fn observe(&self, window: &Window, offered_folders: Vec<PathBuf>) -> Result<Observation> {
         if let Some(mut recording) = self.recording()? {
-            return Observation::recorded(&mut recording, window.length.unwrap_or(Duration::from_secs(300)));
+            return Observation::recorded(
+                &mut recording,
+                window.length.unwrap_or(Duration::from_secs(300)),
+            );
         }
         // A config that HTCondor would reject is no reason not to watch the schedd that still runs.
         let (site, config) = Site::open(&self.options())?;
@@ -194,7 +244,11 @@ impl Global {
     }
 
     pub fn report(&self, fields: impl Serialize, page: &Page) -> Result<()> {
-        if self.json { output::raw(&report::json::document(fields)?) } else { output::page(page) }
+        if self.json {
+            output::raw(&report::json::document(fields)?)
+        } else {
+            output::page(page)
+        }
     }
 }
 

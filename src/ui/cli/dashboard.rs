@@ -2,17 +2,17 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 
-use super::{Exit, arguments::Global, output};
-use crate::{
-    os::host::watchdog::Watchdog,
-    ui::{
-        tui,
-        tui::{Live, Source},
-    },
-};
+use super::arguments::Global;
+use super::{Exit, output};
+use crate::os::host::watchdog::Watchdog;
+use crate::ui::tui;
+use crate::ui::tui::{Live, Source};
 
 pub fn run(global: &Global, watchdog: Watchdog) -> Result<Exit> {
-    ensure!(!global.json, "the dashboard has no JSON form. Use `condor-tune status --json`.");
+    ensure!(
+        !global.json,
+        "the dashboard has no JSON form. Use `condor-tune status --json`."
+    );
     let offered_folders = global.offered_folders()?;
     let source = match global.open_recording()? {
         Some(recording) if global.demo => Source::Demo(recording),
@@ -31,7 +31,9 @@ pub fn run(global: &Global, watchdog: Watchdog) -> Result<Exit> {
     );
     // From here on this thread only draws.
     drop(watchdog);
-    let Some(last_words) = tui::run(source, global.preferences.clone(), global.shelf())? else { return Ok(Exit::Fine) };
+    let Some(last_words) = tui::run(source, global.preferences.clone(), global.shelf())? else {
+        return Ok(Exit::Fine);
+    };
     output::page_aside(&last_words.page);
     Ok(match (last_words.failed, last_words.unconfirmed) {
         (true, _) => Exit::Refused,

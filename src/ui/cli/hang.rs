@@ -1,7 +1,10 @@
 //! Ending a command that is stuck on a dead mount.
 
-use super::{Exit, arguments::Global, output};
-use crate::{os, os::host::watchdog::Watchdog, ui::report};
+use super::arguments::Global;
+use super::{Exit, output};
+use crate::os;
+use crate::os::host::watchdog::Watchdog;
+use crate::ui::report;
 
 /// Watches the calling thread.
 pub fn watch(global: &Global) -> Watchdog {

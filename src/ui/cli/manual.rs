@@ -23,7 +23,10 @@ The manual in /usr/share/doc/condor\\-tune/docs.
 ";
 
 pub fn render() -> io::Result<String> {
-    let (program, mut page) = (Arguments::command().disable_help_subcommand(true), Vec::new());
+    let (program, mut page) = (
+        Arguments::command().disable_help_subcommand(true),
+        Vec::new(),
+    );
     let man = Man::new(program.clone());
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
@@ -35,7 +38,9 @@ pub fn render() -> io::Result<String> {
         text += &section(command, "")?;
     }
     let exit_status = super::arguments::EXIT_STATUS.trim_start_matches("Exit status: ");
-    Ok(format!("{text}.SH \"EXIT STATUS\"\n{exit_status}\n{ENDING}"))
+    Ok(format!(
+        "{text}.SH \"EXIT STATUS\"\n{exit_status}\n{ENDING}"
+    ))
 }
 
 fn section(command: &Command, parent: &str) -> io::Result<String> {
@@ -43,7 +48,15 @@ fn section(command: &Command, parent: &str) -> io::Result<String> {
     let mut options = Vec::new();
     Man::new(command.clone().disable_help_flag(true)).render_options_section(&mut options)?;
     let options = String::from_utf8_lossy(&options);
-    let options: String = options.split_inclusive('\n').filter(|line| !line.starts_with(".SH")).collect();
-    let own = format!(".SS \"{name}\"\n{}.\n{options}", command.get_about().unwrap_or_default());
-    command.get_subcommands().try_fold(own, |text, below| Ok(text + &section(below, &format!("{name} "))?))
+    let options: String = options
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with(".SH"))
+        .collect();
+    let own = format!(
+        ".SS \"{name}\"\n{}.\n{options}",
+        command.get_about().unwrap_or_default()
+    );
+    command.get_subcommands().try_fold(own, |text, below| {
+        Ok(text + &section(below, &format!("{name} "))?)
+    })
 }

@@ -23,12 +23,10 @@ use anyhow::{Result, ensure};
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 
-use crate::{
-    diagnose::finding::{Finding, Severity},
-    os,
-    tune::change::{Changer, copier},
-    ui::report::explain::Topic,
-};
+use crate::diagnose::finding::{Finding, Severity};
+use crate::os;
+use crate::tune::change::{Changer, copier};
+use crate::ui::report::explain::Topic;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Exit {
@@ -42,7 +40,14 @@ enum Exit {
 
 impl Exit {
     fn after(findings: &[Finding]) -> Self {
-        if findings.iter().any(|finding| finding.severity >= Severity::Warning) { Self::Attention } else { Self::Fine }
+        if findings
+            .iter()
+            .any(|finding| finding.severity >= Severity::Warning)
+        {
+            Self::Attention
+        } else {
+            Self::Fine
+        }
     }
 }
 
@@ -60,14 +65,21 @@ pub fn run() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
+fn dispatch(
+    Arguments {
+        mut global,
+        command,
+    }: Arguments,
+) -> Result<Exit> {
     let watchdog = hang::watch(&global);
     if !matches!(command, Some(Command::Completions { .. } | Command::Man)) {
         global.load_preferences()?;
     }
     global.check_remote_options()?;
     output::set_look(&global.preferences);
-    let Some(command) = command else { return dashboard::run(&global, watchdog) };
+    let Some(command) = command else {
+        return dashboard::run(&global, watchdog);
+    };
     let needs_this_host = matches!(
         command,
         Command::Check
@@ -81,14 +93,17 @@ fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
     );
     ensure!(
         global.name.is_none() || !needs_this_host,
-        "a schedd that is given by --name is read-only, and its files are out of reach. Run this on its host."
+        "a schedd that is given by --name is read-only, and its files are out of reach. Run this \
+         on its host."
     );
     ensure!(
         global.pool.is_none() || global.name.is_some() || matches!(command, Command::Fleet(_)),
         "--pool needs --name here. `condor-tune fleet` lists the names."
     );
-    if matches!(command, Command::Status(_) | Command::Check | Command::Advise(_) | Command::History)
-        && !global.is_recorded()
+    if matches!(
+        command,
+        Command::Status(_) | Command::Check | Command::Advise(_) | Command::History
+    ) && !global.is_recorded()
         && global.name.is_none()
     {
         global
@@ -116,7 +131,9 @@ fn dispatch(Arguments { mut global, command }: Arguments) -> Result<Exit> {
         Command::Man => output::raw(&manual::render()?).map(|()| Exit::Fine),
         Command::Explain { topic } => {
             let topic = Topic::find(&topic)?;
-            global.report(topic.json(), &topic.page()).map(|()| Exit::Fine)
+            global
+                .report(topic.json(), &topic.page())
+                .map(|()| Exit::Fine)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

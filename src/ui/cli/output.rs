@@ -1,21 +1,17 @@
 //! Results go to standard output, and everything else to standard error.
 
-use std::{
-    io::{self, BufRead, IsTerminal, Write},
-    sync::OnceLock,
-};
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use crossterm::style::{ContentStyle, StyledContent};
-use ratatui::{backend::IntoCrossterm, style::Style};
+use ratatui::backend::IntoCrossterm;
+use ratatui::style::Style;
 
-use crate::{
-    os::{progress::Progress, text},
-    ui::{
-        preferences::Preferences,
-        report::{Look, Page},
-    },
-};
+use crate::os::progress::Progress;
+use crate::os::text;
+use crate::ui::preferences::Preferences;
+use crate::ui::report::{Look, Page};
 
 const WIDEST: usize = 140;
 
@@ -23,7 +19,10 @@ const WIDEST: usize = 140;
 static LOOKS: OnceLock<[Look; 2]> = OnceLock::new();
 
 pub fn set_look(preferences: &Preferences) {
-    let piped = Look { ascii: preferences.ascii == Some(true), ..Look::default() };
+    let piped = Look {
+        ascii: preferences.ascii == Some(true),
+        ..Look::default()
+    };
     LOOKS.get_or_init(|| [Look::of(preferences), piped]);
 }
 
@@ -46,15 +45,35 @@ pub fn page_aside(page: &Page) {
 }
 
 fn render(page: &Page, on_terminal: bool) -> String {
-    let columns =
-        on_terminal.then(crossterm::terminal::size).and_then(Result::ok).map(|(columns, _)| usize::from(columns));
-    let look = LOOKS.get().map(|looks| looks[usize::from(!on_terminal)]).unwrap_or_default();
+    let columns = on_terminal
+        .then(crossterm::terminal::size)
+        .and_then(Result::ok)
+        .map(|(columns, _)| usize::from(columns));
+    let look = LOOKS
+        .get()
+        .map(|looks| looks[usize::from(!on_terminal)])
+        .unwrap_or_default();
     let mut text = String::new();
-    for line in page.lines(columns.filter(|columns| *columns > 0).map(|columns| columns.min(WIDEST))) {
+    for line in page.lines(
+        columns
+            .filter(|columns| *columns > 0)
+            .map(|columns| columns.min(WIDEST)),
+    ) {
         for span in line.spans {
-            let style = Style { fg: span.style.fg.map(|colour| look.colour(colour)), ..span.style };
-            let style = if on_terminal && !look.colourless { style.into_crossterm() } else { ContentStyle::new() };
-            let content: String = span.content.chars().map(|character| look.character(character)).collect();
+            let style = Style {
+                fg: span.style.fg.map(|colour| look.colour(colour)),
+                ..span.style
+            };
+            let style = if on_terminal && !look.colourless {
+                style.into_crossterm()
+            } else {
+                ContentStyle::new()
+            };
+            let content: String = span
+                .content
+                .chars()
+                .map(|character| look.character(character))
+                .collect();
             text += &StyledContent::new(style, content).to_string();
         }
         text.push('\n');
@@ -73,7 +92,9 @@ pub fn progress() -> Progress {
     Progress::new(|step, done| {
         end_progress();
         match done {
-            Some(done) if io::stderr().is_terminal() => drop(write!(io::stderr(), "{step}, {:.0}%", done * 100.0)),
+            Some(done) if io::stderr().is_terminal() => {
+                drop(write!(io::stderr(), "{step}, {:.0}%", done * 100.0))
+            }
             Some(_) => {}
             None => note(&format!("{step}.")),
         }
@@ -82,7 +103,11 @@ pub fn progress() -> Progress {
 
 pub fn end_progress() {
     if io::stderr().is_terminal() {
-        let _ = write!(io::stderr(), "\r{}", crossterm::terminal::Clear(crossterm::terminal::ClearType::CurrentLine));
+        let _ = write!(
+            io::stderr(),
+            "\r{}",
+            crossterm::terminal::Clear(crossterm::terminal::ClearType::CurrentLine)
+        );
     }
 }
 
@@ -98,5 +123,8 @@ pub fn confirm(question: &str) -> Result<bool> {
     write!(io::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();
     io::stdin().lock().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+    Ok(matches!(
+        answer.trim().to_ascii_lowercase().as_str(),
+        "y" | "yes"
+    ))
 }

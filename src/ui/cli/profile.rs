@@ -1,29 +1,32 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{
-    Exit,
-    arguments::{Global, ProfileChoice, ProfileCommand},
-    output,
-};
-use crate::{
-    htcondor::{placement::Placement, site::Site},
-    tune::profile::{Profile, Review},
-    ui::{
-        report,
-        report::{Page, export::Format},
-    },
-};
+use super::arguments::{Global, ProfileChoice, ProfileCommand};
+use super::{Exit, output};
+use crate::htcondor::placement::Placement;
+use crate::htcondor::site::Site;
+use crate::tune::profile::{Profile, Review};
+use crate::ui::report;
+use crate::ui::report::Page;
+use crate::ui::report::export::Format;
 
 pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
     match command {
         ProfileCommand::List => {
             let (presets, faults) = global.shelf().all();
             faults.iter().for_each(|fault| output::note(fault));
-            let reviewed: Vec<_> =
-                presets.iter().map(|preset| (preset, preset.review(None, is_on_this_host(global)))).collect();
-            let described: Vec<Value> = reviewed.iter().map(|(preset, review)| describe(preset, review)).collect();
-            global.report(json!({ "profiles": described }), &report::profiles::list(reviewed))?;
+            let reviewed: Vec<_> = presets
+                .iter()
+                .map(|preset| (preset, preset.review(None, is_on_this_host(global))))
+                .collect();
+            let described: Vec<Value> = reviewed
+                .iter()
+                .map(|(preset, review)| describe(preset, review))
+                .collect();
+            global.report(
+                json!({ "profiles": described }),
+                &report::profiles::list(reviewed),
+            )?;
         }
         ProfileCommand::Show(choice) => {
             let (profile, review) = load(global, choice)?;
@@ -34,7 +37,9 @@ pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
         }
         ProfileCommand::Validate(choice) => {
             let (profile, review) = load(global, choice)?;
-            let needs = report::profiles::needs(&profile).map(|needs| format!(" {needs}")).unwrap_or_default();
+            let needs = report::profiles::needs(&profile)
+                .map(|needs| format!(" {needs}"))
+                .unwrap_or_default();
             let mut page = Page::default();
             page.text(format!("The profile {} is valid.{needs}", profile.name))
                 .append(report::profiles::warnings(&review));
@@ -48,7 +53,10 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
     let (profile, mut review) = load(global, choice)?;
     // A macro of the site's can move the queue as well as SPOOL can.
     let is_here = !global.is_recorded() && global.name.is_none();
-    let config = is_here.then(|| Site::open(&global.options()).ok()).flatten().map(|(_, config)| config);
+    let config = is_here
+        .then(|| Site::open(&global.options()).ok())
+        .flatten()
+        .map(|(_, config)| config);
     let shift = config.and_then(|config| Placement::shift_by(&config, &review.values));
     review.places_the_queue |= shift.is_some();
     output::raw(&report::export::render(
@@ -57,15 +65,21 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
         &review,
         global.local_name.as_deref(),
     )?)?;
-    for name in review.values.keys().filter(|name| name.contains('.') && format == Format::Env && !global.json) {
-        output::note(&format!("{name} is left out, since a shell's variable cannot have a dot in its name."));
+    for name in review
+        .values
+        .keys()
+        .filter(|name| name.contains('.') && format == Format::Env && !global.json)
+    {
+        output::note(&format!(
+            "{name} is left out, since a shell's variable cannot have a dot in its name."
+        ));
     }
     if let Some(shift) = shift {
         output::note(&report::export::warning_of(&shift));
     } else if review.places_the_queue {
         output::note(
-            "This says where the queue is kept. Installing it without moving the queue loses every job; see \
-             its warnings.",
+            "This says where the queue is kept. Installing it without moving the queue loses \
+             every job; see its warnings.",
         );
     }
     Ok(Exit::Fine)
@@ -73,8 +87,10 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
 
 fn load(global: &Global, choice: &ProfileChoice) -> Result<(Profile, Review)> {
     let profile = global.shelf().load(&choice.profile, &choice.set)?;
-    let review =
-        profile.clone().for_schedd(global.local_name.as_deref()).review(global.release()?, is_on_this_host(global));
+    let review = profile
+        .clone()
+        .for_schedd(global.local_name.as_deref())
+        .review(global.release()?, is_on_this_host(global));
     Ok((profile, review))
 }
 

@@ -2,26 +2,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{
-    Exit,
-    arguments::{self, Global},
-    output,
-};
-use crate::{
-    htcondor::{
-        config::Settings,
-        site::{Landmarks, Site},
-    },
-    measure::{
-        sample::{
-            Listener, Pace, Redactor, Sample, Sampler,
-            recording::{Record, Recording, Writer},
-        },
-        watch,
-        watch::Fingerprint,
-    },
-    os::{background::Errand, host::watchdog::Watchdog, interrupt, units},
-};
+use super::arguments::{self, Global};
+use super::{Exit, output};
+use crate::htcondor::config::Settings;
+use crate::htcondor::site::{Landmarks, Site};
+use crate::measure::sample::recording::{Record, Recording, Writer};
+use crate::measure::sample::{Listener, Pace, Redactor, Sample, Sampler};
+use crate::measure::watch;
+use crate::measure::watch::Fingerprint;
+use crate::os::background::Errand;
+use crate::os::host::watchdog::Watchdog;
+use crate::os::{interrupt, units};
 
 /// A stall of the recording's own disk is part of the trouble that it is meant to outlast.
 const LONGEST_WRITE: Duration = Duration::from_secs(120);
@@ -46,7 +37,9 @@ impl Recorder {
     }
 
     fn append(&mut self, mut record: Record) -> Result<()> {
-        self.redactor.iter_mut().for_each(|redactor| redactor.redact(&mut record));
+        self.redactor
+            .iter_mut()
+            .for_each(|redactor| redactor.redact(&mut record));
         self.samples += usize::from(matches!(record, Record::Sample(_)));
         self.writer.append(&record)
     }
@@ -58,12 +51,19 @@ fn size_limit(arguments: &arguments::Record) -> Option<u64> {
 
 pub fn run(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -> Result<Exit> {
     global.refuse_config_folder(&arguments.file)?;
-    arguments.rotate.iter().try_for_each(|_| global.refuse_recording("--rotate"))?;
+    arguments
+        .rotate
+        .iter()
+        .try_for_each(|_| global.refuse_recording("--rotate"))?;
     let recorder = match global.recording()? {
         Some(recording) => copy(recording, arguments)?,
         None => record(global, arguments, watchdog)?,
     };
-    output::note(&format!("Wrote {} to {}.", units::count(recorder.samples, "sample"), arguments.file.display()));
+    output::note(&format!(
+        "Wrote {} to {}.",
+        units::count(recorder.samples, "sample"),
+        arguments.file.display()
+    ));
     Ok(Exit::Fine)
 }
 
@@ -71,9 +71,11 @@ fn copy(mut recording: Recording, arguments: &arguments::Record) -> Result<Recor
     let mut recorder = Recorder::create(arguments)?;
     recorder.append(Record::Earlier(std::mem::take(&mut recording.earlier)))?;
     let times = recording.times();
-    let within = times
-        .iter()
-        .take_while(|time| arguments.duration.is_none_or(|length| *time - times[0] <= length.as_secs_f64()));
+    let within = times.iter().take_while(|time| {
+        arguments
+            .duration
+            .is_none_or(|length| *time - times[0] <= length.as_secs_f64())
+    });
     for index in 0..within.count() {
         if recording.settings_change_at(index) {
             recorder.append(Record::Settings(recording.settings(index)?))?;
@@ -91,8 +93,14 @@ fn record(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -
     recorder.append(Record::Earlier(watch::earlier(sampler.settings())))?;
     interrupt::defer()?;
     let fingerprint = Some(Fingerprint::of(&config));
-    let mut live =
-        LiveRecorder { recorder, arguments, site, fingerprint, rereading: Errand::default(), recorded_settings: None };
+    let mut live = LiveRecorder {
+        recorder,
+        arguments,
+        site,
+        fingerprint,
+        rereading: Errand::default(),
+        recorded_settings: None,
+    };
     watchdog.allow(LONGEST_WRITE);
     sampler.run(global.interval(), arguments.duration, &mut live)?;
     Ok(live.recorder)
@@ -110,13 +118,16 @@ struct LiveRecorder<'a> {
 
 impl Listener for LiveRecorder<'_> {
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
-        if let Some(limit) = size_limit(self.arguments).filter(|limit| self.recorder.writer.size() >= *limit) {
+        if let Some(limit) =
+            size_limit(self.arguments).filter(|limit| self.recorder.writer.size() >= *limit)
+        {
             self.recorder.writer = Writer::rotate(&self.arguments.file, limit)?;
             self.recorded_settings = None;
         }
         if self.recorded_settings.as_ref() != Some(sampler.settings()) {
             self.recorded_settings = Some(sampler.settings().clone());
-            self.recorder.append(Record::Settings(sampler.settings().clone()))?;
+            self.recorder
+                .append(Record::Settings(sampler.settings().clone()))?;
         }
         self.recorder.append(Record::Sample(Box::new(sample)))?;
         self.follow_the_config(sampler);
@@ -128,9 +139,14 @@ impl LiveRecorder<'_> {
     fn follow_the_config(&mut self, sampler: &mut Sampler) {
         if let Some(fingerprint) = self.fingerprint.take() {
             let site = self.site.clone();
-            self.rereading.start(move || read_if_changed(&site, fingerprint));
+            self.rereading
+                .start(move || read_if_changed(&site, fingerprint));
         }
-        let Some((fingerprint, changed)) = self.rereading.collect(Instant::now() + WAIT_FOR_THE_CONFIG) else { return };
+        let Some((fingerprint, changed)) =
+            self.rereading.collect(Instant::now() + WAIT_FOR_THE_CONFIG)
+        else {
+            return;
+        };
         self.fingerprint = Some(fingerprint);
         if let Some((settings, landmarks)) = changed {
             sampler.config_changed(settings, landmarks);
@@ -139,12 +155,18 @@ impl LiveRecorder<'_> {
 }
 
 /// A config caught in mid-edit is read again when the edit is done.
-fn read_if_changed(site: &Site, mut fingerprint: Fingerprint) -> (Fingerprint, Option<(Settings, Landmarks)>) {
+fn read_if_changed(
+    site: &Site,
+    mut fingerprint: Fingerprint,
+) -> (Fingerprint, Option<(Settings, Landmarks)>) {
     if fingerprint.has_changed()
         && let Ok(config) = site.read()
         && let Ok(settings) = Settings::of(&config)
     {
-        return (Fingerprint::of(&config), Some((settings, Landmarks::of(&config))));
+        return (
+            Fingerprint::of(&config),
+            Some((settings, Landmarks::of(&config))),
+        );
     }
     (fingerprint, None)
 }

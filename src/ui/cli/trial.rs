@@ -1,15 +1,11 @@
 use anyhow::Result;
 
-use super::{
-    Exit,
-    arguments::{self, Global},
-    context, output,
-};
-use crate::{
-    os::interrupt,
-    tune::{change::Mode, trial::Trial},
-    ui::report,
-};
+use super::arguments::{self, Global};
+use super::{Exit, context, output};
+use crate::os::interrupt;
+use crate::tune::change::Mode;
+use crate::tune::trial::Trial;
+use crate::ui::report;
 
 pub fn run(global: &Global, arguments: &arguments::Trial) -> Result<Exit> {
     global.refuse_recording("trial")?;
@@ -23,7 +19,9 @@ pub fn run(global: &Global, arguments: &arguments::Trial) -> Result<Exit> {
             .map(|folder| context::checked_folder("--log-dir", folder))
             .transpose()?,
         dag: arguments.dag,
-        length: arguments.duration.unwrap_or(crate::tune::trial::DEFAULT_LENGTH),
+        length: arguments
+            .duration
+            .unwrap_or(crate::tune::trial::DEFAULT_LENGTH),
     };
     let (changer, _) = global.changer(Mode::Live)?;
     changer.site.tools()?;
@@ -32,5 +30,7 @@ pub fn run(global: &Global, arguments: &arguments::Trial) -> Result<Exit> {
     let findings = trial.run(&changer, &output::progress());
     output::end_progress();
     let findings = findings?;
-    global.report(&findings, &report::trial::page(&findings)).map(|()| Exit::Fine)
+    global
+        .report(&findings, &report::trial::page(&findings))
+        .map(|()| Exit::Fine)
 }

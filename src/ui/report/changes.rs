@@ -2,17 +2,19 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{Page, Tone, findings::risk_tone};
-use crate::{
-    htcondor::durability::Durability,
-    os::units,
-    tune::change::{Entry, Plan, Standing, Verification},
-};
+use super::findings::risk_tone;
+use super::{Page, Tone};
+use crate::htcondor::durability::Durability;
+use crate::os::units;
+use crate::tune::change::{Entry, Plan, Standing, Verification};
 
 pub fn plan(plan: &Plan) -> Page {
     let mut page = Page::default();
     page.text(Tone::Strong.cell(format!("Plan: {}", plan.action)));
-    page.item("Risk: ", risk_tone(plan.risk).cell(format!("{}. {}", plan.risk, plan.risk.loss())));
+    page.item(
+        "Risk: ",
+        risk_tone(plan.risk).cell(format!("{}. {}", plan.risk, plan.risk.loss())),
+    );
     if !plan.recovers() {
         page.heading("In effect");
         for change in &plan.changes {
@@ -27,12 +29,16 @@ pub fn plan(plan: &Plan) -> Page {
     }
     for edit in &plan.unread_edits {
         match &edit.unchecked {
-            Some(why) => page.item("  ", Tone::Warning.cell(format!("{edit}. Not checked: {why}."))),
+            Some(why) => page.item(
+                "  ",
+                Tone::Warning.cell(format!("{edit}. Not checked: {why}.")),
+            ),
             None => page.item("  ", edit.to_string()),
         };
     }
     if plan.durability.differ() {
-        page.gap().append(durability(plan.durability.before, plan.durability.after));
+        page.gap()
+            .append(durability(plan.durability.before, plan.durability.after));
     }
     if !plan.steps.is_empty() {
         page.heading("Steps");
@@ -52,11 +58,22 @@ pub fn plan(plan: &Plan) -> Page {
     if !plan.daemons.is_empty() {
         page.heading("Who reads it");
     }
-    for alike in plan.daemons.chunk_by(|one, next| (one.when, &one.knobs) == (next.when, &next.knobs)) {
-        let names: Vec<&str> = alike.iter().map(|affected| affected.daemon.as_str()).collect();
+    for alike in plan
+        .daemons
+        .chunk_by(|one, next| (one.when, &one.knobs) == (next.when, &next.knobs))
+    {
+        let names: Vec<&str> = alike
+            .iter()
+            .map(|affected| affected.daemon.as_str())
+            .collect();
         page.item(
             "  ",
-            format!("{}, {}: {}", names.join(", "), <&str>::from(alike[0].when), alike[0].knobs.join(", ")),
+            format!(
+                "{}, {}: {}",
+                names.join(", "),
+                <&str>::from(alike[0].when),
+                alike[0].knobs.join(", ")
+            ),
         );
     }
     let fate = match (&plan.before, &plan.after) {
@@ -66,8 +83,12 @@ pub fn plan(plan: &Plan) -> Page {
         _ => "is rewritten",
     };
     page.heading(format!("{} {fate}", plan.file.display()));
-    let [before, after] = [&plan.before, &plan.after].map(|content| content.as_deref().unwrap_or(""));
-    for line in TextDiff::from_lines(before, after).iter_all_changes().filter(|_| plan.writes()) {
+    let [before, after] =
+        [&plan.before, &plan.after].map(|content| content.as_deref().unwrap_or(""));
+    for line in TextDiff::from_lines(before, after)
+        .iter_all_changes()
+        .filter(|_| plan.writes())
+    {
         let text = line.value().trim_end();
         match line.tag() {
             ChangeTag::Insert => page.verbatim(Tone::Good.cell(format!("+ {text}"))),
@@ -81,23 +102,41 @@ pub fn plan(plan: &Plan) -> Page {
 /// The queue's file and the event log are left out where there is nothing to say of them.
 pub fn durability(before: Durability, after: Durability) -> Page {
     let row = |what: &str, is_always_shown: bool, kept: fn(Durability) -> bool| {
-        let (now, then, word) = (kept(before), kept(after), |is_kept| if is_kept { "kept" } else { "at risk" });
+        let (now, then, word) = (kept(before), kept(after), |is_kept| {
+            if is_kept { "kept" } else { "at risk" }
+        });
         let tone = match (now, then) {
             (false, true) => Tone::Good,
             (true, false) => Tone::Bad,
             _ => Tone::Plain,
         };
-        (is_always_shown || now != then)
-            .then(|| vec![format!("  {what}").into(), word(now).into(), tone.cell(word(then))])
+        (is_always_shown || now != then).then(|| {
+            vec![
+                format!("  {what}").into(),
+                word(now).into(),
+                tone.cell(word(then)),
+            ]
+        })
     };
     let rows = [
-        row("the queue's file", !after.queue_on_disk, |config| config.queue_on_disk),
-        row("acknowledged submits", true, |config| config.queue_on_disk && config.syncs),
-        row("the last job-log events", true, |config| config.syncs && config.syncs_job_logs),
-        row("the event log's last events", false, |config| config.syncs && config.syncs_event_log),
+        row("the queue's file", !after.queue_on_disk, |config| {
+            config.queue_on_disk
+        }),
+        row("acknowledged submits", true, |config| {
+            config.queue_on_disk && config.syncs
+        }),
+        row("the last job-log events", true, |config| {
+            config.syncs && config.syncs_job_logs
+        }),
+        row("the event log's last events", false, |config| {
+            config.syncs && config.syncs_event_log
+        }),
     ];
     let mut page = Page::default();
-    page.table(&["In a power cut", "now", "after"], rows.into_iter().flatten());
+    page.table(
+        &["In a power cut", "now", "after"],
+        rows.into_iter().flatten(),
+    );
     page
 }
 
@@ -105,7 +144,10 @@ pub fn durability(before: Durability, after: Durability) -> Page {
 pub fn history(entries: &[Entry]) -> Page {
     let mut page = Page::default();
     for entry in entries.iter().rev() {
-        page.gap().item(Tone::Strong.cell(format!("{}  ", entry.id)), Tone::Strong.cell(&entry.action));
+        page.gap().item(
+            Tone::Strong.cell(format!("{}  ", entry.id)),
+            Tone::Strong.cell(&entry.action),
+        );
         let about = format!(
             "{} by {}, risk {}, {}",
             units::local_time(entry.time),
@@ -138,7 +180,11 @@ pub fn verification(verification: &Verification) -> Page {
             Standing::Unknown => Tone::Warning.cell("not known"),
         };
         let shown = |value: &Option<String>, absent| value.as_deref().unwrap_or(absent).into();
-        let unsaid = if matches!(knob.state, Standing::InEffect | Standing::AwaitsReconfig) { "(unset)" } else { "-" };
+        let unsaid = if matches!(knob.state, Standing::InEffect | Standing::AwaitsReconfig) {
+            "(unset)"
+        } else {
+            "-"
+        };
         vec![
             knob.name.as_str().into(),
             shown(&knob.wanted, "(unset)"),

@@ -1,10 +1,8 @@
 //! Findings and their remedies.
 
 use super::{Page, Tone};
-use crate::{
-    diagnose::finding::{Finding, Remedy, Severity},
-    htcondor::knob::Risk,
-};
+use crate::diagnose::finding::{Finding, Remedy, Severity};
+use crate::htcondor::knob::Risk;
 
 pub fn severity_tone(severity: Severity) -> Tone {
     match severity {
@@ -36,10 +34,20 @@ pub fn all(findings: &[Finding]) -> Page {
 pub fn one(finding: &Finding) -> Page {
     let mut page = Page::default();
     let lead = severity_tone(finding.severity).cell(format!("{}: ", finding.severity));
-    page.item(lead, Tone::Strong.cell(format!("{} [{}]", finding.summary, finding.rule)));
+    page.item(
+        lead,
+        Tone::Strong.cell(format!("{} [{}]", finding.summary, finding.rule)),
+    );
     if let Some(at) = &finding.location {
-        let line = if at.line > 0 { format!(":{}", at.line) } else { String::new() };
-        page.item(Tone::Faint.cell("  --> "), format!("{}{line}", at.file.display()));
+        let line = if at.line > 0 {
+            format!(":{}", at.line)
+        } else {
+            String::new()
+        };
+        page.item(
+            Tone::Faint.cell("  --> "),
+            format!("{}{line}", at.file.display()),
+        );
         if !at.text.is_empty() {
             page.verbatim(format!("  {:>4} | {}", at.line, at.text));
         }
@@ -65,10 +73,16 @@ fn remedy(page: &mut Page, lead: &str, remedy: &Remedy) {
         page.item(labelled("Gain"), format!("{}.", gain.arithmetic));
     }
     if let Some(loss) = &remedy.loss {
-        page.item(labelled("Risk"), risk_tone(remedy.risk).cell(format!("{}. {loss}", remedy.risk)));
+        page.item(
+            labelled("Risk"),
+            risk_tone(remedy.risk).cell(format!("{}. {loss}", remedy.risk)),
+        );
     }
     if let Some(effect) = remedy.takes_effect {
-        page.item(labelled("When"), format!("Takes effect {}.", effect.describe()));
+        page.item(
+            labelled("When"),
+            format!("Takes effect {}.", effect.describe()),
+        );
     }
     for caveat in &remedy.caveats {
         page.item(labelled("Note"), caveat);

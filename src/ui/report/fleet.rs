@@ -1,17 +1,14 @@
 //! A pool's schedds.
 
-use super::{Cell, Page, Tone, status::quality_tone};
-use crate::{
-    diagnose::advice::Thresholds,
-    measure::{
-        fleet::{Contact, Member},
-        metrics::{Quality, Reading},
-    },
-    os::units::Unit,
-};
+use super::status::quality_tone;
+use super::{Cell, Page, Tone};
+use crate::diagnose::advice::Thresholds;
+use crate::measure::fleet::{Contact, Member};
+use crate::measure::metrics::{Quality, Reading};
+use crate::os::units::Unit;
 
-pub const LEGEND: &str =
-    "A ~ marks a mean since the schedd started, or its last count. A * marks what it last told the collector.";
+pub const LEGEND: &str = "A ~ marks a mean since the schedd started, or its last count. A * marks \
+                          what it last told the collector.";
 
 /// A line of titles, then one for each.
 pub fn table<'a>(members: impl IntoIterator<Item = &'a Member>, thresholds: &Thresholds) -> Page {
@@ -25,13 +22,19 @@ pub fn table<'a>(members: impl IntoIterator<Item = &'a Member>, thresholds: &Thr
             (_, duty) if duty > thresholds.duty_critical => Tone::Bad.cell("overloaded"),
             (_, duty) if duty > thresholds.duty_warning => Tone::Warning.cell("busy"),
             (Contact::NotAsked, _) => Tone::Faint.cell("not asked"),
-            _ if figures.fsync_latency.value >= Some(thresholds.slow_sync) => Tone::Warning.cell("slow syncs"),
+            _ if figures.fsync_latency.value >= Some(thresholds.slow_sync) => {
+                Tone::Warning.cell("slow syncs")
+            }
             _ => Tone::Good.cell("ok"),
         };
         vec![
             member.name.as_str().into(),
             state,
-            member.version.map(|version| version.to_string()).unwrap_or_default().into(),
+            member
+                .version
+                .map(|version| version.to_string())
+                .unwrap_or_default()
+                .into(),
             figure(&figures.duty_cycle, Unit::Ratio),
             figure(&figures.fsync_rate, Unit::PerSecond),
             figure(&figures.fsync_latency, Unit::Seconds),
@@ -39,7 +42,12 @@ pub fn table<'a>(members: impl IntoIterator<Item = &'a Member>, thresholds: &Thr
         ]
     });
     let mut page = Page::default();
-    page.table(&["schedd", "state", "release", "duty", "fsyncs", "each", "jobs"], rows);
+    page.table(
+        &[
+            "schedd", "state", "release", "duty", "fsyncs", "each", "jobs",
+        ],
+        rows,
+    );
     page
 }
 
@@ -52,7 +60,10 @@ fn figure(reading: &Reading, unit: Unit) -> Cell {
 
 pub fn one(member: &Member) -> Page {
     let (mut page, figures) = (Page::default(), &member.metrics);
-    page.item(Tone::Strong.cell(format!("{}  ", member.name)), Tone::Bad.cell(member.trouble.as_deref().unwrap_or("")));
+    page.item(
+        Tone::Strong.cell(format!("{}  ", member.name)),
+        Tone::Bad.cell(member.trouble.as_deref().unwrap_or("")),
+    );
     let readings = [
         ("duty cycle", &figures.duty_cycle, Unit::Ratio),
         ("fsync rate", &figures.fsync_rate, Unit::PerSecond),
@@ -60,6 +71,9 @@ pub fn one(member: &Member) -> Page {
         ("jobs queued", &figures.jobs_queued, Unit::Count),
         ("jobs running", &figures.jobs_running, Unit::Count),
     ];
-    page.table(&[], readings.map(|(label, reading, unit)| super::status::reading_row(label, reading, unit)));
+    page.table(
+        &[],
+        readings.map(|(label, reading, unit)| super::status::reading_row(label, reading, unit)),
+    );
     page
 }

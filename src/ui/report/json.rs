@@ -3,14 +3,10 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{
-    htcondor::config::{Origin, Setting},
-    measure::{
-        metrics::{Metrics, Storage, WaitShare},
-        probe::submit::SubmitProbe,
-    },
-    os::text,
-};
+use crate::htcondor::config::{Origin, Setting};
+use crate::measure::metrics::{Metrics, Storage, WaitShare};
+use crate::measure::probe::submit::SubmitProbe;
+use crate::os::text;
 
 const FORMAT: u32 = 1;
 
@@ -23,7 +19,12 @@ pub fn document(fields: impl Serialize) -> serde_json::Result<String> {
         fields: T,
     }
     let mut safe = String::new();
-    for character in serde_json::to_string_pretty(&Document { format: FORMAT, fields })?.chars() {
+    for character in serde_json::to_string_pretty(&Document {
+        format: FORMAT,
+        fields,
+    })?
+    .chars()
+    {
         match character {
             _ if character != '\n' && text::is_unprintable(character) => {
                 safe.push_str(&format!("\\u{:04x}", u32::from(character)))
@@ -45,10 +46,14 @@ pub fn status(metrics: &Metrics, is_recording: bool) -> Value {
         ("submits", metrics.submit_runs.as_ref().err()),
         ("queries", metrics.query_runs.as_ref().err()),
     ];
-    let unavailable: serde_json::Map<_, _> =
-        missing.into_iter().filter_map(|(list, reason)| Some((list.to_owned(), json!(reason?)))).collect();
-    let classes =
-        waits.iter().flat_map(|waits| waits.by_class()).map(|(class, share)| json!({ "class": class, "share": share }));
+    let unavailable: serde_json::Map<_, _> = missing
+        .into_iter()
+        .filter_map(|(list, reason)| Some((list.to_owned(), json!(reason?))))
+        .collect();
+    let classes = waits
+        .iter()
+        .flat_map(|waits| waits.by_class())
+        .map(|(class, share)| json!({ "class": class, "share": share }));
     let by_user = waits.iter().flat_map(|waits| waits.by_user());
     let by_mount = waits.iter().flat_map(|waits| waits.by_mount());
     json!({
@@ -165,6 +170,9 @@ mod tests {
     fn control_characters_are_escaped_and_still_read_back() {
         let text = document(json!({ "path": "a\u{9b}2J\x1b\x7f" })).unwrap();
         assert!(text.is_ascii() && !text.contains(['\x1b', '\x7f']));
-        assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), json!({ "format": 1, "path": "a\u{9b}2J\x1b\x7f" }));
+        assert_eq!(
+            serde_json::from_str::<Value>(&text).unwrap(),
+            json!({ "format": 1, "path": "a\u{9b}2J\x1b\x7f" })
+        );
     }
 }

@@ -1,9 +1,7 @@
 //! Text that is laid out only once the width is known. Nothing unprintable gets through it.
 
-use ratatui::{
-    style::{Color, Modifier, Style},
-    text::{Line, Span},
-};
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::os::text;
@@ -36,7 +34,10 @@ impl Tone {
     }
 
     pub fn cell(self, text: impl AsRef<str>) -> Cell {
-        Cell { tone: self, text: text::printable(text.as_ref()).into_owned() }
+        Cell {
+            tone: self,
+            text: text::printable(text.as_ref()).into_owned(),
+        }
     }
 
     pub fn span(self, text: impl AsRef<str>) -> Span<'static> {
@@ -76,7 +77,10 @@ impl Page {
     }
 
     pub fn item(&mut self, lead: impl Into<Cell>, body: impl Into<Cell>) -> &mut Self {
-        self.0.push(Block::Paragraph { lead: lead.into(), body: body.into() });
+        self.0.push(Block::Paragraph {
+            lead: lead.into(),
+            body: body.into(),
+        });
         self
     }
 
@@ -87,7 +91,11 @@ impl Page {
     }
 
     pub fn gap(&mut self) -> &mut Self {
-        if self.0.is_empty() { self } else { self.verbatim("") }
+        if self.0.is_empty() {
+            self
+        } else {
+            self.verbatim("")
+        }
     }
 
     pub fn heading(&mut self, title: impl AsRef<str>) -> &mut Self {
@@ -95,9 +103,15 @@ impl Page {
     }
 
     /// One line for each row. Empty `titles` give no title row.
-    pub fn table(&mut self, titles: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> &mut Self {
-        let titles = (!titles.is_empty()).then(|| titles.iter().map(|title| Tone::Faint.cell(title)).collect());
-        self.0.push(Block::Table(titles.into_iter().chain(rows).collect()));
+    pub fn table(
+        &mut self,
+        titles: &[&str],
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> &mut Self {
+        let titles = (!titles.is_empty())
+            .then(|| titles.iter().map(|title| Tone::Faint.cell(title)).collect());
+        self.0
+            .push(Block::Table(titles.into_iter().chain(rows).collect()));
         self
     }
 
@@ -112,16 +126,25 @@ impl Page {
         let mut lines = Vec::new();
         for block in &self.0 {
             match block {
-                Block::Verbatim(cell) => {
-                    lines.extend(pieces(&cell.text, width).into_iter().map(|piece| cell.tone.span(piece).into()))
-                }
+                Block::Verbatim(cell) => lines.extend(
+                    pieces(&cell.text, width)
+                        .into_iter()
+                        .map(|piece| cell.tone.span(piece).into()),
+                ),
                 Block::Table(rows) => lines.extend(table(rows, width)),
                 Block::Paragraph { lead, body } => {
-                    let room = width.saturating_sub(lead.text.width()).max(NARROWEST_COLUMN);
-                    let wrapped = text::wrap(&body.text, room).into_iter().flat_map(|line| pieces(&line, room));
+                    let room = width
+                        .saturating_sub(lead.text.width())
+                        .max(NARROWEST_COLUMN);
+                    let wrapped = text::wrap(&body.text, room)
+                        .into_iter()
+                        .flat_map(|line| pieces(&line, room));
                     lines.extend(wrapped.enumerate().map(|(number, line)| {
-                        let lead =
-                            if number == 0 { lead.tone.span(&lead.text) } else { " ".repeat(lead.text.width()).into() };
+                        let lead = if number == 0 {
+                            lead.tone.span(&lead.text)
+                        } else {
+                            " ".repeat(lead.text.width()).into()
+                        };
                         Line::from(vec![lead, body.tone.span(line)])
                     }));
                 }
@@ -150,19 +173,43 @@ fn pieces(text: &str, width: usize) -> Vec<String> {
 /// The widest columns give way first.
 fn table(rows: &[Vec<Cell>], width: usize) -> Vec<Line<'static>> {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let widest =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.text.width()).max().unwrap_or(0);
-    let mut widths: Vec<usize> = (0..columns).map(|column| widest(column).min(width)).collect();
+    let widest = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.text.width())
+            .max()
+            .unwrap_or(0)
+    };
+    let mut widths: Vec<usize> = (0..columns)
+        .map(|column| widest(column).min(width))
+        .collect();
     for _ in width..widths.iter().sum::<usize>() + GAP * columns.saturating_sub(1) {
-        widths.iter_mut().filter(|width| **width > NARROWEST_COLUMN).max().into_iter().for_each(|width| *width -= 1);
+        widths
+            .iter_mut()
+            .filter(|width| **width > NARROWEST_COLUMN)
+            .max()
+            .into_iter()
+            .for_each(|width| *width -= 1);
     }
     let line = |row: &Vec<Cell>| {
-        let filled = row.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1);
-        let spans = row.iter().zip(&widths).take(filled).enumerate().map(|(column, (cell, width))| {
-            let text = shorten(&cell.text, *width);
-            let padding = if column + 1 < filled { (width + GAP).saturating_sub(text.width()) } else { 0 };
-            cell.tone.span(text + &" ".repeat(padding))
-        });
+        let filled = row
+            .iter()
+            .rposition(|cell| !cell.text.is_empty())
+            .map_or(0, |last| last + 1);
+        let spans =
+            row.iter()
+                .zip(&widths)
+                .take(filled)
+                .enumerate()
+                .map(|(column, (cell, width))| {
+                    let text = shorten(&cell.text, *width);
+                    let padding = if column + 1 < filled {
+                        (width + GAP).saturating_sub(text.width())
+                    } else {
+                        0
+                    };
+                    cell.tone.span(text + &" ".repeat(padding))
+                });
         Line::from_iter(spans)
     };
     rows.iter().map(line).collect()
@@ -182,7 +229,10 @@ fn shorten(text: &str, width: usize) -> String {
 #[cfg(test)]
 impl Page {
     pub fn plain(&self, width: usize) -> String {
-        self.lines(Some(width)).iter().map(|line| format!("{line}\n")).collect()
+        self.lines(Some(width))
+            .iter()
+            .map(|line| format!("{line}\n"))
+            .collect()
     }
 }
 
@@ -193,8 +243,13 @@ mod tests {
     #[test]
     fn fits_the_width_and_lets_no_escape_through() {
         let mut page = Page::default();
-        page.item("- ", "one two three four\x1b[2J five six")
-            .table(&[], [vec!["/a/very/long/path/to/file".into(), "12%".into()]]);
-        assert_eq!(page.plain(20), "- one two three\n  four\\u{1b}[2J five\n  six\n…g/path/to/file  12%\n");
+        page.item("- ", "one two three four\x1b[2J five six").table(
+            &[],
+            [vec!["/a/very/long/path/to/file".into(), "12%".into()]],
+        );
+        assert_eq!(
+            page.plain(20),
+            "- one two three\n  four\\u{1b}[2J five\n  six\n…g/path/to/file  12%\n"
+        );
     }
 }

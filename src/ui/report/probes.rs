@@ -1,10 +1,11 @@
 //! The results of probes.
 
 use super::{Page, Tone};
-use crate::{
-    measure::probe::{disk::DiskProbe, spool::SpoolProbe, submit::SubmitProbe},
-    os::{units, units::seconds},
-};
+use crate::measure::probe::disk::DiskProbe;
+use crate::measure::probe::spool::SpoolProbe;
+use crate::measure::probe::submit::SubmitProbe;
+use crate::os::units;
+use crate::os::units::seconds;
 
 pub fn submit(probe: &SubmitProbe) -> Page {
     let shown = |value: Option<f64>| value.map_or("n/a".to_owned(), seconds);
@@ -26,7 +27,11 @@ pub fn submit(probe: &SubmitProbe) -> Page {
 
 pub fn disks(probes: &[DiskProbe]) -> Page {
     let rows = probes.iter().map(|probe| {
-        let remark = if probe.persistent { "" } else { "in memory: lost at a reboot" };
+        let remark = if probe.persistent {
+            ""
+        } else {
+            "in memory: lost at a reboot"
+        };
         let (path, count) = (probe.path.to_string_lossy(), probe.count.to_string());
         vec![
             path.into(),
@@ -44,12 +49,19 @@ pub fn disks(probes: &[DiskProbe]) -> Page {
 
 pub fn spool(probe: &SpoolProbe) -> Page {
     let rows = probe.owners.iter().map(|share| {
-        vec![share.owner.as_str().into(), units::bytes(share.bytes).into(), share.files.to_string().into()]
+        vec![
+            share.owner.as_str().into(),
+            units::bytes(share.bytes).into(),
+            share.files.to_string().into(),
+        ]
     });
     let mut page = Page::default();
-    page.text(probe.path.to_string_lossy()).table(&["owner", "size", "files"], rows);
+    page.text(probe.path.to_string_lossy())
+        .table(&["owner", "size", "files"], rows);
     if !probe.complete {
-        page.text(Tone::Warning.cell("These are lower bounds: time ran out, or some folders need root."));
+        page.text(
+            Tone::Warning.cell("These are lower bounds: time ran out, or some folders need root."),
+        );
     }
     page
 }

@@ -2,14 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Cell, Page, Tone, findings::risk_tone};
-use crate::{
-    htcondor::{
-        config::{Setting, Settings},
-        knob,
-    },
-    tune::profile::{Profile, Review, config_line},
-};
+use super::findings::risk_tone;
+use super::{Cell, Page, Tone};
+use crate::htcondor::config::{Setting, Settings};
+use crate::htcondor::knob;
+use crate::tune::profile::{Profile, Review, config_line};
 
 fn risk(lead: &str, review: &Review) -> Cell {
     match review.unseen_place {
@@ -20,7 +17,11 @@ fn risk(lead: &str, review: &Review) -> Cell {
 
 pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, Review)>) -> Page {
     let rows = profiles.into_iter().map(|(profile, review)| {
-        vec![profile.name.as_str().into(), risk("risk ", &review), profile.description.as_deref().unwrap_or("").into()]
+        vec![
+            profile.name.as_str().into(),
+            risk("risk ", &review),
+            profile.description.as_deref().unwrap_or("").into(),
+        ]
     });
     let mut page = Page::default();
     page.table(&[], rows);
@@ -29,14 +30,25 @@ pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, Review)>) -> Pa
 
 /// Their values side by side, after those in effect now.
 pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
-    let reviews: Vec<Review> =
-        profiles.iter().map(|profile| profile.review(settings.map(|settings| settings.release), false)).collect();
-    let names: BTreeSet<&String> = reviews.iter().flat_map(|review| review.values.keys()).collect();
+    let reviews: Vec<Review> = profiles
+        .iter()
+        .map(|profile| profile.review(settings.map(|settings| settings.release), false))
+        .collect();
+    let names: BTreeSet<&String> = reviews
+        .iter()
+        .flat_map(|review| review.values.keys())
+        .collect();
     let rows = names.into_iter().map(|name| {
         let base = knob::base_name(name);
-        let now = settings.and_then(|settings| settings.get(base)).map(Setting::in_effect);
+        let now = settings
+            .and_then(|settings| settings.get(base))
+            .map(Setting::in_effect);
         let values = reviews.iter().map(|review| {
-            match review.values.get(name).map(|value| Some(value.as_str()).filter(|value| !value.is_empty())) {
+            match review
+                .values
+                .get(name)
+                .map(|value| Some(value.as_str()).filter(|value| !value.is_empty()))
+            {
                 None => Tone::Faint.cell("-"),
                 Some(value) if now.is_some_and(|now| knob::same(base, now, value)) => {
                     Tone::Faint.cell(value.unwrap_or("(unset)"))
@@ -44,11 +56,21 @@ pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
                 Some(value) => Tone::Strong.cell(value.unwrap_or("(unset)")),
             }
         });
-        [name.into(), now.map_or("?", |now| now.unwrap_or("(unset)")).into()].into_iter().chain(values).collect()
+        [
+            name.into(),
+            now.map_or("?", |now| now.unwrap_or("(unset)")).into(),
+        ]
+        .into_iter()
+        .chain(values)
+        .collect()
     });
-    let risks = ["risk at most".into(), "".into()].into_iter().chain(reviews.iter().map(|review| risk("", review)));
-    let titles: Vec<&str> =
-        ["", "now"].into_iter().chain(profiles.iter().map(|profile| profile.name.as_str())).collect();
+    let risks = ["risk at most".into(), "".into()]
+        .into_iter()
+        .chain(reviews.iter().map(|review| risk("", review)));
+    let titles: Vec<&str> = ["", "now"]
+        .into_iter()
+        .chain(profiles.iter().map(|profile| profile.name.as_str()))
+        .collect();
     let mut page = Page::default();
     page.table(&titles, [risks.collect()].into_iter().chain(rows));
     page
@@ -56,7 +78,9 @@ pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
 
 /// How to give the values that it lacks, on the command line.
 pub fn needs(profile: &Profile) -> Option<String> {
-    profile.missing().map(|options| format!("It needs {options}"))
+    profile
+        .missing()
+        .map(|options| format!("It needs {options}"))
 }
 
 pub fn one(profile: &Profile, review: &Review, needs: Option<String>) -> Page {
@@ -72,7 +96,11 @@ pub fn one(profile: &Profile, review: &Review, needs: Option<String>) -> Page {
     if let Some(needs) = needs {
         page.text(Tone::Warning.cell(needs));
     }
-    for paragraph in profile.notes.split("\n\n").filter(|paragraph| !paragraph.is_empty()) {
+    for paragraph in profile
+        .notes
+        .split("\n\n")
+        .filter(|paragraph| !paragraph.is_empty())
+    {
         page.gap().text(paragraph.replace('\n', " "));
     }
     page.gap().append(warnings(review));

@@ -17,15 +17,20 @@ impl Look {
     pub fn of(preferences: &Preferences) -> Self {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         // Many containers name no locale at all, and their terminals do show UTF-8.
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).map(|locale| locale.to_lowercase());
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .into_iter()
+            .find_map(variable)
+            .map(|locale| locale.to_lowercase());
         let is_plain = locale.is_some_and(|locale| !locale.contains("utf"))
             || variable("TERM").is_some_and(|term| term.starts_with("vt"));
-        let is_pale =
-            variable("COLORFGBG").is_some_and(|colours| matches!(colours.rsplit(';').next(), Some("7" | "15")));
+        let is_pale = variable("COLORFGBG")
+            .is_some_and(|colours| matches!(colours.rsplit(';').next(), Some("7" | "15")));
         Self {
             ascii: preferences.ascii.unwrap_or(is_plain),
             colourless: variable("NO_COLOR").is_some(),
-            light: preferences.theme.map_or(is_pale, |theme| theme == Theme::Light),
+            light: preferences
+                .theme
+                .map_or(is_pale, |theme| theme == Theme::Light),
         }
     }
 

@@ -4,30 +4,23 @@ use std::path::Path;
 
 use ratatui::layout::Rect;
 
-use super::{charts::Charts, dialog::Dialog, event::Playhead, staging::Staged};
-use crate::{
-    diagnose::{
-        advice::{Advice, Evidence},
-        finding::{Finding, Remedy},
-    },
-    htcondor::{
-        Values,
-        config::{Setting, Settings},
-        knob,
-        release::Release,
-    },
-    measure::{
-        fleet::Member,
-        metrics::{Metrics, Period, Timeline, catalogue},
-        sample::Sample,
-    },
-    os::host::Fact,
-    tune::{
-        change::{Entry, Scratch},
-        profile::Profile,
-    },
-    ui::{preferences::Preferences, report::Look},
-};
+use super::charts::Charts;
+use super::dialog::Dialog;
+use super::event::Playhead;
+use super::staging::Staged;
+use crate::diagnose::advice::{Advice, Evidence};
+use crate::diagnose::finding::{Finding, Remedy};
+use crate::htcondor::config::{Setting, Settings};
+use crate::htcondor::release::Release;
+use crate::htcondor::{Values, knob};
+use crate::measure::fleet::Member;
+use crate::measure::metrics::{Metrics, Period, Timeline, catalogue};
+use crate::measure::sample::Sample;
+use crate::os::host::Fact;
+use crate::tune::change::{Entry, Scratch};
+use crate::tune::profile::Profile;
+use crate::ui::preferences::Preferences;
+use crate::ui::report::Look;
 
 /// Seconds that the figures and the advice are taken over.
 const WINDOW: f64 = 30.0;
@@ -173,25 +166,37 @@ impl App {
     pub fn take_sample(&mut self, sample: Sample) {
         self.timeline.push(sample);
         let settings = self.recorded.as_ref().or(self.on_disk.as_ref());
-        settings.and_then(|settings| self.timeline.metrics(settings, 0.0)).inspect(|latest| self.charts.push(latest));
+        settings
+            .and_then(|settings| self.timeline.metrics(settings, 0.0))
+            .inspect(|latest| self.charts.push(latest));
         self.reassess();
     }
 
     pub fn reassess(&mut self) {
-        let Some(settings) = self.recorded.as_ref().or(self.on_disk.as_ref()).filter(|_| !self.is_paused) else {
+        let Some(settings) = self
+            .recorded
+            .as_ref()
+            .or(self.on_disk.as_ref())
+            .filter(|_| !self.is_paused)
+        else {
             return;
         };
-        let Preferences { accept, thresholds, .. } = self.preferences;
+        let Preferences {
+            accept, thresholds, ..
+        } = self.preferences;
         self.metrics = self.timeline.metrics(settings, WINDOW);
-        self.advice =
-            self.metrics.as_ref().map(|metrics| Evidence::new(settings, metrics, thresholds, accept).advise());
+        self.advice = self
+            .metrics
+            .as_ref()
+            .map(|metrics| Evidence::new(settings, metrics, thresholds, accept).advise());
     }
 
     pub fn forget_samples(&mut self) {
         (self.timeline, self.charts) = (Timeline::new(KEPT), Charts::default());
     }
 
-    /// Figures from before a change would bring back the advice that it followed. The charts keep them.
+    /// Figures from before a change would bring back the advice that it followed. The charts keep
+    /// them.
     pub fn start_a_new_window(&mut self) {
         self.timeline = Timeline::new(KEPT);
     }
@@ -202,17 +207,28 @@ impl App {
     }
 
     pub fn release(&self) -> Option<Release> {
-        self.settings().filter(|_| !self.is_release_assumed).map(|settings| settings.release)
+        self.settings()
+            .filter(|_| !self.is_release_assumed)
+            .map(|settings| settings.release)
     }
 
     /// What to say in place of findings, when there are none.
     pub fn all_clear(&self) -> String {
         if self.mode == Mode::Offline {
-            return "Nothing is amiss in the config. With --offline nothing is measured.".to_owned();
+            return "Nothing is amiss in the config. With --offline nothing is measured."
+                .to_owned();
         }
         match &self.advice {
-            Some(advice) if self.metrics.as_ref().is_some_and(|metrics| metrics.window > 0.0) => {
-                format!("No change is recommended. {}", advice.scope.sentences().join(" "))
+            Some(advice)
+                if self
+                    .metrics
+                    .as_ref()
+                    .is_some_and(|metrics| metrics.window > 0.0) =>
+            {
+                format!(
+                    "No change is recommended. {}",
+                    advice.scope.sentences().join(" ")
+                )
             }
             _ => "Measuring...".to_owned(),
         }
@@ -220,15 +236,22 @@ impl App {
 
     fn matches(&self, text: &str) -> bool {
         let text = text.to_lowercase();
-        self.search.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        self.search
+            .to_lowercase()
+            .split_whitespace()
+            .all(|word| text.contains(word))
     }
 
     /// Those that someone set come first. A search finds names first, then descriptions.
     pub fn knobs(&self) -> Vec<&Setting> {
-        let all = self.settings().into_iter().flat_map(|settings| &settings.knobs);
+        let all = self
+            .settings()
+            .into_iter()
+            .flat_map(|settings| &settings.knobs);
         let is_found = |setting: &&Setting| {
-            knob::find(&setting.name)
-                .is_some_and(|knob| self.search.is_empty() || self.matches(&format!("{} {}", knob.name, knob.about)))
+            knob::find(&setting.name).is_some_and(|knob| {
+                self.search.is_empty() || self.matches(&format!("{} {}", knob.name, knob.about))
+            })
         };
         let mut knobs: Vec<&Setting> = all.filter(is_found).collect();
         knobs.sort_by_cached_key(|setting| {
@@ -242,56 +265,97 @@ impl App {
     }
 
     pub fn members(&self) -> Vec<&Member> {
-        self.fleet.members.iter().flatten().flatten().filter(|member| self.matches(&member.name)).collect()
+        self.fleet
+            .members
+            .iter()
+            .flatten()
+            .flatten()
+            .filter(|member| self.matches(&member.name))
+            .collect()
     }
 
     /// Of `advise` and `check` together, the gravest first.
     pub fn findings(&self) -> Vec<&Finding> {
-        let mut findings: Vec<&Finding> =
-            self.advice.iter().flat_map(|advice| &advice.findings).chain(&self.config_findings).collect();
+        let mut findings: Vec<&Finding> = self
+            .advice
+            .iter()
+            .flat_map(|advice| &advice.findings)
+            .chain(&self.config_findings)
+            .collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         findings
     }
 
-    /// The chosen finding, or on the overview the first that recommends a change, with its remedies that set knobs.
+    /// The chosen finding, or on the overview the first that recommends a change, with its remedies
+    /// that set knobs.
     pub fn options(&self) -> Option<(&Finding, Vec<&Remedy>)> {
         let findings = self.findings();
         let finding = match self.screen {
-            Screen::Overview => *findings.iter().find(|finding| !finding.remedy.changes.is_empty())?,
+            Screen::Overview => *findings
+                .iter()
+                .find(|finding| !finding.remedy.changes.is_empty())?,
             Screen::Advice => *findings.get(self.row())?,
             _ => return None,
         };
         let remedies = [&finding.remedy].into_iter().chain(&finding.alternatives);
-        Some((finding, remedies.filter(|remedy| !remedy.changes.is_empty()).collect()))
+        Some((
+            finding,
+            remedies
+                .filter(|remedy| !remedy.changes.is_empty())
+                .collect(),
+        ))
     }
 
-    /// Findings come, go and change places, and the keys must go on meaning the one that was chosen.
+    /// Findings come, go and change places, and the keys must go on meaning the one that was
+    /// chosen.
     pub fn keeping_the_choice<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
         if self.screen != Screen::Advice {
             return change(self);
         }
         let identity = |finding: &Finding| (finding.rule, finding.location.clone());
         let action = |app: &Self| {
-            app.options()
-                .and_then(|(_, remedies)| Some(remedies.get(app.option.checked_rem(remedies.len())?)?.action.clone()))
+            app.options().and_then(|(_, remedies)| {
+                Some(
+                    remedies
+                        .get(app.option.checked_rem(remedies.len())?)?
+                        .action
+                        .clone(),
+                )
+            })
         };
-        let (chosen, meant) = (self.findings().get(self.row()).map(|finding| identity(finding)), action(self));
+        let (chosen, meant) = (
+            self.findings()
+                .get(self.row())
+                .map(|finding| identity(finding)),
+            action(self),
+        );
         let result = change(self);
         let is_chosen = |finding: &&Finding| Some(identity(finding)) == chosen;
         if !self.findings().get(self.row()).is_some_and(is_chosen) {
-            self.selected[Screen::Advice as usize] = self.findings().iter().position(is_chosen).unwrap_or(0);
+            self.selected[Screen::Advice as usize] =
+                self.findings().iter().position(is_chosen).unwrap_or(0);
         }
-        let remedies = self.options().filter(|(finding, _)| is_chosen(finding)).map(|(_, remedies)| remedies);
+        let remedies = self
+            .options()
+            .filter(|(finding, _)| is_chosen(finding))
+            .map(|(_, remedies)| remedies);
         self.option = remedies
-            .and_then(|remedies| remedies.iter().position(|remedy| Some(&remedy.action) == meant.as_ref()))
+            .and_then(|remedies| {
+                remedies
+                    .iter()
+                    .position(|remedy| Some(&remedy.action) == meant.as_ref())
+            })
             .unwrap_or(0);
         result
     }
 
     /// By the storage that is being watched, since the drawing thread may not look.
     pub fn is_in_memory(&self, path: &Path) -> Option<bool> {
-        let known =
-            self.metrics.iter().flat_map(|metrics| &metrics.storage).filter(|storage| path.starts_with(&storage.path));
+        let known = self
+            .metrics
+            .iter()
+            .flat_map(|metrics| &metrics.storage)
+            .filter(|storage| path.starts_with(&storage.path));
         let nearest = known.max_by_key(|storage| storage.path.as_os_str().len());
         Some(nearest?.volume.as_ref().ok()?.mount.is_in_memory())
     }
@@ -314,6 +378,10 @@ impl App {
     }
 
     pub fn choose(&mut self, row: usize) {
-        (self.selected[self.screen as usize], self.scroll, self.option) = (row, 0, 0);
+        (
+            self.selected[self.screen as usize],
+            self.scroll,
+            self.option,
+        ) = (row, 0, 0);
     }
 }

@@ -49,7 +49,10 @@ impl Charts {
         }
         let value = CHARTED.map(|metric| {
             let reading = metrics.readings.get(metric);
-            Some(Figure { amount: reading.current()?, is_estimate: reading.quality == Quality::Estimated })
+            Some(Figure {
+                amount: reading.current()?,
+                is_estimate: reading.quality == Quality::Estimated,
+            })
         });
         self.points.push_back(Point {
             time: metrics.time,
@@ -64,11 +67,18 @@ impl Charts {
             self.points.partition_point(|point| point.time <= until),
             CHARTED.iter().position(|charted| *charted == metric),
         );
-        let point = |&Point { time, value, follows_a_change }: &Point<[Option<Figure>; CHARTED.len()]>| Point {
+        let point = |&Point {
+                         time,
+                         value,
+                         follows_a_change,
+                     }: &Point<[Option<Figure>; CHARTED.len()]>| Point {
             time,
             value: column.and_then(|column| value[column]),
             follows_a_change,
         };
-        self.points.range(end.saturating_sub(count)..end).map(point).collect()
+        self.points
+            .range(end.saturating_sub(count)..end)
+            .map(point)
+            .collect()
     }
 }

@@ -3,11 +3,12 @@
 use crossterm::event::KeyCode;
 
 use super::event::Proposal;
-use crate::{
-    htcondor::knob::{Knob, Risk},
-    tune::{change::Plan, profile, profile::Section},
-    ui::report::{Page, export::Format},
-};
+use crate::htcondor::knob::{Knob, Risk};
+use crate::tune::change::Plan;
+use crate::tune::profile;
+use crate::tune::profile::Section;
+use crate::ui::report::Page;
+use crate::ui::report::export::Format;
 
 const LONGEST_INPUT: usize = 4096;
 
@@ -34,14 +35,17 @@ pub enum Dialog {
     Search,
 }
 
-/// A risk, a restart or an unchecked edit is accepted by typing a word, so that no slip of a finger can do it.
+/// A risk, a restart or an unchecked edit is accepted by typing a word, so that no slip of a finger
+/// can do it.
 pub fn word_for(plan: &Plan) -> Option<String> {
     if plan.risk > Risk::None {
         Some(plan.risk.to_string())
     } else if plan.needs_restart {
         Some("restart".to_owned())
     } else {
-        plan.unchecked_edits().next().map(|_| "unchecked".to_owned())
+        plan.unchecked_edits()
+            .next()
+            .map(|_| "unchecked".to_owned())
     }
 }
 

@@ -4,17 +4,15 @@ use std::path::PathBuf;
 
 use crossterm::event::{KeyEvent, MouseEvent};
 
-use crate::{
-    diagnose::finding::Finding,
-    htcondor::{Counters, Values, config::Settings},
-    measure::{fleet::Member, sample::Sample},
-    os::host::Fact,
-    tune::{
-        change::{Changer, Entry, Intent, Plan, Scratch},
-        profile::Profile,
-    },
-    ui::report::Page,
-};
+use crate::diagnose::finding::Finding;
+use crate::htcondor::config::Settings;
+use crate::htcondor::{Counters, Values};
+use crate::measure::fleet::Member;
+use crate::measure::sample::Sample;
+use crate::os::host::Fact;
+use crate::tune::change::{Changer, Entry, Intent, Plan, Scratch};
+use crate::tune::profile::Profile;
+use crate::ui::report::Page;
 
 pub enum Event {
     Key(KeyEvent),
@@ -115,6 +113,10 @@ pub enum Task {
 
 impl Proposal {
     pub fn intent(self) -> Intent {
-        Intent::Apply { profile: self.profile, unset: self.unset, replace: false }
+        Intent::Apply {
+            profile: self.profile,
+            unset: self.unset,
+            replace: false,
+        }
     }
 }

@@ -4,10 +4,8 @@ use crossterm::event::KeyCode::{
     self, BackTab, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up,
 };
 
-use super::{
-    app::{App, Mode, Screen},
-    dialog::Dialog,
-};
+use super::app::{App, Mode, Screen};
+use super::dialog::Dialog;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -59,7 +57,13 @@ const fn bind(
     [shown, brief, help]: [&'static str; 3],
     applies: fn(&App) -> bool,
 ) -> Binding {
-    Binding { keys, shown, brief, help, applies }
+    Binding {
+        keys,
+        shown,
+        brief,
+        help,
+        applies,
+    }
 }
 
 fn on(app: &App, screen: Screen) -> bool {
@@ -83,7 +87,10 @@ fn proposes(app: &App) -> bool {
 }
 
 fn sets_values(app: &App) -> bool {
-    app.unavailable.is_none() && app.proposal().is_some_and(|proposal| proposal.unset.is_empty())
+    app.unavailable.is_none()
+        && app
+            .proposal()
+            .is_some_and(|proposal| proposal.unset.is_empty())
 }
 
 const FAR: isize = 100_000;
@@ -145,7 +152,10 @@ fn is_reviewing(app: &App) -> bool {
 }
 
 fn is_asking(app: &App) -> bool {
-    matches!(app.dialog, Some(Dialog::Confirm(..) | Dialog::ConfirmTrial(_))) && !is_typing(app)
+    matches!(
+        app.dialog,
+        Some(Dialog::Confirm(..) | Dialog::ConfirmTrial(_))
+    ) && !is_typing(app)
 }
 
 /// These are all in the footer, so they need no help of their own.
@@ -176,15 +186,29 @@ pub const IN_DIALOGS: [Binding; 19] = [
 
 /// The keys that do something now.
 pub fn active(app: &App) -> impl Iterator<Item = &'static Binding> {
-    let table: &'static [Binding] = if app.dialog.is_some() { &IN_DIALOGS } else { &ON_SCREENS };
+    let table: &'static [Binding] = if app.dialog.is_some() {
+        &IN_DIALOGS
+    } else {
+        &ON_SCREENS
+    };
     table.iter().filter(|binding| (binding.applies)(app))
 }
 
 pub fn action(app: &App, key: KeyCode) -> Option<Action> {
-    if let Some(digit) = key.as_char().and_then(|digit| digit.to_digit(10)).filter(|_| app.dialog.is_none()) {
-        return Screen::ALL.get((digit as usize).checked_sub(1)?).copied().map(Action::Show);
+    if let Some(digit) = key
+        .as_char()
+        .and_then(|digit| digit.to_digit(10))
+        .filter(|_| app.dialog.is_none())
+    {
+        return Screen::ALL
+            .get((digit as usize).checked_sub(1)?)
+            .copied()
+            .map(Action::Show);
     }
-    let mut bound =
-        active(app).flat_map(|binding| binding.keys).filter(|_| !(is_typing(app) && key.as_char().is_some()));
-    bound.find(|(bound, _)| *bound == key).map(|(_, action)| *action)
+    let mut bound = active(app)
+        .flat_map(|binding| binding.keys)
+        .filter(|_| !(is_typing(app) && key.as_char().is_some()));
+    bound
+        .find(|(bound, _)| *bound == key)
+        .map(|(_, action)| *action)
 }

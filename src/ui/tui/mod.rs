@@ -1,4 +1,5 @@
-//! The dashboard. Its thread only draws and updates state: it is opened when other things are stuck.
+//! The dashboard. Its thread only draws and updates state: it is opened when other things are
+//! stuck.
 
 mod actions;
 mod app;
@@ -15,12 +16,10 @@ mod update;
 mod view;
 mod worker;
 
-use std::{
-    path::PathBuf,
-    sync::mpsc::{self, Receiver, Sender},
-    thread,
-    time::Duration,
-};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use app::{App, Mode, Screen};
@@ -29,16 +28,12 @@ use feed::Feed;
 use terminal::Terminal;
 use worker::Worker;
 
-use crate::{
-    htcondor::site::Options,
-    measure::sample::recording::Recording,
-    os::interrupt,
-    tune::profile::Shelf,
-    ui::{
-        preferences::Preferences,
-        report::{Look, Page},
-    },
-};
+use crate::htcondor::site::Options;
+use crate::measure::sample::recording::Recording;
+use crate::os::interrupt;
+use crate::tune::profile::Shelf;
+use crate::ui::preferences::Preferences;
+use crate::ui::report::{Look, Page};
 
 pub enum Source {
     Live(Live),
@@ -66,20 +61,37 @@ pub struct LastWords {
 pub fn run(source: Source, preferences: Preferences, shelf: Shelf) -> Result<Option<LastWords>> {
     let (sender, events) = mpsc::channel();
     let mut terminal = Terminal::enter(&sender, preferences.mouse.unwrap_or(true))?;
-    let live = if let Source::Live(live) = &source { Some(live.clone()) } else { None };
+    let live = if let Source::Live(live) = &source {
+        Some(live.clone())
+    } else {
+        None
+    };
     let home = View::start(source, &preferences, &shelf, sender.clone());
-    let mut dashboard = Dashboard { home, visit: None, visits: 0, live, preferences, shelf, sender };
+    let mut dashboard = Dashboard {
+        home,
+        visit: None,
+        visits: 0,
+        live,
+        preferences,
+        shelf,
+        sender,
+    };
     let outcome = dashboard.serve(&mut terminal, &events);
     drop(terminal);
     interrupt::request();
     let was_committing = dashboard.home.worker.finish();
     dashboard.home.feed.finish();
-    let last_words = events.try_iter().filter(|_| was_committing).find_map(|event| match event {
-        Event::Finished(ending, page) => {
-            Some(LastWords { page, failed: ending == Ending::Failed, unconfirmed: ending == Ending::Unconfirmed })
-        }
-        _ => None,
-    });
+    let last_words = events
+        .try_iter()
+        .filter(|_| was_committing)
+        .find_map(|event| match event {
+            Event::Finished(ending, page) => Some(LastWords {
+                page,
+                failed: ending == Ending::Failed,
+                unconfirmed: ending == Ending::Unconfirmed,
+            }),
+            _ => None,
+        });
     outcome.map(|()| last_words)
 }
 
@@ -91,7 +103,12 @@ struct View {
 }
 
 impl View {
-    fn start(source: Source, preferences: &Preferences, shelf: &Shelf, sender: Sender<Event>) -> Self {
+    fn start(
+        source: Source,
+        preferences: &Preferences,
+        shelf: &Shelf,
+        sender: Sender<Event>,
+    ) -> Self {
         let (mode, screen) = match &source {
             Source::Live(live) if live.options.name.is_some() => (Mode::Remote, Screen::Overview),
             Source::Live(live) if live.options.pool.is_some() => (Mode::Live, Screen::Fleet),
@@ -104,7 +121,11 @@ impl View {
         if let Source::Live(live) = &source {
             app.local_name = live.options.local_name.clone();
         }
-        Self { app, feed: Feed::start(source, sender.clone()), worker: Worker::new(sender, shelf.clone()) }
+        Self {
+            app,
+            feed: Feed::start(source, sender.clone()),
+            worker: Worker::new(sender, shelf.clone()),
+        }
     }
 
     /// Returns the effects that concern the whole dashboard.
@@ -141,8 +162,12 @@ impl Dashboard {
             let first = events.recv()?;
             for event in [first].into_iter().chain(events.try_iter().take(1000)) {
                 let effect = match (event, &mut self.visit) {
-                    (Event::Visited(number, event), Some(visit)) if number == self.visits => visit.take(*event),
-                    (input @ (Event::Key(_) | Event::Mouse(_) | Event::Paste(_)), Some(visit)) => visit.take(input),
+                    (Event::Visited(number, event), Some(visit)) if number == self.visits => {
+                        visit.take(*event)
+                    }
+                    (input @ (Event::Key(_) | Event::Mouse(_) | Event::Paste(_)), Some(visit)) => {
+                        visit.take(input)
+                    }
                     (event, _) => self.home.take(event),
                 };
                 match effect {
@@ -165,12 +190,24 @@ impl Dashboard {
 
     fn open(&mut self, name: String) -> Option<View> {
         let home = self.live.clone()?;
-        let options = Options { name: Some(name), local_name: None, release: None, ..home.options };
-        let live = Live { options, probe_every: None, offered_folders: Vec::new(), ..home };
+        let options = Options {
+            name: Some(name),
+            local_name: None,
+            release: None,
+            ..home.options
+        };
+        let live = Live {
+            options,
+            probe_every: None,
+            offered_folders: Vec::new(),
+            ..home
+        };
         self.visits += 1;
         let ((sender, events), outer, number) = (mpsc::channel(), self.sender.clone(), self.visits);
         thread::spawn(move || {
-            events.into_iter().try_for_each(|event| outer.send(Event::Visited(number, Box::new(event))).ok())
+            events
+                .into_iter()
+                .try_for_each(|event| outer.send(Event::Visited(number, Box::new(event))).ok())
         });
         let mut visit = View::start(Source::Live(live), &self.preferences, &self.shelf, sender);
         visit.app.is_visit = true;

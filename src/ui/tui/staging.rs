@@ -1,18 +1,12 @@
 //! Gathering advice, profiles and edits into one change.
 
-use super::{
-    app::{App, Screen},
-    dialog::Dialog,
-    event::Proposal,
-};
-use crate::{
-    htcondor::{
-        config::{MANAGED_FILE, Setting},
-        knob,
-        knob::Knob,
-    },
-    tune::profile::{Profile, Section},
-};
+use super::app::{App, Screen};
+use super::dialog::Dialog;
+use super::event::Proposal;
+use crate::htcondor::config::{MANAGED_FILE, Setting};
+use crate::htcondor::knob;
+use crate::htcondor::knob::Knob;
+use crate::tune::profile::{Profile, Section};
 
 /// Kept apart, so that taking one off leaves the others whole. A later one wins.
 #[derive(Default)]
@@ -28,16 +22,23 @@ fn is_same_knob(one: &str, other: &str) -> bool {
 
 impl Staged {
     pub fn merged(&self) -> Proposal {
-        let mut profile = Profile { name: "staged".to_owned(), ..Profile::default() };
+        let mut profile = Profile {
+            name: "staged".to_owned(),
+            ..Profile::default()
+        };
         for part in &self.parts {
             // The prefixed name would beat a later bare one.
-            profile
-                .knobs
-                .retain(|name, _| name.strip_prefix("SCHEDD.").is_none_or(|bare| !part.knobs.contains_key(bare)));
+            profile.knobs.retain(|name, _| {
+                name.strip_prefix("SCHEDD.")
+                    .is_none_or(|bare| !part.knobs.contains_key(bare))
+            });
             profile.knobs.extend(part.knobs.clone());
             profile.extra.extend(part.extra.clone());
         }
-        Proposal { profile, unset: self.unset.clone() }
+        Proposal {
+            profile,
+            unset: self.unset.clone(),
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -48,8 +49,15 @@ impl Staged {
     /// What the schedd would get for this knob.
     pub fn value_of(&self, name: &str) -> Option<String> {
         let mut knobs = self.merged().profile.knobs;
-        let value = knobs.remove(&format!("SCHEDD.{name}")).or_else(|| knobs.remove(name));
-        value.or_else(|| self.unset.iter().any(|unset| unset == name).then(|| "(removal)".to_owned()))
+        let value = knobs
+            .remove(&format!("SCHEDD.{name}"))
+            .or_else(|| knobs.remove(name));
+        value.or_else(|| {
+            self.unset
+                .iter()
+                .any(|unset| unset == name)
+                .then(|| "(removal)".to_owned())
+        })
     }
 
     /// The part may have more: the values that the profile asked for.
@@ -57,7 +65,10 @@ impl Staged {
         self.parts.iter().position(|part| {
             part.name == profile.name
                 && part.missing().is_none()
-                && profile.knobs.iter().all(|(name, value)| part.knobs.get(name) == Some(value))
+                && profile
+                    .knobs
+                    .iter()
+                    .all(|(name, value)| part.knobs.get(name) == Some(value))
         })
     }
 
@@ -67,7 +78,9 @@ impl Staged {
     }
 
     fn drop_knob(&mut self, name: &str) {
-        self.parts.iter_mut().for_each(|part| part.knobs.retain(|staged, _| !is_same_knob(staged, name)));
+        self.parts
+            .iter_mut()
+            .for_each(|part| part.knobs.retain(|staged, _| !is_same_knob(staged, name)));
         self.unset.retain(|unset| unset != name);
     }
 }
@@ -93,7 +106,10 @@ impl App {
     /// What the keys act on: all that is staged, or else what is chosen.
     pub fn proposal(&self) -> Option<Proposal> {
         match self.staged.size() {
-            0 => Some(Proposal { profile: self.chosen()?, unset: Vec::new() }),
+            0 => Some(Proposal {
+                profile: self.chosen()?,
+                unset: Vec::new(),
+            }),
             _ => Some(self.staged.merged()),
         }
     }
@@ -101,7 +117,12 @@ impl App {
     /// The dialog that asks for a value that the profile needs.
     pub fn ask_for_missing(proposal: &Proposal) -> Option<Dialog> {
         let profile = &proposal.profile;
-        let knob = knob::find(profile.requires.iter().find(|name| !profile.knobs.contains_key(*name))?)?;
+        let knob = knob::find(
+            profile
+                .requires
+                .iter()
+                .find(|name| !profile.knobs.contains_key(*name))?,
+        )?;
         Some(Dialog::Edit(knob, String::new(), proposal.clone()))
     }
 
@@ -109,7 +130,10 @@ impl App {
         let profile = self.chosen()?;
         match self.staged.position(&profile) {
             Some(position) => drop(self.staged.parts.remove(position)),
-            None => self.stage(Proposal { profile, unset: Vec::new() }),
+            None => self.stage(Proposal {
+                profile,
+                unset: Vec::new(),
+            }),
         }
         Some(())
     }
@@ -122,17 +146,26 @@ impl App {
     }
 
     pub fn stage_edit(&mut self, knob: &Knob, typed: &str, mut along: Proposal) {
-        along.profile.knobs.extend(Section::Knobs.check(&knob.name, typed));
+        along
+            .profile
+            .knobs
+            .extend(Section::Knobs.check(&knob.name, typed));
         self.stage(along);
     }
 
     pub fn chosen_knob(&self) -> Option<&Setting> {
-        self.knobs().get(self.row()).copied().filter(|_| self.screen == Screen::Config)
+        self.knobs()
+            .get(self.row())
+            .copied()
+            .filter(|_| self.screen == Screen::Config)
     }
 
     pub fn can_reset(&self, setting: &Setting) -> bool {
-        let is_managed =
-            setting.assignments.iter().any(|line| line.origin.file().is_some_and(|file| file.ends_with(MANAGED_FILE)));
+        let is_managed = setting.assignments.iter().any(|line| {
+            line.origin
+                .file()
+                .is_some_and(|file| file.ends_with(MANAGED_FILE))
+        });
         is_managed || self.staged.value_of(&setting.name).is_some()
     }
 

@@ -1,21 +1,28 @@
 //! Taking over the terminal, and giving it back however we end.
 
-use std::{io, mem::ManuallyDrop, os::fd::AsFd, sync::mpsc::Sender, thread};
+use std::mem::ManuallyDrop;
+use std::os::fd::AsFd;
+use std::sync::mpsc::Sender;
+use std::{io, thread};
 
 use anyhow::{Context, Result};
-use crossterm::{
-    cursor,
-    event::{self, DisableBracketedPaste, EnableBracketedPaste, Event as Input, KeyEventKind},
-    execute,
-    style::Print,
-    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+use crossterm::event::{
+    self, DisableBracketedPaste, EnableBracketedPaste, Event as Input, KeyEventKind,
 };
+use crossterm::style::Print;
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use ratatui::{DefaultTerminal, Frame, backend::CrosstermBackend, layout::Rect};
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Rect;
+use ratatui::{DefaultTerminal, Frame};
 use signal_hook::iterator::Signals;
 
 use super::event::Event;
-use crate::{os, os::interrupt::ENDING_SIGNALS};
+use crate::os;
+use crate::os::interrupt::ENDING_SIGNALS;
 
 /// Clicks and the wheel. crossterm's own command would also report every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -36,7 +43,9 @@ impl Terminal {
             // With one thread gone the others would go on drawing figures that no longer move.
             std::process::exit(101);
         }));
-        let terminal = Self(ManuallyDrop::new(ratatui::Terminal::new(CrosstermBackend::new(io::stdout()))?));
+        let terminal = Self(ManuallyDrop::new(ratatui::Terminal::new(
+            CrosstermBackend::new(io::stdout()),
+        )?));
         enable_raw_mode()
             .and_then(|()| {
                 execute!(
@@ -49,13 +58,22 @@ impl Terminal {
             .context("cannot set up the terminal")?;
 
         let on_signal = sender.clone();
-        thread::spawn(move || signals.forever().try_for_each(|_| on_signal.send(Event::Quit).ok()));
+        thread::spawn(move || {
+            signals
+                .forever()
+                .try_for_each(|_| on_signal.send(Event::Quit).ok())
+        });
         let on_input = sender.clone();
         thread::spawn(move || forward_input(&on_input));
         let on_hang_up = sender.clone();
         thread::spawn(move || {
             // A link can drop without a SIGHUP, and crossterm then spins instead of failing.
-            while poll(&mut [PollFd::new(io::stdin().as_fd(), PollFlags::empty())], PollTimeout::NONE).is_err() {}
+            while poll(
+                &mut [PollFd::new(io::stdin().as_fd(), PollFlags::empty())],
+                PollTimeout::NONE,
+            )
+            .is_err()
+            {}
             on_hang_up.send(Event::Quit).ok()
         });
         Ok(terminal)
@@ -75,7 +93,13 @@ impl Drop for Terminal {
 
 fn restore() {
     let _ = disable_raw_mode();
-    let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+    let _ = execute!(
+        io::stdout(),
+        Print(MOUSE_OFF),
+        DisableBracketedPaste,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
 }
 
 fn forward_input(sender: &Sender<Event>) -> Option<()> {

@@ -1,28 +1,27 @@
 use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use proptest::{prelude::*, sample::select, test_runner::RngSeed};
-use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::style::Color;
 
-use super::{
-    app::{App, Mode, Screen},
-    dialog::Dialog,
-    event::{Effect, Ending, Event, Playhead, Task},
-    keymap::{IN_DIALOGS, ON_SCREENS},
-    view,
-};
-use crate::{
-    diagnose::finding::{About, Finding, Severity},
-    htcondor::{Counters, Listing, knob::Risk},
-    measure::{
-        fleet::{Contact, Member},
-        metrics::{Reading, catalogue},
-        sample::recording::Recording,
-    },
-    tune::{
-        change::{Intent, Plan, Scratch, UnreadEdit},
-        profile::Profile,
-    },
-    ui::report::{Look, export::Format},
-};
+use super::app::{App, Mode, Screen};
+use super::dialog::Dialog;
+use super::event::{Effect, Ending, Event, Playhead, Task};
+use super::keymap::{IN_DIALOGS, ON_SCREENS};
+use super::view;
+use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::knob::Risk;
+use crate::htcondor::{Counters, Listing};
+use crate::measure::fleet::{Contact, Member};
+use crate::measure::metrics::{Reading, catalogue};
+use crate::measure::sample::recording::Recording;
+use crate::tune::change::{Intent, Plan, Scratch, UnreadEdit};
+use crate::tune::profile::Profile;
+use crate::ui::report::Look;
+use crate::ui::report::export::Format;
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (160, 48)];
 
@@ -39,12 +38,19 @@ const DIALOGS: [(&str, &str); 8] = [
 ];
 
 fn showing(mode: Mode, samples: usize) -> App {
-    let (mut app, mut recording) = (App::new(mode, Default::default(), Look::default()), Recording::demo().unwrap());
+    let (mut app, mut recording) = (
+        App::new(mode, Default::default(), Look::default()),
+        Recording::demo().unwrap(),
+    );
     app.update(Event::Recorded(recording.settings(0).unwrap()));
     for index in 0..samples {
         app.update(Event::Sample(Box::new(recording.sample(index).unwrap())));
     }
-    app.update(Event::Playhead(Playhead { elapsed: samples as f64, length: 100.0, paused: false }));
+    app.update(Event::Playhead(Playhead {
+        elapsed: samples as f64,
+        length: 100.0,
+        paused: false,
+    }));
     app
 }
 
@@ -58,7 +64,11 @@ fn with_a_fleet(mut app: App) -> App {
         ..Listing::default()
     };
     app.update(Event::Fleet(Ok(vec![
-        Member::listed(&listing("ap3.example.org", 0.99), Contact::Unresponsive, Some("no answer in 1.5 s".into())),
+        Member::listed(
+            &listing("ap3.example.org", 0.99),
+            Contact::Unresponsive,
+            Some("no answer in 1.5 s".into()),
+        ),
         Member::answered(
             &listing("ap1.example.org", 0.5),
             ad(include_str!("../../../tests/fixtures/ad-25.14.txt")),
@@ -92,21 +102,37 @@ fn press(app: &mut App, keys: &str) -> Option<Effect> {
         '\x7f' => KeyCode::Backspace,
         key => KeyCode::Char(key),
     };
-    keys.chars().fold(None, |effect, next| app.update(Event::Key(key(next).into())).or(effect))
+    keys.chars().fold(None, |effect, next| {
+        app.update(Event::Key(key(next).into())).or(effect)
+    })
 }
 
 fn point(kind: MouseEventKind, column: u16, row: u16) -> Event {
-    Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
+    Event::Mouse(MouseEvent {
+        kind,
+        column,
+        row,
+        modifiers: KeyModifiers::NONE,
+    })
 }
 
 fn click(app: &mut App, text: &str) -> Option<Effect> {
     let drawn = draw(app);
-    let (row, before) = (0..).zip(drawn.lines()).find_map(|(row, line)| Some((row, line.split_once(text)?.0))).unwrap();
-    app.update(point(MouseEventKind::Down(MouseButton::Left), before.chars().count() as u16, row))
+    let (row, before) = (0..)
+        .zip(drawn.lines())
+        .find_map(|(row, line)| Some((row, line.split_once(text)?.0)))
+        .unwrap();
+    app.update(point(
+        MouseEventKind::Down(MouseButton::Left),
+        before.chars().count() as u16,
+        row,
+    ))
 }
 
 fn intent(effect: Option<Effect>) -> Intent {
-    let Some(Effect::Work(Task::Plan(intent))) = effect else { panic!("nothing is planned") };
+    let Some(Effect::Work(Task::Plan(intent))) = effect else {
+        panic!("nothing is planned")
+    };
     intent
 }
 
@@ -143,12 +169,18 @@ fn no_size_is_too_small() {
     for keys in screens.into_iter().chain(DIALOGS.map(|(_, keys)| keys)) {
         let mut app = with_a_fleet(showing(Mode::Live, 3));
         app.charts.mark();
-        app.update(Event::Sample(Box::new(Recording::demo().unwrap().sample(3).unwrap())));
+        app.update(Event::Sample(Box::new(
+            Recording::demo().unwrap().sample(3).unwrap(),
+        )));
         press(&mut app, keys);
-        for size in
-            [1, 2, 7, 30, 37, 79, 300].into_iter().flat_map(|columns| [0, 1, 4, 7, 9, 23].map(|rows| (columns, rows)))
+        for size in [1, 2, 7, 30, 37, 79, 300]
+            .into_iter()
+            .flat_map(|columns| [0, 1, 4, 7, 9, 23].map(|rows| (columns, rows)))
         {
-            assert_eq!(render(&mut app, size).to_string().lines().count(), usize::from(size.1));
+            assert_eq!(
+                render(&mut app, size).to_string().lines().count(),
+                usize::from(size.1)
+            );
         }
     }
 }
@@ -157,21 +189,31 @@ fn no_size_is_too_small() {
 fn a_risk_is_accepted_only_by_typing_its_name() {
     let mut app = showing(Mode::Demo, 2);
     let scratch = Scratch::of(app.recorded.as_ref().unwrap(), None).unwrap();
-    let plan = scratch.changer.plan(&intent(press(&mut app, "6Ga")), false).unwrap();
+    let plan = scratch
+        .changer
+        .plan(&intent(press(&mut app, "6Ga")), false)
+        .unwrap();
     app.update(Event::Planned(Box::new(plan)));
     assert!(draw(&mut app).contains("A power loss can drop acknowledged submits"));
     assert!(press(&mut app, "\ny\n").is_none());
     let accepted = press(&mut app, "\x7frecent-jobs\n");
-    assert!(matches!(accepted, Some(Effect::Work(Task::Commit(plan))) if plan.risk == Risk::RecentJobs));
+    assert!(
+        matches!(accepted, Some(Effect::Work(Task::Commit(plan))) if plan.risk == Risk::RecentJobs)
+    );
 }
 
 #[test]
 fn edits_and_advice_are_staged_into_one_change() {
     let mut app = showing(Mode::Live, 30);
     // The 0 is below the minimum, so enter does nothing until it is corrected.
-    press(&mut app, "4/max_history_rotations\n\n0\n\x7f7\n5os6jjjjs/x/log\n");
+    press(
+        &mut app,
+        "4/max_history_rotations\n\n0\n\x7f7\n5os6jjjjs/x/log\n",
+    );
     press(&mut app, "4/job_queue_log\nx");
-    let Intent::Apply { profile, .. } = intent(press(&mut app, "a")) else { panic!() };
+    let Intent::Apply { profile, .. } = intent(press(&mut app, "a")) else {
+        panic!()
+    };
     assert_eq!(
         profile.to_toml().split_once("[knobs]\n").unwrap().1,
         "CONDOR_FSYNC = true\nMAX_HISTORY_ROTATIONS = 7\n"
@@ -208,7 +250,9 @@ fn a_pause_holds_the_figures_and_a_change_is_marked() {
     let paused = draw(&mut app);
     for index in 20..25 {
         app.update(Event::Sample(Box::new(recording.sample(index).unwrap())));
-        app.update(Event::Running([("CONDOR_FSYNC".to_owned(), Some((index > 21).to_string()))].into()));
+        app.update(Event::Running(
+            [("CONDOR_FSYNC".to_owned(), Some((index > 21).to_string()))].into(),
+        ));
     }
     assert_eq!(draw(&mut app), paused);
     press(&mut app, " ");
@@ -217,16 +261,30 @@ fn a_pause_holds_the_figures_and_a_change_is_marked() {
 
 #[test]
 fn plain_and_light_terminals_get_only_what_they_can_show() {
-    let uses = |buffer: &Buffer, colour: fn(Color) -> bool| buffer.content.iter().any(|cell| colour(cell.fg));
+    let uses = |buffer: &Buffer, colour: fn(Color) -> bool| {
+        buffer.content.iter().any(|cell| colour(cell.fg))
+    };
     let mut app = with_a_fleet(showing(Mode::Demo, 30));
     for keys in ["1", "2", "3", "4", "5", "6", "7", "8", "9", "1?"] {
         press(&mut app, keys);
-        app.look = Look { ascii: true, colourless: true, light: false };
+        app.look = Look {
+            ascii: true,
+            colourless: true,
+            light: false,
+        };
         let plain = render(&mut app, SIZES[0]);
-        assert!(plain.to_string().is_ascii() && !uses(plain.buffer(), |colour| colour != Color::Reset));
+        assert!(
+            plain.to_string().is_ascii() && !uses(plain.buffer(), |colour| colour != Color::Reset)
+        );
         assert!(!plain.to_string().replace("? help", "").contains("??"));
-        app.look = Look { light: true, ..Look::default() };
-        assert!(!uses(render(&mut app, SIZES[0]).buffer(), |colour| matches!(colour, Color::Yellow | Color::Cyan)));
+        app.look = Look {
+            light: true,
+            ..Look::default()
+        };
+        assert!(!uses(
+            render(&mut app, SIZES[0]).buffer(),
+            |colour| matches!(colour, Color::Yellow | Color::Cyan)
+        ));
     }
 }
 
@@ -273,22 +331,44 @@ fn plans_of_every_kind() -> [Plan; 4] {
     });
     plans[1].risk = Risk::Events;
     plans[2].needs_restart = true;
-    plans[3].unread_edits.push(UnreadEdit { unchecked: Some("it names a host".to_owned()), ..UnreadEdit::default() });
+    plans[3].unread_edits.push(UnreadEdit {
+        unchecked: Some("it names a host".to_owned()),
+        ..UnreadEdit::default()
+    });
     plans
 }
 
 fn any_key() -> impl Strategy<Value = KeyCode> {
-    let bound = ON_SCREENS.iter().chain(&IN_DIALOGS).flat_map(|binding| binding.keys).map(|(key, _)| *key);
-    select(bound.chain("0123456789é".chars().map(KeyCode::Char)).chain([KeyCode::Esc; 6]).collect::<Vec<_>>())
+    let bound = ON_SCREENS
+        .iter()
+        .chain(&IN_DIALOGS)
+        .flat_map(|binding| binding.keys)
+        .map(|(key, _)| *key);
+    select(
+        bound
+            .chain("0123456789é".chars().map(KeyCode::Char))
+            .chain([KeyCode::Esc; 6])
+            .collect::<Vec<_>>(),
+    )
 }
 
 #[test]
 fn the_choice_follows_its_finding_when_a_graver_one_comes() {
     let mut app = showing(Mode::Live, 30);
     press(&mut app, "5o");
-    let graver = Finding::new(&About { name: "x", text: "" }, Severity::Critical, "graver");
+    let graver = Finding::new(
+        &About {
+            name: "x",
+            text: "",
+        },
+        Severity::Critical,
+        "graver",
+    );
     app.update(Event::Config(app.recorded.clone().unwrap(), vec![graver]));
-    assert_eq!((app.row(), app.chosen().unwrap().knobs.into_keys().collect()), (1, vec!["CONDOR_FSYNC".to_owned()]));
+    assert_eq!(
+        (app.row(), app.chosen().unwrap().knobs.into_keys().collect()),
+        (1, vec!["CONDOR_FSYNC".to_owned()])
+    );
 }
 
 #[test]
@@ -309,12 +389,19 @@ fn taking_a_profile_off_leaves_the_others_whole() {
 #[test]
 fn an_edit_beats_a_staged_name_with_a_prefix() {
     let mut app = showing(Mode::Live, 2);
-    app.profiles = vec![Profile::load("balanced", &["SCHEDD.CONDOR_FSYNC=false".to_owned()]).unwrap()];
+    app.profiles =
+        vec![Profile::load("balanced", &["SCHEDD.CONDOR_FSYNC=false".to_owned()]).unwrap()];
     press(&mut app, "6s4/condor_fsync\n");
     assert!(draw(&mut app).contains("staged: false"));
     press(&mut app, "\ntrue\n");
     assert!(draw(&mut app).contains("staged: true"));
-    assert!(!app.staged.merged().profile.knobs.contains_key("SCHEDD.CONDOR_FSYNC"));
+    assert!(
+        !app.staged
+            .merged()
+            .profile
+            .knobs
+            .contains_key("SCHEDD.CONDOR_FSYNC")
+    );
 }
 
 #[test]
@@ -336,17 +423,31 @@ fn what_is_not_known_does_not_pass_for_fine() {
     press(&mut app, "6");
     assert!(draw(&mut app).contains(", if on a disk"));
     app.is_release_assumed = true;
-    assert!(app.exported(&app.profiles[0], Format::Condor).contains("if version"));
+    assert!(
+        app.exported(&app.profiles[0], Format::Condor)
+            .contains("if version")
+    );
 }
 
 #[test]
 fn a_chart_tells_unknown_from_zero_and_labels_large_rates() {
     let mut app = showing(Mode::Live, 10);
     let mut metrics = app.metrics.clone().unwrap();
-    for rate in [Ok(15_000.0), Ok(0.0), Err(String::new()), Ok(0.0), Ok(15_000.0)] {
-        metrics.readings.set(&catalogue::FSYNC_RATE, Reading::measured(rate, ""));
+    for rate in [
+        Ok(15_000.0),
+        Ok(0.0),
+        Err(String::new()),
+        Ok(0.0),
+        Ok(15_000.0),
+    ] {
+        metrics
+            .readings
+            .set(&catalogue::FSYNC_RATE, Reading::measured(rate, ""));
         app.charts.push(&metrics);
     }
     let drawn = draw(&mut app);
-    assert!(drawn.contains("20k/s┤") && drawn.contains("█ × █"), "{drawn}");
+    assert!(
+        drawn.contains("20k/s┤") && drawn.contains("█ × █"),
+        "{drawn}"
+    );
 }

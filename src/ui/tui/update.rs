@@ -3,18 +3,15 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::{
-    app::{App, Mode, Screen},
-    dialog::{self, Dialog},
-    event::{Effect, Ending, Event, Steer, Task},
-    keymap::{self, Action},
-    staging::Staged,
-    view::{self, Target},
-};
-use crate::{
-    measure::{fleet::Member, metrics},
-    os::host::Fact,
-};
+use super::app::{App, Mode, Screen};
+use super::dialog::{self, Dialog};
+use super::event::{Effect, Ending, Event, Steer, Task};
+use super::keymap::{self, Action};
+use super::staging::Staged;
+use super::view::{self, Target};
+use crate::measure::fleet::Member;
+use crate::measure::metrics;
+use crate::os::host::Fact;
 
 /// Seconds between two looks at the pool, while its screen is open.
 const FLEET_INTERVAL: f64 = 30.0;
@@ -26,7 +23,9 @@ impl App {
             Event::Mouse(mouse) => self.point(mouse),
             // Never as keys: a stray paste could start a probe or confirm a change.
             Event::Paste(text) => {
-                text.chars().filter(|next| !next.is_control()).for_each(|next| self.type_in(KeyCode::Char(next)));
+                text.chars()
+                    .filter(|next| !next.is_control())
+                    .for_each(|next| self.type_in(KeyCode::Char(next)));
                 None
             }
             news => self.keeping_the_choice(|app| app.learn(news)),
@@ -36,27 +35,41 @@ impl App {
     fn learn(&mut self, event: Event) -> Option<Effect> {
         match event {
             Event::Quit => return Some(Effect::Quit),
-            Event::Key(_) | Event::Mouse(_) | Event::Paste(_) | Event::Redraw | Event::Visited(..) => {}
+            Event::Key(_)
+            | Event::Mouse(_)
+            | Event::Paste(_)
+            | Event::Redraw
+            | Event::Visited(..) => {}
             Event::Unavailable(reason) => self.unavailable = Some(reason),
             Event::Offline => (self.mode, self.screen) = (Mode::Offline, Screen::Config),
             Event::Ready(changer, scratch) => {
-                (self.is_release_assumed, self.scratch) = (changer.site.release().is_none(), scratch)
+                (self.is_release_assumed, self.scratch) =
+                    (changer.site.release().is_none(), scratch)
             }
             Event::Config(settings, findings) => {
-                (self.on_disk, self.config_findings, self.config_trouble) = (Some(settings), findings, None);
+                (self.on_disk, self.config_findings, self.config_trouble) =
+                    (Some(settings), findings, None);
                 self.merge_running_values();
             }
             Event::ConfigUnreadable(reason) => self.config_trouble = Some(reason),
             Event::Running(values) => {
                 // A slow schedd's values come in several parts.
-                if self.running.iter().any(|(knob, value)| values.get(knob) != Some(value)) {
+                if self
+                    .running
+                    .iter()
+                    .any(|(knob, value)| values.get(knob) != Some(value))
+                {
                     self.charts.mark();
                 }
                 self.running = values;
                 self.merge_running_values();
             }
             Event::Recorded(settings) => {
-                if self.recorded.as_ref().is_some_and(|before| *before != settings) {
+                if self
+                    .recorded
+                    .as_ref()
+                    .is_some_and(|before| *before != settings)
+                {
                     self.charts.mark();
                 }
                 self.recorded = Some(settings);
@@ -65,12 +78,16 @@ impl App {
             Event::Sample(sample) => {
                 let is_due = sample.time - self.fleet.asked > FLEET_INTERVAL;
                 self.take_sample(*sample);
-                return (is_due && !self.is_paused).then(|| self.survey_fleet()).flatten();
+                return (is_due && !self.is_paused)
+                    .then(|| self.survey_fleet())
+                    .flatten();
             }
             Event::Rewind => self.forget_samples(),
             Event::Playhead(playhead) => self.playhead = Some(playhead),
             Event::History(entries) => self.history = entries,
-            Event::Profiles(profiles, faults) => (self.profiles, self.profile_faults) = (profiles, faults),
+            Event::Profiles(profiles, faults) => {
+                (self.profiles, self.profile_faults) = (profiles, faults)
+            }
             Event::Fleet(members) => self.take_fleet(members),
             Event::Progress(step, part) => {
                 if let Some(Dialog::Working { steps, done, .. }) = &mut self.dialog {
@@ -87,7 +104,9 @@ impl App {
                 if ending == Ending::Changed && self.is_applying_staged {
                     self.staged = Staged::default();
                 }
-                if matches!(ending, Ending::Changed | Ending::Unconfirmed) && self.mode == Mode::Live {
+                if matches!(ending, Ending::Changed | Ending::Unconfirmed)
+                    && self.mode == Mode::Live
+                {
                     self.start_a_new_window();
                     return Some(Effect::Steer(Steer::Refresh));
                 }
@@ -97,7 +116,9 @@ impl App {
     }
 
     fn merge_running_values(&mut self) {
-        self.on_disk.iter_mut().for_each(|settings| settings.note_running(&self.running));
+        self.on_disk
+            .iter_mut()
+            .for_each(|settings| settings.note_running(&self.running));
         self.reassess();
     }
 
@@ -119,7 +140,10 @@ impl App {
         let row = self.selected[Screen::Fleet as usize];
         let chosen = self.members().get(row).map(|member| member.name.clone());
         (self.fleet.members, self.fleet.is_asking) = (Some(members), false);
-        let now = self.members().iter().position(|member| Some(&member.name) == chosen.as_ref());
+        let now = self
+            .members()
+            .iter()
+            .position(|member| Some(&member.name) == chosen.as_ref());
         self.selected[Screen::Fleet as usize] = now.unwrap_or(row);
     }
 
@@ -140,9 +164,9 @@ impl App {
 
     fn type_in(&mut self, code: KeyCode) {
         match self.dialog.as_mut().filter(|dialog| dialog.takes_text()) {
-            Some(Dialog::Confirm(_, typed) | Dialog::Edit(_, typed, _) | Dialog::Name(_, typed)) => {
-                dialog::type_into(typed, code)
-            }
+            Some(
+                Dialog::Confirm(_, typed) | Dialog::Edit(_, typed, _) | Dialog::Name(_, typed),
+            ) => dialog::type_into(typed, code),
             Some(_) => {
                 dialog::type_into(&mut self.search, code);
                 self.choose(0);
@@ -153,11 +177,19 @@ impl App {
 
     fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {
         let target = view::target(self, Position::new(mouse.column, mouse.row));
-        let wheel = |by| if matches!(target, Some(Target::Row(_))) { Action::Move(by) } else { Action::Scroll(3 * by) };
+        let wheel = |by| {
+            if matches!(target, Some(Target::Row(_))) {
+                Action::Move(by)
+            } else {
+                Action::Scroll(3 * by)
+            }
+        };
         match (mouse.kind, target) {
             (MouseEventKind::ScrollDown, _) => self.act(wheel(1)),
             (MouseEventKind::ScrollUp, _) => self.act(wheel(-1)),
-            (MouseEventKind::Down(MouseButton::Left), Some(Target::Action(action))) => self.act(action),
+            (MouseEventKind::Down(MouseButton::Left), Some(Target::Action(action))) => {
+                self.act(action)
+            }
             (MouseEventKind::Down(MouseButton::Left), Some(Target::Row(row))) => {
                 self.choose(row);
                 None

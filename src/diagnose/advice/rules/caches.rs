@@ -1,18 +1,14 @@
-use crate::{
-    diagnose::{
-        advice::{Diagnosis, Evidence},
-        finding::{About, Finding, Remedy, Severity},
-    },
-    htcondor::knob::Risk,
-    measure::metrics::catalogue as metric,
-    os::units,
-};
+use crate::diagnose::advice::{Diagnosis, Evidence};
+use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob::Risk;
+use crate::measure::metrics::catalogue as metric;
+use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "caches",
-    text: "ClassAd caching is off with 10,000 or more jobs queued, which costs memory; or jobs are coming in \
-           while user and group \
-           lookups are cached for under an hour, so that the schedd blocks on the directory service more often.",
+    text: "ClassAd caching is off with 10,000 or more jobs queued, which costs memory; or jobs \
+           are coming in while user and group lookups are cached for under an hour, so that the \
+           schedd blocks on the directory service more often.",
 };
 
 const LARGE_QUEUE: f64 = 10_000.0;
@@ -20,21 +16,27 @@ const USUAL_REFRESH: u32 = 72_000;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let note = |summary: String, seen: String, remedy| {
-        Diagnosis::new(Finding::new(&ABOUT, Severity::Info, summary).because(seen)).remedies([remedy])
+        Diagnosis::new(Finding::new(&ABOUT, Severity::Info, summary).because(seen))
+            .remedies([remedy])
     };
-    let uncached = evidence
-        .current(&metric::JOBS_QUEUED)
-        .filter(|jobs| *jobs >= LARGE_QUEUE && evidence.settings.flag("ENABLE_CLASSAD_CACHING") == Some(false));
+    let uncached = evidence.current(&metric::JOBS_QUEUED).filter(|jobs| {
+        *jobs >= LARGE_QUEUE && evidence.settings.flag("ENABLE_CLASSAD_CACHING") == Some(false)
+    });
     let class_ads = uncached.map(|jobs| {
         let mut remedy = Remedy::change(
             "Share equal expressions between jobs",
             vec![evidence.set("ENABLE_CLASSAD_CACHING", true)],
             Risk::None,
         );
-        remedy.caveats.push("Jobs that are queued already shrink only at the next restart.".to_owned());
+        remedy
+            .caveats
+            .push("Jobs that are queued already shrink only at the next restart.".to_owned());
         note(
             "ClassAd caching is off".to_owned(),
-            format!("The schedd uses {} for about {jobs} jobs.", evidence.metrics.readings.figure(&metric::MEMORY)),
+            format!(
+                "The schedd uses {} for about {jobs} jobs.",
+                evidence.metrics.readings.figure(&metric::MEMORY)
+            ),
             remedy,
         )
     });
@@ -48,7 +50,9 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             vec![evidence.set("PASSWD_CACHE_REFRESH", USUAL_REFRESH)],
             Risk::None,
         );
-        remedy.caveats.push("A change of a user's groups then needs a reconfig to be seen at once.".to_owned());
+        remedy.caveats.push(
+            "A change of a user's groups then needs a reconfig to be seen at once.".to_owned(),
+        );
         note(
             format!("User lookups are cached for only {}", units::age(seconds)),
             "The schedd waits for the directory service at each renewal.".to_owned(),

@@ -1,24 +1,23 @@
-use crate::{
-    diagnose::{
-        advice::{Diagnosis, Evidence, gain},
-        finding::{About, Remedy},
-    },
-    htcondor::knob::Risk,
-    measure::sample::{Cause, Class},
-};
+use crate::diagnose::advice::{Diagnosis, Evidence, gain};
+use crate::diagnose::finding::{About, Remedy};
+use crate::htcondor::knob::Risk;
+use crate::measure::sample::{Cause, Class};
 
 pub const ABOUT: About = About {
     name: "event-log",
-    text: "The schedd spends 15% or more of its time, or 1 s in one stall, on EVENT_LOG, which it reopens for every \
-           event and, with EVENT_LOG_FSYNC, also syncs. The safe cure is a faster disk. Not syncing it is offered only \
-           where syncs are part of the cost.",
+    text: "The schedd spends 15% or more of its time, or 1 s in one stall, on EVENT_LOG, which it \
+           reopens for every event and, with EVENT_LOG_FSYNC, also syncs. The safe cure is a \
+           faster disk. Not syncing it is offered only where syncs are part of the cost.",
 };
 
 const FAST_ENOUGH: f64 = 0.005;
 const WORTH_A_CHANGE: f64 = 0.05;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let Some((blame, current)) = evidence.blame(Cause::EventLog).zip(evidence.place_of(Class::EventLog)) else {
+    let Some((blame, current)) = evidence
+        .blame(Cause::EventLog)
+        .zip(evidence.place_of(Class::EventLog))
+    else {
         return Vec::new();
     };
     let all = blame.hold.share;
@@ -47,12 +46,25 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             vec![evidence.set("EVENT_LOG_LOCKING", false)],
             Risk::None,
         );
-        remedies.push(Remedy { gain: gain(locks, "Not locking"), ..remedy });
+        remedies.push(Remedy {
+            gain: gain(locks, "Not locking"),
+            ..remedy
+        });
     }
     if syncs >= WORTH_A_CHANGE && evidence.settings.flag("EVENT_LOG_FSYNC") == Some(true) {
-        let remedy =
-            Remedy::change("Stop syncing the event log", vec![evidence.set("EVENT_LOG_FSYNC", false)], Risk::Events);
-        remedies.push(Remedy { gain: gain(syncs, "Not syncing it"), ..remedy });
+        let remedy = Remedy::change(
+            "Stop syncing the event log",
+            vec![evidence.set("EVENT_LOG_FSYNC", false)],
+            Risk::Events,
+        );
+        remedies.push(Remedy {
+            gain: gain(syncs, "Not syncing it"),
+            ..remedy
+        });
     }
-    vec![Diagnosis::of(Cause::EventLog, blame.finding(&ABOUT)).because(places.rejected).remedies(remedies)]
+    vec![
+        Diagnosis::of(Cause::EventLog, blame.finding(&ABOUT))
+            .because(places.rejected)
+            .remedies(remedies),
+    ]
 }

@@ -1,22 +1,15 @@
-use crate::{
-    diagnose::{
-        advice::{Diagnosis, Evidence},
-        finding::{About, Finding, Remedy, Severity, Subject},
-    },
-    measure::metrics::catalogue as metric,
-    os::{
-        units,
-        units::{MIB, percent},
-    },
-};
+use crate::diagnose::advice::{Diagnosis, Evidence};
+use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
+use crate::measure::metrics::catalogue as metric;
+use crate::os::units;
+use crate::os::units::{MIB, percent};
 
 pub const ABOUT: About = About {
     name: "near-a-limit",
-    text: "Four fifths of a limit is used: memory (the schedd, plus 1 MiB for each running job's shadow, \
-           against its cgroup or the \
-           host), the schedd's descriptors, or MAX_JOBS_PER_OWNER by one user. No knob is changed, since the right \
-           limit \
-           depends on the host.",
+    text: "Four fifths of a limit is used: memory (the schedd, plus 1 MiB for each running job's \
+           shadow, against its cgroup or the host), the schedd's descriptors, or \
+           MAX_JOBS_PER_OWNER by one user. No knob is changed, since the right limit depends on \
+           the host.",
 };
 
 const NEAR: f64 = 0.8;
@@ -34,12 +27,24 @@ struct Usage {
 }
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let all = [memory(evidence), descriptors(evidence), jobs_of_one_owner(evidence)].into_iter().flatten();
-    all.filter(|usage| usage.limit > 0.0 && usage.used / usage.limit >= NEAR).map(describe).collect()
+    let all = [
+        memory(evidence),
+        descriptors(evidence),
+        jobs_of_one_owner(evidence),
+    ]
+    .into_iter()
+    .flatten();
+    all.filter(|usage| usage.limit > 0.0 && usage.used / usage.limit >= NEAR)
+        .map(describe)
+        .collect()
 }
 
 fn describe(usage: Usage) -> Diagnosis {
-    let summary = format!("The schedd is at {} of {}", percent(usage.used / usage.limit), usage.limit_name);
+    let summary = format!(
+        "The schedd is at {} of {}",
+        percent(usage.used / usage.limit),
+        usage.limit_name
+    );
     let finding = Finding::new(&ABOUT, Severity::Warning, summary)
         .because(usage.seen)
         .about(usage.subject)
@@ -51,15 +56,25 @@ fn describe(usage: Usage) -> Diagnosis {
 fn memory(evidence: &Evidence) -> Option<Usage> {
     let own = evidence.current(&metric::MEMORY)?;
     let limit = evidence.current(&metric::MEMORY_LIMIT)?;
-    let running = evidence.current(&metric::JOBS_RUNNING).filter(|running| *running > 0.0);
-    let shadows = running.map(|running| format!(" + {running} running jobs x 1 MiB")).unwrap_or_default();
-    let hold = running.map(|running| format!(", or hold MAX_JOBS_RUNNING at {running}; below that it evicts jobs"));
+    let running = evidence
+        .current(&metric::JOBS_RUNNING)
+        .filter(|running| *running > 0.0);
+    let shadows = running
+        .map(|running| format!(" + {running} running jobs x 1 MiB"))
+        .unwrap_or_default();
+    let hold = running.map(|running| {
+        format!(", or hold MAX_JOBS_RUNNING at {running}; below that it evicts jobs")
+    });
     Some(Usage {
         limit_name: "its memory".to_owned(),
         used: own + running.unwrap_or(0.0) * SHADOW_BYTES,
         limit,
         subject: Subject::default(),
-        seen: format!("{} of its own{shadows}, of {}.", units::bytes(own as u64), units::bytes(limit as u64)),
+        seen: format!(
+            "{} of its own{shadows}, of {}.",
+            units::bytes(own as u64),
+            units::bytes(limit as u64)
+        ),
         action: format!("Add memory{}", hold.unwrap_or_default()),
     })
 }
@@ -71,9 +86,13 @@ fn descriptors(evidence: &Evidence) -> Option<Usage> {
         limit_name: "its descriptors".to_owned(),
         used,
         limit,
-        subject: Subject { knob: Some("SCHEDD_MAX_FILE_DESCRIPTORS".to_owned()), ..Subject::default() },
+        subject: Subject {
+            knob: Some("SCHEDD_MAX_FILE_DESCRIPTORS".to_owned()),
+            ..Subject::default()
+        },
         seen: format!("{used} of {limit} are open."),
-        action: "Raise SCHEDD_MAX_FILE_DESCRIPTORS and restart, or make the log cache smaller".to_owned(),
+        action: "Raise SCHEDD_MAX_FILE_DESCRIPTORS and restart, or make the log cache smaller"
+            .to_owned(),
     })
 }
 
@@ -85,7 +104,11 @@ fn jobs_of_one_owner(evidence: &Evidence) -> Option<Usage> {
         limit_name: format!("{KNOB} for {owner}"),
         used: *jobs as f64,
         limit,
-        subject: Subject { user: Some(owner.clone()), knob: Some(KNOB.to_owned()), ..Subject::default() },
+        subject: Subject {
+            user: Some(owner.clone()),
+            knob: Some(KNOB.to_owned()),
+            ..Subject::default()
+        },
         seen: format!("{owner} has {jobs} of {limit} jobs, and submits past that are refused."),
         action: format!("Ask {owner} to use `max_idle` or a DAG, or raise {KNOB} if memory allows"),
     })

@@ -1,25 +1,26 @@
-use crate::{
-    diagnose::{
-        advice::{Diagnosis, Evidence, gain},
-        finding::{About, Remedy},
-    },
-    htcondor::knob::Risk,
-    measure::sample::Cause,
-};
+use crate::diagnose::advice::{Diagnosis, Evidence, gain};
+use crate::diagnose::finding::{About, Remedy};
+use crate::htcondor::knob::Risk;
+use crate::measure::sample::Cause;
 
 pub const ABOUT: About = About {
     name: "periodic-expressions",
-    text: "Evaluating the periodic hold, release and remove expressions of every job took 15% or more of the window. \
-           PERIODIC_EXPR_TIMESLICE bounds that share in the long run.",
+    text: "Evaluating the periodic hold, release and remove expressions of every job took 15% or \
+           more of the window. PERIODIC_EXPR_TIMESLICE bounds that share in the long run.",
 };
 
 const TIMESLICE: &str = "PERIODIC_EXPR_TIMESLICE";
 const USUAL_TIMESLICE: f64 = 0.01;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let Some(blame) = evidence.blame(Cause::CpuPeriodicExpressions) else { return Vec::new() };
+    let Some(blame) = evidence.blame(Cause::CpuPeriodicExpressions) else {
+        return Vec::new();
+    };
     let share = blame.hold.share;
-    let remedy = match evidence.settings.number(TIMESLICE).is_some_and(|slice| slice > USUAL_TIMESLICE || slice == 0.0)
+    let remedy = match evidence
+        .settings
+        .number(TIMESLICE)
+        .is_some_and(|slice| slice > USUAL_TIMESLICE || slice == 0.0)
     {
         true => {
             let mut remedy = Remedy::change(
@@ -27,11 +28,17 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
                 vec![evidence.set(TIMESLICE, USUAL_TIMESLICE)],
                 Risk::None,
             );
-            remedy.caveats.push("Periodic policy then acts later.".to_owned());
-            Remedy { gain: gain(share - USUAL_TIMESLICE, "This"), ..remedy }
+            remedy
+                .caveats
+                .push("Periodic policy then acts later.".to_owned());
+            Remedy {
+                gain: gain(share - USUAL_TIMESLICE, "This"),
+                ..remedy
+            }
         }
         false => Remedy::advice(
-            "Simplify the SYSTEM_PERIODIC_ expressions: each pass stalls the schedd, however seldom it comes",
+            "Simplify the SYSTEM_PERIODIC_ expressions: each pass stalls the schedd, however \
+             seldom it comes",
         ),
     };
     vec![Diagnosis::of(Cause::CpuPeriodicExpressions, blame.finding(&ABOUT)).remedies([remedy])]

@@ -1,17 +1,13 @@
-use crate::{
-    diagnose::{
-        advice::{Diagnosis, Evidence},
-        finding::{About, Finding, Remedy, Severity, Subject},
-    },
-    measure::sample::LogError,
-    os::units,
-};
+use crate::diagnose::advice::{Diagnosis, Evidence};
+use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
+use crate::measure::sample::LogError;
+use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "recurring-errors",
-    text: "One kind of error stands 5 times or more in the last minutes of SchedLog or ShadowLog, and has not stopped. \
-           It is a warning if it names a file, and then gives the file's owner where the queue log tells. Others are \
-           notes.",
+    text: "One kind of error stands 5 times or more in the last minutes of SchedLog or ShadowLog, \
+           and has not stopped. It is a warning if it names a file, and then gives the file's \
+           owner where the queue log tells. Others are notes.",
 };
 
 const MIN_COUNT: u64 = 5;
@@ -21,17 +17,29 @@ const MAX_FINDINGS: usize = 3;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let since = evidence.metrics.time - evidence.metrics.window - STILL_RECURS_WITHIN;
-    let mut errors: Vec<&LogError> =
-        evidence.metrics.errors.iter().filter(|error| error.count >= MIN_COUNT && error.last >= since).collect();
-    // One failure writes several lines. The one with the file and the system's reason says the most.
+    let mut errors: Vec<&LogError> = evidence
+        .metrics
+        .errors
+        .iter()
+        .filter(|error| error.count >= MIN_COUNT && error.last >= since)
+        .collect();
+    // One failure writes several lines. The one with the file and the system's reason says the
+    // most.
     errors.sort_by_key(|error| (error.path.is_none(), !error.message.contains("errno")));
     let mut reported: Vec<&LogError> = Vec::new();
     for error in errors {
-        if reported.len() < MAX_FINDINGS && !reported.iter().any(|other| is_the_same_failure(error, other)) {
+        if reported.len() < MAX_FINDINGS
+            && !reported
+                .iter()
+                .any(|other| is_the_same_failure(error, other))
+        {
             reported.push(error);
         }
     }
-    reported.into_iter().map(|error| describe(error, evidence.metrics.time)).collect()
+    reported
+        .into_iter()
+        .map(|error| describe(error, evidence.metrics.time))
+        .collect()
 }
 
 fn is_the_same_failure(error: &LogError, other: &LogError) -> bool {
@@ -47,20 +55,41 @@ fn describe(error: &LogError, now: f64) -> Diagnosis {
     let (severity, summary) = match (&error.path, &whose) {
         (Some(path), whose) => (
             Severity::Warning,
-            format!("{} keeps reporting an error for {}{path}", error.log, whose.as_deref().unwrap_or("")),
+            format!(
+                "{} keeps reporting an error for {}{path}",
+                error.log,
+                whose.as_deref().unwrap_or("")
+            ),
         ),
-        (None, Some(whose)) => (Severity::Info, format!("{} keeps reporting an error for {whose}jobs", error.log)),
-        (None, None) => (Severity::Info, format!("{} keeps reporting an error", error.log)),
+        (None, Some(whose)) => (
+            Severity::Info,
+            format!("{} keeps reporting an error for {whose}jobs", error.log),
+        ),
+        (None, None) => (
+            Severity::Info,
+            format!("{} keeps reporting an error", error.log),
+        ),
     };
     let span = units::age((now - error.first).max(1.0));
     let finding = Finding::new(&ABOUT, severity, summary)
-        .because(format!("It came {} times in the last {span}. The last was: {}", error.count, error.message))
-        .about(Subject { file: error.path.clone(), user: error.owner.clone(), ..Subject::default() })
+        .because(format!(
+            "It came {} times in the last {span}. The last was: {}",
+            error.count, error.message
+        ))
+        .about(Subject {
+            file: error.path.clone(),
+            user: error.owner.clone(),
+            ..Subject::default()
+        })
         .figure("count", error.count as f64)
         .figure("seconds", now - error.first);
     let action = match (&error.path, &error.owner) {
-        (Some(_), Some(owner)) => format!("Ask {owner} to correct that path, or its permissions or quota"),
-        (Some(_), None) => "Check that the path exists, and check its permissions and its free space".to_owned(),
+        (Some(_), Some(owner)) => {
+            format!("Ask {owner} to correct that path, or its permissions or quota")
+        }
+        (Some(_), None) => {
+            "Check that the path exists, and check its permissions and its free space".to_owned()
+        }
         (None, _) => format!("Read the lines around it in {}", error.log),
     };
     Diagnosis::new(finding).remedies([Remedy::advice(action)])

@@ -1,20 +1,26 @@
-//! No schedd that is busy or silent is called OK, whatever it is busy with and however little can be seen.
+//! No schedd that is busy or silent is called OK, whatever it is busy with and however little can
+//! be seen.
 
-use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 use strum::VariantArray;
 
 use super::{advise_on, rules};
-use crate::{
-    diagnose::{
-        advice::{Advice, Bottleneck},
-        finding::Severity,
-    },
-    htcondor::{config::testing::NEW, knob::Risk},
-    measure::sample::{Cause, Class, Sample, Stall, State, Wait, testing::Load},
-};
+use crate::diagnose::advice::{Advice, Bottleneck};
+use crate::diagnose::finding::Severity;
+use crate::htcondor::config::testing::NEW;
+use crate::htcondor::knob::Risk;
+use crate::measure::sample::testing::Load;
+use crate::measure::sample::{Cause, Class, Sample, Stall, State, Wait};
 
-const HANDLERS: [&str; 5] =
-    ["Command_QUERY_JOB_ADS", "Command_QMGMT_WRITE_CMD", "Timer_PeriodicExpr", "Timer_StartJobs", "Timer_unheard_of"];
+const HANDLERS: [&str; 5] = [
+    "Command_QUERY_JOB_ADS",
+    "Command_QMGMT_WRITE_CMD",
+    "Timer_PeriodicExpr",
+    "Timer_StartJobs",
+    "Timer_unheard_of",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum View {
@@ -38,9 +44,19 @@ struct World {
 }
 
 fn worlds(busy: std::ops::Range<f64>) -> impl Strategy<Value = World> {
-    let busy_causes: Vec<Cause> = Cause::VARIANTS.iter().copied().filter(|cause| *cause != Cause::Idle).collect();
+    let busy_causes: Vec<Cause> = Cause::VARIANTS
+        .iter()
+        .copied()
+        .filter(|cause| *cause != Cause::Idle)
+        .collect();
     let causes = prop::collection::vec((select(busy_causes), 0.01..1.0), 1..12);
-    let view = select(vec![View::Root, View::Root, View::Misled, View::User, View::OtherHost]);
+    let view = select(vec![
+        View::Root,
+        View::Root,
+        View::Misled,
+        View::User,
+        View::OtherHost,
+    ]);
     (busy, causes, select(HANDLERS.to_vec()), view, any::<bool>()).prop_map(
         |(busy, causes, handler, view, has_counters)| World {
             busy,
@@ -64,33 +80,64 @@ fn wait_for(cause: Cause) -> Wait {
 impl World {
     fn shares(&self) -> impl Iterator<Item = (Cause, f64)> {
         let weights: f64 = self.causes.iter().map(|(_, weight)| weight).sum();
-        self.causes.iter().map(move |(cause, weight)| (*cause, self.busy * weight / weights))
+        self.causes
+            .iter()
+            .map(move |(cause, weight)| (*cause, self.busy * weight / weights))
     }
 
     fn sample(&self, time: f64) -> Sample {
-        let cpu = self.shares().filter(|(cause, _)| cause.is_cpu()).map(|(_, share)| share).sum();
-        let stall = Stall { seconds: self.stall, spent: vec![(wait_for(self.causes[0].0), self.stall)] };
-        let load =
-            Load { duty: self.busy, handlers: vec![(self.handler, 20.0, self.busy / 2.0)], stall, ..Load::default() };
-        let mut sample = Load { cpu, waits: Some(Vec::new()), ..load }.at(time);
+        let cpu = self
+            .shares()
+            .filter(|(cause, _)| cause.is_cpu())
+            .map(|(_, share)| share)
+            .sum();
+        let stall = Stall {
+            seconds: self.stall,
+            spent: vec![(wait_for(self.causes[0].0), self.stall)],
+        };
+        let load = Load {
+            duty: self.busy,
+            handlers: vec![(self.handler, 20.0, self.busy / 2.0)],
+            stall,
+            ..Load::default()
+        };
+        let mut sample = Load {
+            cpu,
+            waits: Some(Vec::new()),
+            ..load
+        }
+        .at(time);
         if let Ok(usage) = &mut sample.process {
             usage.cpu_seconds = cpu * time;
         }
         match (&mut sample.waits, self.view) {
             (Ok(waits), View::Root) => {
-                waits.spent = self.shares().map(|(cause, share)| (wait_for(cause), share)).collect();
-                waits.spent.push((Wait::new(Class::Idle, "idle"), 1.0 - self.busy));
+                waits.spent = self
+                    .shares()
+                    .map(|(cause, share)| (wait_for(cause), share))
+                    .collect();
+                waits
+                    .spent
+                    .push((Wait::new(Class::Idle, "idle"), 1.0 - self.busy));
             }
             (Ok(waits), View::Misled) => waits.spent = vec![(Wait::new(Class::Idle, "idle"), 1.0)],
             _ => sample.waits = Err("needs root".to_owned()),
         }
         if self.view == View::OtherHost {
-            sample = Sample { time, counters: sample.counters, is_remote: true, ..Sample::default() };
+            sample = Sample {
+                time,
+                counters: sample.counters,
+                is_remote: true,
+                ..Sample::default()
+            };
         }
         if !self.has_counters {
             sample.counters = None;
         }
-        Sample { state: self.state, ..sample }
+        Sample {
+            state: self.state,
+            ..sample
+        }
     }
 
     fn advise(&self) -> Advice {
@@ -107,7 +154,10 @@ impl World {
 }
 
 fn has_warning(advice: &Advice) -> bool {
-    advice.findings.iter().any(|finding| finding.severity >= Severity::Warning)
+    advice
+        .findings
+        .iter()
+        .any(|finding| finding.severity >= Severity::Warning)
 }
 
 proptest! {
@@ -155,7 +205,11 @@ proptest! {
 
 #[test]
 fn every_kind_of_wait_gets_a_warning_that_keeps_its_share() {
-    for cause in Cause::VARIANTS.iter().copied().filter(|cause| !cause.is_work() && *cause != Cause::Idle) {
+    for cause in Cause::VARIANTS
+        .iter()
+        .copied()
+        .filter(|cause| !cause.is_work() && *cause != Cause::Idle)
+    {
         let world = World {
             busy: 0.6,
             causes: vec![(cause, 1.0)],

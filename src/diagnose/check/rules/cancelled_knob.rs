@@ -1,19 +1,21 @@
-use crate::{
-    diagnose::{
-        check::Subject,
-        finding::{About, Finding, Severity},
-    },
-    htcondor::{config::Settings, placement::Edit},
-};
+use crate::diagnose::check::Subject;
+use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::config::Settings;
+use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "cancelled-knob",
     text: "A knob that was set, but that another makes pointless, as CONDOR_FSYNC = false does to \
-         ENABLE_USERLOG_FSYNC = true.",
+           ENABLE_USERLOG_FSYNC = true.",
 };
 
 /// The knob, when its value is in vain, why, and how much that matters.
-type Case = (&'static str, fn(&Settings, &str) -> bool, &'static str, Severity);
+type Case = (
+    &'static str,
+    fn(&Settings, &str) -> bool,
+    &'static str,
+    Severity,
+);
 
 fn is_on(settings: &Settings, name: &str) -> bool {
     settings.flag(name) == Some(true)
@@ -24,7 +26,9 @@ fn is_off(settings: &Settings, name: &str) -> bool {
 }
 
 fn is_unset(settings: &Settings, name: &str) -> bool {
-    settings.get(name).is_some_and(|setting| setting.value.is_none() && setting.unresolved.is_none())
+    settings
+        .get(name)
+        .is_some_and(|setting| setting.value.is_none() && setting.unresolved.is_none())
 }
 
 const CASES: [Case; 12] = [
@@ -40,7 +44,12 @@ const CASES: [Case; 12] = [
         "CONDOR_FSYNC = false turns off every sync",
         Severity::Warning,
     ),
-    ("EVENT_LOG_FSYNC", |s, it| is_on(s, it) && is_unset(s, "EVENT_LOG"), "EVENT_LOG is not set", Severity::Info),
+    (
+        "EVENT_LOG_FSYNC",
+        |s, it| is_on(s, it) && is_unset(s, "EVENT_LOG"),
+        "EVENT_LOG is not set",
+        Severity::Info,
+    ),
     (
         "SCHEDD_LOG_KEEP_OPEN",
         |s, it| is_on(s, it) && s.text("SCHEDD_LOCK").is_some(),
@@ -67,7 +76,10 @@ const CASES: [Case; 12] = [
     ),
     (
         "MAX_EVENT_LOG",
-        |s, _| s.number("EVENT_LOG_MAX_SIZE").is_some_and(|size| size >= 0.0),
+        |s, _| {
+            s.number("EVENT_LOG_MAX_SIZE")
+                .is_some_and(|size| size >= 0.0)
+        },
         "it counts only while EVENT_LOG_MAX_SIZE is negative",
         Severity::Warning,
     ),
@@ -91,19 +103,27 @@ const CASES: [Case; 12] = [
     ),
     (
         "DAGMAN_LOG_ON_NFS_IS_ERROR",
-        |s, it| is_on(s, it) && (is_off(s, "ENABLE_USERLOG_LOCKING") || is_on(s, "CREATE_LOCKS_ON_LOCAL_DISK")),
+        |s, it| {
+            is_on(s, it)
+                && (is_off(s, "ENABLE_USERLOG_LOCKING") || is_on(s, "CREATE_LOCKS_ON_LOCAL_DISK"))
+        },
         "it counts only where job logs themselves are locked",
         Severity::Info,
     ),
 ];
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let findings = CASES.iter().filter(|(name, in_vain, ..)| in_vain(subject.settings, name)).filter_map(
-        |(name, _, why, severity)| {
+    let findings = CASES
+        .iter()
+        .filter(|(name, in_vain, ..)| in_vain(subject.settings, name))
+        .filter_map(|(name, _, why, severity)| {
             let line = subject.written(name)?;
-            let finding = Finding::new(&ABOUT, *severity, format!("{name} has no effect: {why}")).on(line);
-            Some(finding.edit(Edit::RemoveLine(line.clone()), "Remove it, or change what cancels it."))
-        },
-    );
+            let finding =
+                Finding::new(&ABOUT, *severity, format!("{name} has no effect: {why}")).on(line);
+            Some(finding.edit(
+                Edit::RemoveLine(line.clone()),
+                "Remove it, or change what cancels it.",
+            ))
+        });
     findings.collect()
 }

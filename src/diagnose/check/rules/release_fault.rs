@@ -1,18 +1,13 @@
-use crate::{
-    diagnose::{
-        check::Subject,
-        finding::{About, Finding, Severity},
-    },
-    htcondor::release::Release,
-};
+use crate::diagnose::check::Subject;
+use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::release::Release;
 
 pub const ABOUT: About = About {
     name: "release-fault",
-    text: "A slowness that belongs to the release, and that no knob cures safely: job logs synced by \
-           condor_submit itself before \
-           7.6.0, the daemon log reopened for every line before 7.7.0, quadratic syncs in the dedicated scheduler \
-           before 7.7.2, \
-           and DAGMan's sleep at start-up before 8.9.4.",
+    text: "A slowness that belongs to the release, and that no knob cures safely: job logs synced \
+           by condor_submit itself before 7.6.0, the daemon log reopened for every line before \
+           7.7.0, quadratic syncs in the dedicated scheduler before 7.7.2, and DAGMan's sleep at \
+           start-up before 8.9.4.",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
@@ -22,8 +17,10 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     let faults = [
         (
             Release::LINEAR_PARALLEL_SYNCS,
-            "the dedicated scheduler's fsyncs grow with the square of a parallel job's size".to_owned(),
-            "A public report counted 26,458 syncs for 25 procs. A vendor's build may carry the fix.",
+            "the dedicated scheduler's fsyncs grow with the square of a parallel job's size"
+                .to_owned(),
+            "A public report counted 26,458 syncs for 25 procs. A vendor's build may carry the \
+             fix.",
         ),
         (
             Release(7, 7, 0),
@@ -38,16 +35,21 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         (
             Release::SLEEPLESS_DAGMAN,
             format!("DAGMan sleeps {sleep} s at start-up"),
-            "DAGMAN_ABORT_DUPLICATES = false skips the sleep, and gives up the guard against two DAGMans on one DAG.",
+            "DAGMAN_ABORT_DUPLICATES = false skips the sleep, and gives up the guard against two \
+             DAGMans on one DAG.",
         ),
     ];
-    let present = faults
-        .into_iter()
-        .filter(|(fixed, ..)| release < *fixed && (*fixed != Release::SLEEPLESS_DAGMAN || dagman_sleeps));
+    let present = faults.into_iter().filter(|(fixed, ..)| {
+        release < *fixed && (*fixed != Release::SLEEPLESS_DAGMAN || dagman_sleeps)
+    });
     let findings = present.map(|(fixed, fault, detail)| {
-        Finding::new(&ABOUT, Severity::Warning, format!("In HTCondor {release}, {fault}"))
-            .because(detail)
-            .so(format!("Upgrade to {fixed} or later."))
+        Finding::new(
+            &ABOUT,
+            Severity::Warning,
+            format!("In HTCondor {release}, {fault}"),
+        )
+        .because(detail)
+        .so(format!("Upgrade to {fixed} or later."))
     });
     findings.collect()
 }

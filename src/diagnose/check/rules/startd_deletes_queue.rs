@@ -1,25 +1,38 @@
-use crate::{
-    diagnose::{
-        check::Subject,
-        finding::{About, Finding, Severity},
-    },
-    htcondor::site,
-};
+use crate::diagnose::check::Subject;
+use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::site;
 
 pub const ABOUT: About = About {
     name: "startd-deletes-queue",
-    text: "The queue log or SPOOL is inside EXECUTE, and this host runs a startd, which empties that folder whenever it \
-           starts.",
+    text: "The queue log or SPOOL is inside EXECUTE, and this host runs a startd, which empties \
+           that folder whenever it starts.",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let places = [subject.settings.queue_log(), subject.settings.path("SPOOL")];
     let mut emptied = site::execute_folders(subject.config).into_iter();
-    let finding = emptied.find(|folder| places.iter().flatten().any(|place| place.starts_with(folder))).map(|folder| {
-        Finding::new(&ABOUT, Severity::Critical, "The startd will delete the queue")
-            .because(format!("It empties {} whenever it starts.", folder.display()))
+    let finding = emptied
+        .find(|folder| {
+            places
+                .iter()
+                .flatten()
+                .any(|place| place.starts_with(folder))
+        })
+        .map(|folder| {
+            Finding::new(
+                &ABOUT,
+                Severity::Critical,
+                "The startd will delete the queue",
+            )
+            .because(format!(
+                "It empties {} whenever it starts.",
+                folder.display()
+            ))
             .on(subject.queue_placement())
-            .so("Before HTCondor is restarted, move the queue out of EXECUTE with `condor-tune apply` and --restart.")
-    });
+            .so(
+                "Before HTCondor is restarted, move the queue out of EXECUTE with `condor-tune \
+                 apply` and --restart.",
+            )
+        });
     finding.into_iter().collect()
 }

@@ -1,16 +1,11 @@
-use crate::{
-    diagnose::{
-        check::Subject,
-        finding::{About, Finding, Severity},
-    },
-    htcondor::config::Cause,
-};
+use crate::diagnose::check::Subject;
+use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::config::Cause;
 
 pub const ABOUT: About = About {
     name: "unresolved",
-    text: "A part of the config that could not be worked out, and so was not checked: a command's output, a \
-           template with \
-           `--offline`, a random value, or a file that only root may read.",
+    text: "A part of the config that could not be worked out, and so was not checked: a command's \
+           output, a template with `--offline`, a random value, or a file that only root may read.",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
@@ -19,10 +14,18 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         .unread_sources()
         .map(|source| Finding::new(&ABOUT, Severity::Info, format!("Not checked: {source}")));
     let values = subject.tuned.iter().filter_map(|tuned| {
-        let why = tuned.value.as_ref().err().filter(|why| why.cause == Cause::Unknown)?;
+        let why = tuned
+            .value
+            .as_ref()
+            .err()
+            .filter(|why| why.cause == Cause::Unknown)?;
         Some(
-            Finding::new(&ABOUT, Severity::Info, format!("{} was not checked: {why}", tuned.assignment.name))
-                .on(tuned.assignment),
+            Finding::new(
+                &ABOUT,
+                Severity::Info,
+                format!("{} was not checked: {why}", tuned.assignment.name),
+            )
+            .on(tuned.assignment),
         )
     });
     sources.chain(values).collect()

@@ -1,10 +1,9 @@
-//! The queue's jobs as its log records them, and the job-log events that the schedd writes for their changes.
+//! The queue's jobs as its log records them, and the job-log events that the schedd writes for
+//! their changes.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
 
 const SCHEDULER_UNIVERSE: u8 = 7;
 const PARALLEL_UNIVERSE: u8 = 11;
@@ -99,7 +98,8 @@ pub struct Jobs {
     /// `None` outside a transaction.
     changes: Option<Vec<(JobId, Change)>>,
     has_set_attributes: bool,
-    /// Submits are stamped with this, once the log's past has been read. A step of the wall clock cannot hide them then.
+    /// Submits are stamped with this, once the log's past has been read. A step of the wall clock
+    /// cannot hide them then.
     pub now: Option<f64>,
 }
 
@@ -160,7 +160,8 @@ impl Jobs {
             "DAGManJobId" => self.clusters.get_mut(&id.0)?.dag = value.parse().ok(),
             "JobMaterializeDigestFile" => self.clusters.get_mut(&id.0)?.is_factory = true,
             "QDate" if self.now.is_none() => {
-                self.clusters.get_mut(&id.0)?.submitted = crate::os::from_wall_clock(value.parse().ok()?);
+                self.clusters.get_mut(&id.0)?.submitted =
+                    crate::os::from_wall_clock(value.parse().ok()?);
             }
             "Owner" => {
                 let name = parse_text(value)?;
@@ -187,7 +188,8 @@ impl Jobs {
 
     fn status_of(&self, id: JobId) -> Status {
         let own = self.jobs.get(&id).and_then(|job| job.status);
-        own.or_else(|| Some(self.clusters.get(&id.0)?.status)).unwrap_or_default()
+        own.or_else(|| Some(self.clusters.get(&id.0)?.status))
+            .unwrap_or_default()
     }
 
     fn paths_of(&mut self, id: JobId) -> Option<&mut LogPaths> {
@@ -206,7 +208,9 @@ impl Jobs {
                     handled.insert(id);
                     self.note_new(id, &mut commit);
                 }
-                Change::StatusWas(before) if handled.insert(id) => self.note_status(id, before, &mut commit),
+                Change::StatusWas(before) if handled.insert(id) => {
+                    self.note_status(id, before, &mut commit)
+                }
                 Change::StatusWas(_) => {}
                 Change::Destroyed => self.destroy(id, &mut commit),
             }
@@ -216,13 +220,23 @@ impl Jobs {
     }
 
     fn note_new(&self, id: JobId, commit: &mut Commit) {
-        let Some(cluster) = self.clusters.get(&id.0) else { return };
+        let Some(cluster) = self.clusters.get(&id.0) else {
+            return;
+        };
         let is_parallel = cluster.universe == PARALLEL_UNIVERSE;
         if id.1 == CLUSTER_AD {
-            commit.submits.push(Submit { owner: cluster.owner.clone(), is_parallel, dag: cluster.dag });
+            commit.submits.push(Submit {
+                owner: cluster.owner.clone(),
+                is_parallel,
+                dag: cluster.dag,
+            });
         }
         commit.has_unknown_jobs |= cluster.owner.is_none();
-        let has_event = if id.1 == CLUSTER_AD { cluster.is_factory } else { id.1 == 0 || !is_parallel };
+        let has_event = if id.1 == CLUSTER_AD {
+            cluster.is_factory
+        } else {
+            id.1 == 0 || !is_parallel
+        };
         if has_event {
             commit.events.extend(self.events_for(id, false));
         }
@@ -234,7 +248,10 @@ impl Jobs {
             commit.has_unknown_jobs = true;
             return;
         }
-        let runs_in_the_schedd = self.clusters.get(&id.0).is_some_and(|cluster| cluster.universe == SCHEDULER_UNIVERSE);
+        let runs_in_the_schedd = self
+            .clusters
+            .get(&id.0)
+            .is_some_and(|cluster| cluster.universe == SCHEDULER_UNIVERSE);
         let releases_log = match (before, self.status_of(id)) {
             (before, after) if before == after => return,
             (_, Status::Removed) | (Status::Idle, Status::Held) => true,
@@ -247,7 +264,9 @@ impl Jobs {
     }
 
     fn destroy(&mut self, id: JobId, commit: &mut Commit) {
-        let Some(cluster) = self.clusters.get_mut(&id.0) else { return };
+        let Some(cluster) = self.clusters.get_mut(&id.0) else {
+            return;
+        };
         if self.jobs.remove(&id).is_some() {
             cluster.live -= 1;
         } else if id.1 == CLUSTER_AD && std::mem::take(&mut cluster.is_factory) {
@@ -256,22 +275,44 @@ impl Jobs {
     }
 
     fn events_for(&self, id: JobId, releases_log: bool) -> Vec<LogEvent> {
-        let Some(cluster) = self.clusters.get(&id.0) else { return Vec::new() };
+        let Some(cluster) = self.clusters.get(&id.0) else {
+            return Vec::new();
+        };
         let own = self.jobs.get(&id).and_then(|job| job.paths.as_deref());
         let inherited = |field: fn(&LogPaths) -> &Option<Arc<str>>| {
-            own.and_then(|own| field(own).clone()).or_else(|| field(&cluster.paths).clone())
+            own.and_then(|own| field(own).clone())
+                .or_else(|| field(&cluster.paths).clone())
         };
         let folder = inherited(|paths| &paths.folder);
-        let logs = [inherited(|paths| &paths.user_log), inherited(|paths| &paths.dag_log)];
-        let logs = logs.into_iter().flatten().filter_map(|log| absolute(log, folder.as_deref()));
-        logs.map(|log| LogEvent { log, owner: cluster.owner.clone(), job: id, releases_log }).collect()
+        let logs = [
+            inherited(|paths| &paths.user_log),
+            inherited(|paths| &paths.dag_log),
+        ];
+        let logs = logs
+            .into_iter()
+            .flatten()
+            .filter_map(|log| absolute(log, folder.as_deref()));
+        logs.map(|log| LogEvent {
+            log,
+            owner: cluster.owner.clone(),
+            job: id,
+            releases_log,
+        })
+        .collect()
     }
 
     /// The submit event of each queued job that was submitted since `time`, with the time of that.
     pub fn submit_events_since(&self, time: f64) -> impl Iterator<Item = (LogEvent, f64)> {
-        let submitted = self.jobs.keys().filter_map(|id| Some((*id, self.clusters.get(&id.0)?.submitted)));
+        let submitted = self
+            .jobs
+            .keys()
+            .filter_map(|id| Some((*id, self.clusters.get(&id.0)?.submitted)));
         let recent = submitted.filter(move |(_, submitted)| *submitted >= time);
-        recent.flat_map(|(id, submitted)| self.events_for(id, false).into_iter().map(move |event| (event, submitted)))
+        recent.flat_map(|(id, submitted)| {
+            self.events_for(id, false)
+                .into_iter()
+                .map(move |event| (event, submitted))
+        })
     }
 
     pub fn count(&self) -> u64 {
@@ -280,18 +321,28 @@ impl Jobs {
 
     /// Also those that have left again. The log has whole seconds.
     pub fn submitted_since(&self, time: f64) -> u64 {
-        let recent = self.clusters.values().filter(|cluster| cluster.submitted + 1.0 >= time);
+        let recent = self
+            .clusters
+            .values()
+            .filter(|cluster| cluster.submitted + 1.0 >= time);
         recent.map(|cluster| u64::from(cluster.added)).sum()
     }
 
     /// Of the clusters that are still known.
     pub fn earliest_submit(&self) -> Option<f64> {
-        self.clusters.values().map(|cluster| cluster.submitted).filter(|time| *time > 0.0).reduce(f64::min)
+        self.clusters
+            .values()
+            .map(|cluster| cluster.submitted)
+            .filter(|time| *time > 0.0)
+            .reduce(f64::min)
     }
 
     /// When this DAGMan submitted the earliest of its nodes that is still known.
     pub fn first_node_of(&self, dag: u32) -> Option<f64> {
-        let nodes = self.clusters.values().filter(|cluster| cluster.dag == Some(dag));
+        let nodes = self
+            .clusters
+            .values()
+            .filter(|cluster| cluster.dag == Some(dag));
         nodes.map(|cluster| cluster.submitted).reduce(f64::min)
     }
 
@@ -307,13 +358,17 @@ impl Jobs {
                 *jobs.entry(owner).or_default() += u64::from(cluster.live);
             }
         }
-        jobs.into_iter().max_by_key(|(owner, jobs)| (*jobs, *owner)).map(|(owner, jobs)| (owner.to_owned(), jobs))
+        jobs.into_iter()
+            .max_by_key(|(owner, jobs)| (*jobs, *owner))
+            .map(|(owner, jobs)| (owner.to_owned(), jobs))
     }
 
     /// Forgets the clusters that have left the queue and were submitted before `time`.
     pub fn forget_before(&mut self, time: f64) {
         if self.changes.is_none() {
-            self.clusters.retain(|_, cluster| cluster.live > 0 || cluster.is_factory || cluster.submitted >= time);
+            self.clusters.retain(|_, cluster| {
+                cluster.live > 0 || cluster.is_factory || cluster.submitted >= time
+            });
         }
     }
 }

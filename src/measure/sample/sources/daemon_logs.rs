@@ -1,21 +1,22 @@
 //! The schedd's and the shadows' own logs.
 
-use std::{collections::HashMap, io, path::Path};
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    htcondor::daemon_log,
-    measure::sample::{
-        Class, Redactor, Sample,
-        context::Context,
-        layout::Paths,
-        redact::{REMOVED, blank_reason},
-        source::Source,
-    },
-    os,
-    os::{host::Fact, tail::Tail, text, units::KIB},
-};
+use crate::htcondor::daemon_log;
+use crate::measure::sample::context::Context;
+use crate::measure::sample::layout::Paths;
+use crate::measure::sample::redact::{REMOVED, blank_reason};
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Class, Redactor, Sample};
+use crate::os;
+use crate::os::host::Fact;
+use crate::os::tail::Tail;
+use crate::os::text;
+use crate::os::units::KIB;
 
 const BACKLOG: u64 = 64 * KIB;
 /// Seconds. Older errors in the backlog are over.
@@ -31,7 +32,10 @@ const SIGNS: [(&[&str], &str); 18] = [
     (&["CommitTransaction() took"], "slow bulk remove or hold"),
     (&["doWriteEvent()", " took"], "slow job log"),
     (&["lock_file() took"], "slow lock"),
-    (&["waiting for a lock to its log file"], "contended daemon log"),
+    (
+        &["waiting for a lock to its log file"],
+        "contended daemon log",
+    ),
     (&["appears hung"], "hung child"),
     (&["About to rotate ClassAd log"], "queue log compacted"),
     (&["reached max workers"], "out of query workers"),
@@ -46,12 +50,20 @@ const SIGNS: [(&[&str], &str); 18] = [
     (&["rejecting attempt"], Notice::SUBMIT_REFUSED),
     (&["NewCluster(): fail"], Notice::SUBMIT_REFUSED),
 ];
-const ERROR_WORDS: [&str; 6] = ["ERROR", "errno", "ailed", "DENIED", "Unable to", "Permission denied"];
+const ERROR_WORDS: [&str; 6] = [
+    "ERROR",
+    "errno",
+    "ailed",
+    "DENIED",
+    "Unable to",
+    "Permission denied",
+];
 /// These have one of those words, and come at every start.
 const NO_ERRORS: [&str; 2] = ["Daemon Log is logging:", " 0 failed to load"];
 
 fn is_an_error(line: &str) -> bool {
-    ERROR_WORDS.iter().any(|word| line.contains(word)) && !NO_ERRORS.iter().any(|words| line.contains(words))
+    ERROR_WORDS.iter().any(|word| line.contains(word))
+        && !NO_ERRORS.iter().any(|words| line.contains(words))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -126,33 +138,51 @@ impl Source for DaemonLogs {
         let mut paths = std::mem::take(&mut self.paths);
         paths.refresh(context);
         let kept_open = context.descriptors.as_ref().ok().map(|open| {
-            open.files
-                .iter()
-                .any(|file| paths.layout.file_class(&file.path.to_string_lossy()) == Some(Class::DaemonLog))
+            open.files.iter().any(|file| {
+                paths.layout.file_class(&file.path.to_string_lossy()) == Some(Class::DaemonLog)
+            })
         });
         let mut owner_of = |line: &str, path: Option<&str>| {
             let real = path.map(|path| paths.real(path));
             let queue = context.queue.try_lock().ok()?;
-            let by_job = daemon_log::cluster_in(line).and_then(|cluster| queue.jobs.owner_of(cluster));
-            by_job.map(str::to_owned).or_else(|| queue.owner_of_log(&real?))
+            let by_job =
+                daemon_log::cluster_in(line).and_then(|cluster| queue.jobs.owner_of(cluster));
+            by_job
+                .map(str::to_owned)
+                .or_else(|| queue.owner_of_log(&real?))
         };
-        let mut sieve = Sieve { owner_of: &mut owner_of, notices: Vec::new(), errors: HashMap::new() };
+        let mut sieve = Sieve {
+            owner_of: &mut owner_of,
+            notices: Vec::new(),
+            errors: HashMap::new(),
+        };
         let activity = match context.settings.path("SCHEDD_LOG") {
             Some(log) if log.is_absolute() => self
                 .read_schedd_log(&log, &mut sieve)
-                .map(|activity| LogActivity { kept_open, ..activity })
+                .map(|activity| LogActivity {
+                    kept_open,
+                    ..activity
+                })
                 .map_err(|error| format!("cannot read {}: {error}", log.display())),
             _ => Err("SCHEDD_LOG names no file".to_owned()),
         };
         // There is no shadow log until a job has run.
-        if let Some(Ok(unread)) = context.settings.path("SHADOW_LOG").map(|log| self.shadow.open(&log, BACKLOG)) {
+        if let Some(Ok(unread)) = context
+            .settings
+            .path("SHADOW_LOG")
+            .map(|log| self.shadow.open(&log, BACKLOG))
+        {
             let is_backlog = unread.is_backlog;
             let _ = unread.lines(|line, _| sieve.take("ShadowLog", line, is_backlog));
         }
         let mut errors: Vec<LogError> = sieve.errors.into_values().collect();
         errors.sort_by_key(|error| std::cmp::Reverse(error.count));
         errors.truncate(ERRORS_PER_SAMPLE);
-        let found = Found { activity, notices: sieve.notices, errors };
+        let found = Found {
+            activity,
+            notices: sieve.notices,
+            errors,
+        };
         self.paths = paths;
         Ok(found)
     }
@@ -187,7 +217,11 @@ impl DaemonLogs {
         let unread = self.schedd.open(log, BACKLOG)?;
         let now = os::now();
         let is_backlog = unread.is_backlog;
-        let mut activity = LogActivity { seconds: now - self.looked, bytes: unread.bytes, ..LogActivity::default() };
+        let mut activity = LogActivity {
+            seconds: now - self.looked,
+            bytes: unread.bytes,
+            ..LogActivity::default()
+        };
         self.looked = now;
         unread.lines(|line, _| {
             activity.lines += 1;
@@ -197,25 +231,40 @@ impl DaemonLogs {
             }
             sieve.take("SchedLog", line, is_backlog);
         })?;
-        Ok(if is_backlog { LogActivity::default() } else { activity })
+        Ok(if is_backlog {
+            LogActivity::default()
+        } else {
+            activity
+        })
     }
 }
 
 impl Sieve<'_> {
     fn take(&mut self, log: &'static str, line: &str, is_backlog: bool) {
-        let meaning = SIGNS.iter().find(|(fragments, _)| fragments.iter().all(|fragment| line.contains(fragment)));
+        let meaning = SIGNS
+            .iter()
+            .find(|(fragments, _)| fragments.iter().all(|fragment| line.contains(fragment)));
         let meaning = meaning.map(|(_, meaning)| *meaning);
         let is_error = is_an_error(line) && meaning != Some(Notice::SUBMIT_REFUSED);
         if meaning.is_none() && !is_error {
             return;
         }
-        // A line that was not there at the last look is new, whatever its own time stamp looks like.
-        let time = if is_backlog { daemon_log::time_of(line) } else { Some(os::now()) };
+        // A line that was not there at the last look is new, whatever its own time stamp looks
+        // like.
+        let time = if is_backlog {
+            daemon_log::time_of(line)
+        } else {
+            Some(os::now())
+        };
         if let Some(meaning) = meaning {
             if self.notices.len() == NOTICES_PER_SAMPLE {
                 self.notices.remove(0);
             }
-            self.notices.push(Notice { meaning: meaning.to_owned(), line: shortened(line), time });
+            self.notices.push(Notice {
+                meaning: meaning.to_owned(),
+                line: shortened(line),
+                time,
+            });
         }
         if is_error && let Some(time) = time.filter(|time| os::now() - time < ERRORS_MATTER_FOR) {
             self.note_error(log, line, time);
@@ -229,7 +278,9 @@ impl Sieve<'_> {
         let message = daemon_log::message(line);
         let path = daemon_log::path_in(message);
         let owner = (self.owner_of)(line, path);
-        let words = message.split(' ').filter(|word| !word.contains(|next: char| next == '/' || next.is_numeric()));
+        let words = message
+            .split(' ')
+            .filter(|word| !word.contains(|next: char| next == '/' || next.is_numeric()));
         let kind = shortened(&words.collect::<Vec<_>>().join(" "));
         let mut error = LogError {
             log: log.to_owned(),
@@ -257,7 +308,8 @@ fn shortened(line: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, io::Write};
+    use std::fs;
+    use std::io::Write;
 
     use super::*;
 
@@ -265,20 +317,40 @@ mod tests {
     fn old_lines_keep_their_time_and_only_new_ones_count() {
         let folder = tempfile::tempdir().unwrap();
         let log = folder.path().join("SchedLog");
-        fs::write(&log, "01/02/20 03:04:05 (pid:1) WriteUserLog: failed to open file /old \x1b[2J\n").unwrap();
+        fs::write(
+            &log,
+            "01/02/20 03:04:05 (pid:1) WriteUserLog: failed to open file /old \x1b[2J\n",
+        )
+        .unwrap();
         let mut logs = DaemonLogs::default();
         let mut owner_of = |_: &str, _: Option<&str>| None;
-        let mut sieve = Sieve { owner_of: &mut owner_of, notices: Vec::new(), errors: HashMap::new() };
-        assert_eq!(logs.read_schedd_log(&log, &mut sieve).unwrap(), LogActivity::default());
+        let mut sieve = Sieve {
+            owner_of: &mut owner_of,
+            notices: Vec::new(),
+            errors: HashMap::new(),
+        };
+        assert_eq!(
+            logs.read_schedd_log(&log, &mut sieve).unwrap(),
+            LogActivity::default()
+        );
         assert!(os::now() - sieve.notices[0].time.unwrap() > 86_400.0);
         assert!(!sieve.notices[0].line.contains('\x1b'));
         assert!(sieve.errors.is_empty());
 
         let new =
             b"(pid:1) open of /a/1 failed: errno 13\n(pid:1) all is well\n(pid:1) open of /a/2 failed: errno 13\n";
-        fs::OpenOptions::new().append(true).open(&log).unwrap().write_all(new).unwrap();
+        fs::OpenOptions::new()
+            .append(true)
+            .open(&log)
+            .unwrap()
+            .write_all(new)
+            .unwrap();
         assert_eq!(logs.read_schedd_log(&log, &mut sieve).unwrap().lines, 3);
-        let errors: Vec<_> = sieve.errors.values().map(|error| (error.count, error.path.as_deref())).collect();
+        let errors: Vec<_> = sieve
+            .errors
+            .values()
+            .map(|error| (error.count, error.path.as_deref()))
+            .collect();
         assert_eq!(errors, [(2, Some("/a/2"))]);
     }
 }

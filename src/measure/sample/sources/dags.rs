@@ -1,16 +1,18 @@
-//! The DAGMans that run as children of the schedd. Their submits are taken from the queue log, since their own logs
-//! can be on any user's mount, in any format.
+//! The DAGMans that run as children of the schedd. Their submits are taken from the queue log,
+//! since their own logs can be on any user's mount, in any format.
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::queue::KnownQueue;
-use crate::{
-    measure::sample::{Redactor, Sample, context::Context, redact::blank_reason, source::Source},
-    os,
-    os::host::{Fact, process::Identity},
-};
+use crate::measure::sample::context::Context;
+use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Redactor, Sample};
+use crate::os;
+use crate::os::host::Fact;
+use crate::os::host::process::Identity;
 
 const MAX_DAGS: usize = 200;
 
@@ -54,7 +56,10 @@ impl Source for Dags {
                 self.children.insert(pid, child);
             }
         }
-        let queue = context.queue.try_lock().map_err(|_| "the queue log is still being read".to_owned());
+        let queue = context
+            .queue
+            .try_lock()
+            .map_err(|_| "the queue log is still being read".to_owned());
         let mut dags = Vec::new();
         for (pid, dagman) in &mut self.children {
             let Some(dagman) = dagman else { continue };
@@ -62,7 +67,12 @@ impl Source for Dags {
                 (Ok(activity), Ok(queue)) => dagman.progress(queue, activity.seconds),
                 (Err(reason), _) | (_, Err(reason)) => Err(reason.clone()),
             };
-            dags.push(Dag { pid: *pid, job: dagman.job.clone(), owner: dagman.owner.clone(), progress });
+            dags.push(Dag {
+                pid: *pid,
+                job: dagman.job.clone(),
+                owner: dagman.owner.clone(),
+                progress,
+            });
         }
         dags.sort_by_key(|dag| dag.pid);
         dags.truncate(MAX_DAGS);
@@ -99,15 +109,30 @@ fn identify(pid: i32, context: &Context) -> Option<Option<Dagman>> {
 
 impl Dagman {
     fn progress(&mut self, queue: &KnownQueue, seconds: f64) -> Fact<DagProgress> {
-        let cluster = self.job.as_ref().and_then(|job| job.split('.').next()?.parse().ok());
+        let cluster = self
+            .job
+            .as_ref()
+            .and_then(|job| job.split('.').next()?.parse().ok());
         let cluster: u32 = cluster.ok_or("its job id is not in its environment")?;
         let submits = queue.dag_submits.get(&cluster).copied().unwrap_or(0);
         let is_worth_a_search = std::mem::take(&mut self.is_new) || submits > 0;
-        if self.startup_delay.is_none() && is_worth_a_search && self.started >= queue.knows_submits_since {
+        if self.startup_delay.is_none()
+            && is_worth_a_search
+            && self.started >= queue.knows_submits_since
+        {
             // Submits of an earlier run of this DAG do not count. The log has whole seconds.
-            let delay = queue.jobs.first_node_of(cluster).map(|first| first - self.started);
-            self.startup_delay = delay.filter(|delay| *delay > -1.0).map(|delay| delay.max(0.0).round());
+            let delay = queue
+                .jobs
+                .first_node_of(cluster)
+                .map(|first| first - self.started);
+            self.startup_delay = delay
+                .filter(|delay| *delay > -1.0)
+                .map(|delay| delay.max(0.0).round());
         }
-        Ok(DagProgress { startup_delay: self.startup_delay, seconds, submits })
+        Ok(DagProgress {
+            startup_delay: self.startup_delay,
+            seconds,
+            submits,
+        })
     }
 }

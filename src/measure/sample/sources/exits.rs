@@ -4,18 +4,16 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    htcondor::daemon_log,
-    measure::sample::{Redactor, Sample, State, context::Context, redact::REMOVED, source::Source},
-    os,
-    os::{
-        files,
-        host::{Fact, process},
-        tail::Tail,
-        text,
-        units::KIB,
-    },
-};
+use crate::htcondor::daemon_log;
+use crate::measure::sample::context::Context;
+use crate::measure::sample::redact::REMOVED;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Redactor, Sample, State};
+use crate::os;
+use crate::os::host::{Fact, process};
+use crate::os::tail::Tail;
+use crate::os::units::KIB;
+use crate::os::{files, text};
 
 const BACKLOG: u64 = 256 * KIB;
 /// Seconds for which a crash is remembered. The master's pause before a restart grows to an hour.
@@ -28,8 +26,8 @@ const LOG_FAILURE: &str = "exited with status 44";
 pub struct Exits {
     /// The times of its recent crashes, the oldest first.
     pub crashes: Vec<f64>,
-    /// Of the last exit, as the master put it: "died due to signal 9 (Killed)". `None` once it is started again
-    /// after an orderly exit.
+    /// Of the last exit, as the master put it: "died due to signal 9 (Killed)". `None` once it is
+    /// started again after an orderly exit.
     pub how: Option<String>,
     pub time: Option<f64>,
     /// The error that it gave up with.
@@ -64,7 +62,9 @@ impl Source for MasterLog {
         if let Some(log) = &master_log {
             self.follow(log, &context.daemon_name);
         }
-        self.exits.crashes.retain(|time| os::now() - time < CRASHES_KEPT_FOR);
+        self.exits
+            .crashes
+            .retain(|time| os::now() - time < CRASHES_KEPT_FOR);
         let is_down = context.sample.state == State::Down;
         if !is_down && self.exits.crashes.is_empty() {
             self.has_last_words = false;
@@ -74,8 +74,13 @@ impl Source for MasterLog {
             self.find_last_words(context);
             self.has_last_words = true;
         }
-        let master_is_running = master_log.filter(|_| is_down).and_then(|log| is_written_by_a_master(&log));
-        Ok(Some(Exits { master_is_running, ..self.exits.clone() }))
+        let master_is_running = master_log
+            .filter(|_| is_down)
+            .and_then(|log| is_written_by_a_master(&log));
+        Ok(Some(Exits {
+            master_is_running,
+            ..self.exits.clone()
+        }))
     }
 
     fn store(exits: Fact<Option<Exits>>, sample: &mut Sample) {
@@ -84,7 +89,10 @@ impl Source for MasterLog {
 
     fn redact(sample: &mut Sample, _: &mut Redactor) {
         if let Some(exits) = &mut sample.exits {
-            for text in [&mut exits.fatal_error, &mut exits.last_line].into_iter().flatten() {
+            for text in [&mut exits.fatal_error, &mut exits.last_line]
+                .into_iter()
+                .flatten()
+            {
                 *text = REMOVED.to_owned();
             }
         }
@@ -104,7 +112,9 @@ impl MasterLog {
     fn take(&mut self, line: &str, daemon: &str, is_backlog: bool) {
         let message = daemon_log::message(line);
         let time = || daemon_log::time_of(line).or_else(|| (!is_backlog).then(os::now));
-        let exit = message.split_once(&format!("The {daemon} (pid ")).and_then(|(_, rest)| rest.split_once(") "));
+        let exit = message
+            .split_once(&format!("The {daemon} (pid "))
+            .and_then(|(_, rest)| rest.split_once(") "));
         if let Some((_, how)) = exit {
             self.exits.how = Some(text::excerpt(how));
             self.exits.time = time();
@@ -115,10 +125,15 @@ impl MasterLog {
             self.follows_exit = true;
             self.has_last_words = false;
         } else if self.follows_exit && message.starts_with("restarting ") {
-            let pause = message.rsplit(' ').nth(1).and_then(|seconds| seconds.parse::<f64>().ok());
+            let pause = message
+                .rsplit(' ')
+                .nth(1)
+                .and_then(|seconds| seconds.parse::<f64>().ok());
             self.exits.restart_at = time().zip(pause).map(|(time, pause)| time + pause);
             self.follows_exit = false;
-        } else if message.starts_with("Started DaemonCore process") && message.contains("condor_schedd") {
+        } else if message.starts_with("Started DaemonCore process")
+            && message.contains("condor_schedd")
+        {
             self.exits.restart_at = None;
             if self.exits.was_orderly() {
                 self.exits.how = None;
@@ -129,12 +144,28 @@ impl MasterLog {
 
     fn find_last_words(&mut self, context: &Context) {
         let tail_of = |log: &Path| files::read_tail(log, 64 * KIB).unwrap_or_default();
-        let log = context.settings.path("SCHEDD_LOG").map(|log| tail_of(&log)).unwrap_or_default();
+        let log = context
+            .settings
+            .path("SCHEDD_LOG")
+            .map(|log| tail_of(&log))
+            .unwrap_or_default();
         self.exits.note_last_words(&log);
         if self.exits.how.as_deref() == Some(LOG_FAILURE) {
-            let note = context.settings.path("LOG").map(|folder| tail_of(&folder.join("dprintf_failure.SCHEDD")));
-            let note = note.unwrap_or_default().lines().skip(1).collect::<Vec<_>>().join(" ");
-            self.exits.fatal_error = Some(if note.is_empty() { "It could not write its log".to_owned() } else { note });
+            let note = context
+                .settings
+                .path("LOG")
+                .map(|folder| tail_of(&folder.join("dprintf_failure.SCHEDD")));
+            let note = note
+                .unwrap_or_default()
+                .lines()
+                .skip(1)
+                .collect::<Vec<_>>()
+                .join(" ");
+            self.exits.fatal_error = Some(if note.is_empty() {
+                "It could not write its log".to_owned()
+            } else {
+                note
+            });
         }
     }
 }
@@ -147,7 +178,10 @@ impl Exits {
         for line in log.lines() {
             let written = daemon_log::time_of(line);
             // The logs have whole seconds, and the master never restarts a daemon within two.
-            if written.zip(self.time).is_some_and(|(written, ended)| written > ended + 1.5) {
+            if written
+                .zip(self.time)
+                .is_some_and(|(written, ended)| written > ended + 1.5)
+            {
                 break;
             }
             let message = daemon_log::message(line);
@@ -169,7 +203,9 @@ fn is_written_by_a_master(log: &Path) -> Option<bool> {
     for master in process::daemons("condor_master") {
         let open = master.descriptors().ok()?;
         // One that keeps no log open could be ours too.
-        if open.files.iter().any(|file| file.path == log) || !open.files.iter().any(|file| file.appends) {
+        if open.files.iter().any(|file| file.path == log)
+            || !open.files.iter().any(|file| file.appends)
+        {
             return Some(true);
         }
     }
@@ -192,14 +228,19 @@ mod tests {
             log.take(line, "SCHEDD", false);
         }
         assert_eq!(log.exits.crashes.len(), 1);
-        assert_eq!(log.exits.how.as_deref(), Some("died due to signal 9 (Killed)"));
+        assert_eq!(
+            log.exits.how.as_deref(),
+            Some("died due to signal 9 (Killed)")
+        );
         assert!(log.exits.restart_at > log.exits.time);
     }
 
     #[test]
     fn the_error_of_an_earlier_life_is_not_this_ones() {
         let mut exits = Exits::default();
-        exits.note_last_words("ERROR \"old\" at line 1 in file x\n** condor_schedd STARTING UP\nbusy\n");
+        exits.note_last_words(
+            "ERROR \"old\" at line 1 in file x\n** condor_schedd STARTING UP\nbusy\n",
+        );
         assert_eq!(exits.fatal_error, None);
         exits.note_last_words("** condor_schedd STARTING UP\nERROR \"new\" at line 1 in file x\n");
         assert_eq!(exits.fatal_error.as_deref(), Some("new"));

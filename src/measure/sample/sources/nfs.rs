@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use procfs::process::{MountNFSStatistics, Process};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    htcondor::Timed,
-    measure::sample::{Redactor, Sample, context::Context, source::Source},
-    os::host::{Fact, mounts},
-};
+use crate::htcondor::Timed;
+use crate::measure::sample::context::Context;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Redactor, Sample};
+use crate::os::host::{Fact, mounts};
 
 /// The calls that writing a log takes. The kernel counts a reopening apart, as OPEN_NOATTR.
-const CALLS: [&str; 7] = ["OPEN", "WRITE", "COMMIT", "CLOSE", "LOOKUP", "GETATTR", "ACCESS"];
+const CALLS: [&str; 7] = [
+    "OPEN", "WRITE", "COMMIT", "CLOSE", "LOOKUP", "GETATTR", "ACCESS",
+];
 
 /// One mount's calls since the sample before, by all of the host's processes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +35,12 @@ impl Source for NfsStatistics {
     /// Only while the schedd uses a mount, since a host can have hundreds.
     fn read(&mut self, context: &Context) -> Fact<Vec<NfsActivity>> {
         let waited_on = context.sample.waits.iter().flat_map(|waits| &waits.mounts);
-        let under_its_files = context.sample.places.iter().flat_map(|place| &place.volume).map(|volume| &volume.mount);
+        let under_its_files = context
+            .sample
+            .places
+            .iter()
+            .flat_map(|place| &place.volume)
+            .map(|volume| &volume.mount);
         let in_use: Vec<String> = waited_on
             .chain(under_its_files)
             .filter(|mount| mount.nfs_server().is_some())
@@ -44,12 +51,20 @@ impl Source for NfsStatistics {
             return Ok(Vec::new());
         }
         let mut activity = Vec::new();
-        for stat in Process::myself().and_then(|us| us.mountstats()).map_err(|error| error.to_string())? {
+        for stat in Process::myself()
+            .and_then(|us| us.mountstats())
+            .map_err(|error| error.to_string())?
+        {
             let mount = mounts::unescape(&stat.mount_point.to_string_lossy());
-            let Some(statistics) = stat.statistics.filter(|_| in_use.contains(&mount)) else { continue };
+            let Some(statistics) = stat.statistics.filter(|_| in_use.contains(&mount)) else {
+                continue;
+            };
             let totals = CALLS.map(|call| total(&statistics, call));
             if let Some(earlier) = earlier.get(&mount) {
-                activity.push(NfsActivity { mount: mount.clone(), calls: rise(earlier, &totals) });
+                activity.push(NfsActivity {
+                    mount: mount.clone(),
+                    calls: rise(earlier, &totals),
+                });
             }
             self.totals.insert(mount, totals);
         }
@@ -82,7 +97,10 @@ fn rise(before: &[Timed], after: &[Timed]) -> BTreeMap<String, Timed> {
     let mut calls = BTreeMap::new();
     for (call, (before, after)) in CALLS.iter().zip(before.iter().zip(after)) {
         if after.count > before.count {
-            let timed = Timed { count: after.count - before.count, seconds: after.seconds - before.seconds };
+            let timed = Timed {
+                count: after.count - before.count,
+                seconds: after.seconds - before.seconds,
+            };
             calls.insert((*call).to_owned(), timed);
         }
     }

@@ -1,11 +1,13 @@
-//! Those of the master's other daemons that are not running just now, such as a stopped shared port daemon.
+//! Those of the master's other daemons that are not running just now, such as a stopped shared port
+//! daemon.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    measure::sample::{Redactor, Sample, context::Context, source::Source},
-    os::host::{Fact, process::Identity},
-};
+use crate::measure::sample::context::Context;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Redactor, Sample};
+use crate::os::host::Fact;
+use crate::os::host::process::Identity;
 
 /// If two samples have equal ones, it has not run between them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,9 +27,15 @@ impl Source for OtherDaemons {
 
     fn read(&mut self, context: &Context) -> Fact<Self::Part> {
         let schedd = context.schedd.clone()?;
-        let master = schedd.parent().filter(|parent| parent.name().as_deref() == Some("condor_master"));
+        let master = schedd
+            .parent()
+            .filter(|parent| parent.name().as_deref() == Some("condor_master"));
         let master = master.ok_or("the schedd has no master")?;
-        let others = master.children().into_iter().filter(|pid| *pid != schedd.pid).filter_map(Identity::of);
+        let others = master
+            .children()
+            .into_iter()
+            .filter(|pid| *pid != schedd.pid)
+            .filter_map(Identity::of);
         Ok(others.chain([master]).filter_map(halted).collect())
     }
 
@@ -50,5 +58,10 @@ fn halted(daemon: Identity) -> Option<HaltedDaemon> {
     };
     // Its name in the kernel is cut to 15 bytes.
     let program = daemon.arguments().first()?.rsplit('/').next()?.to_owned();
-    Some(HaltedDaemon { program, pid: daemon.pid, is_stopped, wakeups: daemon.scheduling()?.pcount })
+    Some(HaltedDaemon {
+        program,
+        pid: daemon.pid,
+        is_stopped,
+        wakeups: daemon.scheduling()?.pcount,
+    })
 }

@@ -3,10 +3,11 @@
 use procfs::{CpuPressure, Current, IoPressure, MemoryPressure, ProcResult};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    measure::sample::{Redactor, Sample, context::Context, redact::blank_reason, source::Source},
-    os::host::Fact,
-};
+use crate::measure::sample::context::Context;
+use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Redactor, Sample};
+use crate::os::host::Fact;
 
 /// Seconds since boot in which some task was waiting for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,7 +33,10 @@ impl Source for HostPressure {
     type Part = Pressure;
 
     fn read(&mut self, _: &Context) -> Fact<Pressure> {
-        read().map_err(|_| "this kernel has no /proc/pressure; psi=1 on its command line may turn that on".to_owned())
+        read().map_err(|_| {
+            "this kernel has no /proc/pressure; psi=1 on its command line may turn that on"
+                .to_owned()
+        })
     }
 
     fn store(pressure: Fact<Pressure>, sample: &mut Sample) {

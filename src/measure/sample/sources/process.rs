@@ -1,9 +1,11 @@
 //! What the schedd's process uses.
 
-use crate::{
-    measure::sample::{Redactor, Sample, context::Context, redact::blank_reason, source::Source},
-    os::host::{Fact, process::Usage},
-};
+use crate::measure::sample::context::Context;
+use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Redactor, Sample};
+use crate::os::host::Fact;
+use crate::os::host::process::Usage;
 
 #[derive(Default)]
 pub struct ProcessUsage;
@@ -12,8 +14,16 @@ impl Source for ProcessUsage {
     type Part = Usage;
 
     fn read(&mut self, context: &Context) -> Fact<Usage> {
-        let descriptors = context.descriptors.as_ref().map(|open| open.count).map_err(Clone::clone);
-        context.schedd.clone()?.usage(descriptors).ok_or_else(|| "the schedd's process has ended".to_owned())
+        let descriptors = context
+            .descriptors
+            .as_ref()
+            .map(|open| open.count)
+            .map_err(Clone::clone);
+        context
+            .schedd
+            .clone()?
+            .usage(descriptors)
+            .ok_or_else(|| "the schedd's process has ended".to_owned())
     }
 
     fn store(usage: Fact<Usage>, sample: &mut Sample) {

@@ -1,33 +1,23 @@
 //! The file systems under the schedd's files.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    measure::sample::{
-        Class, Pace, Redactor, Sample,
-        context::Context,
-        layout::Layout,
-        redact::blank_reason,
-        source::{FILE_TIMEOUT, Source},
-    },
-    os,
-    os::{
-        background::Errand,
-        files::folder_of,
-        host::{
-            Fact,
-            disks::{Disk, Disks},
-            mounts::{Mount, Mounts, Volume},
-        },
-        units,
-    },
-};
+use crate::measure::sample::context::Context;
+use crate::measure::sample::layout::Layout;
+use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::source::{FILE_TIMEOUT, Source};
+use crate::measure::sample::{Class, Pace, Redactor, Sample};
+use crate::os;
+use crate::os::background::Errand;
+use crate::os::files::folder_of;
+use crate::os::host::Fact;
+use crate::os::host::disks::{Disk, Disks};
+use crate::os::host::mounts::{Mount, Mounts, Volume};
+use crate::os::units;
 
 const MAX_SPARE_DISKS: usize = 6;
 const MAX_JOB_LOG_FOLDERS: usize = 6;
@@ -75,10 +65,27 @@ impl Source for Storage {
     fn read(&mut self, context: &Context) -> Fact<Vec<Place>> {
         self.note_job_logs(&context.previous);
         let mut wanted = Layout::of(&context.settings).places();
-        wanted.extend(self.job_log_folders.iter().map(|folder| (Class::JobLog, folder.clone())));
+        wanted.extend(
+            self.job_log_folders
+                .iter()
+                .map(|folder| (Class::JobLog, folder.clone())),
+        );
         let spare = spare_folders(&context.mounts);
-        wanted.extend(context.offered_folders.iter().chain(&spare).map(|folder| (Class::Other, folder.clone())));
-        self.start(&wanted, if context.pace == Pace::Brief { 0.0 } else { FRESH_FOR });
+        wanted.extend(
+            context
+                .offered_folders
+                .iter()
+                .chain(&spare)
+                .map(|folder| (Class::Other, folder.clone())),
+        );
+        self.start(
+            &wanted,
+            if context.pace == Pace::Brief {
+                0.0
+            } else {
+                FRESH_FOR
+            },
+        );
         let mut places = self.collect(wanted, context);
         rule_out(&mut places, &context.execute_folders);
         Ok(places)
@@ -101,7 +108,8 @@ impl Source for Storage {
         }
     }
 
-    /// Each path has a thread and a timeout of its own, so that one dead mount does not hide the others.
+    /// Each path has a thread and a timeout of its own, so that one dead mount does not hide the
+    /// others.
     fn deadline(_: &Context) -> Instant {
         Instant::now() + 3 * FILE_TIMEOUT
     }
@@ -109,13 +117,31 @@ impl Source for Storage {
 
 impl Storage {
     fn note_job_logs(&mut self, sample: &Sample) {
-        if self.paths.values().filter(|watched| watched.errand.waited().is_some()).count() >= MAX_STUCK {
+        if self
+            .paths
+            .values()
+            .filter(|watched| watched.errand.waited().is_some())
+            .count()
+            >= MAX_STUCK
+        {
             return;
         }
-        let waits = sample.waits.iter().flat_map(|waits| &waits.spent).map(|(wait, _)| wait);
-        let waited_on = waits.filter(|wait| wait.class == Class::JobLog).filter_map(|wait| wait.path.as_deref());
-        let busiest = sample.queue.iter().flat_map(|queue| &queue.logs).map(|log| &*log.path);
-        let newest = waited_on.chain(busiest).map(|log| folder_of(Path::new(log)).to_owned());
+        let waits = sample
+            .waits
+            .iter()
+            .flat_map(|waits| &waits.spent)
+            .map(|(wait, _)| wait);
+        let waited_on = waits
+            .filter(|wait| wait.class == Class::JobLog)
+            .filter_map(|wait| wait.path.as_deref());
+        let busiest = sample
+            .queue
+            .iter()
+            .flat_map(|queue| &queue.logs)
+            .map(|log| &*log.path);
+        let newest = waited_on
+            .chain(busiest)
+            .map(|log| folder_of(Path::new(log)).to_owned());
         let mut folders = Vec::new();
         for folder in newest.chain(std::mem::take(&mut self.job_log_folders)) {
             if folders.len() < MAX_JOB_LOG_FOLDERS && !folders.contains(&folder) {
@@ -137,9 +163,15 @@ impl Storage {
         });
         for (_, path) in places {
             let watched = self.paths.entry(path.clone()).or_default();
-            if watched.latest.as_ref().is_none_or(|(time, _)| os::now() - time > fresh_for) {
+            if watched
+                .latest
+                .as_ref()
+                .is_none_or(|(time, _)| os::now() - time > fresh_for)
+            {
                 let path = path.clone();
-                watched.errand.start(move || Volume::of(&path).map_err(|error| error.to_string()));
+                watched
+                    .errand
+                    .start(move || Volume::of(&path).map_err(|error| error.to_string()));
             }
         }
     }
@@ -150,17 +182,40 @@ impl Storage {
         for (class, path) in places {
             let watched = self.paths.entry(path.clone()).or_default();
             let (time, volume) = watched.volume();
-            let device = |volume: &Fact<Volume>| volume.as_ref().ok().map(|volume| volume.mount.device.clone());
+            let device = |volume: &Fact<Volume>| {
+                volume
+                    .as_ref()
+                    .ok()
+                    .map(|volume| volume.mount.device.clone())
+            };
             let repeats = |earlier: &Place| {
-                earlier.class == class && volume.is_ok() && device(&earlier.volume) == device(&volume)
+                earlier.class == class
+                    && volume.is_ok()
+                    && device(&earlier.volume) == device(&volume)
             };
             let offered = class == Class::Other && context.offered_folders.contains(&path);
             if offered || !collected.iter().any(repeats) {
-                let disk = volume.as_ref().ok().and_then(|volume| disks.behind(&volume.mount));
+                let disk = volume
+                    .as_ref()
+                    .ok()
+                    .and_then(|volume| disks.behind(&volume.mount));
                 let hung_for = watched.errand.waited().map(|waited| waited.as_secs_f64());
-                let hung_mount =
-                    hung_for.and_then(|_| context.mounts.holding(&context.mounts.resolve_locally(&path)).cloned());
-                collected.push(Place { class, path, volume, time, disk, hung_for, hung_mount, offered });
+                let hung_mount = hung_for.and_then(|_| {
+                    context
+                        .mounts
+                        .holding(&context.mounts.resolve_locally(&path))
+                        .cloned()
+                });
+                collected.push(Place {
+                    class,
+                    path,
+                    volume,
+                    time,
+                    disk,
+                    hung_for,
+                    hung_mount,
+                    offered,
+                });
             }
         }
         collected
@@ -178,7 +233,10 @@ impl Watched {
             (None, Some(latest)) => latest.clone(),
             (waited, _) => {
                 let waited = units::seconds(waited.unwrap_or_default().as_secs_f64());
-                (os::now(), Err(format!("its file system has not answered for {waited}")))
+                (
+                    os::now(),
+                    Err(format!("its file system has not answered for {waited}")),
+                )
             }
         }
     }
@@ -186,9 +244,18 @@ impl Watched {
 
 /// No advice may put the queue where a startd would delete it.
 fn rule_out(places: &mut [Place], execute_folders: &[PathBuf]) {
-    for place in places.iter_mut().filter(|place| place.class == Class::Other) {
-        let real = place.volume.as_ref().map_or(&place.path, |volume| &volume.path);
-        if execute_folders.iter().any(|folder| place.path.starts_with(folder) || real.starts_with(folder)) {
+    for place in places
+        .iter_mut()
+        .filter(|place| place.class == Class::Other)
+    {
+        let real = place
+            .volume
+            .as_ref()
+            .map_or(&place.path, |volume| &volume.path);
+        if execute_folders
+            .iter()
+            .any(|folder| place.path.starts_with(folder) || real.starts_with(folder))
+        {
             place.volume = Err("it is inside EXECUTE, which the startd empties".to_owned());
         }
     }
@@ -196,9 +263,11 @@ fn rule_out(places: &mut [Place], execute_folders: &[PathBuf]) {
 
 /// A folder for the queue log on each of the host's local disks.
 fn spare_folders(mounts: &Mounts) -> Vec<PathBuf> {
-    let folders = mounts.local_disks().map(|mount| match mount.point.to_str() {
-        Some("/" | "/var" | "/var/lib") => "/var/lib/condor-queue".into(),
-        _ => mount.point.join("condor-queue"),
-    });
+    let folders = mounts
+        .local_disks()
+        .map(|mount| match mount.point.to_str() {
+            Some("/" | "/var" | "/var/lib") => "/var/lib/condor-queue".into(),
+            _ => mount.point.join("condor-queue"),
+        });
     folders.take(MAX_SPARE_DISKS).collect()
 }

@@ -1,30 +1,27 @@
 //! Timing every run of `condor_submit` and `condor_q` on this host.
 //!
-//! fanotify reports after the fact that a program's file was executed, and later closed, so no user waits for us.
+//! fanotify reports after the fact that a program's file was executed, and later closed, so no user
+//! waits for us.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    io::Read,
-    path::Path,
-    sync::{Arc, Mutex, Weak},
-    thread,
-};
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, Mutex, Weak};
+use std::thread;
 
-use nix::{
-    errno::Errno,
-    fcntl::AT_FDCWD,
-    sys::fanotify::{EventFFlags, Fanotify, InitFlags, MarkFlags, MaskFlags},
-};
+use nix::errno::Errno;
+use nix::fcntl::AT_FDCWD;
+use nix::sys::fanotify::{EventFFlags, Fanotify, InitFlags, MarkFlags, MaskFlags};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    measure::sample::{Redactor, Sample, context::Context, redact::blank_reason, source::Source},
-    os,
-    os::{
-        host,
-        host::{Fact, process, process::Identity},
-    },
-};
+use crate::measure::sample::context::Context;
+use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Redactor, Sample};
+use crate::os;
+use crate::os::host;
+use crate::os::host::process::Identity;
+use crate::os::host::{Fact, process};
 
 /// For one user and one sample. More runs are thinned out evenly.
 const MAX_TIMES: usize = 200;
@@ -112,10 +109,20 @@ impl Source for ToolTimer {
 impl ToolTimer {
     /// Without these, a short window would miss just the slowest runs.
     fn note_earlier_starts(&self) {
-        for run in process::named(|name| self.watches.iter().any(|watch| watch.tool.program() == name)) {
-            let watch = self.watches.iter().find(|watch| run.name().as_deref() == Some(watch.tool.program()));
+        for run in process::named(|name| {
+            self.watches
+                .iter()
+                .any(|watch| watch.tool.program() == name)
+        }) {
+            let watch = self
+                .watches
+                .iter()
+                .find(|watch| run.name().as_deref() == Some(watch.tool.program()));
             if let (Some(watch), Some(user), Some(age)) = (watch, real_user(run.pid), run.age()) {
-                os::lock(&watch.runs).started.entry(run.pid).or_insert((user, os::now() - age));
+                os::lock(&watch.runs)
+                    .started
+                    .entry(run.pid)
+                    .or_insert((user, os::now() - age));
             }
         }
     }
@@ -123,7 +130,10 @@ impl ToolTimer {
 
 impl Watch {
     fn start(tool: Tool, program: &Path) -> Fact<Self> {
-        let group = Fanotify::init(InitFlags::FAN_CLOEXEC, EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC);
+        let group = Fanotify::init(
+            InitFlags::FAN_CLOEXEC,
+            EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC,
+        );
         let group = Arc::new(group.map_err(|error| match error {
             Errno::EPERM => host::refusal("CAP_SYS_ADMIN"),
             other => format!("this kernel gives no fanotify ({other})"),
@@ -131,13 +141,18 @@ impl Watch {
         let mut magic = [0; 2];
         let _ = os::files::open_plain(program).and_then(|mut file| file.read_exact(&mut magic));
         if magic == *b"#!" {
-            return Err(format!("{} on PATH is a script. Put HTCondor's own programs first", tool.program()));
+            return Err(format!(
+                "{} on PATH is a script. Put HTCondor's own programs first",
+                tool.program()
+            ));
         }
         mark(&group, program)?;
         let runs = Arc::default();
         let reader = group.clone();
         let shared = Arc::downgrade(&runs);
-        thread::Builder::new().spawn(move || listen(&reader, &shared)).map_err(|error| error.to_string())?;
+        thread::Builder::new()
+            .spawn(move || listen(&reader, &shared))
+            .map_err(|error| error.to_string())?;
         Ok(Self { tool, group, runs })
     }
 
@@ -145,7 +160,11 @@ impl Watch {
         let mut by_user: BTreeMap<u32, (Vec<f64>, Option<f64>)> = BTreeMap::new();
         let ended = std::mem::take(&mut os::lock(&self.runs).ended);
         for (user, seconds) in ended {
-            by_user.entry(user).or_default().0.push((seconds * 1e4).round() / 1e4);
+            by_user
+                .entry(user)
+                .or_default()
+                .0
+                .push((seconds * 1e4).round() / 1e4);
         }
         os::lock(&self.runs).started.retain(|pid, (user, started)| {
             let age = os::now() - *started;
@@ -157,12 +176,24 @@ impl Watch {
             // The end of one that has only just exited may still be on its way.
             is_running || age < 60.0
         });
-        let described = by_user.into_iter().map(|(user, (mut seconds, still_running))| {
-            let count = seconds.len();
-            seconds.sort_by(|one, other| other.total_cmp(one));
-            let seconds = seconds.into_iter().step_by(count.div_ceil(MAX_TIMES).max(1)).rev().collect();
-            ToolRuns { tool: self.tool, user: context.user_names.of(user), count, seconds, still_running }
-        });
+        let described = by_user
+            .into_iter()
+            .map(|(user, (mut seconds, still_running))| {
+                let count = seconds.len();
+                seconds.sort_by(|one, other| other.total_cmp(one));
+                let seconds = seconds
+                    .into_iter()
+                    .step_by(count.div_ceil(MAX_TIMES).max(1))
+                    .rev()
+                    .collect();
+                ToolRuns {
+                    tool: self.tool,
+                    user: context.user_names.of(user),
+                    count,
+                    seconds,
+                    still_running,
+                }
+            });
         described.collect()
     }
 }
@@ -171,13 +202,16 @@ fn mark(group: &Fanotify, program: &Path) -> Fact<()> {
     let events = MaskFlags::FAN_OPEN_EXEC | MaskFlags::FAN_CLOSE_NOWRITE;
     group
         .mark(MarkFlags::FAN_MARK_ADD, events, AT_FDCWD, Some(program))
-        .map_err(|error| format!("fanotify cannot watch HTCondor's tools here ({error}). It needs Linux 5.0"))
+        .map_err(|error| {
+            format!("fanotify cannot watch HTCondor's tools here ({error}). It needs Linux 5.0")
+        })
 }
 
 /// The user of a run, unless it is one of condor-tune's own probes and trials.
 fn real_user(pid: i32) -> Option<u32> {
     let parent = process::parent_of(pid)?;
-    let is_ours = parent.cast_unsigned() == std::process::id() || process::name_of(parent)? == "condor-tune";
+    let is_ours =
+        parent.cast_unsigned() == std::process::id() || process::name_of(parent)? == "condor-tune";
     if is_ours { None } else { process::user_of(pid) }
 }
 

@@ -1,17 +1,18 @@
-//! The copy runs in a process of its own. One that has a file open on a dead mount cannot even exit, and we must.
+//! The copy runs in a process of its own. One that has a file open on a dead mount cannot even
+//! exit, and we must.
 
-use std::{
-    io::{self, Write},
-    os::unix::process::CommandExt,
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use nix::sys::{prctl, signal::Signal};
+use nix::sys::prctl;
+use nix::sys::signal::Signal;
 
 use super::transfer::Transfer;
-use crate::os::{program, progress::Progress, units};
+use crate::os::progress::Progress;
+use crate::os::{program, units};
 
 /// Not among the commands that users see.
 const COMMAND: &str = "copy-for-a-move";
@@ -22,7 +23,10 @@ const REPORT_EVERY: Duration = Duration::from_millis(200);
 /// Gives up on Ctrl-C, or when the copy stops making progress.
 pub fn run(transfer: &Transfer, id: u64, bytes: u64, progress: &Progress) -> Result<()> {
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("condor-tune").arg(COMMAND).arg(serde_json::to_string(&(transfer, id))?);
+    command
+        .arg0("condor-tune")
+        .arg(COMMAND)
+        .arg(serde_json::to_string(&(transfer, id))?);
     command.current_dir("/").process_group(0);
     let mut heartbeat = progress.heartbeat();
     let mut last_heard = Instant::now();

@@ -1,29 +1,21 @@
 //! Finding the daemons of one config, and having their master stop and start them.
 
-use std::{
-    path::{Path, PathBuf},
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{
-    htcondor,
-    htcondor::{
-        Address, Tools, config,
-        config::Config,
-        site,
-        site::{Landmarks, Site},
-    },
-    os::{
-        files,
-        files::resolve,
-        host::{process, process::Identity},
-        progress::Progress,
-        units::KIB,
-    },
-};
+use crate::htcondor;
+use crate::htcondor::config::Config;
+use crate::htcondor::site::{Landmarks, Site};
+use crate::htcondor::{Address, Tools, config, site};
+use crate::os::files;
+use crate::os::files::resolve;
+use crate::os::host::process;
+use crate::os::host::process::Identity;
+use crate::os::progress::Progress;
+use crate::os::units::KIB;
 
 /// After 300 s the master kills a daemon that has not stopped.
 const STOP_WITHIN: Duration = Duration::from_secs(330);
@@ -76,7 +68,11 @@ impl Daemons {
 
     /// Whether the master's log says that it has ended since the master was last told to start it.
     pub fn has_exited(&self, name: &str) -> bool {
-        let log = self.master_log.as_ref().and_then(|log| files::read_tail(log, 64 * KIB).ok()).unwrap_or_default();
+        let log = self
+            .master_log
+            .as_ref()
+            .and_then(|log| files::read_tail(log, 64 * KIB).ok())
+            .unwrap_or_default();
         let told = log.rsplit_once(&format!(" command for {name}\n"));
         told.is_some_and(|(before, since)| {
             before.ends_with("DAEMON_ON") && since.contains(&format!("The {name} (pid "))
@@ -86,17 +82,27 @@ impl Daemons {
     /// Also one that has only just started, and has no file open yet.
     pub fn running(&self, name: &str) -> Option<Identity> {
         let helper = ["MASTER", "NEGOTIATOR", "JOB_ROUTER"].contains(&name);
-        let program = if helper { format!("condor_{}", name.to_ascii_lowercase()) } else { "condor_schedd".to_owned() };
+        let program = if helper {
+            format!("condor_{}", name.to_ascii_lowercase())
+        } else {
+            "condor_schedd".to_owned()
+        };
         let local_name = self.site.options.local_name.as_deref().filter(|_| !helper);
         let found = process::daemons(&program).into_iter().find(|daemon| {
-            let Ok(named) = daemon.variable("CONDOR_CONFIG") else { return false };
+            let Ok(named) = daemon.variable("CONDOR_CONFIG") else {
+                return false;
+            };
             let root = named.map(PathBuf::from).or_else(config::locate_by_default);
             // Not one in a container, nor a user's own.
             let is_ours = daemon.shares_our_root()
-                && daemon.owner().is_some_and(|owner| owner == 0 || Some(owner) == self.account);
+                && daemon
+                    .owner()
+                    .is_some_and(|owner| owner == 0 || Some(owner) == self.account);
             is_ours
                 && root.is_some_and(|root| resolve(&root) == resolve(&self.site.root))
-                && daemon.argument_after("-local-name").map(|name| name.to_ascii_uppercase())
+                && daemon
+                    .argument_after("-local-name")
+                    .map(|name| name.to_ascii_uppercase())
                     == local_name.map(str::to_ascii_uppercase)
         });
         found.or_else(|| (!helper).then(|| self.landmarks.process()).flatten())
@@ -105,7 +111,10 @@ impl Daemons {
     fn master(&self) -> Result<Address> {
         let file = self.master_address.as_deref().unwrap_or(Path::new(""));
         Address::read(file).with_context(|| {
-            format!("cannot find the master by {}. Stop the schedd yourself, and try again", file.display())
+            format!(
+                "cannot find the master by {}. Stop the schedd yourself, and try again",
+                file.display()
+            )
         })
     }
 
@@ -115,21 +124,33 @@ impl Daemons {
         for name in names {
             progress.say(&format!("Stopping {name}"));
             let before = self.running(name);
-            let told = self.master().and_then(|master| self.tools.switch(&master, name, false, PATIENCE));
+            let told = self
+                .master()
+                .and_then(|master| self.tools.switch(&master, name, false, PATIENCE));
             if told.is_err() && before.is_none() {
                 continue;
             }
-            let is_refusal = told.as_ref().is_err_and(|error| !htcondor::is_timeout(error));
+            let is_refusal = told
+                .as_ref()
+                .is_err_and(|error| !htcondor::is_timeout(error));
             if self.first_stop == FirstStop::NotAsked {
-                self.first_stop = if is_refusal { FirstStop::Refused } else { FirstStop::Ordered };
+                self.first_stop = if is_refusal {
+                    FirstStop::Refused
+                } else {
+                    FirstStop::Ordered
+                };
             }
             told?;
             self.stopping = before;
             let mut heartbeat = progress.heartbeat();
-            while let Some(daemon) = before.filter(|daemon| daemon.is_alive()).or_else(|| self.running(name)) {
+            while let Some(daemon) = before
+                .filter(|daemon| daemon.is_alive())
+                .or_else(|| self.running(name))
+            {
                 heartbeat.say(|seconds| {
                     format!(
-                        "{name} (pid {}) is still stopping after {seconds} s. Ctrl-C calls the change off",
+                        "{name} (pid {}) is still stopping after {seconds} s. Ctrl-C calls the \
+                         change off",
                         daemon.pid
                     )
                 });
@@ -143,9 +164,12 @@ impl Daemons {
                 );
                 thread::sleep(Duration::from_millis(10));
             }
-            // Until the master has reaped it, a start would be taken for a restart after a crash, and delayed.
+            // Until the master has reaped it, a start would be taken for a restart after a crash,
+            // and delayed.
             let reaped_by = Instant::now() + Duration::from_secs(2);
-            while before.is_some_and(|daemon| daemon.proc_file("").exists()) && Instant::now() < reaped_by {
+            while before.is_some_and(|daemon| daemon.proc_file("").exists())
+                && Instant::now() < reaped_by
+            {
                 thread::sleep(Duration::from_millis(2));
             }
         }
@@ -162,9 +186,14 @@ impl Daemons {
         }
         for name in names {
             progress.say(&format!("Starting {name}"));
-            match self.master().and_then(|master| self.tools.switch(&master, name, true, PATIENCE)) {
+            match self
+                .master()
+                .and_then(|master| self.tools.switch(&master, name, true, PATIENCE))
+            {
                 Err(_) if self.running("MASTER").is_none() => return Ok(Start::NoMaster),
-                told => told.with_context(|| format!("cannot start {name}. Run `condor_on -daemon {name}`"))?,
+                told => told.with_context(|| {
+                    format!("cannot start {name}. Run `condor_on -daemon {name}`")
+                })?,
             }
         }
         Ok(Start::Ordered)

@@ -4,17 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{
-    Daemons, Journal, Places, checks, copier,
-    daemons::Start,
-    startup_check::{Lookout, Sighting},
-    transfer::Transfer,
-};
-use crate::{
-    htcondor::{config::Settings, site::Site},
-    os::progress::Progress,
-    tune::change::rescue::{IfHung, Rescue, Stake},
-};
+use super::daemons::Start;
+use super::startup_check::{Lookout, Sighting};
+use super::transfer::Transfer;
+use super::{Daemons, Journal, Places, checks, copier};
+use crate::htcondor::config::Settings;
+use crate::htcondor::site::Site;
+use crate::os::progress::Progress;
+use crate::tune::change::rescue::{IfHung, Rescue, Stake};
 
 pub trait Host {
     fn stop(&mut self, names: &[String], progress: &Progress) -> Result<()>;
@@ -57,9 +54,17 @@ impl RealHost {
             schedd: journal.relocation.schedd.clone(),
             rescue: rescue.clone(),
         };
-        // Without a whole copy no schedd can have used one, so the config still leads to the original.
+        // Without a whole copy no schedd can have used one, so the config still leads to the
+        // original.
         let is_uncopied = journal.stage.stamps().is_none();
-        host.prepare_for_a_hang(journal, if is_uncopied { IfHung::StartAgain } else { IfHung::HandsOff });
+        host.prepare_for_a_hang(
+            journal,
+            if is_uncopied {
+                IfHung::StartAgain
+            } else {
+                IfHung::HandsOff
+            },
+        );
         checks::refuse_planted_links(&journal.relocation, &config)?;
         Ok(host)
     }
@@ -91,7 +96,13 @@ impl Host for RealHost {
     }
 
     fn watch(&self, journal: &Journal, places: &Places, progress: &Progress) -> Sighting {
-        Lookout { site: &self.site, daemons: &self.daemons, journal, places }.watch(progress)
+        Lookout {
+            site: &self.site,
+            daemons: &self.daemons,
+            journal,
+            places,
+        }
+        .watch(progress)
     }
 
     fn copy(&self, transfer: &Transfer, id: u64, bytes: u64, progress: &Progress) -> Result<()> {
@@ -100,6 +111,10 @@ impl Host for RealHost {
 
     fn prepare_for_a_hang(&self, journal: &Journal, if_hung: IfHung) {
         let daemons = Box::new(self.daemons.clone());
-        self.rescue.arm(Stake::Move { journal: Box::new(journal.clone()), daemons, if_hung });
+        self.rescue.arm(Stake::Move {
+            journal: Box::new(journal.clone()),
+            daemons,
+            if_hung,
+        });
     }
 }

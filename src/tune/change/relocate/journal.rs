@@ -1,18 +1,15 @@
 //! What the next run needs to finish or undo a change, should this one not live to.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Relocation;
-use crate::{
-    os::{files, tree::Stamp},
-    tune::change::{History, Plan},
-};
+use crate::os::files;
+use crate::os::tree::Stamp;
+use crate::tune::change::{History, Plan};
 
 const FORMAT: u32 = 1;
 
@@ -22,14 +19,16 @@ pub struct Journal {
     /// Of the change in the history.
     pub id: u64,
     pub local_name: Option<String>,
-    /// The managed file. Which of the two contents it has tells whether the commit point was passed.
+    /// The managed file. Which of the two contents it has tells whether the commit point was
+    /// passed.
     pub file: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
     pub relocation: Relocation,
     /// To confirm with the schedd.
     pub knobs: Vec<String>,
-    /// The queue's creation time, which tells it from the empty one that a schedd makes when a disk is missing.
+    /// The queue's creation time, which tells it from the empty one that a schedd makes when a disk
+    /// is missing.
     pub birth: Option<String>,
     #[serde(flatten)]
     pub stage: Stage,
@@ -47,7 +46,8 @@ pub struct Stamps {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredStage", into = "StoredStage")]
 pub enum Stage {
-    /// There is no whole copy yet. A restart, which copies nothing, stays here until it retires nothing either.
+    /// There is no whole copy yet. A restart, which copies nothing, stays here until it retires
+    /// nothing either.
     Begun,
     Copied(Stamps),
     /// The original is being retired, so there is no way back but a new move.
@@ -85,7 +85,13 @@ impl Stage {
 }
 
 impl Journal {
-    pub fn begin(id: u64, local_name: Option<String>, plan: &Plan, relocation: Relocation, knobs: Vec<String>) -> Self {
+    pub fn begin(
+        id: u64,
+        local_name: Option<String>,
+        plan: &Plan,
+        relocation: Relocation,
+        knobs: Vec<String>,
+    ) -> Self {
         Self {
             format: FORMAT,
             id,
@@ -113,13 +119,18 @@ impl Journal {
 
     pub fn close(&self, history: &History) -> Result<()> {
         let path = history.path_of(self.id, "journal");
-        let closed = files::if_there(fs::remove_file(&path)).and_then(|()| files::sync_folder(files::folder_of(&path)));
+        let closed = files::if_there(fs::remove_file(&path))
+            .and_then(|()| files::sync_folder(files::folder_of(&path)));
         closed.with_context(|| format!("cannot remove {}", path.display()))
     }
 
     /// `content` is the managed file's.
     pub fn switch(&self, content: Option<&str>) -> Switch {
-        if self.before != self.after && content == self.after.as_deref() { Switch::Made } else { Switch::NotMade }
+        if self.before != self.after && content == self.after.as_deref() {
+            Switch::Made
+        } else {
+            Switch::NotMade
+        }
     }
 
     pub fn reversed(&self, why: &str) -> Self {
@@ -127,19 +138,27 @@ impl Journal {
         Self {
             before: self.after.clone(),
             after: self.before.clone(),
-            relocation: Relocation { from: to, to: from, ..self.relocation.clone() },
+            relocation: Relocation {
+                from: to,
+                to: from,
+                ..self.relocation.clone()
+            },
             stage: Stage::Begun,
-            direction: Direction::Back { why: why.to_owned() },
+            direction: Direction::Back {
+                why: why.to_owned(),
+            },
             ..self.clone()
         }
     }
 
     /// For when `recover` cannot close it.
     pub fn way_out(&self, history: &History) -> String {
-        let Relocation { from, to, schedd, .. } = &self.relocation;
+        let Relocation {
+            from, to, schedd, ..
+        } = &self.relocation;
         format!(
-            "To go on without `recover`: see that the config names whichever of {} and {} a schedd used last, run \
-             `condor_on -daemon {schedd}`, and remove {}",
+            "To go on without `recover`: see that the config names whichever of {} and {} a \
+             schedd used last, run `condor_on -daemon {schedd}`, and remove {}",
             from.queue_log.display(),
             to.queue_log.display(),
             history.path_of(self.id, "journal").display()
@@ -158,7 +177,9 @@ struct StoredStage {
 
 impl From<StoredStage> for Stage {
     fn from(stored: StoredStage) -> Self {
-        let stamps = stored.copied.map(|(original, copy)| Stamps { original, copy });
+        let stamps = stored
+            .copied
+            .map(|(original, copy)| Stamps { original, copy });
         if stored.diverged {
             Self::RetiringDiverged(stamps)
         } else if stored.retiring {
@@ -205,7 +226,14 @@ mod tests {
     #[test]
     fn format_1_opens() {
         let journal: Journal = serde_json::from_str(FORMAT_1).unwrap();
-        assert_eq!(journal.relocation.moves().map(|(knob, ..)| knob).collect::<Vec<_>>(), ["JOB_QUEUE_LOG"]);
+        assert_eq!(
+            journal
+                .relocation
+                .moves()
+                .map(|(knob, ..)| knob)
+                .collect::<Vec<_>>(),
+            ["JOB_QUEUE_LOG"]
+        );
         assert_eq!(journal.switch(journal.after.as_deref()), Switch::Made);
         assert_eq!(journal.switch(None), Switch::NotMade);
         assert_eq!(journal.reversed("it exited").switch(None), Switch::Made);
@@ -224,7 +252,10 @@ mod tests {
         for state in states {
             let mut stored: Value = serde_json::from_str(FORMAT_1).unwrap();
             stored["diverged"] = false.into();
-            stored.as_object_mut().unwrap().extend(state.as_object().unwrap().clone());
+            stored
+                .as_object_mut()
+                .unwrap()
+                .extend(state.as_object().unwrap().clone());
             let journal: Journal = serde_json::from_value(stored.clone()).unwrap();
             assert_eq!(serde_json::to_value(journal).unwrap(), stored);
         }

@@ -53,8 +53,12 @@ impl Relocation {
 
     /// Each knob that changes, with its old and new path.
     pub fn moves(&self) -> impl Iterator<Item = (&'static str, &Path, &Path)> {
-        let all =
-            [("SPOOL", &self.from.spool, &self.to.spool), ("JOB_QUEUE_LOG", &self.from.queue_log, &self.to.queue_log)];
-        all.into_iter().filter(|(_, from, to)| from != to).map(|(knob, from, to)| (knob, &**from, &**to))
+        let all = [
+            ("SPOOL", &self.from.spool, &self.to.spool),
+            ("JOB_QUEUE_LOG", &self.from.queue_log, &self.to.queue_log),
+        ];
+        all.into_iter()
+            .filter(|(_, from, to)| from != to)
+            .map(|(knob, from, to)| (knob, &**from, &**to))
     }
 }

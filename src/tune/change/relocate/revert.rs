@@ -2,19 +2,16 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::{
-    Relocation,
-    daemons::Start,
-    journal::{Direction, Stage, Switch},
-    procedure::{Ending, NO_MASTER, Procedure, Written},
-    startup_check::Sighting,
-    transfer::Transfer,
-};
-use crate::{
-    htcondor::queue_log::scan::Scan,
-    os::units::count,
-    tune::change::{managed, rescue::IfHung},
-};
+use super::Relocation;
+use super::daemons::Start;
+use super::journal::{Direction, Stage, Switch};
+use super::procedure::{Ending, NO_MASTER, Procedure, Written};
+use super::startup_check::Sighting;
+use super::transfer::Transfer;
+use crate::htcondor::queue_log::scan::Scan;
+use crate::os::units::count;
+use crate::tune::change::managed;
+use crate::tune::change::rescue::IfHung;
 
 enum WayBack {
     /// The config leads to the original again.
@@ -24,15 +21,21 @@ enum WayBack {
 }
 
 impl Procedure<'_> {
-    /// Before the commit point. The copy may be stale, so it is never used: the next attempt copies afresh.
+    /// Before the commit point. The copy may be stale, so it is never used: the next attempt copies
+    /// afresh.
     pub(super) fn undo(&mut self, why: String) -> Result<Ending> {
         self.progress = self.progress.anew();
         if self.may_have_placed {
-            self.check_unused(&self.journal.relocation.to).with_context(|| why.clone())?;
+            self.check_unused(&self.journal.relocation.to)
+                .with_context(|| why.clone())?;
         }
         self.bring_back_or_raise_the_alarm();
         // With the original gone, the copy may be all that is left.
-        ensure!(self.check_holds_the_queue(&self.journal.relocation.from).is_ok(), why);
+        ensure!(
+            self.check_holds_the_queue(&self.journal.relocation.from)
+                .is_ok(),
+            why
+        );
         self.put_the_copy_aside()
             .and_then(|()| self.journal.close(self.history))
             .map_err(|error| anyhow!("{why}. Then: {error:#}"))?;
@@ -47,31 +50,47 @@ impl Procedure<'_> {
     fn put_the_copy_aside(&mut self) -> Result<()> {
         let id = self.journal.id;
         managed::discard_drafts(&self.journal.file)?;
-        if let Some(Transfer { to, .. }) = self.transfers.iter().find(|transfer| !transfer.to.answers()) {
-            ensure!(!self.may_have_placed, "the file system of {} does not answer", to.folder.display());
+        if let Some(Transfer { to, .. }) = self
+            .transfers
+            .iter()
+            .find(|transfer| !transfer.to.answers())
+        {
+            ensure!(
+                !self.may_have_placed,
+                "the file system of {} does not answer",
+                to.folder.display()
+            );
             // No schedd can start from a draft.
-            self.progress.say(&format!("If {} is there once its mount answers, delete it", to.draft(id).display()));
+            self.progress.say(&format!(
+                "If {} is there once its mount answers, delete it",
+                to.draft(id).display()
+            ));
             return Ok(());
         }
         let was_used = self.written().includes_the_copy();
         self.check_unused(&self.journal.relocation.to)?;
         for Transfer { to, .. } in self.transfers.iter().rev() {
             let retired = to.discard_draft(id).and_then(|()| to.retire(id));
-            let Some(retired) = retired.with_context(|| format!("{} could not be put aside", to.path().display()))?
+            let Some(retired) = retired
+                .with_context(|| format!("{} could not be put aside", to.path().display()))?
             else {
                 continue;
             };
             let retired = retired.display();
             if was_used {
-                self.alarms.push(format!("The copy was written to, so IT MAY HOLD JOBS. It is kept as {retired}."));
+                self.alarms.push(format!(
+                    "The copy was written to, so IT MAY HOLD JOBS. It is kept as {retired}."
+                ));
             } else {
-                self.progress.say(&format!("{} is kept as {retired}", to.path().display()));
+                self.progress
+                    .say(&format!("{} is kept as {retired}", to.path().display()));
             }
         }
         Ok(())
     }
 
-    /// After the commit point. `earlier` is what had been written before the schedd that has just failed was started.
+    /// After the commit point. `earlier` is what had been written before the schedd that has just
+    /// failed was started.
     pub(super) fn take_back(&mut self, why: &str, earlier: Written) -> Result<Ending> {
         self.progress = self.progress.anew();
         self.progress.say(&format!("Going back, since {why}"));
@@ -79,13 +98,19 @@ impl Procedure<'_> {
         if !relocation.stops_the_schedd() {
             relocation.stops.insert(0, relocation.schedd.clone());
         }
-        self.host.prepare_for_a_hang(&self.journal, IfHung::HandsOff);
-        match self.journal.save(self.history).and_then(|()| self.stop_and_switch_back(earlier)) {
+        self.host
+            .prepare_for_a_hang(&self.journal, IfHung::HandsOff);
+        match self
+            .journal
+            .save(self.history)
+            .and_then(|()| self.stop_and_switch_back(earlier))
+        {
             Ok(WayBack::SwitchedBack) => self.undo(why.to_owned()),
             Ok(WayBack::MoveBack) => {
                 self.journal = self.journal.reversed(why);
                 self.transfers = self.journal.relocation.transfers();
-                self.host.prepare_for_a_hang(&self.journal, IfHung::StartAgain);
+                self.host
+                    .prepare_for_a_hang(&self.journal, IfHung::StartAgain);
                 self.carry_out()
             }
             Err(error) => {
@@ -96,7 +121,8 @@ impl Procedure<'_> {
     }
 
     fn stop_and_switch_back(&mut self, earlier: Written) -> Result<WayBack> {
-        self.host.stop(&self.journal.relocation.stops, &self.progress)?;
+        self.host
+            .stop(&self.journal.relocation.stops, &self.progress)?;
         if self.written() == Written::Copy {
             self.look_for_damage(earlier)?;
         }
@@ -114,24 +140,36 @@ impl Procedure<'_> {
         }
     }
 
-    /// A schedd that meets a full disk as it compacts can leave a short log. One that has only lost jobs since we
-    /// started it counts as never written, so that it does not replace the whole original.
+    /// A schedd that meets a full disk as it compacts can leave a short log. One that has only lost
+    /// jobs since we started it counts as never written, so that it does not replace the whole
+    /// original.
     fn look_for_damage(&mut self, earlier: Written) -> Result<()> {
-        let Some(Transfer { from, to }) = self.transfers.last().filter(|transfer| transfer.to.is_log()) else {
+        let Some(Transfer { from, to }) = self
+            .transfers
+            .last()
+            .filter(|transfer| transfer.to.is_log())
+        else {
             return Ok(());
         };
-        let Ok(had) = Scan::of_file(&from.path(), None) else { return Ok(()) };
+        let Ok(had) = Scan::of_file(&from.path(), None) else {
+            return Ok(());
+        };
         let scanned = Scan::of_file(&to.path(), None);
-        let (jobs, last_cluster) = scanned.as_ref().map_or((0, 0), |left| (left.jobs, left.last_cluster));
+        let (jobs, last_cluster) = scanned
+            .as_ref()
+            .map_or((0, 0), |left| (left.jobs, left.last_cluster));
         let is_disowned = !earlier.includes_the_copy() && last_cluster <= had.last_cluster;
         let loss = format!("The copy is left with {jobs} of {}", count(had.jobs, "job"));
         match (&mut self.journal.stage, scanned) {
             _ if jobs >= had.jobs => {}
             (Stage::Copied(stamps), scanned) if is_disowned => {
                 match scanned {
-                    Ok(_) => self.progress.say(&format!("{loss}, so the original is used")),
+                    Ok(_) => self
+                        .progress
+                        .say(&format!("{loss}, so the original is used")),
                     Err(error) => self.alarms.push(format!(
-                        "{} cannot be read ({error}), so the original is used, and A JOB OF THE LAST SECONDS MAY BE MISSING.",
+                        "{} cannot be read ({error}), so the original is used, and A JOB OF THE \
+                         LAST SECONDS MAY BE MISSING.",
                         to.path().display()
                     )),
                 }
@@ -139,7 +177,8 @@ impl Procedure<'_> {
                 self.journal.save(self.history)?;
             }
             (_, Ok(_)) => self.alarms.push(format!(
-                "{loss}. Unless the others have finished, JOBS ARE MISSING. The original, in {}, has them.",
+                "{loss}. Unless the others have finished, JOBS ARE MISSING. The original, in {}, \
+                 has them.",
                 from.folder.display()
             )),
             (_, Err(_)) => {}
@@ -153,7 +192,8 @@ impl Procedure<'_> {
         }
     }
 
-    /// Starts what was stopped, but never on a queue that is missing or stale, and sees the schedd come up.
+    /// Starts what was stopped, but never on a queue that is missing or stale, and sees the schedd
+    /// come up.
     fn bring_back(&self) -> Result<()> {
         const HANDS_OFF: &str = "DO NOT START OR RESTART THE SCHEDD YET";
         let relocation @ Relocation { from, to, .. } = &self.journal.relocation;
@@ -166,8 +206,12 @@ impl Procedure<'_> {
         );
         let places = self.places_after(switch);
         self.check_holds_the_queue(places).context(HANDS_OFF)?;
-        self.host.prepare_for_a_hang(&self.journal, IfHung::StartAgain);
-        let start = self.host.start(&relocation.stops, &self.progress).context("THE SCHEDD MAY BE DOWN")?;
+        self.host
+            .prepare_for_a_hang(&self.journal, IfHung::StartAgain);
+        let start = self
+            .host
+            .start(&relocation.stops, &self.progress)
+            .context("THE SCHEDD MAY BE DOWN")?;
         if !relocation.stops_the_schedd() {
             return Ok(());
         }
@@ -180,8 +224,12 @@ impl Procedure<'_> {
             return Ok(());
         }
         match self.host.watch(&self.journal, places, &self.progress) {
-            Sighting::Wrong(why) => bail!("THE SCHEDD IS NOT BACK: {why}. See also `condor-tune check`"),
-            Sighting::Unseen => bail!("THE SCHEDD IS NOT BACK YET. It was told to start; see SchedLog"),
+            Sighting::Wrong(why) => {
+                bail!("THE SCHEDD IS NOT BACK: {why}. See also `condor-tune check`")
+            }
+            Sighting::Unseen => {
+                bail!("THE SCHEDD IS NOT BACK YET. It was told to start; see SchedLog")
+            }
             Sighting::Right | Sighting::Loading(_) => Ok(()),
         }
     }

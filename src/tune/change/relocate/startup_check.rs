@@ -1,21 +1,18 @@
 //! Seeing whether a schedd that was just started comes up, and with which queue.
 
-use std::{
-    path::Path,
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use super::{Daemons, Journal, Places, daemons::LEAST_WAIT};
-use crate::{
-    htcondor::{
-        config::{Config, Settings},
-        placement::is_queue_log,
-        site::Site,
-    },
-    os::{files::resolve, host::process::Identity, progress::Progress},
-    tune::change::schedd::Schedd,
-};
+use super::daemons::LEAST_WAIT;
+use super::{Daemons, Journal, Places};
+use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::placement::is_queue_log;
+use crate::htcondor::site::Site;
+use crate::os::files::resolve;
+use crate::os::host::process::Identity;
+use crate::os::progress::Progress;
+use crate::tune::change::schedd::Schedd;
 
 /// A long queue takes longer to load. That is no reason to undo anything.
 const ANSWER_WITHIN: Duration = Duration::from_secs(30);
@@ -51,12 +48,24 @@ impl Lookout<'_> {
             process = process.or_else(|| self.daemons.running(name));
             match process {
                 Some(process) if process.is_alive() => {
-                    sighting = config.as_ref().and_then(|config| self.look(process, config)).unwrap_or(sighting);
+                    sighting = config
+                        .as_ref()
+                        .and_then(|config| self.look(process, config))
+                        .unwrap_or(sighting);
                 }
                 None if !self.daemons.has_exited(name) => {}
-                _ => return Sighting::Wrong("the schedd exited. The end of SchedLog says why".to_owned()),
+                _ => {
+                    return Sighting::Wrong(
+                        "the schedd exited. The end of SchedLog says why".to_owned(),
+                    );
+                }
             }
-            let is_over = started.elapsed() > if progress.is_cancelled() { LEAST_WAIT } else { ANSWER_WITHIN };
+            let is_over = started.elapsed()
+                > if progress.is_cancelled() {
+                    LEAST_WAIT
+                } else {
+                    ANSWER_WITHIN
+                };
             if matches!(sighting, Sighting::Right | Sighting::Wrong(_))
                 || is_over && process.is_none_or(Identity::is_alive)
             {
@@ -69,8 +78,10 @@ impl Lookout<'_> {
     /// `None` if there is nothing new to tell.
     fn look(&self, process: Identity, config: &Config) -> Option<Sighting> {
         let names: Vec<&str> = self.journal.knobs.iter().map(String::as_str).collect();
-        let answer =
-            Schedd::ask(self.site.tools().ok()?, config, &names).ok().flatten().and_then(|schedd| schedd.answer);
+        let answer = Schedd::ask(self.site.tools().ok()?, config, &names)
+            .ok()
+            .flatten()
+            .and_then(|schedd| schedd.answer);
         let (open, log) = (process.open_queue_log(), resolve(&self.places.queue_log));
         let is_right = |open: &Path| is_queue_log(open, &log);
         let Some((_, values)) = answer else {
@@ -84,9 +95,16 @@ impl Lookout<'_> {
         let wrong = open
             .filter(|open| !is_right(open))
             .or((running.queue_log != self.places.queue_log).then_some(running.queue_log));
-        Some(match wrong.or((running.spool != self.places.spool).then_some(running.spool)) {
-            Some(path) => Sighting::Wrong(format!("the schedd started with {} instead", path.display())),
-            None => settings.first_pending().map_or(Sighting::Right, Sighting::Loading),
-        })
+        Some(
+            match wrong.or((running.spool != self.places.spool).then_some(running.spool)) {
+                Some(path) => Sighting::Wrong(format!(
+                    "the schedd started with {} instead",
+                    path.display()
+                )),
+                None => settings
+                    .first_pending()
+                    .map_or(Sighting::Right, Sighting::Loading),
+            },
+        )
     }
 }

@@ -1,25 +1,23 @@
 //! The procedure on real files, with a fake schedd.
 
-use std::{
-    cell::{Cell, RefCell},
-    fs,
-    io::Write,
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    path::PathBuf,
-};
+use std::cell::{Cell, RefCell};
+use std::fs;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use super::{
-    Conclusion, Ending, Journal, Places, Procedure, Relocation, daemons::Start, host::Host, startup_check::Sighting,
-    transfer::Transfer,
-};
-use crate::{
-    htcondor::queue_log::scan::Scan,
-    os::progress::Progress,
-    tune::change::{History, Plan, managed, rescue::IfHung},
-};
+use super::daemons::Start;
+use super::host::Host;
+use super::startup_check::Sighting;
+use super::transfer::Transfer;
+use super::{Conclusion, Ending, Journal, Places, Procedure, Relocation};
+use crate::htcondor::queue_log::scan::Scan;
+use crate::os::progress::Progress;
+use crate::tune::change::rescue::IfHung;
+use crate::tune::change::{History, Plan, managed};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Trouble {
@@ -52,7 +50,11 @@ impl Fake {
             fs::create_dir(fake.path(name)).unwrap();
         }
         fs::write(fake.path("spool/spool_version"), "").unwrap();
-        fs::write(fake.path("spool/job_queue.log"), "107 1 CreationTimestamp 5\n").unwrap();
+        fs::write(
+            fake.path("spool/job_queue.log"),
+            "107 1 CreationTimestamp 5\n",
+        )
+        .unwrap();
         fake.boot();
         fake.submit();
         fake
@@ -67,11 +69,19 @@ impl Fake {
     }
 
     fn places(&self, log_folder: &str) -> Places {
-        Places { spool: self.path("spool"), queue_log: self.path(log_folder).join("job_queue.log") }
+        Places {
+            spool: self.path("spool"),
+            queue_log: self.path(log_folder).join("job_queue.log"),
+        }
     }
 
     fn in_the_config(&self) -> Places {
-        self.places(managed::read(&self.managed_file()).unwrap().as_deref().unwrap_or("spool"))
+        self.places(
+            managed::read(&self.managed_file())
+                .unwrap()
+                .as_deref()
+                .unwrap_or("spool"),
+        )
     }
 
     /// As a real one, it makes an empty queue where it finds none.
@@ -85,7 +95,10 @@ impl Fake {
 
     fn submit(&self) {
         self.acknowledged.set(self.acknowledged.get() + 1);
-        let mut log = fs::File::options().append(true).open(self.open_log.borrow().as_ref().unwrap()).unwrap();
+        let mut log = fs::File::options()
+            .append(true)
+            .open(self.open_log.borrow().as_ref().unwrap())
+            .unwrap();
         writeln!(log, "101 {}.0 Job", self.acknowledged.get()).unwrap();
     }
 
@@ -93,7 +106,10 @@ impl Fake {
     fn assert_runs_with_every_job(&self) {
         let log = self.open_log.borrow().clone().expect("the schedd is down");
         assert_eq!(log, self.in_the_config().queue_log);
-        assert_eq!(Scan::of_file(&log, None).unwrap().jobs, self.acknowledged.get());
+        assert_eq!(
+            Scan::of_file(&log, None).unwrap().jobs,
+            self.acknowledged.get()
+        );
     }
 
     fn history(&self) -> History {
@@ -105,10 +121,18 @@ impl Fake {
     }
 
     fn run(&mut self) -> Conclusion {
-        let plan = Plan { file: self.managed_file(), after: Some("fast".to_owned()), ..Plan::default() };
+        let plan = Plan {
+            file: self.managed_file(),
+            after: Some("fast".to_owned()),
+            ..Plan::default()
+        };
         let schedd = "SCHEDD".to_owned();
-        let relocation =
-            Relocation { from: self.places("spool"), to: self.places("fast"), stops: vec![schedd.clone()], schedd };
+        let relocation = Relocation {
+            from: self.places("spool"),
+            to: self.places("fast"),
+            stops: vec![schedd.clone()],
+            schedd,
+        };
         let journal = Journal::begin(1, None, &plan, relocation, Vec::new());
         let history = self.history();
         Procedure::new(self, &history, &Progress::new(|_, _| ()), journal).run()
@@ -119,7 +143,13 @@ impl Fake {
         self.calls_left.set(call);
         let outcome = catch_unwind(AssertUnwindSafe(|| self.run()));
         self.calls_left.set(usize::MAX);
-        outcome.is_err_and(|cause| if cause.is::<Killed>() { true } else { resume_unwind(cause) })
+        outcome.is_err_and(|cause| {
+            if cause.is::<Killed>() {
+                true
+            } else {
+                resume_unwind(cause)
+            }
+        })
     }
 
     fn recover(&mut self) -> Option<Conclusion> {
@@ -128,7 +158,12 @@ impl Fake {
     }
 
     fn count_the_call(&self) {
-        self.calls_left.set(self.calls_left.get().checked_sub(1).unwrap_or_else(|| resume_unwind(Box::new(Killed))));
+        self.calls_left.set(
+            self.calls_left
+                .get()
+                .checked_sub(1)
+                .unwrap_or_else(|| resume_unwind(Box::new(Killed))),
+        );
     }
 }
 
@@ -151,7 +186,10 @@ impl Host for Fake {
             if self.trouble == Trouble::TakesAJobAndDiesOnTheCopy {
                 self.submit();
             }
-            if matches!(self.trouble, Trouble::DiesOnTheCopy | Trouble::TakesAJobAndDiesOnTheCopy) {
+            if matches!(
+                self.trouble,
+                Trouble::DiesOnTheCopy | Trouble::TakesAJobAndDiesOnTheCopy
+            ) {
                 self.open_log.replace(None);
             }
         }
@@ -187,7 +225,10 @@ impl Host for Fake {
         self.count_the_call();
         transfer.copy_to_draft(id, &mut |_| Ok(()))?;
         self.count_the_call();
-        ensure!(self.trouble != Trouble::CopyStalls, "the copy made no progress");
+        ensure!(
+            self.trouble != Trouble::CopyStalls,
+            "the copy made no progress"
+        );
         if self.trouble == Trouble::CtrlCInTheCopy {
             progress.cancel();
         }
@@ -197,23 +238,35 @@ impl Host for Fake {
     fn prepare_for_a_hang(&self, _: &Journal, if_hung: IfHung) {
         // What the other thread would do must be safe at this instant.
         if if_hung == IfHung::StartAgain {
-            let jobs = Scan::of_file(&self.in_the_config().queue_log, None).unwrap().jobs;
+            let jobs = Scan::of_file(&self.in_the_config().queue_log, None)
+                .unwrap()
+                .jobs;
             assert_eq!(jobs, self.acknowledged.get());
         }
         self.count_the_call();
     }
 }
 
-const TROUBLES: [Trouble; 4] =
-    [Trouble::CopyStalls, Trouble::CtrlCInTheCopy, Trouble::DiesOnTheCopy, Trouble::TakesAJobAndDiesOnTheCopy];
+const TROUBLES: [Trouble; 4] = [
+    Trouble::CopyStalls,
+    Trouble::CtrlCInTheCopy,
+    Trouble::DiesOnTheCopy,
+    Trouble::TakesAJobAndDiesOnTheCopy,
+];
 
 #[test]
 fn a_move_ends_on_the_copy_with_the_original_retired() {
     let mut fake = Fake::new(Trouble::None);
     assert_eq!(fake.run().ending, Ending::Confirmed);
     fake.assert_runs_with_every_job();
-    assert_eq!((fake.in_the_config(), fake.journal()), (fake.places("fast"), None));
-    assert!(fake.path("spool/job_queue.log.retired-1").exists() && !fake.path("spool/job_queue.log").exists());
+    assert_eq!(
+        (fake.in_the_config(), fake.journal()),
+        (fake.places("fast"), None)
+    );
+    assert!(
+        fake.path("spool/job_queue.log.retired-1").exists()
+            && !fake.path("spool/job_queue.log").exists()
+    );
 }
 
 #[test]
@@ -221,10 +274,20 @@ fn any_trouble_ends_in_the_old_place_with_every_job() {
     for trouble in TROUBLES {
         let mut fake = Fake::new(trouble);
         let conclusion = fake.run();
-        assert!(matches!(conclusion.ending, Ending::Undone(_)) && conclusion.alarms.is_empty(), "{conclusion:?}");
+        assert!(
+            matches!(conclusion.ending, Ending::Undone(_)) && conclusion.alarms.is_empty(),
+            "{conclusion:?}"
+        );
         fake.assert_runs_with_every_job();
-        assert_eq!((fake.in_the_config(), fake.journal()), (fake.places("spool"), None), "{trouble:?}");
-        assert!(!fake.path("fast/job_queue.log").exists() && !fake.path("fast/job_queue.log.draft-1").exists());
+        assert_eq!(
+            (fake.in_the_config(), fake.journal()),
+            (fake.places("spool"), None),
+            "{trouble:?}"
+        );
+        assert!(
+            !fake.path("fast/job_queue.log").exists()
+                && !fake.path("fast/job_queue.log.draft-1").exists()
+        );
     }
 }
 
@@ -251,7 +314,11 @@ fn after_a_kill_at_any_call_recovery_closes_the_journal_and_no_job_is_lost() {
                     fake.submit();
                 }
                 let conclusion = fake.recover();
-                assert_eq!(fake.journal(), None, "{trouble:?}, {meanwhile:?}, call {kills}: {conclusion:?}");
+                assert_eq!(
+                    fake.journal(),
+                    None,
+                    "{trouble:?}, {meanwhile:?}, call {kills}: {conclusion:?}"
+                );
                 fake.assert_runs_with_every_job();
                 kills += 1;
             }
@@ -266,7 +333,12 @@ fn a_journal_that_cannot_be_closed_tells_the_way_out() {
     assert!(fake.is_killed_at(1));
     fs::write(fake.managed_file(), "elsewhere").unwrap();
     let conclusion = fake.recover().unwrap();
-    let Ending::Unfinished(reason) = conclusion.ending else { panic!("{conclusion:?}") };
-    assert!(reason.contains("condor_on -daemon SCHEDD") && reason.ends_with("000001.journal"), "{reason}");
+    let Ending::Unfinished(reason) = conclusion.ending else {
+        panic!("{conclusion:?}")
+    };
+    assert!(
+        reason.contains("condor_on -daemon SCHEDD") && reason.ends_with("000001.journal"),
+        "{reason}"
+    );
     assert_eq!(conclusion.alarms, ["THE SCHEDD IS NOT RUNNING."]);
 }

@@ -1,22 +1,17 @@
-//! The files of a move: copying them to the new place, and retiring those that must not be used again.
+//! The files of a move: copying them to the new place, and retiring those that must not be used
+//! again.
 
-use std::{
-    ffi::OsString,
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::Relocation;
-use crate::{
-    htcondor::site::DISK_PATIENCE,
-    os::{
-        background,
-        files::{folder_of, if_there, resolve},
-        tree::{Folder, Report, Stamp},
-    },
-};
+use crate::htcondor::site::DISK_PATIENCE;
+use crate::os::background;
+use crate::os::files::{folder_of, if_there, resolve};
+use crate::os::tree::{Folder, Report, Stamp};
 
 /// condor_preen spares every name in SPOOL that starts with this.
 const SPARED: &str = "job_queue.log";
@@ -47,13 +42,27 @@ impl Relocation {
     pub fn transfers(&self) -> Vec<Transfer> {
         let name_of = |log: &Path| log.file_name().unwrap_or_default().to_owned();
         let logs = vec![name_of(&self.from.queue_log), name_of(&self.to.queue_log)];
-        let spool = |path: &Path| Side { folder: resolve(path), content: Content::Spool(logs.clone()) };
-        let log = |path: &Path| Side { folder: resolve(folder_of(path)), content: Content::Log(name_of(path)) };
+        let spool = |path: &Path| Side {
+            folder: resolve(path),
+            content: Content::Spool(logs.clone()),
+        };
+        let log = |path: &Path| Side {
+            folder: resolve(folder_of(path)),
+            content: Content::Log(name_of(path)),
+        };
         let all = [
-            Transfer { from: spool(&self.from.spool), to: spool(&self.to.spool) },
-            Transfer { from: log(&self.from.queue_log), to: log(&self.to.queue_log) },
+            Transfer {
+                from: spool(&self.from.spool),
+                to: spool(&self.to.spool),
+            },
+            Transfer {
+                from: log(&self.from.queue_log),
+                to: log(&self.to.queue_log),
+            },
         ];
-        all.into_iter().filter(|transfer| transfer.from.path() != transfer.to.path()).collect()
+        all.into_iter()
+            .filter(|transfer| transfer.from.path() != transfer.to.path())
+            .collect()
     }
 }
 
@@ -72,23 +81,33 @@ impl Side {
     /// A question about free space always goes to the file system itself, never to a cache.
     pub fn answers(&self) -> bool {
         let folder = self.folder.clone();
-        background::within(DISK_PATIENCE, move || nix::sys::statvfs::statvfs(&folder).is_ok()).is_some()
+        background::within(DISK_PATIENCE, move || {
+            nix::sys::statvfs::statvfs(&folder).is_ok()
+        })
+        .is_some()
     }
 
     pub fn draft(&self, id: u64) -> PathBuf {
         self.folder.join(draft_name(id))
     }
 
-    /// What is there now. Rotated logs, our drafts and what was retired earlier stay where they are.
+    /// What is there now. Rotated logs, our drafts and what was retired earlier stay where they
+    /// are.
     pub fn names(&self) -> io::Result<Vec<OsString>> {
         let folder = Folder::open(&self.folder)?;
         match &self.content {
             Content::Log(name) => Ok(Vec::from_iter(folder.has(name).then(|| name.clone()))),
             Content::Spool(logs) => {
                 let stays = |name: &OsString| {
-                    name == "lost+found" || logs.contains(name) || name.to_string_lossy().starts_with(SPARED)
+                    name == "lost+found"
+                        || logs.contains(name)
+                        || name.to_string_lossy().starts_with(SPARED)
                 };
-                Ok(folder.names()?.into_iter().filter(|name| !stays(name)).collect())
+                Ok(folder
+                    .names()?
+                    .into_iter()
+                    .filter(|name| !stays(name))
+                    .collect())
             }
         }
     }
@@ -99,7 +118,10 @@ impl Side {
 
     /// A number is added if that is taken.
     pub fn retired_name(&self, id: u64) -> String {
-        format!("{SPARED}.retired-{id}{}", if self.is_log() { "" } else { "-spool" })
+        format!(
+            "{SPARED}.retired-{id}{}",
+            if self.is_log() { "" } else { "-spool" }
+        )
     }
 
     /// Renames what is there, so that no schedd can start from it, and gives its new path.
@@ -112,13 +134,17 @@ impl Side {
             return folder.sync().map(|()| None);
         }
         let stem = self.retired_name(id);
-        let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number: u64| format!("{stem}-{number}")));
+        let mut candidates = [stem.clone()]
+            .into_iter()
+            .chain((2..).map(|number: u64| format!("{stem}-{number}")));
         let retired = candidates.find(|name| !folder.has(name)).unwrap_or(stem);
         if self.is_log() {
             fs::rename(folder.at(&names[0]), folder.at(&retired))?;
         } else {
             let attic = folder.create(&retired)?;
-            names.iter().try_for_each(|name| fs::rename(folder.at(name), attic.at(name)))?;
+            names
+                .iter()
+                .try_for_each(|name| fs::rename(folder.at(name), attic.at(name)))?;
             attic.sync()?;
         }
         folder.sync().map(|()| Some(self.folder.join(retired)))
@@ -126,7 +152,10 @@ impl Side {
 
     /// A draft is only ever our own unfinished copy.
     pub fn discard_draft(&self, id: u64) -> io::Result<()> {
-        if_there(Folder::open(&self.folder).and_then(|folder| fs::remove_dir_all(folder.at(draft_name(id)))))
+        if_there(
+            Folder::open(&self.folder)
+                .and_then(|folder| fs::remove_dir_all(folder.at(draft_name(id)))),
+        )
     }
 }
 
@@ -151,7 +180,11 @@ impl Transfer {
             self.to.retire(id)?;
         }
         for name in draft.names()? {
-            let placed = if let Content::Log(new_name) = &self.to.content { new_name } else { &name };
+            let placed = if let Content::Log(new_name) = &self.to.content {
+                new_name
+            } else {
+                &name
+            };
             fs::rename(draft.at(&name), target.at(placed))?;
         }
         fs::remove_dir(target.at(draft_name(id)))?;

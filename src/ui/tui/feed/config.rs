@@ -1,27 +1,22 @@
 //! Reading the config again whenever one of its files changes.
 
-use std::{
-    collections::BTreeSet,
-    path::Path,
-    sync::mpsc::{self, Sender},
-    thread,
-    time::Duration,
-};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use notify::{EventKindMask, RecommendedWatcher, Watcher};
 
-use crate::{
-    diagnose::check::{Subject, Survey},
-    htcondor::config::{Config, Settings},
-    measure::watch::Fingerprint,
-    os::files::folder_of,
-    tune::{
-        change,
-        change::{Changer, History},
-    },
-    ui::tui::{event::Event, worker::sentence},
-};
+use crate::diagnose::check::{Subject, Survey};
+use crate::htcondor::config::{Config, Settings};
+use crate::measure::watch::Fingerprint;
+use crate::os::files::folder_of;
+use crate::tune::change;
+use crate::tune::change::{Changer, History};
+use crate::ui::tui::event::Event;
+use crate::ui::tui::worker::sentence;
 
 /// Writes from another NFS client raise no event here, so the files are also compared this often.
 const COMPARE_EVERY: Duration = Duration::from_millis(1500);
@@ -41,7 +36,8 @@ pub fn follow(
         let mut fingerprint = Fingerprint::default();
         loop {
             let newer = latest.as_ref().ok().map(Fingerprint::of);
-            // A write that came during the read is in the new fingerprint, but may not be in the config.
+            // A write that came during the read is in the new fingerprint, but may not be in the
+            // config.
             if newer.is_some() && fingerprint.has_changed() {
                 latest = site.read();
                 continue;
@@ -49,7 +45,9 @@ pub fn follow(
             fingerprint = newer.unwrap_or(fingerprint);
             let (wake, woken) = mpsc::channel();
             let _watcher = watch(&fingerprint, wake.clone());
-            if let Err(error) = latest.and_then(|config| announce(&changer, &config, &events, &on_change)) {
+            if let Err(error) =
+                latest.and_then(|config| announce(&changer, &config, &events, &on_change))
+            {
                 let _ = events.send(Event::ConfigUnreadable(sentence(&error)));
             }
             while !fingerprint.has_changed() {
@@ -80,16 +78,23 @@ fn announce(
     if changer.site.options.offline {
         return Ok(());
     }
-    send(&change::survey(config, &settings, History::load_quickly(&changer.state_dir).as_ref()))
+    send(&change::survey(
+        config,
+        &settings,
+        History::load_quickly(&changer.state_dir).as_ref(),
+    ))
 }
 
 /// Folders rather than files, since editors replace a file when they save it.
 fn watch(fingerprint: &Fingerprint, wake: Sender<()>) -> Option<RecommendedWatcher> {
     // Without this mask our own reads would wake us.
     let changes_only = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-    let mut watcher = RecommendedWatcher::new(move |_| wake.send(()).unwrap_or(()), changes_only).ok()?;
-    let folders: BTreeSet<&Path> =
-        fingerprint.paths().map(|path| if path.is_dir() { path } else { folder_of(path) }).collect();
+    let mut watcher =
+        RecommendedWatcher::new(move |_| wake.send(()).unwrap_or(()), changes_only).ok()?;
+    let folders: BTreeSet<&Path> = fingerprint
+        .paths()
+        .map(|path| if path.is_dir() { path } else { folder_of(path) })
+        .collect();
     for folder in folders {
         let _ = watcher.watch(folder, notify::RecursiveMode::NonRecursive);
     }

@@ -1,30 +1,19 @@
 //! Samples of a running schedd.
 
-use std::{
-    ops::ControlFlow,
-    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
-    time::{Instant, SystemTime},
-};
+use std::ops::ControlFlow;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 
-use crate::{
-    htcondor::{
-        Values,
-        config::Settings,
-        site::{Landmarks, Site},
-    },
-    measure::{
-        sample::{Listener, Pace, Sample, Sampler},
-        watch,
-    },
-    tune::change::{Changer, History, Mode},
-    ui::tui::{
-        Live,
-        event::{Event, Steer},
-        worker,
-    },
-};
+use crate::htcondor::Values;
+use crate::htcondor::config::Settings;
+use crate::htcondor::site::{Landmarks, Site};
+use crate::measure::sample::{Listener, Pace, Sample, Sampler};
+use crate::measure::watch;
+use crate::tune::change::{Changer, History, Mode};
+use crate::ui::tui::event::{Event, Steer};
+use crate::ui::tui::{Live, worker};
 
 struct Feeder<'a> {
     events: &'a Sender<Event>,
@@ -39,25 +28,41 @@ struct Feeder<'a> {
 }
 
 pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
-    let Live { options, state_dir, interval, probe_every, offered_folders } = live;
+    let Live {
+        options,
+        state_dir,
+        interval,
+        probe_every,
+        offered_folders,
+    } = live;
     let (site, config) = Site::open(&options)?;
-    let sampler =
-        (!options.offline).then(|| Sampler::new(&site, &config, Pace::Lasting, offered_folders)).transpose()?;
+    let sampler = (!options.offline)
+        .then(|| Sampler::new(&site, &config, Pace::Lasting, offered_folders))
+        .transpose()?;
     let (config_changed, new_configs) = mpsc::channel();
     let mut feeder = Feeder {
         events,
         commands,
         new_configs,
-        changer: Changer { site: site.clone(), state_dir, mode: Mode::Live },
+        changer: Changer {
+            site: site.clone(),
+            state_dir,
+            mode: Mode::Live,
+        },
         is_remote: options.name.is_some(),
         is_first: true,
         running: Values::new(),
         history_stamp: None,
     };
     if !feeder.is_remote {
-        super::config::follow(feeder.changer.clone(), config, events.clone(), move |config, settings| {
-            let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
-        });
+        super::config::follow(
+            feeder.changer.clone(),
+            config,
+            events.clone(),
+            move |config, settings| {
+                let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
+            },
+        );
     }
     feeder.send(Event::Ready(Box::new(feeder.changer.clone()), None));
     feeder.follow_the_history();
@@ -107,7 +112,10 @@ impl Listener for Feeder<'_> {
     }
 
     fn wait_until(&mut self, due: Instant, sampler: &mut Sampler) -> ControlFlow<()> {
-        match self.commands.recv_timeout(due.saturating_duration_since(Instant::now())) {
+        match self
+            .commands
+            .recv_timeout(due.saturating_duration_since(Instant::now()))
+        {
             Ok(Steer::Probe) => sampler.probe_once(),
             Ok(Steer::Refresh) => sampler.ask_again(),
             Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),

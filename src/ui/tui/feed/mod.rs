@@ -4,17 +4,13 @@ mod config;
 mod live;
 mod replay;
 
-use std::{
-    sync::mpsc::{self, Sender},
-    thread::{self, JoinHandle},
-    time::Duration,
-};
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
-use super::{
-    Source,
-    event::{Event, Steer},
-    worker::sentence,
-};
+use super::Source;
+use super::event::{Event, Steer};
+use super::worker::sentence;
 use crate::os::background;
 
 /// Enough for a probe that is under way to remove its jobs.
@@ -33,14 +29,20 @@ impl Feed {
         let thread = thread::spawn(move || {
             let outcome = match source {
                 Source::Live(live) => live::run(live, &events, &commands),
-                Source::Replay(recording, speed) => replay::play(recording, speed, &events, &commands),
+                Source::Replay(recording, speed) => {
+                    replay::play(recording, speed, &events, &commands)
+                }
                 Source::Demo(recording) => replay::demo(recording, &events, &commands),
             };
             if let Err(error) = outcome {
                 let _ = events.send(Event::Unavailable(sentence(&error)));
             }
         });
-        Self { steering, thread, has_probed }
+        Self {
+            steering,
+            thread,
+            has_probed,
+        }
     }
 
     pub fn steer(&mut self, command: Steer) {
@@ -49,7 +51,11 @@ impl Feed {
     }
 
     pub fn finish(self) {
-        let Self { steering, thread, has_probed } = self;
+        let Self {
+            steering,
+            thread,
+            has_probed,
+        } = self;
         drop(steering);
         if has_probed {
             background::within(FINISH_PATIENCE, move || thread.join().is_ok());

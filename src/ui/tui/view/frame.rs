@@ -1,38 +1,43 @@
 //! The lines above and below every screen.
 
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Rect},
-    style::Modifier,
-    text::{Line, Span},
-};
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Modifier;
+use ratatui::text::{Line, Span};
 
-use crate::{
-    diagnose::{advice::Bottleneck, finding::Severity},
-    htcondor::knob::Risk,
-    measure::{metrics::Basis, sample::State},
-    os::units,
-    ui::{
-        report::{Tone, status},
-        tui::{
-            app::{App, Mode, Screen},
-            dialog,
-            dialog::Dialog,
-            keymap,
-            keymap::{Action, Binding},
-        },
-    },
-};
+use crate::diagnose::advice::Bottleneck;
+use crate::diagnose::finding::Severity;
+use crate::htcondor::knob::Risk;
+use crate::measure::metrics::Basis;
+use crate::measure::sample::State;
+use crate::os::units;
+use crate::ui::report::{Tone, status};
+use crate::ui::tui::app::{App, Mode, Screen};
+use crate::ui::tui::dialog::Dialog;
+use crate::ui::tui::keymap::{Action, Binding};
+use crate::ui::tui::{dialog, keymap};
 
 pub fn header(frame: &mut Frame, app: &App, area: Rect) {
-    let staged = (app.staged.size() > 0).then(|| Tone::Warning.span(format!("{} staged ", app.staged.size())));
+    let staged = (app.staged.size() > 0)
+        .then(|| Tone::Warning.span(format!("{} staged ", app.staged.size())));
     let source = Line::from_iter(staged.into_iter().chain([source(app)]));
-    let [left, right] =
-        Layout::horizontal([Constraint::Fill(1), Constraint::Length(source.width() as u16)]).spacing(1).areas(area);
+    let [left, right] = Layout::horizontal([
+        Constraint::Fill(1),
+        Constraint::Length(source.width() as u16),
+    ])
+    .spacing(1)
+    .areas(area);
     let (tone, verdict) = verdict(app);
-    let verdict = Span::styled(format!(" {verdict}  "), tone.style().add_modifier(Modifier::BOLD));
+    let verdict = Span::styled(
+        format!(" {verdict}  "),
+        tone.style().add_modifier(Modifier::BOLD),
+    );
     // Whole parts are dropped from the end until it fits.
-    let mut identity = app.metrics.as_ref().map(status::identity).unwrap_or_default();
+    let mut identity = app
+        .metrics
+        .as_ref()
+        .map(status::identity)
+        .unwrap_or_default();
     while verdict.width() + identity.len() > left.width.into() && !identity.is_empty() {
         identity.truncate(identity.rfind(", ").unwrap_or(0));
     }
@@ -46,30 +51,48 @@ fn verdict(app: &App) -> (Tone, String) {
     };
     let gravest = app.findings().first().map(|finding| finding.severity);
     match (metrics.schedd.state, advice.bottleneck) {
-        (State::Down | State::Unresponsive, _) if app.is_for_a_pool && app.screen == Screen::Fleet => {
+        (State::Down | State::Unresponsive, _)
+            if app.is_for_a_pool && app.screen == Screen::Fleet =>
+        {
             (Tone::Plain, "The pool".to_owned())
         }
-        (State::Down | State::Unresponsive, _) if metrics.is_remote => (Tone::Bad, "NO ANSWER".to_owned()),
+        (State::Down | State::Unresponsive, _) if metrics.is_remote => {
+            (Tone::Bad, "NO ANSWER".to_owned())
+        }
         (State::Down, _) => (Tone::Bad, "DOWN: the schedd is not running".to_owned()),
-        (State::Unresponsive, Bottleneck::Unknown) => (Tone::Bad, "STUCK: the schedd does not answer".to_owned()),
+        (State::Unresponsive, Bottleneck::Unknown) => {
+            (Tone::Bad, "STUCK: the schedd does not answer".to_owned())
+        }
         (State::Unresponsive, _) => (Tone::Bad, format!("STUCK: {}", advice.verdict)),
         _ if gravest == Some(Severity::Critical) && advice.bottleneck == Bottleneck::None => {
             (Tone::Bad, "AT RISK: see the advice".to_owned())
         }
         _ if metrics.budget.basis == Basis::Nothing => (Tone::Plain, "Measuring".to_owned()),
-        (_, Bottleneck::None) if metrics.waits.is_err() => (Tone::Plain, "No trouble seen; waits unknown".to_owned()),
-        (_, Bottleneck::None) if gravest == Some(Severity::Warning) => (Tone::Warning, "OK, with warnings".to_owned()),
+        (_, Bottleneck::None) if metrics.waits.is_err() => {
+            (Tone::Plain, "No trouble seen; waits unknown".to_owned())
+        }
+        (_, Bottleneck::None) if gravest == Some(Severity::Warning) => {
+            (Tone::Warning, "OK, with warnings".to_owned())
+        }
         (_, Bottleneck::None) => (Tone::Good, "OK".to_owned()),
-        (_, Bottleneck::Unknown) => (Tone::Warning, "UNKNOWN: some time cannot be seen".to_owned()),
+        (_, Bottleneck::Unknown) => (
+            Tone::Warning,
+            "UNKNOWN: some time cannot be seen".to_owned(),
+        ),
         _ => (Tone::Warning, format!("SLOW: {}", advice.verdict)),
     }
 }
 
 fn source(app: &App) -> Span<'static> {
     let clock = |seconds: f64| format!("{}:{:02}", seconds as u64 / 60, seconds as u64 % 60);
-    let position = app
-        .playhead
-        .map(|at| format!(" {}/{}{}", clock(at.elapsed), clock(at.length), if at.paused { " paused" } else { "" }));
+    let position = app.playhead.map(|at| {
+        format!(
+            " {}/{}{}",
+            clock(at.elapsed),
+            clock(at.length),
+            if at.paused { " paused" } else { "" }
+        )
+    });
     let label = |kind: &str| {
         Span::styled(
             format!(" {kind}{} ", position.as_deref().unwrap_or("")),
@@ -82,7 +105,11 @@ fn source(app: &App) -> Span<'static> {
         (Mode::Offline, _) => label("OFFLINE"),
         (_, None) => Span::raw(""),
         (mode, Some(metrics)) => {
-            let time = units::local_time(metrics.time).split(' ').next_back().unwrap_or("").to_owned();
+            let time = units::local_time(metrics.time)
+                .split(' ')
+                .next_back()
+                .unwrap_or("")
+                .to_owned();
             match (app.is_paused, mode) {
                 (true, _) => label(&format!("PAUSED {time}")),
                 (_, Mode::Remote) => label(&format!("READ-ONLY {time}")),
@@ -96,7 +123,10 @@ fn source(app: &App) -> Span<'static> {
 type Piece<T> = (Line<'static>, T);
 
 fn draw_bar<T>(frame: &mut Frame, pieces: Vec<Piece<T>>, area: Rect) {
-    frame.render_widget(Line::from_iter(pieces.into_iter().flat_map(|(line, _)| line.spans)), area);
+    frame.render_widget(
+        Line::from_iter(pieces.into_iter().flat_map(|(line, _)| line.spans)),
+        area,
+    );
 }
 
 fn piece_at<T>(pieces: Vec<Piece<T>>, column: u16) -> Option<T> {
@@ -142,11 +172,17 @@ pub fn tab_at(app: &App, area: Rect, column: u16) -> Option<Screen> {
 
 fn footer_pieces(app: &App, area: Rect) -> Vec<Piece<Option<Action>>> {
     let typing = |prompt: Span<'static>, typed: &str| {
-        vec![(Line::from(vec![prompt, Tone::Strong.span(format!("{typed}_"))]), None)]
+        vec![(
+            Line::from(vec![prompt, Tone::Strong.span(format!("{typed}_"))]),
+            None,
+        )]
     };
     match &app.dialog {
         Some(Dialog::Search) => {
-            return typing(Tone::Faint.span(" Search (enter keeps it, esc ends it): "), &app.search);
+            return typing(
+                Tone::Faint.span(" Search (enter keeps it, esc ends it): "),
+                &app.search,
+            );
         }
         Some(Dialog::Confirm(plan, typed)) if let Some(word) = dialog::word_for(plan) => {
             let what = match (plan.risk, plan.needs_restart) {
@@ -154,7 +190,10 @@ fn footer_pieces(app: &App, area: Rect) -> Vec<Piece<Option<Action>>> {
                 (_, true) => "risk this and restart",
                 (_, false) => "accept this risk",
             };
-            return typing(Tone::Bad.span(format!(" To {what}, type {word} and enter (esc cancels): ")), typed);
+            return typing(
+                Tone::Bad.span(format!(" To {what}, type {word} and enter (esc cancels): ")),
+                typed,
+            );
         }
         _ => {}
     }
@@ -164,11 +203,23 @@ fn footer_pieces(app: &App, area: Rect) -> Vec<Piece<Option<Action>>> {
             Tone::Faint.span(format!("{} ", binding.brief)),
         ]);
         // A stray click must not be able to say yes.
-        (line, binding.keys.first().map(|(_, action)| *action).filter(|action| *action != Action::Accept))
+        (
+            line,
+            binding
+                .keys
+                .first()
+                .map(|(_, action)| *action)
+                .filter(|action| *action != Action::Accept),
+        )
     };
-    let mut pieces: Vec<_> = keymap::active(app).filter(|binding| !binding.brief.is_empty()).map(piece).collect();
+    let mut pieces: Vec<_> = keymap::active(app)
+        .filter(|binding| !binding.brief.is_empty())
+        .map(piece)
+        .collect();
     // Help and quit come last, and stay.
-    while pieces.len() > 2 && pieces.iter().map(|(line, _)| line.width()).sum::<usize>() > area.width.into() {
+    while pieces.len() > 2
+        && pieces.iter().map(|(line, _)| line.width()).sum::<usize>() > area.width.into()
+    {
         pieces.remove(pieces.len() - 3);
     }
     pieces

@@ -1,50 +1,56 @@
 //! The first screen: is it healthy, why not, and what to do.
 
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Position, Rect},
-    style::Style,
-    text::Line,
-    widgets::{Block, Paragraph},
-};
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::Line;
+use ratatui::widgets::{Block, Paragraph};
 
 use super::{Target, chart, lines_in, padded};
-use crate::{
-    diagnose::finding::Remedy,
-    htcondor::knob::Risk,
-    measure::metrics::{Metric, Metrics, Quality, catalogue as metric},
-    os::{units, units::Unit},
-    ui::{
-        report,
-        report::{
-            Cell, Page, Tone,
-            findings::{risk_tone, severity_tone},
-            status,
-        },
-        tui::{
-            app::{App, Screen},
-            charts::CHARTED,
-            keymap::Action,
-        },
-    },
-};
+use crate::diagnose::finding::Remedy;
+use crate::htcondor::knob::Risk;
+use crate::measure::metrics::{Metric, Metrics, Quality, catalogue as metric};
+use crate::os::units;
+use crate::os::units::Unit;
+use crate::ui::report;
+use crate::ui::report::findings::{risk_tone, severity_tone};
+use crate::ui::report::{Cell, Page, Tone, status};
+use crate::ui::tui::app::{App, Screen};
+use crate::ui::tui::charts::CHARTED;
+use crate::ui::tui::keymap::Action;
 
 /// The charts, the waits and the advice.
 fn regions(area: Rect) -> (Vec<Rect>, Rect, Rect) {
     let is_tall = area.height >= 32;
-    let heights = if is_tall { [area.height / 4, area.height / 5, area.height / 5] } else { [6, 4, 5] };
-    let [upper, lower, waits, advice] =
-        Layout::vertical(heights.map(Constraint::Length).into_iter().chain([Constraint::Fill(1)])).areas(area);
+    let heights = if is_tall {
+        [area.height / 4, area.height / 5, area.height / 5]
+    } else {
+        [6, 4, 5]
+    };
+    let [upper, lower, waits, advice] = Layout::vertical(
+        heights
+            .map(Constraint::Length)
+            .into_iter()
+            .chain([Constraint::Fill(1)]),
+    )
+    .areas(area);
     let thirds = |row| Layout::horizontal([Constraint::Fill(1); 3]).areas::<3>(row);
     ([thirds(upper), thirds(lower)].concat(), waits, advice)
 }
 
 pub fn target(area: Rect, at: Position) -> Option<Target> {
     let (tiles, waits, advice) = regions(area);
-    let charted = CHARTED.into_iter().zip(tiles).find(|(_, tile)| tile.contains(at));
-    let row = charted.and_then(|(charted, _)| metric::ALL.iter().position(|metric| *metric == charted));
-    let screen = [(waits, Screen::Waits), (advice, Screen::Advice)].into_iter().find(|(panel, _)| panel.contains(at));
-    row.map(Target::Metric).or(screen.map(|(_, screen)| Target::Action(Action::Show(screen))))
+    let charted = CHARTED
+        .into_iter()
+        .zip(tiles)
+        .find(|(_, tile)| tile.contains(at));
+    let row =
+        charted.and_then(|(charted, _)| metric::ALL.iter().position(|metric| *metric == charted));
+    let screen = [(waits, Screen::Waits), (advice, Screen::Advice)]
+        .into_iter()
+        .find(|(panel, _)| panel.contains(at));
+    row.map(Target::Metric)
+        .or(screen.map(|(_, screen)| Target::Action(Action::Show(screen))))
 }
 
 pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
@@ -54,8 +60,13 @@ pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
         tile(frame, app, metrics, charted, area);
     }
     let stall = metrics.readings.get(&metric::LONGEST_STALL);
-    let stall = stall.current().map(|_| format!("longest stall {}, ", stall.figure(Unit::Seconds))).unwrap_or_default();
-    let window = Line::from(Tone::Faint.span(format!(" {stall}last {} ", units::age(metrics.window)))).right_aligned();
+    let stall = stall
+        .current()
+        .map(|_| format!("longest stall {}, ", stall.figure(Unit::Seconds)))
+        .unwrap_or_default();
+    let window =
+        Line::from(Tone::Faint.span(format!(" {stall}last {} ", units::age(metrics.window))))
+            .right_aligned();
     panel(
         frame,
         titled("Where the schedd's time goes").title(window),
@@ -64,16 +75,30 @@ pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
     );
 
     let at_risk = metrics.readings.get(&metric::JOBS_AT_RISK);
-    let tone = if at_risk.value.is_some_and(|jobs| jobs > 0.0) { Tone::Bad } else { status::quality_tone(&at_risk) };
-    let at_risk = Line::from(tone.span(format!(" Jobs that a power cut would lose: {} ", at_risk.figure(Unit::Count))))
-        .right_aligned();
-    panel(frame, titled("Advice").title(at_risk), &headlines(app), advice);
+    let tone = if at_risk.value.is_some_and(|jobs| jobs > 0.0) {
+        Tone::Bad
+    } else {
+        status::quality_tone(&at_risk)
+    };
+    let at_risk = Line::from(tone.span(format!(
+        " Jobs that a power cut would lose: {} ",
+        at_risk.figure(Unit::Count)
+    )))
+    .right_aligned();
+    panel(
+        frame,
+        titled("Advice").title(at_risk),
+        &headlines(app),
+        advice,
+    );
 }
 
 fn titled(title: &str) -> Block<'static> {
-    Block::bordered()
-        .border_style(Tone::Faint.style())
-        .title(Tone::Strong.span(format!(" {title} ")).patch_style(Style::new().not_dim()))
+    Block::bordered().border_style(Tone::Faint.style()).title(
+        Tone::Strong
+            .span(format!(" {title} "))
+            .patch_style(Style::new().not_dim()),
+    )
 }
 
 fn panel(frame: &mut Frame, block: Block, page: &Page, area: Rect) {
@@ -90,13 +115,25 @@ fn tile(frame: &mut Frame, app: &App, metrics: &Metrics, charted: &Metric, area:
         Quality::Unavailable => {
             let mut page = Page::default();
             page.text(Tone::Faint.cell(format!("n/a: {}", reading.remark())));
-            return frame.render_widget(Paragraph::new(page.lines(Some(inside.width.into()))), inside);
+            return frame.render_widget(
+                Paragraph::new(page.lines(Some(inside.width.into()))),
+                inside,
+            );
         }
-        Quality::Stale => Tone::Warning.span(format!("stale, {}", units::age(reading.age.unwrap_or(0.0)))),
+        Quality::Stale => {
+            Tone::Warning.span(format!("stale, {}", units::age(reading.age.unwrap_or(0.0))))
+        }
         Quality::Measured | Quality::Estimated => Tone::Plain.span(companion(metrics, charted)),
     };
-    let [figures, bars] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
-    frame.render_widget(Line::from(vec![Tone::Strong.span(reading.figure(charted.unit) + "  "), aside]), figures);
+    let [figures, bars] =
+        Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
+    frame.render_widget(
+        Line::from(vec![
+            Tone::Strong.span(reading.figure(charted.unit) + "  "),
+            aside,
+        ]),
+        figures,
+    );
     chart::draw(frame, &app.charts, charted, metrics.time, bars);
 }
 
@@ -104,17 +141,25 @@ fn tile(frame: &mut Frame, app: &App, metrics: &Metrics, charted: &Metric, area:
 fn companion(metrics: &Metrics, charted: &Metric) -> String {
     let readings = &metrics.readings;
     let with = |metric, words: &str| {
-        readings.current(metric).map(|_| format!("{} {words}", readings.figure(metric))).unwrap_or_default()
+        readings
+            .current(metric)
+            .map(|_| format!("{} {words}", readings.figure(metric)))
+            .unwrap_or_default()
     };
     match *charted {
         metric::FSYNC_RATE => with(&metric::FSYNC_LATENCY, "each"),
         metric::SUBMIT_LATENCY => match (&metrics.submit_runs, &metrics.probe) {
             // Whoever has just asked for a probe looks for its result here.
             (Ok(runs), Some(probe)) if !runs.is_empty() && metrics.time - probe.time < 15.0 => {
-                probe.percentile(0.5).map_or(String::new(), |median| format!("probe: {}", units::seconds(median)))
+                probe.percentile(0.5).map_or(String::new(), |median| {
+                    format!("probe: {}", units::seconds(median))
+                })
             }
             (Ok(runs), _) if !runs.is_empty() => {
-                format!("of {} real", runs.iter().map(|user| user.count).sum::<usize>())
+                format!(
+                    "of {} real",
+                    runs.iter().map(|user| user.count).sum::<usize>()
+                )
             }
             (_, Some(probe)) if readings.get(charted).quality == Quality::Measured => {
                 format!("probed {} ago", units::age(metrics.time - probe.time))
@@ -124,9 +169,10 @@ fn companion(metrics: &Metrics, charted: &Metric) -> String {
         metric::LOG_CACHE_HIT_RATIO if readings.current(&metric::LOG_CACHE_LIMIT) == Some(0.0) => {
             "cache is off".to_owned()
         }
-        metric::LOG_CACHE_HIT_RATIO => {
-            with(&metric::LOG_CACHE_HELD, &format!("of {} open", readings.figure(&metric::LOG_CACHE_LIMIT)))
-        }
+        metric::LOG_CACHE_HIT_RATIO => with(
+            &metric::LOG_CACHE_HELD,
+            &format!("of {} open", readings.figure(&metric::LOG_CACHE_LIMIT)),
+        ),
         metric::DUTY_CYCLE => with(&metric::FSYNC_BUSY, "in fsync"),
         metric::SUBMIT_RATE => with(&metric::JOBS_QUEUED, "queued"),
         _ => with(&metric::MEMORY, "memory"),
@@ -141,12 +187,19 @@ fn headlines(app: &App) -> Page {
             severity_tone(finding.severity).cell(format!("{}: ", finding.severity)),
             Tone::Strong.cell(&finding.summary),
         );
-        let offers =
-            finding.alternatives.iter().filter(|remedy| !remedy.changes.is_empty()).map(|remedy| offer("Or", remedy));
+        let offers = finding
+            .alternatives
+            .iter()
+            .filter(|remedy| !remedy.changes.is_empty())
+            .map(|remedy| offer("Or", remedy));
         if finding.remedy.changes.is_empty() {
-            page.item("  Do: ", &finding.remedy.action).table(&[], offers);
+            page.item("  Do: ", &finding.remedy.action)
+                .table(&[], offers);
         } else {
-            page.table(&[], [offer("Do", &finding.remedy)].into_iter().chain(offers));
+            page.table(
+                &[],
+                [offer("Do", &finding.remedy)].into_iter().chain(offers),
+            );
         }
     }
     if app.findings().is_empty() {
@@ -156,7 +209,19 @@ fn headlines(app: &App) -> Page {
 }
 
 fn offer(lead: &str, remedy: &Remedy) -> Vec<Cell> {
-    let gain = remedy.gain.as_ref().map(|gain| format!("~{:.1}x", gain.speedup)).unwrap_or_default();
-    let risk = if remedy.risk == Risk::None { "risks nothing".to_owned() } else { format!("risks {}", remedy.risk) };
-    vec![format!("  {lead}: {}", remedy.action).into(), gain.into(), risk_tone(remedy.risk).cell(risk)]
+    let gain = remedy
+        .gain
+        .as_ref()
+        .map(|gain| format!("~{:.1}x", gain.speedup))
+        .unwrap_or_default();
+    let risk = if remedy.risk == Risk::None {
+        "risks nothing".to_owned()
+    } else {
+        format!("risks {}", remedy.risk)
+    };
+    vec![
+        format!("  {lead}: {}", remedy.action).into(),
+        gain.into(),
+        risk_tone(remedy.risk).cell(risk),
+    ]
 }

@@ -1,19 +1,19 @@
 //! The side of an exchange with the schedd that runs HTCondor's tools.
 
-use std::{
-    sync::mpsc::Sender,
-    time::{Duration, Instant},
-};
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::htcondor::{Address, Counters, Tools, Values, site::Landmarks};
+use crate::htcondor::site::Landmarks;
+use crate::htcondor::{Address, Counters, Tools, Values};
 
 /// A schedd that takes longer is unresponsive.
 pub const SLOW_ANSWER: Duration = Duration::from_millis(1500);
 /// Each query that we give up on leaves a connection in a frozen schedd's backlog, so we seldom do.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(55);
-/// Each knob is a question of its own. A slow schedd gets as many as take about this long, and the rest later.
+/// Each knob is a question of its own. A slow schedd gets as many as take about this long, and the
+/// rest later.
 const TIME_FOR_KNOBS: Duration = Duration::from_secs(1);
 /// For one batch of knobs, before the schedd counts as unresponsive.
 const SLOW_BATCH: Duration = Duration::from_secs(10);
@@ -62,11 +62,19 @@ impl Asker {
         names: &[&str],
         replies: &Sender<Message>,
     ) -> Result<()> {
-        let address = self.address.take().map_or_else(|| landmarks.address(), Ok)?;
+        let address = self
+            .address
+            .take()
+            .map_or_else(|| landmarks.address(), Ok)?;
         let counters = ask_for_counters(tools, &address, replies)?;
-        if self.previous.as_ref().is_none_or(|previous| has_read_config_since(&counters, previous)) {
+        if self
+            .previous
+            .as_ref()
+            .is_none_or(|previous| has_read_config_since(&counters, previous))
+        {
             self.unasked = names.iter().map(|name| (*name).to_owned()).collect();
-            self.unasked.sort_by_key(|name| !FIRST_KNOBS.contains(&name.as_str()));
+            self.unasked
+                .sort_by_key(|name| !FIRST_KNOBS.contains(&name.as_str()));
             self.batch_size = FIRST_KNOBS.len();
         }
         self.previous = Some(counters);
@@ -75,8 +83,8 @@ impl Asker {
             while !self.unasked.is_empty() && started.elapsed() < TIME_FOR_KNOBS {
                 self.ask_for_a_batch(tools, &address, replies)?;
             }
-            // Once more, so that the cost of those questions falls outside any window. A reconfig in between shows
-            // at the next exchange, since these counters are not remembered.
+            // Once more, so that the cost of those questions falls outside any window. A reconfig
+            // in between shows at the next exchange, since these counters are not remembered.
             if self.unasked.is_empty() {
                 ask_for_counters(tools, &address, replies)?;
             }
@@ -85,11 +93,25 @@ impl Asker {
         Ok(())
     }
 
-    fn ask_for_a_batch(&mut self, tools: &Tools, address: &Address, replies: &Sender<Message>) -> Result<()> {
-        let batch: Vec<&str> = self.unasked.iter().take(self.batch_size).map(String::as_str).collect();
+    fn ask_for_a_batch(
+        &mut self,
+        tools: &Tools,
+        address: &Address,
+        replies: &Sender<Message>,
+    ) -> Result<()> {
+        let batch: Vec<&str> = self
+            .unasked
+            .iter()
+            .take(self.batch_size)
+            .map(String::as_str)
+            .collect();
         let started = Instant::now();
         let _ = replies.send(Message::Asking(started, SLOW_BATCH));
-        let _ = replies.send(Message::Values(tools.running_values(address, &batch, TOOL_TIMEOUT)?));
+        let _ = replies.send(Message::Values(tools.running_values(
+            address,
+            &batch,
+            TOOL_TIMEOUT,
+        )?));
         let asked = batch.len();
         let affordable = asked as f64 * TIME_FOR_KNOBS.div_duration_f64(started.elapsed());
         self.batch_size = (affordable as usize).max(SMALLEST_BATCH);
@@ -98,7 +120,11 @@ impl Asker {
     }
 }
 
-fn ask_for_counters(tools: &Tools, address: &Address, replies: &Sender<Message>) -> Result<Counters> {
+fn ask_for_counters(
+    tools: &Tools,
+    address: &Address,
+    replies: &Sender<Message>,
+) -> Result<Counters> {
     let _ = replies.send(Message::Asking(Instant::now(), SLOW_ANSWER));
     let counters = tools.counters(address, TOOL_TIMEOUT)?;
     let _ = replies.send(Message::Counters(Box::new(counters.clone())));
@@ -107,5 +133,7 @@ fn ask_for_counters(tools: &Tools, address: &Address, replies: &Sender<Message>)
 
 fn has_read_config_since(now: &Counters, then: &Counters) -> bool {
     let ran_since = |handler: &str| now.handlers.get(handler) != then.handlers.get(handler);
-    !now.continues(then) || ran_since("Command_DC_RECONFIG_FULL") || ran_since("Signal_handle_dc_sighup")
+    !now.continues(then)
+        || ran_since("Command_DC_RECONFIG_FULL")
+        || ran_since("Signal_handle_dc_sighup")
 }

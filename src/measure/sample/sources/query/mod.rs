@@ -1,31 +1,25 @@
-//! The schedd's own counters and running values. Asking starts a tool, so it happens less often than sampling.
+//! The schedd's own counters and running values. Asking starts a tool, so it happens less often
+//! than sampling.
 
 mod asker;
 
-use std::{
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use asker::{Asker, Message, SLOW_ANSWER};
 
-use crate::{
-    htcondor,
-    htcondor::{Counters, site::Stopped},
-    measure::sample::{
-        Pace, Redactor, Sample, State,
-        context::Context,
-        source::{FILE_TIMEOUT, Source},
-    },
-    os,
-    os::{
-        host::{Fact, syscall},
-        units,
-    },
-};
+use crate::htcondor::Counters;
+use crate::htcondor::site::Stopped;
+use crate::measure::sample::context::Context;
+use crate::measure::sample::source::{FILE_TIMEOUT, Source};
+use crate::measure::sample::{Pace, Redactor, Sample, State};
+use crate::os::host::{Fact, syscall};
+use crate::os::units;
+use crate::{htcondor, os};
 
-/// While /proc shows what the schedd does, it is asked at every fourth sample, or this often if that is sooner.
+/// While /proc shows what the schedd does, it is asked at every fourth sample, or this often if
+/// that is sooner.
 const MAX_QUERY_INTERVAL: Duration = Duration::from_secs(12);
 /// Seconds for which counters may be carried forward while the schedd sleeps.
 const LONGEST_QUIET: f64 = 45.0;
@@ -66,7 +60,8 @@ impl Source for Query {
 
     fn read(&mut self, context: &Context) -> Fact<Answer> {
         let mut counters = self.listen(context, Instant::now());
-        let is_due = self.asker.has_more_to_ask() || context.answer_by.is_some() && self.is_due(context);
+        let is_due =
+            self.asker.has_more_to_ask() || context.answer_by.is_some() && self.is_due(context);
         if self.exchange.is_none() && is_due {
             self.last_asked = Some(Instant::now());
             match self.carry_forward(context) {
@@ -81,14 +76,25 @@ impl Source for Query {
             let waited = exchange.asked.elapsed();
             if waited >= exchange.allowed || self.answered.is_none() {
                 self.state = State::Unresponsive;
-                self.trouble = Some(format!("the schedd has not answered for {}", units::age(waited.as_secs_f64())));
+                self.trouble = Some(format!(
+                    "the schedd has not answered for {}",
+                    units::age(waited.as_secs_f64())
+                ));
             }
         }
-        Ok(Answer { state: self.state, trouble: self.trouble.clone(), counters })
+        Ok(Answer {
+            state: self.state,
+            trouble: self.trouble.clone(),
+            counters,
+        })
     }
 
     fn store(answer: Fact<Answer>, sample: &mut Sample) {
-        let silence = |reason| Answer { state: State::Unresponsive, trouble: Some(reason), counters: None };
+        let silence = |reason| Answer {
+            state: State::Unresponsive,
+            trouble: Some(reason),
+            counters: None,
+        };
         let answer = answer.unwrap_or_else(silence);
         sample.state = answer.state;
         sample.trouble = answer.trouble;
@@ -114,16 +120,29 @@ impl Query {
     fn is_due(&self, context: &Context) -> bool {
         let seems_fine = match (&context.schedd, &context.previous.waits) {
             (Ok(schedd), Ok(waits)) => {
-                !schedd.is_stopped() && waits.stall.as_ref().is_none_or(|stall| stall.seconds < SUSPICIOUS_STALL)
+                !schedd.is_stopped()
+                    && waits
+                        .stall
+                        .as_ref()
+                        .is_none_or(|stall| stall.seconds < SUSPICIOUS_STALL)
             }
             _ => false,
         };
-        if !seems_fine || context.wants_answer || context.pace == Pace::Brief || self.state != State::Ok {
+        if !seems_fine
+            || context.wants_answer
+            || context.pace == Pace::Brief
+            || self.state != State::Ok
+        {
             return true;
         }
         // Samples are never exactly on the beat.
-        let period = (4 * context.interval).min(MAX_QUERY_INTERVAL).saturating_sub(context.interval / 2);
-        self.exchanges < 2 || self.last_asked.is_none_or(|asked| asked.elapsed() >= period)
+        let period = (4 * context.interval)
+            .min(MAX_QUERY_INTERVAL)
+            .saturating_sub(context.interval / 2);
+        self.exchanges < 2
+            || self
+                .last_asked
+                .is_none_or(|asked| asked.elapsed() >= period)
     }
 
     /// A schedd that sits in its main wait and has used no CPU has nothing new to say.
@@ -137,7 +156,11 @@ impl Query {
         let is_quiet = schedd.cpu_nanoseconds()?.checked_sub((*cpu_then)?)? < QUIET_NANOSECONDS
             && syscall::is_idle(schedd)
             && os::now() - counters.time < LONGEST_QUIET;
-        is_quiet.then(|| Counters { time: os::now(), carried: true, ..counters.clone() })
+        is_quiet.then(|| Counters {
+            time: os::now(),
+            carried: true,
+            ..counters.clone()
+        })
     }
 
     fn ask(&mut self, context: &Context) {
@@ -147,12 +170,22 @@ impl Query {
         let landmarks = context.landmarks.clone();
         let settings = context.settings.clone();
         let spawned = thread::Builder::new().spawn(move || {
-            let names: Vec<&str> = settings.knobs.iter().map(|setting| setting.name.as_str()).collect();
+            let names: Vec<&str> = settings
+                .knobs
+                .iter()
+                .map(|setting| setting.name.as_str())
+                .collect();
             let outcome = asker.ask(&tools, &landmarks, &names, &sender);
             let _ = sender.send(Message::Done(Box::new(asker), outcome));
         });
         match spawned {
-            Ok(_) => self.exchange = Some(Exchange { messages, asked: Instant::now(), allowed: SLOW_ANSWER }),
+            Ok(_) => {
+                self.exchange = Some(Exchange {
+                    messages,
+                    asked: Instant::now(),
+                    allowed: SLOW_ANSWER,
+                })
+            }
             Err(error) => self.fail(&error.into(), context),
         }
         self.exchanges += 1;
@@ -162,7 +195,10 @@ impl Query {
     fn listen(&mut self, context: &Context, deadline: Instant) -> Option<Counters> {
         let mut newest = None;
         while let Some(exchange) = &mut self.exchange {
-            match exchange.messages.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            match exchange
+                .messages
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            {
                 Ok(Message::Asking(asked, allowed)) => {
                     exchange.asked = asked;
                     exchange.allowed = allowed;
@@ -189,16 +225,27 @@ impl Query {
     fn note_answer(&mut self, counters: &Counters, context: &Context) {
         // CPU time read long after the answer could hide work done in between.
         let is_fresh = os::now() - counters.time < 0.2;
-        let cpu = context.schedd.iter().find_map(|schedd| schedd.cpu_nanoseconds()).filter(|_| is_fresh);
+        let cpu = context
+            .schedd
+            .iter()
+            .find_map(|schedd| schedd.cpu_nanoseconds())
+            .filter(|_| is_fresh);
         self.answered = Some((counters.clone(), cpu));
         self.state = State::Ok;
         self.trouble = None;
     }
 
     fn fail(&mut self, error: &anyhow::Error, context: &Context) {
-        let is_alive = context.schedd.as_ref().is_ok_and(|schedd| schedd.is_alive());
+        let is_alive = context
+            .schedd
+            .as_ref()
+            .is_ok_and(|schedd| schedd.is_alive());
         let is_gone = !is_alive && (error.is::<Stopped>() || htcondor::is_refused(error));
-        self.state = if is_gone { State::Down } else { State::Unresponsive };
+        self.state = if is_gone {
+            State::Down
+        } else {
+            State::Unresponsive
+        };
         self.trouble = Some(if is_gone && context.landmarks.is_remote() {
             "nothing answers at its address: it is stopped, or out of reach".to_owned()
         } else if is_gone && !error.is::<Stopped>() {

@@ -1,15 +1,12 @@
-//! What has been learnt from the queue log so far. Other sources use it to find a log's or a job's owner.
+//! What has been learnt from the queue log so far. Other sources use it to find a log's or a job's
+//! owner.
 
-use std::{
-    collections::{HashMap, HashSet, VecDeque},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
 
 use super::{JobLog, Traffic};
-use crate::{
-    htcondor::queue_log::jobs::{Commit, Jobs},
-    measure::sample::layout::Paths,
-};
+use crate::htcondor::queue_log::jobs::{Commit, Jobs};
+use crate::measure::sample::layout::Paths;
 
 /// A log is in use for this many seconds after its last event.
 const IN_USE_FOR: f64 = 300.0;
@@ -63,13 +60,27 @@ impl KnownQueue {
                 self.recent_commits.pop_front();
             }
             let events = commit.events.len() as u64;
-            self.recent_commits.push_back(RecentCommit { offset, events, logs: logs_of(&commit) });
+            self.recent_commits.push_back(RecentCommit {
+                offset,
+                events,
+                logs: logs_of(&commit),
+            });
         }
         Some(commit)
     }
 
-    pub(super) fn finish_backlog(&mut self, now: f64, is_whole: bool, created: Option<f64>, paths: &mut Paths) {
-        self.knows_jobs_since = if is_whole { 0.0 } else { self.jobs.earliest_submit().unwrap_or(now) };
+    pub(super) fn finish_backlog(
+        &mut self,
+        now: f64,
+        is_whole: bool,
+        created: Option<f64>,
+        paths: &mut Paths,
+    ) {
+        self.knows_jobs_since = if is_whole {
+            0.0
+        } else {
+            self.jobs.earliest_submit().unwrap_or(now)
+        };
         self.knows_submits_since = self.knows_jobs_since.max(created.unwrap_or(now));
         if !self.logs.is_empty() {
             return;
@@ -91,7 +102,14 @@ impl KnownQueue {
             return false;
         }
         if self.logs.len() < MAX_LOGS {
-            self.logs.insert(log.clone(), LogUse { owner: owner.cloned(), events: 1, last: time });
+            self.logs.insert(
+                log.clone(),
+                LogUse {
+                    owner: owner.cloned(),
+                    events: 1,
+                    last: time,
+                },
+            );
         }
         true
     }
@@ -114,7 +132,8 @@ impl KnownQueue {
 
     pub(super) fn busiest_logs(&self, most: usize) -> Vec<JobLog> {
         let mut logs: Vec<(&Arc<str>, &LogUse)> = self.logs.iter().collect();
-        let rank = |(path, used): &(&Arc<str>, &LogUse)| (std::cmp::Reverse(used.events), (*path).clone());
+        let rank =
+            |(path, used): &(&Arc<str>, &LogUse)| (std::cmp::Reverse(used.events), (*path).clone());
         if logs.len() > most {
             logs.select_nth_unstable_by_key(most, rank);
             logs.truncate(most);
@@ -128,11 +147,17 @@ impl KnownQueue {
         logs.into_iter().map(describe).collect()
     }
 
-    /// Of the part that is still to be written. A cache that is large enough has its logs open by then.
+    /// Of the part that is still to be written. A cache that is large enough has its logs open by
+    /// then.
     pub(super) fn last_commit_traffic(&self, cache_limit: usize) -> Traffic {
-        let Some(last) = self.recent_commits.back() else { return Traffic::default() };
+        let Some(last) = self.recent_commits.back() else {
+            return Traffic::default();
+        };
         let fits_the_cache = last.logs.len() < cache_limit.min(LOGS_PER_COMMIT);
-        Traffic { opens: if fits_the_cache { 0 } else { last.events }, writes: last.events }
+        Traffic {
+            opens: if fits_the_cache { 0 } else { last.events },
+            writes: last.events,
+        }
     }
 
     pub fn is_job_log(&self, real_path: &str) -> bool {
@@ -143,25 +168,38 @@ impl KnownQueue {
         Some(self.logs.get(real_path)?.owner.as_deref()?.to_owned())
     }
 
-    /// The logs of each recent commit, the likeliest first for a schedd whose queue log stands at `offset`. It writes
-    /// a commit's events right after the commit, but those of a job factory before the commit reaches the file.
+    /// The logs of each recent commit, the likeliest first for a schedd whose queue log stands at
+    /// `offset`. It writes a commit's events right after the commit, but those of a job factory
+    /// before the commit reaches the file.
     pub fn logs_near(&self, offset: u64) -> impl Iterator<Item = &[JobLog]> {
-        let written = self.recent_commits.partition_point(|commit| commit.offset <= offset);
+        let written = self
+            .recent_commits
+            .partition_point(|commit| commit.offset <= offset);
         let earlier = self.recent_commits.range(..written).rev();
-        earlier.chain(self.recent_commits.range(written..)).map(|commit| commit.logs.as_slice())
+        earlier
+            .chain(self.recent_commits.range(written..))
+            .map(|commit| commit.logs.as_slice())
     }
 }
 
 /// Where a commit has many, an even selection of them.
 fn logs_of(commit: &Commit) -> Vec<JobLog> {
     let distinct: HashSet<&Arc<str>> = commit.events.iter().map(|event| &event.log).collect();
-    let step = if distinct.len() <= LOGS_PER_COMMIT { 1 } else { commit.events.len() / LOGS_PER_COMMIT };
+    let step = if distinct.len() <= LOGS_PER_COMMIT {
+        1
+    } else {
+        commit.events.len() / LOGS_PER_COMMIT
+    };
     let mut logs: Vec<JobLog> = Vec::new();
     // An odd step meets both logs of jobs that have two.
     for event in commit.events.iter().step_by(step | 1) {
         match logs.iter_mut().find(|log| log.path == event.log) {
             Some(log) => log.events += 1,
-            None => logs.push(JobLog { path: event.log.clone(), owner: event.owner.clone(), events: 1 }),
+            None => logs.push(JobLog {
+                path: event.log.clone(),
+                owner: event.owner.clone(),
+                events: 1,
+            }),
         }
     }
     logs

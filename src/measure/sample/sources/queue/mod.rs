@@ -3,31 +3,27 @@
 mod known;
 mod log_cache;
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    io,
-    path::Path,
-    sync::Arc,
-    time::UNIX_EPOCH,
-};
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 pub use known::KnownQueue;
 use log_cache::LogCache;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    htcondor::queue_log::jobs::Commit,
-    measure::sample::{
-        Class, Pace, Redactor, Sample, context::Context, layout::Paths, redact::blank_reason, source::Source,
-    },
-    os,
-    os::{
-        host,
-        host::{Fact, syscall},
-        tail::Tail,
-        units::{GIB, MIB},
-    },
-};
+use crate::htcondor::queue_log::jobs::Commit;
+use crate::measure::sample::context::Context;
+use crate::measure::sample::layout::Paths;
+use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Class, Pace, Redactor, Sample};
+use crate::os;
+use crate::os::host;
+use crate::os::host::{Fact, syscall};
+use crate::os::tail::Tail;
+use crate::os::units::{GIB, MIB};
 
 /// A log up to this size is read from its start, so that the logs of old jobs are known too.
 const WHOLE_LOG: u64 = GIB;
@@ -113,18 +109,30 @@ impl Source for QueueLog {
     type Part = QueueActivity;
 
     fn read(&mut self, context: &Context) -> Fact<QueueActivity> {
-        let queue_log = context.settings.queue_log().ok_or("the queue log's place is not known")?;
-        let size_read_whole = if needs_whole_log(context) { WHOLE_LOG } else { WHOLE_LOG_IN_BRIEF };
+        let queue_log = context
+            .settings
+            .queue_log()
+            .ok_or("the queue log's place is not known")?;
+        let size_read_whole = if needs_whole_log(context) {
+            WHOLE_LOG
+        } else {
+            WHOLE_LOG_IN_BRIEF
+        };
         if size_read_whole > self.size_read_whole && !self.is_whole {
             self.tail = Tail::default();
         }
         self.size_read_whole = size_read_whole;
         self.paths.refresh(context);
         let known = &mut *os::lock(&context.queue);
-        let mut activity = self.follow(&queue_log, context, known).map_err(|error| match error.kind() {
-            io::ErrorKind::PermissionDenied => format!("{}, to read the queue log", host::refusal("CAP_DAC_OVERRIDE")),
-            _ => format!("cannot read {}: {error}", queue_log.display()),
-        })?;
+        let mut activity = self
+            .follow(&queue_log, context, known)
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::PermissionDenied => format!(
+                    "{}, to read the queue log",
+                    host::refusal("CAP_DAC_OVERRIDE")
+                ),
+                _ => format!("cannot read {}: {error}", queue_log.display()),
+            })?;
         self.count_traffic(context, known, &mut activity);
 
         let unsynced_for = host::writeback_delay().unwrap_or(f64::INFINITY);
@@ -135,7 +143,9 @@ impl Source for QueueLog {
         activity.census = self.is_whole.then(|| Census {
             jobs: known.jobs.count(),
             recent_jobs: known.jobs.submitted_since(self.looked - unsynced_for),
-            recently_compacted: self.created.is_none_or(|created| self.looked - created < unsynced_for),
+            recently_compacted: self
+                .created
+                .is_none_or(|created| self.looked - created < unsynced_for),
             largest_owner: known.jobs.largest_owner(),
         });
         Ok(activity)
@@ -147,37 +157,70 @@ impl Source for QueueLog {
     }
 
     fn redact(sample: &mut Sample, redactor: &mut Redactor) {
-        let Some(queue) = blank_reason(&mut sample.queue) else { return };
+        let Some(queue) = blank_reason(&mut sample.queue) else {
+            return;
+        };
         for log in &mut queue.logs {
             log.path = redactor.path_text(&log.path).into();
-            log.owner = log.owner.as_deref().map(|owner| redactor.user(owner).into());
+            log.owner = log
+                .owner
+                .as_deref()
+                .map(|owner| redactor.user(owner).into());
         }
         for (owner, submits) in std::mem::take(&mut queue.submits_by_owner) {
-            *queue.submits_by_owner.entry(redactor.user(&owner)).or_default() += submits;
+            *queue
+                .submits_by_owner
+                .entry(redactor.user(&owner))
+                .or_default() += submits;
         }
-        for (owner, _) in queue.census.iter_mut().flat_map(|census| &mut census.largest_owner) {
+        for (owner, _) in queue
+            .census
+            .iter_mut()
+            .flat_map(|census| &mut census.largest_owner)
+        {
             *owner = redactor.user(owner);
         }
     }
 }
 
-/// A brief watch needs a count of the jobs only if some are at risk, or an owner could be near the limit.
+/// A brief watch needs a count of the jobs only if some are at risk, or an owner could be near the
+/// limit.
 fn needs_whole_log(context: &Context) -> bool {
     let is_in_memory = context.sample.places.iter().any(|place| {
-        place.class == Class::QueueLog && place.volume.as_ref().is_ok_and(|volume| volume.mount.is_in_memory())
+        place.class == Class::QueueLog
+            && place
+                .volume
+                .as_ref()
+                .is_ok_and(|volume| volume.mount.is_in_memory())
     });
     // The ad's count lags, so the jobs of the last minutes are added to it.
     let counters = context.sample.counters.as_ref();
-    let jobs = counters.map_or(0.0, |ad| ad.queued.unwrap_or(0.0) + ad.recently_submitted.unwrap_or(0.0));
-    let is_near_the_limit = context.settings.number("MAX_JOBS_PER_OWNER").is_some_and(|limit| jobs >= 0.75 * limit);
+    let jobs = counters.map_or(0.0, |ad| {
+        ad.queued.unwrap_or(0.0) + ad.recently_submitted.unwrap_or(0.0)
+    });
+    let is_near_the_limit = context
+        .settings
+        .number("MAX_JOBS_PER_OWNER")
+        .is_some_and(|limit| jobs >= 0.75 * limit);
     let is_unsynced = context.settings.flag("CONDOR_FSYNC") == Some(false);
     context.pace == Pace::Lasting || is_in_memory || is_unsynced || is_near_the_limit
 }
 
 impl QueueLog {
-    fn follow(&mut self, queue_log: &Path, context: &Context, known: &mut KnownQueue) -> io::Result<QueueActivity> {
+    fn follow(
+        &mut self,
+        queue_log: &Path,
+        context: &Context,
+        known: &mut KnownQueue,
+    ) -> io::Result<QueueActivity> {
         let mut tail = std::mem::take(&mut self.tail);
-        let unread = tail.open_with(queue_log, |size| if size <= self.size_read_whole { size } else { END_OF_LOG })?;
+        let unread = tail.open_with(queue_log, |size| {
+            if size <= self.size_read_whole {
+                size
+            } else {
+                END_OF_LOG
+            }
+        })?;
         let now = os::now();
         let mut activity = QueueActivity::default();
         if unread.is_backlog {
@@ -204,18 +247,29 @@ impl QueueLog {
         Ok(activity)
     }
 
-    fn count(&mut self, commit: &Commit, cache_limit: usize, known: &mut KnownQueue, activity: &mut QueueActivity) {
+    fn count(
+        &mut self,
+        commit: &Commit,
+        cache_limit: usize,
+        known: &mut KnownQueue,
+        activity: &mut QueueActivity,
+    ) {
         for submit in &commit.submits {
             activity.submits += 1;
             activity.parallel_submits += u64::from(submit.is_parallel);
             if let Some(owner) = &submit.owner {
-                *activity.submits_by_owner.entry(owner.to_string()).or_default() += 1;
+                *activity
+                    .submits_by_owner
+                    .entry(owner.to_string())
+                    .or_default() += 1;
             }
             if let Some(dag) = submit.dag {
                 *known.dag_submits.entry(dag).or_default() += 1;
             }
         }
-        activity.edits = activity.edits.map(|edits| edits + u64::from(commit.is_edit));
+        activity.edits = activity
+            .edits
+            .map(|edits| edits + u64::from(commit.is_edit));
         activity.traffic_is_cut_short |= commit.has_unknown_jobs && !self.is_whole;
         for event in &commit.events {
             let log: Arc<str> = self.paths.real(&event.log).into();
@@ -224,17 +278,28 @@ impl QueueLog {
         }
     }
 
-    fn count_traffic(&mut self, context: &Context, known: &KnownQueue, activity: &mut QueueActivity) {
+    fn count_traffic(
+        &mut self,
+        context: &Context,
+        known: &KnownQueue,
+        activity: &mut QueueActivity,
+    ) {
         let schedd = context.schedd.as_ref().ok().copied();
         let is_busy = schedd.is_some_and(|schedd| !syscall::is_idle(schedd));
         let write_calls = schedd.and_then(|schedd| schedd.write_calls());
         let open_logs = self.open_job_logs(context, known);
         if activity.seconds > 0.0 {
-            let calls_made = write_calls.zip(self.write_calls).and_then(|(now, then)| now.checked_sub(then));
+            let calls_made = write_calls
+                .zip(self.write_calls)
+                .and_then(|(now, then)| now.checked_sub(then));
             activity.traffic = self.cache.take_done(is_busy, calls_made);
             self.cache.drop_closed(open_logs.as_ref());
         } else {
-            let under_way = if is_busy { known.last_commit_traffic(cache_limit(context)) } else { Traffic::default() };
+            let under_way = if is_busy {
+                known.last_commit_traffic(cache_limit(context))
+            } else {
+                Traffic::default()
+            };
             self.cache = LogCache::holding(open_logs.iter().flatten().cloned(), under_way);
         }
         self.write_calls = write_calls;
@@ -244,20 +309,41 @@ impl QueueLog {
     /// Whatever the schedd appends to and is not its own.
     fn open_job_logs(&self, context: &Context, known: &KnownQueue) -> Option<HashSet<Arc<str>>> {
         let layout = &self.paths.layout;
-        let appended = context.descriptors.as_ref().ok()?.files.iter().filter(|file| file.appends);
+        let appended = context
+            .descriptors
+            .as_ref()
+            .ok()?
+            .files
+            .iter()
+            .filter(|file| file.appends);
         let paths = appended.map(|file| file.path.to_string_lossy());
         let is_job_log = |path: &str| {
-            layout.file_class(path).is_none() && (known.is_job_log(path) || layout.folder_class(path).is_none())
+            layout.file_class(path).is_none()
+                && (known.is_job_log(path) || layout.folder_class(path).is_none())
         };
-        Some(paths.filter(|path| is_job_log(path)).map(Arc::from).collect())
+        Some(
+            paths
+                .filter(|path| is_job_log(path))
+                .map(Arc::from)
+                .collect(),
+        )
     }
 }
 
 fn cache_limit(context: &Context) -> usize {
-    context.settings.number("USERLOG_FILE_CACHE_MAX").unwrap_or(0.0) as usize
+    context
+        .settings
+        .number("USERLOG_FILE_CACHE_MAX")
+        .unwrap_or(0.0) as usize
 }
 
 fn creation_time(file: &Path) -> Option<f64> {
-    let created = file.metadata().ok()?.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    let created = file
+        .metadata()
+        .ok()?
+        .created()
+        .ok()?
+        .duration_since(UNIX_EPOCH)
+        .ok()?;
     Some(os::from_wall_clock(created.as_secs_f64()))
 }

@@ -1,12 +1,12 @@
-//! The other process that a long wait is for: the holder of a lock, or a child that has yet to finish.
+//! The other process that a long wait is for: the holder of a lock, or a child that has yet to
+//! finish.
 
 use std::time::{Duration, Instant};
 
 use super::profiler::Seen;
-use crate::{
-    measure::sample::Cause,
-    os::host::{process, process::Identity},
-};
+use crate::measure::sample::Cause;
+use crate::os::host::process;
+use crate::os::host::process::Identity;
 
 /// A search reads all of the host's locks or all of the schedd's children, so brief waits get none.
 const SEARCH_AFTER: Duration = Duration::from_millis(200);
@@ -44,8 +44,11 @@ impl BlockerFinder {
         };
         let now = Instant::now();
         self.wait.take_if(|wait| wait.seen != seen);
-        let wait =
-            self.wait.get_or_insert(LongWait { seen: seen.clone(), search_at: now + SEARCH_AFTER, blocker: None });
+        let wait = self.wait.get_or_insert(LongWait {
+            seen: seen.clone(),
+            search_at: now + SEARCH_AFTER,
+            blocker: None,
+        });
         if now >= wait.search_at {
             wait.search_at = now + 5 * SEARCH_AFTER;
             wait.blocker = search(schedd).and_then(describe);
@@ -57,7 +60,8 @@ impl BlockerFinder {
     }
 }
 
-/// The kernel lists each lock before those who wait for it. It does not list a holder on another host.
+/// The kernel lists each lock before those who wait for it. It does not list a holder on another
+/// host.
 fn lock_holder(schedd: Identity) -> Option<Identity> {
     let locks = procfs::locks().ok()?;
     let file_of = |lock: &procfs::Lock| (lock.devmaj, lock.devmin, lock.inode);
@@ -71,9 +75,17 @@ fn lock_holder(schedd: Identity) -> Option<Identity> {
 fn newest_child(schedd: Identity) -> Option<Identity> {
     let child = Identity::of(*schedd.children().last()?)?;
     let name = child.name()?;
-    if JOB_KEEPERS.contains(&name.as_str()) { None } else { Some(child) }
+    if JOB_KEEPERS.contains(&name.as_str()) {
+        None
+    } else {
+        Some(child)
+    }
 }
 
 fn describe(process: Identity) -> Option<Blocker> {
-    Some(Blocker { process, program: process.name()?, uid: process::user_of(process.pid)? })
+    Some(Blocker {
+        process,
+        program: process.name()?,
+        uid: process::user_of(process.pid)?,
+    })
 }

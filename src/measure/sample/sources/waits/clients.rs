@@ -1,22 +1,17 @@
 //! Telling a peer that holds the schedd from an ordinary exchange, and finding out who it is.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use super::profiler::Seen;
-use crate::{
-    measure::sample::{Cause, Pace},
-    os::host::{
-        peers,
-        peers::Peer,
-        process::Identity,
-        syscall::{Activity, Observer},
-    },
-};
+use crate::measure::sample::{Cause, Pace};
+use crate::os::host::peers;
+use crate::os::host::peers::Peer;
+use crate::os::host::process::Identity;
+use crate::os::host::syscall::{Activity, Observer};
 
-/// A healthy client answers in about the time that the schedd itself works between two waits, on a slow host too.
+/// A healthy client answers in about the time that the schedd itself works between two waits, on a
+/// slow host too.
 const SLOW_AFTER_BURSTS: u32 = 4;
 const MIN_SLOW_WAIT: Duration = Duration::from_millis(1);
 const MAX_SLOW_WAIT: Duration = Duration::from_millis(10);
@@ -45,7 +40,13 @@ pub struct ClientFinder {
 impl ClientFinder {
     pub fn new(schedd: Identity, pace: Pace) -> Self {
         let rest_factor = if pace == Pace::Brief { 10 } else { 200 };
-        Self { schedd, rest_factor, resting_until: Instant::now(), recent_slow_waits: 0.0, last_found: None }
+        Self {
+            schedd,
+            rest_factor,
+            resting_until: Instant::now(),
+            recent_slow_waits: 0.0,
+            last_found: None,
+        }
     }
 
     pub fn note_look(&mut self) {
@@ -70,10 +71,15 @@ impl ClientFinder {
 
     fn is_still_waiting(&self) -> bool {
         // Without these figures the wait is taken to be slow, so that it is never overlooked.
-        let Some(before) = self.schedd.scheduling() else { return true };
+        let Some(before) = self.schedd.scheduling() else {
+            return true;
+        };
         let burst = Duration::from_nanos(before.sum_exec_runtime / before.pcount.max(1));
         thread::sleep((SLOW_AFTER_BURSTS * burst).clamp(MIN_SLOW_WAIT, MAX_SLOW_WAIT));
-        self.schedd.scheduling().is_some_and(|after| after.pcount == before.pcount) && self.schedd.state() == Some('S')
+        self.schedd
+            .scheduling()
+            .is_some_and(|after| after.pcount == before.pcount)
+            && self.schedd.state() == Some('S')
     }
 
     fn peer(&mut self, protocol: &str, inode: u64) -> Option<Peer> {
@@ -94,12 +100,24 @@ impl ClientFinder {
 }
 
 fn describe(peer: Peer) -> Client {
-    let Peer::Local { process: Some(process), .. } = peer else {
-        return Client { peer, program: None, waits_for: None };
+    let Peer::Local {
+        process: Some(process),
+        ..
+    } = peer
+    else {
+        return Client {
+            peer,
+            program: None,
+            waits_for: None,
+        };
     };
     let waits_for = match Observer::new(process).and_then(|mut observer| observer.look()) {
         Ok(Activity::File(call)) => Some(call.path),
         _ => None,
     };
-    Client { peer, program: process.name(), waits_for }
+    Client {
+        peer,
+        program: process.name(),
+        waits_for,
+    }
 }

@@ -1,12 +1,15 @@
 //! What a file is to the schedd, whose it is, and which mount it is on.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 
-use super::{Wait, profiler::Close};
-use crate::{
-    measure::sample::{Cause, Class, layout::Paths, sources::queue::KnownQueue},
-    os::host::{mounts::Mount, syscall::FileCall},
-};
+use super::Wait;
+use super::profiler::Close;
+use crate::measure::sample::layout::Paths;
+use crate::measure::sample::sources::queue::KnownQueue;
+use crate::measure::sample::{Cause, Class};
+use crate::os::host::mounts::Mount;
+use crate::os::host::syscall::FileCall;
 
 /// The schedd keeps these open, so they are seldom what it closes.
 const KEPT_OPEN: [Class; 2] = [Class::QueueLog, Class::Spool];
@@ -20,14 +23,26 @@ pub struct FileClassifier<'a> {
 }
 
 impl<'a> FileClassifier<'a> {
-    pub fn new(paths: &'a mut Paths, queue: Option<&'a KnownQueue>, name_of: &'a dyn Fn(u32) -> String) -> Self {
-        Self { paths, queue, name_of, seconds_by_mount: HashMap::new() }
+    pub fn new(
+        paths: &'a mut Paths,
+        queue: Option<&'a KnownQueue>,
+        name_of: &'a dyn Fn(u32) -> String,
+    ) -> Self {
+        Self {
+            paths,
+            queue,
+            name_of,
+            seconds_by_mount: HashMap::new(),
+        }
     }
 
     /// The path without links, and its mount point.
     pub fn locate(&mut self, path: &str) -> (Option<String>, Option<String>) {
         let real = self.paths.real(path);
-        let mount = self.paths.mount_of(&real).map(|mount| mount.point.to_string_lossy().into_owned());
+        let mount = self
+            .paths
+            .mount_of(&real)
+            .map(|mount| mount.point.to_string_lossy().into_owned());
         (Some(real), mount)
     }
 
@@ -41,7 +56,11 @@ impl<'a> FileClassifier<'a> {
         let (path, mount) = self.locate(&call.path);
         let real = path.as_deref().unwrap_or_default();
         let layout = &self.paths.layout;
-        let located = |wait| Wait { path: path.clone(), mount: mount.clone(), ..wait };
+        let located = |wait| Wait {
+            path: path.clone(),
+            mount: mount.clone(),
+            ..wait
+        };
         if let Some(class) = layout.file_class(real) {
             return located(Wait::new(class, call.call));
         }
@@ -49,22 +68,33 @@ impl<'a> FileClassifier<'a> {
         let is_known_log = self.queue.is_some_and(|queue| queue.is_job_log(real));
         // The queue log may not have the job yet. Only logs are appended to.
         let looks_like_a_log = call.appends && (call.as_user.is_some() || folder_class.is_none());
-        let owner = self.queue.and_then(|queue| queue.owner_of_log(real)).or_else(|| call.as_user.map(self.name_of));
+        let owner = self
+            .queue
+            .and_then(|queue| queue.owner_of_log(real))
+            .or_else(|| call.as_user.map(self.name_of));
         let wait = match folder_class {
             _ if is_known_log || looks_like_a_log => Wait::new(Class::JobLog, call.call),
             Some(class) => Wait::new(class, call.call),
             None if owner.is_some() => Wait::caused_by(Cause::UserFiles, Class::Other, call.call),
             None => Wait::caused_by(Cause::OtherFiles, Class::Other, call.call),
         };
-        Wait { owner, ..located(wait) }
+        Wait {
+            owner,
+            ..located(wait)
+        }
     }
 
     /// The files that the schedd can be closing, each with its part of the time.
     ///
-    /// The kernel's stack tells the kind of file system. On such a mount it is the file of the call before, or a log
-    /// of the jobs that the schedd has just committed, or one of its own files.
+    /// The kernel's stack tells the kind of file system. On such a mount it is the file of the call
+    /// before, or a log of the jobs that the schedd has just committed, or one of its own files.
     pub fn classify_close(&mut self, close: &Close) -> Vec<(Wait, f64)> {
-        let before = close.after.as_ref().map(|call| self.describe(&FileCall { call: "close", ..call.clone() }));
+        let before = close.after.as_ref().map(|call| {
+            self.describe(&FileCall {
+                call: "close",
+                ..call.clone()
+            })
+        });
         let before = before.filter(|wait| self.fits(wait, close) && wait.class != Class::QueueLog);
         let logs = self.committed_logs(close);
         if let Some(before) = before {
@@ -77,38 +107,68 @@ impl<'a> FileClassifier<'a> {
             }
         }
         let own = self.own_file(close);
-        let seconds_on = |wait: &Wait| self.seconds_by_mount.get(&wait.mount).copied().unwrap_or(0.0);
+        let seconds_on = |wait: &Wait| {
+            self.seconds_by_mount
+                .get(&wait.mount)
+                .copied()
+                .unwrap_or(0.0)
+        };
         match own {
-            Some(own) if logs.iter().all(|(log, _)| seconds_on(log) < seconds_on(&own)) => vec![(own, 1.0)],
+            Some(own)
+                if logs
+                    .iter()
+                    .all(|(log, _)| seconds_on(log) < seconds_on(&own)) =>
+            {
+                vec![(own, 1.0)]
+            }
             _ if logs.is_empty() => vec![(Wait::new(Class::Other, "close"), 1.0)],
             _ => logs,
         }
     }
 
     fn fits(&self, wait: &Wait, close: &Close) -> bool {
-        let mount: Option<&Mount> = wait.mount.as_ref().and_then(|point| self.paths.mount_of(point));
-        // The stack is empty where the kernel does not tell, and another's if the call had just ended.
-        let is_stack_known = close.kernel_stack.contains("close") || close.kernel_stack.contains("fput");
-        mount.is_some_and(
-            |mount| if is_stack_known { mount.appears_in(&close.kernel_stack) } else { mount.has_a_server() },
-        )
+        let mount: Option<&Mount> = wait
+            .mount
+            .as_ref()
+            .and_then(|point| self.paths.mount_of(point));
+        // The stack is empty where the kernel does not tell, and another's if the call had just
+        // ended.
+        let is_stack_known =
+            close.kernel_stack.contains("close") || close.kernel_stack.contains("fput");
+        mount.is_some_and(|mount| {
+            if is_stack_known {
+                mount.appears_in(&close.kernel_stack)
+            } else {
+                mount.has_a_server()
+            }
+        })
     }
 
     fn committed_logs(&mut self, close: &Close) -> Vec<(Wait, f64)> {
-        let Some(queue) = self.queue else { return Vec::new() };
+        let Some(queue) = self.queue else {
+            return Vec::new();
+        };
         for logs in queue.logs_near(close.queue_log_offset.unwrap_or(u64::MAX)) {
             let mut fitting = Vec::new();
             for log in logs {
                 let (path, mount) = self.locate(&log.path);
                 let owner = log.owner.as_deref().map(str::to_owned);
-                let wait = Wait { path, mount, owner, ..Wait::new(Class::JobLog, "close") };
+                let wait = Wait {
+                    path,
+                    mount,
+                    owner,
+                    ..Wait::new(Class::JobLog, "close")
+                };
                 if self.fits(&wait, close) {
                     fitting.push((wait, log.events as f64));
                 }
             }
             let events: f64 = fitting.iter().map(|(_, events)| events).sum();
             if events > 0.0 {
-                return fitting.into_iter().map(|(wait, own)| (wait, own / events)).collect();
+                return fitting
+                    .into_iter()
+                    .map(|(wait, own)| (wait, own / events))
+                    .collect();
             }
         }
         Vec::new()
@@ -118,15 +178,28 @@ impl<'a> FileClassifier<'a> {
     fn own_file(&mut self, close: &Close) -> Option<Wait> {
         let own: Vec<(Class, PathBuf)> = self.paths.layout.all().cloned().collect();
         let mut fitting = Vec::new();
-        for (class, path) in own.into_iter().filter(|(class, _)| !KEPT_OPEN.contains(class)) {
-            let mount = self.paths.mount_of(&path).map(|mount| mount.point.to_string_lossy().into_owned());
-            let wait = Wait { path: Some(path.to_string_lossy().into_owned()), mount, ..Wait::new(class, "close") };
+        for (class, path) in own
+            .into_iter()
+            .filter(|(class, _)| !KEPT_OPEN.contains(class))
+        {
+            let mount = self
+                .paths
+                .mount_of(&path)
+                .map(|mount| mount.point.to_string_lossy().into_owned());
+            let wait = Wait {
+                path: Some(path.to_string_lossy().into_owned()),
+                mount,
+                ..Wait::new(class, "close")
+            };
             if self.fits(&wait, close) {
                 fitting.push(wait);
             }
         }
         let first = fitting.first()?;
-        fitting.iter().all(|wait| wait.class == first.class).then(|| first.clone())
+        fitting
+            .iter()
+            .all(|wait| wait.class == first.class)
+            .then(|| first.clone())
     }
 }
 
@@ -135,18 +208,22 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::{
-        htcondor::config::testing::{OLD, settings},
-        os::host::mounts::Mounts,
-    };
+    use crate::htcondor::config::testing::{OLD, settings};
+    use crate::os::host::mounts::Mounts;
 
     const IN_NFS: &str = "nfs4_do_close [nfsv4] __fput __x64_sys_close";
 
     fn paths(config: &str) -> Paths {
-        let mount =
-            |(point, fs_type): (&str, &str)| Mount { point: point.into(), fs_type: fs_type.into(), ..Mount::default() };
+        let mount = |(point, fs_type): (&str, &str)| Mount {
+            point: point.into(),
+            fs_type: fs_type.into(),
+            ..Mount::default()
+        };
         let mounts = [("/", "xfs"), ("/nfs", "nfs4"), ("/nas", "nfs4")].map(mount);
-        Paths::new(&settings(OLD, config), Arc::new(Mounts::from(mounts.to_vec())))
+        Paths::new(
+            &settings(OLD, config),
+            Arc::new(Mounts::from(mounts.to_vec())),
+        )
     }
 
     /// One submit for each owner and log, ending at the offsets 100, 200 and so on.
@@ -154,8 +231,8 @@ mod tests {
         let mut queue = KnownQueue::default();
         for (cluster, (owner, log)) in (1..).zip(submits) {
             let lines = format!(
-                "105 |101 0{cluster}.-1 Job|103 0{cluster}.-1 Owner \"{owner}\"|103 0{cluster}.-1 UserLog \"{log}\"|\
-                 101 {cluster}.0 Job|106 "
+                "105 |101 0{cluster}.-1 Job|103 0{cluster}.-1 Owner \"{owner}\"|103 0{cluster}.-1 \
+                 UserLog \"{log}\"|101 {cluster}.0 Job|106 "
             );
             for line in lines.split('|') {
                 queue.take(line, cluster * 100);
@@ -165,7 +242,12 @@ mod tests {
     }
 
     fn as_user(path: &str, appends: bool) -> FileCall {
-        FileCall { call: "open", path: path.to_owned(), as_user: Some(1000), appends }
+        FileCall {
+            call: "open",
+            path: path.to_owned(),
+            as_user: Some(1000),
+            appends,
+        }
     }
 
     #[test]
@@ -173,18 +255,39 @@ mod tests {
         let mut paths = paths("");
         let mut files = FileClassifier::new(&mut paths, None, &|_| "ada".to_owned());
         let proxy = files.describe(&as_user("/nfs/ada/x509up_u1000", false));
-        assert_eq!((proxy.cause(), proxy.owner.as_deref()), (Cause::UserFiles, Some("ada")));
-        assert_eq!(files.describe(&as_user("/srv/spool/1/0/job.log", true)).cause(), Cause::JobLogs);
-        assert_eq!(files.describe(&as_user("/srv/spool/1/0/input", false)).cause(), Cause::Spool);
+        assert_eq!(
+            (proxy.cause(), proxy.owner.as_deref()),
+            (Cause::UserFiles, Some("ada"))
+        );
+        assert_eq!(
+            files
+                .describe(&as_user("/srv/spool/1/0/job.log", true))
+                .cause(),
+            Cause::JobLogs
+        );
+        assert_eq!(
+            files
+                .describe(&as_user("/srv/spool/1/0/input", false))
+                .cause(),
+            Cause::Spool
+        );
     }
 
     #[test]
     fn a_close_belongs_to_the_last_committed_log_on_that_kind_of_mount() {
-        let queue = queue(&[("ada", "/nfs/ada/log"), ("ben", "/nas/ben/log"), ("cy", "/local/cy/log")]);
+        let queue = queue(&[
+            ("ada", "/nfs/ada/log"),
+            ("ben", "/nas/ben/log"),
+            ("cy", "/local/cy/log"),
+        ]);
         let mut paths = paths("");
         let mut files = FileClassifier::new(&mut paths, Some(&queue), &|_| "someone".to_owned());
         let mut owner = |offset, after| {
-            let close = Close { kernel_stack: IN_NFS.to_owned(), after, queue_log_offset: Some(offset) };
+            let close = Close {
+                kernel_stack: IN_NFS.to_owned(),
+                after,
+                queue_log_offset: Some(offset),
+            };
             files.classify_close(&close).remove(0).0.owner.unwrap()
         };
         assert_eq!(owner(150, None), "ada");
@@ -197,7 +300,14 @@ mod tests {
         let queue = queue(&[("cy", "/local/cy/log")]);
         let mut paths = paths("PER_JOB_HISTORY_DIR = /nas/history");
         let mut files = FileClassifier::new(&mut paths, Some(&queue), &|_| "someone".to_owned());
-        let close = Close { kernel_stack: IN_NFS.to_owned(), after: None, queue_log_offset: Some(100) };
-        assert_eq!(files.classify_close(&close)[0].0.path.as_deref(), Some("/nas/history"));
+        let close = Close {
+            kernel_stack: IN_NFS.to_owned(),
+            after: None,
+            queue_log_offset: Some(100),
+        };
+        assert_eq!(
+            files.classify_close(&close)[0].0.path.as_deref(),
+            Some("/nas/history")
+        );
     }
 }

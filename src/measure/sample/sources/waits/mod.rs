@@ -11,14 +11,17 @@ use files::FileClassifier;
 use profiler::{Profiler, Seen};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    measure::sample::{
-        Cause, Class, Redactor, Sample, context::Context, layout::Paths, redact::blank_reason, source::Source,
-    },
-    os::host::{Fact, mounts::Mount, peers::Peer},
-};
+use crate::measure::sample::context::Context;
+use crate::measure::sample::layout::Paths;
+use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::source::Source;
+use crate::measure::sample::{Cause, Class, Redactor, Sample};
+use crate::os::host::Fact;
+use crate::os::host::mounts::Mount;
+use crate::os::host::peers::Peer;
 
-/// The rest of a sample's waits keep their cause, call, owner and mount, but not their path or process.
+/// The rest of a sample's waits keep their cause, call, owner and mount, but not their path or
+/// process.
 const DETAILED_WAITS: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,7 +35,8 @@ pub struct Waits {
     /// Those that the waits name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mounts: Vec<Mount>,
-    /// The longest that ended since the sample before, or still lasts. `None` only in old recordings.
+    /// The longest that ended since the sample before, or still lasts. `None` only in old
+    /// recordings.
     pub stall: Option<Stall>,
 }
 
@@ -67,11 +71,23 @@ pub struct Stall {
 impl Wait {
     pub fn new(class: Class, call: &str) -> Self {
         let call = call.to_owned();
-        Self { class, call, path: None, owner: None, cause: None, mount: None, peer: None, pid: None }
+        Self {
+            class,
+            call,
+            path: None,
+            owner: None,
+            cause: None,
+            mount: None,
+            peer: None,
+            pid: None,
+        }
     }
 
     pub fn caused_by(cause: Cause, class: Class, call: &str) -> Self {
-        Self { cause: (cause != class.cause()).then_some(cause), ..Self::new(class, call) }
+        Self {
+            cause: (cause != class.cause()).then_some(cause),
+            ..Self::new(class, call)
+        }
     }
 
     pub fn cause(&self) -> Cause {
@@ -89,7 +105,9 @@ impl Waits {
     }
 
     pub fn mount_of(&self, wait: &Wait) -> Option<&Mount> {
-        self.mounts.iter().find(|mount| mount.point.to_str() == wait.mount.as_deref())
+        self.mounts
+            .iter()
+            .find(|mount| mount.point.to_str() == wait.mount.as_deref())
     }
 }
 
@@ -110,8 +128,9 @@ impl Source for WaitSource {
         };
         self.paths.refresh(context);
         let mut open_files = context.descriptors.iter().flat_map(|open| &open.files);
-        let queue_log =
-            open_files.find(|file| self.paths.layout.file_class(&file.path.to_string_lossy()) == Some(Class::QueueLog));
+        let queue_log = open_files.find(|file| {
+            self.paths.layout.file_class(&file.path.to_string_lossy()) == Some(Class::QueueLog)
+        });
         let tally = profiler.take(queue_log.map(|file| file.descriptor));
         self.profiler = Some(profiler);
 
@@ -119,20 +138,32 @@ impl Source for WaitSource {
         let name_of = |uid| context.user_names.of(uid);
         let mut files = FileClassifier::new(&mut self.paths, queue.as_deref(), &name_of);
         let spent = classify(&tally.seconds, &mut files, &name_of);
-        let mut stall = Stall { seconds: tally.longest_stall.seconds, spent: Vec::new() };
+        let mut stall = Stall {
+            seconds: tally.longest_stall.seconds,
+            spent: Vec::new(),
+        };
         if stall.seconds >= profiler::NOTABLE_STALL {
             stall.spent = classify(&tally.longest_stall.spent, &mut files, &name_of);
             stall.spent.truncate(DETAILED_WAITS);
         }
-        let points: Vec<&str> =
-            spent.iter().chain(&stall.spent).filter_map(|(wait, _)| wait.mount.as_deref()).collect();
+        let points: Vec<&str> = spent
+            .iter()
+            .chain(&stall.spent)
+            .filter_map(|(wait, _)| wait.mount.as_deref())
+            .collect();
         let mut mounts: Vec<Mount> = Vec::new();
         for mount in points.iter().filter_map(|point| self.paths.mount_of(point)) {
             if !mounts.contains(mount) {
                 mounts.push(mount.clone());
             }
         }
-        Ok(Waits { looks: tally.looks, spent, cpu_amid_job_logs: tally.cpu_amid_job_logs, mounts, stall: Some(stall) })
+        Ok(Waits {
+            looks: tally.looks,
+            spent,
+            cpu_amid_job_logs: tally.cpu_amid_job_logs,
+            mounts,
+            stall: Some(stall),
+        })
     }
 
     fn store(waits: Fact<Waits>, sample: &mut Sample) {
@@ -140,7 +171,9 @@ impl Source for WaitSource {
     }
 
     fn redact(sample: &mut Sample, redactor: &mut Redactor) {
-        let Some(waits) = blank_reason(&mut sample.waits) else { return };
+        let Some(waits) = blank_reason(&mut sample.waits) else {
+            return;
+        };
         let in_the_stall = waits.stall.iter_mut().flat_map(|stall| &mut stall.spent);
         for (wait, _) in waits.spent.iter_mut().chain(in_the_stall) {
             redactor.optional_path(&mut wait.path);
@@ -193,7 +226,16 @@ fn classify(
     let mut brief: BTreeMap<Wait, f64> = BTreeMap::new();
     for (rank, (wait, seconds)) in largest_first(all).into_iter().enumerate() {
         let cause = Some(wait.cause()).filter(|cause| *cause != wait.class.cause());
-        let wait = if rank < DETAILED_WAITS { wait } else { Wait { path: None, pid: None, cause, ..wait } };
+        let wait = if rank < DETAILED_WAITS {
+            wait
+        } else {
+            Wait {
+                path: None,
+                pid: None,
+                cause,
+                ..wait
+            }
+        };
         *brief.entry(wait).or_default() += seconds;
     }
     largest_first(brief)

@@ -1,28 +1,18 @@
 //! The thread that looks at the schedd many times a second, and adds up what it sees.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, Weak},
-    thread,
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use super::{
-    blockers::{Blocker, BlockerFinder},
-    clients::{Client, ClientFinder},
-};
-use crate::{
-    measure::sample::{Cause, Pace},
-    os,
-    os::{
-        host,
-        host::{
-            Fact,
-            process::Identity,
-            syscall::{Activity, FileCall, Observer},
-        },
-    },
-};
+use super::blockers::{Blocker, BlockerFinder};
+use super::clients::{Client, ClientFinder};
+use crate::measure::sample::{Cause, Pace};
+use crate::os;
+use crate::os::host;
+use crate::os::host::Fact;
+use crate::os::host::process::Identity;
+use crate::os::host::syscall::{Activity, FileCall, Observer};
 
 /// Seconds. Of a shorter stall only the length is kept.
 pub const NOTABLE_STALL: f64 = 0.5;
@@ -32,7 +22,8 @@ const DOZE_AFTER: Duration = Duration::from_secs(1);
 const DOZING_PAUSE: Duration = Duration::from_millis(250);
 /// A stopped process still shows the call that it was in, so its state is read too, but less often.
 const CHECK_STATE_EVERY: Duration = Duration::from_millis(500);
-/// After a longer gap between two looks, as when we were suspended ourselves, the time counts as not observed.
+/// After a longer gap between two looks, as when we were suspended ourselves, the time counts as
+/// not observed.
 const MAX_GAP: Duration = Duration::from_secs(2);
 const MAX_KINDS: usize = 20_000;
 
@@ -47,7 +38,8 @@ pub enum Seen {
     Behind(Box<Seen>, Blocker),
 }
 
-/// The kernel drops a descriptor before it flushes the file, so these are only clues to which file that is.
+/// The kernel drops a descriptor before it flushes the file, so these are only clues to which file
+/// that is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Close {
     pub kernel_stack: String,
@@ -89,8 +81,12 @@ pub struct Profiler {
 
 impl Profiler {
     pub fn start(process: Identity, pace: Pace) -> Fact<Self> {
-        let observer = Observer::new(process)
-            .map_err(|_| format!("{}, to read /proc/PID/syscall", host::refusal("CAP_SYS_PTRACE")))?;
+        let observer = Observer::new(process).map_err(|_| {
+            format!(
+                "{}, to read /proc/PID/syscall",
+                host::refusal("CAP_SYS_PTRACE")
+            )
+        })?;
         let looker = Looker {
             process,
             observer,
@@ -103,7 +99,9 @@ impl Profiler {
         };
         let shared = Arc::default();
         let weak = Arc::downgrade(&shared);
-        thread::Builder::new().spawn(move || looker.run(&weak, pace)).map_err(|error| error.to_string())?;
+        thread::Builder::new()
+            .spawn(move || looker.run(&weak, pace))
+            .map_err(|error| error.to_string())?;
         Ok(Self { process, shared })
     }
 
@@ -136,7 +134,10 @@ impl Shared {
         }
         self.cpu_since_job_log = match seen {
             Seen::Plain(Cause::CpuOther, _) => self.cpu_since_job_log.map(|cpu| cpu + seconds),
-            Seen::File(FileCall { as_user: Some(_), .. }) | Seen::Close(_) => {
+            Seen::File(FileCall {
+                as_user: Some(_), ..
+            })
+            | Seen::Close(_) => {
                 self.tally.cpu_amid_job_logs += self.cpu_since_job_log.unwrap_or(0.0);
                 Some(0.0)
             }
@@ -153,7 +154,9 @@ fn add_to(spent: &mut HashMap<Seen, f64>, seen: &Seen, seconds: f64) {
     } else if spent.len() < MAX_KINDS {
         spent.insert(seen.clone(), seconds);
     } else {
-        *spent.entry(Seen::Plain(Cause::Unexplained, "other")).or_default() += seconds;
+        *spent
+            .entry(Seen::Plain(Cause::Unexplained, "other"))
+            .or_default() += seconds;
     }
 }
 
@@ -190,9 +193,13 @@ impl Looker {
             let seen = self.look(queue_log_descriptor)?;
             let seen = self.blockers.examine(self.process, seen);
             let is_idle = matches!(seen, Seen::Plain(Cause::Idle, _));
-            // Each turn of the main loop reads its signal pipe. So without a read there was no turn, even on a schedd
-            // too busy ever to be seen idle.
-            let reads = if is_idle { None } else { self.process.read_calls() };
+            // Each turn of the main loop reads its signal pipe. So without a read there was no
+            // turn, even on a schedd too busy ever to be seen idle.
+            let reads = if is_idle {
+                None
+            } else {
+                self.process.read_calls()
+            };
             let loop_has_turned = is_idle || reads.is_none() || reads != last_reads;
             last_reads = reads;
             if !is_idle {
@@ -200,7 +207,11 @@ impl Looker {
             }
             let shared = shared.upgrade()?;
             let mut shared = os::lock(&shared);
-            let seconds = if gap > MAX_GAP && loop_has_turned { 0.0 } else { gap.as_secs_f64() };
+            let seconds = if gap > MAX_GAP && loop_has_turned {
+                0.0
+            } else {
+                gap.as_secs_f64()
+            };
             shared.add(&seen, seconds, loop_has_turned);
             queue_log_descriptor = shared.queue_log_descriptor;
         }
@@ -208,7 +219,11 @@ impl Looker {
 
     fn look(&mut self, queue_log_descriptor: Option<i32>) -> Option<Seen> {
         let activity = self.observer.look().ok()?;
-        if self.is_stopped || self.state_checked.is_none_or(|checked| checked.elapsed() >= CHECK_STATE_EVERY) {
+        if self.is_stopped
+            || self
+                .state_checked
+                .is_none_or(|checked| checked.elapsed() >= CHECK_STATE_EVERY)
+        {
             self.state_checked = Some(Instant::now());
             self.is_stopped = self.process.is_stopped();
         }
@@ -223,12 +238,18 @@ impl Looker {
                 Seen::Plain(Cause::Idle, "idle")
             }
             Activity::File(mut call) => {
-                call.as_user = call.as_user.filter(|user| *user != 0 && Some(*user) != self.own_user);
+                call.as_user = call
+                    .as_user
+                    .filter(|user| *user != 0 && Some(*user) != self.own_user);
                 self.last_file = Some(call.clone());
                 Seen::File(call)
             }
             Activity::Closing => self.examine_close(queue_log_descriptor),
-            Activity::Socket { call, descriptor, inode } => self.clients.examine(call, descriptor, inode),
+            Activity::Socket {
+                call,
+                descriptor,
+                inode,
+            } => self.clients.examine(call, descriptor, inode),
             Activity::Helper { call } => Seen::Plain(Cause::ProcdAndForks, call),
             Activity::Memory { call } => Seen::Plain(Cause::WaitingForMemory, call),
             Activity::Other { call } => Seen::Plain(Cause::Unexplained, call),
@@ -239,7 +260,8 @@ impl Looker {
         Seen::Close(Close {
             kernel_stack: self.observer.kernel_stack(),
             after: self.last_file.clone(),
-            queue_log_offset: queue_log_descriptor.and_then(|descriptor| self.process.file_offset(descriptor)),
+            queue_log_offset: queue_log_descriptor
+                .and_then(|descriptor| self.process.file_offset(descriptor)),
         })
     }
 
@@ -247,7 +269,11 @@ impl Looker {
         self.last_file = None;
         if self.own_user.is_none() {
             let user = self.observer.effective_user();
-            if self.observer.look().is_ok_and(|still| still == Activity::Idle) {
+            if self
+                .observer
+                .look()
+                .is_ok_and(|still| still == Activity::Idle)
+            {
                 self.own_user = user;
             }
         }
@@ -262,7 +288,12 @@ mod tests {
     const IDLE: Seen = Seen::Plain(Cause::Idle, "idle");
 
     fn log() -> Seen {
-        Seen::File(FileCall { call: "open", path: "/home/a/log".into(), as_user: Some(1000), appends: true })
+        Seen::File(FileCall {
+            call: "open",
+            path: "/home/a/log".into(),
+            as_user: Some(1000),
+            appends: true,
+        })
     }
 
     #[test]
