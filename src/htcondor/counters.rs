@@ -5,15 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use crate::htcondor::handler::HandlerKind;
 use crate::htcondor::release::Release;
-
-const HANDLER_KINDS: [&str; 5] = [
-    "DCCommand_",
-    "DCTimer_",
-    "DCSocket_",
-    "DCSignal_",
-    "DCPipe_",
-];
+use crate::os::clock::WallTime;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timed {
@@ -34,7 +28,7 @@ pub struct Counters {
     pub name: String,
     pub release: Option<Release>,
     /// For a few seconds after a reconfig the ad has neither this nor `queued`.
-    pub started: Option<f64>,
+    pub started: Option<WallTime>,
     /// Seconds spent in the main loop.
     pub lifetime: Option<f64>,
     pub fsync: Option<Timed>,
@@ -75,15 +69,16 @@ impl Counters {
                 seconds: number(&format!("{name}Runtime"))?,
             })
         };
-        let handlers = ad
-            .keys()
-            .filter(|name| HANDLER_KINDS.iter().any(|kind| name.starts_with(kind)))
-            .filter_map(|name| {
-                Some((
-                    name["DC".len()..].to_owned(),
-                    timed(name).filter(|timed| timed.count > 0.0)?,
-                ))
-            });
+        let mut handlers = BTreeMap::new();
+        for attribute in ad.keys() {
+            if let Some(name) = attribute.strip_prefix("DC")
+                && HandlerKind::of(name).is_some()
+                && let Some(timed) = timed(attribute)
+                && timed.count > 0.0
+            {
+                handlers.insert(name.to_owned(), timed);
+            }
+        }
         let mut users = BTreeMap::new();
         for (user, seconds) in ad.keys().filter_map(|name| user_of(name).zip(number(name))) {
             *users.entry(user.to_owned()).or_default() += seconds;
@@ -101,7 +96,7 @@ impl Counters {
                 .map_or("", |name| name.trim_matches('"'))
                 .to_owned(),
             release,
-            started: number("DaemonStartTime"),
+            started: number("DaemonStartTime").map(WallTime::from_seconds),
             lifetime: number("DCPumpCycleSum"),
             fsync: timed("DCfsync"),
             busy: number("DCPumpCycleSum")
@@ -119,7 +114,7 @@ impl Counters {
             autocluster_lookups: number("SCGetAutoCluster"),
             autocluster_hits: number("SCGetAutoCluster_hit"),
             name_lookups: timed("DCNameResolve"),
-            handlers: handlers.collect(),
+            handlers,
             users: (!users.is_empty() || release >= Some(Release(24, 3, 0))).then_some(users),
         })
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Counters;
 use crate::os;
+use crate::os::clock::WallTime;
 use crate::os::units::MIB;
 
 /// About a day at the default interval.
@@ -25,7 +26,7 @@ pub fn read(file: &Path) -> Vec<Counters> {
                 .find_map(|line| line.strip_prefix("RecordWriteDate = "))?
                 .parse()
                 .ok()?;
-            let counters = Counters::from_ad(ad, written)?;
+            let counters = Counters::from_ad(ad, WallTime::from_seconds(written).on_our_clock())?;
             Some(Counters {
                 handlers: Default::default(),
                 users: None,

@@ -3,15 +3,17 @@
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use crate::os;
+use crate::os::clock::WallTime;
 
 /// No log is older than this, so a smaller number at the start of a line is no time stamp.
 const EARLIEST_TIMESTAMP: f64 = 1e9;
 
-/// When a line was written, on the clock of [`os::now`]. `None` for a line that continues another,
-/// and under a site's own DEBUG_TIME_FORMAT.
+/// When a line was written, on the clock of [`crate::os::now`]. `None` for a line that continues
+/// another, and under a site's own DEBUG_TIME_FORMAT.
 pub fn time_of(line: &str) -> Option<f64> {
-    wall_time(line, TimeZone::system()).map(os::from_wall_clock)
+    wall_time(line, TimeZone::system())
+        .map(WallTime::from_seconds)
+        .map(WallTime::on_our_clock)
 }
 
 fn wall_time(line: &str, zone: TimeZone) -> Option<f64> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::htcondor::config::Settings;
 use crate::htcondor::knob;
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::htcondor::site::DISK_PATIENCE;
 use crate::os::background;
 use crate::os::host::mounts::Volume;
@@ -48,18 +48,19 @@ impl Durability {
 
     /// Supposes that the queue is on a disk, and so touches no file system.
     pub fn by_switches(settings: &Settings, doubt: Doubt) -> Self {
-        let is_on = |name| {
+        let is_on = |name: KnobName| {
             let cannot_be_switched =
-                knob::find(name).is_some_and(|knob| !knob.is_read_by(settings.release));
+                knob::find(&name).is_some_and(|knob| !knob.is_read_by(settings.release));
             settings
                 .flag(name)
                 .unwrap_or(doubt == Doubt::TakeForSynced || cannot_be_switched)
         };
         Self {
             queue_on_disk: true,
-            syncs: is_on("CONDOR_FSYNC"),
-            syncs_job_logs: is_on("ENABLE_USERLOG_FSYNC"),
-            syncs_event_log: settings.text("EVENT_LOG").is_some() && is_on("EVENT_LOG_FSYNC"),
+            syncs: is_on(knob::CONDOR_FSYNC),
+            syncs_job_logs: is_on(knob::ENABLE_USERLOG_FSYNC),
+            syncs_event_log: settings.text(knob::EVENT_LOG).is_some()
+                && is_on(knob::EVENT_LOG_FSYNC),
         }
     }
 

@@ -7,6 +7,7 @@ mod counters;
 pub mod daemon_history;
 pub mod daemon_log;
 pub mod durability;
+pub mod handler;
 pub mod knob;
 pub mod placement;
 pub mod queue_log;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::htcondor::config::{Builtins, Config, Request, Scope};
 use crate::htcondor::release::Release;
-use crate::htcondor::{Address, Tools, config};
+use crate::htcondor::{Address, Tools, config, knob};
 use crate::os;
 use crate::os::background;
 use crate::os::host::accounts::Account;
@@ -112,10 +112,10 @@ impl Site {
         let config = self.read()?;
         let named = |knob: &str, below: &str| Some(Path::new(&config.likely(knob)?).join(below));
         let places = [
-            named("BIN", ""),
-            named("SBIN", ""),
-            named("RELEASE_DIR", "bin"),
-            named("RELEASE_DIR", "sbin"),
+            named(knob::BIN, ""),
+            named(knob::SBIN, ""),
+            named(knob::RELEASE_DIR, "bin"),
+            named(knob::RELEASE_DIR, "sbin"),
         ];
         Ok(find(places.into_iter().flatten().collect()))
     }
@@ -191,7 +191,7 @@ pub fn daemon_account(config: &Config) -> Option<Account> {
     let (ids, root) = (
         std::env::var("CONDOR_IDS")
             .ok()
-            .or_else(|| config.likely("CONDOR_IDS")),
+            .or_else(|| config.likely(knob::CONDOR_IDS)),
         config.root.clone(),
     );
     background::within(DISK_PATIENCE, move || {
@@ -229,12 +229,12 @@ impl Landmarks {
                 // A named schedd heeds only its own prefix here. The plain knob leads to another
                 // schedd.
                 Some(name) => path(&format!("{name}.SCHEDD_ADDRESS_FILE")),
-                None => path("SCHEDD_ADDRESS_FILE")
-                    .or_else(|| Some(path("SPOOL")?.join(".schedd_address"))),
+                None => path(&knob::SCHEDD_ADDRESS_FILE)
+                    .or_else(|| Some(path(&knob::SPOOL)?.join(".schedd_address"))),
             },
             remote: None,
-            queue_log: path("JOB_QUEUE_LOG"),
-            daemon_log: path("SCHEDD_LOG"),
+            queue_log: path(&knob::JOB_QUEUE_LOG),
+            daemon_log: path(&knob::SCHEDD_LOG),
         }
     }
 
@@ -289,7 +289,7 @@ impl Landmarks {
 /// The folders that a startd on this host empties whenever it starts.
 pub fn execute_folders(config: &Config) -> Vec<PathBuf> {
     if !config
-        .list("DAEMON_LIST")
+        .list(knob::DAEMON_LIST)
         .iter()
         .any(|daemon| daemon.eq_ignore_ascii_case("STARTD"))
     {
@@ -300,7 +300,7 @@ pub fn execute_folders(config: &Config) -> Vec<PathBuf> {
         .into_iter()
         .map(|line| line.name.to_ascii_uppercase());
     let of_slots = written.filter(|name| name.starts_with("SLOT") && name.ends_with("_EXECUTE"));
-    let names = ["EXECUTE".to_owned()].into_iter().chain(of_slots);
+    let names = [knob::EXECUTE.to_owned()].into_iter().chain(of_slots);
     names
         .filter_map(|name| config.likely(&name))
         .map(PathBuf::from)

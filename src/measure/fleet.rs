@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::htcondor;
 use crate::htcondor::release::Release;
 use crate::htcondor::{Counters, Listing, Tools};
 use crate::measure::metrics;
 use crate::measure::metrics::Reading;
-use crate::{htcondor, os};
+use crate::os::clock::WallTime;
 
 pub const DEFAULT_WAIT: Duration = Duration::from_millis(1500);
 /// Asked directly, all at once. The others are shown as the collector has them.
@@ -100,9 +101,7 @@ pub fn survey(
 }
 
 fn age_of(listing: &Listing) -> f64 {
-    listing
-        .heard
-        .map_or(0.0, |heard| (os::now() - heard).max(0.0))
+    listing.heard.map_or(0.0, WallTime::age)
 }
 
 /// A figure of its ad, which is as old as the ad.

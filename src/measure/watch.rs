@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::htcondor::config::{Config, Origin, Settings};
 use crate::htcondor::site::DISK_PATIENCE;
-use crate::htcondor::{Counters, daemon_history};
+use crate::htcondor::{Counters, daemon_history, knob};
 use crate::measure::metrics::{Metrics, Timeline};
 use crate::measure::sample::recording::Recording;
 use crate::measure::sample::{Listener, Sample, Sampler};
@@ -68,10 +68,10 @@ impl Observation {
 pub fn earlier(settings: &Settings) -> Vec<Counters> {
     // The path of a schedd on another host would lead to this host's own file.
     let is_remote = settings
-        .get("SCHEDD_DAEMON_HISTORY")
+        .get(&knob::SCHEDD_DAEMON_HISTORY)
         .is_some_and(|file| *file.origin() == Origin::Remote);
     let file = settings
-        .path("SCHEDD_DAEMON_HISTORY")
+        .path(knob::SCHEDD_DAEMON_HISTORY)
         .filter(|_| !is_remote);
     file.and_then(|file| background::within(DISK_PATIENCE / 4, move || daemon_history::read(&file)))
         .unwrap_or_default()

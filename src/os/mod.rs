@@ -1,6 +1,7 @@
 //! The operating system, with a limit on every wait and every size.
 
 pub mod background;
+pub mod clock;
 pub mod files;
 pub mod host;
 pub mod interrupt;
@@ -13,33 +14,9 @@ pub mod tree;
 pub mod units;
 
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Seconds since 1970, from a clock that is never set back while we run.
-pub fn now() -> f64 {
-    static START: LazyLock<(f64, Instant)> = LazyLock::new(|| {
-        let wall = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
-        (wall.as_secs_f64(), Instant::now())
-    });
-    START.0 + START.1.elapsed().as_secs_f64()
-}
-
-/// A time that someone else took from the wall clock, as [`now`] would have given it. The two
-/// differ once the wall clock has been stepped. A time in the future counts as now.
-pub fn from_wall_clock(time: f64) -> f64 {
-    let wall = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_secs_f64();
-    now() - (wall - time).max(0.0)
-}
-
-pub fn system_time(seconds: f64) -> SystemTime {
-    UNIX_EPOCH + std::time::Duration::try_from_secs_f64(seconds.min(1e12)).unwrap_or_default()
-}
+pub use clock::now;
 
 /// The folder that an XDG variable names, or else its default below the home folder.
 pub fn xdg_folder(name: &str, default: &str) -> Option<PathBuf> {

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::os::clock::WallTime;
+
 const PREFIX: &str = "condor-tune-scratch-";
 /// An empty folder this new may not be locked yet.
 const SECONDS_TO_LOCK: f64 = 2.0;
@@ -62,7 +64,8 @@ pub fn abandoned(
 ) -> impl Iterator<Item = (PathBuf, File)> {
     let is_new = |path: &Path| {
         path.metadata().is_ok_and(|about| {
-            about.nlink() <= 2 && super::now() - (about.mtime() as f64) < SECONDS_TO_LOCK
+            let modified = WallTime::from_seconds(about.mtime() as f64);
+            about.nlink() <= 2 && modified.age() < SECONDS_TO_LOCK
         })
     };
     let paths = fs::read_dir(parent)

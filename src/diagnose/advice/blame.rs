@@ -5,6 +5,7 @@ use super::verdict::Hold;
 use crate::diagnose::finding::{About, Finding, Severity, Subject};
 use crate::measure::metrics::{Metrics, NfsMount, Storage, WaitShare, totals};
 use crate::measure::sample::{Cause, Class, Wait};
+use crate::os::host::call::Call;
 use crate::os::host::mounts::Mount;
 use crate::os::units;
 use crate::os::units::percent;
@@ -36,10 +37,10 @@ impl<'a> Blame<'a> {
         }
     }
 
-    pub fn share_in(&self, calls: impl Fn(&str) -> bool) -> f64 {
+    pub fn share_in(&self, calls: impl Fn(Call) -> bool) -> f64 {
         self.waits
             .iter()
-            .filter(|entry| calls(&entry.wait.call))
+            .filter(|entry| calls(entry.wait.call))
             .fold(0.0, |sum, entry| sum + entry.share)
     }
 
@@ -103,7 +104,7 @@ impl<'a> Blame<'a> {
             return None;
         }
         let is_motionless = self.metrics.motionless_for >= HUNG_AFTER && self.holds_the_longest();
-        if self.share_in(|call| call == "lock") > self.hold.share / 2.0 {
+        if self.share_in(|call| call == Call::Lock) > self.hold.share / 2.0 {
             let file = self.file()?;
             return match self.subject() {
                 Subject {
@@ -244,7 +245,10 @@ impl<'a> Blame<'a> {
             .iter()
             .any(|entry| !matches!(entry.wait.class, Class::Network | Class::Cpu))
         {
-            sentences.extend(list("By call", &self.largest(|wait| Some(&wait.call))));
+            sentences.extend(list(
+                "By call",
+                &self.largest(|wait| Some(wait.call.into())),
+            ));
         }
         sentences.extend(self.nfs().map(describe_server));
         if let Some(stall) = self.hold.stall {

@@ -21,12 +21,11 @@ use verdict::{HOLDS_BACK, Verdict};
 
 use crate::diagnose::finding::{About, Change, Finding, Gain, Remedy};
 use crate::htcondor::config::Settings;
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::metrics::{Metric, Metrics, Part, Share};
 use crate::measure::probe::disk::DiskProbe;
 use crate::measure::sample::{Cause, Wait};
 use crate::os::units;
-use crate::tune::profile::Profile;
 
 type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
 
@@ -224,9 +223,9 @@ impl<'a> Evidence<'a> {
         busiest("users", self.metrics.users.as_ref().ok()?)
     }
 
-    fn set(&self, knob: &str, to: impl ToString) -> Change {
+    fn set(&self, knob: KnobName, to: impl ToString) -> Change {
         Change {
-            knob: knob.to_owned(),
+            knob: knob.to_string(),
             from: self.settings.text(knob).map(str::to_owned),
             to: Some(to.to_string()),
         }
@@ -329,25 +328,4 @@ fn gain(saved: f64, from_what: &str) -> Option<Gain> {
         speedup,
         arithmetic: arithmetic + doubt,
     })
-}
-
-impl Advice {
-    pub fn to_profile(&self) -> Profile {
-        let followed = self
-            .findings
-            .iter()
-            .filter(|finding| !finding.remedy.changes.is_empty());
-        let reasons: Vec<&str> = followed
-            .clone()
-            .map(|finding| finding.summary.as_str())
-            .collect();
-        let description = (!reasons.is_empty()).then(|| reasons.join(". "));
-        Profile {
-            description,
-            ..Profile::of_changes(
-                "advice",
-                followed.flat_map(|finding| &finding.remedy.changes),
-            )
-        }
-    }
 }

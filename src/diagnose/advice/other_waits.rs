@@ -8,8 +8,10 @@ use super::rules::overload;
 use super::verdict::Hold;
 use super::{Diagnosis, Evidence, gain};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob;
 use crate::measure::metrics::{Basis, Storage};
-use crate::measure::sample::{Cause, Notice};
+use crate::measure::sample::{Cause, NoticeKind};
+use crate::os::host::call::Call;
 
 pub const RULES: [&About; 6] = [
     &SLOW_FILES,
@@ -67,9 +69,9 @@ pub fn diagnose(evidence: &Evidence, hold: Hold) -> Diagnosis {
             &SLOW_FILES,
             move_or_check(&blame, history_knob(evidence, &blame)),
         ),
-        Cause::Spool => (&SLOW_FILES, move_or_check(&blame, "SPOOL")),
-        Cause::EventLog => (&SLOW_FILES, move_or_check(&blame, "EVENT_LOG")),
-        Cause::DaemonLog => (&SLOW_FILES, move_or_check(&blame, "LOG")),
+        Cause::Spool => (&SLOW_FILES, move_or_check(&blame, &knob::SPOOL)),
+        Cause::EventLog => (&SLOW_FILES, move_or_check(&blame, &knob::EVENT_LOG)),
+        Cause::DaemonLog => (&SLOW_FILES, move_or_check(&blame, &knob::LOG)),
         Cause::QueueLog | Cause::JobLogs | Cause::OtherFiles => {
             (&SLOW_FILES, blame.check_the_mount())
         }
@@ -82,7 +84,7 @@ pub fn diagnose(evidence: &Evidence, hold: Hold) -> Diagnosis {
         ),
         Cause::Clients | Cause::RoundTrips => (&SLOW_CLIENT, speed_up_the_client(&blame)),
         Cause::NameLookups => return name_lookups(evidence, &blame),
-        Cause::ProcdAndForks if blame.share_in(|call| call == "procd") >= hold.share / 2.0 => {
+        Cause::ProcdAndForks if blame.share_in(|call| call == Call::Procd) >= hold.share / 2.0 => {
             let action = "Check that condor_procd runs and is not swamped. It reads every process \
                           of the host when a job starts, so run fewer local-universe jobs here";
             (&SLOW_HELPERS, action.to_owned())
@@ -133,9 +135,9 @@ fn move_or_check(blame: &Blame, knob: &str) -> String {
 }
 
 fn history_knob(evidence: &Evidence, blame: &Blame) -> &'static str {
-    let folder = evidence.settings.path("PER_JOB_HISTORY_DIR");
+    let folder = evidence.settings.path(knob::PER_JOB_HISTORY_DIR);
     let Some(file) = blame.file().map(Path::new) else {
-        return "HISTORY";
+        return &knob::HISTORY;
     };
     let is_in = |folder: &Path| file.starts_with(folder);
     let is_there = |storage: &Storage| {
@@ -148,9 +150,9 @@ fn history_knob(evidence: &Evidence, blame: &Blame) -> &'static str {
     let is_per_job =
         folder.as_deref().is_some_and(is_in) || evidence.metrics.storage.iter().any(is_there);
     if is_per_job {
-        "PER_JOB_HISTORY_DIR"
+        &knob::PER_JOB_HISTORY_DIR
     } else {
-        "HISTORY"
+        &knob::HISTORY
     }
 }
 
@@ -200,7 +202,7 @@ fn speed_up_the_child(blame: &Blame) -> String {
 fn name_lookups(evidence: &Evidence, blame: &Blame) -> Diagnosis {
     let line = evidence
         .metrics
-        .recent_notices(Notice::SLOW_DNS)
+        .recent_notices(NoticeKind::SlowDns)
         .next()
         .map(|notice| notice.line.clone());
     let action = "Check that the first name server and the directory server answer, and run a \

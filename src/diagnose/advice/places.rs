@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Evidence;
+use crate::htcondor::knob;
 use crate::measure::metrics::{Storage, catalogue as metric};
 use crate::measure::probe::disk;
 use crate::measure::sample::Class;
@@ -135,7 +136,7 @@ impl<'a> Evidence<'a> {
 
     fn compaction_period(&self) -> f64 {
         self.settings
-            .number("QUEUE_CLEAN_INTERVAL")
+            .number(knob::QUEUE_CLEAN_INTERVAL)
             .unwrap_or(COMPACTION_PERIOD)
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::neighbours;
 use crate::measure::metrics::{Basis, Metrics, catalogue as metric, totals};
 use crate::measure::sample::{Cause, State};
+use crate::os::host::call::Call;
 
 /// A wait that takes this share of the schedd's time holds it back.
 pub const HOLDS_BACK: f64 = 0.15;
@@ -295,7 +296,7 @@ fn threshold(cause: Cause, metrics: &Metrics, thresholds: &Thresholds) -> Option
 
 fn has_only_quick_syncs(metrics: &Metrics, thresholds: &Thresholds) -> bool {
     let in_other_calls = metrics.waits.as_ref().map_or(0.0, |waits| {
-        waits.share(|wait| wait.cause() == Cause::QueueLog && wait.call != "fsync")
+        waits.share(|wait| wait.cause() == Cause::QueueLog && wait.call != Call::Fsync)
     });
     let latency = metrics.readings.current(&metric::FSYNC_LATENCY);
     in_other_calls < HOLDS_BACK && latency.is_some_and(|latency| latency < thresholds.slow_sync)

@@ -6,7 +6,7 @@ use crate::htcondor::config::{Config, Settings};
 use crate::htcondor::knob::Kind;
 use crate::htcondor::placement::{Kinship, LeftBehind};
 use crate::htcondor::site::{DISK_PATIENCE, Landmarks};
-use crate::htcondor::{knob, site};
+use crate::htcondor::{knob, queue_log, site};
 use crate::os::background;
 use crate::os::files::{folder_of, resolve};
 use crate::os::host::accounts::Account;
@@ -37,7 +37,7 @@ impl Survey {
     pub fn of(config: &Config, settings: &Settings) -> Self {
         let (queue_log, spool, landmarks) = (
             settings.queue_log(),
-            settings.path("SPOOL"),
+            settings.path(knob::SPOOL),
             Landmarks::of(config),
         );
         let account = site::daemon_account(config);
@@ -46,7 +46,7 @@ impl Survey {
                 .flatten(),
             spool: background::within(DISK_PATIENCE, move || Some(resolve(&spool?))).flatten(),
             open_queue_log: background::within(DISK_PATIENCE, move || {
-                landmarks.process()?.open_queue_log()
+                queue_log::opened_by(landmarks.process()?)
             })
             .flatten(),
             path_faults: account
@@ -106,18 +106,18 @@ fn path_faults(
     };
     // The master makes the folder for lock files itself.
     let tuned = knob::all().iter().filter(|knob| {
-        knob.kind.is_path() && is_set(&knob.name) && knob.name != "LOCAL_DISK_LOCK_DIR"
+        knob.kind.is_path() && is_set(&knob.name) && knob.name != knob::LOCAL_DISK_LOCK_DIR
     });
     let essential = [
-        ("SPOOL", Kind::Folder),
-        ("LOG", Kind::Folder),
-        ("JOB_QUEUE_LOG", Kind::File),
-        ("SCHEDD_LOG", Kind::File),
+        (knob::SPOOL, Kind::Folder),
+        (knob::LOG, Kind::Folder),
+        (knob::JOB_QUEUE_LOG, Kind::File),
+        (knob::SCHEDD_LOG, Kind::File),
     ];
     let mut faults: Vec<(String, PathFault)> = Vec::new();
     for (name, kind) in essential
         .into_iter()
-        .chain(tuned.map(|knob| (knob.name.as_str(), knob.kind)))
+        .chain(tuned.map(|knob| (knob.id(), knob.kind)))
     {
         let Some(path) = settings
             .path(name)
@@ -129,13 +129,13 @@ fn path_faults(
             .iter()
             .find(|(_, fault)| matches!(fault, PathFault::Hung(hung) if path.starts_with(hung)))
         {
-            faults.push((name.to_owned(), hung.clone()));
+            faults.push((name.into(), hung.clone()));
             continue;
         }
         let (account, hung) = (account.clone(), PathFault::Hung(path.clone()));
         let fault = background::within(DISK_PATIENCE, move || fault_of(&path, kind, &account))
             .unwrap_or(Some(hung));
-        faults.extend(fault.map(|fault| (name.to_owned(), fault)));
+        faults.extend(fault.map(|fault| (name.into(), fault)));
     }
     faults
 }

@@ -12,7 +12,7 @@ pub use rules::preen_deletes_queue::preened_entry;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::{Assignment, Cause, Config, Expander, Settings, Unresolved};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Knob;
+use crate::htcondor::knob::{Knob, KnobName};
 use crate::htcondor::placement::EditGuard;
 
 type Rule = (&'static About, fn(&Subject) -> Vec<Finding>);
@@ -141,7 +141,8 @@ impl<'a> Subject<'a> {
     fn queue_placement(&self) -> Option<&'a Assignment> {
         knob::PLACEMENT
             .into_iter()
-            .chain(["LOCAL_DIR"])
+            .map(KnobName::as_str)
+            .chain([knob::LOCAL_DIR])
             .find_map(|name| self.written(name))
     }
 }

@@ -8,18 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Assignment, Cause, Config, Expander, Origin, Unresolved};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{Typed, Verdict};
+use crate::htcondor::knob::{KnobName, Typed, Verdict};
 use crate::htcondor::release::Release;
-
-/// Not tuning knobs, but they say where things are, and what can refuse a submit.
-const LANDMARKS: [&str; 6] = [
-    "LOG",
-    "SCHEDD_LOG",
-    "SHADOW_LOG",
-    "MASTER_LOG",
-    "SCHEDD_ADDRESS_FILE",
-    "SUBMIT_REQUIREMENT_NAMES",
-];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -85,24 +75,22 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The catalogue's knobs and the landmarks.
+    /// Every knob that has a [`KnobName`].
     pub fn of(config: &Config) -> Result<Self> {
-        Self::named(config, knob::names().chain(LANDMARKS))
+        Self::with(config, &BTreeSet::new())
     }
 
     /// As [`Settings::of`], and any of `names` that it leaves out.
     pub fn with(config: &Config, names: &BTreeSet<&str>) -> Result<Self> {
-        let others = names
+        let mut all: Vec<&str> = knob::names().collect();
+        all.extend(knob::ALSO_IN_SNAPSHOTS.iter().map(|name| name.as_str()));
+        let others: Vec<&str> = names
             .iter()
             .copied()
-            .filter(|name| knob::find(name).is_none() && !LANDMARKS.contains(name));
-        Self::named(
-            config,
-            knob::names()
-                .chain(LANDMARKS)
-                .map(|name| name as &str)
-                .chain(others),
-        )
+            .filter(|name| knob::find(name).is_none() && !all.contains(name))
+            .collect();
+        all.extend(others);
+        Self::named(config, all)
     }
 
     /// A sentence about the first value that the running schedd has yet to read.
@@ -205,25 +193,25 @@ impl Settings {
     }
 
     /// The value in effect, if this release reads the knob and the value is known.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.get(name)?
+    pub fn text(&self, name: KnobName) -> Option<&str> {
+        self.get(&name)?
             .in_effect()
-            .filter(|_| knob::find(name).is_none_or(|knob| knob.is_read_by(self.release)))
+            .filter(|_| knob::find(&name).is_none_or(|knob| knob.is_read_by(self.release)))
     }
 
-    pub fn path(&self, name: &str) -> Option<PathBuf> {
+    pub fn path(&self, name: KnobName) -> Option<PathBuf> {
         self.text(name).map(|text| PathBuf::from(text.trim()))
     }
 
-    pub fn flag(&self, name: &str) -> Option<bool> {
-        match knob::find(name)?.judge(self.text(name)?) {
+    pub fn flag(&self, name: KnobName) -> Option<bool> {
+        match knob::find(&name)?.judge(self.text(name)?) {
             Verdict::Fine(Typed::Flag(flag)) => Some(flag),
             _ => None,
         }
     }
 
-    pub fn number(&self, name: &str) -> Option<f64> {
-        match knob::find(name)?.judge(self.text(name)?) {
+    pub fn number(&self, name: KnobName) -> Option<f64> {
+        match knob::find(&name)?.judge(self.text(name)?) {
             Verdict::Fine(Typed::Number(number)) => Some(number),
             _ => None,
         }
@@ -232,11 +220,11 @@ impl Settings {
     /// Before JOB_QUEUE_LOG existed, and when it is empty, the log is in SPOOL.
     pub fn queue_log(&self) -> Option<PathBuf> {
         let is_known = self
-            .get("JOB_QUEUE_LOG")
+            .get(&knob::JOB_QUEUE_LOG)
             .is_some_and(|log| log.unresolved.is_none());
-        self.path("JOB_QUEUE_LOG").or_else(|| {
+        self.path(knob::JOB_QUEUE_LOG).or_else(|| {
             Some(
-                self.path("SPOOL")
+                self.path(knob::SPOOL)
                     .filter(|_| is_known)?
                     .join("job_queue.log"),
             )

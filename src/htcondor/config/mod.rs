@@ -266,10 +266,12 @@ impl Config {
         self.blind_spots
             .iter()
             .any(|spot| spot.kind == Unread::Source)
-            || ["SPOOL", "JOB_QUEUE_LOG", "LOG"].iter().any(|name| {
-                self.value(name)
-                    .is_err_and(|why| why.cause == Cause::Unknown)
-            })
+            || [knob::SPOOL, knob::JOB_QUEUE_LOG, knob::LOG]
+                .iter()
+                .any(|name| {
+                    self.value(name)
+                        .is_err_and(|why| why.cause == Cause::Unknown)
+                })
     }
 
     /// Takes HTCondor's own reading of the same tree wherever it differs from ours.

@@ -55,7 +55,7 @@ impl Config {
             let local = given.unwrap_or(&name).to_ascii_uppercase();
             (name, local)
         };
-        self.list("DAEMON_LIST")
+        self.list(knob::DAEMON_LIST)
             .into_iter()
             .filter(is_schedd)
             .map(with_local_name)

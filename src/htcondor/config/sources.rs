@@ -14,6 +14,7 @@ use super::{
     Builtins, Cause, Config, Expander, Origin, ProblemKind, Scope, Unread, Unresolved, builtins,
     condition, locate,
 };
+use crate::htcondor::knob;
 use crate::htcondor::release::Release;
 use crate::os;
 use crate::os::host::accounts;
@@ -105,10 +106,10 @@ impl Reader<'_> {
     fn read_files(&mut self, root: &Path) -> Result<()> {
         self.detect("CONFIG_ROOT", &os::files::folder_of(root).to_string_lossy());
         self.read_source(root, true, &Place::top(Origin::at(&root.into(), 0)))?;
-        let folders = self.steering("LOCAL_CONFIG_DIR")?;
+        let folders = self.steering(knob::LOCAL_CONFIG_DIR)?;
         self.read_folders(folders.as_deref())?;
         self.read_local_files()?;
-        let later_folders = self.steering("LOCAL_CONFIG_DIR")?;
+        let later_folders = self.steering(knob::LOCAL_CONFIG_DIR)?;
         self.config.folders_are_settled = later_folders == folders;
         if later_folders != folders {
             self.read_folders(later_folders.as_deref())?;
@@ -117,9 +118,13 @@ impl Reader<'_> {
         if let Some(home) =
             accounts::home_if_owner_of(root).filter(|_| !self.config.builtins.is_offline())
         {
-            let name = self.steering("USER_CONFIG_FILE")?;
+            let name = self.steering(knob::USER_CONFIG_FILE)?;
             name.iter().try_for_each(|name| {
-                self.read_listed(&home.join(".condor").join(name), "USER_CONFIG_FILE", false)
+                self.read_listed(
+                    &home.join(".condor").join(name),
+                    knob::USER_CONFIG_FILE,
+                    false,
+                )
             })?;
         }
         Ok(())
@@ -163,11 +168,11 @@ impl Reader<'_> {
     }
 
     fn read_folders(&mut self, list: Option<&str>) -> Result<()> {
-        let required = self.flag("REQUIRE_LOCAL_CONFIG_FILE", true)?;
+        let required = self.flag(knob::REQUIRE_LOCAL_CONFIG_FILE, true)?;
         for folder in items(list.unwrap_or("")).map(Path::new) {
             self.config.folders.retain(|earlier| earlier != folder);
             self.config.folders.push(folder.to_owned());
-            let mut place = self.place_of("LOCAL_CONFIG_DIR");
+            let mut place = self.place_of(knob::LOCAL_CONFIG_DIR);
             let excluded = self.exclusions()?.inspect_err(|why| {
                 place.live = Err(why.clone());
                 self.config.note_unread(
@@ -214,7 +219,7 @@ impl Reader<'_> {
     }
 
     fn exclusions(&mut self) -> Result<Result<Option<Regex>, Unresolved>> {
-        const KNOB: &str = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP";
+        const KNOB: &str = knob::LOCAL_CONFIG_DIR_EXCLUDE_REGEXP;
         let pattern = match self.config.winner(KNOB) {
             Some(_) => self.steering(KNOB)?,
             None => Some(default_exclusions(self.config.release())),
@@ -226,8 +231,8 @@ impl Reader<'_> {
 
     /// A file may change the list, which is then followed, less what has been read.
     fn read_local_files(&mut self) -> Result<()> {
-        const KNOB: &str = "LOCAL_CONFIG_FILE";
-        let required = self.flag("REQUIRE_LOCAL_CONFIG_FILE", true)?;
+        const KNOB: &str = knob::LOCAL_CONFIG_FILE;
+        let required = self.flag(knob::REQUIRE_LOCAL_CONFIG_FILE, true)?;
         let sources_of = |list: &str| -> Vec<String> {
             if locate::is_command(list) {
                 vec![list.to_owned()]
@@ -272,16 +277,16 @@ impl Reader<'_> {
 
     /// What `condor_config_val -set` left behind.
     fn read_persistent_settings(&mut self) -> Result<()> {
-        if !self.flag("ENABLE_PERSISTENT_CONFIG", false)? {
+        if !self.flag(knob::ENABLE_PERSISTENT_CONFIG, false)? {
             return Ok(());
         }
         let subsystem = self.config.scope.subsystem;
         let in_folder = self
-            .steering("PERSISTENT_CONFIG_DIR")?
+            .steering(knob::PERSISTENT_CONFIG_DIR)?
             .map(|folder| format!("{folder}/.config.{subsystem}"));
         let Some(index) = self.steering(&format!("{subsystem}_CONFIG"))?.or(in_folder) else {
             let (place, message) = (
-                self.place_of("ENABLE_PERSISTENT_CONFIG"),
+                self.place_of(knob::ENABLE_PERSISTENT_CONFIG),
                 "persistent config is on, and has no folder",
             );
             self.report(
@@ -293,11 +298,15 @@ impl Reader<'_> {
             );
             return Ok(());
         };
-        self.read_listed(Path::new(&index), "ENABLE_PERSISTENT_CONFIG", false)?;
-        for name in items(&self.steering("RUNTIME_CONFIG_ADMIN")?.unwrap_or_default()) {
+        self.read_listed(Path::new(&index), knob::ENABLE_PERSISTENT_CONFIG, false)?;
+        for name in items(
+            &self
+                .steering(knob::RUNTIME_CONFIG_ADMIN)?
+                .unwrap_or_default(),
+        ) {
             self.read_listed(
                 Path::new(&format!("{index}.{name}")),
-                "RUNTIME_CONFIG_ADMIN",
+                knob::RUNTIME_CONFIG_ADMIN,
                 true,
             )?;
         }

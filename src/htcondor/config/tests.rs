@@ -132,9 +132,9 @@ fn an_empty_value_unsets_a_path_but_not_a_number() {
     let settings = testing::settings(NEW, "HISTORY =\nJOB_START_COUNT =\nCONDOR_FSYNC =\n");
     assert_eq!(
         (
-            settings.text("HISTORY"),
-            settings.number("JOB_START_COUNT"),
-            settings.flag("CONDOR_FSYNC")
+            settings.text(knob::HISTORY),
+            settings.number(knob::JOB_START_COUNT),
+            settings.flag(knob::CONDOR_FSYNC)
         ),
         (None, Some(1.0), Some(true))
     );

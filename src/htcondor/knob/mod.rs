@@ -1,10 +1,12 @@
 //! The catalogue of knobs, read from `assets/knobs.toml`.
 
+mod names;
 mod risk;
 mod value;
 
 use std::sync::LazyLock;
 
+pub use names::*;
 pub use risk::Risk;
 use serde::{Deserialize, Serialize};
 pub use value::{Kind, Typed, Verdict, log_size};
@@ -13,7 +15,7 @@ use crate::htcondor::release::{Release, Since};
 use crate::os::text;
 
 /// The knobs whose change is a move.
-pub const PLACEMENT: [&str; 2] = ["JOB_QUEUE_LOG", "SPOOL"];
+pub const PLACEMENT: [KnobName; 2] = [JOB_QUEUE_LOG, SPOOL];
 /// Prefixes that name a kind of program, as opposed to one schedd among several.
 pub const SUBSYSTEMS: [&str; 12] = [
     "SCHEDD",
@@ -97,6 +99,11 @@ impl Effect {
 }
 
 impl Knob {
+    /// Its name, in the form that a snapshot of the config is asked with.
+    pub fn id(&'static self) -> KnobName {
+        KnobName(&self.name)
+    }
+
     pub fn is_read_by(&self, release: Release) -> bool {
         self.since
             .as_ref()
@@ -177,7 +184,7 @@ pub fn same(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
 
 /// Whether this knob decides where the queue is kept.
 pub fn places_the_queue(name: &str) -> bool {
-    PLACEMENT.contains(&base_name(name)) || base_name(name) == "LOCAL_DIR"
+    is_one_of(base_name(name), &PLACEMENT) || base_name(name) == LOCAL_DIR
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

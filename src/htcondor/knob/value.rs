@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Knob;
-use crate::htcondor::classad;
 use crate::htcondor::classad::{Failure, Value};
+use crate::htcondor::{classad, knob};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -58,7 +58,7 @@ impl Knob {
         match self.kind {
             Kind::File | Kind::Folder | Kind::Text => Verdict::Fine(Typed::Text(text.to_owned())),
             Kind::Size => match is_age(text) {
-                Some(true) if self.name == "MAX_DEFAULT_LOG" => {
+                Some(true) if self.name == knob::MAX_DEFAULT_LOG => {
                     Verdict::Fatal("is an age, not a size".to_owned())
                 }
                 Some(_) => Verdict::Fine(Typed::Text(text.to_owned())),

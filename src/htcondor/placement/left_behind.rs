@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Placement, is_queue_log, is_same};
 use crate::htcondor::config::{Config, Expander};
-use crate::htcondor::knob;
-use crate::htcondor::queue_log::scan;
 use crate::htcondor::queue_log::scan::Scan;
 use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::{knob, queue_log};
 use crate::os::host::process;
 use crate::os::units::MIB;
 use crate::os::{background, files};
@@ -93,7 +92,7 @@ impl LeftBehind {
 
 fn birth(log: &Path) -> Option<String> {
     let log = log.to_owned();
-    background::within(DISK_PATIENCE / 4, move || scan::birth(&log)).flatten()
+    background::within(DISK_PATIENCE / 4, move || queue_log::birth(&log)).flatten()
 }
 
 fn holds_a_queue(log: &Path) -> bool {
@@ -115,7 +114,7 @@ fn is_open(log: &Path) -> bool {
     let look = move || {
         let mut open = process::daemons("condor_schedd")
             .into_iter()
-            .filter_map(|schedd| schedd.open_queue_log());
+            .filter_map(queue_log::opened_by);
         open.any(|open| is_queue_log(&open, &log))
     };
     background::within(DISK_PATIENCE, look).unwrap_or(false)
@@ -144,8 +143,8 @@ fn places_in_the_config(config: &Config) -> BTreeSet<PathBuf> {
         }
         let path = PathBuf::from(expander.text(value.trim()).ok()?);
         Some(match knob::base_name(&name) {
-            "JOB_QUEUE_LOG" => path,
-            "SPOOL" => path.join(USUAL_NAME),
+            name if name == knob::JOB_QUEUE_LOG => path,
+            name if name == knob::SPOOL => path.join(USUAL_NAME),
             _ => path.join("spool").join(USUAL_NAME),
         })
     });

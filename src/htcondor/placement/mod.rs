@@ -15,6 +15,7 @@ pub use left_behind::{Kinship, LeftBehind};
 use serde::{Deserialize, Serialize};
 
 use crate::htcondor::config::{Config, MANAGED_FILE, Pretend, Scope, Settings};
+use crate::htcondor::knob;
 use crate::htcondor::knob::PLACEMENT;
 use crate::htcondor::site::DISK_PATIENCE;
 use crate::os::background;
@@ -30,7 +31,7 @@ pub struct Places {
 impl Places {
     pub fn of(settings: &Settings) -> Result<Self> {
         let tidy = |path: PathBuf| path.components().collect();
-        let known = settings.path("SPOOL").zip(settings.queue_log());
+        let known = settings.path(knob::SPOOL).zip(settings.queue_log());
         let (spool, queue_log) = known.context(
             "cannot tell where the queue is. See `condor-tune config SPOOL JOB_QUEUE_LOG`",
         )?;
@@ -75,7 +76,11 @@ impl Placement {
             let theirs = config.read_again(Scope::schedd(local_name.clone()), pretend)?;
             places.insert(
                 local_name,
-                Places::of(&Settings::likely(&theirs, PLACEMENT)?).ok(),
+                Places::of(&Settings::likely(
+                    &theirs,
+                    PLACEMENT.map(knob::KnobName::as_str),
+                )?)
+                .ok(),
             );
         }
         Ok(Self(places))
@@ -112,8 +117,8 @@ impl Placement {
                     to,
                 })
             };
-            shift("SPOOL", |places| places.spool.clone())
-                .or_else(|| shift("JOB_QUEUE_LOG", |places| places.queue_log.clone()))
+            shift(&knob::SPOOL, |places| places.spool.clone())
+                .or_else(|| shift(&knob::JOB_QUEUE_LOG, |places| places.queue_log.clone()))
         })
     }
 

@@ -1,4 +1,50 @@
 //! The schedd's queue log, `job_queue.log`.
+//!
+//! [`record`] parses its lines. [`jobs`] follows those as the log grows, and [`scan`] sums up a
+//! whole log before a move.
 
 pub mod jobs;
+pub mod record;
 pub mod scan;
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use record::Record;
+
+use crate::os::files;
+use crate::os::host::process::Identity;
+
+/// No header of a queue log is longer.
+const MAX_HEADER_BYTES: u64 = 200;
+
+fn first_line(file: &Path) -> Option<String> {
+    let mut reader = BufReader::new(files::open_plain(file).ok()?.take(MAX_HEADER_BYTES));
+    let mut line = String::new();
+    reader.read_line(&mut line).ok()?;
+    Some(line)
+}
+
+/// When the queue in this log was created. Two logs with the same answer hold the same queue.
+pub fn birth(log: &Path) -> Option<String> {
+    match Record::parse(&first_line(log)?)? {
+        Record::Header { created } => created.map(str::to_owned),
+        _ => None,
+    }
+}
+
+/// The queue log that a schedd has open, known by its header. This hangs on a dead mount.
+pub fn opened_by(schedd: Identity) -> Option<PathBuf> {
+    let mut files = schedd.descriptors().ok()?.files;
+    // The likely ones go first, so that users' files on other mounts are seldom touched.
+    files.sort_by_key(|file| !file.path.to_string_lossy().contains("job_queue"));
+    for file in files {
+        if file.link.is_file()
+            && let Some(line) = first_line(&file.link)
+            && let Some(Record::Header { .. }) = Record::parse(&line)
+        {
+            return Some(file.path);
+        }
+    }
+    None
+}

@@ -4,19 +4,32 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use crate::htcondor::queue_log::record::{JobId, JobStatus, Record, Universe};
 use crate::os::files;
 use crate::os::host::path_aliases::Place;
 use crate::os::units::MIB;
 
-/// A cluster, and a job of it or -1 for the cluster's own ad.
-type Key = (u64, i64);
-
 #[derive(Default)]
 struct Ad {
-    universe: Option<u8>,
-    status: Option<u8>,
+    universe: Option<Universe>,
+    status: Option<JobStatus>,
     /// The attributes that name the folder.
     holding: Vec<String>,
+}
+
+impl Ad {
+    /// An empty `value` takes the attribute away.
+    fn set(&mut self, name: &str, value: &str, folder: Option<&Place>) {
+        self.holding.retain(|held| held != name);
+        if folder.is_some_and(|folder| folder.is_named_in(value)) {
+            self.holding.push(name.to_owned());
+        }
+        match name {
+            "JobUniverse" => self.universe = Universe::parse(value),
+            "JobStatus" => self.status = JobStatus::parse(value),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -34,91 +47,74 @@ pub struct Scan {
     pub holders: BTreeSet<u64>,
 }
 
-/// When the queue in this log was created, which no compaction changes.
-pub fn birth(log: &Path) -> Option<String> {
-    let mut first = String::new();
-    BufReader::new(files::open_plain(log).ok()?.take(200))
-        .read_line(&mut first)
-        .ok()?;
-    Some(
-        first
-            .strip_prefix("107 ")?
-            .split_whitespace()
-            .nth(2)?
-            .to_owned(),
-    )
-}
-
 impl Scan {
     pub fn of_file(log: &Path, folder: Option<&Place>) -> io::Result<Self> {
         Self::of(BufReader::new(files::open_plain(log)?), folder)
     }
 
     fn of(mut log: impl BufRead, folder: Option<&Place>) -> io::Result<Self> {
-        let (mut ads, mut line) = (HashMap::new(), Vec::new());
         let mut scan = Self::default();
+        let mut ads: HashMap<JobId, Ad> = HashMap::new();
+        let mut line = Vec::new();
         while log.by_ref().take(MIB).read_until(b'\n', &mut line)? > 0 {
-            let text = String::from_utf8_lossy(&line);
-            if let Some(number) = text.strip_prefix("103 0.0 NextClusterNum ") {
-                scan.next_cluster = number.trim_end().parse().unwrap_or(scan.next_cluster);
+            match Record::parse(String::from_utf8_lossy(&line).trim_end()) {
+                Some(Record::NextCluster(number)) => scan.next_cluster = number,
+                Some(record) => apply(&record, &mut ads, folder),
+                None => {}
             }
-            take(&mut ads, text.trim_end(), folder);
             if !line.ends_with(b"\n") {
                 log.skip_until(b'\n')?;
             }
             line.clear();
         }
-        for ((cluster, job), ad) in &ads {
-            scan.holders
-                .extend((!ad.holding.is_empty()).then_some(cluster));
-            let inherited = |field: fn(&Ad) -> Option<u8>| {
-                field(ad).or_else(|| field(ads.get(&(*cluster, -1))?))
-            };
-            scan.last_cluster = scan.last_cluster.max(*cluster);
-            scan.jobs += usize::from(*job >= 0);
-            match (inherited(|ad| ad.universe), inherited(|ad| ad.status)) {
-                _ if *job < 0 => {}
-                (Some(12), Some(1 | 2)) => scan.local += 1,
-                (Some(7), Some(1 | 2)) => scan.scheduler += 1,
-                (_, Some(2)) => drop(scan.running.insert(format!("{cluster}.{job}"))),
-                _ => {}
-            }
+        for (id, ad) in &ads {
+            scan.count(*id, ad, ads.get(&id.cluster_ad()));
         }
         Ok(scan)
     }
+
+    fn count(&mut self, id: JobId, ad: &Ad, cluster_ad: Option<&Ad>) {
+        self.last_cluster = self.last_cluster.max(id.cluster.into());
+        if !ad.holding.is_empty() {
+            self.holders.insert(id.cluster.into());
+        }
+        if id.is_cluster() {
+            return;
+        }
+        self.jobs += 1;
+        let universe = ad.universe.or_else(|| cluster_ad?.universe);
+        let status = ad.status.or_else(|| cluster_ad?.status);
+        let may_be_running = matches!(status, Some(JobStatus::Idle | JobStatus::Running));
+        if may_be_running && universe == Some(Universe::Local) {
+            self.local += 1;
+        } else if may_be_running && universe == Some(Universe::Scheduler) {
+            self.scheduler += 1;
+        } else if status == Some(JobStatus::Running) {
+            self.running.insert(format!("{}.{}", id.cluster, id.job));
+        }
+    }
 }
 
-fn take(ads: &mut HashMap<Key, Ad>, line: &str, folder: Option<&Place>) -> Option<()> {
-    let mut fields = line.splitn(4, ' ');
-    let (operation, (cluster, job)) = (fields.next()?, fields.next()?.split_once('.')?);
-    let key = (
-        cluster.parse().ok().filter(|cluster| *cluster > 0)?,
-        job.parse().ok()?,
-    );
-    match operation {
-        "101" => drop(ads.insert(key, Ad::default())),
-        "102" => drop(ads.remove(&key)),
-        "103" | "104" => {
-            let (ad, attribute, value) = (
-                ads.get_mut(&key)?,
-                fields.next()?,
-                fields.next().unwrap_or(""),
-            );
-            ad.holding.retain(|held| held != attribute);
-            ad.holding.extend(
-                folder
-                    .filter(|folder| folder.is_named_in(value))
-                    .map(|_| attribute.to_owned()),
-            );
-            match attribute {
-                "JobUniverse" => ad.universe = value.parse().ok(),
-                "JobStatus" => ad.status = value.parse().ok(),
-                _ => {}
+fn apply(record: &Record, ads: &mut HashMap<JobId, Ad>, folder: Option<&Place>) {
+    match *record {
+        Record::NewAd(id) => {
+            ads.insert(id, Ad::default());
+        }
+        Record::DestroyAd(id) => {
+            ads.remove(&id);
+        }
+        Record::SetAttribute { id, name, value } => {
+            if let Some(ad) = ads.get_mut(&id) {
+                ad.set(name, value, folder);
+            }
+        }
+        Record::DeleteAttribute { id, name } => {
+            if let Some(ad) = ads.get_mut(&id) {
+                ad.set(name, "", folder);
             }
         }
         _ => {}
     }
-    Some(())
 }
 
 #[cfg(test)]

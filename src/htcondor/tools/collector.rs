@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{Tools, succeed};
 use crate::htcondor::Address;
 use crate::htcondor::release::Release;
+use crate::os::clock::WallTime;
 use crate::os::text;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -26,7 +27,7 @@ pub struct Listing {
     /// Since it started, as they stood when it counted `queued`.
     pub submitted: Option<f64>,
     pub jobs_exited: Option<f64>,
-    pub heard: Option<f64>,
+    pub heard: Option<WallTime>,
 }
 
 impl Tools {
@@ -97,7 +98,7 @@ fn listing(ad: &Value) -> Option<Listing> {
         running: ad["TotalRunningJobs"].as_f64(),
         submitted: ad["JobsSubmitted"].as_f64(),
         jobs_exited: ad["JobsExited"].as_f64(),
-        heard: ad["LastHeardFrom"].as_f64(),
+        heard: ad["LastHeardFrom"].as_f64().map(WallTime::from_seconds),
         release,
     })
 }

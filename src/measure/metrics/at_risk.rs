@@ -3,6 +3,7 @@
 use super::Reading;
 use super::statistics::Statistics;
 use crate::htcondor::config::Settings;
+use crate::htcondor::knob;
 use crate::measure::sample::{Class, Sample};
 use crate::os::units;
 
@@ -39,10 +40,10 @@ pub fn jobs_at_risk(latest: &Sample, settings: &Settings, statistics: &Statistic
     }
     // The files may say something else than the schedd has read.
     let has_said = settings
-        .get("CONDOR_FSYNC")
+        .get(&knob::CONDOR_FSYNC)
         .is_some_and(|setting| setting.running.is_some());
     match (
-        settings.flag("CONDOR_FSYNC").filter(|_| has_said),
+        settings.flag(knob::CONDOR_FSYNC).filter(|_| has_said),
         census,
         latest.writeback_delay,
     ) {

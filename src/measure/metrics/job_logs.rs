@@ -5,10 +5,12 @@ use super::window::{Window, rate};
 use super::{Reading, Readings, WaitShares, catalogue as metric};
 use crate::htcondor::config::Settings;
 use crate::htcondor::knob;
+use crate::htcondor::knob::KnobName;
 use crate::measure::sample::{Class, QueueActivity};
 use crate::os::host::Fact;
+use crate::os::host::call::Call;
 
-const CACHE: &str = "USERLOG_FILE_CACHE_MAX";
+const CACHE: KnobName = knob::USERLOG_FILE_CACHE_MAX;
 const CUT_SHORT: &str = "cut short, since the queue log is too large to read in full";
 const NO_EVENTS: &str = "no job-log events in this window";
 
@@ -45,7 +47,7 @@ pub fn fill(
     readings.set(&metric::JOB_LOG_OPEN_RATE, traffic(opens.clone()));
     readings.set(&metric::JOB_LOG_EVENT_RATE, traffic(writes.clone()));
 
-    let share = |call: Option<&str>| -> Fact<f64> {
+    let share = |call: Option<Call>| -> Fact<f64> {
         let waits = waits.as_ref().map_err(Clone::clone)?;
         Ok(waits
             .share(|wait| wait.class == Class::JobLog && call.is_none_or(|call| call == wait.call)))
@@ -56,7 +58,7 @@ pub fn fill(
     );
     let open_latency =
         opens.clone().and_then(
-            |opens| match ratio(share(Some("open"))?, opens, NO_EVENTS)? {
+            |opens| match ratio(share(Some(Call::Open))?, opens, NO_EVENTS)? {
                 0.0 => Err("too short to be sampled".to_owned()),
                 latency => Ok(latency),
             },
@@ -91,7 +93,7 @@ pub fn fill(
         Reading::estimated(in_use, "the queue log"),
     );
 
-    let limit = match knob::find(CACHE).and_then(|knob| knob.absence(settings.release)) {
+    let limit = match knob::find(&CACHE).and_then(|knob| knob.absence(settings.release)) {
         Some(why) => Err(format!(
             "HTCondor {} has no log cache: {why}",
             settings.release

@@ -37,7 +37,7 @@ pub use work::Work;
 use crate::htcondor::Timed;
 use crate::htcondor::release::Release;
 use crate::measure::probe::submit::SubmitProbe;
-use crate::measure::sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, State};
+use crate::measure::sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, NoticeKind, State};
 use crate::os::host::Fact;
 
 const NEEDS_TWO_SAMPLES: &str = "waiting for a second sample";
@@ -122,7 +122,7 @@ pub struct Metrics {
 
 impl Metrics {
     /// Those that were written in the window or the minute before it, the newest first.
-    pub fn recent_notices(&self, meaning: &str) -> impl Iterator<Item = &Notice> {
+    pub fn recent_notices(&self, meaning: NoticeKind) -> impl Iterator<Item = &Notice> {
         let since = self.time - self.window - 60.0;
         self.notices
             .iter()

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::reading::ratio;
 use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
+use crate::htcondor::handler::Handler;
 use crate::htcondor::{Counters, Timed};
 use crate::measure::sample::{Sample, State};
 use crate::os::host::Fact;
@@ -194,7 +195,7 @@ impl<'a> Statistics<'a> {
             let compactions = self
                 .answers
                 .last()
-                .and_then(|last| last.handlers.get("Timer_CleanJobQueue"))
+                .and_then(|last| last.handlers.get(Handler::CompactQueueLog.name()))
                 .copied()
                 .unwrap_or_default();
             ratio(

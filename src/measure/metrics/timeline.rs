@@ -217,7 +217,7 @@ impl Timeline {
             pid: process.map(|process| process.identity.pid),
             process_state: process.map(|process| process.state),
             is_frozen: process.is_some_and(|process| process.is_frozen),
-            uptime: started.map(|started| latest.time - started),
+            uptime: started.map(|started| started.seconds_until(latest.time)),
             exits: latest.exits.clone(),
         }
     }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use super::Share;
 use super::window::Window;
+use crate::htcondor::handler::{Handler, HandlerKind};
 use crate::measure::sample::{Cause, Tool};
 
-const QUERIES: [&str; 4] = [
-    "QUERY_JOB_ADS",
-    "QUERY_JOB_ADS_WITH_AUTH",
-    "QMGMT_READ_CMD",
-    "QUERY_SCHEDD_HISTORY",
+const QUERIES: [Handler; 4] = [
+    Handler::QueryJobs,
+    Handler::QueryJobsWithAuth,
+    Handler::ReadQueue,
+    Handler::QueryHistory,
 ];
-const WRITE_SESSION: &str = "QMGMT_WRITE_CMD";
 /// Each job that runs makes about this many updates of its own.
 const UPDATES_PER_RUN: f64 = 4.0;
 /// About this many jobs of a submit cost as much CPU time as one command.
@@ -49,11 +49,8 @@ pub struct Inputs<'a> {
 
 impl Work {
     pub fn of(inputs: &Inputs) -> Self {
-        let rate = |commands: &[&str]| -> f64 {
-            let is_one = |name: &str| {
-                name.strip_prefix("Command_")
-                    .is_some_and(|name| commands.contains(&name))
-            };
+        let rate = |commands: &[Handler]| -> f64 {
+            let is_one = |name: &str| commands.iter().any(|command| command.name() == name);
             inputs
                 .handlers
                 .iter()
@@ -61,7 +58,7 @@ impl Work {
                 .filter_map(|handler| handler.rate)
                 .sum()
         };
-        let writes = rate(&[WRITE_SESSION, "ACT_ON_JOBS"]);
+        let writes = rate(&[Handler::WriteQueue, Handler::ActOnJobs]);
         let submits = inputs.submits.unwrap_or(inputs.jobs_submitted).min(writes);
         let updates = (UPDATES_PER_RUN * inputs.turnover).min(writes - submits);
         let other_writes = writes - submits - updates;
@@ -71,7 +68,7 @@ impl Work {
             ..Self::default()
         };
         if let Some(commits) = inputs.window.and_then(Commits::in_window) {
-            let sessions = rate(&[WRITE_SESSION]) * inputs.seconds;
+            let sessions = rate(&[Handler::WriteQueue]) * inputs.seconds;
             work.edits = other_writes.min(commits.edits / inputs.seconds);
             work.edits_are_certain = true;
             work.empty_sessions = (sessions - commits.edits - commits.submits).max(0.0);
@@ -88,7 +85,7 @@ impl Work {
                 submits + refused + inputs.jobs_submitted / JOBS_PER_COMMAND,
             ),
             (Cause::CpuRunningJobs, updates),
-            (Cause::CpuMatchmaking, rate(&["NEGOTIATE"])),
+            (Cause::CpuMatchmaking, rate(&[Handler::Negotiate])),
         ];
         for handler in inputs.handlers {
             if let Some(kind) = kind_of_handler(&handler.name) {
@@ -136,9 +133,11 @@ impl Work {
 /// `None` for the handlers of commands, whose time the schedd books under names that they all
 /// share.
 fn kind_of_handler(name: &str) -> Option<Cause> {
+    let kind = HandlerKind::of(name);
     let name = name.to_ascii_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if name.starts_with("command_") || name.starts_with("socket_") && !has(&["negotiat", "query"]) {
+    let is_shared_socket = kind == Some(HandlerKind::Socket) && !has(&["negotiat", "query"]);
+    if kind == Some(HandlerKind::Command) || is_shared_socket {
         return None;
     }
     Some(if has(&["query"]) {

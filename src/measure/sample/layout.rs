@@ -7,6 +7,8 @@ use std::sync::Arc;
 use super::Class;
 use super::context::Context;
 use crate::htcondor::config::Settings;
+use crate::htcondor::knob;
+use crate::htcondor::knob::KnobName;
 use crate::os;
 use crate::os::files::folder_of;
 use crate::os::host::mounts::{Mount, Mounts};
@@ -23,23 +25,23 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(settings: &Settings) -> Self {
-        let named = |(class, name): (Class, &str)| {
+        let named = |(class, name): (Class, KnobName)| {
             Some((
                 class,
                 settings.path(name).filter(|path| path.is_absolute())?,
             ))
         };
         let files = [
-            (Class::History, "HISTORY"),
-            (Class::DaemonLog, "SCHEDD_LOG"),
-            (Class::EventLog, "EVENT_LOG"),
-            (Class::History, "SCHEDD_DAEMON_HISTORY"),
-            (Class::DaemonLog, "SCHEDD_LOCK"),
+            (Class::History, knob::HISTORY),
+            (Class::DaemonLog, knob::SCHEDD_LOG),
+            (Class::EventLog, knob::EVENT_LOG),
+            (Class::History, knob::SCHEDD_DAEMON_HISTORY),
+            (Class::DaemonLog, knob::SCHEDD_LOCK),
         ];
         let folders = [
-            (Class::History, "PER_JOB_HISTORY_DIR"),
-            (Class::Spool, "SPOOL"),
-            (Class::DaemonLog, "LOG"),
+            (Class::History, knob::PER_JOB_HISTORY_DIR),
+            (Class::Spool, knob::SPOOL),
+            (Class::DaemonLog, knob::LOG),
         ];
         let queue_log = settings.queue_log().map(|log| (Class::QueueLog, log));
         Self {

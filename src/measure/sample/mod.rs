@@ -3,6 +3,7 @@
 mod cause;
 mod context;
 mod layout;
+mod notice;
 mod probes;
 pub mod recording;
 mod redact;
@@ -15,10 +16,11 @@ mod user_names;
 
 pub use cause::{Cause, Class};
 pub use context::Pace;
+pub use notice::{Notice, NoticeKind};
 pub use redact::Redactor;
 pub use sampler::{Listener, Sampler};
 use serde::{Deserialize, Serialize};
-pub use sources::daemon_logs::{LogActivity, LogError, Notice};
+pub use sources::daemon_logs::{LogActivity, LogError};
 pub use sources::dags::Dag;
 pub use sources::exits::Exits;
 pub use sources::neighbours::Neighbour;

@@ -8,6 +8,7 @@ use super::{Notice, Sample};
 use crate::htcondor::Tools;
 use crate::htcondor::site::Landmarks;
 use crate::measure::probe::submit::{Plan, SubmitProbe};
+use crate::measure::sample::NoticeKind;
 use crate::os::background::Errand;
 
 const JOBS: usize = 5;
@@ -29,7 +30,7 @@ impl Prober {
         match self.errand.collect(Instant::now()) {
             Some(Ok(probe)) => sample.probe = Some(probe),
             Some(Err(error)) => sample.notices.push(Notice {
-                meaning: "probe failed".to_owned(),
+                meaning: NoticeKind::ProbeFailed,
                 line: format!("{error:#}"),
                 time: Some(sample.time),
             }),

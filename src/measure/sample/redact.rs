@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::recording::Record;
 use super::sources;
 use crate::htcondor::config::{Origin, Settings};
+use crate::htcondor::handler::HandlerKind;
 use crate::htcondor::knob::Knob;
 use crate::htcondor::{Counters, knob};
 use crate::os::host::Fact;
@@ -104,10 +105,13 @@ impl Redactor {
             }
         }
         // The name of a socket's handler can hold its peer's name or address.
-        counters.handlers.retain(|name, _| {
-            name.starts_with("Command_")
-                || name.starts_with("Timer_") && !name.contains(char::is_numeric)
-        });
+        counters
+            .handlers
+            .retain(|name, _| match HandlerKind::of(name) {
+                Some(HandlerKind::Command) => true,
+                Some(HandlerKind::Timer) => !name.contains(char::is_numeric),
+                _ => false,
+            });
     }
 
     pub(super) fn optional_user(&mut self, name: &mut Option<String>) {

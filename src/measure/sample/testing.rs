@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::htcondor::Timed;
+use crate::os::host::call::Call;
 use crate::os::host::mounts::{Mount, Volume};
 use crate::os::host::process::Identity;
 use crate::os::units::GIB;
@@ -15,7 +16,7 @@ pub struct Load {
     pub duty: f64,
     pub cpu: f64,
     /// Class, call and share. `None` is a user other than root.
-    pub waits: Option<Vec<(Class, &'static str, f64)>>,
+    pub waits: Option<Vec<(Class, Call, f64)>>,
     pub queue: QueueActivity,
     pub daemon_log: LogActivity,
     pub dags: Vec<Dag>,
@@ -80,13 +81,13 @@ impl Load {
         let waits = self.waits.as_ref().map(|waits| {
             let mut spent: Vec<(Wait, f64)> = waits
                 .iter()
-                .map(|(class, call, share)| (Wait::new(*class, call), *share))
+                .map(|(class, call, share)| (Wait::new(*class, *call), *share))
                 .collect();
             let busy: f64 = spent.iter().map(|(_, share)| share).sum();
             // The rest of the duty cycle is work.
             let work = (self.duty - busy - self.dns).max(0.0);
-            spent.push((Wait::new(Class::Cpu, "cpu"), work));
-            spent.push((Wait::new(Class::Idle, "idle"), 1.0 - busy - work));
+            spent.push((Wait::new(Class::Cpu, Call::Cpu), work));
+            spent.push((Wait::new(Class::Idle, Call::Idle), 1.0 - busy - work));
             Waits {
                 looks: 100,
                 spent,

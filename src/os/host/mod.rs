@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod boot_mounts;
+pub mod call;
 mod cgroup;
 pub mod disks;
 pub mod job_of_process;

@@ -1,7 +1,7 @@
 //! The schedd as a process.
 
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::{Fact, cgroup, refusal};
 use crate::os;
+use crate::os::clock::WallTime;
 use crate::os::units::KIB;
 
 /// One process, told apart from any that later gets its id.
@@ -61,7 +62,8 @@ pub struct OpenFile {
     /// As every log is opened.
     pub appends: bool,
     pub descriptor: i32,
-    link: PathBuf,
+    /// Its entry in /proc, which opens the file even after a rename.
+    pub link: PathBuf,
 }
 
 impl Identity {
@@ -148,11 +150,10 @@ impl Identity {
     }
 
     /// In seconds since 1970, and up to one early.
-    pub fn started(self) -> Option<f64> {
-        Some(
-            procfs::boot_time_secs().ok()? as f64
-                + self.born as f64 / procfs::ticks_per_second() as f64,
-        )
+    pub fn started(self) -> Option<WallTime> {
+        let boot = procfs::boot_time_secs().ok()? as f64;
+        let since_boot = self.born as f64 / procfs::ticks_per_second() as f64;
+        Some(WallTime::from_seconds(boot + since_boot))
     }
 
     /// Finer than the clock ticks of [`Usage::cpu_seconds`], but not on every kernel.
@@ -228,24 +229,6 @@ impl Identity {
         Schedstat::from_file(self.proc_file("schedstat"))
             .ok()
             .filter(|stat| stat.sum_exec_runtime > 0)
-    }
-
-    /// The queue log that it has open, known by its first record. This hangs on a dead mount.
-    pub fn open_queue_log(self) -> Option<PathBuf> {
-        let mut files = self.descriptors().ok()?.files;
-        files.sort_by_key(|file| !file.path.to_string_lossy().contains("job_queue"));
-        let is_queue_log = |link: &Path| {
-            let mut start = [0; 4];
-            link.is_file()
-                && os::files::open_plain(link)
-                    .and_then(|mut file| file.read_exact(&mut start))
-                    .is_ok()
-                && start == *b"107 "
-        };
-        files
-            .into_iter()
-            .find(|file| is_queue_log(&file.link))
-            .map(|file| file.path)
     }
 
     pub fn children(self) -> Vec<i32> {

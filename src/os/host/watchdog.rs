@@ -7,6 +7,7 @@ use std::{fmt, fs, thread};
 
 use super::process::Identity;
 use super::syscall::{Activity, Observer};
+use crate::os::host::call::Call;
 use crate::os::interrupt;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -77,7 +78,9 @@ fn wait_for_a_hang(id: i32, changes: &Receiver<Duration>) -> Option<Hang> {
         }
         let (path, limit) = match Observer::new(thread).ok()?.look().ok()? {
             Activity::File(call) if is_a_stream(&call.path) => continue,
-            Activity::File(call) if call.call == "fsync" => (Some(call.path), patience * FOR_SYNCS),
+            Activity::File(call) if call.call == Call::Fsync => {
+                (Some(call.path), patience * FOR_SYNCS)
+            }
             Activity::File(call) => (Some(call.path), patience),
             Activity::Closing => (None, patience * FOR_SYNCS),
             _ if thread.state() == Some('D') => (None, patience * FOR_SYNCS),

@@ -48,7 +48,7 @@ pub fn of(
 ) -> Vec<Affected> {
     let config = configs.after;
     let mut listed: BTreeSet<String> = config
-        .list("DAEMON_LIST")
+        .list(knob::DAEMON_LIST)
         .iter()
         .map(|name| name.to_ascii_lowercase())
         .collect();

@@ -13,8 +13,10 @@ use super::relocate::{Journal, Procedure, RealHost, ReconnectWatch, Relocation};
 use super::rescue::{Rescue, Stake};
 use super::schedd::Confirmation;
 use super::{Changer, Entry, History, Intent, Mode, Outcome, Plan, managed, preview};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::os;
+use crate::os::clock::WallTime;
 use crate::os::files::folder_of;
 use crate::os::host::accounts;
 use crate::os::progress::Progress;
@@ -207,7 +209,7 @@ impl Commit<'_> {
         history.add(Entry {
             format: 0,
             id,
-            time: os::now(),
+            time: WallTime::now(),
             user: accounts::invoking_user(),
             action: plan.action.clone(),
             reason: self.permit.reason.clone().or_else(|| work.reason.clone()),
@@ -220,7 +222,10 @@ impl Commit<'_> {
             before: plan.before.clone(),
             after: plan.after.clone(),
         })?;
-        let shadow_log = work.settings_after.path("SHADOW_LOG").unwrap_or_default();
+        let shadow_log = work
+            .settings_after
+            .path(knob::SHADOW_LOG)
+            .unwrap_or_default();
         let watch = (!work.running_jobs.is_empty())
             .then(|| ReconnectWatch::begin(shadow_log, work.running_jobs.clone()));
         let mut outcome = match work.relocation.clone() {

@@ -135,9 +135,7 @@ impl Changer {
             .iter()
             .map(|name| profile::scoped(&name.to_ascii_uppercase(), local_name))
         {
-            let twin = knob::PLACEMENT
-                .contains(&name.as_str())
-                .then(|| format!("SCHEDD.{name}"));
+            let twin = knob::is_one_of(&name, &knob::PLACEMENT).then(|| format!("SCHEDD.{name}"));
             twin.iter()
                 .chain([&name])
                 .for_each(|name| drop(wanted.remove(name)));

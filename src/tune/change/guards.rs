@@ -11,25 +11,25 @@ use crate::diagnose::check::{Subject, Survey};
 use crate::diagnose::finding::Finding;
 use crate::htcondor::config::{Assignment, Config, Expander, Origin, Setting, Settings};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Kind;
+use crate::htcondor::knob::{Kind, Knob, KnobName};
 use crate::htcondor::placement::{Edit, EditGuard};
 use crate::htcondor::site::DISK_PATIENCE;
 use crate::os::background;
 use crate::os::files::resolve;
 
 /// Compared at every change, whatever it names.
-pub const CRITICAL_KNOBS: [&str; 8] = [
-    "SPOOL",
-    "JOB_QUEUE_LOG",
-    "ALTERNATE_JOB_SPOOL",
-    "MAX_JOBS_RUNNING",
-    "CONDOR_FSYNC",
-    "ENABLE_USERLOG_FSYNC",
-    "EVENT_LOG",
-    "EVENT_LOG_FSYNC",
+pub const CRITICAL_KNOBS: [KnobName; 8] = [
+    knob::SPOOL,
+    knob::JOB_QUEUE_LOG,
+    knob::ALTERNATE_JOB_SPOOL,
+    knob::MAX_JOBS_RUNNING,
+    knob::CONDOR_FSYNC,
+    knob::ENABLE_USERLOG_FSYNC,
+    knob::EVENT_LOG,
+    knob::EVENT_LOG_FSYNC,
 ];
 /// The schedd exits at a reconfig if it cannot write to one of these.
-pub const VITAL_PATHS: [&str; 3] = ["LOG", "SCHEDD_LOG", "SCHEDD_LOCK"];
+pub const VITAL_PATHS: [KnobName; 3] = [knob::LOG, knob::SCHEDD_LOG, knob::SCHEDD_LOCK];
 
 pub struct Guards<'a> {
     pub changer: &'a Changer,
@@ -76,7 +76,7 @@ impl Guards<'_> {
         };
         for (now, after) in CRITICAL_KNOBS
             .into_iter()
-            .filter_map(|name| self.pair(name))
+            .filter_map(|name| self.pair(&name))
         {
             ensure!(
                 *after.origin() != Origin::Environment || lines(now) == lines(after),
@@ -195,14 +195,14 @@ impl Guards<'_> {
         let paths = knob::all()
             .iter()
             .filter(|knob| knob.kind.is_path())
-            .map(|knob| knob.name.as_str());
-        let changed_paths: Vec<&str> = paths
+            .map(Knob::id);
+        let changed_paths: Vec<KnobName> = paths
             .chain(VITAL_PATHS)
             .filter(|name| self.changes(name))
             .collect();
         for (name, path) in changed_paths
             .iter()
-            .filter_map(|name| Some((name, self.settings_after.path(name)?)))
+            .filter_map(|name| Some((name, self.settings_after.path(*name)?)))
         {
             ensure!(
                 path.is_absolute(),
@@ -211,7 +211,7 @@ impl Guards<'_> {
             );
         }
         // The checks of a move have more to say about its target.
-        let changed_paths: Vec<&str> = changed_paths
+        let changed_paths: Vec<KnobName> = changed_paths
             .into_iter()
             .filter(|name| !knob::PLACEMENT.contains(name))
             .collect();
@@ -223,7 +223,7 @@ impl Guards<'_> {
         };
         survey
             .path_faults
-            .retain(|(name, _)| changed_paths.contains(&name.as_str()));
+            .retain(|(name, _)| knob::is_one_of(name, &changed_paths));
         let subject = Subject::new(self.configs.after, self.settings_after, &survey)?;
         match subject.fatal_to_a_reconfig() {
             Some(Finding {
@@ -245,8 +245,8 @@ impl Guards<'_> {
     }
 
     fn no_job_is_evicted(&self) -> Result<()> {
-        const KNOB: &str = "MAX_JOBS_RUNNING";
-        let (Some(schedd), Some((now, after))) = (self.schedd, self.pair(KNOB)) else {
+        const KNOB: KnobName = knob::MAX_JOBS_RUNNING;
+        let (Some(schedd), Some((now, after))) = (self.schedd, self.pair(&KNOB)) else {
             return Ok(());
         };
         let (old_limit, new_limit) = (
@@ -282,9 +282,9 @@ impl Guards<'_> {
         for (knob, path) in paths
             .clone()
             .filter(|knob| self.changes(&knob.name))
-            .filter_map(|knob| Some((knob, settings.path(&knob.name)?)))
+            .filter_map(|knob| Some((knob, settings.path(knob.id())?)))
         {
-            let (name, path) = (&knob.name, real(&path));
+            let (name, path) = (knob.id(), real(&path));
             let is_config = self.configs.after.would_read(
                 &if knob.kind == Kind::Folder {
                     path.join("file")
@@ -301,21 +301,25 @@ impl Guards<'_> {
             let files = paths
                 .clone()
                 .filter(|other| other.kind == Kind::File)
-                .map(|other| other.name.as_str());
+                .map(Knob::id);
             let taken = files
-                .chain(["SCHEDD_LOG", "SHADOW_LOG", "SCHEDD_ADDRESS_FILE"])
-                .filter(|other| other != name);
+                .chain([
+                    knob::SCHEDD_LOG,
+                    knob::SHADOW_LOG,
+                    knob::SCHEDD_ADDRESS_FILE,
+                ])
+                .filter(|other| *other != name);
             let version_file = settings
-                .path("SPOOL")
+                .path(knob::SPOOL)
                 .map(|spool| ("the spool's version file", spool.join("spool_version")));
             for (other, theirs) in taken
-                .filter_map(|other| Some((other, settings.path(other)?)))
+                .filter_map(|other| Some((other.as_str(), settings.path(other)?)))
                 .chain(version_file)
             {
                 let theirs = real(&theirs);
                 // Rotated copies and drafts take the file's name with a suffix.
                 let is_taken = path == theirs
-                    || other == "JOB_QUEUE_LOG"
+                    || other == knob::JOB_QUEUE_LOG
                         && path
                             .to_string_lossy()
                             .starts_with(&format!("{}.", theirs.display()));
@@ -325,7 +329,7 @@ impl Guards<'_> {
                      another path."
                 );
                 ensure!(
-                    name != "LOCAL_DISK_LOCK_DIR" || !theirs.starts_with(&path),
+                    name != knob::LOCAL_DISK_LOCK_DIR || !theirs.starts_with(&path),
                     "condor_preen empties {name}, which would hold {other}. Choose another folder."
                 );
             }
@@ -343,7 +347,7 @@ impl Guards<'_> {
             .map(|folder| (folder.clone(), "a config folder"));
         for (folder, what) in folders.chain(
             self.settings_after
-                .path("SPOOL")
+                .path(knob::SPOOL)
                 .map(|spool| (spool, "SPOOL, where condor_preen deletes it")),
         ) {
             ensure!(

@@ -16,6 +16,7 @@ use crate::htcondor::config::Config;
 use crate::htcondor::knob::Risk;
 use crate::htcondor::placement::Places;
 use crate::htcondor::site::DISK_PATIENCE;
+use crate::os::clock::WallTime;
 use crate::os::units::MIB;
 use crate::os::{background, files};
 
@@ -36,7 +37,7 @@ pub enum Status {
 pub struct Entry {
     pub format: u32,
     pub id: u64,
-    pub time: f64,
+    pub time: WallTime,
     pub user: String,
     /// As in "apply balanced".
     pub action: String,
@@ -287,7 +288,7 @@ impl History {
     }
 
     /// The knobs that need a restart, and that were changed after the schedd `started`.
-    pub fn awaiting_restart(&self, file: &Path, started: Option<f64>) -> BTreeSet<String> {
+    pub fn awaiting_restart(&self, file: &Path, started: Option<WallTime>) -> BTreeSet<String> {
         let ours = self
             .entries
             .iter()

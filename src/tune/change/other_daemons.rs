@@ -9,7 +9,8 @@ use super::Sides;
 use super::guards::CRITICAL_KNOBS;
 use crate::htcondor::config::{Config, Pretend, Scope, Settings};
 use crate::htcondor::durability::{Doubt, Durability};
-use crate::htcondor::knob::{PLACEMENT, Risk};
+use crate::htcondor::knob;
+use crate::htcondor::knob::{KnobName, PLACEMENT, Risk};
 
 /// The critical knobs as one program sees them.
 type Views = Sides<Settings>;
@@ -27,14 +28,14 @@ impl Bystanders<'_> {
         let own = self.views(scope.clone())?;
         let mut followers = Vec::new();
         for (subsystem, knob) in [
-            ("SHADOW", "SPOOL"),
-            ("NEGOTIATOR", "SPOOL"),
-            ("JOB_ROUTER", "JOB_QUEUE_LOG"),
+            ("SHADOW", knob::SPOOL),
+            ("NEGOTIATOR", knob::SPOOL),
+            ("JOB_ROUTER", knob::JOB_QUEUE_LOG),
         ] {
             let is_listed = self
                 .configs
                 .after
-                .list("DAEMON_LIST")
+                .list(knob::DAEMON_LIST)
                 .iter()
                 .any(|name| name == subsystem);
             let views = self.views(Scope {
@@ -96,7 +97,7 @@ impl Bystanders<'_> {
         let view = |pretend| {
             Settings::likely(
                 &self.configs.before.read_again(scope.clone(), pretend)?,
-                CRITICAL_KNOBS,
+                CRITICAL_KNOBS.map(KnobName::as_str),
             )
         };
         Ok(Sides {
@@ -107,7 +108,7 @@ impl Bystanders<'_> {
 }
 
 fn keeps_its_jobs(who: &str, views: &Views) -> Result<()> {
-    for knob in PLACEMENT.into_iter().chain(["ALTERNATE_JOB_SPOOL"]) {
+    for knob in PLACEMENT.into_iter().chain([knob::ALTERNATE_JOB_SPOOL]) {
         let path = paths(views, knob);
         ensure!(
             !path.differ(),
@@ -117,13 +118,13 @@ fn keeps_its_jobs(who: &str, views: &Views) -> Result<()> {
             path.after.display()
         );
     }
-    let limit = views.map(|view| view.number("MAX_JOBS_RUNNING"));
+    let limit = views.map(|view| view.number(knob::MAX_JOBS_RUNNING));
     let is_raised = limit
         .before
         .zip(limit.after)
         .is_some_and(|(old, new)| new >= old);
     ensure!(
-        is_raised || !views.map(|view| view.text("MAX_JOBS_RUNNING")).differ(),
+        is_raised || !views.map(|view| view.text(knob::MAX_JOBS_RUNNING)).differ(),
         "this would also lower MAX_JOBS_RUNNING for {who}, whose running jobs were not counted. \
          Set it for one schedd at a time, with --local-name."
     );
@@ -135,6 +136,6 @@ fn risk_of(views: &Views) -> Risk {
     durability.before.risk_of(durability.after)
 }
 
-fn paths<'a>(views: &'a Views, knob: &str) -> Sides<&'a Path> {
+fn paths<'a>(views: &'a Views, knob: KnobName) -> Sides<&'a Path> {
     views.map(|view| Path::new(view.text(knob).unwrap_or("")))
 }

@@ -198,7 +198,8 @@ impl Changer {
         );
         let watched = watched_knobs(&on_disk, &after, &named);
         let asked: Vec<&str> = VITAL_PATHS
-            .into_iter()
+            .iter()
+            .map(|name| name.as_str())
             .chain(watched.iter().map(String::as_str))
             .collect();
         let schedd = if self.mode == Mode::Rehearsal {
@@ -267,7 +268,7 @@ impl Changer {
                 },
                 pretend,
             )?
-            .likely("SPOOL");
+            .likely(&knob::SPOOL);
         let inspection = Inspection {
             relocation,
             after,
@@ -376,7 +377,7 @@ fn watched_knobs(before: &Settings, after: &Settings, named: &BTreeSet<&str>) ->
     };
     let is_watched = |setting: &&Setting| {
         let is_named = named.contains(setting.name.as_str())
-            || CRITICAL_KNOBS.contains(&setting.name.as_str());
+            || knob::is_one_of(&setting.name, &CRITICAL_KNOBS);
         match knob::find(&setting.name) {
             Some(knob) => knob.is_read_by(after.release) && (is_named || differs(setting)),
             None => is_named,

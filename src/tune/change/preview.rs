@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::htcondor::config::{Config, MANAGED_FILE, Settings};
 use crate::htcondor::site::Site;
-use crate::htcondor::{Tools, Values};
+use crate::htcondor::{Tools, Values, knob};
 use crate::os::files::folder_of;
 use crate::os::temporary::Temporary;
 
@@ -28,7 +28,7 @@ impl Preview {
         Settings::of(&config)?;
         let can_stage = config.folders_are_settled
             && config
-                .winner("LOCAL_CONFIG_DIR")
+                .winner(knob::LOCAL_CONFIG_DIR)
                 .is_some_and(|winner| winner.origin.file().is_some());
         let staged = match site.tools().ok().filter(|_| can_stage) {
             Some(tools) => Some(
@@ -97,8 +97,8 @@ fn stage(
         })
         .collect();
     let setter = config
-        .winner("LOCAL_CONFIG_DIR")
-        .map_or("LOCAL_CONFIG_DIR", |winner| &winner.name);
+        .winner(knob::LOCAL_CONFIG_DIR)
+        .map_or(knob::LOCAL_CONFIG_DIR, |winner| &winner.name);
     let (real, root) = (&config.root, scratch.path().join("condor_config"));
     let lines = format!(
         "CONFIG_ROOT = {}\ninclude : {}\n{setter} = {}\n",

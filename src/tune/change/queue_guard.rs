@@ -10,7 +10,11 @@ use crate::htcondor::placement::Places;
 use crate::htcondor::{knob, placement};
 
 /// A change of these moves files that cannot be followed, or takes them from their owner.
-const IMMOVABLE: [&str; 3] = ["ALTERNATE_JOB_SPOOL", "LOCAL_DIR", "CONDOR_IDS"];
+const IMMOVABLE: [&str; 3] = [
+    knob::ALTERNATE_JOB_SPOOL.as_str(),
+    knob::LOCAL_DIR,
+    knob::CONDOR_IDS,
+];
 
 impl Guards<'_> {
     pub(super) fn queue_is_where_the_config_says(&self) -> Result<()> {
@@ -26,8 +30,8 @@ impl Guards<'_> {
             .and_then(|schedd| schedd.open_queue_log.as_ref());
         for (now, after) in knob::PLACEMENT
             .into_iter()
-            .chain(["ALTERNATE_JOB_SPOOL"])
-            .filter_map(|name| self.pair(name))
+            .chain([knob::ALTERNATE_JOB_SPOOL])
+            .filter_map(|name| self.pair(&name))
         {
             let name = &now.name;
             if let Some(why) = now.unresolved.as_ref().or(after.unresolved.as_ref()) {

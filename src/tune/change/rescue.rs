@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use super::Outcome;
 use super::relocate::{Daemons, Journal};
+use crate::htcondor::queue_log;
 use crate::os;
 use crate::os::background;
-use crate::os::host::process::Identity;
 use crate::os::host::watchdog::Hang;
 use crate::os::progress::Progress;
 
@@ -112,7 +112,7 @@ fn bring_back(
     for _ in 0..START_WITHIN.as_secs() * 10 {
         if let Some(log) = daemons
             .running(&relocation.schedd)
-            .and_then(Identity::open_queue_log)
+            .and_then(queue_log::opened_by)
         {
             progress.say(&format!("The schedd runs on {}", log.display()));
             return None;

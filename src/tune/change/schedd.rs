@@ -9,8 +9,9 @@ use anyhow::Result;
 use crate::htcondor;
 use crate::htcondor::config::{Config, Settings};
 use crate::htcondor::site::{DISK_PATIENCE, Landmarks, Stopped};
-use crate::htcondor::{Address, Counters, Summary, Tools, Values};
+use crate::htcondor::{Address, Counters, Summary, Tools, Values, queue_log};
 use crate::os::background;
+use crate::os::clock::WallTime;
 use crate::os::host::process::Identity;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -50,7 +51,7 @@ impl Schedd {
             Err(error) => return Err(error.context("cannot ask the schedd")),
         };
         let open_queue_log =
-            background::within(DISK_PATIENCE, move || process?.open_queue_log()).flatten();
+            background::within(DISK_PATIENCE, move || queue_log::opened_by(process?)).flatten();
         Ok(Some(Self {
             tools: tools.clone(),
             address,
@@ -60,8 +61,7 @@ impl Schedd {
         }))
     }
 
-    /// In seconds since 1970.
-    pub fn started(&self) -> Option<f64> {
+    pub fn started(&self) -> Option<WallTime> {
         self.process
             .and_then(Identity::started)
             .or_else(|| self.answer.as_ref()?.0.started)

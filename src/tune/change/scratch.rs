@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{Changer, Mode};
 use crate::htcondor::config::Settings;
+use crate::htcondor::knob;
 use crate::htcondor::site::{Options, Site};
 use crate::os::files;
 use crate::os::temporary::Temporary;
@@ -30,7 +31,7 @@ impl Scratch {
         )?;
         let (root, folder) = (base.join("condor_config"), base.join("config.d"));
         let supplied = settings.knobs.iter().filter(|setting| {
-            !setting.assignments.is_empty() || setting.name == "MAX_JOBS_RUNNING"
+            !setting.assignments.is_empty() || setting.name == knob::MAX_JOBS_RUNNING
         });
         let lines = supplied.filter_map(|setting| {
             let value = setting

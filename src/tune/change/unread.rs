@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::schedd::Schedd;
 use crate::htcondor::Summary;
 use crate::htcondor::config::{Config, Origin};
-use crate::os;
+use crate::os::clock::WallTime;
 use crate::os::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -80,11 +80,14 @@ impl UnreadEdit {
 
     /// For a release that cannot list what it has read.
     fn of_newer_files(schedd: &Schedd, config: &Config, why: &str) -> Vec<Self> {
-        let started = schedd.started().map(os::system_time);
-        let newer = config
-            .files
-            .iter()
-            .filter(|file| file.metadata().and_then(|file| file.modified()).ok() > started);
+        let started = schedd.started();
+        let newer = config.files.iter().filter(|file| {
+            file.metadata()
+                .and_then(|file| file.modified())
+                .ok()
+                .map(WallTime::from)
+                > started
+        });
         let edits = newer.map(|file| Self {
             name: None,
             from: None,

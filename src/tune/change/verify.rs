@@ -81,7 +81,7 @@ impl Changer {
             .filter(|name| config.scope.heeds(name))
             .map(|name| knob::base_name(name));
         // Even with nothing wanted, the schedd may have the wrong queue open.
-        let names = heeded.chain(["SPOOL"]).collect();
+        let names = heeded.chain([knob::SPOOL.as_str()]).collect();
         let mut actual = Actual::on_disk(&config, &names)?;
         if let Ok(tools) = self.site.tools() {
             let survey = survey(&config, &actual.settings, Some(&history));
@@ -231,7 +231,7 @@ impl<'a> Actual<'a> {
         let other_log = self
             .other_log
             .as_ref()
-            .filter(|_| base == "JOB_QUEUE_LOG")
+            .filter(|_| base == knob::JOB_QUEUE_LOG)
             .map(|open| open.display().to_string());
         // A value that builds on its own earlier one cannot be expanded a second time.
         let has_drifted = !knob::same(base, wanted.as_deref(), on_disk.as_deref())

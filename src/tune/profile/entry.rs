@@ -14,13 +14,13 @@ const FORBIDDEN: [&str; 15] = [
     "USE",
     "ERROR",
     "WARNING",
-    "LOCAL_CONFIG_FILE",
-    "LOCAL_CONFIG_DIR",
-    "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP",
-    "USER_CONFIG_FILE",
-    "PERSISTENT_CONFIG_DIR",
+    knob::LOCAL_CONFIG_FILE,
+    knob::LOCAL_CONFIG_DIR,
+    knob::LOCAL_CONFIG_DIR_EXCLUDE_REGEXP,
+    knob::USER_CONFIG_FILE,
+    knob::PERSISTENT_CONFIG_DIR,
     "SCHEDD_CONFIG",
-    "RUNTIME_CONFIG_ADMIN",
+    knob::RUNTIME_CONFIG_ADMIN,
 ];
 
 #[derive(Clone, Copy, PartialEq)]

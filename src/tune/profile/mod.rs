@@ -18,6 +18,7 @@ pub use review::{Review, config_line};
 use serde::Serialize;
 pub use store::{Shelf, check_name};
 
+use crate::diagnose::advice::Advice;
 use crate::diagnose::finding::Change;
 use crate::htcondor::knob;
 use crate::os;
@@ -123,7 +124,7 @@ impl Profile {
                 // The job router, shadows and condor_preen must find the queue too.
                 let bare = name
                     .strip_prefix("SCHEDD.")
-                    .filter(|base| knob::PLACEMENT.contains(base));
+                    .filter(|base| knob::is_one_of(base, &knob::PLACEMENT));
                 values.extend(
                     [Some(&*name), bare]
                         .into_iter()
@@ -255,5 +256,24 @@ fn read(path: &Path) -> Result<String> {
             )
         }
         Err(error) => bail!("cannot read the profile {}: {error}", path.display()),
+    }
+}
+
+impl From<&Advice> for Profile {
+    /// The changes that the findings recommend, described by the findings' summaries.
+    fn from(advice: &Advice) -> Self {
+        let mut reasons = Vec::new();
+        let mut changes = Vec::new();
+        for finding in &advice.findings {
+            if !finding.remedy.changes.is_empty() {
+                reasons.push(finding.summary.as_str());
+                changes.extend(&finding.remedy.changes);
+            }
+        }
+        let mut profile = Self::of_changes("advice", changes);
+        if !reasons.is_empty() {
+            profile.description = Some(reasons.join(". "));
+        }
+        profile
     }
 }

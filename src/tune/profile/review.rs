@@ -80,15 +80,15 @@ impl Profile {
                 .map(|(_, value)| value)
         };
         let stays_on = |base| all(base).all(|value| value != "false");
-        let queue = all("JOB_QUEUE_LOG")
-            .chain(all("SPOOL"))
+        let queue = all(&knob::JOB_QUEUE_LOG)
+            .chain(all(&knob::SPOOL))
             .find(|path| path.starts_with('/'));
         let risk = Durability::default().risk_of(Durability {
             queue_on_disk: !(on_this_host
                 && queue.is_some_and(|path| durability::is_in_memory(Path::new(path)))),
-            syncs: stays_on("CONDOR_FSYNC"),
-            syncs_job_logs: stays_on("ENABLE_USERLOG_FSYNC"),
-            syncs_event_log: stays_on("EVENT_LOG_FSYNC"),
+            syncs: stays_on(&knob::CONDOR_FSYNC),
+            syncs_job_logs: stays_on(&knob::ENABLE_USERLOG_FSYNC),
+            syncs_event_log: stays_on(&knob::EVENT_LOG_FSYNC),
         });
         let places_the_queue = values.keys().any(|name| knob::places_the_queue(name));
         let unseen_place = queue.filter(|_| !on_this_host).cloned();

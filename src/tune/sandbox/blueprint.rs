@@ -8,12 +8,19 @@ use anyhow::{Result, ensure};
 
 use super::{Tuning, Yard};
 use crate::htcondor::config::Config;
+use crate::htcondor::knob;
 use crate::htcondor::knob::Kind;
 use crate::os::host::accounts;
 use crate::tune::profile::{check_value, config_line};
 
 /// Where HTCondor is installed.
-const INSTALLATION: [&str; 5] = ["RELEASE_DIR", "BIN", "SBIN", "LIB", "LIBEXEC"];
+const INSTALLATION: [&str; 5] = [
+    knob::RELEASE_DIR,
+    knob::BIN,
+    knob::SBIN,
+    knob::LIB,
+    knob::LIBEXEC,
+];
 
 /// It comes last, so that nothing overrides it. Only its own account can reach FS_LOCAL_DIR, and so
 /// log in.
@@ -87,10 +94,10 @@ impl Blueprint<'_> {
         };
         let home = folder(None, "home")?;
         let mut paths = BTreeMap::from([
-            ("LOCAL_DIR", home.clone()),
-            ("SCHEDD_LOG", home.join("SchedLog")),
+            (knob::LOCAL_DIR, home.clone()),
+            (&knob::SCHEDD_LOG, home.join("SchedLog")),
         ]);
-        paths.insert("SPOOL", folder(None, "spool")?);
+        paths.insert(&knob::SPOOL, folder(None, "spool")?);
         for (name, (kind, real)) in &self.tuning.paths {
             let own = folder(Some(real), &name.to_ascii_lowercase())?;
             paths.insert(
@@ -117,7 +124,7 @@ impl Blueprint<'_> {
                 .iter()
                 .map(|(name, path)| config_line(name, &path.to_string_lossy())),
         )
-        .chain(["ALLOW_READ", "ALLOW_WRITE"].map(|level| config_line(level, &account)))
+        .chain([knob::ALLOW_READ, knob::ALLOW_WRITE].map(|level| config_line(level, &account)))
         .chain([format!(
             "CONDOR_IDS = {}.{}",
             yard.account.uid, yard.account.gid
@@ -129,7 +136,7 @@ impl Blueprint<'_> {
             config,
             work: folder(self.job_logs, "work")?,
             address_file: home.join("address"),
-            daemon_log: paths["SCHEDD_LOG"].clone(),
+            daemon_log: paths[knob::SCHEDD_LOG.as_str()].clone(),
             early_errors: yard.write(&home, |home| tempfile::tempfile_in(home))?,
         })
     }

@@ -9,11 +9,11 @@ use anyhow::Result;
 use super::blueprint;
 use crate::htcondor::config::{Config, Expander, Settings};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Kind;
+use crate::htcondor::knob::{Kind, KnobName};
 use crate::tune::profile::check_value;
 
 /// In the catalogue as text, though they give paths.
-const PATHS_AS_TEXT: [&str; 2] = ["ALTERNATE_JOB_SPOOL", "DAGMAN_DEFAULT_NODE_LOG"];
+const PATHS_AS_TEXT: [KnobName; 2] = [knob::ALTERNATE_JOB_SPOOL, knob::DAGMAN_DEFAULT_NODE_LOG];
 /// A knob with one of these words in its name is about hosts, programs, files or who may do what.
 const OUTWARD_WORDS: &str = "ADDR ADDRESS ADMIN ALLOW ARGS AUTH AUTO BIN BIND CCB CGROUP \
                              COLLECTOR CONFIG CREDD CREDMON CRON DENY DIR DIRECTORY DNS DOMAIN \
@@ -40,7 +40,7 @@ impl Tuning {
             .filter(|setting| !setting.assignments.is_empty())
         {
             let Some(knob) =
-                knob::find(&setting.name).filter(|knob| !PATHS_AS_TEXT.contains(&&*knob.name))
+                knob::find(&setting.name).filter(|knob| !PATHS_AS_TEXT.contains(&knob.id()))
             else {
                 continue;
             };
@@ -54,20 +54,20 @@ impl Tuning {
             }
         }
         let essential = [
-            ("SPOOL", Kind::Folder, settings.path("SPOOL")),
-            ("JOB_QUEUE_LOG", Kind::File, settings.queue_log()),
+            (knob::SPOOL, Kind::Folder, settings.path(knob::SPOOL)),
+            (knob::JOB_QUEUE_LOG, Kind::File, settings.queue_log()),
             (
-                "SCHEDD_LOG",
+                knob::SCHEDD_LOG,
                 Kind::File,
                 settings
-                    .path("SCHEDD_LOG")
+                    .path(knob::SCHEDD_LOG)
                     .filter(|path| path.is_absolute() && !path.starts_with("/dev")),
             ),
         ];
         for (name, kind, path) in essential {
             tuning
                 .paths
-                .extend(path.map(|path| (name.to_owned(), (kind, path))));
+                .extend(path.map(|path| (name.into(), (kind, path))));
         }
         Ok(tuning)
     }

@@ -15,9 +15,9 @@ use workload::{DAG_ROUNDS, Workload};
 
 use crate::htcondor::config::{Config, Settings};
 use crate::htcondor::durability::{Doubt, Durability};
-use crate::htcondor::knob::Risk;
-use crate::htcondor::site;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::{knob, site};
 use crate::os;
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
@@ -34,12 +34,12 @@ const FEWEST_ROUNDS: usize = 3;
 /// For each schedd, on each file system.
 const BUDGET: u64 = 16 * MIB;
 /// The files that a submit waits for. Any others stay in the temporary folder.
-const TIMED_PATHS: [&str; 5] = [
-    "SPOOL",
-    "JOB_QUEUE_LOG",
-    "SCHEDD_LOG",
-    "SCHEDD_LOCK",
-    "EVENT_LOG",
+const TIMED_PATHS: [KnobName; 5] = [
+    knob::SPOOL,
+    knob::JOB_QUEUE_LOG,
+    knob::SCHEDD_LOG,
+    knob::SCHEDD_LOCK,
+    knob::EVENT_LOG,
 ];
 
 #[derive(Clone)]
@@ -108,11 +108,11 @@ impl Trial {
             (Instant::now(), changer.site.tools()?, changer.site.read()?);
         let mut notes = Vec::new();
         let contestants = self.contestants(changer, &config, &mut notes)?;
-        let paths_of = |names: &[&str]| -> Vec<PathBuf> {
+        let paths_of = |names: &[KnobName]| -> Vec<PathBuf> {
             let all = contestants
                 .iter()
                 .flat_map(|contestant| &contestant.tuning.paths);
-            all.filter(|(name, _)| names.contains(&name.as_str()))
+            all.filter(|(name, _)| knob::is_one_of(name, names))
                 .map(|(_, (_, path))| path.clone())
                 .collect()
         };
@@ -124,7 +124,7 @@ impl Trial {
         let yard = Yard::open(
             &near,
             users_folder.as_ref(),
-            &paths_of(&["SPOOL"]),
+            &paths_of(&[knob::SPOOL]),
             self.budget(),
         )?;
         let mut layouts = Vec::new();
@@ -140,7 +140,7 @@ impl Trial {
             yard.write(&layout.work, workload::write_dags)?;
             let queue = tuning
                 .paths
-                .get("JOB_QUEUE_LOG")
+                .get(knob::JOB_QUEUE_LOG.as_str())
                 .and_then(|(_, log)| Volume::of(log).ok());
             notes.extend(queue.map(|queue| {
                 format!("With {name}, the queue log was on {}.", queue.mount.label())
@@ -234,7 +234,7 @@ impl Trial {
             // Otherwise the schedd's pause before it starts a job would hide DAGMan's own.
             tuning
                 .values
-                .insert("SCHEDD_MIN_INTERVAL".to_owned(), "0".to_owned());
+                .insert(knob::SCHEDD_MIN_INTERVAL.to_owned(), "0".to_owned());
             Ok(tuning)
         };
         let tuning = tuning_of(config, notes)?;

@@ -82,7 +82,7 @@ fn check_destination(file: &Path) -> Result<()> {
 }
 
 fn save(advice: &Advice, file: &Path) -> Result<()> {
-    let profile = advice.to_profile();
+    let profile = Profile::from(advice);
     files::replace(file, profile.to_toml().as_bytes(), 0o644)
         .with_context(|| format!("cannot write {}", file.display()))?;
     output::note(&format!(

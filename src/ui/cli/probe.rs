@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::arguments::{Global, ProbeCommand, SubmitProbe};
 use super::{Exit, context};
+use crate::htcondor::knob;
 use crate::htcondor::site::{DISK_PATIENCE, Landmarks};
 use crate::measure::probe::{disk, spool, submit};
 use crate::os;
@@ -43,7 +44,12 @@ pub fn run(global: &Global, command: &ProbeCommand) -> Result<Exit> {
         }
         ProbeCommand::Spool => {
             let (_, config) = global.live_site("probe")?;
-            let result = spool::run(config.value("SPOOL")?.context("SPOOL is not set")?.as_ref())?;
+            let result = spool::run(
+                config
+                    .value(&knob::SPOOL)?
+                    .context("SPOOL is not set")?
+                    .as_ref(),
+            )?;
             global.report(&result, &probes::spool(&result))?;
         }
     }

@@ -150,7 +150,7 @@ pub fn history(entries: &[Entry]) -> Page {
         );
         let about = format!(
             "{} by {}, risk {}, {}",
-            units::local_time(entry.time),
+            units::local_time(entry.time.seconds()),
             entry.user,
             entry.risk,
             entry.status.label()

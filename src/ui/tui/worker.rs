@@ -8,6 +8,7 @@ use std::thread;
 use anyhow::{Context, Result, anyhow};
 
 use super::event::{Ending, Event, Proposal, Task};
+use crate::htcondor::knob;
 use crate::htcondor::placement::Placement;
 use crate::htcondor::site::{DISK_PATIENCE, Site};
 use crate::measure::fleet;
@@ -228,7 +229,7 @@ impl Bench {
                 let folder = changer()?
                     .site
                     .read()?
-                    .value("SPOOL")?
+                    .value(&knob::SPOOL)?
                     .context("SPOOL is not set")?;
                 Event::Finished(
                     Ending::Other("Who fills the spool"),

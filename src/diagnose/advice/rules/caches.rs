@@ -1,5 +1,6 @@
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::measure::metrics::catalogue as metric;
 use crate::os::units;
@@ -20,12 +21,12 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             .remedies([remedy])
     };
     let uncached = evidence.current(&metric::JOBS_QUEUED).filter(|jobs| {
-        *jobs >= LARGE_QUEUE && evidence.settings.flag("ENABLE_CLASSAD_CACHING") == Some(false)
+        *jobs >= LARGE_QUEUE && evidence.settings.flag(knob::ENABLE_CLASSAD_CACHING) == Some(false)
     });
     let class_ads = uncached.map(|jobs| {
         let mut remedy = Remedy::change(
             "Share equal expressions between jobs",
-            vec![evidence.set("ENABLE_CLASSAD_CACHING", true)],
+            vec![evidence.set(knob::ENABLE_CLASSAD_CACHING, true)],
             Risk::None,
         );
         remedy
@@ -42,12 +43,12 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     });
     let brief = evidence
         .settings
-        .number("PASSWD_CACHE_REFRESH")
+        .number(knob::PASSWD_CACHE_REFRESH)
         .filter(|seconds| *seconds < 3600.0 && evidence.current(&metric::SUBMIT_RATE) > Some(0.0));
     let accounts = brief.map(|seconds| {
         let mut remedy = Remedy::change(
             "Keep them for 20 hours",
-            vec![evidence.set("PASSWD_CACHE_REFRESH", USUAL_REFRESH)],
+            vec![evidence.set(knob::PASSWD_CACHE_REFRESH, USUAL_REFRESH)],
             Risk::None,
         );
         remedy.caveats.push(

@@ -1,9 +1,11 @@
 use crate::diagnose::advice::{Diagnosis, Evidence, HOLDS_BACK, gain};
 use crate::diagnose::finding::{About, Change, Finding, Remedy, Severity};
+use crate::htcondor::handler::{Handler, HandlerKind};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::measure::metrics::catalogue as metric;
 use crate::measure::sample::{Cause, Class};
+use crate::os::host::call::Call;
 use crate::os::units;
 use crate::os::units::MIB;
 
@@ -36,7 +38,7 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
         .wait_share(|wait| wait.class == Class::DaemonLog)
         .unwrap_or(0.0);
     let writing = evidence
-        .wait_share(|wait| wait.class == Class::DaemonLog && wait.call == "write")
+        .wait_share(|wait| wait.class == Class::DaemonLog && wait.call == Call::Write)
         .unwrap_or(0.0);
     let lines = evidence.current(&metric::DAEMON_LOG_LINE_RATE);
     let (quieter, kept_open) = (quieter(evidence), kept_open(evidence));
@@ -105,8 +107,9 @@ fn cost(evidence: &Evidence) -> Option<Diagnosis> {
 
 /// It also logs in timers and after a submit is answered, while the next tool is still starting.
 fn part_that_clients_wait_for(evidence: &Evidence) -> f64 {
-    let unwaited =
-        evidence.handler_share(|name| name.starts_with("Timer_") || name == "Command_RESCHEDULE");
+    let unwaited = evidence.handler_share(|name| {
+        HandlerKind::of(name) == Some(HandlerKind::Timer) || name == Handler::Reschedule.name()
+    });
     let duty = evidence
         .current(&metric::DUTY_CYCLE)
         .filter(|duty| *duty > unwaited);
@@ -132,7 +135,7 @@ fn quieter(evidence: &Evidence) -> Vec<Change> {
                 ]
                 .contains(&category))
     };
-    let changes = ["SCHEDD_DEBUG", "ALL_DEBUG"]
+    let changes = [knob::SCHEDD_DEBUG, knob::ALL_DEBUG]
         .into_iter()
         .filter_map(|name| {
             let flags = evidence
@@ -141,7 +144,7 @@ fn quieter(evidence: &Evidence) -> Vec<Change> {
                 .split([' ', '\t', ',', '|'])
                 .filter(|flag| !flag.is_empty());
             let (verbose, kept): (Vec<&str>, Vec<&str>) = flags.partition(is_verbose);
-            let kept = if kept.is_empty() && name == "SCHEDD_DEBUG" {
+            let kept = if kept.is_empty() && name == knob::SCHEDD_DEBUG {
                 "D_PID".to_owned()
             } else {
                 kept.join(" ")
@@ -152,17 +155,17 @@ fn quieter(evidence: &Evidence) -> Vec<Change> {
 }
 
 fn kept_open(evidence: &Evidence) -> Vec<Change> {
-    let keep_open = (evidence.settings.flag("SCHEDD_LOG_KEEP_OPEN") == Some(false))
-        .then(|| evidence.set("SCHEDD_LOG_KEEP_OPEN", true));
+    let keep_open = (evidence.settings.flag(knob::SCHEDD_LOG_KEEP_OPEN) == Some(false))
+        .then(|| evidence.set(knob::SCHEDD_LOG_KEEP_OPEN, true));
     let no_lock = evidence
         .settings
-        .text("SCHEDD_LOCK")
-        .map(|_| evidence.set("SCHEDD_LOCK", ""));
+        .text(knob::SCHEDD_LOCK)
+        .map(|_| evidence.set(knob::SCHEDD_LOCK, ""));
     keep_open.into_iter().chain(no_lock).collect()
 }
 
 fn rotation(evidence: &Evidence) -> Option<Diagnosis> {
-    let limit = knob::log_size(evidence.settings.text("MAX_SCHEDD_LOG")?)
+    let limit = knob::log_size(evidence.settings.text(knob::MAX_SCHEDD_LOG)?)
         .filter(|limit| (1.0..LARGEST_LOG).contains(limit))?;
     let growth = evidence.current(&metric::DAEMON_LOG_GROWTH)?;
     let period = Some(limit / growth).filter(|period| *period < SHORTEST_ROTATION)?;
@@ -181,7 +184,7 @@ fn rotation(evidence: &Evidence) -> Option<Diagnosis> {
     .figure("growth", growth);
     let remedy = Remedy::change(
         "Keep about an hour of it",
-        vec![evidence.set("MAX_SCHEDD_LOG", format!("{megabytes} Mb"))],
+        vec![evidence.set(knob::MAX_SCHEDD_LOG, format!("{megabytes} Mb"))],
         Risk::None,
     );
     // A burst of submits fills even the default size, which is no reason to change it.

@@ -1,7 +1,9 @@
 use crate::diagnose::advice::{Diagnosis, Evidence, gain};
 use crate::diagnose::finding::{About, Remedy};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::measure::sample::{Cause, Class};
+use crate::os::host::call::Call;
 
 pub const ABOUT: About = About {
     name: "event-log",
@@ -21,13 +23,16 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         return Vec::new();
     };
     let all = blame.hold.share;
-    let syncs = blame.share_in(|call| call == "fsync");
-    let locks = blame.share_in(|call| call == "lock");
+    let syncs = blame.share_in(|call| call == Call::Fsync);
+    let locks = blame.share_in(|call| call == Call::Lock);
     let places = evidence.places_better_than(&current, FAST_ENOUGH);
     let mut remedies = vec![match places.on_disk.first() {
         None => Remedy::advice("Put EVENT_LOG on a faster disk; name one with --fast-dir"),
         Some(place) => {
-            let change = evidence.set("EVENT_LOG", place.storage.path.join("EventLog").display());
+            let change = evidence.set(
+                knob::EVENT_LOG,
+                place.storage.path.join("EventLog").display(),
+            );
             let remedy = Remedy::change(
                 format!("Write the event log to {}", place.storage.path.display()),
                 vec![change],
@@ -40,10 +45,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             }
         }
     }];
-    if locks >= WORTH_A_CHANGE && evidence.settings.flag("EVENT_LOG_LOCKING") == Some(true) {
+    if locks >= WORTH_A_CHANGE && evidence.settings.flag(knob::EVENT_LOG_LOCKING) == Some(true) {
         let remedy = Remedy::change(
             "Stop locking it for every event",
-            vec![evidence.set("EVENT_LOG_LOCKING", false)],
+            vec![evidence.set(knob::EVENT_LOG_LOCKING, false)],
             Risk::None,
         );
         remedies.push(Remedy {
@@ -51,10 +56,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             ..remedy
         });
     }
-    if syncs >= WORTH_A_CHANGE && evidence.settings.flag("EVENT_LOG_FSYNC") == Some(true) {
+    if syncs >= WORTH_A_CHANGE && evidence.settings.flag(knob::EVENT_LOG_FSYNC) == Some(true) {
         let remedy = Remedy::change(
             "Stop syncing the event log",
-            vec![evidence.set("EVENT_LOG_FSYNC", false)],
+            vec![evidence.set(knob::EVENT_LOG_FSYNC, false)],
             Risk::Events,
         );
         remedies.push(Remedy {

@@ -2,9 +2,10 @@ use crate::diagnose::advice::blame::Blame;
 use crate::diagnose::advice::{Diagnosis, Evidence, HOLDS_BACK, gain};
 use crate::diagnose::finding::{About, Remedy};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::metrics::catalogue as metric;
 use crate::measure::sample::{Cause, Class};
+use crate::os::host::call::Call;
 use crate::os::units;
 use crate::os::units::percent;
 
@@ -18,8 +19,8 @@ pub const ABOUT: About = About {
            = false does nothing for opens, and is not offered.",
 };
 
-const CACHE: &str = "USERLOG_FILE_CACHE_MAX";
-const CLEAR_INTERVAL: &str = "USERLOG_FILE_CACHE_CLEAR_INTERVAL";
+const CACHE: KnobName = knob::USERLOG_FILE_CACHE_MAX;
+const CLEAR_INTERVAL: KnobName = knob::USERLOG_FILE_CACHE_CLEAR_INTERVAL;
 const SMALLEST_CACHE: f64 = 100.0;
 /// Of the CPU time that logs on a slow mount cost. `scripts/bench advice` measures it.
 const CPU_SAVED_BY_CACHE: f64 = 0.9;
@@ -51,9 +52,9 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 
 /// Those for the costliest kind of call come first.
 fn remedies(evidence: &Evidence, blame: &Blame) -> Vec<Remedy> {
-    let syncs = blame.share_in(|call| call == "fsync");
-    let locks = blame.share_in(|call| call == "lock");
-    let opens = blame.share_in(|call| !matches!(call, "fsync" | "lock" | "write"));
+    let syncs = blame.share_in(|call| call == Call::Fsync);
+    let locks = blame.share_in(|call| call == Call::Lock);
+    let opens = blame.share_in(|call| !matches!(call, Call::Fsync | Call::Lock | Call::Write));
     let mut cures = [
         (syncs, stop_syncing(evidence, syncs)),
         (locks, stop_locking(evidence, locks)),
@@ -83,7 +84,7 @@ fn remedies(evidence: &Evidence, blame: &Blame) -> Vec<Remedy> {
         "Ask {who} to set `log =` to a path on a fast local disk, or to drop it"
     ));
     let release = evidence.settings.release;
-    if let Some(why) = knob::find(CACHE)
+    if let Some(why) = knob::find(&CACHE)
         .and_then(|knob| knob.absence(release))
         .filter(|_| opens > syncs)
     {
@@ -116,13 +117,13 @@ fn with_its_cpu(evidence: &Evidence, share: f64) -> f64 {
 }
 
 fn stop_syncing(evidence: &Evidence, share: f64) -> Option<Remedy> {
-    if evidence.settings.flag("ENABLE_USERLOG_FSYNC") != Some(true) {
+    if evidence.settings.flag(knob::ENABLE_USERLOG_FSYNC) != Some(true) {
         // Then these are node logs of DAGs, which are synced regardless.
         return Some(super::slow_dags::local_node_logs());
     }
     let stop = Remedy::change(
         "Stop syncing job logs",
-        vec![evidence.set("ENABLE_USERLOG_FSYNC", false)],
+        vec![evidence.set(knob::ENABLE_USERLOG_FSYNC, false)],
         Risk::Events,
     );
     Some(Remedy {
@@ -132,10 +133,10 @@ fn stop_syncing(evidence: &Evidence, share: f64) -> Option<Remedy> {
 }
 
 fn stop_locking(evidence: &Evidence, share: f64) -> Option<Remedy> {
-    if evidence.settings.flag("CREATE_LOCKS_ON_LOCAL_DISK") != Some(false) {
+    if evidence.settings.flag(knob::CREATE_LOCKS_ON_LOCAL_DISK) != Some(false) {
         return None;
     }
-    let change = evidence.set("CREATE_LOCKS_ON_LOCAL_DISK", true);
+    let change = evidence.set(knob::CREATE_LOCKS_ON_LOCAL_DISK, true);
     let mut remedy = Remedy::change("Lock a local stand-in instead", vec![change], Risk::None);
     remedy
         .caveats

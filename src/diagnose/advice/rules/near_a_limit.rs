@@ -1,5 +1,7 @@
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
+use crate::htcondor::knob;
+use crate::htcondor::knob::KnobName;
 use crate::measure::metrics::catalogue as metric;
 use crate::os::units;
 use crate::os::units::{MIB, percent};
@@ -87,7 +89,7 @@ fn descriptors(evidence: &Evidence) -> Option<Usage> {
         used,
         limit,
         subject: Subject {
-            knob: Some("SCHEDD_MAX_FILE_DESCRIPTORS".to_owned()),
+            knob: Some(knob::SCHEDD_MAX_FILE_DESCRIPTORS.to_owned()),
             ..Subject::default()
         },
         seen: format!("{used} of {limit} are open."),
@@ -97,7 +99,7 @@ fn descriptors(evidence: &Evidence) -> Option<Usage> {
 }
 
 fn jobs_of_one_owner(evidence: &Evidence) -> Option<Usage> {
-    const KNOB: &str = "MAX_JOBS_PER_OWNER";
+    const KNOB: KnobName = knob::MAX_JOBS_PER_OWNER;
     let (owner, jobs) = evidence.metrics.largest_owner.as_ref()?;
     let limit = evidence.settings.number(KNOB)?;
     Some(Usage {
@@ -106,7 +108,7 @@ fn jobs_of_one_owner(evidence: &Evidence) -> Option<Usage> {
         limit,
         subject: Subject {
             user: Some(owner.clone()),
-            knob: Some(KNOB.to_owned()),
+            knob: Some(KNOB.into()),
             ..Subject::default()
         },
         seen: format!("{owner} has {jobs} of {limit} jobs, and submits past that are refused."),

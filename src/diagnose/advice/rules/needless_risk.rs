@@ -2,6 +2,7 @@ use super::spool_in_memory;
 use crate::diagnose::advice::places::Place;
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::measure::metrics::catalogue as metric;
 use crate::measure::sample::Class;
@@ -23,7 +24,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let Some(current) = evidence.place_of(Class::QueueLog) else {
         return Vec::new();
     };
-    let is_unsynced = evidence.settings.flag("CONDOR_FSYNC") == Some(false);
+    let is_unsynced = evidence.settings.flag(knob::CONDOR_FSYNC) == Some(false);
     let (risk, summary) = match current.volume.mount.is_in_memory() {
         true => (
             Risk::Queue,
@@ -58,7 +59,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         && current
             .sync
             .is_some_and(|sync| sync.seconds < bearable(sync.probed));
-    let sync_again = is_unsynced.then(|| evidence.set("CONDOR_FSYNC", true));
+    let sync_again = is_unsynced.then(|| evidence.set(knob::CONDOR_FSYNC, true));
     let remedy = if can_stay {
         Some(priced(
             evidence,
@@ -71,7 +72,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         ))
     } else {
         places.on_disk.first().map(|place| {
-            let changes = [evidence.set("JOB_QUEUE_LOG", place.queue_log().display())]
+            let changes = [evidence.set(knob::JOB_QUEUE_LOG, place.queue_log().display())]
                 .into_iter()
                 .chain(sync_again)
                 .collect();

@@ -1,5 +1,6 @@
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 
 pub const ABOUT: About = About {
@@ -10,7 +11,7 @@ pub const ABOUT: About = About {
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let finding = match evidence.settings.flag("CONDOR_FSYNC") {
+    let finding = match evidence.settings.flag(knob::CONDOR_FSYNC) {
         _ if !evidence.metrics.is_remote => return Vec::new(),
         Some(false) => Finding::new(&ABOUT, Severity::Warning, "It does not sync its queue")
             .because(Risk::RecentJobs.loss()),

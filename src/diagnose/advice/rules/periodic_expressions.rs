@@ -1,6 +1,7 @@
 use crate::diagnose::advice::{Diagnosis, Evidence, gain};
 use crate::diagnose::finding::{About, Remedy};
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::sample::Cause;
 
 pub const ABOUT: About = About {
@@ -9,7 +10,7 @@ pub const ABOUT: About = About {
            more of the window. PERIODIC_EXPR_TIMESLICE bounds that share in the long run.",
 };
 
-const TIMESLICE: &str = "PERIODIC_EXPR_TIMESLICE";
+const TIMESLICE: KnobName = knob::PERIODIC_EXPR_TIMESLICE;
 const USUAL_TIMESLICE: f64 = 0.01;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

@@ -1,9 +1,11 @@
 use crate::diagnose::advice::places::Place;
 use crate::diagnose::advice::{Diagnosis, Evidence, gain};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::measure::metrics::catalogue as metric;
 use crate::measure::sample::{Cause, Class};
+use crate::os::host::call::Call;
 use crate::os::units;
 use crate::os::units::{percent, seconds};
 
@@ -45,9 +47,9 @@ fn is_the_past_the_queues(evidence: &Evidence) -> bool {
         Some(sync) => sync.seconds >= evidence.thresholds.slow_sync,
         None => {
             evidence.metrics.syncs_only_the_queue
-                && ["ENABLE_USERLOG_FSYNC", "EVENT_LOG_FSYNC"]
+                && [knob::ENABLE_USERLOG_FSYNC, knob::EVENT_LOG_FSYNC]
                     .into_iter()
-                    .all(is_untouched)
+                    .all(|name| is_untouched(name.as_str()))
         }
     }
 }
@@ -76,7 +78,7 @@ impl Syncs {
         };
         // The schedd has one counter for all of its syncs, and only sampling tells them apart.
         let in_syncs =
-            evidence.wait_share(|wait| wait.call == "fsync" && wait.class == Class::QueueLog);
+            evidence.wait_share(|wait| wait.call == Call::Fsync && wait.class == Class::QueueLog);
         let are_the_queues = evidence.metrics.syncs_only_the_queue || in_syncs >= Some(0.3 * busy);
         let are_the_cost = !holds_back || busy >= share / 2.0;
         if rate * evidence.metrics.window < FEWEST_SYNCS || !are_the_queues || !are_the_cost {
@@ -100,7 +102,7 @@ impl Syncs {
     fn of_the_past(evidence: &Evidence) -> Option<Self> {
         let is_quiet =
             evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window < FEWEST_SYNCS;
-        let is_synced = evidence.settings.flag("CONDOR_FSYNC") != Some(false);
+        let is_synced = evidence.settings.flag(knob::CONDOR_FSYNC) != Some(false);
         let past = evidence.metrics.syncs_since_start?;
         let latency = past.seconds / past.count;
         let was_slow = past.count >= FEWEST_SYNCS && latency >= evidence.thresholds.slow_sync;
@@ -147,7 +149,7 @@ impl Syncs {
         if self.share >= crate::diagnose::advice::HOLDS_BACK {
             let in_syncs = blame
                 .as_ref()
-                .map_or(0.0, |blame| blame.share_in(|call| call == "fsync"));
+                .map_or(0.0, |blame| blame.share_in(|call| call == Call::Fsync));
             if self.latency.is_some() || in_syncs >= self.share / 2.0 {
                 remedies.push(self.stop_syncing(evidence));
             }
@@ -189,7 +191,7 @@ impl Syncs {
             place.storage.path.display(),
             place.volume.mount.is_in_memory(),
         );
-        let change = vec![evidence.set("JOB_QUEUE_LOG", place.queue_log().display())];
+        let change = vec![evidence.set(knob::JOB_QUEUE_LOG, place.queue_log().display())];
         let mut remedy = match in_memory {
             true => Remedy::change(
                 format!("For a throwaway pool only, move the queue log to {folder}"),
@@ -226,7 +228,7 @@ impl Syncs {
     fn stop_syncing(&self, evidence: &Evidence) -> Remedy {
         let mut remedy = Remedy::change(
             "Set CONDOR_FSYNC = false",
-            vec![evidence.set("CONDOR_FSYNC", false)],
+            vec![evidence.set(knob::CONDOR_FSYNC, false)],
             Risk::RecentJobs,
         );
         remedy.gain = gain(

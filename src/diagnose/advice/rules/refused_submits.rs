@@ -1,7 +1,8 @@
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
-use crate::htcondor::daemon_log;
-use crate::measure::sample::Notice;
+use crate::htcondor::knob::KnobName;
+use crate::htcondor::{daemon_log, knob};
+use crate::measure::sample::{Notice, NoticeKind};
 use crate::os::units;
 
 pub const ABOUT: About = About {
@@ -13,11 +14,11 @@ pub const ABOUT: About = About {
 };
 
 const MIN_REFUSED: u64 = 5;
-const REQUIREMENTS: &str = "SUBMIT_REQUIREMENT_NAMES";
+const REQUIREMENTS: KnobName = knob::SUBMIT_REQUIREMENT_NAMES;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let metrics = evidence.metrics;
-    let lines: Vec<&Notice> = metrics.recent_notices(Notice::SUBMIT_REFUSED).collect();
+    let lines: Vec<&Notice> = metrics.recent_notices(NoticeKind::SubmitRefused).collect();
     let window = units::age(metrics.window);
     let mut finding = match metrics
         .work

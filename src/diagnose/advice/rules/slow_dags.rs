@@ -1,7 +1,8 @@
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Change, Finding, Remedy, Severity};
 use crate::htcondor::config::Settings;
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::htcondor::release::Release;
 use crate::measure::metrics::catalogue as metric;
 use crate::measure::sample::Class;
@@ -15,8 +16,8 @@ pub const ABOUT: About = About {
            reported too. Changes reach only DAGs that start afterwards.",
 };
 
-const SCAN: &str = "DAGMAN_USER_LOG_SCAN_INTERVAL";
-const PER_SCAN: &str = "DAGMAN_MAX_SUBMITS_PER_INTERVAL";
+const SCAN: KnobName = knob::DAGMAN_USER_LOG_SCAN_INTERVAL;
+const PER_SCAN: KnobName = knob::DAGMAN_MAX_SUBMITS_PER_INTERVAL;
 const USUAL_PER_SCAN: f64 = 100.0;
 const USUAL_IDLE: f64 = 1000.0;
 
@@ -43,7 +44,7 @@ fn note(summary: impl Into<String>) -> Diagnosis {
 fn submits_per_scan(settings: &Settings) -> (f64, f64) {
     let set = settings.number(PER_SCAN).unwrap_or(USUAL_PER_SCAN);
     let idle = settings
-        .number("DAGMAN_MAX_JOBS_IDLE")
+        .number(knob::DAGMAN_MAX_JOBS_IDLE)
         .unwrap_or(USUAL_IDLE);
     let in_effect = if set == USUAL_PER_SCAN {
         (idle / 10.0).floor().clamp(1.0, set)
@@ -73,7 +74,7 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
         settings.number(SCAN).unwrap_or(1.0),
         submits_per_scan(settings),
     );
-    let delay = settings.number("DAGMAN_SUBMIT_DELAY").unwrap_or(0.0);
+    let delay = settings.number(knob::DAGMAN_SUBMIT_DELAY).unwrap_or(0.0);
     let is_held_back = per_scan < better.min(USUAL_PER_SCAN) && fastest >= 0.5 * per_scan / scan;
     let cases = [
         (
@@ -87,7 +88,7 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
         ),
         (
             delay > 0.0,
-            evidence.set("DAGMAN_SUBMIT_DELAY", 0),
+            evidence.set(knob::DAGMAN_SUBMIT_DELAY, 0),
             format!("It sleeps {delay} s before each submit, which 0 saves for each node."),
         ),
         (
@@ -101,8 +102,8 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
             ),
         ),
         (
-            settings.flag("DAGMAN_USE_DIRECT_SUBMIT") == Some(false),
-            evidence.set("DAGMAN_USE_DIRECT_SUBMIT", true),
+            settings.flag(knob::DAGMAN_USE_DIRECT_SUBMIT) == Some(false),
+            evidence.set(knob::DAGMAN_USE_DIRECT_SUBMIT, true),
             "It starts condor_submit for each node.".to_owned(),
         ),
     ];
@@ -130,14 +131,14 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
 fn startup_sleep(evidence: &Evidence) -> Option<Diagnosis> {
     let release = evidence.settings.release;
     if release >= Release::SLEEPLESS_DAGMAN
-        || evidence.settings.flag("DAGMAN_ABORT_DUPLICATES") == Some(false)
+        || evidence.settings.flag(knob::DAGMAN_ABORT_DUPLICATES) == Some(false)
     {
         return None;
     }
     let sleep = release.dagman_sleep();
     let mut skip = Remedy::change(
         format!("Skip the sleep, and save {sleep} s for each DAG"),
-        vec![evidence.set("DAGMAN_ABORT_DUPLICATES", false)],
+        vec![evidence.set(knob::DAGMAN_ABORT_DUPLICATES, false)],
         Risk::None,
     );
     skip.caveats = vec!["This gives up the guard against two DAGMans running one DAG.".to_owned()];

@@ -1,7 +1,8 @@
 use crate::diagnose::advice::verdict::Verdict;
 use crate::diagnose::advice::{Diagnosis, Evidence, HOLDS_BACK};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::metrics::catalogue as metric;
 use crate::measure::sample::Cause;
 use crate::os::units;
@@ -15,7 +16,7 @@ pub const ABOUT: About = About {
            recommended only if there are fewer than 8.",
 };
 
-const WORKERS: &str = "SCHEDD_QUERY_WORKERS";
+const WORKERS: KnobName = knob::SCHEDD_QUERY_WORKERS;
 const USUAL_WORKERS: f64 = 8.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

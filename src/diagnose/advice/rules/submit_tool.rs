@@ -1,5 +1,6 @@
 use crate::diagnose::advice::{Bottleneck, Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::measure::metrics::catalogue as metric;
 use crate::os::units;
@@ -36,10 +37,12 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             .as_ref()
             .is_some_and(|stall| Some(2.0 * stall.seconds) > latency);
     let mut remedies = Vec::new();
-    if (is_slow || jobs > 0.0) && evidence.settings.flag("SUBMIT_SKIP_FILECHECKS") == Some(false) {
+    if (is_slow || jobs > 0.0)
+        && evidence.settings.flag(knob::SUBMIT_SKIP_FILECHECKS) == Some(false)
+    {
         let mut remedy = Remedy::change(
             "Stop condor_submit from opening each job's files",
-            vec![evidence.set("SUBMIT_SKIP_FILECHECKS", true)],
+            vec![evidence.set(knob::SUBMIT_SKIP_FILECHECKS, true)],
             Risk::None,
         );
         remedy
@@ -48,8 +51,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         remedies.push(remedy);
     }
     if submits > 0.0 && jobs / submits >= HUGE_CLUSTER {
-        let allow = (evidence.settings.flag("SCHEDD_ALLOW_LATE_MATERIALIZE") == Some(false))
-            .then(|| evidence.set("SCHEDD_ALLOW_LATE_MATERIALIZE", true));
+        let allow = (evidence.settings.flag(knob::SCHEDD_ALLOW_LATE_MATERIALIZE) == Some(false))
+            .then(|| evidence.set(knob::SCHEDD_ALLOW_LATE_MATERIALIZE, true));
         let action = "Have users set `max_idle` or `max_materialize`, so that the schedd makes \
                       jobs as it needs them";
         remedies.push(allow.map_or_else(
@@ -95,10 +98,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         .figure("submit_rate", jobs)
         .figure("submit_latency", latency);
     // It can leave jobs waiting for minutes, so it is never the first choice.
-    if is_slow && evidence.settings.flag("SUBMIT_SEND_RESCHEDULE") == Some(true) {
+    if is_slow && evidence.settings.flag(knob::SUBMIT_SEND_RESCHEDULE) == Some(true) {
         finding.alternatives.push(Remedy::change(
             "Save a second connection after each submit",
-            vec![evidence.set("SUBMIT_SEND_RESCHEDULE", false)],
+            vec![evidence.set(knob::SUBMIT_SEND_RESCHEDULE, false)],
             Risk::None,
         ));
     }

@@ -1,8 +1,10 @@
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::htcondor::release::Release;
 use crate::measure::metrics::catalogue as metric;
+use crate::os::host::call::Call;
 use crate::os::units;
 
 pub const ABOUT: About = About {
@@ -40,7 +42,7 @@ fn sampled(evidence: &Evidence) -> Option<Diagnosis> {
     let is_uncounted =
         evidence.current(&metric::FSYNC_RATE).is_none() && fits_the_parallel_fault(evidence);
     let share = evidence
-        .wait_share(|wait| wait.call == "fsync")
+        .wait_share(|wait| wait.call == Call::Fsync)
         .filter(|share| is_uncounted && *share >= evidence.thresholds.sync_share)?;
     let summary = format!(
         "Syncs take {} of the schedd's time, likely for parallel jobs",
@@ -74,10 +76,10 @@ fn counted(evidence: &Evidence) -> Option<Diagnosis> {
     .figure("syncs", syncs);
     let (cause, remedy) = if fits_the_parallel_fault(evidence) {
         (PARALLEL_FAULT, upgrade())
-    } else if evidence.settings.flag("SHADOW_LAZY_QUEUE_UPDATE") == Some(false) {
+    } else if evidence.settings.flag(knob::SHADOW_LAZY_QUEUE_UPDATE) == Some(false) {
         let mut remedy = Remedy::change(
             "Let shadows put off their updates",
-            vec![evidence.set("SHADOW_LAZY_QUEUE_UPDATE", true)],
+            vec![evidence.set(knob::SHADOW_LAZY_QUEUE_UPDATE, true)],
             Risk::None,
         );
         remedy.caveats.push(

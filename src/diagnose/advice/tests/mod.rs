@@ -10,7 +10,9 @@ use crate::measure::sample::testing::{Load, place};
 use crate::measure::sample::{
     Census, Class, Dag, DagProgress, LogActivity, Place, QueueActivity, Sample, Traffic, Waits,
 };
+use crate::os::host::call::Call;
 use crate::os::host::disks::Disk;
+use crate::tune::profile::Profile;
 
 fn advise(release: Release, config: &str, load: &Load, accept: Risk) -> Advice {
     advise_on(release, config, |second| load.at(second), accept)
@@ -29,8 +31,7 @@ fn advise_on(
 }
 
 fn recommended(advice: &Advice) -> Vec<String> {
-    advice
-        .to_profile()
+    Profile::from(advice)
         .knobs
         .iter()
         .map(|(name, value)| format!("{name}={value}"))
@@ -44,7 +45,7 @@ fn slow_queue(places: Vec<Place>) -> Load {
         sync_latency: 0.025,
         jobs: 17.2,
         duty: 0.55,
-        waits: Some(vec![(Class::QueueLog, "fsync", 0.43)]),
+        waits: Some(vec![(Class::QueueLog, Call::Fsync, 0.43)]),
         places,
         ..Load::default()
     }
@@ -137,8 +138,8 @@ fn another_volume_of_the_same_physical_disk_is_no_better() {
 fn syncs_of_job_logs_are_not_blamed_on_the_queue() {
     let load = Load {
         waits: Some(vec![
-            (Class::JobLog, "fsync", 0.42),
-            (Class::QueueLog, "fsync", 0.01),
+            (Class::JobLog, Call::Fsync, 0.42),
+            (Class::QueueLog, Call::Fsync, 0.01),
         ]),
         ..slow_queue(vec![place(Class::Other, "/nvme/q", "xfs")])
     };
@@ -190,7 +191,7 @@ fn the_cache_is_sized_from_the_logs_in_use_and_the_descriptor_limit() {
         let load = Load {
             jobs: 90.0,
             duty: 0.95,
-            waits: Some(vec![(Class::JobLog, "open", 0.9)]),
+            waits: Some(vec![(Class::JobLog, Call::Open, 0.9)]),
             queue,
             ..Load::default()
         };
@@ -210,9 +211,9 @@ fn the_cache_is_sized_from_the_logs_in_use_and_the_descriptor_limit() {
 #[test]
 fn the_gain_of_the_cache_counts_the_cpu_time_of_the_opens() {
     let waits = vec![
-        (Class::JobLog, "open", 0.861),
-        (Class::JobLog, "write", 0.012),
-        (Class::Cpu, "cpu", 0.101),
+        (Class::JobLog, Call::Open, 0.861),
+        (Class::JobLog, Call::Write, 0.012),
+        (Class::Cpu, Call::Cpu, 0.101),
     ];
     let traffic = Traffic {
         opens: 81,
@@ -718,8 +719,7 @@ fn dagmans_submit_limit_is_never_set_to_the_value_that_it_would_cut() {
     let limit = |idle: u32, submits: u32| {
         let config =
             format!("DAGMAN_MAX_JOBS_IDLE = {idle}\nDAGMAN_MAX_SUBMITS_PER_INTERVAL = {submits}");
-        advise(NEW, &config, &load, Risk::None)
-            .to_profile()
+        Profile::from(&advise(NEW, &config, &load, Risk::None))
             .knobs
             .remove("DAGMAN_MAX_SUBMITS_PER_INTERVAL")
     };
@@ -744,7 +744,7 @@ fn the_dedicated_schedulers_fault_is_found_without_a_count_of_syncs() {
     };
     let load = Load {
         queue,
-        waits: Some(vec![(Class::QueueLog, "fsync", 0.9)]),
+        waits: Some(vec![(Class::QueueLog, Call::Fsync, 0.9)]),
         ..Load::default()
     };
     let uncounted = |second| Sample {

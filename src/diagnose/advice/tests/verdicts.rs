@@ -13,6 +13,7 @@ use crate::htcondor::config::testing::NEW;
 use crate::htcondor::knob::Risk;
 use crate::measure::sample::testing::Load;
 use crate::measure::sample::{Cause, Class, Sample, Stall, State, Wait};
+use crate::os::host::call::Call;
 
 const HANDLERS: [&str; 5] = [
     "Command_QUERY_JOB_ADS",
@@ -72,9 +73,9 @@ fn worlds(busy: std::ops::Range<f64>) -> impl Strategy<Value = World> {
 
 fn wait_for(cause: Cause) -> Wait {
     if cause.is_cpu() || cause == Cause::WaitingForCore {
-        return Wait::new(Class::Cpu, "cpu");
+        return Wait::new(Class::Cpu, Call::Cpu);
     }
-    Wait::caused_by(cause, Class::Other, "call")
+    Wait::caused_by(cause, Class::Other, Call::Other)
 }
 
 impl World {
@@ -118,9 +119,11 @@ impl World {
                     .collect();
                 waits
                     .spent
-                    .push((Wait::new(Class::Idle, "idle"), 1.0 - self.busy));
+                    .push((Wait::new(Class::Idle, Call::Idle), 1.0 - self.busy));
             }
-            (Ok(waits), View::Misled) => waits.spent = vec![(Wait::new(Class::Idle, "idle"), 1.0)],
+            (Ok(waits), View::Misled) => {
+                waits.spent = vec![(Wait::new(Class::Idle, Call::Idle), 1.0)]
+            }
             _ => sample.waits = Err("needs root".to_owned()),
         }
         if self.view == View::OtherHost {

@@ -1,6 +1,8 @@
 use crate::diagnose::check::Subject;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::Settings;
+use crate::htcondor::knob;
+use crate::htcondor::knob::KnobName;
 use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
@@ -11,101 +13,102 @@ pub const ABOUT: About = About {
 
 /// The knob, when its value is in vain, why, and how much that matters.
 type Case = (
-    &'static str,
-    fn(&Settings, &str) -> bool,
+    KnobName,
+    fn(&Settings, KnobName) -> bool,
     &'static str,
     Severity,
 );
 
-fn is_on(settings: &Settings, name: &str) -> bool {
+fn is_on(settings: &Settings, name: KnobName) -> bool {
     settings.flag(name) == Some(true)
 }
 
-fn is_off(settings: &Settings, name: &str) -> bool {
+fn is_off(settings: &Settings, name: KnobName) -> bool {
     settings.flag(name) == Some(false)
 }
 
-fn is_unset(settings: &Settings, name: &str) -> bool {
+fn is_unset(settings: &Settings, name: KnobName) -> bool {
     settings
-        .get(name)
+        .get(&name)
         .is_some_and(|setting| setting.value.is_none() && setting.unresolved.is_none())
 }
 
 const CASES: [Case; 12] = [
     (
-        "ENABLE_USERLOG_FSYNC",
-        |s, it| is_on(s, it) && is_off(s, "CONDOR_FSYNC"),
+        knob::ENABLE_USERLOG_FSYNC,
+        |s, it| is_on(s, it) && is_off(s, knob::CONDOR_FSYNC),
         "CONDOR_FSYNC = false turns off every sync",
         Severity::Warning,
     ),
     (
-        "EVENT_LOG_FSYNC",
-        |s, it| is_on(s, it) && is_off(s, "CONDOR_FSYNC"),
+        knob::EVENT_LOG_FSYNC,
+        |s, it| is_on(s, it) && is_off(s, knob::CONDOR_FSYNC),
         "CONDOR_FSYNC = false turns off every sync",
         Severity::Warning,
     ),
     (
-        "EVENT_LOG_FSYNC",
-        |s, it| is_on(s, it) && is_unset(s, "EVENT_LOG"),
+        knob::EVENT_LOG_FSYNC,
+        |s, it| is_on(s, it) && is_unset(s, knob::EVENT_LOG),
         "EVENT_LOG is not set",
         Severity::Info,
     ),
     (
-        "SCHEDD_LOG_KEEP_OPEN",
-        |s, it| is_on(s, it) && s.text("SCHEDD_LOCK").is_some(),
+        knob::SCHEDD_LOG_KEEP_OPEN,
+        |s, it| is_on(s, it) && s.text(knob::SCHEDD_LOCK).is_some(),
         "a log with a SCHEDD_LOCK is reopened for every line",
         Severity::Warning,
     ),
     (
-        "SHADOW_LOG_KEEP_OPEN",
-        |s, it| is_on(s, it) && s.text("SHADOW_LOCK").is_some(),
+        knob::SHADOW_LOG_KEEP_OPEN,
+        |s, it| is_on(s, it) && s.text(knob::SHADOW_LOCK).is_some(),
         "a log with a SHADOW_LOCK is reopened for every line",
         Severity::Warning,
     ),
     (
-        "USERLOG_FILE_CACHE_MAX",
+        knob::USERLOG_FILE_CACHE_MAX,
         |s, it| s.number(it) == Some(1.0),
         "a cache of 1 is full, and so emptied, before every lookup",
         Severity::Warning,
     ),
     (
-        "USERLOG_FILE_CACHE_CLEAR_INTERVAL",
-        |s, _| s.number("USERLOG_FILE_CACHE_MAX") == Some(0.0),
+        knob::USERLOG_FILE_CACHE_CLEAR_INTERVAL,
+        |s, _| s.number(knob::USERLOG_FILE_CACHE_MAX) == Some(0.0),
         "USERLOG_FILE_CACHE_MAX = 0 turns the cache off",
         Severity::Warning,
     ),
     (
-        "MAX_EVENT_LOG",
+        knob::MAX_EVENT_LOG,
         |s, _| {
-            s.number("EVENT_LOG_MAX_SIZE")
+            s.number(knob::EVENT_LOG_MAX_SIZE)
                 .is_some_and(|size| size >= 0.0)
         },
         "it counts only while EVENT_LOG_MAX_SIZE is negative",
         Severity::Warning,
     ),
     (
-        "MAX_HISTORY_LOG",
-        |s, _| is_off(s, "ENABLE_HISTORY_ROTATION"),
+        knob::MAX_HISTORY_LOG,
+        |s, _| is_off(s, knob::ENABLE_HISTORY_ROTATION),
         "ENABLE_HISTORY_ROTATION is false",
         Severity::Warning,
     ),
     (
-        "MAX_HISTORY_ROTATIONS",
-        |s, _| is_off(s, "ENABLE_HISTORY_ROTATION"),
+        knob::MAX_HISTORY_ROTATIONS,
+        |s, _| is_off(s, knob::ENABLE_HISTORY_ROTATION),
         "ENABLE_HISTORY_ROTATION is false",
         Severity::Warning,
     ),
     (
-        "JOB_START_COUNT",
-        |s, it| s.number(it) > Some(1.0) && s.number("JOB_START_DELAY") == Some(0.0),
+        knob::JOB_START_COUNT,
+        |s, it| s.number(it) > Some(1.0) && s.number(knob::JOB_START_DELAY) == Some(0.0),
         "with JOB_START_DELAY = 0 starts are not throttled",
         Severity::Info,
     ),
     (
-        "DAGMAN_LOG_ON_NFS_IS_ERROR",
+        knob::DAGMAN_LOG_ON_NFS_IS_ERROR,
         |s, it| {
             is_on(s, it)
-                && (is_off(s, "ENABLE_USERLOG_LOCKING") || is_on(s, "CREATE_LOCKS_ON_LOCAL_DISK"))
+                && (is_off(s, knob::ENABLE_USERLOG_LOCKING)
+                    || is_on(s, knob::CREATE_LOCKS_ON_LOCAL_DISK))
         },
         "it counts only where job logs themselves are locked",
         Severity::Info,
@@ -115,7 +118,7 @@ const CASES: [Case; 12] = [
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let findings = CASES
         .iter()
-        .filter(|(name, in_vain, ..)| in_vain(subject.settings, name))
+        .filter(|(name, in_vain, ..)| in_vain(subject.settings, *name))
         .filter_map(|(name, _, why, severity)| {
             let line = subject.written(name)?;
             let finding =

@@ -3,6 +3,7 @@ use std::path::Path;
 use crate::diagnose::check::Subject;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::Config;
+use crate::htcondor::knob;
 
 pub const ABOUT: About = About {
     name: "preen-deletes-queue",
@@ -16,7 +17,10 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
         (Some(volume), Some(spool)) if volume.path.starts_with(spool) => {
             (Some(volume.path.clone()), Some(spool.clone()))
         }
-        _ => (subject.settings.queue_log(), subject.settings.path("SPOOL")),
+        _ => (
+            subject.settings.queue_log(),
+            subject.settings.path(knob::SPOOL),
+        ),
     };
     let Some(entry) = log
         .zip(spool)
@@ -49,7 +53,7 @@ pub fn preened_entry(config: &Config, path: &Path, spool: &Path) -> Option<Strin
         .next()?
         .to_string_lossy()
         .into_owned();
-    let lists = ["VALID_SPOOL_FILES", "SYSTEM_VALID_SPOOL_FILES"]
+    let lists = [knob::VALID_SPOOL_FILES, knob::SYSTEM_VALID_SPOOL_FILES]
         .map(|list| config.likely(list).unwrap_or_default());
     let keeps = |pattern: &str| match pattern.split_once('*') {
         Some((start, end)) => entry.starts_with(start) && entry.ends_with(end),

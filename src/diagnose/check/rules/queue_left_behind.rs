@@ -1,6 +1,7 @@
 use crate::diagnose::check::Subject;
 use crate::diagnose::finding;
 use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::placement::{Kinship, LeftBehind};
 use crate::os::files::folder_of;
 use crate::os::units::count;
@@ -90,10 +91,10 @@ fn way_back(subject: &Subject, queue: &LeftBehind) -> String {
             .filter(|_| prefix.is_empty())
             .unwrap_or(format!("{prefix}{knob}"))
     };
-    let mut lines = format!("`{} = {}`", name("JOB_QUEUE_LOG"), queue.log.display());
+    let mut lines = format!("`{} = {}`", name(&knob::JOB_QUEUE_LOG), queue.log.display());
     let folder = folder_of(&queue.log);
-    if queue.is_in_a_spool && subject.settings.path("SPOOL").as_deref() != Some(folder) {
-        lines += &format!(" and `{} = {}`", name("SPOOL"), folder.display());
+    if queue.is_in_a_spool && subject.settings.path(knob::SPOOL).as_deref() != Some(folder) {
+        lines += &format!(" and `{} = {}`", name(&knob::SPOOL), folder.display());
     }
     let schedd = subject.config.schedd_name();
     format!(

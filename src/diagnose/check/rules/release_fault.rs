@@ -1,5 +1,6 @@
 use crate::diagnose::check::Subject;
 use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::release::Release;
 
 pub const ABOUT: About = About {
@@ -13,7 +14,7 @@ pub const ABOUT: About = About {
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let release = subject.settings.release;
     let sleep = release.dagman_sleep();
-    let dagman_sleeps = subject.settings.flag("DAGMAN_ABORT_DUPLICATES") != Some(false);
+    let dagman_sleeps = subject.settings.flag(knob::DAGMAN_ABORT_DUPLICATES) != Some(false);
     let faults = [
         (
             Release::LINEAR_PARALLEL_SYNCS,

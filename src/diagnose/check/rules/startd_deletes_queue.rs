@@ -1,6 +1,6 @@
 use crate::diagnose::check::Subject;
 use crate::diagnose::finding::{About, Finding, Severity};
-use crate::htcondor::site;
+use crate::htcondor::{knob, site};
 
 pub const ABOUT: About = About {
     name: "startd-deletes-queue",
@@ -9,7 +9,10 @@ pub const ABOUT: About = About {
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let places = [subject.settings.queue_log(), subject.settings.path("SPOOL")];
+    let places = [
+        subject.settings.queue_log(),
+        subject.settings.path(knob::SPOOL),
+    ];
     let mut emptied = site::execute_folders(subject.config).into_iter();
     let finding = emptied
         .find(|folder| {

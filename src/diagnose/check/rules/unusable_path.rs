@@ -2,6 +2,7 @@ use crate::diagnose::check::Subject;
 use crate::diagnose::check::host_facts::PathFault;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::knob;
+use crate::htcondor::knob::KnobName;
 
 pub const ABOUT: About = About {
     name: "unusable-path",
@@ -11,7 +12,13 @@ pub const ABOUT: About = About {
            mount that failed.",
 };
 
-const ESSENTIAL: [&str; 5] = ["SPOOL", "JOB_QUEUE_LOG", "LOG", "SCHEDD_LOG", "SCHEDD_LOCK"];
+const ESSENTIAL: [KnobName; 5] = [
+    knob::SPOOL,
+    knob::JOB_QUEUE_LOG,
+    knob::LOG,
+    knob::SCHEDD_LOG,
+    knob::SCHEDD_LOCK,
+];
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     if subject.survey.lacks_account {
@@ -24,7 +31,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     }
     // Knobs that share a folder share its fault, and the one that matters most speaks for them.
     let mut faults: Vec<_> = subject.survey.path_faults.iter().collect();
-    faults.sort_by_key(|(name, _)| !ESSENTIAL.contains(&name.as_str()));
+    faults.sort_by_key(|(name, _)| !knob::is_one_of(name, &ESSENTIAL));
     let firsts = faults.iter().enumerate().filter(|(position, (_, fault))| {
         faults[..*position]
             .iter()
@@ -59,7 +66,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
                 "See to the mount.",
             ),
         };
-        let severity = if ESSENTIAL.contains(&name.as_str()) {
+        let severity = if knob::is_one_of(name, &ESSENTIAL) {
             Severity::Critical
         } else {
             Severity::Warning

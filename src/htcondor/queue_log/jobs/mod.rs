@@ -5,15 +5,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-const SCHEDULER_UNIVERSE: u8 = 7;
-const PARALLEL_UNIVERSE: u8 = 11;
-/// The id of a cluster's own ad, which its jobs inherit from.
-const CLUSTER_AD: i32 = -1;
+use crate::htcondor::queue_log::record::{JobId, JobStatus, Record, Universe};
+use crate::os::clock::WallTime;
+
 /// No path is longer.
 const MAX_TEXT: usize = 4096;
-
-/// A cluster, and a job of it.
-pub type JobId = (u32, i32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Status {
@@ -45,7 +41,7 @@ struct Cluster {
     owner: Option<Arc<str>>,
     paths: LogPaths,
     status: Status,
-    universe: u8,
+    universe: Option<Universe>,
     is_factory: bool,
     /// The cluster of the DAGMan that submitted it.
     dag: Option<u32>,
@@ -106,25 +102,19 @@ pub struct Jobs {
 impl Jobs {
     /// Gives a commit once its last record has been seen.
     pub fn take(&mut self, line: &str) -> Option<Commit> {
-        let mut fields = line.splitn(4, ' ');
-        let operation = fields.next()?;
-        match operation {
-            "105" => {
+        let (id, change) = match Record::parse(line)? {
+            Record::BeginTransaction => {
                 self.changes = Some(Vec::new());
                 self.has_set_attributes = false;
                 return None;
             }
-            "106" => {
+            Record::EndTransaction => {
                 let changes = self.changes.take()?;
                 return Some(self.commit(changes));
             }
-            _ => {}
-        }
-        let id = parse_id(fields.next()?)?;
-        let change = match operation {
-            "101" => self.add(id),
-            "102" => Change::Destroyed,
-            "103" => self.set(id, fields.next()?, fields.next()?)?,
+            Record::NewAd(id) => (id, self.add(id)),
+            Record::DestroyAd(id) => (id, Change::Destroyed),
+            Record::SetAttribute { id, name, value } => (id, self.set(id, name, value)?),
             _ => return None,
         };
         match (&mut self.changes, &change) {
@@ -138,11 +128,11 @@ impl Jobs {
     }
 
     fn add(&mut self, id: JobId) -> Change {
-        let cluster = self.clusters.entry(id.0).or_default();
+        let cluster = self.clusters.entry(id.cluster).or_default();
         if let Some(now) = self.now {
             cluster.submitted = now;
         }
-        if id.1 != CLUSTER_AD && self.jobs.insert(id, Job::default()).is_none() {
+        if !id.is_cluster() && self.jobs.insert(id, Job::default()).is_none() {
             cluster.live += 1;
             cluster.added = cluster.added.saturating_add(1);
         }
@@ -156,18 +146,20 @@ impl Jobs {
             "Iwd" => self.paths_of(id)?.folder = parse_text(value),
             "UserLog" => self.paths_of(id)?.user_log = parse_text(value),
             "DAGManNodesLog" => self.paths_of(id)?.dag_log = parse_text(value),
-            "JobUniverse" => self.clusters.get_mut(&id.0)?.universe = value.parse().ok()?,
-            "DAGManJobId" => self.clusters.get_mut(&id.0)?.dag = value.parse().ok(),
-            "JobMaterializeDigestFile" => self.clusters.get_mut(&id.0)?.is_factory = true,
+            "JobUniverse" => {
+                self.clusters.get_mut(&id.cluster)?.universe = Some(Universe::parse(value)?)
+            }
+            "DAGManJobId" => self.clusters.get_mut(&id.cluster)?.dag = value.parse().ok(),
+            "JobMaterializeDigestFile" => self.clusters.get_mut(&id.cluster)?.is_factory = true,
             "QDate" if self.now.is_none() => {
-                self.clusters.get_mut(&id.0)?.submitted =
-                    crate::os::from_wall_clock(value.parse().ok()?);
+                self.clusters.get_mut(&id.cluster)?.submitted =
+                    WallTime::from_seconds(value.parse().ok()?).on_our_clock();
             }
             "Owner" => {
                 let name = parse_text(value)?;
                 let owner = self.owners.get(&name).cloned().unwrap_or(name);
                 self.owners.insert(owner.clone());
-                self.clusters.get_mut(&id.0)?.owner = Some(owner);
+                self.clusters.get_mut(&id.cluster)?.owner = Some(owner);
             }
             _ => {}
         }
@@ -175,8 +167,8 @@ impl Jobs {
     }
 
     fn set_status(&mut self, id: JobId, status: Status) -> Option<Change> {
-        if id.1 == CLUSTER_AD {
-            self.clusters.get_mut(&id.0)?.status = status;
+        if id.is_cluster() {
+            self.clusters.get_mut(&id.cluster)?.status = status;
             return None;
         }
         let before = self.status_of(id);
@@ -188,13 +180,13 @@ impl Jobs {
 
     fn status_of(&self, id: JobId) -> Status {
         let own = self.jobs.get(&id).and_then(|job| job.status);
-        own.or_else(|| Some(self.clusters.get(&id.0)?.status))
+        own.or_else(|| Some(self.clusters.get(&id.cluster)?.status))
             .unwrap_or_default()
     }
 
     fn paths_of(&mut self, id: JobId) -> Option<&mut LogPaths> {
-        if id.1 == CLUSTER_AD {
-            return Some(&mut self.clusters.get_mut(&id.0)?.paths);
+        if id.is_cluster() {
+            return Some(&mut self.clusters.get_mut(&id.cluster)?.paths);
         }
         Some(self.jobs.get_mut(&id)?.paths.get_or_insert_default())
     }
@@ -220,11 +212,11 @@ impl Jobs {
     }
 
     fn note_new(&self, id: JobId, commit: &mut Commit) {
-        let Some(cluster) = self.clusters.get(&id.0) else {
+        let Some(cluster) = self.clusters.get(&id.cluster) else {
             return;
         };
-        let is_parallel = cluster.universe == PARALLEL_UNIVERSE;
-        if id.1 == CLUSTER_AD {
+        let is_parallel = cluster.universe == Some(Universe::Parallel);
+        if id.is_cluster() {
             commit.submits.push(Submit {
                 owner: cluster.owner.clone(),
                 is_parallel,
@@ -232,10 +224,10 @@ impl Jobs {
             });
         }
         commit.has_unknown_jobs |= cluster.owner.is_none();
-        let has_event = if id.1 == CLUSTER_AD {
+        let has_event = if id.is_cluster() {
             cluster.is_factory
         } else {
-            id.1 == 0 || !is_parallel
+            id.job == 0 || !is_parallel
         };
         if has_event {
             commit.events.extend(self.events_for(id, false));
@@ -250,8 +242,8 @@ impl Jobs {
         }
         let runs_in_the_schedd = self
             .clusters
-            .get(&id.0)
-            .is_some_and(|cluster| cluster.universe == SCHEDULER_UNIVERSE);
+            .get(&id.cluster)
+            .is_some_and(|cluster| cluster.universe == Some(Universe::Scheduler));
         let releases_log = match (before, self.status_of(id)) {
             (before, after) if before == after => return,
             (_, Status::Removed) | (Status::Idle, Status::Held) => true,
@@ -264,18 +256,18 @@ impl Jobs {
     }
 
     fn destroy(&mut self, id: JobId, commit: &mut Commit) {
-        let Some(cluster) = self.clusters.get_mut(&id.0) else {
+        let Some(cluster) = self.clusters.get_mut(&id.cluster) else {
             return;
         };
         if self.jobs.remove(&id).is_some() {
             cluster.live -= 1;
-        } else if id.1 == CLUSTER_AD && std::mem::take(&mut cluster.is_factory) {
+        } else if id.is_cluster() && std::mem::take(&mut cluster.is_factory) {
             commit.events.extend(self.events_for(id, false));
         }
     }
 
     fn events_for(&self, id: JobId, releases_log: bool) -> Vec<LogEvent> {
-        let Some(cluster) = self.clusters.get(&id.0) else {
+        let Some(cluster) = self.clusters.get(&id.cluster) else {
             return Vec::new();
         };
         let own = self.jobs.get(&id).and_then(|job| job.paths.as_deref());
@@ -306,7 +298,7 @@ impl Jobs {
         let submitted = self
             .jobs
             .keys()
-            .filter_map(|id| Some((*id, self.clusters.get(&id.0)?.submitted)));
+            .filter_map(|id| Some((*id, self.clusters.get(&id.cluster)?.submitted)));
         let recent = submitted.filter(move |(_, submitted)| *submitted >= time);
         recent.flat_map(|(id, submitted)| {
             self.events_for(id, false)
@@ -373,23 +365,17 @@ impl Jobs {
     }
 }
 
-/// `None` for the ads of users, job sets and the queue itself.
-fn parse_id(key: &str) -> Option<JobId> {
-    let (cluster, job) = key.split_once('.')?;
-    let id = (cluster.parse().ok()?, job.parse().ok()?);
-    (id.0 > 0 && id.1 >= CLUSTER_AD).then_some(id)
-}
-
 fn parse_status(value: &str) -> Option<Status> {
-    match value {
-        "1" => Some(Status::Idle),
-        // Transferring output and suspended jobs still have their shadow.
-        "2" | "6" | "7" => Some(Status::Running),
-        "3" => Some(Status::Removed),
-        "4" => Some(Status::Completed),
-        "5" => Some(Status::Held),
-        _ => None,
-    }
+    Some(match JobStatus::parse(value)? {
+        JobStatus::Idle => Status::Idle,
+        // Such jobs still have their shadow.
+        JobStatus::Running | JobStatus::TransferringOutput | JobStatus::Suspended => {
+            Status::Running
+        }
+        JobStatus::Removed => Status::Removed,
+        JobStatus::Completed => Status::Completed,
+        JobStatus::Held => Status::Held,
+    })
 }
 
 fn parse_text(value: &str) -> Option<Arc<str>> {

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::daemon_log;
+use crate::htcondor::{daemon_log, knob};
 use crate::measure::sample::context::Context;
 use crate::measure::sample::layout::Paths;
 use crate::measure::sample::redact::{REMOVED, blank_reason};
 use crate::measure::sample::source::Source;
-use crate::measure::sample::{Class, Redactor, Sample};
+use crate::measure::sample::{Class, Notice, NoticeKind, Redactor, Sample};
 use crate::os;
 use crate::os::host::Fact;
 use crate::os::tail::Tail;
@@ -26,30 +26,6 @@ const ERRORS_PER_SAMPLE: usize = 20;
 const MAX_ERROR_KINDS: usize = 1000;
 const MAX_LINE: usize = 300;
 
-/// Fragments that a line must all have, and what it then means.
-const SIGNS: [(&[&str], &str); 18] = [
-    (&["Transaction::Commit()", " took"], "slow queue disk"),
-    (&["CommitTransaction() took"], "slow bulk remove or hold"),
-    (&["doWriteEvent()", " took"], "slow job log"),
-    (&["lock_file() took"], "slow lock"),
-    (
-        &["waiting for a lock to its log file"],
-        "contended daemon log",
-    ),
-    (&["appears hung"], "hung child"),
-    (&["About to rotate ClassAd log"], "queue log compacted"),
-    (&["reached max workers"], "out of query workers"),
-    (&["Saw slow DNS query"], Notice::SLOW_DNS),
-    (&["failed, errno"], "I/O error"),
-    (&["fsync() failed"], "I/O error"),
-    (&["WriteUserLog", "failed"], "job-log event lost"),
-    (&["ERROR saving to history"], "history entry lost"),
-    (&["Detected unterminated"], "damaged queue log"),
-    (&["corrupt log record"], "damaged queue log"),
-    (&["submit failed"], Notice::SUBMIT_REFUSED),
-    (&["rejecting attempt"], Notice::SUBMIT_REFUSED),
-    (&["NewCluster(): fail"], Notice::SUBMIT_REFUSED),
-];
 const ERROR_WORDS: [&str; 6] = [
     "ERROR",
     "errno",
@@ -78,20 +54,6 @@ pub struct LogActivity {
     /// These two show only at D_FULLDEBUG.
     pub cache_lookups: u64,
     pub cache_hits: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Notice {
-    pub meaning: String,
-    pub line: String,
-    /// When it was written, if that can be told.
-    #[serde(default)]
-    pub time: Option<f64>,
-}
-
-impl Notice {
-    pub const SLOW_DNS: &str = "slow DNS";
-    pub const SUBMIT_REFUSED: &str = "submit refused";
 }
 
 /// Lines about one owner that say the same but for their numbers and paths.
@@ -156,7 +118,7 @@ impl Source for DaemonLogs {
             notices: Vec::new(),
             errors: HashMap::new(),
         };
-        let activity = match context.settings.path("SCHEDD_LOG") {
+        let activity = match context.settings.path(knob::SCHEDD_LOG) {
             Some(log) if log.is_absolute() => self
                 .read_schedd_log(&log, &mut sieve)
                 .map(|activity| LogActivity {
@@ -169,7 +131,7 @@ impl Source for DaemonLogs {
         // There is no shadow log until a job has run.
         if let Some(Ok(unread)) = context
             .settings
-            .path("SHADOW_LOG")
+            .path(knob::SHADOW_LOG)
             .map(|log| self.shadow.open(&log, BACKLOG))
         {
             let is_backlog = unread.is_backlog;
@@ -241,11 +203,8 @@ impl DaemonLogs {
 
 impl Sieve<'_> {
     fn take(&mut self, log: &'static str, line: &str, is_backlog: bool) {
-        let meaning = SIGNS
-            .iter()
-            .find(|(fragments, _)| fragments.iter().all(|fragment| line.contains(fragment)));
-        let meaning = meaning.map(|(_, meaning)| *meaning);
-        let is_error = is_an_error(line) && meaning != Some(Notice::SUBMIT_REFUSED);
+        let meaning = NoticeKind::of_line(line);
+        let is_error = is_an_error(line) && meaning != Some(NoticeKind::SubmitRefused);
         if meaning.is_none() && !is_error {
             return;
         }
@@ -261,7 +220,7 @@ impl Sieve<'_> {
                 self.notices.remove(0);
             }
             self.notices.push(Notice {
-                meaning: meaning.to_owned(),
+                meaning,
                 line: shortened(line),
                 time,
             });

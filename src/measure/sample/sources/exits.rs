@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::daemon_log;
+use crate::htcondor::{daemon_log, knob};
 use crate::measure::sample::context::Context;
 use crate::measure::sample::redact::REMOVED;
 use crate::measure::sample::source::Source;
@@ -58,7 +58,7 @@ impl Source for MasterLog {
     type Part = Option<Exits>;
 
     fn read(&mut self, context: &Context) -> Fact<Option<Exits>> {
-        let master_log = context.settings.path("MASTER_LOG");
+        let master_log = context.settings.path(knob::MASTER_LOG);
         if let Some(log) = &master_log {
             self.follow(log, &context.daemon_name);
         }
@@ -146,14 +146,14 @@ impl MasterLog {
         let tail_of = |log: &Path| files::read_tail(log, 64 * KIB).unwrap_or_default();
         let log = context
             .settings
-            .path("SCHEDD_LOG")
+            .path(knob::SCHEDD_LOG)
             .map(|log| tail_of(&log))
             .unwrap_or_default();
         self.exits.note_last_words(&log);
         if self.exits.how.as_deref() == Some(LOG_FAILURE) {
             let note = context
                 .settings
-                .path("LOG")
+                .path(knob::LOG)
                 .map(|folder| tail_of(&folder.join("dprintf_failure.SCHEDD")));
             let note = note
                 .unwrap_or_default()

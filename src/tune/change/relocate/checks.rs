@@ -63,7 +63,7 @@ impl Inspection<'_> {
         }
         let is_shared = self
             .after
-            .list("MASTER_HA_LIST")
+            .list(knob::MASTER_HA_LIST)
             .contains(&relocation.schedd);
         ensure!(
             !is_shared,
@@ -183,7 +183,7 @@ impl Inspection<'_> {
         let is_spools_own = name != "job_queue.log"
             && self
                 .after
-                .list("SYSTEM_VALID_SPOOL_FILES")
+                .list(knob::SYSTEM_VALID_SPOOL_FILES)
                 .contains(&name.to_ascii_uppercase());
         ensure!(
             !(is_for_copies || hides_the_old || is_in_spool && is_spools_own),
@@ -345,7 +345,7 @@ impl Inspection<'_> {
             );
         }
         let mut expander = Expander::hopeful(self.after);
-        let old_places: Vec<(&str, Place)> = self
+        let old_places: Vec<(knob::KnobName, Place)> = self
             .relocation
             .moves()
             .map(|(knob, old, _)| (knob, Place::of(old)))
@@ -356,7 +356,7 @@ impl Inspection<'_> {
                 expander.assigned(&line.name).unwrap_or_default(),
             );
             let base = knob::base_name(&name);
-            if ["SPOOL", "JOB_QUEUE_LOG"].contains(&base)
+            if knob::is_one_of(base, &knob::PLACEMENT)
                 && self.after.contenders(base).contains(&line)
             {
                 continue;

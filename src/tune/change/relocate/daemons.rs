@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use crate::htcondor;
 use crate::htcondor::config::Config;
 use crate::htcondor::site::{Landmarks, Site};
-use crate::htcondor::{Address, Tools, config, site};
+use crate::htcondor::{Address, Tools, config, knob, site};
 use crate::os::files;
 use crate::os::files::resolve;
 use crate::os::host::process;
@@ -58,8 +58,8 @@ impl Daemons {
             site: site.clone(),
             tools: site.tools()?.clone(),
             landmarks: Landmarks::of(config),
-            master_address: config.likely("MASTER_ADDRESS_FILE").map(PathBuf::from),
-            master_log: config.likely("MASTER_LOG").map(PathBuf::from),
+            master_address: config.likely(knob::MASTER_ADDRESS_FILE).map(PathBuf::from),
+            master_log: config.likely(&knob::MASTER_LOG).map(PathBuf::from),
             account: site::daemon_account(config).map(|account| account.uid),
             first_stop: FirstStop::NotAsked,
             stopping: None,

@@ -9,6 +9,7 @@ use super::startup_check::{Lookout, Sighting};
 use super::transfer::Transfer;
 use super::{Daemons, Journal, Places, checks, copier};
 use crate::htcondor::config::Settings;
+use crate::htcondor::queue_log;
 use crate::htcondor::site::Site;
 use crate::os::progress::Progress;
 use crate::tune::change::rescue::{IfHung, Rescue, Stake};
@@ -88,7 +89,7 @@ impl Host for RealHost {
     }
 
     fn open_queue_log(&self) -> Option<PathBuf> {
-        self.daemons.running(&self.schedd)?.open_queue_log()
+        queue_log::opened_by(self.daemons.running(&self.schedd)?)
     }
 
     fn configured_places(&self) -> Result<Places> {

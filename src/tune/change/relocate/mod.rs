@@ -25,6 +25,8 @@ pub use procedure::{Conclusion, Ending, Procedure};
 pub use reconnects::{ReconnectWatch, Reconnects};
 use serde::{Deserialize, Serialize};
 
+use crate::htcondor::knob;
+use crate::htcondor::knob::KnobName;
 use crate::htcondor::placement::Places;
 
 /// With the same places on both sides, it is a plain restart.
@@ -52,10 +54,14 @@ impl Relocation {
     }
 
     /// Each knob that changes, with its old and new path.
-    pub fn moves(&self) -> impl Iterator<Item = (&'static str, &Path, &Path)> {
+    pub fn moves(&self) -> impl Iterator<Item = (KnobName, &Path, &Path)> {
         let all = [
-            ("SPOOL", &self.from.spool, &self.to.spool),
-            ("JOB_QUEUE_LOG", &self.from.queue_log, &self.to.queue_log),
+            (knob::SPOOL, &self.from.spool, &self.to.spool),
+            (
+                knob::JOB_QUEUE_LOG,
+                &self.from.queue_log,
+                &self.to.queue_log,
+            ),
         ];
         all.into_iter()
             .filter(|(_, from, to)| from != to)

@@ -12,7 +12,7 @@ use super::startup_check::Sighting;
 use super::transfer::Transfer;
 use super::{Journal, Places, Relocation, checks};
 use crate::htcondor::placement::is_queue_log;
-use crate::htcondor::queue_log::scan;
+use crate::htcondor::queue_log;
 use crate::os::files;
 use crate::os::files::folder_of;
 use crate::os::progress::Progress;
@@ -187,7 +187,7 @@ impl<'a> Procedure<'a> {
         let other = if places == to { from } else { to };
         ensure!(
             birth.is_none()
-                || scan::birth(&places.queue_log) == *birth && places.has_a_used_spool(),
+                || queue_log::birth(&places.queue_log) == *birth && places.has_a_used_spool(),
             "{} or {} is missing, or holds another queue. Keep the schedd stopped, and mount the \
              disk. If that is lost, {} may still have the queue as it was at the move",
             places.queue_log.display(),
@@ -216,7 +216,7 @@ impl<'a> Procedure<'a> {
     /// Up to and including the commit point.
     fn stop_copy_and_switch(&mut self) -> Result<()> {
         let from = &self.journal.relocation.from;
-        self.journal.birth = scan::birth(&from.queue_log).filter(|_| from.has_a_used_spool());
+        self.journal.birth = queue_log::birth(&from.queue_log).filter(|_| from.has_a_used_spool());
         self.journal.save(self.history)?;
         self.host
             .stop(&self.journal.relocation.stops, &self.progress)?;

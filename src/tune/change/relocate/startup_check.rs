@@ -8,6 +8,7 @@ use super::daemons::LEAST_WAIT;
 use super::{Daemons, Journal, Places};
 use crate::htcondor::config::{Config, Settings};
 use crate::htcondor::placement::is_queue_log;
+use crate::htcondor::queue_log;
 use crate::htcondor::site::Site;
 use crate::os::files::resolve;
 use crate::os::host::process::Identity;
@@ -82,7 +83,10 @@ impl Lookout<'_> {
             .ok()
             .flatten()
             .and_then(|schedd| schedd.answer);
-        let (open, log) = (process.open_queue_log(), resolve(&self.places.queue_log));
+        let (open, log) = (
+            queue_log::opened_by(process),
+            resolve(&self.places.queue_log),
+        );
         let is_right = |open: &Path| is_queue_log(open, &log);
         let Some((_, values)) = answer else {
             return open

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use crate::htcondor::handler::Handler;
+use crate::htcondor::knob::KnobName;
 use crate::htcondor::site::Landmarks;
-use crate::htcondor::{Address, Counters, Tools, Values};
+use crate::htcondor::{Address, Counters, Tools, Values, knob};
 
 /// A schedd that takes longer is unresponsive.
 pub const SLOW_ANSWER: Duration = Duration::from_millis(1500);
@@ -20,16 +22,16 @@ const SLOW_BATCH: Duration = Duration::from_secs(10);
 const SMALLEST_BATCH: usize = 4;
 
 /// These are asked for first, since figures depend on them.
-const FIRST_KNOBS: [&str; 9] = [
-    "CONDOR_FSYNC",
-    "ENABLE_USERLOG_FSYNC",
-    "EVENT_LOG",
-    "EVENT_LOG_FSYNC",
-    "USERLOG_FILE_CACHE_MAX",
-    "USERLOG_FILE_CACHE_CLEAR_INTERVAL",
-    "SPOOL",
-    "JOB_QUEUE_LOG",
-    "SCHEDD_LOG",
+const FIRST_KNOBS: [KnobName; 9] = [
+    knob::CONDOR_FSYNC,
+    knob::ENABLE_USERLOG_FSYNC,
+    knob::EVENT_LOG,
+    knob::EVENT_LOG_FSYNC,
+    knob::USERLOG_FILE_CACHE_MAX,
+    knob::USERLOG_FILE_CACHE_CLEAR_INTERVAL,
+    knob::SPOOL,
+    knob::JOB_QUEUE_LOG,
+    knob::SCHEDD_LOG,
 ];
 
 pub enum Message {
@@ -74,7 +76,7 @@ impl Asker {
         {
             self.unasked = names.iter().map(|name| (*name).to_owned()).collect();
             self.unasked
-                .sort_by_key(|name| !FIRST_KNOBS.contains(&name.as_str()));
+                .sort_by_key(|name| !knob::is_one_of(name, &FIRST_KNOBS));
             self.batch_size = FIRST_KNOBS.len();
         }
         self.previous = Some(counters);
@@ -132,8 +134,7 @@ fn ask_for_counters(
 }
 
 fn has_read_config_since(now: &Counters, then: &Counters) -> bool {
-    let ran_since = |handler: &str| now.handlers.get(handler) != then.handlers.get(handler);
-    !now.continues(then)
-        || ran_since("Command_DC_RECONFIG_FULL")
-        || ran_since("Signal_handle_dc_sighup")
+    let ran_since =
+        |handler: Handler| now.handlers.get(handler.name()) != then.handlers.get(handler.name());
+    !now.continues(then) || ran_since(Handler::Reconfig) || ran_since(Handler::Sighup)
 }

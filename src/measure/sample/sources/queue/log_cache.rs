@@ -7,10 +7,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Traffic;
-use crate::htcondor::queue_log::jobs::{JobId, LogEvent};
+use crate::htcondor::queue_log::jobs::LogEvent;
+use crate::htcondor::queue_log::record::JobId;
 
 /// Stands for the jobs that used a log before we came.
-const EARLIER_JOBS: JobId = (0, 0);
+const EARLIER_JOBS: JobId = JobId { cluster: 0, job: 0 };
 
 #[derive(Default)]
 pub struct LogCache {
@@ -111,7 +112,7 @@ mod tests {
                 &LogEvent {
                     log,
                     owner: None,
-                    job: (1, job),
+                    job: JobId { cluster: 1, job },
                     releases_log,
                 },
                 limit,

@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
 pub use known::KnownQueue;
 use log_cache::LogCache;
 use serde::{Deserialize, Serialize};
 
+use crate::htcondor::knob;
 use crate::htcondor::queue_log::jobs::Commit;
 use crate::measure::sample::context::Context;
 use crate::measure::sample::layout::Paths;
@@ -20,6 +20,7 @@ use crate::measure::sample::redact::blank_reason;
 use crate::measure::sample::source::Source;
 use crate::measure::sample::{Class, Pace, Redactor, Sample};
 use crate::os;
+use crate::os::clock::WallTime;
 use crate::os::host;
 use crate::os::host::{Fact, syscall};
 use crate::os::tail::Tail;
@@ -200,9 +201,9 @@ fn needs_whole_log(context: &Context) -> bool {
     });
     let is_near_the_limit = context
         .settings
-        .number("MAX_JOBS_PER_OWNER")
+        .number(knob::MAX_JOBS_PER_OWNER)
         .is_some_and(|limit| jobs >= 0.75 * limit);
-    let is_unsynced = context.settings.flag("CONDOR_FSYNC") == Some(false);
+    let is_unsynced = context.settings.flag(knob::CONDOR_FSYNC) == Some(false);
     context.pace == Pace::Lasting || is_in_memory || is_unsynced || is_near_the_limit
 }
 
@@ -333,17 +334,11 @@ impl QueueLog {
 fn cache_limit(context: &Context) -> usize {
     context
         .settings
-        .number("USERLOG_FILE_CACHE_MAX")
+        .number(knob::USERLOG_FILE_CACHE_MAX)
         .unwrap_or(0.0) as usize
 }
 
 fn creation_time(file: &Path) -> Option<f64> {
-    let created = file
-        .metadata()
-        .ok()?
-        .created()
-        .ok()?
-        .duration_since(UNIX_EPOCH)
-        .ok()?;
-    Some(os::from_wall_clock(created.as_secs_f64()))
+    let created = file.metadata().ok()?.created().ok()?;
+    Some(WallTime::from(created).on_our_clock())
 }

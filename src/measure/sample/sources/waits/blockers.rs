@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::profiler::Seen;
 use crate::measure::sample::Cause;
+use crate::os::host::call::Call;
 use crate::os::host::process;
 use crate::os::host::process::Identity;
 
@@ -35,8 +36,8 @@ impl BlockerFinder {
     /// Call it with every look, so that it knows how long a wait has lasted.
     pub fn examine(&mut self, schedd: Identity, seen: Seen) -> Seen {
         let search = match &seen {
-            Seen::File(call) if call.call == "lock" => lock_holder,
-            Seen::Plain(Cause::ProcdAndForks, "pipe" | "fork") => newest_child,
+            Seen::File(call) if call.call == Call::Lock => lock_holder,
+            Seen::Plain(Cause::ProcdAndForks, Call::Pipe | Call::Fork) => newest_child,
             _ => {
                 self.wait = None;
                 return seen;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::profiler::Seen;
 use crate::measure::sample::{Cause, Pace};
+use crate::os::host::call::Call;
 use crate::os::host::peers;
 use crate::os::host::peers::Peer;
 use crate::os::host::process::Identity;
@@ -54,7 +55,7 @@ impl ClientFinder {
     }
 
     /// For a schedd that was just seen waiting on a socket.
-    pub fn examine(&mut self, call: &'static str, descriptor: i32, inode: u64) -> Seen {
+    pub fn examine(&mut self, call: Call, descriptor: i32, inode: u64) -> Seen {
         let protocol = peers::protocol(self.schedd, descriptor).unwrap_or_default();
         if protocol.starts_with("UDP") {
             return Seen::Plain(Cause::NameLookups, call);

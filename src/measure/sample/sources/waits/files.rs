@@ -8,6 +8,7 @@ use super::profiler::Close;
 use crate::measure::sample::layout::Paths;
 use crate::measure::sample::sources::queue::KnownQueue;
 use crate::measure::sample::{Cause, Class};
+use crate::os::host::call::Call;
 use crate::os::host::mounts::Mount;
 use crate::os::host::syscall::FileCall;
 
@@ -91,7 +92,7 @@ impl<'a> FileClassifier<'a> {
     pub fn classify_close(&mut self, close: &Close) -> Vec<(Wait, f64)> {
         let before = close.after.as_ref().map(|call| {
             self.describe(&FileCall {
-                call: "close",
+                call: Call::Close,
                 ..call.clone()
             })
         });
@@ -121,7 +122,7 @@ impl<'a> FileClassifier<'a> {
             {
                 vec![(own, 1.0)]
             }
-            _ if logs.is_empty() => vec![(Wait::new(Class::Other, "close"), 1.0)],
+            _ if logs.is_empty() => vec![(Wait::new(Class::Other, Call::Close), 1.0)],
             _ => logs,
         }
     }
@@ -157,7 +158,7 @@ impl<'a> FileClassifier<'a> {
                     path,
                     mount,
                     owner,
-                    ..Wait::new(Class::JobLog, "close")
+                    ..Wait::new(Class::JobLog, Call::Close)
                 };
                 if self.fits(&wait, close) {
                     fitting.push((wait, log.events as f64));
@@ -189,7 +190,7 @@ impl<'a> FileClassifier<'a> {
             let wait = Wait {
                 path: Some(path.to_string_lossy().into_owned()),
                 mount,
-                ..Wait::new(class, "close")
+                ..Wait::new(class, Call::Close)
             };
             if self.fits(&wait, close) {
                 fitting.push(wait);
@@ -243,7 +244,7 @@ mod tests {
 
     fn as_user(path: &str, appends: bool) -> FileCall {
         FileCall {
-            call: "open",
+            call: Call::Open,
             path: path.to_owned(),
             as_user: Some(1000),
             appends,

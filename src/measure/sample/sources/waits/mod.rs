@@ -17,6 +17,7 @@ use crate::measure::sample::redact::blank_reason;
 use crate::measure::sample::source::Source;
 use crate::measure::sample::{Cause, Class, Redactor, Sample};
 use crate::os::host::Fact;
+use crate::os::host::call::Call;
 use crate::os::host::mounts::Mount;
 use crate::os::host::peers::Peer;
 
@@ -43,7 +44,7 @@ pub struct Waits {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Wait {
     pub class: Class,
-    pub call: String,
+    pub call: Call,
     /// For a client, the file that the client itself waits for.
     pub path: Option<String>,
     pub owner: Option<String>,
@@ -69,8 +70,7 @@ pub struct Stall {
 }
 
 impl Wait {
-    pub fn new(class: Class, call: &str) -> Self {
-        let call = call.to_owned();
+    pub fn new(class: Class, call: Call) -> Self {
         Self {
             class,
             call,
@@ -83,7 +83,7 @@ impl Wait {
         }
     }
 
-    pub fn caused_by(cause: Cause, class: Class, call: &str) -> Self {
+    pub fn caused_by(cause: Cause, class: Class, call: Call) -> Self {
         Self {
             cause: (cause != class.cause()).then_some(cause),
             ..Self::new(class, call)
@@ -201,10 +201,10 @@ fn classify(
             seen => (seen, None),
         };
         let mut wait = match seen {
-            Seen::Behind(..) => Wait::new(Class::Other, "other"),
-            Seen::Plain(cause, call) => Wait::caused_by(*cause, class_of(*cause), call),
+            Seen::Behind(..) => Wait::new(Class::Other, Call::Other),
+            Seen::Plain(cause, call) => Wait::caused_by(*cause, class_of(*cause), *call),
             Seen::File(call) => files.classify(call, *seconds),
-            Seen::SlowPeer(call, client) => describe_client(call, client, files, name_of),
+            Seen::SlowPeer(call, client) => describe_client(*call, client, files, name_of),
             Seen::Close(close) => {
                 closes.push((close, seconds));
                 continue;
@@ -257,7 +257,7 @@ fn class_of(cause: Cause) -> Class {
 }
 
 fn describe_client(
-    call: &str,
+    call: Call,
     client: &clients::Client,
     files: &mut FileClassifier,
     name_of: &dyn Fn(u32) -> String,

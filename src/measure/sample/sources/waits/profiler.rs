@@ -11,6 +11,7 @@ use crate::measure::sample::{Cause, Pace};
 use crate::os;
 use crate::os::host;
 use crate::os::host::Fact;
+use crate::os::host::call::Call;
 use crate::os::host::process::Identity;
 use crate::os::host::syscall::{Activity, FileCall, Observer};
 
@@ -30,10 +31,10 @@ const MAX_KINDS: usize = 20_000;
 /// What one look found.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Seen {
-    Plain(Cause, &'static str),
+    Plain(Cause, Call),
     File(FileCall),
     Close(Close),
-    SlowPeer(&'static str, Client),
+    SlowPeer(Call, Client),
     /// A wait that another process of this host causes.
     Behind(Box<Seen>, Blocker),
 }
@@ -155,7 +156,7 @@ fn add_to(spent: &mut HashMap<Seen, f64>, seen: &Seen, seconds: f64) {
         spent.insert(seen.clone(), seconds);
     } else {
         *spent
-            .entry(Seen::Plain(Cause::Unexplained, "other"))
+            .entry(Seen::Plain(Cause::Unexplained, Call::Other))
             .or_default() += seconds;
     }
 }
@@ -228,14 +229,14 @@ impl Looker {
             self.is_stopped = self.process.is_stopped();
         }
         if self.is_stopped {
-            return Some(Seen::Plain(Cause::Stopped, "stopped"));
+            return Some(Seen::Plain(Cause::Stopped, Call::Stopped));
         }
         self.clients.note_look();
         Some(match activity {
-            Activity::Running => Seen::Plain(Cause::CpuOther, "cpu"),
+            Activity::Running => Seen::Plain(Cause::CpuOther, Call::Cpu),
             Activity::Idle => {
                 self.note_idle();
-                Seen::Plain(Cause::Idle, "idle")
+                Seen::Plain(Cause::Idle, Call::Idle)
             }
             Activity::File(mut call) => {
                 call.as_user = call
@@ -284,12 +285,12 @@ impl Looker {
 mod tests {
     use super::*;
 
-    const CPU: Seen = Seen::Plain(Cause::CpuOther, "cpu");
-    const IDLE: Seen = Seen::Plain(Cause::Idle, "idle");
+    const CPU: Seen = Seen::Plain(Cause::CpuOther, Call::Cpu);
+    const IDLE: Seen = Seen::Plain(Cause::Idle, Call::Idle);
 
     fn log() -> Seen {
         Seen::File(FileCall {
-            call: "open",
+            call: Call::Open,
             path: "/home/a/log".into(),
             as_user: Some(1000),
             appends: true,

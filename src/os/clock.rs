@@ -1,0 +1,75 @@
+//! The two clocks: ours, which never steps, and the wall clock that other programs stamp with.
+//!
+//! A plain `f64` time anywhere in this crate is on our clock. A [`WallTime`] cannot be subtracted
+//! from one, because the two clocks drift apart whenever NTP or an admin sets the wall clock.
+
+use std::sync::LazyLock;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+/// Our clock, in seconds since 1970. It agrees with the wall clock at the start of the program.
+pub fn now() -> f64 {
+    static START: LazyLock<(WallTime, Instant)> =
+        LazyLock::new(|| (WallTime::now(), Instant::now()));
+    let (wall, instant) = *START;
+    wall.0 + instant.elapsed().as_secs_f64()
+}
+
+/// A moment by the wall clock, such as the time of a log line or of a file.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct WallTime(f64);
+
+impl WallTime {
+    /// From seconds since 1970.
+    pub fn from_seconds(seconds: f64) -> Self {
+        Self(seconds)
+    }
+
+    /// Seconds since 1970, for showing.
+    pub fn seconds(self) -> f64 {
+        self.0
+    }
+
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
+    /// How many seconds ago this was. A time in the future counts as now.
+    pub fn age(self) -> f64 {
+        (Self::now().0 - self.0).max(0.0)
+    }
+
+    /// The same moment, as [`now`] would have given it.
+    pub fn on_our_clock(self) -> f64 {
+        now() - self.age()
+    }
+
+    /// The seconds from this moment to `time` on our clock, supposing that the clocks agree. It is
+    /// for times in a sample, which may have been recorded long ago.
+    pub fn seconds_until(self, time: f64) -> f64 {
+        time - self.0
+    }
+}
+
+impl From<SystemTime> for WallTime {
+    fn from(time: SystemTime) -> Self {
+        Self(
+            time.duration_since(UNIX_EPOCH)
+                .unwrap_or_default()
+                .as_secs_f64(),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_in_the_future_counts_as_now() {
+        let tomorrow = WallTime::from_seconds(now() + 86_400.0);
+        assert!(tomorrow.on_our_clock() <= now());
+    }
+}
