@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, Risk};
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::host::mounts::Volume;
 
@@ -38,20 +38,22 @@ pub enum Doubt {
 }
 
 impl Durability {
-    pub fn of(settings: &Settings, doubt: Doubt) -> Self {
-        let queue_on_disk = !settings.queue_log().is_some_and(|log| is_in_memory(&log));
+    pub fn of(knob_values: &KnobValues, doubt: Doubt) -> Self {
+        let queue_on_disk = !knob_values
+            .queue_log()
+            .is_some_and(|log| is_in_memory(&log));
         Self {
             queue_on_disk,
-            ..Self::by_switches(settings, doubt)
+            ..Self::by_switches(knob_values, doubt)
         }
     }
 
     /// Supposes that the queue is on a disk, and so touches no file system.
-    pub fn by_switches(settings: &Settings, doubt: Doubt) -> Self {
+    pub fn by_switches(knob_values: &KnobValues, doubt: Doubt) -> Self {
         let is_on = |name: KnobName| {
             let cannot_be_switched =
-                knob::find(&name).is_some_and(|knob| !knob.is_read_by(settings.release));
-            settings
+                knob::find(&name).is_some_and(|knob| !knob.is_read_by(knob_values.release));
+            knob_values
                 .flag(name)
                 .unwrap_or(doubt == Doubt::TakeForSynced || cannot_be_switched)
         };
@@ -59,7 +61,7 @@ impl Durability {
             queue_on_disk: true,
             syncs: is_on(knob::CONDOR_FSYNC),
             syncs_job_logs: is_on(knob::ENABLE_USERLOG_FSYNC),
-            syncs_event_log: settings.text(knob::EVENT_LOG).is_some()
+            syncs_event_log: knob_values.text(knob::EVENT_LOG).is_some()
                 && is_on(knob::EVENT_LOG_FSYNC),
         }
     }
@@ -84,7 +86,7 @@ impl Durability {
 
 pub fn is_in_memory(path: &Path) -> bool {
     let path = path.to_owned();
-    background::within(DISK_PATIENCE, move || {
+    background::with_timeout(DISK_TIMEOUT, move || {
         Volume::of(&path).is_ok_and(|volume| volume.mount.is_in_memory())
     })
     .unwrap_or(false)

@@ -18,7 +18,7 @@ use crate::os::host::process;
 use crate::os::host::process::Identity;
 
 /// How long a healthy file system could need to answer.
-pub const DISK_PATIENCE: Duration = Duration::from_secs(2);
+pub const DISK_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -60,13 +60,13 @@ impl Site {
         }
         let mut config = site.read()?;
         if !options.offline && options.release.is_none() {
-            let landmarks = site.landmarks(&config);
+            let locator = site.locator(&config);
             let running = match options.name {
-                Some(_) => landmarks.address()?.release,
-                None => {
-                    background::within(DISK_PATIENCE / 4, move || landmarks.address().ok()?.release)
-                        .flatten()
-                }
+                Some(_) => locator.address()?.release,
+                None => background::with_timeout(DISK_TIMEOUT / 4, move || {
+                    locator.address().ok()?.release
+                })
+                .flatten(),
             };
             if running.is_some() && running != site.release() {
                 site.judge_for(running)?;
@@ -146,13 +146,13 @@ impl Site {
         )
     }
 
-    pub fn landmarks(&self, config: &Config) -> Landmarks {
+    pub fn locator(&self, config: &Config) -> ScheddLocator {
         match self.options.name.clone().zip(self.tools.clone()) {
-            Some((name, tools)) => Landmarks {
+            Some((name, tools)) => ScheddLocator {
                 remote: Some((tools, name, self.options.pool.clone())),
-                ..Landmarks::default()
+                ..ScheddLocator::default()
             },
-            None => Landmarks::of(config),
+            None => ScheddLocator::of(config),
         }
     }
 
@@ -194,7 +194,7 @@ pub fn daemon_account(config: &Config) -> Option<Account> {
             .or_else(|| config.likely(knob::CONDOR_IDS)),
         config.root.clone(),
     );
-    background::within(DISK_PATIENCE, move || {
+    background::with_timeout(DISK_TIMEOUT, move || {
         Account::of_daemons(ids.as_deref(), &root)
     })
     .flatten()
@@ -213,7 +213,7 @@ fn environment() -> BTreeMap<String, String> {
 
 /// The files by which a running schedd is recognised. Looking at them hangs on a dead mount.
 #[derive(Clone, Debug, Default)]
-pub struct Landmarks {
+pub struct ScheddLocator {
     /// One on another host is known only by its name, in a pool.
     remote: Option<(Tools, String, Option<String>)>,
     address_file: Option<PathBuf>,
@@ -221,7 +221,7 @@ pub struct Landmarks {
     daemon_log: Option<PathBuf>,
 }
 
-impl Landmarks {
+impl ScheddLocator {
     pub fn of(config: &Config) -> Self {
         let path = |name: &str| config.likely(name).map(|text| PathBuf::from(text.trim()));
         Self {
@@ -278,9 +278,9 @@ impl Landmarks {
 
     /// The address and the process, without waiting long for a dead mount.
     pub fn schedd(&self) -> Result<(Address, Option<Identity>)> {
-        let landmarks = self.clone();
-        background::within(DISK_PATIENCE, move || {
-            Ok((landmarks.address()?, landmarks.process()))
+        let locator = self.clone();
+        background::with_timeout(DISK_TIMEOUT, move || {
+            Ok((locator.address()?, locator.process()))
         })
         .context("the file system that holds the schedd's address file or log does not answer")?
     }

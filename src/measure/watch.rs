@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::htcondor::config::{Config, Origin, Settings};
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::config::{Config, KnobValues, Origin};
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{Counters, daemon_history, knob};
 use crate::measure::metrics::{Metrics, Timeline};
 use crate::measure::sample::recording::Recording;
@@ -17,7 +17,7 @@ use crate::os::background;
 const BEAT: Duration = Duration::from_secs(1);
 
 pub struct Observation {
-    pub settings: Settings,
+    pub knob_values: KnobValues,
     pub metrics: Metrics,
 }
 
@@ -34,12 +34,12 @@ impl Observation {
         let mut timeline = Timeline::new(f64::INFINITY);
         // However long the window is, its samples fit in memory.
         sampler.run(BEAT.max(window / 600), Some(window), &mut timeline)?;
-        let settings = sampler.settings().clone();
+        let knob_values = sampler.knob_values().clone();
         Ok(Self {
             metrics: timeline
-                .metrics(&settings, f64::INFINITY)
+                .metrics(&knob_values, f64::INFINITY)
                 .context("no sample was taken")?,
-            settings,
+            knob_values,
         })
     }
 
@@ -54,27 +54,29 @@ impl Observation {
         for index in first..=last {
             timeline.push(recording.sample(index)?);
         }
-        let settings = recording.settings(last)?;
+        let knob_values = recording.knob_values(last)?;
         Ok(Self {
             metrics: timeline
-                .metrics(&settings, span)
+                .metrics(&knob_values, span)
                 .context("the recording holds no samples")?,
-            settings,
+            knob_values,
         })
     }
 }
 
 /// What the schedd wrote down about itself before we came.
-pub fn earlier(settings: &Settings) -> Vec<Counters> {
+pub fn earlier(knob_values: &KnobValues) -> Vec<Counters> {
     // The path of a schedd on another host would lead to this host's own file.
-    let is_remote = settings
+    let is_remote = knob_values
         .get(&knob::SCHEDD_DAEMON_HISTORY)
         .is_some_and(|file| *file.origin() == Origin::Remote);
-    let file = settings
+    let file = knob_values
         .path(knob::SCHEDD_DAEMON_HISTORY)
         .filter(|_| !is_remote);
-    file.and_then(|file| background::within(DISK_PATIENCE / 4, move || daemon_history::read(&file)))
-        .unwrap_or_default()
+    file.and_then(|file| {
+        background::with_timeout(DISK_TIMEOUT / 4, move || daemon_history::read(&file))
+    })
+    .unwrap_or_default()
 }
 
 /// Tells whether any source of a config has changed, on NFS too.

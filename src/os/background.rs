@@ -5,17 +5,17 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// Runs one piece of work at a time on a thread that can be abandoned.
-pub struct Errand<T> {
+pub struct BackgroundTask<T> {
     running: Option<(Instant, Receiver<T>)>,
 }
 
-impl<T> Default for Errand<T> {
+impl<T> Default for BackgroundTask<T> {
     fn default() -> Self {
         Self { running: None }
     }
 }
 
-impl<T: Send + 'static> Errand<T> {
+impl<T: Send + 'static> BackgroundTask<T> {
     /// Starts `work`, unless earlier work has not been collected yet.
     pub fn start(&mut self, work: impl FnOnce() -> T + Send + 'static) {
         if self.running.is_none() {
@@ -46,25 +46,25 @@ impl<T: Send + 'static> Errand<T> {
 }
 
 /// An errand whose work keeps some state from one run to the next.
-pub struct Rounds<S, T> {
+pub struct StatefulTask<S, T> {
     state: Option<S>,
-    errand: Errand<(S, T)>,
+    task: BackgroundTask<(S, T)>,
 }
 
-impl<S: Default, T> Default for Rounds<S, T> {
+impl<S: Default, T> Default for StatefulTask<S, T> {
     fn default() -> Self {
         Self {
             state: Some(S::default()),
-            errand: Errand::default(),
+            task: BackgroundTask::default(),
         }
     }
 }
 
-impl<S: Default + Send + 'static, T: Send + 'static> Rounds<S, T> {
+impl<S: Default + Send + 'static, T: Send + 'static> StatefulTask<S, T> {
     pub fn start(&mut self, work: impl FnOnce(&mut S) -> T + Send + 'static) {
-        if self.errand.waited().is_none() {
+        if self.task.waited().is_none() {
             let mut state = self.state.take().unwrap_or_default();
-            self.errand.start(move || {
+            self.task.start(move || {
                 let result = work(&mut state);
                 (state, result)
             });
@@ -72,24 +72,24 @@ impl<S: Default + Send + 'static, T: Send + 'static> Rounds<S, T> {
     }
 
     pub fn collect(&mut self, deadline: Instant) -> Option<T> {
-        let (state, result) = self.errand.collect(deadline)?;
+        let (state, result) = self.task.collect(deadline)?;
         self.state = Some(state);
         Some(result)
     }
 
     pub fn waited(&self) -> Option<Duration> {
-        self.errand.waited()
+        self.task.waited()
     }
 }
 
-/// The result of `work`, unless it takes longer than `patience`.
-pub fn within<T: Send + 'static>(
-    patience: Duration,
+/// The result of `work`, unless it takes longer than `timeout`.
+pub fn with_timeout<T: Send + 'static>(
+    timeout: Duration,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Option<T> {
-    let mut errand = Errand::default();
-    errand.start(work);
-    errand.collect(Instant::now() + patience)
+    let mut task = BackgroundTask::default();
+    task.start(work);
+    task.collect(Instant::now() + timeout)
 }
 
 #[cfg(test)]
@@ -99,15 +99,15 @@ mod tests {
     #[test]
     fn stuck_work_is_not_started_twice_and_can_be_collected_later() {
         let (release, gate) = mpsc::channel::<()>();
-        let mut errand = Errand::default();
-        errand.start(move || gate.recv().map_or("abandoned", |()| "first"));
-        assert_eq!(errand.collect(Instant::now()), None);
-        errand.start(|| "second");
+        let mut task = BackgroundTask::default();
+        task.start(move || gate.recv().map_or("abandoned", |()| "first"));
+        assert_eq!(task.collect(Instant::now()), None);
+        task.start(|| "second");
         release.send(()).unwrap();
         assert_eq!(
-            errand.collect(Instant::now() + Duration::from_secs(60)),
+            task.collect(Instant::now() + Duration::from_secs(60)),
             Some("first")
         );
-        assert_eq!(errand.waited(), None);
+        assert_eq!(task.waited(), None);
     }
 }

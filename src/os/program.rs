@@ -18,7 +18,7 @@ use nix::unistd::Pid;
 use super::lock;
 use crate::os::{text, units};
 
-const MOST_OUTPUT: usize = 64 * units::MIB as usize;
+const MAX_OUTPUT: usize = 64 * units::MIB as usize;
 
 /// Children that have not been reaped, so their ids cannot belong to anyone else.
 static CHILDREN: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
@@ -44,18 +44,18 @@ impl Output {
 
 #[derive(Debug)]
 pub enum Failure {
-    TimedOut { program: String, patience: Duration },
+    TimedOut { program: String, timeout: Duration },
     Broke { program: String, error: io::Error },
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::TimedOut { program, patience } => {
+            Self::TimedOut { program, timeout } => {
                 write!(
                     out,
                     "{program} did not finish in {}",
-                    units::seconds(patience.as_secs_f64())
+                    units::seconds(timeout.as_secs_f64())
                 )
             }
             Self::Broke { program, error } => write!(out, "cannot run {program}: {error}"),
@@ -65,8 +65,8 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// Runs `command` and kills it after `patience`. `input` must fit a pipe (4 KiB always does).
-pub fn run(command: &mut Command, input: &str, patience: Duration) -> Result<Output, Failure> {
+/// Runs `command` and kills it after `timeout`. `input` must fit a pipe (4 KiB always does).
+pub fn run(command: &mut Command, input: &str, timeout: Duration) -> Result<Output, Failure> {
     let program = command.get_program().to_string_lossy().into_owned();
     let spawned = command
         .stdin(Stdio::piped())
@@ -75,14 +75,14 @@ pub fn run(command: &mut Command, input: &str, patience: Duration) -> Result<Out
         .spawn();
     let outcome = spawned.and_then(|mut child| {
         lock(&CHILDREN).insert(child.id());
-        let outcome = converse(&mut child, input, Instant::now() + patience);
+        let outcome = converse(&mut child, input, Instant::now() + timeout);
         if outcome.is_err() {
             abandon(child);
         }
         outcome
     });
     outcome.map_err(|error| match error.kind() {
-        io::ErrorKind::TimedOut => Failure::TimedOut { program, patience },
+        io::ErrorKind::TimedOut => Failure::TimedOut { program, timeout },
         _ => Failure::Broke { program, error },
     })
 }
@@ -185,7 +185,7 @@ fn drain(mut pipes: [Option<File>; 2], deadline: Instant) -> io::Result<[Vec<u8>
         for ((pipe, output), _) in open.zip(ready).filter(|(_, ready)| *ready) {
             match pipe.as_mut().map_or(Ok(0), |file| file.read(&mut chunk))? {
                 0 => *pipe = None,
-                _ if output.len() > MOST_OUTPUT => {
+                _ if output.len() > MAX_OUTPUT => {
                     return Err(io::Error::other("it printed more than 64 MiB"));
                 }
                 length => output.extend_from_slice(&chunk[..length]),
@@ -226,8 +226,8 @@ fn abandon(mut child: Child) {
 mod tests {
     use super::*;
 
-    fn shell(script: &str, patience: Duration) -> Result<Output, Failure> {
-        run(Command::new("sh").args(["-c", script]), "in", patience)
+    fn shell(script: &str, timeout: Duration) -> Result<Output, Failure> {
+        run(Command::new("sh").args(["-c", script]), "in", timeout)
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::os::units::{KIB, MIB};
 /// The rest of a longer line is dropped.
 const LONGEST_LINE: u64 = 8 * KIB;
 /// Further behind than this, we start afresh near the end.
-const MOST_NEW: u64 = 256 * MIB;
+const MAX_NEW: u64 = 256 * MIB;
 
 /// The file is opened anew each time, so that we never keep a deleted log or a mount busy.
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl Tail {
                 && about
                     .len()
                     .checked_sub(*offset)
-                    .is_some_and(|new| new <= MOST_NEW)
+                    .is_some_and(|new| new <= MAX_NEW)
         });
         let offset = resumed.map_or_else(
             || about.len().saturating_sub(backlog(about.len())),

@@ -268,14 +268,16 @@ fn a_proxy_is_a_users_file_and_a_log_in_the_spool_is_a_job_log(release: &'static
 
     // The schedd opens a scheduler-universe job's input as its owner, just as it opens a proxy.
     pool.write("home/secret", "");
-    pool.submit("hold = false\nuniverse = scheduler\ninput = ../home/secret\nqueue 200");
-    let wait = wait_for(|| {
+    // One large submit would not do, since its jobs can all have started by the time it returns.
+    let job = "hold = false\nuniverse = scheduler\ninput = ../home/secret\nqueue 20";
+    let find_the_wait = || {
         let waits = pool.tune(&["status", "--json", "--window", "1"]).json()["waits"].take();
         let secret = list(&waits)
             .iter()
             .find(|wait| wait["path"] == text(&pool, "home/secret"));
         secret.cloned().ok_or(format!("{waits:#}"))
-    });
+    };
+    let wait = pool.under_submits(job, || wait_for(find_the_wait));
     assert_eq!(
         (&wait["cause"], &wait["owner"]),
         (&"user-files".into(), &"games".into()),

@@ -20,7 +20,7 @@ pub use verdict::{Bottleneck, Thresholds};
 use verdict::{HOLDS_BACK, Verdict};
 
 use crate::diagnose::finding::{About, Change, Finding, Gain, Remedy};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::metrics::{Metric, Metrics, Part, Share};
 use crate::measure::probe::disk::DiskProbe;
@@ -79,7 +79,7 @@ pub fn rules() -> impl Iterator<Item = &'static About> {
 
 pub struct Evidence<'a> {
     thresholds: Thresholds,
-    settings: &'a Settings,
+    knob_values: &'a KnobValues,
     metrics: &'a Metrics,
     verdict: Verdict,
     disk_probes: &'a [DiskProbe],
@@ -111,7 +111,7 @@ pub struct Advice {
 
 impl<'a> Evidence<'a> {
     pub fn new(
-        settings: &'a Settings,
+        knob_values: &'a KnobValues,
         metrics: &'a Metrics,
         thresholds: Thresholds,
         accept: Risk,
@@ -119,7 +119,7 @@ impl<'a> Evidence<'a> {
         Self {
             verdict: Verdict::of(metrics, &thresholds),
             thresholds,
-            settings,
+            knob_values,
             metrics,
             disk_probes: &[],
             accept,
@@ -226,7 +226,7 @@ impl<'a> Evidence<'a> {
     fn set(&self, knob: KnobName, to: impl ToString) -> Change {
         Change {
             knob: knob.to_string(),
-            from: self.settings.text(knob).map(str::to_owned),
+            from: self.knob_values.text(knob).map(str::to_owned),
             to: Some(to.to_string()),
         }
     }

@@ -135,7 +135,7 @@ fn move_or_check(blame: &Blame, knob: &str) -> String {
 }
 
 fn history_knob(evidence: &Evidence, blame: &Blame) -> &'static str {
-    let folder = evidence.settings.path(knob::PER_JOB_HISTORY_DIR);
+    let folder = evidence.knob_values.path(knob::PER_JOB_HISTORY_DIR);
     let Some(file) = blame.file().map(Path::new) else {
         return &knob::HISTORY;
     };

@@ -135,7 +135,7 @@ impl<'a> Evidence<'a> {
     }
 
     fn compaction_period(&self) -> f64 {
-        self.settings
+        self.knob_values
             .number(knob::QUEUE_CLEAN_INTERVAL)
             .unwrap_or(COMPACTION_PERIOD)
     }

@@ -23,7 +23,7 @@ pub const LONG_WAIT: f64 = 1.0;
 /// Seconds of one stall in which the schedd works. A large submit takes a few.
 pub const LONG_WORK: f64 = 5.0;
 /// Of the commands, for a storm.
-const MOST_COMMANDS: f64 = 2.0 / 3.0;
+const MAX_COMMANDS: f64 = 2.0 / 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -170,7 +170,7 @@ impl Verdict {
             Cause::CpuEdits => metrics.work.edits,
             _ => return false,
         };
-        rate >= 1.0 && metrics.work.part(cause) >= MOST_COMMANDS
+        rate >= 1.0 && metrics.work.part(cause) >= MAX_COMMANDS
     }
 
     fn add_storms(&mut self, metrics: &Metrics) {

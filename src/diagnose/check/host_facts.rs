@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::knob::Kind;
 use crate::htcondor::placement::{Kinship, LeftBehind};
-use crate::htcondor::site::{DISK_PATIENCE, Landmarks};
+use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
 use crate::htcondor::{knob, queue_log, site};
 use crate::os::background;
 use crate::os::files::{folder_of, resolve};
@@ -34,24 +34,26 @@ pub enum PathFault {
 }
 
 impl Survey {
-    pub fn of(config: &Config, settings: &Settings) -> Self {
-        let (queue_log, spool, landmarks) = (
-            settings.queue_log(),
-            settings.path(knob::SPOOL),
-            Landmarks::of(config),
+    pub fn of(config: &Config, knob_values: &KnobValues) -> Self {
+        let (queue_log, spool, locator) = (
+            knob_values.queue_log(),
+            knob_values.path(knob::SPOOL),
+            ScheddLocator::of(config),
         );
         let account = site::daemon_account(config);
         Self {
-            queue_volume: background::within(DISK_PATIENCE, move || Volume::of(&queue_log?).ok())
-                .flatten(),
-            spool: background::within(DISK_PATIENCE, move || Some(resolve(&spool?))).flatten(),
-            open_queue_log: background::within(DISK_PATIENCE, move || {
-                queue_log::opened_by(landmarks.process()?)
+            queue_volume: background::with_timeout(DISK_TIMEOUT, move || {
+                Volume::of(&queue_log?).ok()
+            })
+            .flatten(),
+            spool: background::with_timeout(DISK_TIMEOUT, move || Some(resolve(&spool?))).flatten(),
+            open_queue_log: background::with_timeout(DISK_TIMEOUT, move || {
+                queue_log::opened_by(locator.process()?)
             })
             .flatten(),
             path_faults: account
                 .iter()
-                .flat_map(|account| path_faults(config, settings, account))
+                .flat_map(|account| path_faults(config, knob_values, account))
                 .collect(),
             lacks_account: account.is_none(),
             left_behind: Vec::new(),
@@ -62,11 +64,14 @@ impl Survey {
     pub fn with_queues_left_behind(
         self,
         config: &Config,
-        settings: &Settings,
+        knob_values: &KnobValues,
         earlier: &[PathBuf],
     ) -> Self {
         // Beside a queue that cannot be read, any other would pass for the real one.
-        let Some(current) = settings.queue_log().filter(|_| self.hung_path().is_none()) else {
+        let Some(current) = knob_values
+            .queue_log()
+            .filter(|_| self.hung_path().is_none())
+        else {
             return self;
         };
         Self {
@@ -96,7 +101,7 @@ impl Survey {
 /// The paths that the schedd cannot do without, and any other that someone set.
 fn path_faults(
     config: &Config,
-    settings: &Settings,
+    knob_values: &KnobValues,
     account: &Account,
 ) -> Vec<(String, PathFault)> {
     let is_set = |name: &str| {
@@ -119,7 +124,7 @@ fn path_faults(
         .into_iter()
         .chain(tuned.map(|knob| (knob.id(), knob.kind)))
     {
-        let Some(path) = settings
+        let Some(path) = knob_values
             .path(name)
             .filter(|path| path.is_absolute() && !path.starts_with("/dev/null"))
         else {
@@ -133,7 +138,7 @@ fn path_faults(
             continue;
         }
         let (account, hung) = (account.clone(), PathFault::Hung(path.clone()));
-        let fault = background::within(DISK_PATIENCE, move || fault_of(&path, kind, &account))
+        let fault = background::with_timeout(DISK_TIMEOUT, move || fault_of(&path, kind, &account))
             .unwrap_or(Some(hung));
         faults.extend(fault.map(|fault| (name.into(), fault)));
     }

@@ -10,7 +10,7 @@ pub use host_facts::Survey;
 pub use rules::preen_deletes_queue::preened_entry;
 
 use crate::diagnose::finding::{About, Finding, Severity};
-use crate::htcondor::config::{Assignment, Cause, Config, Expander, Settings, Unresolved};
+use crate::htcondor::config::{Assignment, Cause, Config, Expander, KnobValues, Unresolved};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Knob, KnobName};
 use crate::htcondor::placement::EditGuard;
@@ -54,7 +54,7 @@ pub const RULES: [Rule; 16] = [
 /// What the rules look at.
 pub struct Subject<'a> {
     config: &'a Config,
-    settings: &'a Settings,
+    knob_values: &'a KnobValues,
     /// Empty when the host is not looked at.
     survey: &'a Survey,
     /// The last assignment to each catalogue knob, under each prefix.
@@ -69,7 +69,11 @@ struct Tuned<'a> {
 
 impl<'a> Subject<'a> {
     /// Fails if any macro runs away.
-    pub fn new(config: &'a Config, settings: &'a Settings, survey: &'a Survey) -> Result<Self> {
+    pub fn new(
+        config: &'a Config,
+        knob_values: &'a KnobValues,
+        survey: &'a Survey,
+    ) -> Result<Self> {
         let (mut expander, mut tuned) = (Expander::hopeful(config), Vec::new());
         for assignment in config.last_assignments() {
             let value = expander.assigned(&assignment.name);
@@ -87,7 +91,7 @@ impl<'a> Subject<'a> {
         }
         Ok(Self {
             config,
-            settings,
+            knob_values,
             survey,
             tuned,
         })

@@ -8,7 +8,7 @@ use crate::ui::report;
 fn findings(release: Release, survey: &Survey, files: &[(&str, &[u8])]) -> Vec<Finding> {
     let (_folder, config) = read_and_keep(Some(release), files);
     let config = config.unwrap();
-    Subject::new(&config, &Settings::of(&config).unwrap(), survey)
+    Subject::new(&config, &KnobValues::of(&config).unwrap(), survey)
         .unwrap()
         .findings()
 }

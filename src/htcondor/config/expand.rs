@@ -11,8 +11,8 @@ use crate::os::units::MIB;
 pub const LONGEST_VALUE: usize = MIB as usize;
 const DEEPEST: usize = 100;
 /// Bytes scanned for one value.
-const MOST_WORK: usize = 64 * MIB as usize;
-const MOST_REMEMBERED: usize = 64 * MIB as usize;
+const MAX_WORK: usize = 64 * MIB as usize;
+const MAX_REMEMBERED: usize = 64 * MIB as usize;
 
 /// Why a value cannot be given.
 #[derive(Clone, Debug, PartialEq)]
@@ -177,7 +177,7 @@ impl<'a> Expander<'a> {
         self.trail.pop();
         let value = value?;
         self.remembered += value.len();
-        if self.remembered > MOST_REMEMBERED {
+        if self.remembered > MAX_REMEMBERED {
             (self.known, self.remembered) = Default::default();
         }
         self.known.insert(key, Some(value.clone()));
@@ -227,7 +227,7 @@ impl<'a> Expander<'a> {
                     units::bytes(LONGEST_VALUE as u64)
                 )));
             }
-            if self.work > MOST_WORK {
+            if self.work > MAX_WORK {
                 return Err(self.runaway("its expansion does not come to an end"));
             }
         }

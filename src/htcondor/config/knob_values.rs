@@ -13,7 +13,7 @@ use crate::htcondor::release::Release;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Setting {
+pub struct KnobValue {
     pub name: String,
     /// Expanded. `None` if undefined or unresolved.
     pub value: Option<String>,
@@ -35,7 +35,7 @@ pub struct Running {
     pub value: Option<String>,
 }
 
-impl Setting {
+impl KnobValue {
     pub fn origin(&self) -> &Origin {
         self.assignments
             .last()
@@ -69,18 +69,18 @@ impl Setting {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
+pub struct KnobValues {
     pub release: Release,
-    pub knobs: Vec<Setting>,
+    pub knobs: Vec<KnobValue>,
 }
 
-impl Settings {
+impl KnobValues {
     /// Every knob that has a [`KnobName`].
     pub fn of(config: &Config) -> Result<Self> {
         Self::with(config, &BTreeSet::new())
     }
 
-    /// As [`Settings::of`], and any of `names` that it leaves out.
+    /// As [`KnobValues::of`], and any of `names` that it leaves out.
     pub fn with(config: &Config, names: &BTreeSet<&str>) -> Result<Self> {
         let mut all: Vec<&str> = knob::names().collect();
         all.extend(knob::ALSO_IN_SNAPSHOTS.iter().map(|name| name.as_str()));
@@ -133,7 +133,7 @@ impl Settings {
                     order: 0,
                 });
             let falls_back = said.is_some() && knob.is_some_and(|knob| !knob.kind.can_be_unset());
-            Setting {
+            KnobValue {
                 unresolved: said
                     .is_none()
                     .then(|| "the schedd has not answered".to_owned()),
@@ -170,14 +170,14 @@ impl Settings {
         })
     }
 
-    pub fn get(&self, name: &str) -> Option<&Setting> {
+    pub fn get(&self, name: &str) -> Option<&KnobValue> {
         self.knobs
             .iter()
             .find(|setting| setting.name.eq_ignore_ascii_case(name))
     }
 
-    /// For looking up many, where [`Settings::get`] would walk the list for each.
-    pub fn by_name(&self) -> BTreeMap<&str, &Setting> {
+    /// For looking up many, where [`KnobValues::get`] would walk the list for each.
+    pub fn by_name(&self) -> BTreeMap<&str, &KnobValue> {
         self.knobs
             .iter()
             .map(|setting| (setting.name.as_str(), setting))
@@ -232,7 +232,7 @@ impl Settings {
     }
 }
 
-fn setting(config: &Config, expander: &mut Expander, name: &str) -> Result<Setting> {
+fn setting(config: &Config, expander: &mut Expander, name: &str) -> Result<KnobValue> {
     let knob = knob::find(name);
     let assignments: Vec<Assignment> = config.contenders(name).into_iter().cloned().collect();
     let coded = knob
@@ -259,7 +259,7 @@ fn setting(config: &Config, expander: &mut Expander, name: &str) -> Result<Setti
     {
         bail!(why.clone());
     }
-    Ok(Setting {
+    Ok(KnobValue {
         name: knob.map_or(name, |knob| &knob.name).to_owned(),
         unresolved: value.as_ref().err().map(|why| why.reason.clone()),
         value: value.ok().flatten().filter(|value| !value.is_empty()),

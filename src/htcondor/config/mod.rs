@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 pub use builtins::{Builtins, builtin_names, is_builtin_name};
 pub use expand::{Cause, Expander, Unresolved};
-pub use knob_values::{Setting, Settings};
+pub use knob_values::{KnobValue, KnobValues};
 pub use locate::{NotFound, locate, locate_by_default};
 pub use origin::{Assignment, Origin, Problem, ProblemKind};
 pub use sources::{Pretend, Request};

@@ -23,9 +23,9 @@ use crate::os::{text, units};
 
 const LARGEST_FILE: u64 = 16 * MIB;
 /// Bytes read from files, plus bytes of values built from them.
-const MOST_BYTES: usize = 256 * MIB as usize;
-const MOST_SOURCES: usize = 10_000;
-const MOST_PROBLEMS: usize = 200;
+const MAX_BYTES: usize = 256 * MIB as usize;
+const MAX_SOURCES: usize = 10_000;
+const MAX_PROBLEMS: usize = 200;
 /// HTCondor's own limit.
 const DEEPEST_INCLUDE: usize = 20;
 const FIRST_WITH_APPEND: Release = Release(25, 11, 0);
@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
             .iter()
             .filter(|problem| problem.kind == kind)
             .count();
-        if place.live.is_ok() && of_this_kind < MOST_PROBLEMS {
+        if place.live.is_ok() && of_this_kind < MAX_PROBLEMS {
             let text = text::excerpt(text);
             self.config.problems.push(Problem {
                 kind,
@@ -196,9 +196,9 @@ impl<'a> Reader<'a> {
                 from.origin
             );
         }
-        if self.sources > MOST_SOURCES {
+        if self.sources > MAX_SOURCES {
             bail!(
-                "{}: the config has more than {MOST_SOURCES} sources. Look for a loop of includes.",
+                "{}: the config has more than {MAX_SOURCES} sources. Look for a loop of includes.",
                 from.origin
             );
         }
@@ -207,8 +207,8 @@ impl<'a> Reader<'a> {
 
     fn spend(&mut self, bytes: usize, place: &Place) -> Result<()> {
         self.bytes += bytes;
-        if self.bytes > MOST_BYTES {
-            let limit = units::bytes(MOST_BYTES as u64);
+        if self.bytes > MAX_BYTES {
+            let limit = units::bytes(MAX_BYTES as u64);
             bail!(
                 "{}: the config's files and values come to more than {limit}. Look for one that \
                  repeats.",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Builtins, Config, Request, Scope, Settings};
+use super::{Builtins, Config, KnobValues, Request, Scope};
 use crate::htcondor::release::Release;
 
 pub const OLD: Release = Release(23, 9, 6);
@@ -48,6 +48,6 @@ pub fn read_and_keep(
     (folder, config)
 }
 
-pub fn settings(release: Release, text: &str) -> Settings {
-    Settings::of(&read(Some(release), &[("site", text.as_bytes())]).unwrap()).unwrap()
+pub fn knob_values(release: Release, text: &str) -> KnobValues {
+    KnobValues::of(&read(Some(release), &[("site", text.as_bytes())]).unwrap()).unwrap()
 }

@@ -129,12 +129,12 @@ fn runaways_are_refused_with_their_place() {
 
 #[test]
 fn an_empty_value_unsets_a_path_but_not_a_number() {
-    let settings = testing::settings(NEW, "HISTORY =\nJOB_START_COUNT =\nCONDOR_FSYNC =\n");
+    let knob_values = testing::knob_values(NEW, "HISTORY =\nJOB_START_COUNT =\nCONDOR_FSYNC =\n");
     assert_eq!(
         (
-            settings.text(knob::HISTORY),
-            settings.number(knob::JOB_START_COUNT),
-            settings.flag(knob::CONDOR_FSYNC)
+            knob_values.text(knob::HISTORY),
+            knob_values.number(knob::JOB_START_COUNT),
+            knob_values.flag(knob::CONDOR_FSYNC)
         ),
         (None, Some(1.0), Some(true))
     );
@@ -150,9 +150,9 @@ proptest! {
             let is_bounded = config.value(&assignment.name).map_or(true, |value| value.is_none_or(|text| text.len() <= expand::LONGEST_VALUE));
             prop_assert!(is_bounded);
         }
-        if let Ok(settings) = Settings::of(&config) {
+        if let Ok(knob_values) = KnobValues::of(&config) {
             let survey = crate::diagnose::check::Survey::default();
-            let findings = crate::diagnose::check::Subject::new(&config, &settings, &survey).map(|subject| subject.findings()).unwrap_or_default();
+            let findings = crate::diagnose::check::Subject::new(&config, &knob_values, &survey).map(|subject| subject.findings()).unwrap_or_default();
             prop_assert!(!crate::ui::report::findings::all(&findings).plain(80).contains(|shown: char| shown.is_control() && shown != '\n'));
         }
     }

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use super::{Placement, is_queue_log, is_same};
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::queue_log::scan::Scan;
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{knob, queue_log};
 use crate::os::host::process;
 use crate::os::units::MIB;
 use crate::os::{background, files};
 
 const USUAL_NAME: &str = "job_queue.log";
-const MOST_CANDIDATES: usize = 50;
+const MAX_CANDIDATES: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct LeftBehind {
@@ -50,7 +50,7 @@ impl LeftBehind {
             .iter()
             .cloned()
             .chain(places_in_the_config(config))
-            .take(MOST_CANDIDATES)
+            .take(MAX_CANDIDATES)
         {
             if in_use.contains(&log) || !holds_a_queue(&log) {
                 continue;
@@ -92,7 +92,7 @@ impl LeftBehind {
 
 fn birth(log: &Path) -> Option<String> {
     let log = log.to_owned();
-    background::within(DISK_PATIENCE / 4, move || queue_log::birth(&log)).flatten()
+    background::with_timeout(DISK_TIMEOUT / 4, move || queue_log::birth(&log)).flatten()
 }
 
 fn holds_a_queue(log: &Path) -> bool {
@@ -102,7 +102,7 @@ fn holds_a_queue(log: &Path) -> bool {
 fn scan(log: &Path) -> Option<Scan> {
     let log = log.to_owned();
     let is_short = |log: &Path| log.metadata().is_ok_and(|file| file.len() <= 64 * MIB);
-    background::within(4 * DISK_PATIENCE, move || {
+    background::with_timeout(4 * DISK_TIMEOUT, move || {
         is_short(&log).then(|| Scan::of_file(&log, None).ok())?
     })
     .flatten()
@@ -117,7 +117,7 @@ fn is_open(log: &Path) -> bool {
             .filter_map(queue_log::opened_by);
         open.any(|open| is_queue_log(&open, &log))
     };
-    background::within(DISK_PATIENCE, look).unwrap_or(false)
+    background::with_timeout(DISK_TIMEOUT, look).unwrap_or(false)
 }
 
 /// HTCondor's defaults, and what any line says or once said: overridden, commented out, or in a

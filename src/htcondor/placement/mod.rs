@@ -14,10 +14,10 @@ pub use edit::{Edit, EditGuard};
 pub use left_behind::{Kinship, LeftBehind};
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::config::{Config, MANAGED_FILE, Pretend, Scope, Settings};
+use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE, Pretend, Scope};
 use crate::htcondor::knob;
 use crate::htcondor::knob::PLACEMENT;
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::resolve;
 
@@ -29,9 +29,9 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn of(settings: &Settings) -> Result<Self> {
+    pub fn of(knob_values: &KnobValues) -> Result<Self> {
         let tidy = |path: PathBuf| path.components().collect();
-        let known = settings.path(knob::SPOOL).zip(settings.queue_log());
+        let known = knob_values.path(knob::SPOOL).zip(knob_values.queue_log());
         let (spool, queue_log) = known.context(
             "cannot tell where the queue is. See `condor-tune config SPOOL JOB_QUEUE_LOG`",
         )?;
@@ -76,7 +76,7 @@ impl Placement {
             let theirs = config.read_again(Scope::schedd(local_name.clone()), pretend)?;
             places.insert(
                 local_name,
-                Places::of(&Settings::likely(
+                Places::of(&KnobValues::likely(
                     &theirs,
                     PLACEMENT.map(knob::KnobName::as_str),
                 )?)
@@ -178,7 +178,7 @@ pub fn is_same(one: &Path, other: &Path) -> bool {
         resolve(&one) == resolve(&other)
             || identity(&one).is_some() && identity(&one) == identity(&other)
     };
-    background::within(DISK_PATIENCE / 4, compare).unwrap_or(false)
+    background::with_timeout(DISK_TIMEOUT / 4, compare).unwrap_or(false)
 }
 
 /// During a compaction a schedd has the next log open too, and for a moment the last one.

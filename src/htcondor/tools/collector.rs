@@ -12,7 +12,7 @@ use crate::htcondor::release::Release;
 use crate::os::clock::WallTime;
 use crate::os::text;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const ATTRIBUTES: &str = "Name,MyAddress,CondorVersion,RecentDaemonCoreDutyCycle,TotalJobAds,TotalRunningJobs,JobsSubmitted,JobsExited,LastHeardFrom";
 
 /// What a schedd last told the collector. Anyone who may advertise wrote it.
@@ -37,7 +37,7 @@ impl Tools {
         command
             .args(["-schedd", "-json", "-attributes", ATTRIBUTES])
             .args(pool.into_iter().flat_map(|pool| ["-pool", pool]));
-        let output = succeed(&mut command, "", PATIENCE).context(
+        let output = succeed(&mut command, "", TIMEOUT).context(
             "the collector does not answer. See that it runs, or name another with --pool HOST",
         )?;
         // With no ads it prints nothing, not an empty list.

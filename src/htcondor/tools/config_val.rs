@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{LOCAL_PATIENCE, Tools, succeed};
+use super::{LOCAL_TIMEOUT, Tools, succeed};
 use crate::htcondor::{Address, knob};
 use crate::os::program;
 use crate::os::program::Output;
@@ -16,7 +16,7 @@ use crate::os::program::Output;
 pub const CUT_OFF: &str = "Can't send";
 
 /// The tool makes a connection to the schedd for each name.
-const MOST_ASKED: usize = 1000;
+const MAX_ASKED: usize = 1000;
 
 /// Expanded values by name. `None` is undefined.
 pub type Values = BTreeMap<String, Option<String>>;
@@ -98,7 +98,7 @@ impl Tools {
             &succeed(
                 self.pristine().args(["-dump", "-verbose"]),
                 "",
-                LOCAL_PATIENCE,
+                LOCAL_TIMEOUT,
             )?
             .stdout,
         ))
@@ -115,7 +115,7 @@ impl Tools {
         if !name.split(':').all(is_plain) {
             return Ok(None);
         }
-        let output = program::run(self.pristine().args(["use", name]), "", LOCAL_PATIENCE)?;
+        let output = program::run(self.pristine().args(["use", name]), "", LOCAL_TIMEOUT)?;
         let mut lines = output.stdout.lines();
         let exists = lines
             .next()
@@ -129,7 +129,7 @@ impl Tools {
             &succeed(
                 self.as_schedd().args(["-dump", "-verbose"]),
                 "",
-                LOCAL_PATIENCE,
+                LOCAL_TIMEOUT,
             )?
             .stdout,
         ))
@@ -142,19 +142,19 @@ impl Tools {
             &program::run(
                 self.as_schedd().arg("-verbose").args(names),
                 "",
-                LOCAL_PATIENCE,
+                LOCAL_TIMEOUT,
             )?,
         )
     }
 
     pub fn summary_on_disk(&self) -> Result<Summary> {
-        Summary::parse(&succeed(self.as_schedd().arg("-summary"), "", LOCAL_PATIENCE)?.stdout)
+        Summary::parse(&succeed(self.as_schedd().arg("-summary"), "", LOCAL_TIMEOUT)?.stdout)
     }
 
-    pub fn running_summary(&self, address: &Address, patience: Duration) -> Result<Summary> {
+    pub fn running_summary(&self, address: &Address, timeout: Duration) -> Result<Summary> {
         let mut command = self.command("condor_config_val");
         command.args(["-schedd", "-address", address.sinful(), "-summary"]);
-        Summary::parse(&succeed(&mut command, "", patience)?.stdout)
+        Summary::parse(&succeed(&mut command, "", timeout)?.stdout)
     }
 
     /// What the schedd read at its last start or reconfig. Of very many names the catalogue's come
@@ -163,16 +163,16 @@ impl Tools {
         &self,
         address: &Address,
         names: &[&str],
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Values> {
         let mut names = names.to_vec();
         names.sort_by_key(|name| knob::find(name).is_none());
-        names.truncate(MOST_ASKED);
+        names.truncate(MAX_ASKED);
         let mut command = self.command("condor_config_val");
         command
             .args(["-schedd", "-address", address.sinful(), "-verbose"])
             .args(&names);
-        values(&names, &program::run(&mut command, "", patience)?)
+        values(&names, &program::run(&mut command, "", timeout)?)
     }
 }
 

@@ -19,7 +19,7 @@ use crate::os::program;
 use crate::os::program::{Failure, Output};
 
 /// For a tool that only reads files, and so should be done at once.
-const LOCAL_PATIENCE: Duration = Duration::from_secs(20);
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub struct Tools {
@@ -86,11 +86,11 @@ impl Tools {
         let mut command = self
             .with_root(Path::new("ONLY_ENV"))
             .command("condor_version");
-        Release::from_banner(&program::run(&mut command, "", LOCAL_PATIENCE).ok()?.stdout)
+        Release::from_banner(&program::run(&mut command, "", LOCAL_TIMEOUT).ok()?.stdout)
     }
 
     /// The schedd's statistics. The level asked for holds for this query only.
-    pub fn counters(&self, address: &Address, patience: Duration) -> Result<Counters> {
+    pub fn counters(&self, address: &Address, timeout: Duration) -> Result<Counters> {
         let mut command = self.command("condor_status");
         command.args([
             "-schedd",
@@ -101,7 +101,7 @@ impl Tools {
             "-long",
         ]);
         let started = crate::os::now();
-        let output = succeed(&mut command, "", patience)?;
+        let output = succeed(&mut command, "", timeout)?;
         let finished = crate::os::now();
         match Counters::from_ad(&output.stdout, finished) {
             Some(counters) => Ok(Counters {
@@ -114,12 +114,12 @@ impl Tools {
         }
     }
 
-    pub fn reconfigure(&self, address: &Address, patience: Duration) -> Result<()> {
+    pub fn reconfigure(&self, address: &Address, timeout: Duration) -> Result<()> {
         succeed(
             self.command("condor_reconfig")
                 .args(["-addr", address.sinful(), "-schedd"]),
             "",
-            patience,
+            timeout,
         )
         .map(drop)
     }
@@ -131,14 +131,14 @@ impl Tools {
         master: &Address,
         daemon: &str,
         on: bool,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<()> {
         let mut command = self.command(if on { "condor_on" } else { "condor_off" });
         command
             .args((!on).then_some("-fast"))
             .args(["-addr", master.sinful(), "-daemon", daemon]);
         // Out of reach of Ctrl-C, which must not leave the daemon stopped.
-        succeed(command.process_group(0), "", patience).map(drop)
+        succeed(command.process_group(0), "", timeout).map(drop)
     }
 
     /// Submits to the schedd at `address`, or with `dry` only does the tool's own part of that.
@@ -148,7 +148,7 @@ impl Tools {
         description: &str,
         dry: bool,
         account: Option<&Account>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<()> {
         let mut command = self.command("condor_submit");
         if let Some(account) = account {
@@ -165,16 +165,16 @@ impl Tools {
                 &["-terse"]
             })
             .arg("-");
-        succeed(&mut command, description, patience).map(drop)
+        succeed(&mut command, description, timeout).map(drop)
     }
 
     /// Removes the jobs that `constraint` matches. It is no failure if there are none.
-    pub fn remove(&self, address: &Address, constraint: &str, patience: Duration) -> Result<()> {
+    pub fn remove(&self, address: &Address, constraint: &str, timeout: Duration) -> Result<()> {
         let mut command = self.command("condor_rm");
         let output = program::run(
             command.args(["-addr", address.sinful(), "-constraint", constraint]),
             "",
-            patience,
+            timeout,
         )?;
         if !output.succeeded && !output.stderr.contains("Couldn't find/remove all jobs") {
             bail!("condor_rm failed: {}", output.complaint());
@@ -183,8 +183,8 @@ impl Tools {
     }
 }
 
-pub fn succeed(command: &mut Command, input: &str, patience: Duration) -> Result<Output> {
-    let output = program::run(command, input, patience)?;
+pub fn succeed(command: &mut Command, input: &str, timeout: Duration) -> Result<Output> {
+    let output = program::run(command, input, timeout)?;
     if !output.succeeded {
         let program = Path::new(command.get_program())
             .file_name()

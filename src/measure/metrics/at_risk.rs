@@ -2,7 +2,7 @@
 
 use super::Reading;
 use super::statistics::Statistics;
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::measure::sample::{Class, Sample};
 use crate::os::units;
@@ -10,7 +10,7 @@ use crate::os::units;
 /// The least that the schedd's "recent" statistics cover, with their default window.
 const RECENT_SECONDS: f64 = 960.0;
 
-pub fn jobs_at_risk(latest: &Sample, settings: &Settings, statistics: &Statistics) -> Reading {
+pub fn jobs_at_risk(latest: &Sample, knob_values: &KnobValues, statistics: &Statistics) -> Reading {
     let place = latest
         .places
         .iter()
@@ -22,29 +22,29 @@ pub fn jobs_at_risk(latest: &Sample, settings: &Settings, statistics: &Statistic
         Ok(volume) => volume,
         Err(reason) => return Reading::estimated(Err(reason), "the settings"),
     };
-    let census = latest
+    let job_counts = latest
         .queue
         .as_ref()
         .ok()
-        .and_then(|queue| queue.census.as_ref());
+        .and_then(|queue| queue.job_counts.as_ref());
     if volume.mount.is_in_memory() {
         let source = format!(
             "the whole queue, which is on {} and lost at any reboot",
             volume.mount.fs_type
         );
-        return match census {
-            Some(census) => Reading::measured(Ok(census.jobs as f64), source),
+        return match job_counts {
+            Some(job_counts) => Reading::measured(Ok(job_counts.jobs as f64), source),
             None => Reading::estimated(statistics.latest(|counters| counters.queued), source)
                 .aged(statistics.age),
         };
     }
     // The files may say something else than the schedd has read.
-    let has_said = settings
+    let has_said = knob_values
         .get(&knob::CONDOR_FSYNC)
         .is_some_and(|setting| setting.running.is_some());
     match (
-        settings.flag(knob::CONDOR_FSYNC).filter(|_| has_said),
-        census,
+        knob_values.flag(knob::CONDOR_FSYNC).filter(|_| has_said),
+        job_counts,
         latest.writeback_delay,
     ) {
         (Some(true), ..) => Reading::estimated(
@@ -55,19 +55,22 @@ pub fn jobs_at_risk(latest: &Sample, settings: &Settings, statistics: &Statistic
             Err("the schedd has not said whether it syncs".to_owned()),
             "the settings",
         ),
-        (Some(false), Some(census), _)
-            if census.recently_compacted && !volume.mount.replaces_safely =>
+        (Some(false), Some(job_counts), _)
+            if job_counts.recently_compacted && !volume.mount.replaces_safely =>
         {
             let source =
                 "the whole queue, since the log was just compacted and the new file is not synced";
-            Reading::estimated(Ok(census.jobs.max(census.recent_jobs) as f64), source)
+            Reading::estimated(
+                Ok(job_counts.jobs.max(job_counts.recent_jobs) as f64),
+                source,
+            )
         }
-        (Some(false), Some(census), Some(delay)) => {
+        (Some(false), Some(job_counts), Some(delay)) => {
             let source = format!(
                 "at most the jobs submitted within the kernel's write-back delay of {}",
                 units::seconds(delay)
             );
-            Reading::estimated(Ok(census.recent_jobs as f64), source)
+            Reading::estimated(Ok(job_counts.recent_jobs as f64), source)
         }
         (Some(false), _, Some(..=RECENT_SECONDS)) => {
             let recent = statistics.latest(|counters| counters.recently_submitted);

@@ -3,7 +3,7 @@
 use super::statistics::Statistics;
 use super::window::{Window, rate};
 use super::{Reading, Readings, Share, Stall, WaitShares, catalogue as metric, tool_runs};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::measure::probe::submit::SubmitProbe;
 use crate::measure::sample::{Class, Tool};
@@ -15,10 +15,10 @@ const DUTY_TOLERANCE: f64 = 0.1;
 const STALL_TOLERANCE: f64 = 0.5;
 
 /// Most node logs of DAGs are synced as well, whatever the knobs say.
-pub fn syncs_event_logs(settings: &Settings) -> bool {
-    settings.flag(knob::ENABLE_USERLOG_FSYNC) == Some(true)
-        || settings.text(knob::EVENT_LOG).is_some()
-            && settings.flag(knob::EVENT_LOG_FSYNC) == Some(true)
+pub fn syncs_event_logs(knob_values: &KnobValues) -> bool {
+    knob_values.flag(knob::ENABLE_USERLOG_FSYNC) == Some(true)
+        || knob_values.text(knob::EVENT_LOG).is_some()
+            && knob_values.flag(knob::EVENT_LOG_FSYNC) == Some(true)
 }
 
 /// The share of `seconds` for which the schedd says that it was busy, while we took it for idle.

@@ -3,7 +3,7 @@
 use super::reading::ratio;
 use super::window::{Window, rate};
 use super::{Reading, Readings, WaitShares, catalogue as metric};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
 use crate::measure::sample::{Class, QueueActivity};
@@ -17,7 +17,7 @@ const NO_EVENTS: &str = "no job-log events in this window";
 pub fn fill(
     readings: &mut Readings,
     window: &Window,
-    settings: &Settings,
+    knob_values: &KnobValues,
     waits: &Fact<WaitShares>,
 ) {
     let queue = window.parts(|sample| &sample.queue);
@@ -93,12 +93,12 @@ pub fn fill(
         Reading::estimated(in_use, "the queue log"),
     );
 
-    let limit = match knob::find(&CACHE).and_then(|knob| knob.absence(settings.release)) {
+    let limit = match knob::find(&CACHE).and_then(|knob| knob.absence(knob_values.release)) {
         Some(why) => Err(format!(
             "HTCondor {} has no log cache: {why}",
-            settings.release
+            knob_values.release
         )),
-        None => settings
+        None => knob_values
             .number(CACHE)
             .ok_or_else(|| format!("{CACHE} is not known")),
     };

@@ -1,5 +1,5 @@
 use super::{catalogue as metric, *};
-use crate::htcondor::config::testing::{NEW, OLD, settings};
+use crate::htcondor::config::testing::{NEW, OLD, knob_values};
 use crate::measure::sample::testing::Load;
 use crate::measure::sample::{Class, QueueActivity, Sample, Traffic};
 use crate::os::units::GIB;
@@ -18,7 +18,7 @@ fn busy() -> Load {
 fn over(config: &str, samples: impl IntoIterator<Item = Sample>) -> Metrics {
     let mut timeline = Timeline::new(60.0);
     samples.into_iter().for_each(|sample| timeline.push(sample));
-    timeline.metrics(&settings(OLD, config), 10.0).unwrap()
+    timeline.metrics(&knob_values(OLD, config), 10.0).unwrap()
 }
 
 fn steady(load: &Load, seconds: std::ops::Range<u32>) -> Vec<Sample> {
@@ -165,7 +165,7 @@ fn the_hit_ratio_says_why_it_is_what_it_is() {
     timeline.push(busy().at(0.0));
     assert!(
         timeline
-            .metrics(&settings(NEW, on), 1.0)
+            .metrics(&knob_values(NEW, on), 1.0)
             .unwrap()
             .readings
             .get(&metric::LOG_CACHE_HIT_RATIO)

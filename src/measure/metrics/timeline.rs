@@ -10,10 +10,10 @@ use super::{
     catalogue as metric, dags, errors, host, job_logs, process, storage, tool_runs, work,
 };
 use crate::htcondor::Counters;
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::measure::sample::{Notice, Sample, Tool};
 
-const MOST_NOTICES: usize = 20;
+const MAX_NOTICES: usize = 20;
 /// Samples are never exactly on the beat.
 const SLACK: f64 = 0.25;
 
@@ -61,7 +61,7 @@ impl Timeline {
             }
         }
         self.notices
-            .drain(..self.notices.len().saturating_sub(MOST_NOTICES));
+            .drain(..self.notices.len().saturating_sub(MAX_NOTICES));
         while self.samples.len() > 1
             && self
                 .samples
@@ -85,7 +85,7 @@ impl Timeline {
     }
 
     /// Over the last `span` seconds, and at least the last two samples. `None` before the first.
-    pub fn metrics(&self, settings: &Settings, span: f64) -> Option<Metrics> {
+    pub fn metrics(&self, knob_values: &KnobValues, span: f64) -> Option<Metrics> {
         let latest = self.samples.back()?;
         let window = Window {
             samples: last(&self.samples, span, |sample| sample.time),
@@ -105,18 +105,18 @@ impl Timeline {
         let submits = rate(&queue, |queue| queue.seconds, |queue| queue.submits).ok();
         let handlers = statistics.handlers();
         let dags = dags::rates(&window);
-        let syncs_only_the_queue = dags.is_empty() && !syncs_event_logs(settings);
+        let syncs_only_the_queue = dags.is_empty() && !syncs_event_logs(knob_values);
 
         let mut readings = Readings::default();
         statistics.fill(&mut readings);
         process::fill(&mut readings, &window);
         host::fill(&mut readings, &window);
-        job_logs::fill(&mut readings, &window, settings, &waits);
+        job_logs::fill(&mut readings, &window, knob_values, &waits);
         fill_growth(&mut readings, &window);
         fill_latencies(&mut readings, &window, &statistics, probe.as_ref());
         readings.set(
             &metric::JOBS_AT_RISK,
-            at_risk::jobs_at_risk(latest, settings, &statistics),
+            at_risk::jobs_at_risk(latest, knob_values, &statistics),
         );
         let longest_stall = fill_stall(&mut readings, &window, &handlers);
 
@@ -133,7 +133,7 @@ impl Timeline {
             turnover: statistics.turnover(),
             submits,
         });
-        let schedd = self.schedd(latest, settings, &statistics);
+        let schedd = self.schedd(latest, knob_values, &statistics);
         let budget = Budget::of(&budget::Inputs {
             waits: waits.as_ref().ok(),
             readings: &readings,
@@ -193,7 +193,7 @@ impl Timeline {
                 .flat_map(|sample| &sample.queue)
                 .any(|queue| queue.parallel_submits > 0),
             largest_owner: latest_queue
-                .and_then(|queue| queue.census.as_ref()?.largest_owner.clone()),
+                .and_then(|queue| queue.job_counts.as_ref()?.largest_owner.clone()),
             syncs_since_start: self.counters.back().and_then(|counters| counters.fsync),
             writeback_delay: latest.writeback_delay,
             syncs_only_the_queue,
@@ -201,7 +201,7 @@ impl Timeline {
         })
     }
 
-    fn schedd(&self, latest: &Sample, settings: &Settings, statistics: &Statistics) -> Schedd {
+    fn schedd(&self, latest: &Sample, knob_values: &KnobValues, statistics: &Statistics) -> Schedd {
         let counters = self.counters.back();
         let process = latest.process.as_ref().ok();
         let started = counters
@@ -213,7 +213,7 @@ impl Timeline {
             name: counters.map(|counters| counters.name.clone()),
             version: counters
                 .and_then(|counters| counters.release)
-                .or(Some(settings.release)),
+                .or(Some(knob_values.release)),
             pid: process.map(|process| process.identity.pid),
             process_state: process.map(|process| process.state),
             is_frozen: process.is_some_and(|process| process.is_frozen),

@@ -14,9 +14,9 @@ use crate::os::{background, units};
 
 /// About what one submit appends.
 const RECORD: [u8; 2 * KIB as usize] = [b'x'; 2 * KIB as usize];
-const MOST_APPENDS: usize = 200;
+const MAX_APPENDS: usize = 200;
 const LONGEST: Duration = Duration::from_secs(3);
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct DiskProbe {
@@ -38,7 +38,7 @@ pub fn is_nearly_full(volume: &Volume) -> bool {
 
 pub fn run(folder: &Path) -> Result<DiskProbe> {
     let owned = folder.to_owned();
-    let outcome = background::within(PATIENCE, move || measure(&owned));
+    let outcome = background::with_timeout(TIMEOUT, move || measure(&owned));
     outcome
         .context("its file system does not answer")
         .flatten()
@@ -57,7 +57,7 @@ fn measure(folder: &Path) -> Result<DiskProbe> {
     // The file has no name, so nothing is left behind however we end.
     let mut file = tempfile::tempfile_in(folder)?;
     let (started, mut times) = (Instant::now(), Vec::new());
-    while times.len() < MOST_APPENDS && (times.is_empty() || started.elapsed() < LONGEST) {
+    while times.len() < MAX_APPENDS && (times.is_empty() || started.elapsed() < LONGEST) {
         let before = os::now();
         file.write_all(&RECORD)?;
         file.sync_data()?;

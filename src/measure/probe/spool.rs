@@ -33,7 +33,7 @@ pub struct Share {
 
 pub fn run(spool: &Path) -> Result<SpoolProbe> {
     let owned = spool.to_owned();
-    let outcome = background::within(LONGEST + Duration::from_secs(5), move || walk(owned));
+    let outcome = background::with_timeout(LONGEST + Duration::from_secs(5), move || walk(owned));
     outcome
         .context("its file system does not answer")
         .flatten()

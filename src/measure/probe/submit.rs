@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{Address, Tools};
 use crate::os::host::accounts::Account;
 use crate::os::units::MIB;
@@ -16,7 +16,7 @@ use crate::{htcondor, os};
 
 const MARKER: &str = "CondorTuneProbe";
 const EXPIRES_AFTER_SECONDS: u32 = 300;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const DRY_RUNS: usize = 3;
 /// Of a submit file, which goes through a pipe.
 const MAX_APPENDED_BYTES: usize = 3000;
@@ -124,7 +124,7 @@ impl Plan {
             .or_else(|| os::is_root().then(Account::behind_root).flatten());
         let mut timed = |dry| loop {
             let before = os::now();
-            match tools.submit(address, &job, dry, account.as_ref(), PATIENCE) {
+            match tools.submit(address, &job, dry, account.as_ref(), TIMEOUT) {
                 Err(error) if htcondor::is_timeout(&error) => {
                     return Err(anyhow::anyhow!(
                         "the schedd does not answer a submit: {error}. Run `condor-tune advise`."
@@ -135,7 +135,7 @@ impl Plan {
             }
         };
         let before = tools
-            .counters(address, PATIENCE)
+            .counters(address, TIMEOUT)
             .context("the schedd does not answer, so nothing was submitted")?
             .fsync;
         let dry_runs: Vec<f64> = (0..DRY_RUNS).map_while(|_| timed(true).ok()).collect();
@@ -149,11 +149,11 @@ impl Plan {
         let after = latencies
             .as_ref()
             .ok()
-            .and_then(|_| tools.counters(address, PATIENCE).ok()?.fsync);
+            .and_then(|_| tools.counters(address, TIMEOUT).ok()?.fsync);
 
         let constraint = format!("{MARKER} =?= \"{marker}\"");
         let removed = tools
-            .remove(address, &constraint, PATIENCE)
+            .remove(address, &constraint, TIMEOUT)
             .with_context(|| {
                 format!(
                     "probe jobs may be left. They expire in {EXPIRES_AFTER_SECONDS} s, or run: \
@@ -184,7 +184,7 @@ impl Plan {
 /// Waits for the schedd to log each removal, since that would make the file again.
 fn remove_log(log: PathBuf, account: Option<Account>) {
     let remove = move || {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while let Ok(events) = files::read_tail(&log, MIB)
             && events.matches("Job was aborted").count() < events.matches("Job submitted").count()
             && Instant::now() < deadline
@@ -193,7 +193,7 @@ fn remove_log(log: PathBuf, account: Option<Account>) {
         }
         let _ = fs::remove_file(&log);
     };
-    background::within(PATIENCE + DISK_PATIENCE, move || match account {
+    background::with_timeout(TIMEOUT + DISK_TIMEOUT, move || match account {
         Some(account) => account.with_its_permissions(remove),
         None => remove(),
     });

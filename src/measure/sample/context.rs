@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use super::Sample;
 use super::sources::queue::KnownQueue;
 use super::user_names::UserNames;
-use crate::htcondor::config::Settings;
-use crate::htcondor::site::Landmarks;
+use crate::htcondor::config::KnobValues;
+use crate::htcondor::site::ScheddLocator;
 use crate::htcondor::{Tools, Values};
 use crate::os::host::Fact;
 use crate::os::host::mounts::Mounts;
@@ -25,14 +25,14 @@ pub enum Pace {
 #[derive(Clone)]
 pub struct Context {
     pub tools: Tools,
-    pub landmarks: Landmarks,
+    pub locator: ScheddLocator,
     /// The schedd's entry in DAEMON_LIST.
     pub daemon_name: String,
     pub pace: Pace,
     /// The time between two samples.
     pub interval: Duration,
     /// The files' values, with the running schedd's beside them.
-    pub settings: Arc<Settings>,
+    pub knob_values: Arc<KnobValues>,
     /// Places for the queue that the admin named.
     pub offered_folders: Vec<PathBuf>,
     pub execute_folders: Vec<PathBuf>,

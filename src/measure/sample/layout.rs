@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Class;
 use super::context::Context;
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
 use crate::os;
@@ -24,11 +24,11 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn of(settings: &Settings) -> Self {
+    pub fn of(knob_values: &KnobValues) -> Self {
         let named = |(class, name): (Class, KnobName)| {
             Some((
                 class,
-                settings.path(name).filter(|path| path.is_absolute())?,
+                knob_values.path(name).filter(|path| path.is_absolute())?,
             ))
         };
         let files = [
@@ -43,7 +43,7 @@ impl Layout {
             (Class::Spool, knob::SPOOL),
             (Class::DaemonLog, knob::LOG),
         ];
-        let queue_log = settings.queue_log().map(|log| (Class::QueueLog, log));
+        let queue_log = knob_values.queue_log().map(|log| (Class::QueueLog, log));
         Self {
             files: queue_log
                 .into_iter()
@@ -106,15 +106,15 @@ pub struct Paths {
 }
 
 impl Paths {
-    pub fn new(settings: &Settings, mounts: Arc<Mounts>) -> Self {
+    pub fn new(knob_values: &KnobValues, mounts: Arc<Mounts>) -> Self {
         let mut paths = Self::default();
-        paths.adopt(settings, mounts);
+        paths.adopt(knob_values, mounts);
         paths
     }
 
     pub fn refresh(&mut self, context: &Context) {
         if os::now() - self.cleared > LINKS_KEPT_FOR {
-            *self = Self::new(&context.settings, context.mounts.clone());
+            *self = Self::new(&context.knob_values, context.mounts.clone());
             self.cleared = os::now();
         }
         // These were resolved in full, through links on file servers too.
@@ -129,12 +129,12 @@ impl Paths {
                     .insert(place.path.clone(), volume.path.clone());
             }
         }
-        self.adopt(&context.settings, context.mounts.clone());
+        self.adopt(&context.knob_values, context.mounts.clone());
     }
 
-    fn adopt(&mut self, settings: &Settings, mounts: Arc<Mounts>) {
+    fn adopt(&mut self, knob_values: &KnobValues, mounts: Arc<Mounts>) {
         self.mounts = mounts;
-        let mut layout = Layout::of(settings);
+        let mut layout = Layout::of(knob_values);
         for (_, file) in &mut layout.files {
             *file = self.real(&file.to_string_lossy()).into();
         }

@@ -23,9 +23,9 @@ use serde::{Deserialize, Serialize};
 pub use sources::daemon_logs::{LogActivity, LogError};
 pub use sources::dags::Dag;
 pub use sources::exits::Exits;
+pub use sources::halted_daemons::HaltedDaemon;
 pub use sources::neighbours::Neighbour;
 pub use sources::nfs::NfsActivity;
-pub use sources::other_daemons::HaltedDaemon;
 pub use sources::pressure::Pressure;
 pub use sources::queue::{JobLog, QueueActivity};
 pub use sources::storage::Place;
@@ -34,7 +34,7 @@ pub use sources::waits::{Wait, Waits};
 #[cfg(test)]
 pub use sources::{
     dags::DagProgress,
-    queue::{Census, Traffic},
+    queue::{JobCounts, Traffic},
     waits::Stall,
 };
 

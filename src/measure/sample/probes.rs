@@ -6,28 +6,28 @@ use anyhow::Result;
 
 use super::{Notice, Sample};
 use crate::htcondor::Tools;
-use crate::htcondor::site::Landmarks;
+use crate::htcondor::site::ScheddLocator;
 use crate::measure::probe::submit::{Plan, SubmitProbe};
 use crate::measure::sample::NoticeKind;
-use crate::os::background::Errand;
+use crate::os::background::BackgroundTask;
 
 const JOBS: usize = 5;
 const SPREAD_OVER: Duration = Duration::from_secs(2);
 /// Long enough for a slow schedd to take the removal.
-const CLEANUP_PATIENCE: Duration = Duration::from_secs(10);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Prober {
     pub every: Option<Duration>,
     pub requested: bool,
     last_started: Option<Instant>,
-    errand: Errand<Result<SubmitProbe>>,
+    task: BackgroundTask<Result<SubmitProbe>>,
 }
 
 impl Prober {
     /// Starts a probe if one is due, and adds any that has ended to the sample.
-    pub fn tend(&mut self, tools: &Tools, landmarks: &Landmarks, sample: &mut Sample) {
-        match self.errand.collect(Instant::now()) {
+    pub fn tend(&mut self, tools: &Tools, locator: &ScheddLocator, sample: &mut Sample) {
+        match self.task.collect(Instant::now()) {
             Some(Ok(probe)) => sample.probe = Some(probe),
             Some(Err(error)) => sample.notices.push(Notice {
                 meaning: NoticeKind::ProbeFailed,
@@ -40,22 +40,22 @@ impl Prober {
         let is_due = self
             .every
             .is_some_and(|every| self.last_started.is_none_or(|last| last.elapsed() >= every));
-        if (was_requested || is_due) && self.errand.waited().is_none() {
+        if (was_requested || is_due) && self.task.waited().is_none() {
             let tools = tools.clone();
-            let landmarks = landmarks.clone();
+            let locator = locator.clone();
             let plan = Plan {
                 count: JOBS,
                 spread_over: SPREAD_OVER,
                 ..Plan::default()
             };
-            self.errand
-                .start(move || plan.run(&tools, &landmarks.address()?));
+            self.task
+                .start(move || plan.run(&tools, &locator.address()?));
             self.last_started = Some(Instant::now());
         }
     }
 
     /// Lets a probe that is under way remove its jobs.
     pub fn finish(&mut self) {
-        self.errand.collect(Instant::now() + CLEANUP_PATIENCE);
+        self.task.collect(Instant::now() + CLEANUP_TIMEOUT);
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Sample;
 use crate::htcondor::Counters;
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::os;
 use crate::os::units::MIB;
 
@@ -29,7 +29,7 @@ struct Header {
 #[serde(rename_all = "kebab-case")]
 pub enum Record {
     /// In force for the samples that follow.
-    Settings(Settings),
+    Settings(KnobValues),
     /// From the schedd's own history file.
     Earlier(Vec<Counters>),
     Sample(Box<Sample>),
@@ -73,7 +73,7 @@ impl Writer {
         };
         let whole_lines = (about.len() < limit).then(|| length_to_go_on_from(path));
         match whole_lines {
-            Some(Some(length)) => return Self::go_on(path, length),
+            Some(Some(length)) => return Self::resume(path, length),
             // Someone may still get samples out of it, so it neither goes nor pushes out the last
             // full one.
             Some(None) => rename(path, &free_name(path))?,
@@ -83,7 +83,7 @@ impl Writer {
     }
 
     /// Cuts off the part of a line that a crash has left after the first `length` bytes.
-    fn go_on(path: &Path, length: u64) -> Result<Self> {
+    fn resume(path: &Path, length: u64) -> Result<Self> {
         let opened = OpenOptions::new()
             .append(true)
             .custom_flags(nix::libc::O_NOFOLLOW)
@@ -172,7 +172,7 @@ impl<T: Read + Seek + Send> Source for T {}
 struct Frame {
     time: f64,
     offset: u64,
-    settings: u64,
+    knob_values: u64,
 }
 
 /// Holds only an index, so that a long recording needs little memory.
@@ -222,16 +222,16 @@ impl Recording {
                 )
             }
         }
-        let (mut offset, mut settings) = (first.len() as u64, None);
+        let (mut offset, mut knob_values) = (first.len() as u64, None);
         for number in 2.. {
             let line = recording.read_line()?;
             match serde_json::from_slice(&line) {
                 _ if line.is_empty() => break,
                 _ if line.trim_ascii().is_empty() => {}
-                Ok(Record::Settings(_)) => settings = Some(offset),
+                Ok(Record::Settings(_)) => knob_values = Some(offset),
                 Ok(Record::Earlier(earlier)) => recording.earlier = earlier,
                 Ok(Record::Sample(sample)) => {
-                    let settings = settings.with_context(|| {
+                    let knob_values = knob_values.with_context(|| {
                         format!("line {number} is a sample with no settings before it")
                     })?;
                     ensure!(
@@ -244,7 +244,7 @@ impl Recording {
                     recording.frames.push(Frame {
                         time: sample.time,
                         offset,
-                        settings,
+                        knob_values,
                     });
                 }
                 Err(_) if recording.source.fill_buf()?.is_empty() => {
@@ -282,16 +282,16 @@ impl Recording {
         }
     }
 
-    pub fn settings(&mut self, index: usize) -> Result<Settings> {
-        match self.record_at(self.frames.get(index).map(|frame| frame.settings))? {
-            Record::Settings(settings) => Ok(settings),
+    pub fn knob_values(&mut self, index: usize) -> Result<KnobValues> {
+        match self.record_at(self.frames.get(index).map(|frame| frame.knob_values))? {
+            Record::Settings(knob_values) => Ok(knob_values),
             _ => bail!("the recording changed while it was open"),
         }
     }
 
     pub fn settings_change_at(&self, index: usize) -> bool {
-        let settings = |index: usize| self.frames.get(index).map(|frame| frame.settings);
-        index.checked_sub(1).and_then(settings) != settings(index)
+        let knob_values = |index: usize| self.frames.get(index).map(|frame| frame.knob_values);
+        index.checked_sub(1).and_then(knob_values) != knob_values(index)
     }
 
     fn record_at(&mut self, offset: Option<u64>) -> Result<Record> {

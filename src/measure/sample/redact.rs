@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::recording::Record;
 use super::sources;
-use crate::htcondor::config::{Origin, Settings};
+use crate::htcondor::config::{KnobValues, Origin};
 use crate::htcondor::handler::HandlerKind;
 use crate::htcondor::knob::Knob;
 use crate::htcondor::{Counters, knob};
@@ -33,7 +33,7 @@ fn stand_in(known: &mut HashMap<String, usize>, kind: &str, name: &str) -> Strin
 impl Redactor {
     pub fn redact(&mut self, record: &mut Record) {
         match record {
-            Record::Settings(settings) => self.settings(settings),
+            Record::Settings(knob_values) => self.knob_values(knob_values),
             Record::Earlier(earlier) => earlier
                 .iter_mut()
                 .for_each(|counters| self.counters(counters)),
@@ -66,8 +66,8 @@ impl Redactor {
         self.path_text(&path.to_string_lossy()).into()
     }
 
-    fn settings(&mut self, settings: &mut Settings) {
-        for setting in &mut settings.knobs {
+    fn knob_values(&mut self, knob_values: &mut KnobValues) {
+        for setting in &mut knob_values.knobs {
             let knob = knob::find(&setting.name);
             let running = setting.running.as_mut().map(|running| &mut running.value);
             for value in [&mut setting.value, &mut setting.default]

@@ -11,11 +11,11 @@ use super::context::Context;
 use super::probes::Prober;
 use super::source::{AnySource, FILE_TIMEOUT};
 use super::{Pace, Sample, State, sources};
-use crate::htcondor::config::{Config, Settings};
-use crate::htcondor::site::{Landmarks, Site};
+use crate::htcondor::config::{Config, KnobValues};
+use crate::htcondor::site::{ScheddLocator, Site};
 use crate::htcondor::{Values, knob, site};
 use crate::os;
-use crate::os::background::Errand;
+use crate::os::background::BackgroundTask;
 use crate::os::host::mounts::Mounts;
 use crate::os::host::process::Identity;
 use crate::os::interrupt;
@@ -46,7 +46,7 @@ pub trait Listener {
 pub struct Sampler {
     context: Arc<Context>,
     sources: Vec<Box<dyn AnySource>>,
-    search: Errand<Option<Identity>>,
+    search: BackgroundTask<Option<Identity>>,
     /// Those that the settings hold.
     running: Values,
     prober: Prober,
@@ -60,15 +60,15 @@ impl Sampler {
         pace: Pace,
         offered_folders: Vec<PathBuf>,
     ) -> Result<Self> {
-        let landmarks = site.landmarks(config);
-        let settings = if landmarks.is_remote() {
-            Settings::remote(config.release(), knob::names(), &Values::new())
+        let locator = site.locator(config);
+        let knob_values = if locator.is_remote() {
+            KnobValues::remote(config.release(), knob::names(), &Values::new())
         } else {
-            Settings::of(config)?
+            KnobValues::of(config)?
         };
         let context = Context {
             tools: site.tools()?.clone(),
-            landmarks,
+            locator,
             daemon_name: site
                 .options
                 .local_name
@@ -77,7 +77,7 @@ impl Sampler {
                 .to_ascii_uppercase(),
             pace,
             interval: FIRST_INTERVAL,
-            settings: Arc::new(settings),
+            knob_values: Arc::new(knob_values),
             offered_folders,
             execute_folders: site::execute_folders(config),
             running: Arc::default(),
@@ -94,15 +94,15 @@ impl Sampler {
         Ok(Self {
             context: Arc::new(context),
             sources: sources::all(),
-            search: Errand::default(),
+            search: BackgroundTask::default(),
             running: Values::new(),
             prober: Prober::default(),
         })
     }
 
     /// The files' values, with the running schedd's beside them.
-    pub fn settings(&self) -> &Settings {
-        &self.context.settings
+    pub fn knob_values(&self) -> &KnobValues {
+        &self.context.knob_values
     }
 
     pub fn running_values(&self) -> &Values {
@@ -123,12 +123,12 @@ impl Sampler {
         Arc::make_mut(&mut self.context).wants_answer = true;
     }
 
-    pub fn config_changed(&mut self, mut settings: Settings, landmarks: Landmarks) {
-        if !self.context.landmarks.is_remote() {
-            settings.note_running(&self.running);
+    pub fn config_changed(&mut self, mut knob_values: KnobValues, locator: ScheddLocator) {
+        if !self.context.locator.is_remote() {
+            knob_values.note_running(&self.running);
             let context = Arc::make_mut(&mut self.context);
-            context.settings = Arc::new(settings);
-            context.landmarks = landmarks;
+            context.knob_values = Arc::new(knob_values);
+            context.locator = locator;
             context.wants_answer = true;
         }
     }
@@ -198,7 +198,7 @@ impl Sampler {
         // A schedd that is in trouble gets no more work from us.
         if sample.state == State::Ok {
             self.prober
-                .tend(&context.tools, &context.landmarks, &mut sample);
+                .tend(&context.tools, &context.locator, &mut sample);
         }
         sample
     }
@@ -206,7 +206,7 @@ impl Sampler {
     fn prepare(&mut self, answer_by: Option<Instant>) {
         let context = Arc::make_mut(&mut self.context);
         context.answer_by = answer_by;
-        if context.landmarks.is_remote() {
+        if context.locator.is_remote() {
             context.sample = Sample {
                 is_remote: true,
                 ..Sample::without("it can be seen only on the schedd's host")
@@ -218,8 +218,8 @@ impl Sampler {
             .as_ref()
             .is_ok_and(|schedd| schedd.is_alive())
         {
-            let landmarks = context.landmarks.clone();
-            self.search.start(move || landmarks.process());
+            let locator = context.locator.clone();
+            self.search.start(move || locator.process());
             let found = self.search.collect(Instant::now() + FILE_TIMEOUT).flatten();
             context.schedd = found.ok_or_else(|| NO_PROCESS.to_owned());
             context.wants_answer = true;
@@ -236,10 +236,10 @@ impl Sampler {
         self.running = heard.clone();
         drop(heard);
         let context = Arc::make_mut(&mut self.context);
-        let settings = Arc::make_mut(&mut context.settings);
-        if context.landmarks.is_remote() {
-            *settings = Settings::remote(settings.release, knob::names(), &self.running);
+        let knob_values = Arc::make_mut(&mut context.knob_values);
+        if context.locator.is_remote() {
+            *knob_values = KnobValues::remote(knob_values.release, knob::names(), &self.running);
         }
-        settings.note_running(&self.running);
+        knob_values.note_running(&self.running);
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::context::Context;
 use super::{Redactor, Sample};
-use crate::os::background::Rounds;
+use crate::os::background::StatefulTask;
 use crate::os::host::Fact;
 use crate::os::units;
 
@@ -41,12 +41,12 @@ pub trait AnySource: Send {
 }
 
 pub fn boxed<S: Source>() -> Box<dyn AnySource> {
-    Box::new(Rounds::<S, Fact<S::Part>>::default())
+    Box::new(StatefulTask::<S, Fact<S::Part>>::default())
 }
 
-impl<S: Source> AnySource for Rounds<S, Fact<S::Part>> {
+impl<S: Source> AnySource for StatefulTask<S, Fact<S::Part>> {
     fn fill(&mut self, context: &mut Arc<Context>) {
-        if S::NEEDS_THE_HOST && context.landmarks.is_remote() {
+        if S::NEEDS_THE_HOST && context.locator.is_remote() {
             return;
         }
         // One that is late already has had its time.

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use crate::os;
-use crate::os::background::Errand;
+use crate::os::background::BackgroundTask;
 use crate::os::host::accounts;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(100);
@@ -17,7 +17,7 @@ pub struct UserNames(Mutex<Lookups>);
 #[derive(Default)]
 struct Lookups {
     known: HashMap<u32, String>,
-    pending: Errand<(u32, String)>,
+    pending: BackgroundTask<(u32, String)>,
 }
 
 impl UserNames {

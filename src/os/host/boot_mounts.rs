@@ -49,8 +49,8 @@ fn point_in_fstab(line: &str) -> Option<PathBuf> {
 }
 
 fn point_in_unit(unit: &str) -> Option<PathBuf> {
-    let settings = unit.lines().filter_map(|line| line.split_once('='));
-    settings
+    let knob_values = unit.lines().filter_map(|line| line.split_once('='));
+    knob_values
         .filter(|(key, _)| key.trim() == "Where")
         .map(|(_, point)| point.trim().into())
         .next_back()

@@ -10,7 +10,7 @@ use nix::libc;
 use super::call::{self, Arguments, Call};
 use super::process::Identity;
 
-const MOST_PATHS_SEEN: usize = 2000;
+const MAX_PATHS_SEEN: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileCall {
@@ -196,7 +196,7 @@ impl Observer {
     /// Once a call has ended its buffer may hold anything, so then only a path seen before is
     /// believed.
     fn vouch_for(&mut self, path: &str, line: &str) -> bool {
-        if self.paths_seen.len() >= MOST_PATHS_SEEN {
+        if self.paths_seen.len() >= MAX_PATHS_SEEN {
             self.paths_seen.clear();
         }
         self.paths_seen.contains(path)

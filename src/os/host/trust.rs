@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::accounts::Account;
 use crate::os::files::{folder_of, resolve};
 
-const MOST_LINKS: usize = 16;
+const MAX_LINKS: usize = 16;
 const STICKY: u32 = 0o1000;
 
 fn is_owned_by_us(about: &Metadata, daemons: &Account) -> bool {
@@ -34,7 +34,7 @@ pub fn planted_link(path: &Path, daemons: &Account) -> Option<PathBuf> {
     fn search(path: &Path, daemons: &Account, links: usize) -> Option<PathBuf> {
         path.ancestors().find_map(|part| {
             let about = part.symlink_metadata().ok().filter(Metadata::is_symlink)?;
-            match links < MOST_LINKS
+            match links < MAX_LINKS
                 && is_owned_by_us(&about, daemons)
                 && !lets_others_replace(folder_of(part), daemons)
             {

@@ -11,10 +11,10 @@ use crate::os::host::call::Call;
 use crate::os::interrupt;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 /// A sync waits for all that others have written to the disk, so it gets this many times as long.
 const FOR_SYNCS: u32 = 4;
-const PATIENCE_AFTER_CTRL_C: Duration = Duration::from_secs(2);
+const TIMEOUT_AFTER_CTRL_C: Duration = Duration::from_secs(2);
 
 pub struct Hang {
     /// The kernel does not tell it for every call.
@@ -38,31 +38,31 @@ impl fmt::Display for Hang {
 
 /// Watches until it is dropped.
 pub struct Watchdog {
-    patience: Sender<Duration>,
+    timeout: Sender<Duration>,
 }
 
 impl Watchdog {
     /// `on_hang` runs on another thread, since nothing can wake this one.
     pub fn over_this_thread(on_hang: impl FnOnce(Hang) + Send + 'static) -> Self {
-        let (patience, changes) = mpsc::channel();
+        let (timeout, changes) = mpsc::channel();
         let id = nix::unistd::gettid().as_raw();
         let _ = thread::Builder::new().spawn(move || wait_for_a_hang(id, &changes).map(on_hang));
-        Self { patience }
+        Self { timeout }
     }
 
     /// For work that should outlast a stall.
-    pub fn allow(&self, patience: Duration) {
-        let _ = self.patience.send(patience);
+    pub fn allow(&self, timeout: Duration) {
+        let _ = self.timeout.send(timeout);
     }
 }
 
 fn wait_for_a_hang(id: i32, changes: &Receiver<Duration>) -> Option<Hang> {
-    let mut patience = PATIENCE;
+    let mut timeout = TIMEOUT;
     let mut last_switches = None;
     let mut last_moved = Instant::now();
     loop {
         match changes.recv_timeout(LOOK_EVERY) {
-            Ok(longer) => patience = longer,
+            Ok(longer) => timeout = longer,
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return None,
         }
@@ -73,17 +73,17 @@ fn wait_for_a_hang(id: i32, changes: &Receiver<Duration>) -> Option<Hang> {
             last_moved = Instant::now();
         }
         let waited = last_moved.elapsed();
-        if waited < PATIENCE_AFTER_CTRL_C {
+        if waited < TIMEOUT_AFTER_CTRL_C {
             continue;
         }
         let (path, limit) = match Observer::new(thread).ok()?.look().ok()? {
             Activity::File(call) if is_a_stream(&call.path) => continue,
             Activity::File(call) if call.call == Call::Fsync => {
-                (Some(call.path), patience * FOR_SYNCS)
+                (Some(call.path), timeout * FOR_SYNCS)
             }
-            Activity::File(call) => (Some(call.path), patience),
-            Activity::Closing => (None, patience * FOR_SYNCS),
-            _ if thread.state() == Some('D') => (None, patience * FOR_SYNCS),
+            Activity::File(call) => (Some(call.path), timeout),
+            Activity::Closing => (None, timeout * FOR_SYNCS),
+            _ if thread.state() == Some('D') => (None, timeout * FOR_SYNCS),
             _ => continue,
         };
         if waited >= limit || interrupt::requested() {

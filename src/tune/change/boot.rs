@@ -8,7 +8,7 @@ use super::{Sides, UnreadEdit};
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::{Tools, knob};
 use crate::os::units::MIB;
-use crate::tune::sandbox::{Blueprint, Sandbox, Tuning, Yard};
+use crate::tune::sandbox::{Blueprint, Sandbox, ScratchDirs, Tuning};
 
 /// How HTCondor words a value that it cannot parse.
 const BAD_VALUE: [&str; 4] = ["nvalid", "not a valid", "too low", "too high"];
@@ -160,16 +160,16 @@ impl BootCheck<'_> {
     }
 
     fn boot(&self, tuning: &Tuning) -> Result<Submit> {
-        let yard = Yard::open(&[], None, &[], MIB)?;
+        let scratch_dirs = ScratchDirs::open(&[], None, &[], MIB)?;
         let layout = Blueprint {
             name: "boot",
             site: self.configs.after,
             tuning,
             job_logs: None,
         }
-        .build(&yard)?;
-        yard.hand_over()?;
-        let mut sandbox = Sandbox::start(&yard, self.tools, layout)?;
+        .build(&scratch_dirs)?;
+        scratch_dirs.hand_over()?;
+        let mut sandbox = Sandbox::start(&scratch_dirs, self.tools, layout)?;
         // Some knobs are first read for a job. A site's policy may well turn ours away.
         let submit = if sandbox.submit(1).is_ok() {
             Submit::Taken

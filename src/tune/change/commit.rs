@@ -222,10 +222,7 @@ impl Commit<'_> {
             before: plan.before.clone(),
             after: plan.after.clone(),
         })?;
-        let shadow_log = work
-            .settings_after
-            .path(knob::SHADOW_LOG)
-            .unwrap_or_default();
+        let shadow_log = work.values_after.path(knob::SHADOW_LOG).unwrap_or_default();
         let watch = (!work.running_jobs.is_empty())
             .then(|| ReconnectWatch::begin(shadow_log, work.running_jobs.clone()));
         let mut outcome = match work.relocation.clone() {
@@ -306,14 +303,14 @@ impl Commit<'_> {
         let Ok(tools) = self.changer.site.tools() else {
             return Ok(());
         };
-        preview::agree(&work.settings_after, &tools.values_on_disk(&work.names())?)
+        preview::agree(&work.values_after, &tools.values_on_disk(&work.names())?)
     }
 
     fn activate(&self, work: &Details, id: Option<u64>) -> Outcome {
         match work
             .schedd
             .as_ref()
-            .map(|schedd| schedd.reconfigure(&work.settings_after, &work.names()))
+            .map(|schedd| schedd.reconfigure(&work.values_after, &work.names()))
         {
             None if self.changer.mode == Mode::Rehearsal => Outcome::Rehearsed { id },
             None => Outcome::Unconfirmed {

@@ -26,7 +26,7 @@ const PUPPET_RESOURCES: [&str; 3] = [
     "/var/lib/puppet/state/resources.txt",
 ];
 
-struct Keeper {
+struct ConfigManager {
     name: &'static str,
     purges: bool,
     /// The file that gave it away.
@@ -58,7 +58,7 @@ pub fn caveat(plan: &Plan, moves: bool) -> Result<Option<String>> {
 }
 
 /// One that purges comes before one that does not.
-fn of(folder: &Path) -> Option<Keeper> {
+fn of(folder: &Path) -> Option<ConfigManager> {
     let text = |file: &Path, limit| {
         String::from_utf8_lossy(&files::read(file, limit).unwrap_or_default()).to_lowercase()
     };
@@ -73,7 +73,7 @@ fn of(folder: &Path) -> Option<Keeper> {
             let is_module = PUPPET_FILES.iter().any(|name| file.ends_with(name));
             let (name, purges) =
                 named_in_header(&text(&file, 256 * KIB)).or(is_module.then_some(KEEPERS[0]))?;
-            Some(Keeper {
+            Some(ConfigManager {
                 name,
                 purges,
                 sign: file.display().to_string(),
@@ -85,7 +85,7 @@ fn of(folder: &Path) -> Option<Keeper> {
             .lines()
             .any(|line| line == resource)
     });
-    let by_agent = by_agent.map(|list| Keeper {
+    let by_agent = by_agent.map(|list| ConfigManager {
         name: "Puppet",
         purges: true,
         sign: list.to_owned(),

@@ -9,11 +9,11 @@ use super::schedd::Schedd;
 use super::{Changer, Mode, Sides};
 use crate::diagnose::check::{Subject, Survey};
 use crate::diagnose::finding::Finding;
-use crate::htcondor::config::{Assignment, Config, Expander, Origin, Setting, Settings};
+use crate::htcondor::config::{Assignment, Config, Expander, KnobValue, KnobValues, Origin};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Kind, Knob, KnobName};
 use crate::htcondor::placement::{Edit, EditGuard};
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::resolve;
 
@@ -38,8 +38,8 @@ pub struct Guards<'a> {
     pub content: Sides<Option<&'a str>>,
     pub configs: Sides<&'a Config>,
     /// The values on disk now, with the running schedd's beside them.
-    pub in_effect: &'a Settings,
-    pub settings_after: &'a Settings,
+    pub in_effect: &'a KnobValues,
+    pub values_after: &'a KnobValues,
     pub schedd: Option<&'a Schedd>,
 }
 
@@ -55,8 +55,8 @@ impl Guards<'_> {
         self.state_is_out_of_the_way()
     }
 
-    pub(super) fn pair(&self, name: &str) -> Option<(&Setting, &Setting)> {
-        self.in_effect.get(name).zip(self.settings_after.get(name))
+    pub(super) fn pair(&self, name: &str) -> Option<(&KnobValue, &KnobValue)> {
+        self.in_effect.get(name).zip(self.values_after.get(name))
     }
 
     /// Whether the schedd would get a new value, from us or from an edit that it has yet to read.
@@ -67,7 +67,7 @@ impl Guards<'_> {
 
     /// We read the config through our own environment, which the schedd does not have.
     fn nothing_is_masked(&self) -> Result<()> {
-        let lines = |setting: &Setting| {
+        let lines = |setting: &KnobValue| {
             setting
                 .assignments
                 .iter()
@@ -93,7 +93,7 @@ impl Guards<'_> {
             .in_effect
             .knobs
             .iter()
-            .zip(&self.settings_after.knobs)
+            .zip(&self.values_after.knobs)
             .filter(|(now, after)| now.on_disk() != after.on_disk())
         {
             // A variable beats every line but one with a stronger prefix.
@@ -128,12 +128,12 @@ impl Guards<'_> {
     }
 
     fn values_take_effect(&self, wanted: &BTreeMap<String, String>) -> Result<()> {
-        let settings_after = self.settings_after.by_name();
+        let values_after = self.values_after.by_name();
         for name in wanted
             .keys()
             .filter(|name| self.configs.after.scope.heeds(name))
         {
-            let Some(after) = settings_after.get(knob::base_name(name)) else {
+            let Some(after) = values_after.get(knob::base_name(name)) else {
                 continue;
             };
             if let Some(why) = after
@@ -202,7 +202,7 @@ impl Guards<'_> {
             .collect();
         for (name, path) in changed_paths
             .iter()
-            .filter_map(|name| Some((name, self.settings_after.path(*name)?)))
+            .filter_map(|name| Some((name, self.values_after.path(*name)?)))
         {
             ensure!(
                 path.is_absolute(),
@@ -217,14 +217,14 @@ impl Guards<'_> {
             .collect();
         let must_look = !changed_paths.is_empty() && self.changer.mode != Mode::Rehearsal;
         let mut survey = if must_look {
-            Survey::of(self.configs.after, self.settings_after)
+            Survey::of(self.configs.after, self.values_after)
         } else {
             Survey::default()
         };
         survey
             .path_faults
             .retain(|(name, _)| knob::is_one_of(name, &changed_paths));
-        let subject = Subject::new(self.configs.after, self.settings_after, &survey)?;
+        let subject = Subject::new(self.configs.after, self.values_after, &survey)?;
         match subject.fatal_to_a_reconfig() {
             Some(Finding {
                 summary,
@@ -249,10 +249,7 @@ impl Guards<'_> {
         let (Some(schedd), Some((now, after))) = (self.schedd, self.pair(&KNOB)) else {
             return Ok(());
         };
-        let (old_limit, new_limit) = (
-            self.in_effect.number(KNOB),
-            self.settings_after.number(KNOB),
-        );
+        let (old_limit, new_limit) = (self.in_effect.number(KNOB), self.values_after.number(KNOB));
         if now.in_effect() == after.on_disk()
             || old_limit
                 .zip(new_limit)
@@ -277,12 +274,12 @@ impl Guards<'_> {
 
     /// A second writer of the queue log, or of a config file, would ruin it.
     fn files_stay_apart(&self) -> Result<()> {
-        let settings = self.settings_after;
+        let knob_values = self.values_after;
         let paths = knob::all().iter().filter(|knob| knob.kind.is_path());
         for (knob, path) in paths
             .clone()
             .filter(|knob| self.changes(&knob.name))
-            .filter_map(|knob| Some((knob, settings.path(knob.id())?)))
+            .filter_map(|knob| Some((knob, knob_values.path(knob.id())?)))
         {
             let (name, path) = (knob.id(), real(&path));
             let is_config = self.configs.after.would_read(
@@ -309,11 +306,11 @@ impl Guards<'_> {
                     knob::SCHEDD_ADDRESS_FILE,
                 ])
                 .filter(|other| *other != name);
-            let version_file = settings
+            let version_file = knob_values
                 .path(knob::SPOOL)
                 .map(|spool| ("the spool's version file", spool.join("spool_version")));
             for (other, theirs) in taken
-                .filter_map(|other| Some((other.as_str(), settings.path(other)?)))
+                .filter_map(|other| Some((other.as_str(), knob_values.path(other)?)))
                 .chain(version_file)
             {
                 let theirs = real(&theirs);
@@ -346,7 +343,7 @@ impl Guards<'_> {
             .iter()
             .map(|folder| (folder.clone(), "a config folder"));
         for (folder, what) in folders.chain(
-            self.settings_after
+            self.values_after
                 .path(knob::SPOOL)
                 .map(|spool| (spool, "SPOOL, where condor_preen deletes it")),
         ) {
@@ -363,6 +360,6 @@ impl Guards<'_> {
 /// With links followed, or as written if its file system does not answer.
 fn real(path: &Path) -> PathBuf {
     let owned = path.to_owned();
-    background::within(DISK_PATIENCE / 4, move || resolve(&owned))
+    background::with_timeout(DISK_TIMEOUT / 4, move || resolve(&owned))
         .unwrap_or_else(|| path.to_owned())
 }

@@ -15,7 +15,7 @@ use crate::diagnose::finding::Change;
 use crate::htcondor::config::Config;
 use crate::htcondor::knob::Risk;
 use crate::htcondor::placement::Places;
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::clock::WallTime;
 use crate::os::units::MIB;
 use crate::os::{background, files};
@@ -98,7 +98,7 @@ impl History {
     /// For commands that only read, and that can do without it.
     pub fn load_quickly(state_dir: &Path) -> Option<Self> {
         let state_dir = state_dir.to_owned();
-        background::within(DISK_PATIENCE, move || Self::load(&state_dir).ok()).flatten()
+        background::with_timeout(DISK_TIMEOUT, move || Self::load(&state_dir).ok()).flatten()
     }
 
     /// Changes whenever an entry does.

@@ -7,20 +7,20 @@ use anyhow::{Result, ensure};
 
 use super::Sides;
 use super::guards::CRITICAL_KNOBS;
-use crate::htcondor::config::{Config, Pretend, Scope, Settings};
+use crate::htcondor::config::{Config, KnobValues, Pretend, Scope};
 use crate::htcondor::durability::{Doubt, Durability};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, PLACEMENT, Risk};
 
 /// The critical knobs as one program sees them.
-type Views = Sides<Settings>;
+type Views = Sides<KnobValues>;
 
-pub struct Bystanders<'a> {
+pub struct OtherDaemons<'a> {
     pub configs: Sides<&'a Config>,
     pub pretend: Pretend<'a>,
 }
 
-impl Bystanders<'_> {
+impl OtherDaemons<'_> {
     /// The daemons that use what moves, and so must stop with the schedd. Fails if one would be
     /// left behind.
     pub fn followers(&self) -> Result<Vec<String>> {
@@ -95,7 +95,7 @@ impl Bystanders<'_> {
 
     fn views(&self, scope: Scope) -> Result<Views> {
         let view = |pretend| {
-            Settings::likely(
+            KnobValues::likely(
                 &self.configs.before.read_again(scope.clone(), pretend)?,
                 CRITICAL_KNOBS.map(KnobName::as_str),
             )

@@ -10,7 +10,7 @@ use super::relocate::{NewFolder, Relocation};
 use super::schedd::Schedd;
 use super::{Sides, UnreadEdit};
 use crate::diagnose::finding::Change;
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::durability::Durability;
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Effect, Risk};
@@ -59,7 +59,7 @@ pub(super) struct Details {
     pub intent: Intent,
     pub undoes: Option<u64>,
     pub reason: Option<String>,
-    pub settings_after: Settings,
+    pub values_after: KnobValues,
     pub watched: Vec<String>,
     pub schedd: Option<Schedd>,
     /// A move, or a restart that is made only if it is permitted.

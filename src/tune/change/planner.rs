@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use super::boot::BootCheck;
 use super::draft::Draft;
 use super::guards::{CRITICAL_KNOBS, Guards, VITAL_PATHS};
-use super::other_daemons::Bystanders;
+use super::other_daemons::OtherDaemons;
 use super::plan::{Details, knobs_needing_a_restart};
 use super::preview::Preview;
 use super::relocate::{Consequences, Daemons, Direction, Inspection, Journal, Relocation, Switch};
@@ -18,7 +18,7 @@ use super::{
     managed,
 };
 use crate::diagnose::finding::Change;
-use crate::htcondor::config::{Config, Scope, Setting, Settings};
+use crate::htcondor::config::{Config, KnobValue, KnobValues, Scope};
 use crate::htcondor::durability::{Doubt, Durability};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
@@ -39,9 +39,9 @@ struct Comparison {
     lines: BTreeSet<String>,
     /// The knobs to compare with the schedd.
     watched: Vec<String>,
-    on_disk: Settings,
-    in_effect: Settings,
-    after: Settings,
+    on_disk: KnobValues,
+    in_effect: KnobValues,
+    after: KnobValues,
     schedd: Option<Schedd>,
 }
 
@@ -89,7 +89,7 @@ impl Changer {
             content,
             configs,
             in_effect: &seen.in_effect,
-            settings_after: &seen.after,
+            values_after: &seen.after,
             schedd,
         };
         guards.check(&draft.wanted)?;
@@ -98,12 +98,12 @@ impl Changer {
             after: Places::of(&seen.after)?,
         };
         let handover = guards.handover(&draft, &places, &history)?;
-        let bystanders = Bystanders {
+        let other_daemons = OtherDaemons {
             configs,
             pretend: &[(&file, content.after)],
         };
-        let followers = bystanders.followers()?;
-        let risk_to_others = bystanders.risk()?;
+        let followers = other_daemons.followers()?;
+        let risk_to_others = other_daemons.risk()?;
         seen.preview.cross_check(
             &seen.after,
             &Vec::from_iter(seen.watched.iter().map(String::as_str)),
@@ -167,7 +167,7 @@ impl Changer {
             intent: intent.clone(),
             undoes: draft.undoes,
             reason: draft.reason,
-            settings_after: seen.after,
+            values_after: seen.after,
             watched: seen.watched,
             schedd: seen.schedd,
             relocation: relocates.then_some(relocation),
@@ -193,8 +193,8 @@ impl Changer {
             .filter(|name| config.scope.heeds(name));
         let named: BTreeSet<&str> = heeded.map(|name| knob::base_name(name)).collect();
         let (on_disk, after) = (
-            Settings::with(&config, &named)?,
-            Settings::with(&preview.config, &named)?,
+            KnobValues::with(&config, &named)?,
+            KnobValues::with(&preview.config, &named)?,
         );
         let watched = watched_knobs(&on_disk, &after, &named);
         let asked: Vec<&str> = VITAL_PATHS
@@ -370,12 +370,12 @@ impl Comparison {
     }
 }
 
-fn watched_knobs(before: &Settings, after: &Settings, named: &BTreeSet<&str>) -> Vec<String> {
+fn watched_knobs(before: &KnobValues, after: &KnobValues, named: &BTreeSet<&str>) -> Vec<String> {
     let before = before.by_name();
-    let differs = |setting: &Setting| {
+    let differs = |setting: &KnobValue| {
         before.get(&*setting.name).map(|old| old.on_disk()) != Some(setting.on_disk())
     };
-    let is_watched = |setting: &&Setting| {
+    let is_watched = |setting: &&KnobValue| {
         let is_named = named.contains(setting.name.as_str())
             || knob::is_one_of(&setting.name, &CRITICAL_KNOBS);
         match knob::find(&setting.name) {
@@ -391,7 +391,7 @@ fn watched_knobs(before: &Settings, after: &Settings, named: &BTreeSet<&str>) ->
         .collect()
 }
 
-fn change_of(now: &Setting, after: &Setting) -> Option<Change> {
+fn change_of(now: &KnobValue, after: &KnobValue) -> Option<Change> {
     let (from, to) = (now.in_effect(), after.on_disk());
     let is_same = after.unresolved.is_some() || knob::same(&now.name, from, to);
     (!is_same).then(|| Change {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::htcondor::config::{Config, MANAGED_FILE, Settings};
+use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE};
 use crate::htcondor::site::Site;
 use crate::htcondor::{Tools, Values, knob};
 use crate::os::files::folder_of;
@@ -25,7 +25,7 @@ impl Preview {
             bail!("HTCondor could not read the config. {problem}");
         }
         // This fails on a macro cycle, which would leave HTCondor's tool spinning.
-        Settings::of(&config)?;
+        KnobValues::of(&config)?;
         let can_stage = config.folders_are_settled
             && config
                 .winner(knob::LOCAL_CONFIG_DIR)
@@ -45,15 +45,15 @@ impl Preview {
 
     /// HTCondor has the last word. Where the tree cannot be staged, it has it after the write
     /// instead.
-    pub fn cross_check(&self, settings: &Settings, names: &[&str]) -> Result<()> {
+    pub fn cross_check(&self, knob_values: &KnobValues, names: &[&str]) -> Result<()> {
         self.staged
             .iter()
-            .try_for_each(|(tools, _)| agree(settings, &tools.values_on_disk(names)?))
+            .try_for_each(|(tools, _)| agree(knob_values, &tools.values_on_disk(names)?))
     }
 }
 
 /// Fails unless `theirs`, from `condor_config_val`, says what we worked out.
-pub fn agree(ours: &Settings, theirs: &Values) -> Result<()> {
+pub fn agree(ours: &KnobValues, theirs: &Values) -> Result<()> {
     let mut both = ours.clone();
     both.note_running(theirs);
     match both.knobs.iter().find(|setting| setting.is_pending()) {

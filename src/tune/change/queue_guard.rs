@@ -78,15 +78,15 @@ impl Guards<'_> {
             return Ok(None);
         };
         let (text, origin) = (&heir.text, &heir.origin);
-        let way_back = draft
+        let revert = draft
             .undoes
             .and_then(|id| history.places_before(id, self.file, self.content.before));
-        if let Some(way_back) = way_back.filter(|way_back| **way_back != places.after) {
+        if let Some(revert) = revert.filter(|revert| **revert != places.after) {
             bail!(
                 "the queue would not go back to {}, since `{text}` at {origin} keeps it where it \
                  is. While our own file says the same, that line can go: take it out of the \
                  config, and run this again.",
-                way_back.queue_log.display()
+                revert.queue_log.display()
             );
         }
         ensure!(

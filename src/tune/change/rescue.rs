@@ -65,8 +65,8 @@ impl Rescue {
             } => {
                 let id = journal.id;
                 let progress = progress.clone();
-                let alarm = background::within(START_WITHIN, move || {
-                    bring_back(&journal, &daemons, if_hung, &progress)
+                let alarm = background::with_timeout(START_WITHIN, move || {
+                    restart_daemons(&journal, &daemons, if_hung, &progress)
                 });
                 let alarm = alarm.unwrap_or(Some(
                     "THE SCHEDD MAY BE DOWN until that mount answers.".to_owned(),
@@ -82,7 +82,7 @@ impl Rescue {
 }
 
 /// Returns an alarm if the schedd stays down.
-fn bring_back(
+fn restart_daemons(
     journal: &Journal,
     daemons: &Daemons,
     if_hung: IfHung,

@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::htcondor;
-use crate::htcondor::config::{Config, Settings};
-use crate::htcondor::site::{DISK_PATIENCE, Landmarks, Stopped};
+use crate::htcondor::config::{Config, KnobValues};
+use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator, Stopped};
 use crate::htcondor::{Address, Counters, Summary, Tools, Values, queue_log};
 use crate::os::background;
 use crate::os::clock::WallTime;
 use crate::os::host::process::Identity;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const CONFIRM_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -37,13 +37,13 @@ pub enum Confirmation {
 impl Schedd {
     /// `None` if none is running.
     pub fn ask(tools: &Tools, config: &Config, names: &[&str]) -> Result<Option<Self>> {
-        let (address, process) = match Landmarks::of(config).schedd() {
+        let (address, process) = match ScheddLocator::of(config).schedd() {
             Err(error) if error.is::<Stopped>() => return Ok(None),
             found => found?,
         };
         let answer = tools
-            .counters(&address, PATIENCE)
-            .and_then(|counters| Ok((counters, tools.running_values(&address, names, PATIENCE)?)));
+            .counters(&address, TIMEOUT)
+            .and_then(|counters| Ok((counters, tools.running_values(&address, names, TIMEOUT)?)));
         let answer = match answer {
             Ok(answer) => Some(answer),
             Err(error) if htcondor::is_timeout(&error) => None,
@@ -51,7 +51,8 @@ impl Schedd {
             Err(error) => return Err(error.context("cannot ask the schedd")),
         };
         let open_queue_log =
-            background::within(DISK_PATIENCE, move || queue_log::opened_by(process?)).flatten();
+            background::with_timeout(DISK_TIMEOUT, move || queue_log::opened_by(process?))
+                .flatten();
         Ok(Some(Self {
             tools: tools.clone(),
             address,
@@ -70,7 +71,7 @@ impl Schedd {
     /// What it has read, and what it would read now.
     pub fn summaries(&self) -> Result<(Summary, Summary)> {
         Ok((
-            self.tools.running_summary(&self.address, PATIENCE)?,
+            self.tools.running_summary(&self.address, TIMEOUT)?,
             self.tools.summary_on_disk()?,
         ))
     }
@@ -102,7 +103,7 @@ impl Schedd {
     }
 
     /// Has it read its config again, and waits until its values of `names` are those in `wanted`.
-    pub fn reconfigure(&self, wanted: &Settings, names: &[&str]) -> Confirmation {
+    pub fn reconfigure(&self, wanted: &KnobValues, names: &[&str]) -> Confirmation {
         // Without its values, nobody knows what other edits a reconfig would set going.
         if self.answer.is_none() {
             return Confirmation::NotYet(
@@ -111,7 +112,7 @@ impl Schedd {
         }
         let deadline = Instant::now() + CONFIRM_WITHIN;
         let has_died = || self.process.is_some_and(|process| !process.is_alive());
-        if let Err(error) = self.tools.reconfigure(&self.address, PATIENCE) {
+        if let Err(error) = self.tools.reconfigure(&self.address, TIMEOUT) {
             if has_died() {
                 return Confirmation::Died;
             }
@@ -131,11 +132,11 @@ impl Schedd {
         }
     }
 
-    fn compare(&self, wanted: &Settings, names: &[&str]) -> Result<Confirmation> {
-        let mut settings = wanted.clone();
-        settings.note_running(&self.tools.running_values(&self.address, names, PATIENCE)?);
+    fn compare(&self, wanted: &KnobValues, names: &[&str]) -> Result<Confirmation> {
+        let mut knob_values = wanted.clone();
+        knob_values.note_running(&self.tools.running_values(&self.address, names, TIMEOUT)?);
         // It has one thread, so an answer after the new values means that it survived reading them.
-        let counters = self.tools.counters(&self.address, PATIENCE)?;
+        let counters = self.tools.counters(&self.address, TIMEOUT)?;
         if self
             .answer
             .as_ref()
@@ -143,7 +144,7 @@ impl Schedd {
         {
             return Ok(Confirmation::Died);
         }
-        Ok(settings
+        Ok(knob_values
             .first_pending()
             .map_or(Confirmation::Confirmed, Confirmation::NotYet))
     }

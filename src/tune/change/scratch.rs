@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::{Changer, Mode};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::htcondor::site::{Options, Site};
 use crate::os::files;
@@ -21,7 +21,7 @@ pub struct Scratch {
 
 impl Scratch {
     /// In a temporary folder, or below `keep_in` to last from one run to the next.
-    pub fn of(settings: &Settings, keep_in: Option<&Path>) -> Result<Self> {
+    pub fn of(knob_values: &KnobValues, keep_in: Option<&Path>) -> Result<Self> {
         let temporary = keep_in.is_none().then(Temporary::new).transpose()?;
         let base = std::path::absolute(
             keep_in
@@ -30,7 +30,7 @@ impl Scratch {
                 .join("demo"),
         )?;
         let (root, folder) = (base.join("condor_config"), base.join("config.d"));
-        let supplied = settings.knobs.iter().filter(|setting| {
+        let supplied = knob_values.knobs.iter().filter(|setting| {
             !setting.assignments.is_empty() || setting.name == knob::MAX_JOBS_RUNNING
         });
         let lines = supplied.filter_map(|setting| {
@@ -51,7 +51,7 @@ impl Scratch {
         let site = Site::isolated(&Options {
             config: Some(root),
             offline: true,
-            release: Some(settings.release),
+            release: Some(knob_values.release),
             ..Options::default()
         })?;
         let changer = Changer {

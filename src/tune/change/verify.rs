@@ -10,7 +10,7 @@ use super::relocate::Journal;
 use super::schedd::Schedd;
 use super::{Changer, History, managed};
 use crate::diagnose::check::Survey;
-use crate::htcondor::config::{Config, Expander, Settings};
+use crate::htcondor::config::{Config, Expander, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::placement::is_queue_log;
 use crate::tune::profile::Profile;
@@ -84,7 +84,7 @@ impl Changer {
         let names = heeded.chain([knob::SPOOL.as_str()]).collect();
         let mut actual = Actual::on_disk(&config, &names)?;
         if let Ok(tools) = self.site.tools() {
-            let survey = survey(&config, &actual.settings, Some(&history));
+            let survey = survey(&config, &actual.knob_values, Some(&history));
             if let Some(path) = survey.hung_path() {
                 bail!(
                     "the file system of {} does not answer. See to its mount.",
@@ -133,8 +133,8 @@ impl Changer {
 }
 
 /// This host as `check` needs it, with a look at the places that earlier moves and edits have left.
-pub fn survey(config: &Config, settings: &Settings, history: Option<&History>) -> Survey {
-    let survey = Survey::of(config, settings);
+pub fn survey(config: &Config, knob_values: &KnobValues, history: Option<&History>) -> Survey {
+    let survey = Survey::of(config, knob_values);
     // A move that is under way has two copies, and `recover` sees to them.
     if history.is_some_and(|history| history.open_journal().is_some()) {
         return survey;
@@ -142,7 +142,7 @@ pub fn survey(config: &Config, settings: &Settings, history: Option<&History>) -
     let earlier = history
         .map(|history| history.queue_logs(config))
         .unwrap_or_default();
-    survey.with_queues_left_behind(config, settings, &earlier)
+    survey.with_queues_left_behind(config, knob_values, &earlier)
 }
 
 fn problems_on_disk(
@@ -174,7 +174,7 @@ fn problems_on_disk(
 /// What the files and the schedd say.
 struct Actual<'a> {
     config: &'a Config,
-    settings: Settings,
+    knob_values: KnobValues,
     was_asked: bool,
     /// Knobs that were changed since the schedd started, and that it reads only then.
     restarts: BTreeSet<String>,
@@ -184,10 +184,10 @@ struct Actual<'a> {
 
 impl<'a> Actual<'a> {
     fn on_disk(config: &'a Config, names: &BTreeSet<&str>) -> Result<Self> {
-        let settings = Settings::with(config, names)?;
+        let knob_values = KnobValues::with(config, names)?;
         Ok(Self {
             config,
-            settings,
+            knob_values,
             was_asked: false,
             restarts: BTreeSet::new(),
             other_log: None,
@@ -199,11 +199,11 @@ impl<'a> Actual<'a> {
         (self.was_asked, self.restarts) = (true, restarts);
         let schedd = schedd?;
         // By the files, which its next start goes by.
-        let configured = self.settings.queue_log();
+        let configured = self.knob_values.queue_log();
         schedd
             .answer
             .iter()
-            .for_each(|(_, values)| self.settings.note_running(values));
+            .for_each(|(_, values)| self.knob_values.note_running(values));
         self.other_log = schedd
             .open_queue_log
             .filter(|open| configured.is_some_and(|log| !is_queue_log(open, &log)));
@@ -218,7 +218,7 @@ impl<'a> Actual<'a> {
         let mut expander = Expander::hopeful(self.config);
         let wanted = expander.text(value).ok().filter(filled);
         let setting = self
-            .settings
+            .knob_values
             .get(base)
             .filter(|_| self.config.scope.heeds(&name));
         let on_disk = setting.map_or_else(

@@ -16,7 +16,7 @@ use anyhow::{Result, bail};
 pub use entry::{Section, check_value};
 pub use review::{Review, config_line};
 use serde::Serialize;
-pub use store::{Shelf, check_name};
+pub use store::{ProfileStore, check_name};
 
 use crate::diagnose::advice::Advice;
 use crate::diagnose::finding::Change;

@@ -18,7 +18,7 @@ const KEYS: [&str; 7] = [
     "knobs",
     "extra",
 ];
-const MOST_FAULTS: usize = 100;
+const MAX_FAULTS: usize = 100;
 
 /// The profile's own content, and what it extends with the place that says so.
 pub fn parse(
@@ -139,7 +139,7 @@ impl File<'_> {
     }
 
     fn fault(&mut self, offset: usize, message: String) {
-        if self.faults.len() < MOST_FAULTS {
+        if self.faults.len() < MAX_FAULTS {
             self.faults
                 .push(format!("{}: {message}", self.place(offset)));
         }

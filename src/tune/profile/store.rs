@@ -8,15 +8,15 @@ use anyhow::{Context, Result, ensure};
 use super::{PRESETS, Profile};
 use crate::os::files;
 
-const MOST_PROFILES: usize = 200;
+const MAX_PROFILES: usize = 200;
 
 #[derive(Clone, Debug, Default)]
-pub struct Shelf {
+pub struct ProfileStore {
     /// New profiles go into the first.
     pub folders: Vec<PathBuf>,
 }
 
-impl Shelf {
+impl ProfileStore {
     /// A preset, else a file, else `name.toml` in one of the folders.
     pub fn load(&self, name: &str, sets: &[String]) -> Result<Profile> {
         let is_taken = is_preset(name) || Path::new(name).exists();
@@ -45,7 +45,7 @@ impl Shelf {
                 .filter(|file| file.extension().is_some_and(|ending| ending == "toml"))
                 .collect();
             files.sort();
-            for file in files.iter().take(MOST_PROFILES) {
+            for file in files.iter().take(MAX_PROFILES) {
                 let name = file
                     .file_stem()
                     .unwrap_or_default()

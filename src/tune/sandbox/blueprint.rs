@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{Tuning, Yard};
+use super::{ScratchDirs, Tuning};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
 use crate::htcondor::knob::Kind;
@@ -81,15 +81,15 @@ pub struct Layout {
 }
 
 impl Blueprint<'_> {
-    pub fn build(&self, yard: &Yard) -> Result<Layout> {
+    pub fn build(&self, scratch_dirs: &ScratchDirs) -> Result<Layout> {
         let folder = |near: Option<&Path>, below: &str| -> Result<PathBuf> {
-            let path = yard.beside(near).join(self.name).join(below);
+            let path = scratch_dirs.beside(near).join(self.name).join(below);
             let text = path.to_string_lossy();
             ensure!(
                 check_value(&text).is_ok() && !text.contains('$'),
                 "a config line cannot hold the path {text}"
             );
-            yard.write(&path, |path| fs::create_dir_all(path))?;
+            scratch_dirs.write(&path, |path| fs::create_dir_all(path))?;
             Ok(path)
         };
         let home = folder(None, "home")?;
@@ -112,7 +112,7 @@ impl Blueprint<'_> {
         let installation = INSTALLATION
             .iter()
             .filter_map(|name| Some(config_line(name, &self.site.likely(name)?)));
-        let account = format!("{}@*", accounts::name_of(yard.account.uid));
+        let account = format!("{}@*", accounts::name_of(scratch_dirs.account.uid));
         let lines = (self
             .tuning
             .values
@@ -127,17 +127,17 @@ impl Blueprint<'_> {
         .chain([knob::ALLOW_READ, knob::ALLOW_WRITE].map(|level| config_line(level, &account)))
         .chain([format!(
             "CONDOR_IDS = {}.{}",
-            yard.account.uid, yard.account.gid
+            scratch_dirs.account.uid, scratch_dirs.account.gid
         )]);
         let config = home.join("condor_config");
         let text = lines.map(|line| line + "\n").collect::<String>() + CONFINEMENT;
-        yard.write(&config, |config| fs::write(config, text))?;
+        scratch_dirs.write(&config, |config| fs::write(config, text))?;
         Ok(Layout {
             config,
             work: folder(self.job_logs, "work")?,
             address_file: home.join("address"),
             daemon_log: paths[knob::SCHEDD_LOG.as_str()].clone(),
-            early_errors: yard.write(&home, |home| tempfile::tempfile_in(home))?,
+            early_errors: scratch_dirs.write(&home, |home| tempfile::tempfile_in(home))?,
         })
     }
 }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 pub use blueprint::{Blueprint, Layout};
-pub use scratch::{UsersFolder, Yard};
+pub use scratch::{ScratchDirs, UsersFolder};
 pub use tuning::Tuning;
 
 use crate::htcondor;
@@ -20,7 +20,7 @@ use crate::htcondor::Tools;
 use crate::os::units::KIB;
 use crate::os::{files, text};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// The schedd's whole process group dies when its input closes, which it does even if we are
 /// killed.
 const TETHER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$0" -f 3<&- </dev/null"#;
@@ -28,7 +28,7 @@ const HELD_JOB: &str =
     "executable = /bin/true\ntransfer_executable = false\nhold = true\nnotification = never\n";
 
 pub struct Sandbox<'a> {
-    yard: &'a Yard,
+    scratch_dirs: &'a ScratchDirs,
     tools: &'a Tools,
     pub layout: Layout,
     schedd: Option<Child>,
@@ -36,9 +36,9 @@ pub struct Sandbox<'a> {
 
 impl<'a> Sandbox<'a> {
     /// Returns once the schedd answers. If it exits instead, the error has its last words.
-    pub fn start(yard: &'a Yard, tools: &'a Tools, layout: Layout) -> Result<Self> {
+    pub fn start(scratch_dirs: &'a ScratchDirs, tools: &'a Tools, layout: Layout) -> Result<Self> {
         let mut sandbox = Self {
-            yard,
+            scratch_dirs,
             tools,
             layout,
             schedd: None,
@@ -54,7 +54,7 @@ impl<'a> Sandbox<'a> {
             .stderr(errors)
             .spawn();
         sandbox.schedd = Some(spawned.context("cannot start a throwaway schedd")?);
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             let answer = sandbox
                 .layout
@@ -66,7 +66,7 @@ impl<'a> Sandbox<'a> {
                 Some(Ok(())) => return Ok(sandbox),
                 Some(Err(error)) if Instant::now() >= deadline => return Err(error),
                 None if Instant::now() >= deadline => {
-                    bail!("it did not come up in {} s", PATIENCE.as_secs())
+                    bail!("it did not come up in {} s", TIMEOUT.as_secs())
                 }
                 _ => thread::sleep(Duration::from_millis(10)),
             }
@@ -86,8 +86,8 @@ impl<'a> Sandbox<'a> {
         command
             .envs(std::env::var_os("LD_LIBRARY_PATH").map(|folders| ("LD_LIBRARY_PATH", folders)));
         command
-            .uid(self.yard.account.uid)
-            .gid(self.yard.account.gid)
+            .uid(self.scratch_dirs.account.uid)
+            .gid(self.scratch_dirs.account.gid)
             .current_dir(&self.layout.work)
             .process_group(0);
         command
@@ -97,7 +97,7 @@ impl<'a> Sandbox<'a> {
         htcondor::succeed(
             self.confined(&self.tools.program(program)).args(arguments),
             input,
-            4 * PATIENCE,
+            4 * TIMEOUT,
         )
         .map(drop)
     }
@@ -114,7 +114,7 @@ impl<'a> Sandbox<'a> {
     /// The end of a file that its jobs write, read as their account.
     pub fn read_work_file(&self, name: &str) -> String {
         let read = || files::read_tail(&self.layout.work.join(name), 4 * KIB);
-        self.yard
+        self.scratch_dirs
             .account
             .with_its_permissions(read)
             .unwrap_or_default()
@@ -156,7 +156,7 @@ impl Drop for Sandbox<'_> {
         if let Some(mut schedd) = self.schedd.take() {
             let _ = schedd.kill();
             // It may be stuck on a dead mount.
-            crate::os::background::within(crate::htcondor::site::DISK_PATIENCE, move || {
+            crate::os::background::with_timeout(crate::htcondor::site::DISK_TIMEOUT, move || {
                 schedd.wait()
             });
         }

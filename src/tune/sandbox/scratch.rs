@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::measure::probe::disk;
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
@@ -25,7 +25,7 @@ const PREFIX: &str = "condor-tune-trial-";
 /// In the first folder, the paths of the others.
 const OTHERS: &str = "others";
 
-struct Plot {
+struct ScratchDir {
     path: PathBuf,
     volume: Volume,
     /// All our writes go through this, since a user may be able to swap the path for a link. Its
@@ -48,13 +48,13 @@ fn with_permissions_of<T>(account: Option<&Account>, work: impl FnOnce() -> T) -
     }
 }
 
-pub struct Yard {
+pub struct ScratchDirs {
     pub account: Account,
     /// The first is in the temporary folder.
-    plots: Vec<Plot>,
+    plots: Vec<ScratchDir>,
 }
 
-impl Yard {
+impl ScratchDirs {
     /// With room for `budget` bytes on the file system of each of `near`, outside `spools` where
     /// the mount allows. With a user's folder, that user is the account, and gets a scratch folder
     /// in it.
@@ -86,7 +86,7 @@ impl Yard {
                 Volume::of(&owned)
                     .map(|volume| (volume.mount.device, site_for(&owned, &spools, &account)))
             };
-            let found = background::within(DISK_PATIENCE, move || {
+            let found = background::with_timeout(DISK_TIMEOUT, move || {
                 with_permissions_of(guest.as_ref(), look)
             });
             let (device, site) = found.with_context(|| {
@@ -99,23 +99,24 @@ impl Yard {
         for (volume, host) in &sites {
             with_permissions_of(host.as_ref(), || sweep(&volume.path, &account));
         }
-        let mut yard = Self {
+        let mut scratch_dirs = Self {
             account,
             plots: Vec::new(),
         };
         for (volume, host) in sites {
             check_room(&volume.path, budget)?;
             let folder = volume.path.clone();
-            yard.add(volume, host)
+            scratch_dirs
+                .add(volume, host)
                 .with_context(|| format!("cannot make a scratch folder in {}", folder.display()))?;
         }
-        Ok(yard)
+        Ok(scratch_dirs)
     }
 
     fn add(&mut self, volume: Volume, host: Option<Account>) -> io::Result<()> {
         let (path, folder) =
             with_permissions_of(host.as_ref(), || self.make_folder_in(&volume.path))?;
-        self.plots.push(Plot {
+        self.plots.push(ScratchDir {
             path: path.clone(),
             volume,
             folder,
@@ -193,7 +194,7 @@ impl Yard {
 
     /// Bytes in the fullest folder. Fails if a file system has come close to full.
     pub fn used(&self) -> Result<u64> {
-        let used = |plot: &Plot| {
+        let used = |plot: &ScratchDir| {
             check_room(&plot.path, 0)?;
             Ok(with_permissions_of(plot.host.as_ref(), || {
                 plot.folder.stamp(&plot.folder.names()?)
@@ -207,10 +208,10 @@ impl Yard {
     }
 }
 
-impl Drop for Yard {
+impl Drop for ScratchDirs {
     fn drop(&mut self) {
         let paths: Vec<PathBuf> = self.plots.iter().map(|plot| plot.path.clone()).collect();
-        background::within(10 * DISK_PATIENCE, move || clear(&paths));
+        background::with_timeout(10 * DISK_TIMEOUT, move || clear(&paths));
     }
 }
 
@@ -291,7 +292,7 @@ fn clear(folders: &[PathBuf]) {
             && process.owner() == owner
             && kill(Pid::from_raw(process.pid), Signal::SIGKILL).is_ok()
     });
-    let deadline = Instant::now() + DISK_PATIENCE;
+    let deadline = Instant::now() + DISK_TIMEOUT;
     while stragglers.iter().any(|process| process.is_alive()) && Instant::now() < deadline {
         thread::sleep(Duration::from_millis(5));
     }

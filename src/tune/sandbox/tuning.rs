@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::blueprint;
-use crate::htcondor::config::{Config, Expander, Settings};
+use crate::htcondor::config::{Config, Expander, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Kind, KnobName};
 use crate::tune::profile::check_value;
@@ -33,8 +33,8 @@ pub struct Tuning {
 impl Tuning {
     /// The catalogue's knobs that the site sets, and where its queue and logs are.
     pub fn of(config: &Config) -> Result<Self> {
-        let (settings, mut tuning) = (Settings::of(config)?, Self::default());
-        for setting in settings
+        let (knob_values, mut tuning) = (KnobValues::of(config)?, Self::default());
+        for setting in knob_values
             .knobs
             .iter()
             .filter(|setting| !setting.assignments.is_empty())
@@ -54,12 +54,12 @@ impl Tuning {
             }
         }
         let essential = [
-            (knob::SPOOL, Kind::Folder, settings.path(knob::SPOOL)),
-            (knob::JOB_QUEUE_LOG, Kind::File, settings.queue_log()),
+            (knob::SPOOL, Kind::Folder, knob_values.path(knob::SPOOL)),
+            (knob::JOB_QUEUE_LOG, Kind::File, knob_values.queue_log()),
             (
                 knob::SCHEDD_LOG,
                 Kind::File,
-                settings
+                knob_values
                     .path(knob::SCHEDD_LOG)
                     .filter(|path| path.is_absolute() && !path.starts_with("/dev")),
             ),

@@ -13,10 +13,10 @@ use interval::Speedup;
 use serde::Serialize;
 use workload::{DAG_ROUNDS, Workload};
 
-use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::durability::{Doubt, Durability};
 use crate::htcondor::knob::{KnobName, Risk};
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{knob, site};
 use crate::os;
 use crate::os::host::accounts::Account;
@@ -26,11 +26,11 @@ use crate::os::units::MIB;
 use crate::os::{background, units};
 use crate::tune::change::Changer;
 use crate::tune::profile::Profile;
-use crate::tune::sandbox::{Blueprint, Sandbox, Tuning, UsersFolder, Yard};
+use crate::tune::sandbox::{Blueprint, Sandbox, ScratchDirs, Tuning, UsersFolder};
 
 pub const DEFAULT_LENGTH: Duration = Duration::from_secs(28);
-const MOST_PROFILES: usize = 8;
-const FEWEST_ROUNDS: usize = 3;
+const MAX_PROFILES: usize = 8;
+const MIN_ROUNDS: usize = 3;
 /// For each schedd, on each file system.
 const BUDGET: u64 = 16 * MIB;
 /// The files that a submit waits for. Any others stay in the temporary folder.
@@ -101,8 +101,8 @@ impl Trial {
 
     pub fn run(&self, changer: &Changer, progress: &Progress) -> Result<Findings> {
         ensure!(
-            self.profiles.len() <= MOST_PROFILES,
-            "a trial takes at most {MOST_PROFILES} profiles. Name fewer."
+            self.profiles.len() <= MAX_PROFILES,
+            "a trial takes at most {MAX_PROFILES} profiles. Name fewer."
         );
         let (started, tools, config) =
             (Instant::now(), changer.site.tools()?, changer.site.read()?);
@@ -121,7 +121,7 @@ impl Trial {
         if users_folder.is_none() {
             near.extend(self.job_logs.clone());
         }
-        let yard = Yard::open(
+        let scratch_dirs = ScratchDirs::open(
             &near,
             users_folder.as_ref(),
             &paths_of(&[knob::SPOOL]),
@@ -136,8 +136,8 @@ impl Trial {
                 tuning,
                 job_logs,
             }
-            .build(&yard)?;
-            yard.write(&layout.work, workload::write_dags)?;
+            .build(&scratch_dirs)?;
+            scratch_dirs.write(&layout.work, workload::write_dags)?;
             let queue = tuning
                 .paths
                 .get(knob::JOB_QUEUE_LOG.as_str())
@@ -147,11 +147,12 @@ impl Trial {
             }));
             layouts.push(layout);
         }
-        yard.hand_over()
+        scratch_dirs
+            .hand_over()
             .context("cannot give the scratch folders to an unprivileged account")?;
         progress.reach("Starting throwaway schedds", 0.0);
         let start = |(layout, contestant): (_, &Contestant)| {
-            let sandbox = Sandbox::start(&yard, tools, layout).and_then(|sandbox| {
+            let sandbox = Sandbox::start(&scratch_dirs, tools, layout).and_then(|sandbox| {
                 // The first submits are slower, and are not counted.
                 Workload::Serial
                     .time(&sandbox, 0, progress)
@@ -167,7 +168,8 @@ impl Trial {
             .map(start)
             .collect::<Result<_>>()?;
 
-        let mut timed = Vec::from(self.time_submits(&sandboxes, &yard, started, progress)?);
+        let mut timed =
+            Vec::from(self.time_submits(&sandboxes, &scratch_dirs, started, progress)?);
         if self.dag {
             timed.push((Workload::Dag, time_dags(&sandboxes, progress)?));
         }
@@ -200,7 +202,7 @@ impl Trial {
     fn users_folder(&self, config: &Config) -> Option<UsersFolder> {
         let path = self.job_logs.clone().filter(|_| os::is_root())?;
         let folder = path.clone();
-        let owner = background::within(DISK_PATIENCE, move || Account::owner_of(&folder))??;
+        let owner = background::with_timeout(DISK_TIMEOUT, move || Account::owner_of(&folder))??;
         let is_the_daemons =
             site::daemon_account(config).is_some_and(|daemons| daemons.uid == owner.uid);
         (!is_the_daemons).then_some(UsersFolder { path, owner })
@@ -213,7 +215,7 @@ impl Trial {
         config: &Config,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Contestant>> {
-        let now = Durability::of(&Settings::of(config)?, Doubt::TakeForSynced);
+        let now = Durability::of(&KnobValues::of(config)?, Doubt::TakeForSynced);
         let tuning_of = |config: &Config, notes: &mut Vec<String>| -> Result<Tuning> {
             let mut tuning = Tuning::of(config)?;
             // Each needs its own value of every extra knob, or the default would stand in for it.
@@ -246,7 +248,7 @@ impl Trial {
         for profile in &self.profiles {
             let after = changer.config_with(profile, notes)?;
             let risk = now.risk_of(Durability::of(
-                &Settings::of(&after)?,
+                &KnobValues::of(&after)?,
                 Doubt::TakeForUnsynced,
             ));
             contestants.push(Contestant {
@@ -262,7 +264,7 @@ impl Trial {
     fn time_submits(
         &self,
         sandboxes: &[Sandbox],
-        yard: &Yard,
+        scratch_dirs: &ScratchDirs,
         started: Instant,
         progress: &Progress,
     ) -> Result<[(Workload, Times); 2]> {
@@ -271,7 +273,7 @@ impl Trial {
         let (mut round_took, mut used, mut round_wrote) = (Duration::ZERO, 0, 0);
         for round in 0.. {
             let has_room = used + 2 * round_wrote < self.budget();
-            if !has_room || round >= FEWEST_ROUNDS && started.elapsed() + round_took > self.length {
+            if !has_room || round >= MIN_ROUNDS && started.elapsed() + round_took > self.length {
                 ensure!(
                     round >= 2,
                     "one round writes too much of the {} allowed. Log less.",
@@ -289,7 +291,7 @@ impl Trial {
                     times[number].push(workload.time(&sandboxes[number], round, progress)?);
                 }
             }
-            let now_used = yard.used()?;
+            let now_used = scratch_dirs.used()?;
             (round_took, round_wrote, used) = (
                 round_started.elapsed(),
                 now_used.saturating_sub(used),

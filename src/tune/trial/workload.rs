@@ -12,7 +12,7 @@ use crate::tune::sandbox::Sandbox;
 
 const SERIAL_SUBMITS: usize = 6;
 const CLUSTER_JOBS: usize = 200;
-const DAG_PATIENCE: Duration = Duration::from_secs(180);
+const DAG_TIMEOUT: Duration = Duration::from_secs(180);
 pub const DAG_ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -63,7 +63,7 @@ pub fn write_dags(work: &Path) -> io::Result<()> {
 fn run_dag(sandbox: &Sandbox, round: usize, progress: &Progress) -> Result<()> {
     sandbox.run("condor_submit_dag", &[&format!("{round}.dag")], "")?;
     let log = format!("{round}.dag.dagman.out");
-    let deadline = Instant::now() + DAG_PATIENCE;
+    let deadline = Instant::now() + DAG_TIMEOUT;
     while Instant::now() < deadline {
         ensure!(!progress.is_cancelled(), "interrupted");
         if let Some((_, status)) = sandbox
@@ -81,6 +81,6 @@ fn run_dag(sandbox: &Sandbox, round: usize, progress: &Progress) -> Result<()> {
     }
     bail!(
         "the DAG did not end in {} s. Leave out --dag",
-        DAG_PATIENCE.as_secs()
+        DAG_TIMEOUT.as_secs()
     )
 }

@@ -24,10 +24,13 @@ pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
         check_destination(file).and_then(|()| global.refuse_config_folder(file))
     })?;
     let offered = global.offered_folders()?;
-    let Observation { settings, metrics } = global.observe(&arguments.window, offered.clone())?;
+    let Observation {
+        knob_values,
+        metrics,
+    } = global.observe(&arguments.window, offered.clone())?;
 
     // After the window, so that our own syncs are not in it.
-    let beside_the_queue = settings
+    let beside_the_queue = knob_values
         .queue_log()
         .map(|log| files::folder_of(&log).to_owned());
     let to_probe = offered
@@ -38,8 +41,8 @@ pub fn run(global: &Global, arguments: &Advise) -> Result<Exit> {
         .filter_map(|folder| disk::run(folder).inspect_err(output::error).ok())
         .collect();
 
-    let accept = arguments.accept.unwrap_or(global.preferences.accept);
-    let evidence = Evidence::new(&settings, &metrics, global.preferences.thresholds, accept);
+    let accept = arguments.accept.unwrap_or(global.settings.accept);
+    let evidence = Evidence::new(&knob_values, &metrics, global.settings.thresholds, accept);
     let advice = evidence.with_probes(&disk_probes).advise();
     let mut page = Page::default();
     let span = if metrics.window > 0.0 {

@@ -24,7 +24,9 @@ pub fn apply(
     change(
         global,
         &Intent::Apply {
-            profile: global.shelf().load(&profile.profile, &profile.set)?,
+            profile: global
+                .profile_store()
+                .load(&profile.profile, &profile.set)?,
             unset,
             replace,
         },
@@ -51,7 +53,7 @@ pub fn recover(global: &Global, dry_run: bool, yes: bool) -> Result<Exit> {
 
 pub fn verify(global: &Global, profile: Option<&str>, sets: &[String]) -> Result<Exit> {
     let profile = profile
-        .map(|name| global.shelf().load(name, sets)?.complete())
+        .map(|name| global.profile_store().load(name, sets)?.complete())
         .transpose()?;
     let (changer, _scratch) = global.changer(Mode::Live)?;
     let verification = changer.verify(profile.as_ref())?;
@@ -96,7 +98,7 @@ fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
         Mode::Live
     })?;
     let permit = Permit {
-        risk: consent.accept.unwrap_or(global.preferences.accept),
+        risk: consent.accept.unwrap_or(global.settings.accept),
         restart: consent.restart,
         unchecked_edits: consent.accept_edits,
         reason: consent.reason.clone(),

@@ -7,8 +7,8 @@ use crate::htcondor::knob::Risk;
 use crate::htcondor::release::Release;
 use crate::measure::fleet;
 use crate::tune::change::Rescue;
-use crate::ui::preferences::Preferences;
 use crate::ui::report::export::Format;
+use crate::ui::settings::Settings;
 
 pub const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not \
                                answer; 2 an error or a refusal, with nothing changed; 3 changed, \
@@ -44,10 +44,10 @@ pub struct Global {
     pub pool: Option<String>,
     /// The settings file [default: /etc/condor-tune/settings.toml, or a user's own in the XDG
     /// config folder]
-    #[arg(long, global = true, value_name = "FILE", env = "CONDOR_TUNE_SETTINGS")]
-    pub settings: Option<PathBuf>,
+    #[arg(long = "settings", global = true, value_name = "FILE", env = "CONDOR_TUNE_SETTINGS")]
+    pub settings_file: Option<PathBuf>,
     #[arg(skip)]
-    pub preferences: Preferences,
+    pub settings: Settings,
     #[arg(skip)]
     pub rescue: Rescue,
     /// Draw with ASCII only [default: if the locale is not UTF-8]

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::Exit;
 use super::arguments::Global;
 use crate::diagnose::check::{Subject, Survey};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::Site;
 use crate::tune::change;
 use crate::tune::change::History;
@@ -18,7 +18,7 @@ pub fn run(global: &Global) -> Result<Exit> {
         .flatten()
     {
         Some(mut demo) => (
-            global.scratch(&demo.settings(0)?)?.changer.site.read()?,
+            global.scratch(&demo.knob_values(0)?)?.changer.site.read()?,
             false,
         ),
         None => {
@@ -28,19 +28,19 @@ pub fn run(global: &Global) -> Result<Exit> {
             (config, !global.offline)
         }
     };
-    let settings = Settings::of(&config)?;
+    let knob_values = KnobValues::of(&config)?;
     let survey = if on_this_host {
         let history = global
             .state_dir()
             .ok()
             .and_then(|folder| History::load_quickly(&folder));
-        change::survey(&config, &settings, history.as_ref())
+        change::survey(&config, &knob_values, history.as_ref())
     } else {
         Survey::default()
     };
-    let findings = Subject::new(&config, &settings, &survey)?.findings();
+    let findings = Subject::new(&config, &knob_values, &survey)?.findings();
     global.report(
-        json!({ "release": settings.release, "findings": findings }),
+        json!({ "release": knob_values.release, "findings": findings }),
         &report::findings::all(&findings),
     )?;
     Ok(Exit::after(&findings))

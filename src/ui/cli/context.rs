@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::arguments::{Global, Window};
 use super::output;
-use crate::htcondor::config::{Config, NotFound, Settings};
+use crate::htcondor::config::{Config, KnobValues, NotFound};
 use crate::htcondor::release::Release;
-use crate::htcondor::site::{DISK_PATIENCE, Options, Site};
+use crate::htcondor::site::{DISK_TIMEOUT, Options, Site};
 use crate::measure::sample::recording::Recording;
 use crate::measure::sample::{Pace, Sampler};
 use crate::measure::watch::Observation;
@@ -19,15 +19,15 @@ use crate::os;
 use crate::os::{background, files};
 use crate::tune::change::{Changer, Mode, Scratch};
 use crate::tune::profile;
-use crate::tune::profile::Shelf;
-use crate::ui::preferences::Preferences;
+use crate::tune::profile::ProfileStore;
 use crate::ui::report;
 use crate::ui::report::Page;
+use crate::ui::settings::Settings;
 
 impl Global {
     pub fn load_preferences(&mut self) -> Result<()> {
-        self.preferences = Preferences::load(self.settings.as_deref())?;
-        self.preferences.ascii = self.ascii.then_some(true).or(self.preferences.ascii);
+        self.settings = Settings::load(self.settings_file.as_deref())?;
+        self.settings.ascii = self.ascii.then_some(true).or(self.settings.ascii);
         Ok(())
     }
 
@@ -53,20 +53,14 @@ impl Global {
 
     pub fn interval(&self) -> Duration {
         self.interval
-            .or(self.preferences.interval())
+            .or(self.settings.interval())
             .unwrap_or(Duration::from_secs(3))
     }
 
-    pub fn shelf(&self) -> Shelf {
+    pub fn profile_store(&self) -> ProfileStore {
         let own = self.state_dir().ok().map(|folder| folder.join("profiles"));
-        Shelf {
-            folders: self
-                .preferences
-                .profiles
-                .iter()
-                .cloned()
-                .chain(own)
-                .collect(),
+        ProfileStore {
+            folders: self.settings.profiles.iter().cloned().chain(own).collect(),
         }
     }
 
@@ -109,8 +103,8 @@ impl Global {
         Ok(recording)
     }
 
-    pub fn scratch(&self, settings: &Settings) -> Result<Scratch> {
-        Scratch::of(settings, self.state_dir.as_deref())
+    pub fn scratch(&self, knob_values: &KnobValues) -> Result<Scratch> {
+        Scratch::of(knob_values, self.state_dir.as_deref())
     }
 
     /// This host's schedd, for a `command` that a recording cannot serve.
@@ -133,7 +127,7 @@ impl Global {
             return Ok(self.condor_version);
         }
         if let Some(mut recording) = self.open_recording()? {
-            return Ok(Some(recording.settings(0)?.release));
+            return Ok(Some(recording.knob_values(0)?.release));
         }
         match Site::open(&self.options()) {
             Ok((site, _)) => Ok(site.release()),
@@ -174,7 +168,7 @@ impl Global {
             bail!("a recording cannot be changed. Leave out --replay.");
         }
         if let Some(mut recording) = self.open_recording()? {
-            let scratch = self.scratch(&recording.settings(0)?)?;
+            let scratch = self.scratch(&recording.knob_values(0)?)?;
             return Ok((scratch.changer.clone(), Some(scratch)));
         }
         Ok((
@@ -212,7 +206,7 @@ impl Global {
         let is_here = !self.is_recorded() && self.name.is_none() && !self.offline;
         // One settings file serves many hosts, and not each has every folder.
         let usual = self
-            .preferences
+            .settings
             .fast_dirs
             .iter()
             .filter(|folder| is_here && !self.fast_dir.contains(folder));
@@ -266,7 +260,7 @@ pub fn checked_folder(option: &str, folder: &Path) -> Result<PathBuf> {
         Err(error) => error.kind() != ErrorKind::PermissionDenied || !os::is_root(),
     };
     ensure!(
-        background::within(DISK_PATIENCE, is_missing) != Some(true),
+        background::with_timeout(DISK_TIMEOUT, is_missing) != Some(true),
         "{option} {text}: there is no such folder. Create it first."
     );
     Ok(absolute)

@@ -31,7 +31,8 @@ pub fn run(global: &Global, watchdog: Watchdog) -> Result<Exit> {
     );
     // From here on this thread only draws.
     drop(watchdog);
-    let Some(last_words) = tui::run(source, global.preferences.clone(), global.shelf())? else {
+    let Some(last_words) = tui::run(source, global.settings.clone(), global.profile_store())?
+    else {
         return Ok(Exit::Fine);
     };
     output::page_aside(&last_words.page);

@@ -25,11 +25,8 @@ pub fn run(global: &Global, arguments: &Fleet) -> Result<Exit> {
     if members.is_empty() {
         page.text("The collector knows no schedd.");
     } else {
-        page.append(report::fleet::table(
-            &members,
-            &global.preferences.thresholds,
-        ))
-        .gap();
+        page.append(report::fleet::table(&members, &global.settings.thresholds))
+            .gap();
         page.text(Tone::Faint.cell(format!(
             "{}. {}",
             units::count(members.len(), "schedd"),

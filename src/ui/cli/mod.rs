@@ -76,7 +76,7 @@ fn dispatch(
         global.load_preferences()?;
     }
     global.check_remote_options()?;
-    output::set_look(&global.preferences);
+    output::set_theme(&global.settings);
     let Some(command) = command else {
         return dashboard::run(&global, watchdog);
     };

@@ -10,20 +10,20 @@ use ratatui::style::Style;
 
 use crate::os::progress::Progress;
 use crate::os::text;
-use crate::ui::preferences::Preferences;
-use crate::ui::report::{Look, Page};
+use crate::ui::report::{Page, Theme};
+use crate::ui::settings::Settings;
 
 const WIDEST: usize = 140;
 
 /// For a terminal, and for anything else.
-static LOOKS: OnceLock<[Look; 2]> = OnceLock::new();
+static THEMES: OnceLock<[Theme; 2]> = OnceLock::new();
 
-pub fn set_look(preferences: &Preferences) {
-    let piped = Look {
-        ascii: preferences.ascii == Some(true),
-        ..Look::default()
+pub fn set_theme(settings: &Settings) {
+    let piped = Theme {
+        ascii: settings.ascii == Some(true),
+        ..Theme::default()
     };
-    LOOKS.get_or_init(|| [Look::of(preferences), piped]);
+    THEMES.get_or_init(|| [Theme::of(settings), piped]);
 }
 
 pub fn raw(text: &str) -> Result<()> {
@@ -49,7 +49,7 @@ fn render(page: &Page, on_terminal: bool) -> String {
         .then(crossterm::terminal::size)
         .and_then(Result::ok)
         .map(|(columns, _)| usize::from(columns));
-    let look = LOOKS
+    let theme = THEMES
         .get()
         .map(|looks| looks[usize::from(!on_terminal)])
         .unwrap_or_default();
@@ -61,10 +61,10 @@ fn render(page: &Page, on_terminal: bool) -> String {
     ) {
         for span in line.spans {
             let style = Style {
-                fg: span.style.fg.map(|colour| look.colour(colour)),
+                fg: span.style.fg.map(|colour| theme.colour(colour)),
                 ..span.style
             };
-            let style = if on_terminal && !look.colourless {
+            let style = if on_terminal && !theme.colourless {
                 style.into_crossterm()
             } else {
                 ContentStyle::new()
@@ -72,7 +72,7 @@ fn render(page: &Page, on_terminal: bool) -> String {
             let content: String = span
                 .content
                 .chars()
-                .map(|character| look.character(character))
+                .map(|character| theme.character(character))
                 .collect();
             text += &StyledContent::new(style, content).to_string();
         }

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::arguments::{Global, ProbeCommand, SubmitProbe};
 use super::{Exit, context};
 use crate::htcondor::knob;
-use crate::htcondor::site::{DISK_PATIENCE, Landmarks};
+use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
 use crate::measure::probe::{disk, spool, submit};
 use crate::os;
 use crate::os::host::accounts;
@@ -34,7 +34,7 @@ pub fn run(global: &Global, command: &ProbeCommand) -> Result<Exit> {
         ProbeCommand::Submit(arguments) => {
             let plan = plan(arguments)?;
             let (site, config) = global.live_site("probe")?;
-            let (tools, (address, _)) = (site.tools()?, Landmarks::of(&config).schedd()?);
+            let (tools, (address, _)) = (site.tools()?, ScheddLocator::of(&config).schedd()?);
             interrupt::defer()?;
             let result = plan.run(tools, &address)?;
             global.report(
@@ -66,7 +66,7 @@ fn plan(arguments: &SubmitProbe) -> Result<submit::Plan> {
     let account = match (&arguments.user, log_folder.clone()) {
         (Some(user), _) => Some(account_named(user)?),
         (None, Some(folder)) => {
-            background::within(DISK_PATIENCE, move || Account::owner_of(&folder)).flatten()
+            background::with_timeout(DISK_TIMEOUT, move || Account::owner_of(&folder)).flatten()
         }
         (None, None) => None,
     };

@@ -13,7 +13,7 @@ use crate::ui::report::export::Format;
 pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
     match command {
         ProfileCommand::List => {
-            let (presets, faults) = global.shelf().all();
+            let (presets, faults) = global.profile_store().all();
             faults.iter().for_each(|fault| output::note(fault));
             let reviewed: Vec<_> = presets
                 .iter()
@@ -86,7 +86,7 @@ pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result
 }
 
 fn load(global: &Global, choice: &ProfileChoice) -> Result<(Profile, Review)> {
-    let profile = global.shelf().load(&choice.profile, &choice.set)?;
+    let profile = global.profile_store().load(&choice.profile, &choice.set)?;
     let review = profile
         .clone()
         .for_schedd(global.local_name.as_deref())

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::arguments::{self, Global};
 use super::{Exit, output};
-use crate::htcondor::config::Settings;
-use crate::htcondor::site::{Landmarks, Site};
+use crate::htcondor::config::KnobValues;
+use crate::htcondor::site::{ScheddLocator, Site};
 use crate::measure::sample::recording::{Record, Recording, Writer};
 use crate::measure::sample::{Listener, Pace, Redactor, Sample, Sampler};
 use crate::measure::watch;
 use crate::measure::watch::Fingerprint;
-use crate::os::background::Errand;
+use crate::os::background::BackgroundTask;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::{interrupt, units};
 
@@ -78,7 +78,7 @@ fn copy(mut recording: Recording, arguments: &arguments::Record) -> Result<Recor
     });
     for index in 0..within.count() {
         if recording.settings_change_at(index) {
-            recorder.append(Record::Settings(recording.settings(index)?))?;
+            recorder.append(Record::Settings(recording.knob_values(index)?))?;
         }
         recorder.append(Record::Sample(Box::new(recording.sample(index)?)))?;
     }
@@ -90,7 +90,7 @@ fn record(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -
     let mut sampler = Sampler::new(&site, &config, Pace::Lasting, global.offered_folders()?)?;
     sampler.probe_every(global.probe_every);
     let mut recorder = Recorder::create(arguments)?;
-    recorder.append(Record::Earlier(watch::earlier(sampler.settings())))?;
+    recorder.append(Record::Earlier(watch::earlier(sampler.knob_values())))?;
     interrupt::defer()?;
     let fingerprint = Some(Fingerprint::of(&config));
     let mut live = LiveRecorder {
@@ -98,7 +98,7 @@ fn record(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -
         arguments,
         site,
         fingerprint,
-        rereading: Errand::default(),
+        rereading: BackgroundTask::default(),
         recorded_settings: None,
     };
     watchdog.allow(LONGEST_WRITE);
@@ -112,8 +112,8 @@ struct LiveRecorder<'a> {
     site: Site,
     /// The errand has it while it looks at the config, whose mount may hang.
     fingerprint: Option<Fingerprint>,
-    rereading: Errand<(Fingerprint, Option<(Settings, Landmarks)>)>,
-    recorded_settings: Option<Settings>,
+    rereading: BackgroundTask<(Fingerprint, Option<(KnobValues, ScheddLocator)>)>,
+    recorded_settings: Option<KnobValues>,
 }
 
 impl Listener for LiveRecorder<'_> {
@@ -124,10 +124,10 @@ impl Listener for LiveRecorder<'_> {
             self.recorder.writer = Writer::rotate(&self.arguments.file, limit)?;
             self.recorded_settings = None;
         }
-        if self.recorded_settings.as_ref() != Some(sampler.settings()) {
-            self.recorded_settings = Some(sampler.settings().clone());
+        if self.recorded_settings.as_ref() != Some(sampler.knob_values()) {
+            self.recorded_settings = Some(sampler.knob_values().clone());
             self.recorder
-                .append(Record::Settings(sampler.settings().clone()))?;
+                .append(Record::Settings(sampler.knob_values().clone()))?;
         }
         self.recorder.append(Record::Sample(Box::new(sample)))?;
         self.follow_the_config(sampler);
@@ -148,8 +148,8 @@ impl LiveRecorder<'_> {
             return;
         };
         self.fingerprint = Some(fingerprint);
-        if let Some((settings, landmarks)) = changed {
-            sampler.config_changed(settings, landmarks);
+        if let Some((knob_values, locator)) = changed {
+            sampler.config_changed(knob_values, locator);
         }
     }
 }
@@ -158,14 +158,14 @@ impl LiveRecorder<'_> {
 fn read_if_changed(
     site: &Site,
     mut fingerprint: Fingerprint,
-) -> (Fingerprint, Option<(Settings, Landmarks)>) {
+) -> (Fingerprint, Option<(KnobValues, ScheddLocator)>) {
     if fingerprint.has_changed()
         && let Ok(config) = site.read()
-        && let Ok(settings) = Settings::of(&config)
+        && let Ok(knob_values) = KnobValues::of(&config)
     {
         return (
             Fingerprint::of(&config),
-            Some((settings, Landmarks::of(&config))),
+            Some((knob_values, ScheddLocator::of(&config))),
         );
     }
     (fingerprint, None)

@@ -27,25 +27,28 @@ pub fn run(global: &Global, arguments: &Status) -> Result<Exit> {
         !arguments.earlier || global.name.is_none(),
         "--earlier reads a file on the schedd's host. Run it there."
     );
-    let watch::Observation { settings, metrics } =
-        global.observe(&arguments.window, global.offered_folders()?)?;
+    let watch::Observation {
+        knob_values,
+        metrics,
+    } = global.observe(&arguments.window, global.offered_folders()?)?;
     let (mut fields, mut page) = (
         report::json::status(&metrics, global.is_recorded()),
         report::status::whole(&metrics),
     );
     if arguments.earlier {
-        let records = global
-            .open_recording()?
-            .map_or_else(|| watch::earlier(&settings), |recording| recording.earlier);
+        let records = global.open_recording()?.map_or_else(
+            || watch::earlier(&knob_values),
+            |recording| recording.earlier,
+        );
         let periods = metrics::periods(&records);
         fields["earlier"] = json!(periods);
         page.gap().append(report::status::earlier(&periods));
     }
     if metrics.schedd.state == State::Down && !global.is_recorded() {
         let advice = Evidence::new(
-            &settings,
+            &knob_values,
             &metrics,
-            global.preferences.thresholds,
+            global.settings.thresholds,
             Risk::None,
         )
         .advise();

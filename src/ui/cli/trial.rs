@@ -9,13 +9,18 @@ use crate::ui::report;
 
 pub fn run(global: &Global, arguments: &arguments::Trial) -> Result<Exit> {
     global.refuse_recording("trial")?;
-    let load = |name: &String| global.shelf().load(name, &arguments.set)?.complete();
+    let load = |name: &String| {
+        global
+            .profile_store()
+            .load(name, &arguments.set)?
+            .complete()
+    };
     let trial = Trial {
         profiles: arguments.profiles.iter().map(load).collect::<Result<_>>()?,
         job_logs: arguments
             .log_dir
             .as_ref()
-            .or(global.preferences.log_dir.as_ref())
+            .or(global.settings.log_dir.as_ref())
             .map(|folder| context::checked_folder("--log-dir", folder))
             .transpose()?,
         dag: arguments.dag,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::htcondor::config::{Origin, Setting};
+use crate::htcondor::config::{KnobValue, Origin};
 use crate::measure::metrics::{Metrics, Storage, WaitShare};
 use crate::measure::probe::submit::SubmitProbe;
 use crate::os::text;
@@ -131,7 +131,7 @@ pub fn submit_probe(probe: &SubmitProbe) -> Value {
     })
 }
 
-pub fn setting(setting: &Setting) -> Value {
+pub fn setting(setting: &KnobValue) -> Value {
     let place = |origin: &Origin| match origin {
         Origin::File { file, line, .. } => (Some(file.to_string_lossy().into_owned()), Some(*line)),
         _ => (None, None),

@@ -1,11 +1,11 @@
 //! Knobs' values, and where they come from.
 
 use super::{Cell, Page, Tone};
-use crate::htcondor::config::{Origin, Setting};
+use crate::htcondor::config::{KnobValue, Origin};
 use crate::htcondor::knob;
 use crate::htcondor::release::Release;
 
-fn value(setting: &Setting) -> Cell {
+fn value(setting: &KnobValue) -> Cell {
     match (&setting.unresolved, &setting.value) {
         (Some(_), _) => Tone::Warning.cell("(unresolved)"),
         (None, None) => Tone::Faint.cell("(unset)"),
@@ -14,7 +14,7 @@ fn value(setting: &Setting) -> Cell {
     }
 }
 
-pub fn row(setting: &Setting, release: Release) -> Vec<Cell> {
+pub fn row(setting: &KnobValue, release: Release) -> Vec<Cell> {
     let origin = match setting.origin() {
         _ if setting.is_pending() => Tone::Warning.cell(format!(
             "running: {}",
@@ -30,13 +30,13 @@ pub fn row(setting: &Setting, release: Release) -> Vec<Cell> {
     vec![setting.name.as_str().into(), value(setting), origin]
 }
 
-pub fn table(settings: &[Setting], release: Release) -> Page {
+pub fn table(knob_values: &[KnobValue], release: Release) -> Page {
     let mut page = Page::default();
-    page.table(&[], settings.iter().map(|setting| row(setting, release)));
+    page.table(&[], knob_values.iter().map(|setting| row(setting, release)));
     page
 }
 
-pub fn one(setting: &Setting, release: Release) -> Page {
+pub fn one(setting: &KnobValue, release: Release) -> Page {
     let mut page = Page::default();
     page.item(
         Tone::Strong.cell(format!("{} = ", setting.name)),

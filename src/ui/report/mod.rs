@@ -19,4 +19,4 @@ pub mod time;
 pub mod trial;
 
 pub use page::{Cell, Page, Tone};
-pub use theme::Look;
+pub use theme::Theme;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::findings::risk_tone;
 use super::{Cell, Page, Tone};
-use crate::htcondor::config::{Setting, Settings};
+use crate::htcondor::config::{KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::tune::profile::{Profile, Review, config_line};
 
@@ -29,10 +29,10 @@ pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, Review)>) -> Pa
 }
 
 /// Their values side by side, after those in effect now.
-pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
+pub fn comparison(profiles: &[&Profile], knob_values: Option<&KnobValues>) -> Page {
     let reviews: Vec<Review> = profiles
         .iter()
-        .map(|profile| profile.review(settings.map(|settings| settings.release), false))
+        .map(|profile| profile.review(knob_values.map(|knob_values| knob_values.release), false))
         .collect();
     let names: BTreeSet<&String> = reviews
         .iter()
@@ -40,9 +40,9 @@ pub fn comparison(profiles: &[&Profile], settings: Option<&Settings>) -> Page {
         .collect();
     let rows = names.into_iter().map(|name| {
         let base = knob::base_name(name);
-        let now = settings
-            .and_then(|settings| settings.get(base))
-            .map(Setting::in_effect);
+        let now = knob_values
+            .and_then(|knob_values| knob_values.get(base))
+            .map(KnobValue::in_effect);
         let values = reviews.iter().map(|review| {
             match review
                 .values

@@ -10,7 +10,7 @@ use crate::measure::sample::State;
 use crate::os::text;
 use crate::os::units::Unit;
 
-const MOST_USERS: usize = 10;
+const MAX_USERS: usize = 10;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -122,7 +122,7 @@ pub fn render(metrics: &Metrics, common: &Labels) -> String {
         .waits
         .iter()
         .flat_map(|waits| waits.by_mount())
-        .take(MOST_USERS);
+        .take(MAX_USERS);
     let mounts = mounts.map(|mount| (vec![("mount", mount.name)], mount.share));
     gauge(
         "condor_tune_mount_wait_ratio",
@@ -133,7 +133,7 @@ pub fn render(metrics: &Metrics, common: &Labels) -> String {
         .users
         .iter()
         .flatten()
-        .take(MOST_USERS)
+        .take(MAX_USERS)
         .map(|user| (vec![("user", user.name.clone())], user.share));
     gauge(
         "condor_tune_user_ratio",

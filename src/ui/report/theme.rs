@@ -4,17 +4,17 @@ use std::env;
 
 use ratatui::style::Color;
 
-use crate::ui::preferences::{Preferences, Theme};
+use crate::ui::settings::{Background, Settings};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Look {
+pub struct Theme {
     pub ascii: bool,
     pub colourless: bool,
     pub light: bool,
 }
 
-impl Look {
-    pub fn of(preferences: &Preferences) -> Self {
+impl Theme {
+    pub fn of(settings: &Settings) -> Self {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         // Many containers name no locale at all, and their terminals do show UTF-8.
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
@@ -26,11 +26,11 @@ impl Look {
         let is_pale = variable("COLORFGBG")
             .is_some_and(|colours| matches!(colours.rsplit(';').next(), Some("7" | "15")));
         Self {
-            ascii: preferences.ascii.unwrap_or(is_plain),
+            ascii: settings.ascii.unwrap_or(is_plain),
             colourless: variable("NO_COLOR").is_some(),
-            light: preferences
+            light: settings
                 .theme
-                .map_or(is_pale, |theme| theme == Theme::Light),
+                .map_or(is_pale, |theme| theme == Background::Light),
         }
     }
 

@@ -151,10 +151,7 @@ impl App {
                 return self.work("Applying", Task::Commit(plan));
             }
             Dialog::ConfirmTrial(proposal) => {
-                return self.work(
-                    "Trying",
-                    Task::Try(proposal, self.preferences.log_dir.clone()),
-                );
+                return self.work("Trying", Task::Try(proposal, self.settings.log_dir.clone()));
             }
             Dialog::Name(Proposal { profile, .. }, name) => {
                 return self.work("Saving", Task::SaveProfile(Profile { name, ..profile }));

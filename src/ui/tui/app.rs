@@ -10,7 +10,7 @@ use super::event::Playhead;
 use super::staging::Staged;
 use crate::diagnose::advice::{Advice, Evidence};
 use crate::diagnose::finding::{Finding, Remedy};
-use crate::htcondor::config::{Setting, Settings};
+use crate::htcondor::config::{KnobValue, KnobValues};
 use crate::htcondor::release::Release;
 use crate::htcondor::{Values, knob};
 use crate::measure::fleet::Member;
@@ -19,8 +19,8 @@ use crate::measure::sample::Sample;
 use crate::os::host::Fact;
 use crate::tune::change::{Entry, Scratch};
 use crate::tune::profile::Profile;
-use crate::ui::preferences::Preferences;
-use crate::ui::report::Look;
+use crate::ui::report::Theme;
+use crate::ui::settings::Settings;
 
 /// Seconds that the figures and the advice are taken over.
 const WINDOW: f64 = 30.0;
@@ -74,8 +74,8 @@ pub struct Fleet {
 
 pub struct App {
     pub mode: Mode,
-    pub preferences: Preferences,
-    pub look: Look,
+    pub settings: Settings,
+    pub theme: Theme,
     /// It was opened from the fleet, and can go back there.
     pub is_visit: bool,
     /// Only --pool was given, so this host may well have no schedd.
@@ -103,8 +103,8 @@ pub struct App {
     pub scratch: Option<Box<Scratch>>,
 
     /// The files now. A replay has none, and the demo has its scratch copy.
-    pub on_disk: Option<Settings>,
-    pub recorded: Option<Settings>,
+    pub on_disk: Option<KnobValues>,
+    pub recorded: Option<KnobValues>,
     /// Nothing says which release this is, so the settings are as the newest would have them.
     pub is_release_assumed: bool,
     pub running: Values,
@@ -123,11 +123,11 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(mode: Mode, preferences: Preferences, look: Look) -> Self {
+    pub fn new(mode: Mode, settings: Settings, theme: Theme) -> Self {
         Self {
             mode,
-            preferences,
-            look,
+            settings,
+            theme,
             is_visit: false,
             is_for_a_pool: false,
             local_name: None,
@@ -165,15 +165,15 @@ impl App {
 
     pub fn take_sample(&mut self, sample: Sample) {
         self.timeline.push(sample);
-        let settings = self.recorded.as_ref().or(self.on_disk.as_ref());
-        settings
-            .and_then(|settings| self.timeline.metrics(settings, 0.0))
+        let knob_values = self.recorded.as_ref().or(self.on_disk.as_ref());
+        knob_values
+            .and_then(|knob_values| self.timeline.metrics(knob_values, 0.0))
             .inspect(|latest| self.charts.push(latest));
         self.reassess();
     }
 
     pub fn reassess(&mut self) {
-        let Some(settings) = self
+        let Some(knob_values) = self
             .recorded
             .as_ref()
             .or(self.on_disk.as_ref())
@@ -181,14 +181,14 @@ impl App {
         else {
             return;
         };
-        let Preferences {
+        let Settings {
             accept, thresholds, ..
-        } = self.preferences;
-        self.metrics = self.timeline.metrics(settings, WINDOW);
+        } = self.settings;
+        self.metrics = self.timeline.metrics(knob_values, WINDOW);
         self.advice = self
             .metrics
             .as_ref()
-            .map(|metrics| Evidence::new(settings, metrics, thresholds, accept).advise());
+            .map(|metrics| Evidence::new(knob_values, metrics, thresholds, accept).advise());
     }
 
     pub fn forget_samples(&mut self) {
@@ -202,14 +202,14 @@ impl App {
     }
 
     /// What the Config screen shows.
-    pub fn settings(&self) -> Option<&Settings> {
+    pub fn knob_values(&self) -> Option<&KnobValues> {
         self.on_disk.as_ref().or(self.recorded.as_ref())
     }
 
     pub fn release(&self) -> Option<Release> {
-        self.settings()
+        self.knob_values()
             .filter(|_| !self.is_release_assumed)
-            .map(|settings| settings.release)
+            .map(|knob_values| knob_values.release)
     }
 
     /// What to say in place of findings, when there are none.
@@ -243,17 +243,17 @@ impl App {
     }
 
     /// Those that someone set come first. A search finds names first, then descriptions.
-    pub fn knobs(&self) -> Vec<&Setting> {
+    pub fn knobs(&self) -> Vec<&KnobValue> {
         let all = self
-            .settings()
+            .knob_values()
             .into_iter()
-            .flat_map(|settings| &settings.knobs);
-        let is_found = |setting: &&Setting| {
+            .flat_map(|knob_values| &knob_values.knobs);
+        let is_found = |setting: &&KnobValue| {
             knob::find(&setting.name).is_some_and(|knob| {
                 self.search.is_empty() || self.matches(&format!("{} {}", knob.name, knob.about))
             })
         };
-        let mut knobs: Vec<&Setting> = all.filter(is_found).collect();
+        let mut knobs: Vec<&KnobValue> = all.filter(is_found).collect();
         knobs.sort_by_cached_key(|setting| {
             (
                 !setting.name.eq_ignore_ascii_case(&self.search),

@@ -14,7 +14,7 @@ pub const CHARTED: [&Metric; 6] = [
 ];
 
 /// More than the widest tile has columns.
-const MOST_POINTS: usize = 400;
+const MAX_POINTS: usize = 400;
 
 #[derive(Clone, Copy)]
 pub struct Figure {
@@ -44,7 +44,7 @@ impl Charts {
     }
 
     pub fn push(&mut self, metrics: &Metrics) {
-        if self.points.len() == MOST_POINTS {
+        if self.points.len() == MAX_POINTS {
             self.points.pop_front();
         }
         let value = CHARTED.map(|metric| {

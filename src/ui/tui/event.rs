@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crossterm::event::{KeyEvent, MouseEvent};
 
 use crate::diagnose::finding::Finding;
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::{Counters, Values};
 use crate::measure::fleet::Member;
 use crate::measure::sample::Sample;
@@ -29,11 +29,11 @@ pub enum Event {
     /// Changes can be made. A scratch copy lives as long as the dashboard holds it.
     Ready(Box<Changer>, Option<Box<Scratch>>),
     /// The files as they are now, with what `check` finds in them.
-    Config(Settings, Vec<Finding>),
+    Config(KnobValues, Vec<Finding>),
     ConfigUnreadable(String),
     Running(Values),
     /// What a recording's samples were taken under.
-    Recorded(Settings),
+    Recorded(KnobValues),
     Earlier(Vec<Counters>),
     Sample(Box<Sample>),
     /// The samples that follow do not continue those before.

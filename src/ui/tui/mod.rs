@@ -31,9 +31,9 @@ use worker::Worker;
 use crate::htcondor::site::Options;
 use crate::measure::sample::recording::Recording;
 use crate::os::interrupt;
-use crate::tune::profile::Shelf;
-use crate::ui::preferences::Preferences;
-use crate::ui::report::{Look, Page};
+use crate::tune::profile::ProfileStore;
+use crate::ui::report::{Page, Theme};
+use crate::ui::settings::Settings;
 
 pub enum Source {
     Live(Live),
@@ -58,22 +58,26 @@ pub struct LastWords {
     pub unconfirmed: bool,
 }
 
-pub fn run(source: Source, preferences: Preferences, shelf: Shelf) -> Result<Option<LastWords>> {
+pub fn run(
+    source: Source,
+    settings: Settings,
+    profile_store: ProfileStore,
+) -> Result<Option<LastWords>> {
     let (sender, events) = mpsc::channel();
-    let mut terminal = Terminal::enter(&sender, preferences.mouse.unwrap_or(true))?;
+    let mut terminal = Terminal::enter(&sender, settings.mouse.unwrap_or(true))?;
     let live = if let Source::Live(live) = &source {
         Some(live.clone())
     } else {
         None
     };
-    let home = View::start(source, &preferences, &shelf, sender.clone());
+    let home = View::start(source, &settings, &profile_store, sender.clone());
     let mut dashboard = Dashboard {
         home,
         visit: None,
         visits: 0,
         live,
-        preferences,
-        shelf,
+        settings,
+        profile_store,
         sender,
     };
     let outcome = dashboard.serve(&mut terminal, &events);
@@ -105,8 +109,8 @@ struct View {
 impl View {
     fn start(
         source: Source,
-        preferences: &Preferences,
-        shelf: &Shelf,
+        settings: &Settings,
+        profile_store: &ProfileStore,
         sender: Sender<Event>,
     ) -> Self {
         let (mode, screen) = match &source {
@@ -116,7 +120,7 @@ impl View {
             Source::Replay(..) => (Mode::Replay, Screen::Overview),
             Source::Demo(_) => (Mode::Demo, Screen::Overview),
         };
-        let mut app = App::new(mode, preferences.clone(), Look::of(preferences));
+        let mut app = App::new(mode, settings.clone(), Theme::of(settings));
         (app.screen, app.is_for_a_pool) = (screen, screen == Screen::Fleet);
         if let Source::Live(live) = &source {
             app.local_name = live.options.local_name.clone();
@@ -124,7 +128,7 @@ impl View {
         Self {
             app,
             feed: Feed::start(source, sender.clone()),
-            worker: Worker::new(sender, shelf.clone()),
+            worker: Worker::new(sender, profile_store.clone()),
         }
     }
 
@@ -149,8 +153,8 @@ struct Dashboard {
     visit: Option<View>,
     visits: usize,
     live: Option<Live>,
-    preferences: Preferences,
-    shelf: Shelf,
+    settings: Settings,
+    profile_store: ProfileStore,
     sender: Sender<Event>,
 }
 
@@ -175,8 +179,8 @@ impl Dashboard {
                     Some(Effect::StartDemo) => {
                         self.home = View::start(
                             Source::Demo(Recording::demo()?),
-                            &self.preferences,
-                            &self.shelf,
+                            &self.settings,
+                            &self.profile_store,
                             self.sender.clone(),
                         )
                     }
@@ -209,7 +213,12 @@ impl Dashboard {
                 .into_iter()
                 .try_for_each(|event| outer.send(Event::Visited(number, Box::new(event))).ok())
         });
-        let mut visit = View::start(Source::Live(live), &self.preferences, &self.shelf, sender);
+        let mut visit = View::start(
+            Source::Live(live),
+            &self.settings,
+            &self.profile_store,
+            sender,
+        );
         visit.app.is_visit = true;
         Some(visit)
     }

@@ -3,7 +3,7 @@
 use super::app::{App, Screen};
 use super::dialog::Dialog;
 use super::event::Proposal;
-use crate::htcondor::config::{MANAGED_FILE, Setting};
+use crate::htcondor::config::{KnobValue, MANAGED_FILE};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
 use crate::tune::profile::{Profile, Section};
@@ -153,14 +153,14 @@ impl App {
         self.stage(along);
     }
 
-    pub fn chosen_knob(&self) -> Option<&Setting> {
+    pub fn chosen_knob(&self) -> Option<&KnobValue> {
         self.knobs()
             .get(self.row())
             .copied()
             .filter(|_| self.screen == Screen::Config)
     }
 
-    pub fn can_reset(&self, setting: &Setting) -> bool {
+    pub fn can_reset(&self, setting: &KnobValue) -> bool {
         let is_managed = setting.assignments.iter().any(|line| {
             line.origin
                 .file()

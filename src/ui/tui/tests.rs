@@ -20,7 +20,7 @@ use crate::measure::metrics::{Reading, catalogue};
 use crate::measure::sample::recording::Recording;
 use crate::tune::change::{Intent, Plan, Scratch, UnreadEdit};
 use crate::tune::profile::Profile;
-use crate::ui::report::Look;
+use crate::ui::report::Theme;
 use crate::ui::report::export::Format;
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (160, 48)];
@@ -39,10 +39,10 @@ const DIALOGS: [(&str, &str); 8] = [
 
 fn showing(mode: Mode, samples: usize) -> App {
     let (mut app, mut recording) = (
-        App::new(mode, Default::default(), Look::default()),
+        App::new(mode, Default::default(), Theme::default()),
         Recording::demo().unwrap(),
     );
-    app.update(Event::Recorded(recording.settings(0).unwrap()));
+    app.update(Event::Recorded(recording.knob_values(0).unwrap()));
     for index in 0..samples {
         app.update(Event::Sample(Box::new(recording.sample(index).unwrap())));
     }
@@ -267,7 +267,7 @@ fn plain_and_light_terminals_get_only_what_they_can_show() {
     let mut app = with_a_fleet(showing(Mode::Demo, 30));
     for keys in ["1", "2", "3", "4", "5", "6", "7", "8", "9", "1?"] {
         press(&mut app, keys);
-        app.look = Look {
+        app.theme = Theme {
             ascii: true,
             colourless: true,
             light: false,
@@ -277,9 +277,9 @@ fn plain_and_light_terminals_get_only_what_they_can_show() {
             plain.to_string().is_ascii() && !uses(plain.buffer(), |colour| colour != Color::Reset)
         );
         assert!(!plain.to_string().replace("? help", "").contains("??"));
-        app.look = Look {
+        app.theme = Theme {
             light: true,
-            ..Look::default()
+            ..Theme::default()
         };
         assert!(!uses(
             render(&mut app, SIZES[0]).buffer(),

@@ -46,9 +46,9 @@ impl App {
                 (self.is_release_assumed, self.scratch) =
                     (changer.site.release().is_none(), scratch)
             }
-            Event::Config(settings, findings) => {
+            Event::Config(knob_values, findings) => {
                 (self.on_disk, self.config_findings, self.config_trouble) =
-                    (Some(settings), findings, None);
+                    (Some(knob_values), findings, None);
                 self.merge_running_values();
             }
             Event::ConfigUnreadable(reason) => self.config_trouble = Some(reason),
@@ -64,15 +64,15 @@ impl App {
                 self.running = values;
                 self.merge_running_values();
             }
-            Event::Recorded(settings) => {
+            Event::Recorded(knob_values) => {
                 if self
                     .recorded
                     .as_ref()
-                    .is_some_and(|before| *before != settings)
+                    .is_some_and(|before| *before != knob_values)
                 {
                     self.charts.mark();
                 }
-                self.recorded = Some(settings);
+                self.recorded = Some(knob_values);
             }
             Event::Earlier(records) => self.earlier = metrics::periods(&records),
             Event::Sample(sample) => {
@@ -118,7 +118,7 @@ impl App {
     fn merge_running_values(&mut self) {
         self.on_disk
             .iter_mut()
-            .for_each(|settings| settings.note_running(&self.running));
+            .for_each(|knob_values| knob_values.note_running(&self.running));
         self.reassess();
     }
 

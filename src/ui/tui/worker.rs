@@ -10,14 +10,14 @@ use anyhow::{Context, Result, anyhow};
 use super::event::{Ending, Event, Proposal, Task};
 use crate::htcondor::knob;
 use crate::htcondor::placement::Placement;
-use crate::htcondor::site::{DISK_PATIENCE, Site};
+use crate::htcondor::site::{DISK_TIMEOUT, Site};
 use crate::measure::fleet;
 use crate::measure::probe::spool;
 use crate::os::files;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::progress::Progress;
 use crate::tune::change::{Changer, History, Outcome, Permit, Rescue};
-use crate::tune::profile::Shelf;
+use crate::tune::profile::ProfileStore;
 use crate::tune::trial;
 use crate::tune::trial::Trial;
 use crate::ui::report;
@@ -41,15 +41,15 @@ struct Running {
 struct Bench {
     sender: Sender<Event>,
     changer: Option<Changer>,
-    shelf: Shelf,
+    profile_store: ProfileStore,
 }
 
 impl Worker {
-    pub fn new(sender: Sender<Event>, shelf: Shelf) -> Self {
+    pub fn new(sender: Sender<Event>, profile_store: ProfileStore) -> Self {
         let bench = Bench {
             sender,
             changer: None,
-            shelf,
+            profile_store,
         };
         let reader = bench.clone();
         thread::spawn(move || reader.send_profiles());
@@ -106,7 +106,7 @@ impl Worker {
             return false;
         };
         if !running.is_a_change {
-            let _ = running.ended.recv_timeout(DISK_PATIENCE);
+            let _ = running.ended.recv_timeout(DISK_TIMEOUT);
             return false;
         }
         // The terminal may have hung up.
@@ -140,7 +140,7 @@ pub fn trial_of(proposal: &Proposal, job_logs: Option<PathBuf>) -> Trial {
 
 impl Bench {
     fn send_profiles(&self) {
-        let (profiles, faults) = self.shelf.all();
+        let (profiles, faults) = self.profile_store.all();
         let _ = self.sender.send(Event::Profiles(profiles, faults));
     }
 
@@ -216,7 +216,7 @@ impl Bench {
                 Event::Finished(Ending::Other("Saved"), page)
             }
             Task::SaveProfile(profile) => {
-                let file = self.shelf.save(&profile)?;
+                let file = self.profile_store.save(&profile)?;
                 self.send_profiles();
                 let text = format!(
                     "{}\nThe Profiles screen and every command now know it as {}.",

@@ -21,7 +21,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             .remedies([remedy])
     };
     let uncached = evidence.current(&metric::JOBS_QUEUED).filter(|jobs| {
-        *jobs >= LARGE_QUEUE && evidence.settings.flag(knob::ENABLE_CLASSAD_CACHING) == Some(false)
+        *jobs >= LARGE_QUEUE
+            && evidence.knob_values.flag(knob::ENABLE_CLASSAD_CACHING) == Some(false)
     });
     let class_ads = uncached.map(|jobs| {
         let mut remedy = Remedy::change(
@@ -42,7 +43,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         )
     });
     let brief = evidence
-        .settings
+        .knob_values
         .number(knob::PASSWD_CACHE_REFRESH)
         .filter(|seconds| *seconds < 3600.0 && evidence.current(&metric::SUBMIT_RATE) > Some(0.0));
     let accounts = brief.map(|seconds| {

@@ -139,7 +139,7 @@ fn quieter(evidence: &Evidence) -> Vec<Change> {
         .into_iter()
         .filter_map(|name| {
             let flags = evidence
-                .settings
+                .knob_values
                 .text(name)?
                 .split([' ', '\t', ',', '|'])
                 .filter(|flag| !flag.is_empty());
@@ -155,17 +155,17 @@ fn quieter(evidence: &Evidence) -> Vec<Change> {
 }
 
 fn kept_open(evidence: &Evidence) -> Vec<Change> {
-    let keep_open = (evidence.settings.flag(knob::SCHEDD_LOG_KEEP_OPEN) == Some(false))
+    let keep_open = (evidence.knob_values.flag(knob::SCHEDD_LOG_KEEP_OPEN) == Some(false))
         .then(|| evidence.set(knob::SCHEDD_LOG_KEEP_OPEN, true));
     let no_lock = evidence
-        .settings
+        .knob_values
         .text(knob::SCHEDD_LOCK)
         .map(|_| evidence.set(knob::SCHEDD_LOCK, ""));
     keep_open.into_iter().chain(no_lock).collect()
 }
 
 fn rotation(evidence: &Evidence) -> Option<Diagnosis> {
-    let limit = knob::log_size(evidence.settings.text(knob::MAX_SCHEDD_LOG)?)
+    let limit = knob::log_size(evidence.knob_values.text(knob::MAX_SCHEDD_LOG)?)
         .filter(|limit| (1.0..LARGEST_LOG).contains(limit))?;
     let growth = evidence.current(&metric::DAEMON_LOG_GROWTH)?;
     let period = Some(limit / growth).filter(|period| *period < SHORTEST_ROTATION)?;

@@ -45,7 +45,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             }
         }
     }];
-    if locks >= WORTH_A_CHANGE && evidence.settings.flag(knob::EVENT_LOG_LOCKING) == Some(true) {
+    if locks >= WORTH_A_CHANGE && evidence.knob_values.flag(knob::EVENT_LOG_LOCKING) == Some(true) {
         let remedy = Remedy::change(
             "Stop locking it for every event",
             vec![evidence.set(knob::EVENT_LOG_LOCKING, false)],
@@ -56,7 +56,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             ..remedy
         });
     }
-    if syncs >= WORTH_A_CHANGE && evidence.settings.flag(knob::EVENT_LOG_FSYNC) == Some(true) {
+    if syncs >= WORTH_A_CHANGE && evidence.knob_values.flag(knob::EVENT_LOG_FSYNC) == Some(true) {
         let remedy = Remedy::change(
             "Stop syncing the event log",
             vec![evidence.set(knob::EVENT_LOG_FSYNC, false)],

@@ -83,7 +83,7 @@ fn remedies(evidence: &Evidence, blame: &Blame) -> Vec<Remedy> {
     let mut local = Remedy::advice(format!(
         "Ask {who} to set `log =` to a path on a fast local disk, or to drop it"
     ));
-    let release = evidence.settings.release;
+    let release = evidence.knob_values.release;
     if let Some(why) = knob::find(&CACHE)
         .and_then(|knob| knob.absence(release))
         .filter(|_| opens > syncs)
@@ -117,7 +117,7 @@ fn with_its_cpu(evidence: &Evidence, share: f64) -> f64 {
 }
 
 fn stop_syncing(evidence: &Evidence, share: f64) -> Option<Remedy> {
-    if evidence.settings.flag(knob::ENABLE_USERLOG_FSYNC) != Some(true) {
+    if evidence.knob_values.flag(knob::ENABLE_USERLOG_FSYNC) != Some(true) {
         // Then these are node logs of DAGs, which are synced regardless.
         return Some(super::slow_dags::local_node_logs());
     }
@@ -133,7 +133,7 @@ fn stop_syncing(evidence: &Evidence, share: f64) -> Option<Remedy> {
 }
 
 fn stop_locking(evidence: &Evidence, share: f64) -> Option<Remedy> {
-    if evidence.settings.flag(knob::CREATE_LOCKS_ON_LOCAL_DISK) != Some(false) {
+    if evidence.knob_values.flag(knob::CREATE_LOCKS_ON_LOCAL_DISK) != Some(false) {
         return None;
     }
     let change = evidence.set(knob::CREATE_LOCKS_ON_LOCAL_DISK, true);
@@ -154,9 +154,9 @@ fn size_the_cache(evidence: &Evidence, share: f64) -> Option<Remedy> {
         .current(&metric::DESCRIPTOR_LIMIT)
         .map_or(f64::INFINITY, |limit| (limit / 4.0).floor());
     let size = ((2.0 * logs / SMALLEST_CACHE).ceil() * SMALLEST_CACHE).min(room);
-    let interval = evidence.settings.number(CLEAR_INTERVAL)?;
+    let interval = evidence.knob_values.number(CLEAR_INTERVAL)?;
     let mut changes = Vec::new();
-    if evidence.settings.number(CACHE)? <= logs && size > logs {
+    if evidence.knob_values.number(CACHE)? <= logs && size > logs {
         changes.push(evidence.set(CACHE, size));
     }
     // Refilling it after each clearing should take a small part of the interval.

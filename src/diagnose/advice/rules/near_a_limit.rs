@@ -101,7 +101,7 @@ fn descriptors(evidence: &Evidence) -> Option<Usage> {
 fn jobs_of_one_owner(evidence: &Evidence) -> Option<Usage> {
     const KNOB: KnobName = knob::MAX_JOBS_PER_OWNER;
     let (owner, jobs) = evidence.metrics.largest_owner.as_ref()?;
-    let limit = evidence.settings.number(KNOB)?;
+    let limit = evidence.knob_values.number(KNOB)?;
     Some(Usage {
         limit_name: format!("{KNOB} for {owner}"),
         used: *jobs as f64,

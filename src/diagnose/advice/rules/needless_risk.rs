@@ -24,7 +24,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let Some(current) = evidence.place_of(Class::QueueLog) else {
         return Vec::new();
     };
-    let is_unsynced = evidence.settings.flag(knob::CONDOR_FSYNC) == Some(false);
+    let is_unsynced = evidence.knob_values.flag(knob::CONDOR_FSYNC) == Some(false);
     let (risk, summary) = match current.volume.mount.is_in_memory() {
         true => (
             Risk::Queue,

@@ -11,7 +11,7 @@ pub const ABOUT: About = About {
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let finding = match evidence.settings.flag(knob::CONDOR_FSYNC) {
+    let finding = match evidence.knob_values.flag(knob::CONDOR_FSYNC) {
         _ if !evidence.metrics.is_remote => return Vec::new(),
         Some(false) => Finding::new(&ABOUT, Severity::Warning, "It does not sync its queue")
             .because(Risk::RecentJobs.loss()),

@@ -19,7 +19,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     };
     let share = blame.hold.share;
     let remedy = match evidence
-        .settings
+        .knob_values
         .number(TIMESLICE)
         .is_some_and(|slice| slice > USUAL_TIMESLICE || slice == 0.0)
     {

@@ -20,7 +20,7 @@ pub const ABOUT: About = About {
 };
 
 /// Fewer than this could be one hiccup.
-const FEWEST_SYNCS: f64 = 3.0;
+const MIN_SYNCS: f64 = 3.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let syncs = Syncs::in_window(evidence).or_else(|| Syncs::of_the_past(evidence));
@@ -35,7 +35,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 fn is_the_past_the_queues(evidence: &Evidence) -> bool {
     let is_untouched = |knob| {
         evidence
-            .settings
+            .knob_values
             .get(knob)
             .is_none_or(|setting| setting.assignments.is_empty())
     };
@@ -81,7 +81,7 @@ impl Syncs {
             evidence.wait_share(|wait| wait.call == Call::Fsync && wait.class == Class::QueueLog);
         let are_the_queues = evidence.metrics.syncs_only_the_queue || in_syncs >= Some(0.3 * busy);
         let are_the_cost = !holds_back || busy >= share / 2.0;
-        if rate * evidence.metrics.window < FEWEST_SYNCS || !are_the_queues || !are_the_cost {
+        if rate * evidence.metrics.window < MIN_SYNCS || !are_the_queues || !are_the_cost {
             return uncounted;
         }
         let latency = busy / rate;
@@ -100,12 +100,11 @@ impl Syncs {
     }
 
     fn of_the_past(evidence: &Evidence) -> Option<Self> {
-        let is_quiet =
-            evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window < FEWEST_SYNCS;
-        let is_synced = evidence.settings.flag(knob::CONDOR_FSYNC) != Some(false);
+        let is_quiet = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window < MIN_SYNCS;
+        let is_synced = evidence.knob_values.flag(knob::CONDOR_FSYNC) != Some(false);
         let past = evidence.metrics.syncs_since_start?;
         let latency = past.seconds / past.count;
-        let was_slow = past.count >= FEWEST_SYNCS && latency >= evidence.thresholds.slow_sync;
+        let was_slow = past.count >= MIN_SYNCS && latency >= evidence.thresholds.slow_sync;
         if !(is_quiet && is_synced && was_slow && is_the_past_the_queues(evidence)) {
             return None;
         }

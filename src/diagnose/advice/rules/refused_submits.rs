@@ -57,7 +57,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         .user
         .clone()
         .unwrap_or_else(|| "the submitter".to_owned());
-    let action = match (lines.first(), evidence.settings.text(REQUIREMENTS)) {
+    let action = match (lines.first(), evidence.knob_values.text(REQUIREMENTS)) {
         (Some(notice), _) => {
             finding = finding.because(format!(
                 "SchedLog says: {}",

@@ -1,6 +1,6 @@
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Change, Finding, Remedy, Severity};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::htcondor::release::Release;
@@ -41,9 +41,9 @@ fn note(summary: impl Into<String>) -> Diagnosis {
 
 /// The limit in effect, and the one to recommend. DAGMan takes exactly 100 for unset, and cuts that
 /// to a tenth of DAGMAN_MAX_JOBS_IDLE but at least 1, even where that is 0 for no limit.
-fn submits_per_scan(settings: &Settings) -> (f64, f64) {
-    let set = settings.number(PER_SCAN).unwrap_or(USUAL_PER_SCAN);
-    let idle = settings
+fn submits_per_scan(knob_values: &KnobValues) -> (f64, f64) {
+    let set = knob_values.number(PER_SCAN).unwrap_or(USUAL_PER_SCAN);
+    let idle = knob_values
         .number(knob::DAGMAN_MAX_JOBS_IDLE)
         .unwrap_or(USUAL_IDLE);
     let in_effect = if set == USUAL_PER_SCAN {
@@ -65,16 +65,16 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
     evidence
         .current(&metric::DUTY_CYCLE)
         .filter(|duty| *duty < 0.5)?;
-    let (settings, dags) = (evidence.settings, &evidence.metrics.dags);
+    let (knob_values, dags) = (evidence.knob_values, &evidence.metrics.dags);
     let fastest = dags
         .iter()
         .filter_map(|dag| dag.submit_rate.current())
         .fold(0.0, f64::max);
     let (scan, (per_scan, better)) = (
-        settings.number(SCAN).unwrap_or(1.0),
-        submits_per_scan(settings),
+        knob_values.number(SCAN).unwrap_or(1.0),
+        submits_per_scan(knob_values),
     );
-    let delay = settings.number(knob::DAGMAN_SUBMIT_DELAY).unwrap_or(0.0);
+    let delay = knob_values.number(knob::DAGMAN_SUBMIT_DELAY).unwrap_or(0.0);
     let is_held_back = per_scan < better.min(USUAL_PER_SCAN) && fastest >= 0.5 * per_scan / scan;
     let cases = [
         (
@@ -102,7 +102,7 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
             ),
         ),
         (
-            settings.flag(knob::DAGMAN_USE_DIRECT_SUBMIT) == Some(false),
+            knob_values.flag(knob::DAGMAN_USE_DIRECT_SUBMIT) == Some(false),
             evidence.set(knob::DAGMAN_USE_DIRECT_SUBMIT, true),
             "It starts condor_submit for each node.".to_owned(),
         ),
@@ -129,9 +129,9 @@ fn pace(evidence: &Evidence) -> Option<Diagnosis> {
 }
 
 fn startup_sleep(evidence: &Evidence) -> Option<Diagnosis> {
-    let release = evidence.settings.release;
+    let release = evidence.knob_values.release;
     if release >= Release::SLEEPLESS_DAGMAN
-        || evidence.settings.flag(knob::DAGMAN_ABORT_DUPLICATES) == Some(false)
+        || evidence.knob_values.flag(knob::DAGMAN_ABORT_DUPLICATES) == Some(false)
     {
         return None;
     }

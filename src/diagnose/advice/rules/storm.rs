@@ -91,7 +91,7 @@ fn describe(evidence: &Evidence, cause: Cause, share: f64) -> Diagnosis {
 
 fn more_workers(evidence: &Evidence) -> Option<Remedy> {
     evidence
-        .settings
+        .knob_values
         .number(WORKERS)
         .filter(|workers| *workers < USUAL_WORKERS)?;
     let change = evidence.set(WORKERS, USUAL_WORKERS);

@@ -38,7 +38,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
             .is_some_and(|stall| Some(2.0 * stall.seconds) > latency);
     let mut remedies = Vec::new();
     if (is_slow || jobs > 0.0)
-        && evidence.settings.flag(knob::SUBMIT_SKIP_FILECHECKS) == Some(false)
+        && evidence.knob_values.flag(knob::SUBMIT_SKIP_FILECHECKS) == Some(false)
     {
         let mut remedy = Remedy::change(
             "Stop condor_submit from opening each job's files",
@@ -51,8 +51,11 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         remedies.push(remedy);
     }
     if submits > 0.0 && jobs / submits >= HUGE_CLUSTER {
-        let allow = (evidence.settings.flag(knob::SCHEDD_ALLOW_LATE_MATERIALIZE) == Some(false))
-            .then(|| evidence.set(knob::SCHEDD_ALLOW_LATE_MATERIALIZE, true));
+        let allow = (evidence
+            .knob_values
+            .flag(knob::SCHEDD_ALLOW_LATE_MATERIALIZE)
+            == Some(false))
+        .then(|| evidence.set(knob::SCHEDD_ALLOW_LATE_MATERIALIZE, true));
         let action = "Have users set `max_idle` or `max_materialize`, so that the schedd makes \
                       jobs as it needs them";
         remedies.push(allow.map_or_else(
@@ -98,7 +101,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         .figure("submit_rate", jobs)
         .figure("submit_latency", latency);
     // It can leave jobs waiting for minutes, so it is never the first choice.
-    if is_slow && evidence.settings.flag(knob::SUBMIT_SEND_RESCHEDULE) == Some(true) {
+    if is_slow && evidence.knob_values.flag(knob::SUBMIT_SEND_RESCHEDULE) == Some(true) {
         finding.alternatives.push(Remedy::change(
             "Save a second connection after each submit",
             vec![evidence.set(knob::SUBMIT_SEND_RESCHEDULE, false)],

@@ -15,7 +15,7 @@ pub const ABOUT: About = About {
 };
 
 const TOO_MANY: f64 = 30.0;
-const FEWEST_SYNCS: f64 = 100.0;
+const MIN_SYNCS: f64 = 100.0;
 const FIXED: Release = Release::LINEAR_PARALLEL_SYNCS;
 
 const PARALLEL_FAULT: &str = "Parallel jobs were submitted, and this release's dedicated \
@@ -30,7 +30,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 }
 
 fn fits_the_parallel_fault(evidence: &Evidence) -> bool {
-    evidence.settings.release < FIXED && evidence.metrics.has_parallel_jobs
+    evidence.knob_values.release < FIXED && evidence.metrics.has_parallel_jobs
 }
 
 fn upgrade() -> Remedy {
@@ -58,7 +58,7 @@ fn counted(evidence: &Evidence) -> Option<Diagnosis> {
     let syncs = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window;
     let per_job = evidence
         .current(&metric::SYNCS_PER_JOB)
-        .filter(|per_job| *per_job > TOO_MANY && syncs >= FEWEST_SYNCS)?;
+        .filter(|per_job| *per_job > TOO_MANY && syncs >= MIN_SYNCS)?;
     let finding = Finding::new(
         &ABOUT,
         Severity::Warning,
@@ -76,7 +76,7 @@ fn counted(evidence: &Evidence) -> Option<Diagnosis> {
     .figure("syncs", syncs);
     let (cause, remedy) = if fits_the_parallel_fault(evidence) {
         (PARALLEL_FAULT, upgrade())
-    } else if evidence.settings.flag(knob::SHADOW_LAZY_QUEUE_UPDATE) == Some(false) {
+    } else if evidence.knob_values.flag(knob::SHADOW_LAZY_QUEUE_UPDATE) == Some(false) {
         let mut remedy = Remedy::change(
             "Let shadows put off their updates",
             vec![evidence.set(knob::SHADOW_LAZY_QUEUE_UPDATE, true)],

@@ -3,12 +3,12 @@ mod verdicts;
 use super::*;
 use crate::diagnose::finding::Severity;
 use crate::htcondor::Timed;
-use crate::htcondor::config::testing::{NEW, OLD, settings};
+use crate::htcondor::config::testing::{NEW, OLD, knob_values};
 use crate::htcondor::release::Release;
 use crate::measure::metrics::Timeline;
 use crate::measure::sample::testing::{Load, place};
 use crate::measure::sample::{
-    Census, Class, Dag, DagProgress, LogActivity, Place, QueueActivity, Sample, Traffic, Waits,
+    Class, Dag, DagProgress, JobCounts, LogActivity, Place, QueueActivity, Sample, Traffic, Waits,
 };
 use crate::os::host::call::Call;
 use crate::os::host::disks::Disk;
@@ -24,10 +24,10 @@ fn advise_on(
     sample_at: impl Fn(f64) -> Sample,
     accept: Risk,
 ) -> Advice {
-    let (settings, mut timeline) = (settings(release, config), Timeline::new(60.0));
+    let (knob_values, mut timeline) = (knob_values(release, config), Timeline::new(60.0));
     (100..=105).for_each(|second| timeline.push(sample_at(second.into())));
-    let metrics = timeline.metrics(&settings, 60.0).unwrap();
-    Evidence::new(&settings, &metrics, Thresholds::default(), accept).advise()
+    let metrics = timeline.metrics(&knob_values, 60.0).unwrap();
+    Evidence::new(&knob_values, &metrics, Thresholds::default(), accept).advise()
 }
 
 fn recommended(advice: &Advice) -> Vec<String> {
@@ -403,9 +403,9 @@ fn every_other_rule_fires_and_its_advice_converges() {
         handlers: vec![(name, calls, share)],
         ..busy()
     };
-    let census = Some(Census {
+    let job_counts = Some(JobCounts {
         largest_owner: Some(("ann".to_owned(), 90_000)),
-        ..Census::default()
+        ..JobCounts::default()
     });
     let submits = |submits| QueueActivity {
         submits,
@@ -486,7 +486,7 @@ fn every_other_rule_fires_and_its_advice_converges() {
             "",
             Load {
                 queue: QueueActivity {
-                    census,
+                    job_counts,
                     ..submits(0)
                 },
                 ..busy()

@@ -1,6 +1,6 @@
 use crate::diagnose::check::Subject;
 use crate::diagnose::finding::{About, Finding, Severity};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
 use crate::htcondor::placement::Edit;
@@ -14,21 +14,21 @@ pub const ABOUT: About = About {
 /// The knob, when its value is in vain, why, and how much that matters.
 type Case = (
     KnobName,
-    fn(&Settings, KnobName) -> bool,
+    fn(&KnobValues, KnobName) -> bool,
     &'static str,
     Severity,
 );
 
-fn is_on(settings: &Settings, name: KnobName) -> bool {
-    settings.flag(name) == Some(true)
+fn is_on(knob_values: &KnobValues, name: KnobName) -> bool {
+    knob_values.flag(name) == Some(true)
 }
 
-fn is_off(settings: &Settings, name: KnobName) -> bool {
-    settings.flag(name) == Some(false)
+fn is_off(knob_values: &KnobValues, name: KnobName) -> bool {
+    knob_values.flag(name) == Some(false)
 }
 
-fn is_unset(settings: &Settings, name: KnobName) -> bool {
-    settings
+fn is_unset(knob_values: &KnobValues, name: KnobName) -> bool {
+    knob_values
         .get(&name)
         .is_some_and(|setting| setting.value.is_none() && setting.unresolved.is_none())
 }
@@ -118,7 +118,7 @@ const CASES: [Case; 12] = [
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let findings = CASES
         .iter()
-        .filter(|(name, in_vain, ..)| in_vain(subject.settings, *name))
+        .filter(|(name, in_vain, ..)| in_vain(subject.knob_values, *name))
         .filter_map(|(name, _, why, severity)| {
             let line = subject.written(name)?;
             let finding =

@@ -9,8 +9,10 @@ pub const ABOUT: About = About {
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let (Some(installed), target) = (subject.config.installed_release(), subject.settings.release)
-    else {
+    let (Some(installed), target) = (
+        subject.config.installed_release(),
+        subject.knob_values.release,
+    ) else {
         return Vec::new();
     };
     let left_alone = knob::all()

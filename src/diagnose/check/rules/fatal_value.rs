@@ -17,7 +17,7 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     subject
         .tuned
         .iter()
-        .filter(|tuned| tuned.knob.is_read_by(subject.settings.release))
+        .filter(|tuned| tuned.knob.is_read_by(subject.knob_values.release))
         .filter_map(judge)
         .collect()
 }

@@ -9,7 +9,7 @@ pub const ABOUT: About = About {
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let release = subject.settings.release;
+    let release = subject.knob_values.release;
     let findings = subject
         .tuned
         .iter()

@@ -18,8 +18,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             (Some(volume.path.clone()), Some(spool.clone()))
         }
         _ => (
-            subject.settings.queue_log(),
-            subject.settings.path(knob::SPOOL),
+            subject.knob_values.queue_log(),
+            subject.knob_values.path(knob::SPOOL),
         ),
     };
     let Some(entry) = log

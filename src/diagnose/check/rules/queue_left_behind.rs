@@ -38,7 +38,7 @@ fn judge(subject: &Subject, queue: &LeftBehind) -> Finding {
         )
         .so(format!(
             "{} If you do not want these jobs, {retire}.",
-            way_back(subject, queue)
+            revert(subject, queue)
         )),
         Kinship::OlderCopy => Finding::new(
             &ABOUT,
@@ -56,10 +56,10 @@ fn judge(subject: &Subject, queue: &LeftBehind) -> Finding {
         .because("The two are too long to compare here.")
         .so(format!(
             "If you miss no job, {retire}. Otherwise: {}",
-            way_back(subject, queue)
+            revert(subject, queue)
         )),
     };
-    let configured = subject.settings.queue_log().unwrap_or_default();
+    let configured = subject.knob_values.queue_log().unwrap_or_default();
     finding
         .because(format!(
             "The config says that the queue log is {}.",
@@ -72,7 +72,7 @@ fn judge(subject: &Subject, queue: &LeftBehind) -> Finding {
         .figure("jobs", queue.jobs.map(|jobs| jobs as f64))
 }
 
-fn way_back(subject: &Subject, queue: &LeftBehind) -> String {
+fn revert(subject: &Subject, queue: &LeftBehind) -> String {
     // Only a line with the same prefix beats the one that wins now.
     let prefix = subject
         .config
@@ -93,7 +93,7 @@ fn way_back(subject: &Subject, queue: &LeftBehind) -> String {
     };
     let mut lines = format!("`{} = {}`", name(&knob::JOB_QUEUE_LOG), queue.log.display());
     let folder = folder_of(&queue.log);
-    if queue.is_in_a_spool && subject.settings.path(knob::SPOOL).as_deref() != Some(folder) {
+    if queue.is_in_a_spool && subject.knob_values.path(knob::SPOOL).as_deref() != Some(folder) {
         lines += &format!(" and `{} = {}`", name(&knob::SPOOL), folder.display());
     }
     let schedd = subject.config.schedd_name();

@@ -12,9 +12,9 @@ pub const ABOUT: About = About {
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
-    let release = subject.settings.release;
+    let release = subject.knob_values.release;
     let sleep = release.dagman_sleep();
-    let dagman_sleeps = subject.settings.flag(knob::DAGMAN_ABORT_DUPLICATES) != Some(false);
+    let dagman_sleeps = subject.knob_values.flag(knob::DAGMAN_ABORT_DUPLICATES) != Some(false);
     let faults = [
         (
             Release::LINEAR_PARALLEL_SYNCS,

@@ -10,8 +10,8 @@ pub const ABOUT: About = About {
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let places = [
-        subject.settings.queue_log(),
-        subject.settings.path(knob::SPOOL),
+        subject.knob_values.queue_log(),
+        subject.knob_values.path(knob::SPOOL),
     ];
     let mut emptied = site::execute_folders(subject.config).into_iter();
     let finding = emptied

@@ -118,7 +118,7 @@ impl Source for DaemonLogs {
             notices: Vec::new(),
             errors: HashMap::new(),
         };
-        let activity = match context.settings.path(knob::SCHEDD_LOG) {
+        let activity = match context.knob_values.path(knob::SCHEDD_LOG) {
             Some(log) if log.is_absolute() => self
                 .read_schedd_log(&log, &mut sieve)
                 .map(|activity| LogActivity {
@@ -130,7 +130,7 @@ impl Source for DaemonLogs {
         };
         // There is no shadow log until a job has run.
         if let Some(Ok(unread)) = context
-            .settings
+            .knob_values
             .path(knob::SHADOW_LOG)
             .map(|log| self.shadow.open(&log, BACKLOG))
         {

@@ -58,7 +58,7 @@ impl Source for MasterLog {
     type Part = Option<Exits>;
 
     fn read(&mut self, context: &Context) -> Fact<Option<Exits>> {
-        let master_log = context.settings.path(knob::MASTER_LOG);
+        let master_log = context.knob_values.path(knob::MASTER_LOG);
         if let Some(log) = &master_log {
             self.follow(log, &context.daemon_name);
         }
@@ -145,14 +145,14 @@ impl MasterLog {
     fn find_last_words(&mut self, context: &Context) {
         let tail_of = |log: &Path| files::read_tail(log, 64 * KIB).unwrap_or_default();
         let log = context
-            .settings
+            .knob_values
             .path(knob::SCHEDD_LOG)
             .map(|log| tail_of(&log))
             .unwrap_or_default();
         self.exits.note_last_words(&log);
         if self.exits.how.as_deref() == Some(LOG_FAILURE) {
             let note = context
-                .settings
+                .knob_values
                 .path(knob::LOG)
                 .map(|folder| tail_of(&folder.join("dprintf_failure.SCHEDD")));
             let note = note

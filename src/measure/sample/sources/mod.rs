@@ -3,9 +3,9 @@
 pub mod daemon_logs;
 pub mod dags;
 pub mod exits;
+pub mod halted_daemons;
 pub mod neighbours;
 pub mod nfs;
-pub mod other_daemons;
 pub mod pressure;
 mod process;
 mod query;
@@ -21,7 +21,7 @@ pub fn all() -> Vec<Box<dyn AnySource>> {
     vec![
         boxed::<query::Query>(),
         boxed::<process::ProcessUsage>(),
-        boxed::<other_daemons::OtherDaemons>(),
+        boxed::<halted_daemons::HaltedDaemons>(),
         boxed::<pressure::HostPressure>(),
         boxed::<tool_runs::ToolTimer>(),
         boxed::<storage::Storage>(),

@@ -16,7 +16,7 @@ use crate::measure::sample::source::{FILE_TIMEOUT, Source};
 use crate::measure::sample::user_names::UserNames;
 use crate::measure::sample::{Cause, Pace, Redactor, Sample};
 use crate::os;
-use crate::os::background::Errand;
+use crate::os::background::BackgroundTask;
 use crate::os::host::disks::Disks;
 use crate::os::host::mounts::Mounts;
 use crate::os::host::process::Identity;
@@ -61,7 +61,7 @@ pub struct Neighbour {
 
 #[derive(Default)]
 pub struct Neighbours {
-    survey: Errand<(Vec<Neighbour>, Duration)>,
+    survey: BackgroundTask<(Vec<Neighbour>, Duration)>,
     resting_until: Option<Instant>,
 }
 

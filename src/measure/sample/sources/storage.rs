@@ -12,7 +12,7 @@ use crate::measure::sample::redact::blank_reason;
 use crate::measure::sample::source::{FILE_TIMEOUT, Source};
 use crate::measure::sample::{Class, Pace, Redactor, Sample};
 use crate::os;
-use crate::os::background::Errand;
+use crate::os::background::BackgroundTask;
 use crate::os::files::folder_of;
 use crate::os::host::Fact;
 use crate::os::host::disks::{Disk, Disks};
@@ -55,7 +55,7 @@ pub struct Storage {
 
 #[derive(Default)]
 struct Watched {
-    errand: Errand<Fact<Volume>>,
+    task: BackgroundTask<Fact<Volume>>,
     latest: Option<(f64, Fact<Volume>)>,
 }
 
@@ -64,7 +64,7 @@ impl Source for Storage {
 
     fn read(&mut self, context: &Context) -> Fact<Vec<Place>> {
         self.note_job_logs(&context.previous);
-        let mut wanted = Layout::of(&context.settings).places();
+        let mut wanted = Layout::of(&context.knob_values).places();
         wanted.extend(
             self.job_log_folders
                 .iter()
@@ -120,7 +120,7 @@ impl Storage {
         if self
             .paths
             .values()
-            .filter(|watched| watched.errand.waited().is_some())
+            .filter(|watched| watched.task.waited().is_some())
             .count()
             >= MAX_STUCK
         {
@@ -158,8 +158,8 @@ impl Storage {
             if places.iter().any(|(_, place)| place == path) {
                 return true;
             }
-            watched.errand.collect(Instant::now());
-            watched.errand.waited().is_some()
+            watched.task.collect(Instant::now());
+            watched.task.waited().is_some()
         });
         for (_, path) in places {
             let watched = self.paths.entry(path.clone()).or_default();
@@ -170,7 +170,7 @@ impl Storage {
             {
                 let path = path.clone();
                 watched
-                    .errand
+                    .task
                     .start(move || Volume::of(&path).map_err(|error| error.to_string()));
             }
         }
@@ -199,7 +199,7 @@ impl Storage {
                     .as_ref()
                     .ok()
                     .and_then(|volume| disks.behind(&volume.mount));
-                let hung_for = watched.errand.waited().map(|waited| waited.as_secs_f64());
+                let hung_for = watched.task.waited().map(|waited| waited.as_secs_f64());
                 let hung_mount = hung_for.and_then(|_| {
                     context
                         .mounts
@@ -225,11 +225,11 @@ impl Storage {
 impl Watched {
     /// With the time at which it was read.
     fn volume(&mut self) -> (f64, Fact<Volume>) {
-        let left = FILE_TIMEOUT.saturating_sub(self.errand.waited().unwrap_or_default());
-        if let Some(volume) = self.errand.collect(Instant::now() + left) {
+        let left = FILE_TIMEOUT.saturating_sub(self.task.waited().unwrap_or_default());
+        if let Some(volume) = self.task.collect(Instant::now() + left) {
             self.latest = Some((os::now(), volume));
         }
-        match (self.errand.waited(), &self.latest) {
+        match (self.task.waited(), &self.latest) {
             (None, Some(latest)) => latest.clone(),
             (waited, _) => {
                 let waited = units::seconds(waited.unwrap_or_default().as_secs_f64());

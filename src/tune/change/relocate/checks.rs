@@ -14,7 +14,7 @@ use crate::diagnose::check;
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::knob::Risk;
 use crate::htcondor::queue_log::scan::Scan;
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{knob, site};
 use crate::measure::probe::disk;
 use crate::os::files::{folder_of, resolve};
@@ -52,14 +52,13 @@ impl Inspection<'_> {
         let (relocation, mut found) = (self.relocation, Consequences::default());
         for path in relocation.moves().flat_map(|(_, from, to)| [from, to]) {
             let owned = path.to_owned();
-            background::within(DISK_PATIENCE, move || Volume::of(&owned).is_ok()).with_context(
-                || {
+            background::with_timeout(DISK_TIMEOUT, move || Volume::of(&owned).is_ok())
+                .with_context(|| {
                     format!(
                         "the file system of {} does not answer. See to the mount",
                         path.display()
                     )
-                },
-            )?;
+                })?;
         }
         let is_shared = self
             .after

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::htcondor;
 use crate::htcondor::config::Config;
-use crate::htcondor::site::{Landmarks, Site};
+use crate::htcondor::site::{ScheddLocator, Site};
 use crate::htcondor::{Address, Tools, config, knob, site};
 use crate::os::files;
 use crate::os::files::resolve;
@@ -21,7 +21,7 @@ use crate::os::units::KIB;
 const STOP_WITHIN: Duration = Duration::from_secs(330);
 /// A stop or a start cannot be called off, so it is worth a moment even after Ctrl-C.
 pub const LEAST_WAIT: Duration = Duration::from_secs(5);
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What came of asking for a start.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +44,7 @@ enum FirstStop {
 pub struct Daemons {
     site: Site,
     tools: Tools,
-    landmarks: Landmarks,
+    locator: ScheddLocator,
     master_address: Option<PathBuf>,
     master_log: Option<PathBuf>,
     account: Option<u32>,
@@ -57,7 +57,7 @@ impl Daemons {
         Ok(Self {
             site: site.clone(),
             tools: site.tools()?.clone(),
-            landmarks: Landmarks::of(config),
+            locator: ScheddLocator::of(config),
             master_address: config.likely(knob::MASTER_ADDRESS_FILE).map(PathBuf::from),
             master_log: config.likely(&knob::MASTER_LOG).map(PathBuf::from),
             account: site::daemon_account(config).map(|account| account.uid),
@@ -105,7 +105,7 @@ impl Daemons {
                     .map(|name| name.to_ascii_uppercase())
                     == local_name.map(str::to_ascii_uppercase)
         });
-        found.or_else(|| (!helper).then(|| self.landmarks.process()).flatten())
+        found.or_else(|| (!helper).then(|| self.locator.process()).flatten())
     }
 
     fn master(&self) -> Result<Address> {
@@ -126,7 +126,7 @@ impl Daemons {
             let before = self.running(name);
             let told = self
                 .master()
-                .and_then(|master| self.tools.switch(&master, name, false, PATIENCE));
+                .and_then(|master| self.tools.switch(&master, name, false, TIMEOUT));
             if told.is_err() && before.is_none() {
                 continue;
             }
@@ -188,7 +188,7 @@ impl Daemons {
             progress.say(&format!("Starting {name}"));
             match self
                 .master()
-                .and_then(|master| self.tools.switch(&master, name, true, PATIENCE))
+                .and_then(|master| self.tools.switch(&master, name, true, TIMEOUT))
             {
                 Err(_) if self.running("MASTER").is_none() => return Ok(Start::NoMaster),
                 told => told.with_context(|| {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::daemons::Start;
-use super::startup_check::{Lookout, Sighting};
+use super::startup_check::{Sighting, StartupCheck};
 use super::transfer::Transfer;
 use super::{Daemons, Journal, Places, checks, copier};
-use crate::htcondor::config::Settings;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::queue_log;
 use crate::htcondor::site::Site;
 use crate::os::progress::Progress;
@@ -93,11 +93,11 @@ impl Host for RealHost {
     }
 
     fn configured_places(&self) -> Result<Places> {
-        Places::of(&Settings::of(&self.site.read()?)?)
+        Places::of(&KnobValues::of(&self.site.read()?)?)
     }
 
     fn watch(&self, journal: &Journal, places: &Places, progress: &Progress) -> Sighting {
-        Lookout {
+        StartupCheck {
             site: &self.site,
             daemons: &self.daemons,
             journal,

@@ -101,7 +101,7 @@ impl<'a> Procedure<'a> {
     /// Goes on from wherever an earlier run ended.
     pub fn resume(mut self) -> Conclusion {
         let ending = self
-            .go_on()
+            .resume_at_stage()
             .map_err(|error| anyhow!("{error:#}. {}", self.journal.way_out(self.history)));
         self.conclude(ending)
     }
@@ -129,7 +129,7 @@ impl<'a> Procedure<'a> {
         }
     }
 
-    fn go_on(&mut self) -> Result<Ending> {
+    fn resume_at_stage(&mut self) -> Result<Ending> {
         let Journal {
             file,
             before,
@@ -315,7 +315,7 @@ impl<'a> Procedure<'a> {
             !self.journal.stage.is_retiring() && self.journal.direction == Direction::Forward;
         let before_the_start = self.written();
         if may_go_back && self.original_is_newer() {
-            return self.take_back(
+            return self.revert_after_commit(
                 "a schedd was started with the old config, just as it was switched",
                 before_the_start,
             );
@@ -323,7 +323,9 @@ impl<'a> Procedure<'a> {
         self.host
             .prepare_for_a_hang(&self.journal, IfHung::StartAgain);
         let doubt = match self.start_on_the_copy()? {
-            Sighting::Wrong(why) if may_go_back => return self.take_back(&why, before_the_start),
+            Sighting::Wrong(why) if may_go_back => {
+                return self.revert_after_commit(&why, before_the_start);
+            }
             Sighting::Unseen => {
                 bail!("it has not opened its queue log yet, so the old one is not retired")
             }

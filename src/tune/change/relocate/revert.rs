@@ -13,7 +13,7 @@ use crate::os::units::count;
 use crate::tune::change::managed;
 use crate::tune::change::rescue::IfHung;
 
-enum WayBack {
+enum Revert {
     /// The config leads to the original again.
     SwitchedBack,
     /// The copy may have taken jobs, so the way back is a move of its own.
@@ -91,7 +91,7 @@ impl Procedure<'_> {
 
     /// After the commit point. `earlier` is what had been written before the schedd that has just
     /// failed was started.
-    pub(super) fn take_back(&mut self, why: &str, earlier: Written) -> Result<Ending> {
+    pub(super) fn revert_after_commit(&mut self, why: &str, earlier: Written) -> Result<Ending> {
         self.progress = self.progress.anew();
         self.progress.say(&format!("Going back, since {why}"));
         let relocation = &mut self.journal.relocation;
@@ -105,8 +105,8 @@ impl Procedure<'_> {
             .save(self.history)
             .and_then(|()| self.stop_and_switch_back(earlier))
         {
-            Ok(WayBack::SwitchedBack) => self.undo(why.to_owned()),
-            Ok(WayBack::MoveBack) => {
+            Ok(Revert::SwitchedBack) => self.undo(why.to_owned()),
+            Ok(Revert::MoveBack) => {
                 self.journal = self.journal.reversed(why);
                 self.transfers = self.journal.relocation.transfers();
                 self.host
@@ -120,7 +120,7 @@ impl Procedure<'_> {
         }
     }
 
-    fn stop_and_switch_back(&mut self, earlier: Written) -> Result<WayBack> {
+    fn stop_and_switch_back(&mut self, earlier: Written) -> Result<Revert> {
         self.host
             .stop(&self.journal.relocation.stops, &self.progress)?;
         if self.written() == Written::Copy {
@@ -130,11 +130,11 @@ impl Procedure<'_> {
             Written::Neither | Written::Original => {
                 self.check_holds_the_queue(&self.journal.relocation.from)?;
                 self.write_config(self.journal.before.as_deref())?;
-                Ok(WayBack::SwitchedBack)
+                Ok(Revert::SwitchedBack)
             }
             Written::Copy => {
                 self.check_holds_the_queue(&self.journal.relocation.to)?;
-                Ok(WayBack::MoveBack)
+                Ok(Revert::MoveBack)
             }
             Written::Both => bail!("both the old place and the new were written to"),
         }
@@ -187,14 +187,14 @@ impl Procedure<'_> {
     }
 
     fn bring_back_or_raise_the_alarm(&mut self) {
-        if let Err(alarm) = self.bring_back() {
+        if let Err(alarm) = self.restart_daemons() {
             self.alarms.push(format!("{alarm:#}."));
         }
     }
 
     /// Starts what was stopped, but never on a queue that is missing or stale, and sees the schedd
     /// come up.
-    fn bring_back(&self) -> Result<()> {
+    fn restart_daemons(&self) -> Result<()> {
         const HANDS_OFF: &str = "DO NOT START OR RESTART THE SCHEDD YET";
         let relocation @ Relocation { from, to, .. } = &self.journal.relocation;
         let switch = self.switch().context(HANDS_OFF)?;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::daemons::LEAST_WAIT;
 use super::{Daemons, Journal, Places};
-use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::placement::is_queue_log;
 use crate::htcondor::queue_log;
 use crate::htcondor::site::Site;
@@ -26,7 +26,7 @@ pub enum Sighting {
     Wrong(String),
 }
 
-pub struct Lookout<'a> {
+pub struct StartupCheck<'a> {
     pub site: &'a Site,
     pub daemons: &'a Daemons,
     pub journal: &'a Journal,
@@ -34,7 +34,7 @@ pub struct Lookout<'a> {
     pub places: &'a Places,
 }
 
-impl Lookout<'_> {
+impl StartupCheck<'_> {
     pub fn watch(&self, progress: &Progress) -> Sighting {
         progress.say("Waiting for the schedd");
         let name = &self.journal.relocation.schedd;
@@ -93,9 +93,9 @@ impl Lookout<'_> {
                 .filter(|open| is_right(open))
                 .map(|_| Sighting::Loading("it is still loading the queue".to_owned()));
         };
-        let mut settings = Settings::named(config, names).ok()?;
-        settings.note_running(&values);
-        let running = Places::of(&settings).ok()?;
+        let mut knob_values = KnobValues::named(config, names).ok()?;
+        knob_values.note_running(&values);
+        let running = Places::of(&knob_values).ok()?;
         let wrong = open
             .filter(|open| !is_right(open))
             .or((running.queue_log != self.places.queue_log).then_some(running.queue_log));
@@ -105,7 +105,7 @@ impl Lookout<'_> {
                     "the schedd started with {} instead",
                     path.display()
                 )),
-                None => settings
+                None => knob_values
                     .first_pending()
                     .map_or(Sighting::Right, Sighting::Loading),
             },

@@ -8,7 +8,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::Relocation;
-use crate::htcondor::site::DISK_PATIENCE;
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::{folder_of, if_there, resolve};
 use crate::os::tree::{Folder, Report, Stamp};
@@ -81,7 +81,7 @@ impl Side {
     /// A question about free space always goes to the file system itself, never to a cache.
     pub fn answers(&self) -> bool {
         let folder = self.folder.clone();
-        background::within(DISK_PATIENCE, move || {
+        background::with_timeout(DISK_TIMEOUT, move || {
             nix::sys::statvfs::statvfs(&folder).is_ok()
         })
         .is_some()

@@ -10,7 +10,7 @@ use anyhow::Result;
 use notify::{EventKindMask, RecommendedWatcher, Watcher};
 
 use crate::diagnose::check::{Subject, Survey};
-use crate::htcondor::config::{Config, Settings};
+use crate::htcondor::config::{Config, KnobValues};
 use crate::measure::watch::Fingerprint;
 use crate::os::files::folder_of;
 use crate::tune::change;
@@ -28,7 +28,7 @@ pub fn follow(
     changer: Changer,
     config: Config,
     events: Sender<Event>,
-    on_change: impl Fn(&Config, &Settings) + Send + 'static,
+    on_change: impl Fn(&Config, &KnobValues) + Send + 'static,
 ) {
     thread::spawn(move || {
         let site = &changer.site;
@@ -65,13 +65,14 @@ fn announce(
     changer: &Changer,
     config: &Config,
     events: &Sender<Event>,
-    on_change: impl Fn(&Config, &Settings),
+    on_change: impl Fn(&Config, &KnobValues),
 ) -> Result<()> {
-    let settings = Settings::of(config)?;
-    on_change(config, &settings);
+    let knob_values = KnobValues::of(config)?;
+    on_change(config, &knob_values);
     let send = |survey: &Survey| {
-        Subject::new(config, &settings, survey)
-            .map(|subject| drop(events.send(Event::Config(settings.clone(), subject.findings()))))
+        Subject::new(config, &knob_values, survey).map(|subject| {
+            drop(events.send(Event::Config(knob_values.clone(), subject.findings())))
+        })
     };
     // The host can be slow to survey, and the new values should not wait for that.
     send(&Survey::default())?;
@@ -80,7 +81,7 @@ fn announce(
     }
     send(&change::survey(
         config,
-        &settings,
+        &knob_values,
         History::load_quickly(&changer.state_dir).as_ref(),
     ))
 }

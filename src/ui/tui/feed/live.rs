@@ -7,8 +7,8 @@ use std::time::{Instant, SystemTime};
 use anyhow::Result;
 
 use crate::htcondor::Values;
-use crate::htcondor::config::Settings;
-use crate::htcondor::site::{Landmarks, Site};
+use crate::htcondor::config::KnobValues;
+use crate::htcondor::site::{ScheddLocator, Site};
 use crate::measure::sample::{Listener, Pace, Sample, Sampler};
 use crate::measure::watch;
 use crate::tune::change::{Changer, History, Mode};
@@ -18,7 +18,7 @@ use crate::ui::tui::{Live, worker};
 struct Feeder<'a> {
     events: &'a Sender<Event>,
     commands: &'a Receiver<Steer>,
-    new_configs: Receiver<(Settings, Landmarks)>,
+    new_configs: Receiver<(KnobValues, ScheddLocator)>,
     changer: Changer,
     is_remote: bool,
     is_first: bool,
@@ -59,8 +59,8 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Re
             feeder.changer.clone(),
             config,
             events.clone(),
-            move |config, settings| {
-                let _ = config_changed.send((settings.clone(), Landmarks::of(config)));
+            move |config, knob_values| {
+                let _ = config_changed.send((knob_values.clone(), ScheddLocator::of(config)));
             },
         );
     }
@@ -96,7 +96,7 @@ impl Listener for Feeder<'_> {
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
         let has_new_values = *sampler.running_values() != self.running;
         if self.is_remote && (self.is_first || has_new_values) {
-            self.send(Event::Config(sampler.settings().clone(), Vec::new()));
+            self.send(Event::Config(sampler.knob_values().clone(), Vec::new()));
         }
         if has_new_values {
             self.running = sampler.running_values().clone();
@@ -106,7 +106,7 @@ impl Listener for Feeder<'_> {
         self.follow_the_history();
         if self.is_first {
             self.is_first = false;
-            self.send(Event::Earlier(watch::earlier(sampler.settings())));
+            self.send(Event::Earlier(watch::earlier(sampler.knob_values())));
         }
         Ok(())
     }
@@ -121,8 +121,8 @@ impl Listener for Feeder<'_> {
             Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
             _ => {}
         }
-        for (settings, landmarks) in self.new_configs.try_iter() {
-            sampler.config_changed(settings, landmarks);
+        for (knob_values, locator) in self.new_configs.try_iter() {
+            sampler.config_changed(knob_values, locator);
         }
         ControlFlow::Continue(())
     }

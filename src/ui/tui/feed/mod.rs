@@ -14,7 +14,7 @@ use super::worker::sentence;
 use crate::os::background;
 
 /// Enough for a probe that is under way to remove its jobs.
-const FINISH_PATIENCE: Duration = Duration::from_secs(12);
+const FINISH_TIMEOUT: Duration = Duration::from_secs(12);
 
 pub struct Feed {
     steering: Sender<Steer>,
@@ -58,7 +58,7 @@ impl Feed {
         } = self;
         drop(steering);
         if has_probed {
-            background::within(FINISH_PATIENCE, move || thread.join().is_ok());
+            background::with_timeout(FINISH_TIMEOUT, move || thread.join().is_ok());
         }
     }
 }

@@ -34,7 +34,7 @@ pub fn demo(
     events: &Sender<Event>,
     commands: &Receiver<Steer>,
 ) -> Result<()> {
-    let scratch = Scratch::of(&recording.settings(0)?, None)?;
+    let scratch = Scratch::of(&recording.knob_values(0)?, None)?;
     let site = scratch.changer.site.clone();
     super::config::follow(
         scratch.changer.clone(),
@@ -118,8 +118,8 @@ impl<'a> Player<'a> {
 
     fn show(&mut self, index: usize, with_settings: bool) -> Result<()> {
         if with_settings || self.recording.settings_change_at(index) {
-            let settings = self.recording.settings(index)?;
-            self.send(Event::Recorded(settings));
+            let knob_values = self.recording.knob_values(index)?;
+            self.send(Event::Recorded(knob_values));
         }
         let sample = self.recording.sample(index)?;
         self.send(Event::Sample(Box::new(sample)));

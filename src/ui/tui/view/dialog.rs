@@ -114,8 +114,8 @@ fn edit(app: &App, knob: &'static Knob, typed: &str, fault: Option<String>) -> P
     let mut page = Page::default();
     page.verbatim(Tone::Strong.cell(format!("{} = {typed}_", knob.name)));
     let absence = app
-        .settings()
-        .and_then(|settings| knob.absence(settings.release));
+        .knob_values()
+        .and_then(|knob_values| knob.absence(knob_values.release));
     page.text(match (fault, absence) {
         (Some(_), _) if typed.is_empty() => Tone::Faint.cell(format!("Type {}.", knob.expects())),
         (Some(fault), _) => Tone::Bad.cell(format!("Not valid: {fault}")),
@@ -129,8 +129,8 @@ fn edit(app: &App, knob: &'static Knob, typed: &str, fault: Option<String>) -> P
         (None, None) => Tone::Good.cell("Valid."),
     });
     let now = app
-        .settings()
-        .and_then(|settings| settings.get(&knob.name)?.in_effect());
+        .knob_values()
+        .and_then(|knob_values| knob_values.get(&knob.name)?.in_effect());
     page.gap()
         .item(Tone::Faint.cell("Now: "), now.unwrap_or("(unset)"))
         .gap()
@@ -141,16 +141,16 @@ fn edit(app: &App, knob: &'static Knob, typed: &str, fault: Option<String>) -> P
 /// As far as can be told without a look at the disks, which the plan takes.
 fn differences(app: &App, proposal: &Proposal) -> Page {
     let (mut page, profile) = (Page::default(), &proposal.profile);
-    let Some(settings) = app.settings() else {
+    let Some(knob_values) = app.knob_values() else {
         return page;
     };
-    let mut after = settings.clone();
+    let mut after = knob_values.clone();
     for (name, value) in profile.knobs.iter().chain(&profile.extra) {
         let (base, to) = (
             knob::base_name(name),
             Some(value.clone()).filter(|value| !value.is_empty()),
         );
-        let from = settings
+        let from = knob_values
             .get(base)
             .map_or(Some("(not known)"), |setting| setting.in_effect());
         page.text(match knob::same(base, from, to.as_deref()) {
@@ -182,10 +182,13 @@ fn differences(app: &App, proposal: &Proposal) -> Page {
         );
         return page;
     }
-    let queue_on_disk = settings.queue_log().and_then(|log| app.is_in_memory(&log)) != Some(true);
+    let queue_on_disk = knob_values
+        .queue_log()
+        .and_then(|log| app.is_in_memory(&log))
+        != Some(true);
     let now = Durability {
         queue_on_disk,
-        ..Durability::by_switches(settings, Doubt::TakeForSynced)
+        ..Durability::by_switches(knob_values, Doubt::TakeForSynced)
     };
     let then = Durability {
         queue_on_disk,

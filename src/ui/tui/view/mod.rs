@@ -52,9 +52,9 @@ pub fn draw(frame: &mut Frame, app: &App) {
     dialog::draw(frame, app, body);
     frame::footer(frame, app, footer);
     for cell in &mut frame.buffer_mut().content {
-        cell.fg = app.look.colour(cell.fg);
-        if let Some(first) = cell.symbol().chars().next().filter(|_| app.look.ascii) {
-            cell.set_char(app.look.character(first));
+        cell.fg = app.theme.colour(cell.fg);
+        if let Some(first) = cell.symbol().chars().next().filter(|_| app.theme.ascii) {
+            cell.set_char(app.theme.character(first));
         }
     }
 }

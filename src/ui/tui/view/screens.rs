@@ -105,7 +105,7 @@ fn figures(metrics: &Metrics, row: usize) -> Content {
 }
 
 fn config(app: &App) -> Option<Content> {
-    let (knobs, release) = (app.knobs(), app.settings()?.release);
+    let (knobs, release) = (app.knobs(), app.knob_values()?.release);
     let mut text = Page::default();
     if let Some(trouble) = &app.config_trouble {
         text.text(Tone::Bad.cell(format!("These values are old. {trouble}")));
@@ -193,7 +193,7 @@ fn profiles(app: &App) -> Content {
         let shown: Vec<&Profile> = kept
             .chain(chosen.filter(|profile| !app.compared.contains(&profile.name)))
             .collect();
-        text.append(report::profiles::comparison(&shown, app.settings()));
+        text.append(report::profiles::comparison(&shown, app.knob_values()));
     }
     let mark =
         |profile: &Profile| match (app.is_staged(profile), app.compared.contains(&profile.name)) {
@@ -245,7 +245,7 @@ fn fleet(app: &App) -> Content {
                 .text(Tone::Faint.cell(format!(
                     "{when} ~ is a mean or a count, and * is from the collector."
                 )));
-            let list = report::fleet::table(members, &app.preferences.thresholds);
+            let list = report::fleet::table(members, &app.settings.thresholds);
             return Content {
                 has_titles: true,
                 list_share: 65,

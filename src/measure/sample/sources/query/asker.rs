@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::htcondor::handler::Handler;
 use crate::htcondor::knob::KnobName;
-use crate::htcondor::site::Landmarks;
+use crate::htcondor::site::ScheddLocator;
 use crate::htcondor::{Address, Counters, Tools, Values, knob};
 
 /// A schedd that takes longer is unresponsive.
@@ -60,14 +60,11 @@ impl Asker {
     pub fn ask(
         &mut self,
         tools: &Tools,
-        landmarks: &Landmarks,
+        locator: &ScheddLocator,
         names: &[&str],
         replies: &Sender<Message>,
     ) -> Result<()> {
-        let address = self
-            .address
-            .take()
-            .map_or_else(|| landmarks.address(), Ok)?;
+        let address = self.address.take().map_or_else(|| locator.address(), Ok)?;
         let counters = ask_for_counters(tools, &address, replies)?;
         if self
             .previous

@@ -167,15 +167,15 @@ impl Query {
         let (sender, messages) = mpsc::channel();
         let mut asker = std::mem::take(&mut self.asker);
         let tools = context.tools.clone();
-        let landmarks = context.landmarks.clone();
-        let settings = context.settings.clone();
+        let locator = context.locator.clone();
+        let knob_values = context.knob_values.clone();
         let spawned = thread::Builder::new().spawn(move || {
-            let names: Vec<&str> = settings
+            let names: Vec<&str> = knob_values
                 .knobs
                 .iter()
                 .map(|setting| setting.name.as_str())
                 .collect();
-            let outcome = asker.ask(&tools, &landmarks, &names, &sender);
+            let outcome = asker.ask(&tools, &locator, &names, &sender);
             let _ = sender.send(Message::Done(Box::new(asker), outcome));
         });
         match spawned {
@@ -246,7 +246,7 @@ impl Query {
         } else {
             State::Unresponsive
         };
-        self.trouble = Some(if is_gone && context.landmarks.is_remote() {
+        self.trouble = Some(if is_gone && context.locator.is_remote() {
             "nothing answers at its address: it is stopped, or out of reach".to_owned()
         } else if is_gone && !error.is::<Stopped>() {
             "the schedd is not running: nothing answers at its address".to_owned()

@@ -66,7 +66,8 @@ pub struct QueueActivity {
     /// The busiest of the logs in use.
     pub logs: Vec<JobLog>,
     /// Only if the log was read from its start.
-    pub census: Option<Census>,
+    #[serde(rename = "census")]
+    pub job_counts: Option<JobCounts>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,7 +84,7 @@ pub struct JobLog {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Census {
+pub struct JobCounts {
     pub jobs: u64,
     /// Submitted within the kernel's write-back delay.
     pub recent_jobs: u64,
@@ -111,7 +112,7 @@ impl Source for QueueLog {
 
     fn read(&mut self, context: &Context) -> Fact<QueueActivity> {
         let queue_log = context
-            .settings
+            .knob_values
             .queue_log()
             .ok_or("the queue log's place is not known")?;
         let size_read_whole = if needs_whole_log(context) {
@@ -141,7 +142,7 @@ impl Source for QueueLog {
         activity.logs_in_use = known.logs_in_use().max(activity.held_open.unwrap_or(0));
         activity.logs_are_cut_short = known.may_miss_logs(self.looked);
         activity.logs = known.busiest_logs(LOGS_PER_SAMPLE);
-        activity.census = self.is_whole.then(|| Census {
+        activity.job_counts = self.is_whole.then(|| JobCounts {
             jobs: known.jobs.count(),
             recent_jobs: known.jobs.submitted_since(self.looked - unsynced_for),
             recently_compacted: self
@@ -175,9 +176,9 @@ impl Source for QueueLog {
                 .or_default() += submits;
         }
         for (owner, _) in queue
-            .census
+            .job_counts
             .iter_mut()
-            .flat_map(|census| &mut census.largest_owner)
+            .flat_map(|job_counts| &mut job_counts.largest_owner)
         {
             *owner = redactor.user(owner);
         }
@@ -200,10 +201,10 @@ fn needs_whole_log(context: &Context) -> bool {
         ad.queued.unwrap_or(0.0) + ad.recently_submitted.unwrap_or(0.0)
     });
     let is_near_the_limit = context
-        .settings
+        .knob_values
         .number(knob::MAX_JOBS_PER_OWNER)
         .is_some_and(|limit| jobs >= 0.75 * limit);
-    let is_unsynced = context.settings.flag(knob::CONDOR_FSYNC) == Some(false);
+    let is_unsynced = context.knob_values.flag(knob::CONDOR_FSYNC) == Some(false);
     context.pace == Pace::Lasting || is_in_memory || is_unsynced || is_near_the_limit
 }
 
@@ -333,7 +334,7 @@ impl QueueLog {
 
 fn cache_limit(context: &Context) -> usize {
     context
-        .settings
+        .knob_values
         .number(knob::USERLOG_FILE_CACHE_MAX)
         .unwrap_or(0.0) as usize
 }

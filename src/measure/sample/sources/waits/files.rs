@@ -209,7 +209,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::htcondor::config::testing::{OLD, settings};
+    use crate::htcondor::config::testing::{OLD, knob_values};
     use crate::os::host::mounts::Mounts;
 
     const IN_NFS: &str = "nfs4_do_close [nfsv4] __fput __x64_sys_close";
@@ -222,7 +222,7 @@ mod tests {
         };
         let mounts = [("/", "xfs"), ("/nfs", "nfs4"), ("/nas", "nfs4")].map(mount);
         Paths::new(
-            &settings(OLD, config),
+            &knob_values(OLD, config),
             Arc::new(Mounts::from(mounts.to_vec())),
         )
     }

@@ -20,9 +20,9 @@ pub struct HaltedDaemon {
 }
 
 #[derive(Default)]
-pub struct OtherDaemons;
+pub struct HaltedDaemons;
 
-impl Source for OtherDaemons {
+impl Source for HaltedDaemons {
     type Part = Vec<HaltedDaemon>;
 
     fn read(&mut self, context: &Context) -> Fact<Self::Part> {

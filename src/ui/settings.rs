@@ -17,27 +17,27 @@ const SYSTEM_FILE: &str = "/etc/condor-tune/settings.toml";
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Theme {
+pub enum Background {
     Dark,
     Light,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Preferences {
+pub struct Settings {
     format: Option<u32>,
     interval: Option<f64>,
     pub accept: Risk,
     pub fast_dirs: Vec<PathBuf>,
     pub log_dir: Option<PathBuf>,
     pub profiles: Option<PathBuf>,
-    pub theme: Option<Theme>,
+    pub theme: Option<Background>,
     pub ascii: Option<bool>,
     pub mouse: Option<bool>,
     pub thresholds: Thresholds,
 }
 
-impl Preferences {
+impl Settings {
     /// From `named`, else from the first of the usual files that exists.
     pub fn load(named: Option<&Path>) -> Result<Self> {
         // Under sudo these can still lead to the user's home, whose word must not count for root.
@@ -151,8 +151,8 @@ fn with_suggestion(message: &str) -> String {
 mod tests {
     use super::*;
 
-    fn parse(source: &str) -> Result<Preferences> {
-        Preferences::parse(Path::new("/etc/s.toml"), source)
+    fn parse(source: &str) -> Result<Settings> {
+        Settings::parse(Path::new("/etc/s.toml"), source)
     }
 
     #[test]
@@ -166,7 +166,7 @@ mod tests {
             (loaded.profiles.unwrap(), loaded.thresholds.slow_sync),
             ("/etc/profiles".into(), 0.02)
         );
-        assert_eq!(parse("").unwrap(), Preferences::default());
+        assert_eq!(parse("").unwrap(), Settings::default());
     }
 
     #[test]
