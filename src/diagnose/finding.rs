@@ -33,7 +33,14 @@ impl fmt::Display for Severity {
 /// A rule's name, and the text that `explain` and the manual show.
 pub struct About {
     pub name: &'static str,
-    pub text: &'static str,
+    /// What makes the rule report a finding, with its thresholds.
+    pub detects: &'static str,
+    /// Why that matters.
+    pub why: &'static str,
+    /// A situation in which it reports, in a sentence or two.
+    pub example: &'static str,
+    /// What to do, and what that costs.
+    pub fix: &'static str,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]

@@ -24,39 +24,58 @@ pub const RULES: [&About; 6] = [
 
 const SLOW_FILES: About = About {
     name: "slow-files",
-    text: "History files, files in SPOOL, users' files such as proxies, or any other files take \
-           15% or more of the schedd's time, or 1 s in one stall. The finding names the file, its \
-           mount and its owner.",
+    detects: "History files, files in SPOOL, users' files such as proxies, or any other files \
+              take 15% or more of the schedd's time, or 1 s in one stall. The finding names the \
+              file, its mount and its owner.",
+    why: "",
+    example: "",
+    fix: "",
 };
 const SLOW_CLIENT: About = About {
     name: "slow-client",
-    text: "The schedd serves one client at a time, and waits 15% or more of its time, or 1 s in \
-           one stall, for clients that are slow to send or to read. The quick round trips of an \
-           ordinary exchange do not count. The finding names the program, its user and the file \
-           that the client is blocked on, or a remote address.",
+    detects: "The schedd serves one client at a time, and waits 15% or more of its time, or 1 s \
+              in one stall, for clients that are slow to send or to read. The quick round trips \
+              of an ordinary exchange do not count. The finding names the program, its user and \
+              the file that the client is blocked on, or a remote address.",
+    why: "",
+    example: "",
+    fix: "",
 };
 const SLOW_DNS: About = About {
     name: "slow-dns",
-    text: "Lookups of host names and accounts, which block the schedd as a sync does, take 15% or \
-           more of its time, or 1 s in one stall. No knob cures that; a cache on the host does.",
+    detects: "Lookups of host names and accounts, which block the schedd as a sync does, take 15% \
+              or more of its time, or 1 s in one stall. No knob cures that; a cache on the host \
+              does.",
+    why: "",
+    example: "",
+    fix: "",
 };
 const SLOW_HELPERS: About = About {
     name: "slow-helpers",
-    text: "The schedd waits for the procd, or for children that it forks, for 25% or more of its \
-           time, or 1 s in one stall. Each shadow and each local job costs one such wait. A \
-           program that it waits long for is named.",
+    detects: "The schedd waits for the procd, or for children that it forks, for 25% or more of \
+              its time, or 1 s in one stall. Each shadow and each local job costs one such wait. \
+              A program that it waits long for is named.",
+    why: "",
+    example: "",
+    fix: "",
 };
 const LONG_STALL: About = About {
     name: "long-stall",
-    text: "One piece of work kept the schedd from serving anybody else for 5 s or more, or its \
-           process was stopped.",
+    detects: "One piece of work kept the schedd from serving anybody else for 5 s or more, or its \
+              process was stopped.",
+    why: "",
+    example: "",
+    fix: "",
 };
 const UNSEEN_WAITS: About = About {
     name: "unseen-waits",
-    text: "A part of the schedd's busy time has no known cause, so the verdict is `unknown`. \
-           Without root that is all but CPU time, syncs and name lookups: it is a note from 15%, \
-           and a warning from 40% if it is also two thirds of the busy time. As root it is a \
-           warning from 25%.",
+    detects: "A part of the schedd's busy time has no known cause, so the verdict is `unknown`. \
+              Without root that is all but CPU time, syncs and name lookups: it is a note from \
+              15%, and a warning from 40% if it is also two thirds of the busy time. As root it \
+              is a warning from 25%.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 /// Without samples, a healthy schedd's round trips are unexplained as well.

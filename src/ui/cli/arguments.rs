@@ -44,7 +44,12 @@ pub struct Global {
     pub pool: Option<String>,
     /// The settings file [default: /etc/condor-tune/settings.toml, or a user's own in the XDG
     /// config folder]
-    #[arg(long = "settings", global = true, value_name = "FILE", env = "CONDOR_TUNE_SETTINGS")]
+    #[arg(
+        long = "settings",
+        global = true,
+        value_name = "FILE",
+        env = "CONDOR_TUNE_SETTINGS"
+    )]
     pub settings_file: Option<PathBuf>,
     #[arg(skip)]
     pub settings: Settings,

@@ -73,7 +73,7 @@ impl Topic {
             Self::Knob(knob) => (knob.name.clone(), knob.about.as_str(), knob_facts(knob)),
             Self::Rule(about, command) => (
                 format!("{}, a rule of `{command}`", about.name),
-                about.text,
+                about.detects,
                 Vec::new(),
             ),
             Self::Metric(metric) => (
@@ -99,7 +99,7 @@ impl Topic {
                 json!({ "kind": "knob", "name": knob.name, "about": knob.about, "knob": knob })
             }
             Self::Rule(about, command) => {
-                json!({ "kind": "rule", "name": about.name, "about": about.text, "command": command })
+                json!({ "kind": "rule", "name": about.name, "about": about.detects, "command": command })
             }
             Self::Metric(metric) => {
                 json!({ "kind": "metric", "name": metric.name, "about": metric.about, "needs": metric.needs })

@@ -59,7 +59,7 @@ fn the_knob_reference_is_current() {
 #[test]
 fn the_rule_reference_is_current() {
     let rows: String = explain::rules()
-        .map(|(about, command)| format!("| `{}` | `{command}` | {} |\n", about.name, about.text))
+        .map(|(about, command)| format!("| `{}` | `{command}` | {} |\n", about.name, about.detects))
         .collect();
     assert_current(
         "rules.md",

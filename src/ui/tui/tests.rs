@@ -359,7 +359,10 @@ fn the_choice_follows_its_finding_when_a_graver_one_comes() {
     let graver = Finding::new(
         &About {
             name: "x",
-            text: "",
+            detects: "",
+            why: "",
+            example: "",
+            fix: "",
         },
         Severity::Critical,
         "graver",

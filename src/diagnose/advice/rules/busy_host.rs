@@ -9,11 +9,14 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "busy-host",
-    text: "The schedd waits for a disk, a core or memory that something else on the host is \
-           using. The finding names that process, its user and its job or DAG, with the host's \
-           pressure. Dealing with it comes before any move of the queue. Waiting for a core \
-           counts from 15% of the schedd's time if another program or a CPU quota explains it, \
-           and otherwise from 50%.",
+    detects: "The schedd waits for a disk, a core or memory that something else on the host is \
+              using. The finding names that process, its user and its job or DAG, with the host's \
+              pressure. Dealing with it comes before any move of the queue. Waiting for a core \
+              counts from 15% of the schedd's time if another program or a CPU quota explains it, \
+              and otherwise from 50%.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

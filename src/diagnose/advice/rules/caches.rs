@@ -7,9 +7,12 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "caches",
-    text: "ClassAd caching is off with 10,000 or more jobs queued, which costs memory; or jobs \
-           are coming in while user and group lookups are cached for under an hour, so that the \
-           schedd blocks on the directory service more often.",
+    detects: "ClassAd caching is off with 10,000 or more jobs queued, which costs memory; or jobs \
+              are coming in while user and group lookups are cached for under an hour, so that \
+              the schedd blocks on the directory service more often.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const LARGE_QUEUE: f64 = 10_000.0;

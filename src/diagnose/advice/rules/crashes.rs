@@ -9,9 +9,12 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "crashes",
-    text: "The schedd runs now, but MasterLog says that it crashed in the last 15 minutes. One \
-           crash is a note, and more are a warning. The finding gives the reason, as `no-answer` \
-           does for a schedd that is down.",
+    detects: "The schedd runs now, but MasterLog says that it crashed in the last 15 minutes. One \
+              crash is a note, and more are a warning. The finding gives the reason, as \
+              `no-answer` does for a schedd that is down.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 /// Seconds.

@@ -11,10 +11,13 @@ use crate::os::units::MIB;
 
 pub const ABOUT: About = About {
     name: "daemon-log",
-    text: "SchedLog costs the schedd 15% or more of its time, or gets over 100 lines a second \
-           while it is verbose, or reopened or locked for every line. It is also reported if it \
-           rotates more often than every 10 minutes, which loses the lines that a fault is traced \
-           by.",
+    detects: "SchedLog costs the schedd 15% or more of its time, or gets over 100 lines a second \
+              while it is verbose, or reopened or locked for every line. It is also reported if \
+              it rotates more often than every 10 minutes, which loses the lines that a fault is \
+              traced by.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const MANY_LINES: f64 = 100.0;

@@ -9,10 +9,13 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "disk-space",
-    text: "The file system of the queue log, the spool or the daemon logs has under 5% free, or \
-           under 10% and will be full within a day at the present rate. It is critical with under \
-           1 GiB or 100 inodes left. A failed write to the queue log or to SchedLog makes the \
-           schedd exit.",
+    detects: "The file system of the queue log, the spool or the daemon logs has under 5% free, \
+              or under 10% and will be full within a day at the present rate. It is critical with \
+              under 1 GiB or 100 inodes left. A failed write to the queue log or to SchedLog \
+              makes the schedd exit.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const DAY: f64 = 86_400.0;

@@ -7,9 +7,12 @@ use crate::os::host::call::Call;
 
 pub const ABOUT: About = About {
     name: "event-log",
-    text: "The schedd spends 15% or more of its time, or 1 s in one stall, on EVENT_LOG, which it \
-           reopens for every event and, with EVENT_LOG_FSYNC, also syncs. The safe cure is a \
-           faster disk. Not syncing it is offered only where syncs are part of the cost.",
+    detects: "The schedd spends 15% or more of its time, or 1 s in one stall, on EVENT_LOG, which \
+              it reopens for every event and, with EVENT_LOG_FSYNC, also syncs. The safe cure is \
+              a faster disk. Not syncing it is offered only where syncs are part of the cost.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const FAST_ENOUGH: f64 = 0.005;

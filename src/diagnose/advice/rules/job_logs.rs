@@ -11,12 +11,15 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "job-logs",
-    text: "The schedd spends 15% or more of its time, or 1 s in one stall, on users' job logs, \
-           which it writes from its only thread. The finding names the users and mounts that cost \
-           the time. Opens and closes are cured by the log cache where the release has one. It \
-           drops everything when full, so it is sized at twice the logs in use, within a quarter \
-           of the descriptor limit. Syncs are cured by ENABLE_USERLOG_FSYNC = false. CONDOR_FSYNC \
-           = false does nothing for opens, and is not offered.",
+    detects: "The schedd spends 15% or more of its time, or 1 s in one stall, on users' job logs, \
+              which it writes from its only thread. The finding names the users and mounts that \
+              cost the time. Opens and closes are cured by the log cache where the release has \
+              one. It drops everything when full, so it is sized at twice the logs in use, within \
+              a quarter of the descriptor limit. Syncs are cured by ENABLE_USERLOG_FSYNC = false. \
+              CONDOR_FSYNC = false does nothing for opens, and is not offered.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const CACHE: KnobName = knob::USERLOG_FILE_CACHE_MAX;

@@ -5,8 +5,11 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "little-load",
-    text: "Fewer than 3 syncs and 3 submits happened in the window, and the schedd was idle nine \
-           tenths of it. That shows no trouble, but also proves nothing about its disks.",
+    detects: "Fewer than 3 syncs and 3 submits happened in the window, and the schedd was idle \
+              nine tenths of it. That shows no trouble, but also proves nothing about its disks.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

@@ -8,10 +8,13 @@ use crate::os::units::{MIB, percent};
 
 pub const ABOUT: About = About {
     name: "near-a-limit",
-    text: "Four fifths of a limit is used: memory (the schedd, plus 1 MiB for each running job's \
-           shadow, against its cgroup or the host), the schedd's descriptors, or \
-           MAX_JOBS_PER_OWNER by one user. No knob is changed, since the right limit depends on \
-           the host.",
+    detects: "Four fifths of a limit is used: memory (the schedd, plus 1 MiB for each running \
+              job's shadow, against its cgroup or the host), the schedd's descriptors, or \
+              MAX_JOBS_PER_OWNER by one user. No knob is changed, since the right limit depends \
+              on the host.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const NEAR: f64 = 0.8;

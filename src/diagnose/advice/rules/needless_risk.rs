@@ -10,9 +10,12 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "needless-risk",
-    text: "Syncs are off, or the queue is in memory, while a persistent disk that is fast enough \
-           is at hand. The finding says what going back would cost. With no such disk, or with \
-           that risk allowed by `--accept`, it is only a note.",
+    detects: "Syncs are off, or the queue is in memory, while a persistent disk that is fast \
+              enough is at hand. The finding says what going back would cost. With no such disk, \
+              or with that risk allowed by `--accept`, it is only a note.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const FAST_ENOUGH: f64 = 0.010;

@@ -6,10 +6,13 @@ use crate::measure::sample::{Cause, Class, State};
 
 pub const ABOUT: About = About {
     name: "no-answer",
-    text: "The schedd does not answer or is not running, or a file system that it uses has not \
-           answered for 3 s. For a silent schedd the finding gives what /proc still shows. For \
-           one that is down it gives how it ended, its last words, whether it keeps crashing, and \
-           what to do about that reason.",
+    detects: "The schedd does not answer or is not running, or a file system that it uses has not \
+              answered for 3 s. For a silent schedd the finding gives what /proc still shows. For \
+              one that is down it gives how it ended, its last words, whether it keeps crashing, \
+              and what to do about that reason.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

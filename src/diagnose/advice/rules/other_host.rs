@@ -5,9 +5,12 @@ use crate::htcondor::knob::Risk;
 
 pub const ABOUT: About = About {
     name: "other-host",
-    text: "The schedd was opened by --name, so only its counters and running values were seen. \
-           Its disks, its waits and its config files were not checked. It is a warning if the \
-           schedd does not sync its queue.",
+    detects: "The schedd was opened by --name, so only its counters and running values were seen. \
+              Its disks, its waits and its config files were not checked. It is a warning if the \
+              schedd does not sync its queue.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

@@ -6,9 +6,12 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "overload",
-    text: "The schedd is busy more than 0.90 of its time (critical above 0.95), and the other \
-           findings explain less than half of that. The finding gives the largest parts of the \
-           time budget, and the busiest handlers and users. No fsync knob will cure it.",
+    detects: "The schedd is busy more than 0.90 of its time (critical above 0.95), and the other \
+              findings explain less than half of that. The finding gives the largest parts of the \
+              time budget, and the busiest handlers and users. No fsync knob will cure it.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 /// CPU seconds. Even a job that is submitted on its own takes a few milliseconds.

@@ -6,8 +6,11 @@ use crate::measure::sample::Cause;
 
 pub const ABOUT: About = About {
     name: "periodic-expressions",
-    text: "Evaluating the periodic hold, release and remove expressions of every job took 15% or \
-           more of the window. PERIODIC_EXPR_TIMESLICE bounds that share in the long run.",
+    detects: "Evaluating the periodic hold, release and remove expressions of every job took 15% \
+              or more of the window. PERIODIC_EXPR_TIMESLICE bounds that share in the long run.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const TIMESLICE: KnobName = knob::PERIODIC_EXPR_TIMESLICE;

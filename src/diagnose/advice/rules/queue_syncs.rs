@@ -11,12 +11,15 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "queue-syncs",
-    text: "The queue log takes 15% or more of the schedd's time, or 1 s in one stall. If each \
-           sync takes under 10 ms, the limit is 40%. Syncs of 10 ms or more that cost less are a \
-           note. The safe cure is to put JOB_QUEUE_LOG on a faster persistent disk, which gains \
-           nearly all that turning syncs off would. Places come from `--fast-dir` and the host's \
-           local disks, and are ranked by measured speed, other traffic and free space. \
-           CONDOR_FSYNC = false, and after it tmpfs, are riskier alternatives.",
+    detects: "The queue log takes 15% or more of the schedd's time, or 1 s in one stall. If each \
+              sync takes under 10 ms, the limit is 40%. Syncs of 10 ms or more that cost less are \
+              a note. The safe cure is to put JOB_QUEUE_LOG on a faster persistent disk, which \
+              gains nearly all that turning syncs off would. Places come from `--fast-dir` and \
+              the host's local disks, and are ranked by measured speed, other traffic and free \
+              space. CONDOR_FSYNC = false, and after it tmpfs, are riskier alternatives.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 /// Fewer than this could be one hiccup.

@@ -5,9 +5,12 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "recurring-errors",
-    text: "One kind of error stands 5 times or more in the last minutes of SchedLog or ShadowLog, \
-           and has not stopped. It is a warning if it names a file, and then gives the file's \
-           owner where the queue log tells. Others are notes.",
+    detects: "One kind of error stands 5 times or more in the last minutes of SchedLog or \
+              ShadowLog, and has not stopped. It is a warning if it names a file, and then gives \
+              the file's owner where the queue log tells. Others are notes.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const MIN_COUNT: u64 = 5;

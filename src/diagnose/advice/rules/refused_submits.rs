@@ -7,10 +7,13 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "refused-submits",
-    text: "One user ran `condor_submit` 5 times or more in the window without adding a job, or \
-           SchedLog tells of 5 refusals. The finding gives the reason from SchedLog. The schedd \
-           logs none for a submit requirement or a faulty submit file. It is only a note if those \
-           runs may have been dry runs, or for another schedd.",
+    detects: "One user ran `condor_submit` 5 times or more in the window without adding a job, or \
+              SchedLog tells of 5 refusals. The finding gives the reason from SchedLog. The \
+              schedd logs none for a submit requirement or a faulty submit file. It is only a \
+              note if those runs may have been dry runs, or for another schedd.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const MIN_REFUSED: u64 = 5;

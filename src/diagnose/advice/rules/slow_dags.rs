@@ -10,10 +10,13 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "slow-dags",
-    text: "DAGs are running, and wait on DAGMan's own settings while the schedd has time to \
-           spare: the scan interval, the submit delay and limit, condor_submit started for each \
-           node, or the sleep at start-up before 8.9.4. Node logs on a network file system are \
-           reported too. Changes reach only DAGs that start afterwards.",
+    detects: "DAGs are running, and wait on DAGMan's own settings while the schedd has time to \
+              spare: the scan interval, the submit delay and limit, condor_submit started for \
+              each node, or the sleep at start-up before 8.9.4. Node logs on a network file \
+              system are reported too. Changes reach only DAGs that start afterwards.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const SCAN: KnobName = knob::DAGMAN_USER_LOG_SCAN_INTERVAL;

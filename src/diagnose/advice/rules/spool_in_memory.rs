@@ -4,8 +4,11 @@ use crate::measure::sample::Class;
 
 pub const ABOUT: About = About {
     name: "spool-in-memory",
-    text: "The queue log is on a disk, but SPOOL is in memory. Jobs survive a reboot, and their \
-           spooled files do not.",
+    detects: "The queue log is on a disk, but SPOOL is in memory. Jobs survive a reboot, and \
+              their spooled files do not.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub const LOSS: &str = "A reboot empties SPOOL: spooled input and output, job factories and the \

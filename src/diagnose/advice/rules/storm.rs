@@ -10,10 +10,13 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "storm",
-    text: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% or \
-           more of its time, apart from any waiting on disks. As root the finding names who runs \
-           `condor_q`, and from 24.3.0 on the schedd's busiest users. More query workers are \
-           recommended only if there are fewer than 8.",
+    detects: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% \
+              or more of its time, apart from any waiting on disks. As root the finding names who \
+              runs `condor_q`, and from 24.3.0 on the schedd's busiest users. More query workers \
+              are recommended only if there are fewer than 8.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const WORKERS: KnobName = knob::SCHEDD_QUERY_WORKERS;

@@ -4,9 +4,13 @@ use crate::measure::sample::HaltedDaemon;
 
 pub const ABOUT: About = About {
     name: "stuck-daemon",
-    text: "The master, or another daemon that it runs, is stopped or has waited for a device for \
-           some seconds. The schedd itself may look idle then: without the shared port daemon \
-           nobody reaches it, and without the collector or the negotiator its jobs get no slots.",
+    detects: "The master, or another daemon that it runs, is stopped or has waited for a device \
+              for some seconds. The schedd itself may look idle then: without the shared port \
+              daemon nobody reaches it, and without the collector or the negotiator its jobs get \
+              no slots.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

@@ -8,10 +8,13 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "submit-tool",
-    text: "The schedd is idle half of the time, so what submitters wait for is mostly \
-           condor_submit itself: a submit takes over 0.2 s, or the tool checks every file, or \
-           jobs come one to a submit or many thousands to a submit. Knobs are offered only where \
-           their value is not right already.",
+    detects: "The schedd is idle half of the time, so what submitters wait for is mostly \
+              condor_submit itself: a submit takes over 0.2 s, or the tool checks every file, or \
+              jobs come one to a submit or many thousands to a submit. Knobs are offered only \
+              where their value is not right already.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const SLOW_SUBMIT: f64 = 0.2;

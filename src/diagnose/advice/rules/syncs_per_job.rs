@@ -9,9 +9,12 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "syncs-per-job",
-    text: "More than 30 syncs for each job, where a submit takes 1, a vanilla job about 6 and a \
-           parallel one about 12. Before 7.7.2 the dedicated scheduler's syncs grew with the \
-           square of a parallel job's size. Otherwise something keeps editing jobs.",
+    detects: "More than 30 syncs for each job, where a submit takes 1, a vanilla job about 6 and \
+              a parallel one about 12. Before 7.7.2 the dedicated scheduler's syncs grew with the \
+              square of a parallel job's size. Otherwise something keeps editing jobs.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const TOO_MANY: f64 = 30.0;

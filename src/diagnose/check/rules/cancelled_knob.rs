@@ -7,8 +7,11 @@ use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "cancelled-knob",
-    text: "A knob that was set, but that another makes pointless, as CONDOR_FSYNC = false does to \
-           ENABLE_USERLOG_FSYNC = true.",
+    detects: "A knob that was set, but that another makes pointless, as CONDOR_FSYNC = false does \
+              to ENABLE_USERLOG_FSYNC = true.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 /// The knob, when its value is in vain, why, and how much that matters.

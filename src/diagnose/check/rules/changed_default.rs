@@ -4,8 +4,11 @@ use crate::htcondor::knob;
 
 pub const ABOUT: About = About {
     name: "changed-default",
-    text: "With `--condor-version`: a knob that the config leaves alone, and whose default in \
-           that release differs from the installed one's.",
+    detects: "With `--condor-version`: a knob that the config leaves alone, and whose default in \
+              that release differs from the installed one's.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

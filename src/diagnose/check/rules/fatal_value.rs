@@ -7,10 +7,13 @@ use crate::os::text;
 
 pub const ABOUT: About = About {
     name: "fatal-value",
-    text: "A value of the wrong type or out of range, such as `yes` for a boolean or a number \
-           followed by a `# comment`. `condor_config_val` prints it without complaint, and the \
-           daemon that reads it exits, at reconfig too. In a path or a text, a trailing comment \
-           silently becomes part of the value.",
+    detects: "A value of the wrong type or out of range, such as `yes` for a boolean or a number \
+              followed by a `# comment`. `condor_config_val` prints it without complaint, and the \
+              daemon that reads it exits, at reconfig too. In a path or a text, a trailing \
+              comment silently becomes part of the value.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -4,8 +4,11 @@ use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "ignored-knob",
-    text: "A knob that this release does not read, because it came later or has been removed. \
-           With `--condor-version` this shows what an upgrade would silently drop.",
+    detects: "A knob that this release does not read, because it came later or has been removed. \
+              With `--condor-version` this shows what an upgrade would silently drop.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -6,8 +6,11 @@ use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "live-backup",
-    text: "A file in LOCAL_CONFIG_DIR that looks like a backup or a draft, and that HTCondor \
-           reads all the same. `x.conf.bak` sorts after `x.conf`, so the old values win.",
+    detects: "A file in LOCAL_CONFIG_DIR that looks like a backup or a draft, and that HTCondor \
+              reads all the same. `x.conf.bak` sorts after `x.conf`, so the old values win.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

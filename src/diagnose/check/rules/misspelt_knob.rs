@@ -6,9 +6,12 @@ use crate::htcondor::{config, knob};
 
 pub const ABOUT: About = About {
     name: "misspelt-knob",
-    text: "A name that HTCondor does not know, a letter or two away from one that it does. \
-           HTCondor takes any name in silence. Names that the config mentions elsewhere count as \
-           the site's own macros, and are left alone.",
+    detects: "A name that HTCondor does not know, a letter or two away from one that it does. \
+              HTCondor takes any name in silence. Names that the config mentions elsewhere count \
+              as the site's own macros, and are left alone.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

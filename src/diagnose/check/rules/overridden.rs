@@ -6,11 +6,14 @@ use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "overridden",
-    text: "A line that has no effect on the schedd, because another gives the knob a different \
-           value. A prefixed name such as `SCHEDD.X` beats `X` wherever it stands, and otherwise \
-           the later line wins. It is only a note where that is ordinary layering: over the root \
-           file or a package's folder, or by condor-tune's own file. Of lines that place the \
-           queue, none is offered for removal.",
+    detects: "A line that has no effect on the schedd, because another gives the knob a different \
+              value. A prefixed name such as `SCHEDD.X` beats `X` wherever it stands, and \
+              otherwise the later line wins. It is only a note where that is ordinary layering: \
+              over the root file or a package's folder, or by condor-tune's own file. Of lines \
+              that place the queue, none is offered for removal.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -7,9 +7,12 @@ use crate::htcondor::knob;
 
 pub const ABOUT: About = About {
     name: "preen-deletes-queue",
-    text: "The queue log is inside SPOOL under a name, or in a subfolder, that condor_preen does \
-           not know. Preen never reads JOB_QUEUE_LOG, runs within an hour of the master's start \
-           and then daily, and deletes what it does not know.",
+    detects: "The queue log is inside SPOOL under a name, or in a subfolder, that condor_preen \
+              does not know. Preen never reads JOB_QUEUE_LOG, runs within an hour of the master's \
+              start and then daily, and deletes what it does not know.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

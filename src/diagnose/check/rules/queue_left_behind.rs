@@ -8,11 +8,14 @@ use crate::os::units::count;
 
 pub const ABOUT: About = About {
     name: "queue-left-behind",
-    text: "A queue log with jobs in it that no schedd uses, since a move or an edit pointed the \
-           config elsewhere. It is looked for in the places of the change history, of HTCondor's \
-           defaults, and of lines that are overridden, commented out or in a backup. It is \
-           critical if it holds jobs that the schedd lacks, and a note if it is an older copy of \
-           the schedd's queue.",
+    detects: "A queue log with jobs in it that no schedd uses, since a move or an edit pointed \
+              the config elsewhere. It is looked for in the places of the change history, of \
+              HTCondor's defaults, and of lines that are overridden, commented out or in a \
+              backup. It is critical if it holds jobs that the schedd lacks, and a note if it is \
+              an older copy of the schedd's queue.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

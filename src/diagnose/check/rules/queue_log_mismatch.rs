@@ -4,9 +4,12 @@ use crate::htcondor::placement;
 
 pub const ABOUT: About = About {
     name: "queue-log-mismatch",
-    text: "The config names another queue log than the one that the schedd has open. Nothing \
-           shows until its next restart, when it finds an empty or stale queue and the jobs are \
-           gone. Seeing the open file needs root.",
+    detects: "The config names another queue log than the one that the schedd has open. Nothing \
+              shows until its next restart, when it finds an empty or stale queue and the jobs \
+              are gone. Seeing the open file needs root.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

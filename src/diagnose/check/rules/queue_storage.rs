@@ -3,8 +3,11 @@ use crate::diagnose::finding::{About, Finding, Severity};
 
 pub const ABOUT: About = About {
     name: "queue-storage",
-    text: "The queue log is in memory, where any reboot loses every job, or on a network file \
-           system, where each commit waits for the server and an outage stops the schedd.",
+    detects: "The queue log is in memory, where any reboot loses every job, or on a network file \
+              system, where each commit waits for the server and an outage stops the schedd.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

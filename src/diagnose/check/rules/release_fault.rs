@@ -5,10 +5,13 @@ use crate::htcondor::release::Release;
 
 pub const ABOUT: About = About {
     name: "release-fault",
-    text: "A slowness that belongs to the release, and that no knob cures safely: job logs synced \
-           by condor_submit itself before 7.6.0, the daemon log reopened for every line before \
-           7.7.0, quadratic syncs in the dedicated scheduler before 7.7.2, and DAGMan's sleep at \
-           start-up before 8.9.4.",
+    detects: "A slowness that belongs to the release, and that no knob cures safely: job logs \
+              synced by condor_submit itself before 7.6.0, the daemon log reopened for every line \
+              before 7.7.0, quadratic syncs in the dedicated scheduler before 7.7.2, and DAGMan's \
+              sleep at start-up before 8.9.4.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

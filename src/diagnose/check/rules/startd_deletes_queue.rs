@@ -4,8 +4,11 @@ use crate::htcondor::{knob, site};
 
 pub const ABOUT: About = About {
     name: "startd-deletes-queue",
-    text: "The queue log or SPOOL is inside EXECUTE, and this host runs a startd, which empties \
-           that folder whenever it starts.",
+    detects: "The queue log or SPOOL is inside EXECUTE, and this host runs a startd, which \
+              empties that folder whenever it starts.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

@@ -5,10 +5,13 @@ use crate::htcondor::knob;
 
 pub const ABOUT: About = About {
     name: "syntax",
-    text: "A line that HTCondor cannot read, or reads differently from how it looks: a byte-order \
-           mark, a missing `=`, an unclosed `if`, a missing include, an unknown template, or `+=` \
-           before 25.11.0. A critical one stops every HTCondor program on the host at its next \
-           start or reconfig.",
+    detects: "A line that HTCondor cannot read, or reads differently from how it looks: a \
+              byte-order mark, a missing `=`, an unclosed `if`, a missing include, an unknown \
+              template, or `+=` before 25.11.0. A critical one stops every HTCondor program on \
+              the host at its next start or reconfig.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

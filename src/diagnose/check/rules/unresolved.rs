@@ -4,8 +4,12 @@ use crate::htcondor::config::Cause;
 
 pub const ABOUT: About = About {
     name: "unresolved",
-    text: "A part of the config that could not be worked out, and so was not checked: a command's \
-           output, a template with `--offline`, a random value, or a file that only root may read.",
+    detects: "A part of the config that could not be worked out, and so was not checked: a \
+              command's output, a template with `--offline`, a random value, or a file that only \
+              root may read.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 pub fn check(subject: &Subject) -> Vec<Finding> {

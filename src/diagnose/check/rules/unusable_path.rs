@@ -6,10 +6,13 @@ use crate::htcondor::knob::KnobName;
 
 pub const ABOUT: About = About {
     name: "unusable-path",
-    text: "A folder that is missing, or that the daemons' account cannot write to by its mode \
-           (access lists are not consulted). The schedd exits if that is where its queue log, its \
-           own log or its lock belongs. The master creates a missing SPOOL, which can hide a \
-           mount that failed.",
+    detects: "A folder that is missing, or that the daemons' account cannot write to by its mode \
+              (access lists are not consulted). The schedd exits if that is where its queue log, \
+              its own log or its lock belongs. The master creates a missing SPOOL, which can hide \
+              a mount that failed.",
+    why: "",
+    example: "",
+    fix: "",
 };
 
 const ESSENTIAL: [KnobName; 5] = [
