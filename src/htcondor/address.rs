@@ -1,46 +1,55 @@
-//! The file in which a running schedd says where it listens.
+//! The address at which a running daemon listens, and the file that it writes the address to.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::htcondor::release::Release;
-use crate::os;
+use crate::os::files;
 use crate::os::units::KIB;
 
+const MAX_FILE_BYTES: u64 = 64 * KIB;
+
+/// Where a daemon listens.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
     sinful: String,
+    /// The address file. The path is empty if the address came from a collector.
     pub file: PathBuf,
+    /// The release that the daemon runs.
     pub release: Option<Release>,
 }
 
 impl Address {
-    /// A schedd removes the file when it stops, but not when it is killed.
+    /// Reads an address file. A schedd removes that file when it stops, but not when it is killed.
     pub fn read(file: &Path) -> io::Result<Self> {
-        let text = String::from_utf8_lossy(&os::files::read(file, 64 * KIB)?).into_owned();
-        let address = text
-            .lines()
-            .next()
-            .and_then(|line| Self::parse(line, Release::from_banner(&text)));
-        let address = address
-            .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it holds no address"))?;
-        Ok(Self {
-            file: file.to_owned(),
-            ..address
-        })
+        let bytes = files::read(file, MAX_FILE_BYTES)?;
+        let text = String::from_utf8_lossy(&bytes);
+        let first_line = text.lines().next().unwrap_or_default();
+
+        let Some(mut address) = Self::parse(first_line, Release::from_banner(&text)) else {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "it holds no address",
+            ));
+        };
+        address.file = file.to_owned();
+        Ok(address)
     }
 
+    /// Accepts an address of the form `<host:port?options>`.
     pub fn parse(sinful: &str, release: Option<Release>) -> Option<Self> {
-        // Anything else would make the tools look for a schedd by name, or take it for an option.
-        let is_address = sinful.starts_with('<') && sinful.ends_with('>');
-        is_address.then(|| Self {
+        // The tools would take anything else for the name of a schedd, or for an option.
+        if !sinful.starts_with('<') || !sinful.ends_with('>') {
+            return None;
+        }
+        Some(Self {
             sinful: sinful.to_owned(),
             file: PathBuf::new(),
             release,
         })
     }
 
-    /// HTCondor's name for `<host:port?options>`.
+    /// Returns the address as `<host:port?options>`, which HTCondor calls a sinful string.
     pub fn sinful(&self) -> &str {
         &self.sinful
     }

@@ -1,4 +1,4 @@
-//! The statistics in a schedd's ad. They are totals since its start; only differences mean
+//! The statistics in a schedd's ad. Most are totals since its start, so only their differences mean
 //! anything.
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,25 +9,32 @@ use crate::htcondor::handler::HandlerKind;
 use crate::htcondor::release::Release;
 use crate::os::clock::WallTime;
 
+/// The first release that publishes how long each user's commands took.
+const FIRST_WITH_USER_TIMES: Release = Release(24, 3, 0);
+
+/// How often something was done, and how long that took in all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+// RENAME: TimedCount
 pub struct Timed {
     pub count: f64,
     pub seconds: f64,
 }
 
-/// `None` is a figure that this release does not publish.
+/// A schedd's statistics at one moment. `None` is a figure that its release does not publish.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counters {
     /// When the answer arrived.
     pub time: f64,
-    /// How long the tool took to get it.
+    /// How many seconds `condor_status` took to get the answer.
     pub round_trip: Option<f64>,
-    /// Not asked for, but carried forward while /proc showed the schedd asleep.
+    /// The schedd was not asked. These are its last figures, carried forward while /proc showed it
+    /// asleep.
     pub carried: bool,
     pub name: String,
     pub release: Option<Release>,
-    /// For a few seconds after a reconfig the ad has neither this nor `queued`.
+    /// When the schedd started. For a few seconds after a reconfig the ad has neither this nor
+    /// `queued`.
     pub started: Option<WallTime>,
     /// Seconds spent in the main loop.
     pub lifetime: Option<f64>,
@@ -39,132 +46,180 @@ pub struct Counters {
     pub recently_submitted: Option<f64>,
     pub jobs_started: Option<f64>,
     pub jobs_exited: Option<f64>,
-    /// As of the schedd's last count, which can be minutes old.
+    /// Jobs in the queue as of the schedd's last count, which can be minutes old.
     pub queued: Option<f64>,
     pub running: Option<f64>,
     pub autocluster_lookups: Option<f64>,
     pub autocluster_hits: Option<f64>,
     pub name_lookups: Option<Timed>,
+    /// The handlers that have run, by name.
     pub handlers: BTreeMap<String, Timed>,
-    /// Seconds of commands by user.
+    /// Seconds spent on commands, by user.
     pub users: Option<BTreeMap<String, f64>>,
 }
 
 impl Counters {
-    /// Reads an ad of `Name = value` lines. `None` if it is not a daemon's.
+    /// Reads an ad of `Name = value` lines. It returns `None` if the ad is not a daemon's.
     pub fn from_ad(text: &str, time: f64) -> Option<Self> {
-        let ad: HashMap<&str, &str> = text
-            .lines()
-            .filter_map(|line| line.split_once(" = "))
-            .collect();
-        let number = |name: &str| {
-            ad.get(name)?
-                .parse::<f64>()
-                .ok()
-                .filter(|number| number.is_finite())
-        };
-        let timed = |name: &str| {
-            Some(Timed {
-                count: number(name)?,
-                seconds: number(&format!("{name}Runtime"))?,
-            })
-        };
+        let ad = DaemonAd::parse(text);
+        let started = ad.number("DaemonStartTime");
+        if started.is_none() && ad.number("DaemonCoreDutyCycle").is_none() {
+            return None;
+        }
+
+        let name = ad.text("Name").unwrap_or_default().trim_matches('"');
+        let release = ad.text("CondorVersion").and_then(Release::from_banner);
+        let users = ad.seconds_by_user();
+        let publishes_users = !users.is_empty() || release >= Some(FIRST_WITH_USER_TIMES);
+
+        Some(Self {
+            time,
+            round_trip: None,
+            carried: false,
+            name: name.to_owned(),
+            release,
+            started: started.map(WallTime::from_seconds),
+            lifetime: ad.number("DCPumpCycleSum"),
+            fsync: ad.timed("DCfsync"),
+            busy: ad.busy_seconds(),
+            submitted: ad.number("JobsSubmitted"),
+            recently_submitted: ad.number("RecentJobsSubmitted"),
+            jobs_started: ad.number("JobsStarted"),
+            jobs_exited: ad.number("JobsExited"),
+            queued: ad.number("TotalJobAds"),
+            running: ad.running_jobs(),
+            autocluster_lookups: ad.number("SCGetAutoCluster"),
+            autocluster_hits: ad.number("SCGetAutoCluster_hit"),
+            name_lookups: ad.timed("DCNameResolve"),
+            handlers: ad.handlers(),
+            users: publishes_users.then_some(users),
+        })
+    }
+
+    /// Tells whether the schedd ran without a restart from `earlier` to these counters.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        let knows_both_starts = self.started.is_some() && earlier.started.is_some();
+        if knows_both_starts && self.started != earlier.started {
+            return false;
+        }
+
+        // A restart sets the totals back to zero.
+        self.lifetime >= earlier.lifetime
+            && self.fsync_count() >= earlier.fsync_count()
+            && self.submitted >= earlier.submitted
+    }
+
+    fn fsync_count(&self) -> Option<f64> {
+        Some(self.fsync?.count)
+    }
+}
+
+/// The attributes of a daemon's ad, with their values as they were printed.
+struct DaemonAd<'a>(HashMap<&'a str, &'a str>);
+
+impl<'a> DaemonAd<'a> {
+    fn parse(text: &'a str) -> Self {
+        let attributes = text.lines().filter_map(|line| line.split_once(" = "));
+        Self(attributes.collect())
+    }
+
+    fn text(&self, attribute: &str) -> Option<&'a str> {
+        self.0.get(attribute).copied()
+    }
+
+    fn number(&self, attribute: &str) -> Option<f64> {
+        let number: f64 = self.text(attribute)?.parse().ok()?;
+        number.is_finite().then_some(number)
+    }
+
+    /// Reads a count, with the seconds from the attribute whose name adds `Runtime`.
+    fn timed(&self, attribute: &str) -> Option<Timed> {
+        Some(Timed {
+            count: self.number(attribute)?,
+            seconds: self.number(&format!("{attribute}Runtime"))?,
+        })
+    }
+
+    fn busy_seconds(&self) -> Option<f64> {
+        let in_main_loop = self.number("DCPumpCycleSum")?;
+        let waiting = self.number("DCSelectWaittime")?;
+        Some(in_main_loop - waiting)
+    }
+
+    /// Returns the larger of the two counts of running jobs that an ad has.
+    fn running_jobs(&self) -> Option<f64> {
+        ["ShadowsRunning", "TotalRunningJobs"]
+            .into_iter()
+            .filter_map(|attribute| self.number(attribute))
+            .reduce(f64::max)
+    }
+
+    fn handlers(&self) -> BTreeMap<String, Timed> {
         let mut handlers = BTreeMap::new();
-        for attribute in ad.keys() {
+        for attribute in self.0.keys() {
             if let Some(name) = attribute.strip_prefix("DC")
                 && HandlerKind::of(name).is_some()
-                && let Some(timed) = timed(attribute)
+                && let Some(timed) = self.timed(attribute)
                 && timed.count > 0.0
             {
                 handlers.insert(name.to_owned(), timed);
             }
         }
-        let mut users = BTreeMap::new();
-        for (user, seconds) in ad.keys().filter_map(|name| user_of(name).zip(number(name))) {
-            *users.entry(user.to_owned()).or_default() += seconds;
-        }
-        number("DaemonStartTime").or(number("DaemonCoreDutyCycle"))?;
-        let release = ad
-            .get("CondorVersion")
-            .and_then(|banner| Release::from_banner(banner));
-        Some(Self {
-            time,
-            round_trip: None,
-            carried: false,
-            name: ad
-                .get("Name")
-                .map_or("", |name| name.trim_matches('"'))
-                .to_owned(),
-            release,
-            started: number("DaemonStartTime").map(WallTime::from_seconds),
-            lifetime: number("DCPumpCycleSum"),
-            fsync: timed("DCfsync"),
-            busy: number("DCPumpCycleSum")
-                .zip(number("DCSelectWaittime"))
-                .map(|(all, waiting)| all - waiting),
-            submitted: number("JobsSubmitted"),
-            recently_submitted: number("RecentJobsSubmitted"),
-            jobs_started: number("JobsStarted"),
-            jobs_exited: number("JobsExited"),
-            queued: number("TotalJobAds"),
-            running: ["ShadowsRunning", "TotalRunningJobs"]
-                .into_iter()
-                .filter_map(number)
-                .reduce(f64::max),
-            autocluster_lookups: number("SCGetAutoCluster"),
-            autocluster_hits: number("SCGetAutoCluster_hit"),
-            name_lookups: timed("DCNameResolve"),
-            handlers,
-            users: (!users.is_empty() || release >= Some(Release(24, 3, 0))).then_some(users),
-        })
+        handlers
     }
 
-    /// Whether the schedd ran without a restart from `earlier` to here.
-    pub fn continues(&self, earlier: &Self) -> bool {
-        let syncs = |counters: &Self| counters.fsync.map(|fsync| fsync.count);
-        self.started
-            .zip(earlier.started)
-            .is_none_or(|(now, then)| now == then)
-            && self.lifetime >= earlier.lifetime
-            && syncs(self) >= syncs(earlier)
-            && self.submitted >= earlier.submitted
+    fn seconds_by_user(&self) -> BTreeMap<String, f64> {
+        let mut users = BTreeMap::new();
+        for attribute in self.0.keys() {
+            if let Some(user) = user_of(attribute)
+                && let Some(seconds) = self.number(attribute)
+            {
+                *users.entry(user.to_owned()).or_default() += seconds;
+            }
+        }
+        users
     }
 }
 
-/// `DIAG_CCSann_b@example.org_handle_q` is `ann_b@example.org`.
+/// Returns the user that an attribute is about: `ann_b@example.org` for
+/// `DIAG_CCSann_b@example.org_handle_q`.
 fn user_of(attribute: &str) -> Option<&str> {
     let rest = attribute.strip_prefix("DIAG_CCS")?;
-    let domain = rest.find('@')?;
-    Some(&rest[..domain + rest[domain..].find('_')?])
+    let at_sign = rest.find('@')?;
+    let end_of_domain = at_sign + rest[at_sign..].find('_')?;
+    Some(&rest[..end_of_domain])
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn parse(ad: &str) -> Counters {
+        Counters::from_ad(ad, 0.0).unwrap()
+    }
+
     #[test]
     fn reads_the_ads_of_both_releases() {
-        let old = Counters::from_ad(include_str!("../../tests/fixtures/ad-23.9.txt"), 0.0).unwrap();
-        let new =
-            Counters::from_ad(include_str!("../../tests/fixtures/ad-25.14.txt"), 0.0).unwrap();
-        assert_eq!(
-            (old.release, new.release),
-            (Some(Release(23, 9, 6)), Some(Release(25, 14, 1)))
-        );
+        let old = parse(include_str!("../../tests/fixtures/ad-23.9.txt"));
+        let new = parse(include_str!("../../tests/fixtures/ad-25.14.txt"));
+        assert_eq!(old.release, Some(Release(23, 9, 6)));
+        assert_eq!(new.release, Some(Release(25, 14, 1)));
+
         for counters in [&old, &new] {
+            let queue_writes = counters.handlers.get("Command_QMGMT_WRITE_CMD");
             assert_eq!(counters.submitted, Some(6.0));
-            assert_eq!(counters.handlers["Command_QMGMT_WRITE_CMD"].count, 3.0);
-            assert!(counters.fsync.unwrap().count >= 3.0 && counters.busy.unwrap() > 0.0);
+            assert_eq!(queue_writes.map(|writes| writes.count), Some(3.0));
+            assert!(counters.fsync.unwrap().count >= 3.0);
+            assert!(counters.busy.unwrap() > 0.0);
         }
+
         assert_eq!(old.users, None);
         assert!(new.users.unwrap()["games@ap.example.org"] > 0.0);
     }
 
     #[test]
     fn a_reconfig_is_not_a_restart() {
-        let ad = |text: &str| {
-            Counters::from_ad(&format!("DaemonCoreDutyCycle = 0.1\n{text}"), 0.0).unwrap()
-        };
+        let ad = |text: &str| parse(&format!("DaemonCoreDutyCycle = 0.1\n{text}"));
         let before = ad("DaemonStartTime = 5\nDCPumpCycleSum = 100.0");
         assert!(ad("DCPumpCycleSum = 101.0").continues(&before));
         assert!(!ad("DCPumpCycleSum = 1.0").continues(&before));
@@ -173,11 +228,10 @@ mod tests {
 
     #[test]
     fn a_missing_statistic_is_not_zero() {
-        let counters = Counters::from_ad("DaemonStartTime = 5\n", 0.0).unwrap();
-        assert_eq!(
-            (counters.fsync, counters.submitted, counters.running),
-            (None, None, None)
-        );
+        let counters = parse("DaemonStartTime = 5\n");
+        assert_eq!(counters.fsync, None);
+        assert_eq!(counters.submitted, None);
+        assert_eq!(counters.running, None);
         assert_eq!(Counters::from_ad("", 0.0), None);
     }
 }

@@ -1,4 +1,4 @@
-//! What a config leaves to chance.
+//! What a power cut can lose under a given config.
 
 use std::path::Path;
 
@@ -9,11 +9,17 @@ use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::host::mounts::Volume;
 
-/// What survives a power loss. The default is a config that keeps everything.
+/// The settings that decide what survives a power cut. The default is a config that keeps
+/// everything.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each is an independent setting"
+)]
 pub struct Durability {
+    /// The queue log is not on a filesystem in memory.
     pub queue_on_disk: bool,
-    /// Without this nothing is synced, whatever the other two say.
+    /// `CONDOR_FSYNC` is on. Without it nothing is synced, whatever the next two fields say.
     pub syncs: bool,
     pub syncs_job_logs: bool,
     pub syncs_event_log: bool,
@@ -30,53 +36,58 @@ impl Default for Durability {
     }
 }
 
-/// What to make of a switch whose value is not known, so that a caller can err on the safe side.
+/// What to assume of an fsync knob whose value is not known, so that a caller can err on the safe
+/// side.
 #[derive(Clone, Copy, PartialEq)]
+// RENAME: IfUnknown
 pub enum Doubt {
+    // RENAME: AssumeSynced
     TakeForSynced,
+    // RENAME: AssumeUnsynced
     TakeForUnsynced,
 }
 
 impl Durability {
-    pub fn of(knob_values: &KnobValues, doubt: Doubt) -> Self {
-        let queue_on_disk = !knob_values
+    /// Works out the durability from the fsync knobs and the filesystem of the queue log.
+    pub fn of(knob_values: &KnobValues, if_unknown: Doubt) -> Self {
+        let queue_in_memory = knob_values
             .queue_log()
             .is_some_and(|log| is_in_memory(&log));
         Self {
-            queue_on_disk,
-            ..Self::by_switches(knob_values, doubt)
+            queue_on_disk: !queue_in_memory,
+            ..Self::by_switches(knob_values, if_unknown)
         }
     }
 
-    /// Supposes that the queue is on a disk, and so touches no file system.
-    pub fn by_switches(knob_values: &KnobValues, doubt: Doubt) -> Self {
-        let is_on = |name: KnobName| {
-            let cannot_be_switched =
-                knob::find(&name).is_some_and(|knob| !knob.is_read_by(knob_values.release));
-            knob_values
-                .flag(name)
-                .unwrap_or(doubt == Doubt::TakeForSynced || cannot_be_switched)
-        };
+    /// Works out the durability from the fsync knobs alone. It assumes that the queue is on a disk,
+    /// and so touches no filesystem.
+    // RENAME: from_knobs_alone
+    pub fn by_switches(knob_values: &KnobValues, if_unknown: Doubt) -> Self {
+        let is_on = |name| is_fsync_knob_on(name, knob_values, if_unknown);
+        let has_event_log = knob_values.text(knob::EVENT_LOG).is_some();
         Self {
             queue_on_disk: true,
             syncs: is_on(knob::CONDOR_FSYNC),
             syncs_job_logs: is_on(knob::ENABLE_USERLOG_FSYNC),
-            syncs_event_log: knob_values.text(knob::EVENT_LOG).is_some()
-                && is_on(knob::EVENT_LOG_FSYNC),
+            syncs_event_log: has_event_log && is_on(knob::EVENT_LOG_FSYNC),
         }
     }
 
-    /// What going from here to `after` newly puts at stake.
+    /// Returns the worst loss that a change from this config to `after` newly allows.
     pub fn risk_of(self, after: Self) -> Risk {
-        let gives_up = |kept: fn(Self) -> bool| kept(self) && !kept(after);
-        if gives_up(|config| config.queue_on_disk) {
+        let gives_up = |keeps: fn(Self) -> bool| keeps(self) && !keeps(after);
+
+        let gives_up_queue = gives_up(|config| config.queue_on_disk);
+        let gives_up_recent_jobs = gives_up(|config| config.queue_on_disk && config.syncs);
+        let gives_up_fsync = gives_up(|config| config.syncs);
+        let gives_up_job_logs = gives_up(|config| config.syncs && config.syncs_job_logs);
+        let gives_up_event_log = gives_up(|config| config.syncs && config.syncs_event_log);
+
+        if gives_up_queue {
             Risk::Queue
-        } else if gives_up(|config| config.queue_on_disk && config.syncs) {
+        } else if gives_up_recent_jobs {
             Risk::RecentJobs
-        } else if gives_up(|config| config.syncs)
-            || gives_up(|config| config.syncs && config.syncs_job_logs)
-            || gives_up(|config| config.syncs && config.syncs_event_log)
-        {
+        } else if gives_up_fsync || gives_up_job_logs || gives_up_event_log {
             Risk::Events
         } else {
             Risk::None
@@ -84,12 +95,21 @@ impl Durability {
     }
 }
 
+fn is_fsync_knob_on(name: KnobName, knob_values: &KnobValues, if_unknown: Doubt) -> bool {
+    if let Some(is_on) = knob_values.flag(name) {
+        return is_on;
+    }
+    // A release that does not read the knob cannot turn that fsync off.
+    let is_ignored = knob::find(&name).is_some_and(|knob| !knob.is_read_by(knob_values.release));
+    is_ignored || if_unknown == Doubt::TakeForSynced
+}
+
+/// Tells whether `path` is on a filesystem in memory. The answer is no if the filesystem does not
+/// answer in time.
 pub fn is_in_memory(path: &Path) -> bool {
     let path = path.to_owned();
-    background::with_timeout(DISK_TIMEOUT, move || {
-        Volume::of(&path).is_ok_and(|volume| volume.mount.is_in_memory())
-    })
-    .unwrap_or(false)
+    let check = move || Volume::of(&path).is_ok_and(|volume| volume.mount.is_in_memory());
+    background::with_timeout(DISK_TIMEOUT, check).unwrap_or(false)
 }
 
 #[cfg(test)]
@@ -103,31 +123,28 @@ mod tests {
             syncs: false,
             ..safe
         };
-        let loose_logs = Durability {
+        let unsynced_logs = Durability {
             syncs_job_logs: false,
             ..safe
         };
-        let volatile = Durability {
+        let in_memory = Durability {
             queue_on_disk: false,
             ..safe
         };
-        assert_eq!(safe.risk_of(loose_logs), Risk::Events);
-        assert_eq!(loose_logs.risk_of(unsynced), Risk::RecentJobs);
-        assert_eq!(unsynced.risk_of(volatile), Risk::Queue);
-        assert_eq!(unsynced.risk_of(loose_logs), Risk::None);
-        assert_eq!(
-            unsynced.risk_of(Durability {
-                syncs_job_logs: false,
-                ..unsynced
-            }),
-            Risk::None
-        );
-        assert_eq!(
-            volatile.risk_of(Durability {
-                syncs: false,
-                ..volatile
-            }),
-            Risk::Events
-        );
+        let both_unsynced = Durability {
+            syncs_job_logs: false,
+            ..unsynced
+        };
+        let in_memory_and_unsynced = Durability {
+            syncs: false,
+            ..in_memory
+        };
+
+        assert_eq!(safe.risk_of(unsynced_logs), Risk::Events);
+        assert_eq!(unsynced_logs.risk_of(unsynced), Risk::RecentJobs);
+        assert_eq!(unsynced.risk_of(in_memory), Risk::Queue);
+        assert_eq!(unsynced.risk_of(unsynced_logs), Risk::None);
+        assert_eq!(unsynced.risk_of(both_unsynced), Risk::None);
+        assert_eq!(in_memory.risk_of(in_memory_and_unsynced), Risk::Events);
     }
 }

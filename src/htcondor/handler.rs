@@ -13,7 +13,8 @@ pub enum HandlerKind {
 }
 
 impl HandlerKind {
-    /// `None` if `name` is not the name of a handler.
+    /// Reads the kind from a handler's name. It returns `None` if `name` is not the name of a
+    /// handler.
     pub fn of(name: &str) -> Option<Self> {
         let (kind, _) = name.split_once('_')?;
         kind.parse().ok()
@@ -35,7 +36,7 @@ pub enum Handler {
     /// A session that may change the queue: a submit, an edit, or a shadow's update.
     #[strum(serialize = "Command_QMGMT_WRITE_CMD")]
     WriteQueue,
-    /// `condor_rm`, `condor_hold` and their kin.
+    /// `condor_rm`, `condor_hold` and similar commands.
     #[strum(serialize = "Command_ACT_ON_JOBS")]
     ActOnJobs,
     #[strum(serialize = "Command_NEGOTIATE")]
@@ -52,7 +53,7 @@ pub enum Handler {
 }
 
 impl Handler {
-    /// Its name in the schedd's ad, without the `DC` in front.
+    /// Returns the handler's name in the schedd's ad, without the `DC` in front.
     pub fn name(self) -> &'static str {
         self.into()
     }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// A release of HTCondor, as its major, minor and patch number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Release(pub u32, pub u32, pub u32);
@@ -13,24 +14,33 @@ impl Release {
     /// The newest release that the catalogue was checked against.
     pub const NEWEST_KNOWN: Self = Self(25, 14, 1);
 
-    /// The first whose dedicated scheduler does not sync for each pair of a job's procs.
+    /// The first release whose dedicated scheduler does not fsync for each pair of a job's procs.
     pub const LINEAR_PARALLEL_SYNCS: Self = Self(7, 7, 2);
-    /// The first whose DAGMan does not sleep at start-up.
+    /// The first release whose DAGMan does not sleep at startup.
     pub const SLEEPLESS_DAGMAN: Self = Self(8, 9, 4);
+    /// The first release whose DAGMan sleeps for 3 s at startup, and not for 12 s.
+    const SHORTER_DAGMAN_SLEEP: Self = Self(8, 3, 8);
 
-    /// Seconds that DAGMan sleeps at start-up, in releases before [`Self::SLEEPLESS_DAGMAN`].
+    /// Returns the seconds that DAGMan sleeps at startup, in releases before
+    /// [`Self::SLEEPLESS_DAGMAN`].
     pub fn dagman_sleep(self) -> u32 {
-        if self < Self(8, 3, 8) { 12 } else { 3 }
+        if self < Self::SHORTER_DAGMAN_SLEEP {
+            12
+        } else {
+            3
+        }
     }
 
     /// Finds the number in a `$CondorVersion: 25.0.1 ... $` banner.
     pub fn from_banner(text: &str) -> Option<Self> {
-        text.split_once("$CondorVersion:")?
-            .1
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
+        let (_, rest) = text.split_once("$CondorVersion:")?;
+        let number = rest.split_whitespace().next()?;
+        number.parse().ok()
+    }
+
+    /// Returns the major and minor number, which the releases of one series share.
+    fn series(self) -> (u32, u32) {
+        (self.0, self.1)
     }
 }
 
@@ -62,12 +72,15 @@ impl From<Release> for String {
 
 impl fmt::Display for Release {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}.{}.{}", self.0, self.1, self.2)
+        let Self(major, minor, patch) = self;
+        write!(out, "{major}.{minor}.{patch}")
     }
 }
 
-/// When something arrived. Stable and feature series overlap, so that can be several releases:
-/// each but the last counts only within its own series.
+/// The release from which on HTCondor has something, such as a knob.
+///
+/// Stable and feature series overlap, so that can be several releases. Each but the last is a
+/// backport, which counts only within its own series.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(untagged)]
 pub enum Since {
@@ -83,16 +96,15 @@ impl Since {
         }
     }
 
+    /// Tells whether `release` is this one or a later one, or has a backport.
     pub fn includes(&self, release: Release) -> bool {
-        let same_series = |first: &Release| (first.0, first.1) == (release.0, release.1);
-        self.releases()
-            .split_last()
-            .is_some_and(|(last, backports)| {
-                release >= *last
-                    || backports
-                        .iter()
-                        .any(|first| same_series(first) && release >= *first)
-            })
+        let Some((last, backports)) = self.releases().split_last() else {
+            return false;
+        };
+        let has_a_backport = backports
+            .iter()
+            .any(|backport| backport.series() == release.series() && release >= *backport);
+        has_a_backport || release >= *last
     }
 }
 
@@ -111,8 +123,12 @@ mod tests {
     fn a_backport_does_not_reach_the_next_series() {
         let since = Since::PerSeries(vec![Release(8, 8, 5), Release(8, 9, 3)]);
         let has = |text: &str| since.includes(text.parse().unwrap());
-        assert!(has("8.8.5") && has("8.8.17") && has("8.9.3") && has("23.0.0"));
-        assert!(!has("8.8.4") && !has("8.9.2") && !has("8.6.13"));
+        for release in ["8.8.5", "8.8.17", "8.9.3", "23.0.0"] {
+            assert!(has(release), "{release}");
+        }
+        for release in ["8.8.4", "8.9.2", "8.6.13"] {
+            assert!(!has(release), "{release}");
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Work that may never return, such as any call on a dead mount.
+//! Running work that may never return, such as any call on a dead mount.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
@@ -6,47 +6,65 @@ use std::time::{Duration, Instant};
 
 /// Runs one piece of work at a time on a thread that can be abandoned.
 pub struct BackgroundTask<T> {
-    running: Option<(Instant, Receiver<T>)>,
+    pending: Option<PendingWork<T>>,
+}
+
+/// Work that was started, and whose result has not been collected.
+struct PendingWork<T> {
+    started: Instant,
+    result: Receiver<T>,
 }
 
 impl<T> Default for BackgroundTask<T> {
     fn default() -> Self {
-        Self { running: None }
+        Self { pending: None }
     }
 }
 
 impl<T: Send + 'static> BackgroundTask<T> {
     /// Starts `work`, unless earlier work has not been collected yet.
     pub fn start(&mut self, work: impl FnOnce() -> T + Send + 'static) {
-        if self.running.is_none() {
-            let (sender, receiver) = mpsc::sync_channel(1);
-            if thread::Builder::new()
-                .spawn(move || drop(sender.send(work())))
-                .is_ok()
-            {
-                self.running = Some((Instant::now(), receiver));
-            }
+        if self.pending.is_some() {
+            return;
+        }
+
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let spawned = thread::Builder::new().spawn(move || {
+            // Nobody receives the result of abandoned work.
+            let _ = sender.send(work());
+        });
+        if spawned.is_ok() {
+            self.pending = Some(PendingWork {
+                started: Instant::now(),
+                result: receiver,
+            });
         }
     }
 
-    /// The result, if it is there by `deadline`. Otherwise the work goes on.
+    /// Waits for the result until `deadline`. If it is not there by then, the work goes on and can
+    /// be collected later.
     pub fn collect(&mut self, deadline: Instant) -> Option<T> {
-        let (_, receiver) = self.running.as_ref()?;
-        let result = receiver.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-        if !matches!(result, Err(RecvTimeoutError::Timeout)) {
-            self.running = None;
+        let pending = self.pending.as_ref()?;
+        let timeout = deadline.saturating_duration_since(Instant::now());
+        let received = pending.result.recv_timeout(timeout);
+
+        let is_still_running = matches!(received, Err(RecvTimeoutError::Timeout));
+        if !is_still_running {
+            self.pending = None;
         }
-        result.ok()
+        received.ok()
     }
 
-    /// How long the uncollected work has been going.
+    /// Returns how long ago the uncollected work was started, or `None` if there is none.
+    // RENAME: pending_for
     pub fn waited(&self) -> Option<Duration> {
-        self.running.as_ref().map(|(started, _)| started.elapsed())
+        Some(self.pending.as_ref()?.started.elapsed())
     }
 }
 
-/// An errand whose work keeps some state from one run to the next.
+/// A [`BackgroundTask`] whose work keeps some state from one run to the next.
 pub struct StatefulTask<S, T> {
+    /// `None` while the work has it.
     state: Option<S>,
     task: BackgroundTask<(S, T)>,
 }
@@ -61,28 +79,36 @@ impl<S: Default, T> Default for StatefulTask<S, T> {
 }
 
 impl<S: Default + Send + 'static, T: Send + 'static> StatefulTask<S, T> {
+    /// Starts `work` on the state, unless earlier work has not been collected yet. After a panic in
+    /// the work, the state starts again from its default.
     pub fn start(&mut self, work: impl FnOnce(&mut S) -> T + Send + 'static) {
-        if self.task.waited().is_none() {
-            let mut state = self.state.take().unwrap_or_default();
-            self.task.start(move || {
-                let result = work(&mut state);
-                (state, result)
-            });
+        if self.task.waited().is_some() {
+            return;
         }
+
+        let mut state = self.state.take().unwrap_or_default();
+        self.task.start(move || {
+            let result = work(&mut state);
+            (state, result)
+        });
     }
 
+    /// Waits for the result until `deadline`, as [`BackgroundTask::collect`] does.
     pub fn collect(&mut self, deadline: Instant) -> Option<T> {
         let (state, result) = self.task.collect(deadline)?;
         self.state = Some(state);
         Some(result)
     }
 
+    /// Returns how long ago the uncollected work was started, or `None` if there is none.
+    // RENAME: pending_for
     pub fn waited(&self) -> Option<Duration> {
         self.task.waited()
     }
 }
 
-/// The result of `work`, unless it takes longer than `timeout`.
+/// Runs `work` on another thread and returns its result. After `timeout` it returns `None`, and
+/// leaves the thread running.
 pub fn with_timeout<T: Send + 'static>(
     timeout: Duration,
     work: impl FnOnce() -> T + Send + 'static,
@@ -102,12 +128,11 @@ mod tests {
         let mut task = BackgroundTask::default();
         task.start(move || gate.recv().map_or("abandoned", |()| "first"));
         assert_eq!(task.collect(Instant::now()), None);
+
         task.start(|| "second");
         release.send(()).unwrap();
-        assert_eq!(
-            task.collect(Instant::now() + Duration::from_secs(60)),
-            Some("first")
-        );
+        let deadline = Instant::now() + Duration::from_mins(1);
+        assert_eq!(task.collect(deadline), Some("first"));
         assert_eq!(task.waited(), None);
     }
 }

@@ -8,12 +8,13 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-/// Our clock, in seconds since 1970. It agrees with the wall clock at the start of the program.
+/// Returns the time on our clock, in seconds since 1970. It agrees with the wall clock at the start
+/// of the program.
 pub fn now() -> f64 {
     static START: LazyLock<(WallTime, Instant)> =
         LazyLock::new(|| (WallTime::now(), Instant::now()));
-    let (wall, instant) = *START;
-    wall.0 + instant.elapsed().as_secs_f64()
+    let (wall_start, monotonic_start) = *START;
+    wall_start.0 + monotonic_start.elapsed().as_secs_f64()
 }
 
 /// A moment by the wall clock, such as the time of a log line or of a file.
@@ -22,12 +23,12 @@ pub fn now() -> f64 {
 pub struct WallTime(f64);
 
 impl WallTime {
-    /// From seconds since 1970.
+    /// Takes a time in seconds since 1970.
     pub fn from_seconds(seconds: f64) -> Self {
         Self(seconds)
     }
 
-    /// Seconds since 1970, for showing.
+    /// Returns the seconds since 1970, for display.
     pub fn seconds(self) -> f64 {
         self.0
     }
@@ -36,18 +37,18 @@ impl WallTime {
         SystemTime::now().into()
     }
 
-    /// How many seconds ago this was. A time in the future counts as now.
+    /// Returns how many seconds ago this was. A time in the future counts as now.
     pub fn age(self) -> f64 {
         (Self::now().0 - self.0).max(0.0)
     }
 
-    /// The same moment, as [`now`] would have given it.
+    /// Returns the same moment, as [`now`] would have given it.
     pub fn on_our_clock(self) -> f64 {
         now() - self.age()
     }
 
-    /// The seconds from this moment to `time` on our clock, supposing that the clocks agree. It is
-    /// for times in a sample, which may have been recorded long ago.
+    /// Returns the seconds from this moment to `time` on our clock, supposing that the clocks
+    /// agree. It is for times in a sample, which may have been recorded long ago.
     pub fn seconds_until(self, time: f64) -> f64 {
         time - self.0
     }
@@ -55,11 +56,8 @@ impl WallTime {
 
 impl From<SystemTime> for WallTime {
     fn from(time: SystemTime) -> Self {
-        Self(
-            time.duration_since(UNIX_EPOCH)
-                .unwrap_or_default()
-                .as_secs_f64(),
-        )
+        let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self(since_1970.as_secs_f64())
     }
 }
 

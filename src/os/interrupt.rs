@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin, for work that must tidy up before it ends.
+//! Catching Ctrl-C and similar signals, for work that must clean up before it exits.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -7,39 +7,50 @@ use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+/// The signals that ask a program to exit.
+// RENAME: TERMINATION_SIGNALS
 pub const ENDING_SIGNALS: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 
-/// Set by a signal, until it is counted.
-static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// How often a sleep checks for an interrupt.
+const CHECK_INTERVAL: Duration = Duration::from_millis(200);
+
+/// A signal handler can only set this flag. [`count`] clears it and adds it to [`COUNT`].
+static HAS_UNCOUNTED_REQUEST: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 
-/// From now on an ending signal only makes [`requested`] true.
+/// Installs signal handlers, so that from now on a termination signal only makes [`requested`]
+/// true.
 pub fn defer() -> std::io::Result<()> {
-    ENDING_SIGNALS
-        .into_iter()
-        .try_for_each(|signal| signal_hook::flag::register(signal, REQUESTED.clone()).map(drop))
+    for signal in ENDING_SIGNALS {
+        signal_hook::flag::register(signal, HAS_UNCOUNTED_REQUEST.clone())?;
+    }
+    Ok(())
 }
 
+/// Asks all work to stop, as a signal would.
 pub fn request() {
-    REQUESTED.store(true, Ordering::Relaxed);
+    HAS_UNCOUNTED_REQUEST.store(true, Ordering::Relaxed);
 }
 
+/// Tells whether an interrupt was ever requested.
 pub fn requested() -> bool {
     count() > 0
 }
 
-/// How often an end was asked for.
+/// Returns how many interrupts were requested. Several between two calls count as one.
 pub fn count() -> usize {
-    let is_new = REQUESTED.swap(false, Ordering::Relaxed);
-    COUNT.fetch_add(usize::from(is_new), Ordering::Relaxed) + usize::from(is_new)
+    if HAS_UNCOUNTED_REQUEST.swap(false, Ordering::Relaxed) {
+        COUNT.fetch_add(1, Ordering::Relaxed);
+    }
+    COUNT.load(Ordering::Relaxed)
 }
 
-/// Sleeps until `deadline` or an interruption.
+/// Sleeps until `deadline` or an interrupt.
 pub fn sleep_until(deadline: Instant) {
-    while let Some(left) = deadline
-        .checked_duration_since(Instant::now())
-        .filter(|_| !requested())
-    {
-        thread::sleep(left.min(Duration::from_millis(200)));
+    while let Some(time_left) = deadline.checked_duration_since(Instant::now()) {
+        if requested() {
+            return;
+        }
+        thread::sleep(time_left.min(CHECK_INTERVAL));
     }
 }

@@ -18,21 +18,28 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clock::now;
 
-/// The folder that an XDG variable names, or else its default below the home folder.
+/// Returns the directory that the XDG variable `name` names, or else `default` below the home
+/// directory.
+// RENAME: xdg_dir
 pub fn xdg_folder(name: &str, default: &str) -> Option<PathBuf> {
-    let variable = |name| {
-        std::env::var_os(name)
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())
-    };
-    variable(name).or_else(|| Some(variable("HOME")?.join(default)))
+    if let Some(dir) = absolute_path_in_variable(name) {
+        return Some(dir);
+    }
+    let home = absolute_path_in_variable("HOME")?;
+    Some(home.join(default))
+}
+
+fn absolute_path_in_variable(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(std::env::var_os(name)?);
+    path.is_absolute().then_some(path)
 }
 
 pub fn is_root() -> bool {
     nix::unistd::geteuid().is_root()
 }
 
-/// Our mutexes guard plain data, which stays usable after another thread's panic.
+/// Locks a mutex, even a poisoned one. The mutexes of this crate guard plain data, which stays
+/// usable after another thread's panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,4 @@
-//! How long work says where it is, and learns that it is no longer wanted.
+//! How a long task reports its progress, and learns that it was cancelled.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -6,41 +6,49 @@ use std::time::{Duration, Instant};
 
 use super::interrupt;
 
-const HEARTBEAT: Duration = Duration::from_secs(5);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
 
-type Listener = dyn Fn(&str, Option<f64>) + Send + Sync;
+/// Receives the text of each step, and the fraction of the task that is done if that is known.
+type OnStep = dyn Fn(&str, Option<f64>) + Send + Sync;
 
+/// The link between a long task and whoever watches it. The task reports its steps, and the watcher
+/// can cancel it. Clones report to the same watcher and are cancelled together.
 #[derive(Clone)]
 pub struct Progress {
-    listener: Arc<Listener>,
+    on_step: Arc<OnStep>,
     cancels: Arc<AtomicUsize>,
-    /// Cancels and interruptions that were meant for earlier work.
-    already_heeded: usize,
+    /// How many cancels and interrupts were meant for earlier work.
+    ignored_requests: usize,
 }
 
 impl Progress {
-    /// The listener gets each step, with the part of the work that is done where that is known.
-    pub fn new(listener: impl Fn(&str, Option<f64>) + Send + Sync + 'static) -> Self {
+    /// Creates a link that calls `on_step` with the text of each step, and with the fraction of the
+    /// task that is done if that is known.
+    pub fn new(on_step: impl Fn(&str, Option<f64>) + Send + Sync + 'static) -> Self {
         Self {
-            listener: Arc::new(listener),
+            on_step: Arc::new(on_step),
             cancels: Arc::default(),
-            already_heeded: 0,
+            ignored_requests: 0,
         }
     }
 
+    /// Reports a step.
     pub fn say(&self, step: &str) {
-        (self.listener)(step, None);
+        (self.on_step)(step, None);
     }
 
+    /// Reports a step, and the fraction of the task that is `done`, from 0 to 1.
+    // RENAME: say_with_fraction
     pub fn reach(&self, step: &str, done: f64) {
-        (self.listener)(step, Some(done.clamp(0.0, 1.0)));
+        (self.on_step)(step, Some(done.clamp(0.0, 1.0)));
     }
 
+    /// Starts to time a long step, which can then report every few seconds.
     pub fn heartbeat(&self) -> Heartbeat<'_> {
         Heartbeat {
             progress: self,
             started: Instant::now(),
-            beats: 0,
+            intervals_reported: 0,
         }
     }
 
@@ -48,37 +56,43 @@ impl Progress {
         self.cancels.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Tells whether the task should stop, because of a cancel or a signal such as Ctrl-C.
     pub fn is_cancelled(&self) -> bool {
-        self.requests_to_end() > self.already_heeded
+        self.stop_requests() > self.ignored_requests
     }
 
-    /// For the tidying up after a cancel, which only a further one ends.
+    /// Returns a clone that only a further cancel or signal stops. It is for the cleanup after a
+    /// cancel.
+    // RENAME: ignoring_earlier_cancels
     pub fn anew(&self) -> Self {
         Self {
-            already_heeded: self.requests_to_end(),
+            ignored_requests: self.stop_requests(),
             ..self.clone()
         }
     }
 
-    fn requests_to_end(&self) -> usize {
+    fn stop_requests(&self) -> usize {
         self.cancels.load(Ordering::Relaxed) + interrupt::count()
     }
 }
 
-/// A sign of life during a long step.
+/// Reports every few seconds that a long step is still running.
 pub struct Heartbeat<'a> {
     progress: &'a Progress,
     started: Instant,
-    beats: u32,
+    intervals_reported: u32,
 }
 
 impl Heartbeat<'_> {
-    /// Says the sentence only every few seconds. It is given the seconds that the step has taken.
+    /// Reports a sentence if one is due. `sentence` is given the seconds that the step has taken.
     pub fn say(&mut self, sentence: impl FnOnce(u64) -> String) {
         let elapsed = self.started.elapsed();
-        if elapsed >= HEARTBEAT * (self.beats + 1) {
-            self.beats = (elapsed.as_secs() / HEARTBEAT.as_secs()) as u32;
-            self.progress.say(&sentence(elapsed.as_secs()));
+        let next_due = HEARTBEAT_INTERVAL * (self.intervals_reported + 1);
+        if elapsed < next_due {
+            return;
         }
+
+        self.intervals_reported = (elapsed.as_secs() / HEARTBEAT_INTERVAL.as_secs()) as u32;
+        self.progress.say(&sentence(elapsed.as_secs()));
     }
 }

@@ -1,5 +1,6 @@
-//! Following a log as it grows and is replaced.
+//! Following a log as it grows and is rotated.
 
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -8,89 +9,106 @@ use super::files;
 use crate::os::units::{KIB, MIB};
 
 /// The rest of a longer line is dropped.
-const LONGEST_LINE: u64 = 8 * KIB;
-/// Further behind than this, we start afresh near the end.
-const MAX_NEW: u64 = 256 * MIB;
+const MAX_LINE_BYTES: u64 = 8 * KIB;
+/// A log that has grown by more than this counts as a new file, and only its end is read.
+const MAX_GROWTH_BYTES: u64 = 256 * MIB;
+const READ_BUFFER_BYTES: usize = 64 * KIB as usize;
 
-/// The file is opened anew each time, so that we never keep a deleted log or a mount busy.
+/// Remembers how far a log has been read, like `tail -F`.
+///
+/// The file is opened again for each read, so that no deleted log or mount is kept busy.
 #[derive(Default)]
 pub struct Tail {
-    /// Device, inode, and the offset after the last whole line.
-    position: Option<(u64, u64, u64)>,
+    position: Option<ReadPosition>,
 }
 
+/// A file, and the offset after the last whole line that was read from it.
+#[derive(Clone, Copy)]
+struct ReadPosition {
+    device: u64,
+    inode: u64,
+    offset: u64,
+}
+
+/// The part of a log that has not been read yet.
+// RENAME: NewLines
 pub struct Unread<'a> {
-    tail: &'a mut Tail,
-    reader: io::Take<BufReader<std::fs::File>>,
-    /// This is a first look at the file, so what it gives is old and not growth.
+    position: &'a mut ReadPosition,
+    reader: io::Take<BufReader<File>>,
+    /// This is the first read of the file, so the lines are old and do not show its growth.
     pub is_backlog: bool,
-    /// Nothing before these lines was skipped.
+    /// The lines begin at the start of the file.
     pub from_the_start: bool,
     pub bytes: u64,
 }
 
 impl Tail {
-    /// What has been appended since the last call, or on a first look the last `backlog` bytes.
+    /// Opens what was appended since the last read. For a file that was not read before, it opens
+    /// the last `backlog` bytes.
     pub fn open(&mut self, path: &Path, backlog: u64) -> io::Result<Unread<'_>> {
         self.open_with(path, |_| backlog)
     }
 
-    /// As [`Tail::open`], with a backlog that depends on the file's size.
+    /// Does what [`Tail::open`] does, with a backlog that is computed from the file's size.
     pub fn open_with(
         &mut self,
         path: &Path,
         backlog: impl FnOnce(u64) -> u64,
     ) -> io::Result<Unread<'_>> {
         let mut file = files::open_plain(path)?;
-        let about = file.metadata()?;
-        let resumed = self.position.filter(|(device, inode, offset)| {
-            (*device, *inode) == (about.dev(), about.ino())
-                && about
-                    .len()
-                    .checked_sub(*offset)
-                    .is_some_and(|new| new <= MAX_NEW)
-        });
-        let offset = resumed.map_or_else(
-            || about.len().saturating_sub(backlog(about.len())),
-            |(_, _, offset)| offset,
-        );
+        let metadata = file.metadata()?;
+        let size = metadata.len();
+
+        let resume_offset = self.resume_offset(&metadata);
+        let offset = resume_offset.unwrap_or_else(|| size.saturating_sub(backlog(size)));
         file.seek(SeekFrom::Start(offset))?;
-        self.position = Some((about.dev(), about.ino(), offset));
-        let bytes = about.len() - offset;
-        let reader = BufReader::with_capacity(64 * KIB as usize, file).take(bytes);
+
+        let position = self.position.insert(ReadPosition {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            offset,
+        });
+        let bytes = size - offset;
         Ok(Unread {
-            tail: self,
-            reader,
-            is_backlog: resumed.is_none(),
+            position,
+            reader: BufReader::with_capacity(READ_BUFFER_BYTES, file).take(bytes),
+            is_backlog: resume_offset.is_none(),
             from_the_start: offset == 0,
             bytes,
         })
     }
+
+    /// Returns where the last read ended, unless the file was replaced, was truncated or has grown
+    /// too much.
+    fn resume_offset(&self, file: &Metadata) -> Option<u64> {
+        let position = self.position?;
+        let is_same_file = position.device == file.dev() && position.inode == file.ino();
+        let growth = file.len().checked_sub(position.offset)?;
+        (is_same_file && growth <= MAX_GROWTH_BYTES).then_some(position.offset)
+    }
 }
 
 impl Unread<'_> {
-    /// Hands over each whole line, with the offset of its end. An unfinished one is left for next
-    /// time.
-    pub fn lines(mut self, mut take: impl FnMut(&str, u64)) -> io::Result<()> {
+    /// Calls `on_line` with each whole line and the offset of its end. An unfinished last line is
+    /// left for the next read.
+    // RENAME: for_each_line
+    pub fn lines(mut self, mut on_line: impl FnMut(&str, u64)) -> io::Result<()> {
         let mut line = Vec::new();
         loop {
             line.clear();
-            let mut length = self
-                .reader
-                .by_ref()
-                .take(LONGEST_LINE)
-                .read_until(b'\n', &mut line)?;
-            if line.last() == Some(&b'\n') {
+            let mut limited = self.reader.by_ref().take(MAX_LINE_BYTES);
+            let mut length = limited.read_until(b'\n', &mut line)?;
+
+            if line.ends_with(b"\n") {
                 line.pop();
-            } else if length as u64 == LONGEST_LINE {
+            } else if length as u64 == MAX_LINE_BYTES {
                 length += self.reader.skip_until(b'\n')?;
             } else {
                 return Ok(());
             }
-            if let Some((_, _, offset)) = &mut self.tail.position {
-                *offset += length as u64;
-                take(&String::from_utf8_lossy(&line), *offset);
-            }
+
+            self.position.offset += length as u64;
+            on_line(&String::from_utf8_lossy(&line), self.position.offset);
         }
     }
 }
@@ -102,28 +120,33 @@ mod tests {
 
     use super::*;
 
+    fn read_all(unread: Unread) -> Vec<String> {
+        let mut lines = Vec::new();
+        unread.lines(|line, _| lines.push(line.to_owned())).unwrap();
+        lines
+    }
+
     #[test]
     fn rotation_is_not_growth_and_half_a_line_waits() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("log");
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("log");
         let mut tail = Tail::default();
-        let mut read = || {
-            let (unread, mut lines) = (tail.open(&path, 100).unwrap(), Vec::new());
-            let is_backlog = unread.is_backlog;
-            unread.lines(|line, _| lines.push(line.to_owned())).unwrap();
-            (is_backlog, lines.join("|"))
-        };
+
         fs::write(&path, "old\nha").unwrap();
-        assert_eq!(read(), (true, "old".into()));
-        fs::OpenOptions::new()
-            .append(true)
-            .open(&path)
-            .unwrap()
-            .write_all(b"lf\nnew\n")
-            .unwrap();
-        assert_eq!(read(), (false, "half|new".into()));
-        fs::rename(&path, folder.path().join("log.old")).unwrap();
+        let first = tail.open(&path, 100).unwrap();
+        assert!(first.is_backlog);
+        assert_eq!(read_all(first), ["old"]);
+
+        let mut log = File::options().append(true).open(&path).unwrap();
+        log.write_all(b"lf\nnew\n").unwrap();
+        let grown = tail.open(&path, 100).unwrap();
+        assert!(!grown.is_backlog);
+        assert_eq!(read_all(grown), ["half", "new"]);
+
+        fs::rename(&path, dir.path().join("log.old")).unwrap();
         fs::write(&path, "a snapshot longer than before\n").unwrap();
-        assert_eq!(read(), (true, "a snapshot longer than before".into()));
+        let rotated = tail.open(&path, 100).unwrap();
+        assert!(rotated.is_backlog);
+        assert_eq!(read_all(rotated), ["a snapshot longer than before"]);
     }
 }

@@ -1,14 +1,21 @@
-//! Quantities as people read them.
+//! Formatting quantities for people to read.
 
 use serde::{Deserialize, Serialize};
 
 pub const KIB: u64 = 1024;
 pub const MIB: u64 = 1024 * KIB;
 pub const GIB: u64 = 1024 * MIB;
+const TIB: u64 = 1024 * GIB;
 
+const MINUTE: f64 = 60.0;
+const HOUR: f64 = 60.0 * MINUTE;
+const DAY: f64 = 24.0 * HOUR;
+
+/// What a figure measures, which decides how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     Seconds,
+    /// A fraction, where 1 is 100%.
     Ratio,
     Count,
     PerSecond,
@@ -17,6 +24,7 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// Formats `value` with this unit, as in "25.2 ms" or "1.5 GiB/s".
     pub fn show(self, value: f64) -> String {
         match self {
             Self::Seconds => seconds(value),
@@ -29,74 +37,90 @@ impl Unit {
     }
 }
 
-/// About three digits, and never a zero for something that is not zero.
+/// Formats a number with about three digits. A value that is not zero is never shown as zero.
 pub fn number(value: f64) -> String {
-    match value.abs() {
-        size if size.fract() == 0.0 || size >= 100.0 => format!("{value:.0}"),
-        1.0.. => format!("{value:.1}"),
-        0.01.. => format!("{value:.2}"),
-        _ => "<0.01".to_owned(),
+    let magnitude = value.abs();
+    let is_whole = magnitude.fract() == 0.0;
+    if is_whole || magnitude >= 100.0 {
+        format!("{value:.0}")
+    } else if magnitude >= 1.0 {
+        format!("{value:.1}")
+    } else if magnitude >= 0.01 {
+        format!("{value:.2}")
+    } else {
+        "<0.01".to_owned()
     }
 }
 
+/// Formats a fraction as a percentage. Values near 0% and 100% get a decimal.
 pub fn percent(ratio: f64) -> String {
-    match ratio * 100.0 {
-        0.0 => "0%".to_owned(),
-        ..0.1 => "<0.1%".to_owned(),
-        share @ (..10.0 | 99.0..99.95) => format!("{share:.1}%"),
-        share => format!("{share:.0}%"),
+    let percent = ratio * 100.0;
+    let is_nearly_all = (99.0..99.95).contains(&percent);
+    if percent == 0.0 {
+        "0%".to_owned()
+    } else if percent < 0.1 {
+        "<0.1%".to_owned()
+    } else if percent < 10.0 || is_nearly_all {
+        format!("{percent:.1}%")
+    } else {
+        format!("{percent:.0}%")
     }
 }
 
+/// Formats a measured duration, as in "0.25 ms", "1.6 s" or "10 min".
 pub fn seconds(value: f64) -> String {
-    match value {
-        0.0 => "0 s".to_owned(),
-        ..1.0 => format!("{} ms", number(value * 1000.0)),
-        ..120.0 => format!("{} s", number(value)),
-        _ => age(value),
+    if value == 0.0 {
+        "0 s".to_owned()
+    } else if value < 1.0 {
+        format!("{} ms", number(value * 1000.0))
+    } else if value < 2.0 * MINUTE {
+        format!("{} s", number(value))
+    } else {
+        age(value)
     }
 }
 
-/// A span of time in whole units.
+/// Formats a span of time in whole seconds, minutes, hours or days.
 pub fn age(seconds: f64) -> String {
-    match seconds.max(0.0) {
-        span @ ..120.0 => format!("{span:.0} s"),
-        span @ ..7200.0 => format!("{:.0} min", span / 60.0),
-        span @ ..172_800.0 => format!("{:.0} h", span / 3600.0),
-        span => format!("{:.0} d", span / 86_400.0),
+    let seconds = seconds.max(0.0);
+    if seconds < 2.0 * MINUTE {
+        format!("{seconds:.0} s")
+    } else if seconds < 2.0 * HOUR {
+        format!("{:.0} min", seconds / MINUTE)
+    } else if seconds < 2.0 * DAY {
+        format!("{:.0} h", seconds / HOUR)
+    } else {
+        format!("{:.0} d", seconds / DAY)
     }
 }
 
+/// Formats a size in the largest binary unit that fits, as in "1.5 GiB".
 pub fn bytes(size: u64) -> String {
-    let scales = [
-        (1024 * GIB, "TiB"),
-        (GIB, "GiB"),
-        (MIB, "MiB"),
-        (KIB, "KiB"),
-    ];
-    match scales.into_iter().find(|(scale, _)| size >= *scale) {
-        Some((scale, name)) => format!("{} {name}", number(size as f64 / scale as f64)),
-        None => format!("{size} B"),
+    for (unit, name) in [(TIB, "TiB"), (GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")] {
+        if size >= unit {
+            return format!("{} {name}", number(size as f64 / unit as f64));
+        }
     }
+    format!("{size} B")
 }
 
-/// "1 job", "2 jobs".
+/// Formats a count with its noun, as in "1 job" or "2 jobs".
 pub fn count(how_many: usize, noun: &str) -> String {
-    format!("{how_many} {noun}{}", if how_many == 1 { "" } else { "s" })
+    let plural = if how_many == 1 { "" } else { "s" };
+    format!("{how_many} {noun}{plural}")
 }
 
-/// Seconds since 1970 as local time.
+/// Formats seconds since 1970 as a date and time in the host's time zone.
 pub fn local_time(time: f64) -> String {
-    match jiff::Timestamp::from_second(time as i64) {
-        Ok(stamp) => stamp
-            .to_zoned_datetime(jiff::tz::TimeZone::system())
-            .strftime("%Y-%m-%d %H:%M:%S")
-            .to_string(),
-        Err(_) => "an impossible time".to_owned(),
-    }
+    let Ok(timestamp) = jiff::Timestamp::from_second(time as i64) else {
+        return "an impossible time".to_owned();
+    };
+    let local = timestamp.to_zoned_datetime(jiff::tz::TimeZone::system());
+    local.strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
-/// The nearest-rank percentile, with `rank` from 0 to 1.
+/// Returns the nearest-rank percentile, with `rank` from 0 to 1. The result is always one of
+/// `values`, and never an interpolation.
 pub fn percentile(values: &[f64], rank: f64) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);

@@ -1,33 +1,43 @@
-//! Finding a queue with jobs in a place that no schedd of this config looks at any more.
+//! Finding a queue with jobs at a path that no schedd of this config looks at any more.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::{Placement, is_queue_log, is_same};
+use super::{Placement, SPOOL_VERSION_FILE, is_queue_log, is_same_file};
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::queue_log::scan::Scan;
-use crate::htcondor::site::DISK_TIMEOUT;
+use crate::htcondor::site::{DISK_TIMEOUT, SHORT_DISK_TIMEOUT};
 use crate::htcondor::{knob, queue_log};
 use crate::os::host::process;
 use crate::os::units::MIB;
 use crate::os::{background, files};
 
-const USUAL_NAME: &str = "job_queue.log";
+const DEFAULT_LOG_NAME: &str = "job_queue.log";
 const MAX_CANDIDATES: usize = 50;
+/// A longer config file is not searched for paths.
+const MAX_CONFIG_FILE_BYTES: u64 = MIB;
+/// The jobs of a longer queue log are not counted.
+const MAX_SCANNED_BYTES: u64 = 64 * MIB;
+const SCAN_TIMEOUT: Duration = Duration::from_secs(8);
 
+/// A queue log that may hold jobs, and that no schedd uses.
 #[derive(Clone, Debug, PartialEq)]
+// RENAME: LeftBehindQueue
 pub struct LeftBehind {
     pub log: PathBuf,
-    /// Unknown if the log is too long to read at once.
+    /// The number of jobs, which is unknown if the log is too long to read at once.
     pub jobs: Option<usize>,
+    // RENAME: relation
     pub kinship: Kinship,
-    /// Whether its folder was a SPOOL.
+    /// The log's directory was once a SPOOL.
     pub is_in_a_spool: bool,
 }
 
-/// What it is to the queue that the config names.
+/// How a queue that was left behind relates to the queue that the config names.
 #[derive(Clone, Copy, Debug, PartialEq)]
+// RENAME: QueueRelation
 pub enum Kinship {
     /// Another queue, or a later state of this one. It holds jobs that the schedd lacks.
     HasOtherJobs,
@@ -38,115 +48,153 @@ pub enum Kinship {
 }
 
 impl LeftBehind {
-    /// `earlier` are the logs that the change history knows of, and `current` is the one that the
-    /// config names.
+    /// Searches for queues that were left behind.
+    ///
+    /// `current` is the log that the config names. The candidates are the `earlier` logs that the
+    /// change history knows of, and every path that the config files mention.
     pub fn find(config: &Config, current: &Path, earlier: &[PathBuf]) -> Vec<Self> {
-        let mut in_use: Vec<PathBuf> = vec![current.to_owned()];
+        // The logs that are in use, and later also those that have been examined.
+        let mut known_logs = vec![current.to_owned()];
         if let Ok(placement) = Placement::of(config, &[]) {
-            in_use.extend(placement.queue_logs().map(Path::to_owned));
+            known_logs.extend(placement.queue_logs().map(Path::to_owned));
         }
-        let mut found: Vec<Self> = Vec::new();
-        for log in earlier
-            .iter()
-            .cloned()
-            .chain(places_in_the_config(config))
-            .take(MAX_CANDIDATES)
-        {
-            if in_use.contains(&log) || !holds_a_queue(&log) {
+
+        let candidates = earlier.iter().cloned().chain(logs_mentioned_in(config));
+        let mut found = Vec::new();
+        for log in candidates.take(MAX_CANDIDATES) {
+            if known_logs.contains(&log) || !holds_a_queue(&log) {
                 continue;
             }
-            if in_use.iter().any(|used| is_same(used, &log)) || is_open(&log) {
+            let is_known = known_logs.iter().any(|known| is_same_file(known, &log));
+            if is_known || is_open_in_a_schedd(&log) {
                 continue;
             }
-            found.extend(Self::examine(&log, current));
-            in_use.push(log);
+
+            if let Some(queue) = Self::examine(&log, current) {
+                found.push(queue);
+            }
+            known_logs.push(log);
         }
         found
     }
 
+    /// Describes the queue in `log`, unless it is known to be empty.
     fn examine(log: &Path, current: &Path) -> Option<Self> {
-        let theirs = scan(log);
-        let jobs = theirs.as_ref().map(|scan| scan.jobs);
+        let scan = scan_if_short(log);
+        let jobs = scan.as_ref().map(|scan| scan.jobs);
         if jobs == Some(0) {
             return None;
         }
-        let kinship = if birth(log) != birth(current) {
-            Kinship::HasOtherJobs
-        } else {
-            match theirs.and_then(|theirs| Some(theirs.next_cluster > scan(current)?.next_cluster))
-            {
-                Some(true) => Kinship::HasOtherJobs,
-                Some(false) => Kinship::OlderCopy,
-                None => Kinship::Copy,
-            }
-        };
-        let is_in_a_spool = log.with_file_name("spool_version").exists();
+
         Some(Self {
             log: log.to_owned(),
             jobs,
-            kinship,
-            is_in_a_spool,
+            kinship: compare_queues(log, scan.as_ref(), current),
+            is_in_a_spool: log.with_file_name(SPOOL_VERSION_FILE).exists(),
         })
     }
 }
 
-fn birth(log: &Path) -> Option<String> {
+/// Works out how the queue in `log`, which `scan` sums up, relates to the one in `current`.
+fn compare_queues(log: &Path, scan: Option<&Scan>, current: &Path) -> Kinship {
+    if creation_time_of(log) != creation_time_of(current) {
+        return Kinship::HasOtherJobs;
+    }
+
+    let Some(scan) = scan else {
+        return Kinship::Copy;
+    };
+    let Some(current_scan) = scan_if_short(current) else {
+        return Kinship::Copy;
+    };
+    if scan.next_cluster > current_scan.next_cluster {
+        Kinship::HasOtherJobs
+    } else {
+        Kinship::OlderCopy
+    }
+}
+
+/// Reads when the queue in `log` was created, without waiting long for a dead mount.
+fn creation_time_of(log: &Path) -> Option<String> {
     let log = log.to_owned();
-    background::with_timeout(DISK_TIMEOUT / 4, move || queue_log::birth(&log)).flatten()
+    background::with_timeout(SHORT_DISK_TIMEOUT, move || queue_log::birth(&log)).flatten()
 }
 
 fn holds_a_queue(log: &Path) -> bool {
-    birth(log).is_some()
+    creation_time_of(log).is_some()
 }
 
-fn scan(log: &Path) -> Option<Scan> {
+/// Sums up a queue log, unless it is too long or its mount does not answer in time.
+fn scan_if_short(log: &Path) -> Option<Scan> {
     let log = log.to_owned();
-    let is_short = |log: &Path| log.metadata().is_ok_and(|file| file.len() <= 64 * MIB);
-    background::with_timeout(4 * DISK_TIMEOUT, move || {
-        is_short(&log).then(|| Scan::of_file(&log, None).ok())?
-    })
-    .flatten()
-}
-
-/// By any schedd of this host, whatever config it was started with.
-fn is_open(log: &Path) -> bool {
-    let log = log.to_owned();
-    let look = move || {
-        let mut open = process::daemons("condor_schedd")
-            .into_iter()
-            .filter_map(queue_log::opened_by);
-        open.any(|open| is_queue_log(&open, &log))
-    };
-    background::with_timeout(DISK_TIMEOUT, look).unwrap_or(false)
-}
-
-/// HTCondor's defaults, and what any line says or once said: overridden, commented out, or in a
-/// file that is not read.
-fn places_in_the_config(config: &Config) -> BTreeSet<PathBuf> {
-    let in_folders = config
-        .folders
-        .iter()
-        .flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
-    let mut sources: BTreeSet<PathBuf> = in_folders.map(|entry| entry.path()).collect();
-    sources.extend(config.files.iter().map(|file| file.to_path_buf()));
-    let mut text = "SPOOL = $(SPOOL)\nLOCAL_DIR = $(LOCAL_DIR)\n".to_owned();
-    for source in sources {
-        text += &String::from_utf8_lossy(&files::read(&source, MIB).unwrap_or_default());
-        text.push('\n');
-    }
-    let mut expander = Expander::hopeful(config);
-    let logs = text.lines().filter_map(|line| {
-        let (name, value) = line.trim_start_matches(['#', ' ', '\t']).split_once('=')?;
-        let name = name.trim().to_ascii_uppercase();
-        if !knob::places_the_queue(&name) {
+    let scan = move || {
+        if log.metadata().ok()?.len() > MAX_SCANNED_BYTES {
             return None;
         }
-        let path = PathBuf::from(expander.text(value.trim()).ok()?);
-        Some(match knob::base_name(&name) {
-            name if name == knob::JOB_QUEUE_LOG => path,
-            name if name == knob::SPOOL => path.join(USUAL_NAME),
-            _ => path.join("spool").join(USUAL_NAME),
-        })
-    });
-    logs.filter(|log| log.is_absolute()).collect()
+        Scan::of_file(&log, None).ok()
+    };
+    background::with_timeout(SCAN_TIMEOUT, scan).flatten()
+}
+
+/// Tells whether any schedd of this host has `log` open, whatever config it was started with.
+fn is_open_in_a_schedd(log: &Path) -> bool {
+    let log = log.to_owned();
+    let search = move || {
+        process::daemons("condor_schedd")
+            .into_iter()
+            .filter_map(queue_log::opened_by)
+            .any(|open| is_queue_log(&open, &log))
+    };
+    background::with_timeout(DISK_TIMEOUT, search).unwrap_or(false)
+}
+
+/// Lists the queue logs that HTCondor's defaults lead to, and those that any line leads to. A line
+/// counts even if it is overridden, commented out, or in a file that is not read.
+fn logs_mentioned_in(config: &Config) -> BTreeSet<PathBuf> {
+    // These two lines stand for the defaults.
+    let mut text = "SPOOL = $(SPOOL)\nLOCAL_DIR = $(LOCAL_DIR)\n".to_owned();
+    for file in read_and_unread_files(config) {
+        let bytes = files::read(&file, MAX_CONFIG_FILE_BYTES).unwrap_or_default();
+        text.push_str(&String::from_utf8_lossy(&bytes));
+        text.push('\n');
+    }
+
+    let mut expander = Expander::hopeful(config);
+    text.lines()
+        .filter_map(|line| log_implied_by(line, &mut expander))
+        .filter(|log| log.is_absolute())
+        .collect()
+}
+
+/// Lists the files that the config was read from, and all others in its directories.
+fn read_and_unread_files(config: &Config) -> BTreeSet<PathBuf> {
+    let mut files = BTreeSet::new();
+    for dir in &config.folders {
+        if let Ok(entries) = fs::read_dir(dir) {
+            files.extend(entries.flatten().map(|entry| entry.path()));
+        }
+    }
+    files.extend(config.files.iter().map(|file| file.to_path_buf()));
+    files
+}
+
+/// Returns the queue log that a line leads to, if the line sets where the queue is.
+fn log_implied_by(line: &str, expander: &mut Expander) -> Option<PathBuf> {
+    let uncommented = line.trim_start_matches(['#', ' ', '\t']);
+    let (name, value) = uncommented.split_once('=')?;
+    let name = name.trim().to_ascii_uppercase();
+    if !knob::places_the_queue(&name) {
+        return None;
+    }
+
+    let path = PathBuf::from(expander.text(value.trim()).ok()?);
+    let base_name = knob::base_name(&name);
+    if base_name == knob::JOB_QUEUE_LOG {
+        Some(path)
+    } else if base_name == knob::SPOOL {
+        Some(path.join(DEFAULT_LOG_NAME))
+    } else {
+        // The remaining knob is LOCAL_DIR.
+        Some(path.join("spool").join(DEFAULT_LOG_NAME))
+    }
 }

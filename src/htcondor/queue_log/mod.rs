@@ -10,7 +10,7 @@ pub mod scan;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use record::Record;
+use record::LogRecord;
 
 use crate::os::files;
 use crate::os::host::process::Identity;
@@ -25,26 +25,33 @@ fn first_line(file: &Path) -> Option<String> {
     Some(line)
 }
 
-/// When the queue in this log was created. Two logs with the same answer hold the same queue.
+/// Reads when the queue in this log was created. Two logs with the same answer hold the same queue.
+// RENAME: creation_time
 pub fn birth(log: &Path) -> Option<String> {
-    match Record::parse(&first_line(log)?)? {
-        Record::Header { created } => created.map(str::to_owned),
+    match LogRecord::parse(&first_line(log)?)? {
+        LogRecord::Header { created } => created.map(str::to_owned),
         _ => None,
     }
 }
 
-/// The queue log that a schedd has open, known by its header. This hangs on a dead mount.
+/// Finds the queue log that a schedd has open, by the header of each open file. This hangs on a
+/// dead mount.
 pub fn opened_by(schedd: Identity) -> Option<PathBuf> {
     let mut files = schedd.descriptors().ok()?.files;
     // The likely ones go first, so that users' files on other mounts are seldom touched.
     files.sort_by_key(|file| !file.path.to_string_lossy().contains("job_queue"));
-    for file in files {
-        if file.link.is_file()
-            && let Some(line) = first_line(&file.link)
-            && let Some(Record::Header { .. }) = Record::parse(&line)
-        {
-            return Some(file.path);
-        }
+
+    let queue_log = files.into_iter().find(|file| has_header(&file.link))?;
+    Some(queue_log.path)
+}
+
+/// Tells whether `file` is a regular file that starts as a queue log does.
+fn has_header(file: &Path) -> bool {
+    if !file.is_file() {
+        return false;
     }
-    None
+    let Some(line) = first_line(file) else {
+        return false;
+    };
+    matches!(LogRecord::parse(&line), Some(LogRecord::Header { .. }))
 }

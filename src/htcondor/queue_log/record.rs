@@ -3,29 +3,44 @@
 /// The job number of a cluster's own ad, which the cluster's jobs inherit from.
 pub const CLUSTER_AD: i32 = -1;
 
-/// Names one ad in the queue: a job, or with [`CLUSTER_AD`] a cluster.
+// The number that each kind of line starts with.
+const NEW_AD: &str = "101";
+const DESTROY_AD: &str = "102";
+const SET_ATTRIBUTE: &str = "103";
+const DELETE_ATTRIBUTE: &str = "104";
+const BEGIN_TRANSACTION: &str = "105";
+const END_TRANSACTION: &str = "106";
+const HEADER: &str = "107";
+
+/// The key of the ad that describes the queue itself.
+const QUEUE_AD: &str = "0.0";
+
+/// The id of one ad in the queue: a job, or with [`CLUSTER_AD`] a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct JobId {
     pub cluster: u32,
+    /// The job's number in its cluster, which HTCondor calls its proc id.
     pub job: i32,
 }
 
 impl JobId {
-    /// `None` for the ads of users, of job sets and of the queue itself.
+    /// Parses the key of an ad. It returns `None` for the ads of users, of job sets and of the
+    /// queue itself.
     fn parse(key: &str) -> Option<Self> {
         let (cluster, job) = key.split_once('.')?;
         let id = Self {
             cluster: cluster.parse().ok()?,
             job: job.parse().ok()?,
         };
-        (id.cluster > 0 && id.job >= CLUSTER_AD).then_some(id)
+        let is_job_or_cluster = id.cluster > 0 && id.job >= CLUSTER_AD;
+        is_job_or_cluster.then_some(id)
     }
 
     pub fn is_cluster(self) -> bool {
         self.job == CLUSTER_AD
     }
 
-    /// The ad that this job inherits from.
+    /// Returns the id of the ad that this job inherits from.
     pub fn cluster_ad(self) -> Self {
         Self {
             job: CLUSTER_AD,
@@ -36,7 +51,7 @@ impl JobId {
 
 /// One line of the queue log.
 #[derive(Debug, PartialEq)]
-pub enum Record<'a> {
+pub enum LogRecord<'a> {
     NewAd(JobId),
     DestroyAd(JobId),
     SetAttribute {
@@ -58,18 +73,21 @@ pub enum Record<'a> {
     },
 }
 
-impl<'a> Record<'a> {
-    /// `None` for a damaged line, and for one about an ad that is neither a job nor a cluster.
+impl<'a> LogRecord<'a> {
+    /// Parses one line. It returns `None` for a damaged line, and for one about an ad that is
+    /// neither a job nor a cluster.
     pub fn parse(line: &'a str) -> Option<Self> {
+        // The fields are the kind of line, the ad's key, an attribute, and a value that may hold
+        // spaces.
         let mut fields = line.splitn(4, ' ');
         let record = match fields.next()? {
-            "101" => Self::NewAd(JobId::parse(fields.next()?)?),
-            "102" => Self::DestroyAd(JobId::parse(fields.next()?)?),
-            "103" => {
+            NEW_AD => Self::NewAd(JobId::parse(fields.next()?)?),
+            DESTROY_AD => Self::DestroyAd(JobId::parse(fields.next()?)?),
+            SET_ATTRIBUTE => {
                 let key = fields.next()?;
                 let name = fields.next()?;
                 let value = fields.next().unwrap_or("");
-                if key == "0.0" && name == "NextClusterNum" {
+                if key == QUEUE_AD && name == "NextClusterNum" {
                     return value.parse().ok().map(Self::NextCluster);
                 }
                 Self::SetAttribute {
@@ -78,13 +96,14 @@ impl<'a> Record<'a> {
                     value,
                 }
             }
-            "104" => Self::DeleteAttribute {
+            DELETE_ATTRIBUTE => Self::DeleteAttribute {
                 id: JobId::parse(fields.next()?)?,
                 name: fields.next()?,
             },
-            "105" => Self::BeginTransaction,
-            "106" => Self::EndTransaction,
-            "107" => Self::Header {
+            BEGIN_TRANSACTION => Self::BeginTransaction,
+            END_TRANSACTION => Self::EndTransaction,
+            // A header looks like `107 2 CreationTimestamp 1798286026`.
+            HEADER => Self::Header {
                 created: line.split_whitespace().nth(3),
             },
             _ => return None,
@@ -97,12 +116,12 @@ impl<'a> Record<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, strum::FromRepr)]
 pub enum JobStatus {
     Idle = 1,
-    Running,
-    Removed,
-    Completed,
-    Held,
-    TransferringOutput,
-    Suspended,
+    Running = 2,
+    Removed = 3,
+    Completed = 4,
+    Held = 5,
+    TransferringOutput = 6,
+    Suspended = 7,
 }
 
 impl JobStatus {
@@ -122,10 +141,14 @@ pub enum Universe {
 
 impl Universe {
     pub fn parse(value: &str) -> Option<Self> {
-        Some(match value.parse::<u8>().ok()? {
-            7 => Self::Scheduler,
-            11 => Self::Parallel,
-            12 => Self::Local,
+        const SCHEDULER: u8 = 7;
+        const PARALLEL: u8 = 11;
+        const LOCAL: u8 = 12;
+
+        Some(match value.parse().ok()? {
+            SCHEDULER => Self::Scheduler,
+            PARALLEL => Self::Parallel,
+            LOCAL => Self::Local,
             _ => Self::Other,
         })
     }
@@ -137,7 +160,7 @@ mod tests {
 
     #[test]
     fn a_value_keeps_its_spaces() {
-        let expected = Record::SetAttribute {
+        let expected = LogRecord::SetAttribute {
             id: JobId {
                 cluster: 12,
                 job: CLUSTER_AD,
@@ -145,7 +168,7 @@ mod tests {
             name: "Args",
             value: "\"a  b\"",
         };
-        assert_eq!(Record::parse("103 012.-1 Args \"a  b\""), Some(expected));
+        assert_eq!(LogRecord::parse("103 012.-1 Args \"a  b\""), Some(expected));
     }
 
     #[test]
@@ -158,7 +181,7 @@ mod tests {
             "103 1.x A 1",
             "9 1.0",
         ] {
-            assert_eq!(Record::parse(line), None, "{line}");
+            assert_eq!(LogRecord::parse(line), None, "{line}");
         }
     }
 }

@@ -1,29 +1,34 @@
-//! What a stop or a move would mean for the jobs in a queue log.
+//! Summing up a whole queue log, to tell what a stop or a move would mean for its jobs.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::htcondor::queue_log::record::{JobId, JobStatus, Record, Universe};
+use crate::htcondor::queue_log::record::{JobId, JobStatus, LogRecord, Universe};
 use crate::os::files;
 use crate::os::host::path_aliases::Place;
 use crate::os::units::MIB;
 
+/// The rest of a longer line is dropped.
+const MAX_LINE_BYTES: u64 = MIB;
+
+/// What a scan keeps of the ad of a job or a cluster.
 #[derive(Default)]
-struct Ad {
+struct ScannedAd {
     universe: Option<Universe>,
     status: Option<JobStatus>,
-    /// The attributes that name the folder.
-    holding: Vec<String>,
+    /// The attributes whose values name the directory that was asked about.
+    attributes_naming_dir: Vec<String>,
 }
 
-impl Ad {
-    /// An empty `value` takes the attribute away.
-    fn set(&mut self, name: &str, value: &str, folder: Option<&Place>) {
-        self.holding.retain(|held| held != name);
-        if folder.is_some_and(|folder| folder.is_named_in(value)) {
-            self.holding.push(name.to_owned());
+impl ScannedAd {
+    /// Sets an attribute. An empty `value` takes the attribute away.
+    fn set(&mut self, name: &str, value: &str, dir: Option<&Place>) {
+        self.attributes_naming_dir.retain(|listed| listed != name);
+        if dir.is_some_and(|dir| dir.is_named_in(value)) {
+            self.attributes_naming_dir.push(name.to_owned());
         }
+
         match name {
             "JobUniverse" => self.universe = Universe::parse(value),
             "JobStatus" => self.status = JobStatus::parse(value),
@@ -32,34 +37,48 @@ impl Ad {
     }
 }
 
+/// A summary of the jobs in a queue log.
 #[derive(Debug, Default, PartialEq)]
+// RENAME: QueueScan
 pub struct Scan {
     pub jobs: usize,
+    /// The highest cluster in the queue.
     pub last_cluster: u64,
-    /// The number that the next submit gets. Of two copies of one queue, the newer has the higher.
+    /// The cluster that the next submit gets. Of two copies of one queue, the newer has the higher.
     pub next_cluster: u64,
-    /// On execute hosts, as `CLUSTER.JOB`.
+    /// The jobs that run on execute hosts, as `CLUSTER.PROC`.
     pub running: BTreeSet<String>,
-    /// Running or about to, since the log learns of a start some seconds late.
+    /// The number of local-universe jobs that run or are about to. Idle ones count, since the log
+    /// learns of a start some seconds late.
     pub local: usize,
+    /// The same number for scheduler-universe jobs.
     pub scheduler: usize,
-    /// Clusters that name the folder that was asked about.
+    /// The clusters with an attribute that names the directory that was asked about.
+    // RENAME: clusters_naming_dir
     pub holders: BTreeSet<u64>,
 }
 
 impl Scan {
-    pub fn of_file(log: &Path, folder: Option<&Place>) -> io::Result<Self> {
-        Self::of(BufReader::new(files::open_plain(log)?), folder)
+    /// Reads a whole queue log. If `dir` is given, it also finds the clusters that name that
+    /// directory.
+    pub fn of_file(log: &Path, dir: Option<&Place>) -> io::Result<Self> {
+        Self::of(BufReader::new(files::open_plain(log)?), dir)
     }
 
-    fn of(mut log: impl BufRead, folder: Option<&Place>) -> io::Result<Self> {
+    fn of(mut log: impl BufRead, dir: Option<&Place>) -> io::Result<Self> {
         let mut scan = Self::default();
-        let mut ads: HashMap<JobId, Ad> = HashMap::new();
+        let mut ads = HashMap::new();
+
         let mut line = Vec::new();
-        while log.by_ref().take(MIB).read_until(b'\n', &mut line)? > 0 {
-            match Record::parse(String::from_utf8_lossy(&line).trim_end()) {
-                Some(Record::NextCluster(number)) => scan.next_cluster = number,
-                Some(record) => apply(&record, &mut ads, folder),
+        while log
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)?
+            > 0
+        {
+            match LogRecord::parse(String::from_utf8_lossy(&line).trim_end()) {
+                Some(LogRecord::NextCluster(number)) => scan.next_cluster = number,
+                Some(record) => update_ads(&mut ads, &record, dir),
                 None => {}
             }
             if !line.ends_with(b"\n") {
@@ -67,20 +86,23 @@ impl Scan {
             }
             line.clear();
         }
+
         for (id, ad) in &ads {
-            scan.count(*id, ad, ads.get(&id.cluster_ad()));
+            scan.add(*id, ad, ads.get(&id.cluster_ad()));
         }
         Ok(scan)
     }
 
-    fn count(&mut self, id: JobId, ad: &Ad, cluster_ad: Option<&Ad>) {
+    /// Adds one ad to the summary. A job inherits from `cluster_ad` what it does not set itself.
+    fn add(&mut self, id: JobId, ad: &ScannedAd, cluster_ad: Option<&ScannedAd>) {
         self.last_cluster = self.last_cluster.max(id.cluster.into());
-        if !ad.holding.is_empty() {
+        if !ad.attributes_naming_dir.is_empty() {
             self.holders.insert(id.cluster.into());
         }
         if id.is_cluster() {
             return;
         }
+
         self.jobs += 1;
         let universe = ad.universe.or_else(|| cluster_ad?.universe);
         let status = ad.status.or_else(|| cluster_ad?.status);
@@ -95,22 +117,22 @@ impl Scan {
     }
 }
 
-fn apply(record: &Record, ads: &mut HashMap<JobId, Ad>, folder: Option<&Place>) {
+fn update_ads(ads: &mut HashMap<JobId, ScannedAd>, record: &LogRecord, dir: Option<&Place>) {
     match *record {
-        Record::NewAd(id) => {
-            ads.insert(id, Ad::default());
+        LogRecord::NewAd(id) => {
+            ads.insert(id, ScannedAd::default());
         }
-        Record::DestroyAd(id) => {
+        LogRecord::DestroyAd(id) => {
             ads.remove(&id);
         }
-        Record::SetAttribute { id, name, value } => {
+        LogRecord::SetAttribute { id, name, value } => {
             if let Some(ad) = ads.get_mut(&id) {
-                ad.set(name, value, folder);
+                ad.set(name, value, dir);
             }
         }
-        Record::DeleteAttribute { id, name } => {
+        LogRecord::DeleteAttribute { id, name } => {
             if let Some(ad) = ads.get_mut(&id) {
-                ad.set(name, "", folder);
+                ad.set(name, "", dir);
             }
         }
         _ => {}
@@ -122,7 +144,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_live_ads_that_still_name_the_folder_hold_it() {
+    fn only_live_ads_that_still_name_the_directory_are_listed() {
         let log = "101 01.-1 Job\n\
                    103 01.-1 JobUniverse 7\n\
                    101 1.0 Job\n\
@@ -137,17 +159,16 @@ mod tests {
                    103 4.0 Iwd \"/spool/4\"\n\
                    103 4.0 Iwd \"/var/spool\"\n\
                    103 4.0 JobStatus 2\n";
-        let scan = Scan::of(log.as_bytes(), Some(&Place::of(Path::new("/spool")))).unwrap();
-        assert_eq!(
-            scan,
-            Scan {
-                jobs: 2,
-                last_cluster: 4,
-                running: ["4.0".to_owned()].into(),
-                scheduler: 1,
-                holders: [2].into(),
-                ..Scan::default()
-            }
-        );
+        let spool = Place::of(Path::new("/spool"));
+
+        let expected = Scan {
+            jobs: 2,
+            last_cluster: 4,
+            running: ["4.0".to_owned()].into(),
+            scheduler: 1,
+            holders: [2].into(),
+            ..Scan::default()
+        };
+        assert_eq!(Scan::of(log.as_bytes(), Some(&spool)).unwrap(), expected);
     }
 }

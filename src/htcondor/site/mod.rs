@@ -1,40 +1,52 @@
 //! One schedd on this host: its config, HTCondor's tools, and how to reach it.
 
+mod locator;
+
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
+pub use locator::{ScheddLocator, Stopped};
 
 use crate::htcondor::config::{Builtins, Config, Request, Scope};
 use crate::htcondor::release::Release;
-use crate::htcondor::{Address, Tools, config, knob};
-use crate::os;
+use crate::htcondor::tools::NO_CONFIG_FILES;
+use crate::htcondor::{Tools, config, knob};
 use crate::os::background;
 use crate::os::host::accounts::Account;
-use crate::os::host::process;
-use crate::os::host::process::Identity;
 
-/// How long a healthy file system could need to answer.
+/// How long a healthy filesystem could need to answer.
 pub const DISK_TIMEOUT: Duration = Duration::from_secs(2);
+/// The timeout for a look at a filesystem whose answer the caller can do without.
+pub(super) const SHORT_DISK_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// The command-line options that say which schedd and which config are meant.
 #[derive(Clone, Debug, Default)]
+// RENAME: SiteOptions
 pub struct Options {
+    /// The root config file, in place of the one that HTCondor would find.
     pub config: Option<PathBuf>,
+    /// The local name of one of several schedds on this host.
     pub local_name: Option<String>,
-    /// A schedd on another host, and the collector that knows it.
+    /// The name of a schedd on another host.
     pub name: Option<String>,
+    /// The collector to ask, in place of the config's own.
     pub pool: Option<String>,
+    /// Only files are read, and no HTCondor program is run.
     pub offline: bool,
+    /// The release to read the config for, in place of the running or installed one.
     pub release: Option<Release>,
 }
 
+/// An HTCondor installation, as one schedd sees it.
 #[derive(Clone)]
 pub struct Site {
+    /// The root config file.
     pub root: PathBuf,
     pub options: Options,
+    /// `None` when offline, and where HTCondor is not installed.
     tools: Option<Tools>,
     builtins: Arc<Builtins>,
 }
@@ -42,97 +54,97 @@ pub struct Site {
 impl Site {
     /// Finds the config and reads it, even one that HTCondor would reject.
     pub fn open(options: &Options) -> Result<(Self, Config)> {
-        let root = match config::locate(options.config.as_deref()) {
-            // The tools can ask a pool without a config of their own.
-            Err(_) if options.pool.is_some() && options.config.is_none() => "ONLY_ENV".into(),
-            located => located?,
-        };
-        let builtins = Arc::new(Builtins::offline(options.release, environment()));
         let mut site = Self {
-            root,
+            root: locate_root_config(options)?,
             options: options.clone(),
             tools: None,
-            builtins,
+            builtins: Arc::new(Builtins::offline(options.release, environment())),
         };
         if !options.offline {
             site.tools = site.find_tools()?;
-            site.judge_for(options.release)?;
+            site.load_builtins(options.release)?;
         }
         let mut config = site.read()?;
-        if !options.offline && options.release.is_none() {
-            let locator = site.locator(&config);
-            let running = match options.name {
-                Some(_) => locator.address()?.release,
-                None => background::with_timeout(DISK_TIMEOUT / 4, move || {
-                    locator.address().ok()?.release
-                })
-                .flatten(),
-            };
-            if running.is_some() && running != site.release() {
-                site.judge_for(running)?;
-                config = site.read()?;
-            }
+
+        // The schedd may run another release than the installed tools, as after an upgrade.
+        let detects_release = !options.offline && options.release.is_none();
+        if detects_release
+            && let Some(running) = site.running_release(&config)?
+            && site.release() != Some(running)
+        {
+            site.load_builtins(Some(running))?;
+            config = site.read()?;
         }
         Ok((site, config))
     }
 
-    /// As [`Site::open`], for work that makes no sense on a config that HTCondor cannot read.
+    /// Does what [`Site::open`] does, but fails on a config that HTCondor cannot read.
+    // RENAME: open_valid
     pub fn open_sound(options: &Options) -> Result<(Self, Config)> {
         let (site, config) = Self::open(options)?;
-        match config.fatal_problem() {
-            Some(problem) => bail!("HTCondor cannot read this config. {problem}"),
-            None => Ok((site, config)),
+        if let Some(problem) = config.fatal_problem() {
+            bail!("HTCondor cannot read this config. {problem}");
         }
+        Ok((site, config))
     }
 
-    /// A config on its own, which not even `_CONDOR_` variables can lead elsewhere.
+    /// Opens a config on its own, without tools. Not even `_CONDOR_` variables can override it.
     pub fn isolated(options: &Options) -> Result<Self> {
-        let builtins = Arc::new(Builtins::offline(options.release, BTreeMap::new()));
         Ok(Self {
             root: config::locate(options.config.as_deref())?,
             options: options.clone(),
             tools: None,
-            builtins,
+            builtins: Arc::new(Builtins::offline(options.release, BTreeMap::new())),
         })
     }
 
-    /// The release of the programs on PATH, where there is no config to go by.
+    /// Returns the release of the programs on `PATH`, for use where there is no config to go by.
     pub fn installed_release(options: &Options) -> Option<Release> {
-        Tools::find(Path::new("ONLY_ENV"), None, Vec::new())
-            .filter(|_| !options.offline)?
-            .release()
+        if options.offline {
+            return None;
+        }
+        Tools::find(Path::new(NO_CONFIG_FILES), None, Vec::new())?.release()
     }
 
+    /// Looks for HTCondor's programs on `PATH`, and then where the config says that they are.
     fn find_tools(&self) -> Result<Option<Tools>> {
-        let find =
-            |fallbacks| Tools::find(&self.root, self.options.local_name.as_deref(), fallbacks);
-        if let Some(tools) = find(Vec::new()) {
+        let local_name = self.options.local_name.as_deref();
+        if let Some(tools) = Tools::find(&self.root, local_name, Vec::new()) {
             return Ok(Some(tools));
         }
+
         let config = self.read()?;
-        let named = |knob: &str, below: &str| Some(Path::new(&config.likely(knob)?).join(below));
-        let places = [
-            named(knob::BIN, ""),
-            named(knob::SBIN, ""),
-            named(knob::RELEASE_DIR, "bin"),
-            named(knob::RELEASE_DIR, "sbin"),
-        ];
-        Ok(find(places.into_iter().flatten().collect()))
+        Ok(Tools::find(&self.root, local_name, program_dirs(&config)))
     }
 
-    fn judge_for(&mut self, release: Option<Release>) -> Result<()> {
-        self.builtins = Arc::new(match &self.tools {
+    /// Loads the defaults and templates that the config is read against.
+    fn load_builtins(&mut self, release: Option<Release>) -> Result<()> {
+        let builtins = match &self.tools {
             Some(tools) => Builtins::installed(tools, release, environment())?,
             None => Builtins::offline(release, environment()),
-        });
+        };
+        self.builtins = Arc::new(builtins);
         Ok(())
     }
 
-    /// `None` if nothing here says which release this is.
+    /// Finds the release that the schedd runs. It is an error if a schedd on another host is not
+    /// found, but a local one may be down.
+    fn running_release(&self, config: &Config) -> Result<Option<Release>> {
+        let locator = self.locator(config);
+        if self.options.name.is_some() {
+            return Ok(locator.address()?.release);
+        }
+
+        let read_release = move || locator.address().ok()?.release;
+        Ok(background::with_timeout(SHORT_DISK_TIMEOUT, read_release).flatten())
+    }
+
+    /// Returns the release that the config is read for, or `None` if nothing says which that is.
     pub fn release(&self) -> Option<Release> {
         self.builtins.release()
     }
 
+    /// Returns HTCondor's programs, or an error that tells the admin why there are none.
     pub fn tools(&self) -> Result<&Tools> {
         if self.options.offline {
             bail!(
@@ -142,184 +154,128 @@ impl Site {
         }
         self.tools.as_ref().context(
             "found no HTCondor programs: condor_config_val is neither on PATH nor in the config's \
-             BIN. Add their folder to PATH, or try `condor-tune --demo`.",
+             BIN. Add their directory to PATH, or try `condor-tune --demo`.",
         )
     }
 
+    /// Returns the means to find the schedd, on this host or on the one that the options name.
     pub fn locator(&self, config: &Config) -> ScheddLocator {
-        match self.options.name.clone().zip(self.tools.clone()) {
-            Some((name, tools)) => ScheddLocator {
-                remote: Some((tools, name, self.options.pool.clone())),
-                ..ScheddLocator::default()
-            },
-            None => ScheddLocator::of(config),
+        if let Some(name) = &self.options.name
+            && let Some(tools) = &self.tools
+        {
+            return ScheddLocator::remote(tools, name, self.options.pool.as_deref());
         }
+        ScheddLocator::of(config)
     }
 
+    /// Returns the scope in which the schedd reads the config.
     pub fn scope(&self) -> Scope {
         Scope::schedd(self.options.local_name.clone())
     }
 
-    /// The config as the schedd would read it now.
+    /// Reads the config as the schedd would read it now. What condor-tune's own reader cannot work
+    /// out is taken from `condor_config_val`.
     pub fn read(&self) -> Result<Config> {
         let mut config = self.read_as(self.scope(), None)?;
-        if let Some(tools) = self
-            .tools
-            .as_ref()
-            .filter(|_| config.needs_second_opinion() && config.fatal_problem().is_none())
+
+        // If the tool fails too, the values stay unresolved, with their reasons.
+        if let Some(tools) = &self.tools
+            && config.needs_second_opinion()
+            && config.fatal_problem().is_none()
+            && let Ok(dump) = tools.dump()
         {
-            // If the tool fails too, the values stay unresolved, with their reasons.
-            tools.dump().map(|dump| config.adopt(dump)).ok();
+            config.adopt(dump);
         }
         Ok(config)
     }
 
-    /// By our own reader alone: as another program would see it, or with one file changed.
+    /// Reads the config with condor-tune's own reader alone, as the program of `scope` would see
+    /// it.
+    ///
+    /// `pretend` is a file with the content to read in its place, or with `None` to read the config
+    /// without that file.
     pub fn read_as(&self, scope: Scope, pretend: Option<(&Path, Option<&str>)>) -> Result<Config> {
-        Request {
+        let request = Request {
             root: &self.root,
             scope,
             builtins: self.builtins.clone(),
             pretend: pretend.as_slice(),
-        }
-        .read()
+        };
+        request.read()
     }
 }
 
-/// The account that the daemons write their files as.
-pub fn daemon_account(config: &Config) -> Option<Account> {
-    let (ids, root) = (
-        std::env::var("CONDOR_IDS")
-            .ok()
-            .or_else(|| config.likely(knob::CONDOR_IDS)),
-        config.root.clone(),
-    );
-    background::with_timeout(DISK_TIMEOUT, move || {
-        Account::of_daemons(ids.as_deref(), &root)
-    })
-    .flatten()
+fn locate_root_config(options: &Options) -> Result<PathBuf> {
+    let located = config::locate(options.config.as_deref());
+    // The tools can ask a pool without a config of their own.
+    let needs_no_config = options.pool.is_some() && options.config.is_none();
+    if located.is_err() && needs_no_config {
+        return Ok(NO_CONFIG_FILES.into());
+    }
+    Ok(located?)
 }
 
+/// Lists the directories in which the config says that HTCondor's programs are.
+fn program_dirs(config: &Config) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    for name in [knob::BIN, knob::SBIN] {
+        if let Some(dir) = config.likely(name) {
+            dirs.push(PathBuf::from(dir));
+        }
+    }
+    if let Some(release_dir) = config.likely(knob::RELEASE_DIR) {
+        dirs.push(Path::new(&release_dir).join("bin"));
+        dirs.push(Path::new(&release_dir).join("sbin"));
+    }
+    dirs
+}
+
+/// Returns condor-tune's environment variables as text.
 fn environment() -> BTreeMap<String, String> {
-    std::env::vars_os()
-        .map(|(name, value)| {
-            (
-                name.to_string_lossy().into(),
-                value.to_string_lossy().into(),
-            )
-        })
-        .collect()
+    let mut variables = BTreeMap::new();
+    for (name, value) in std::env::vars_os() {
+        variables.insert(
+            name.to_string_lossy().into(),
+            value.to_string_lossy().into(),
+        );
+    }
+    variables
 }
 
-/// The files by which a running schedd is recognised. Looking at them hangs on a dead mount.
-#[derive(Clone, Debug, Default)]
-pub struct ScheddLocator {
-    /// One on another host is known only by its name, in a pool.
-    remote: Option<(Tools, String, Option<String>)>,
-    address_file: Option<PathBuf>,
-    queue_log: Option<PathBuf>,
-    daemon_log: Option<PathBuf>,
+/// Finds the account that the daemons write their files as.
+pub fn daemon_account(config: &Config) -> Option<Account> {
+    let condor_ids = std::env::var("CONDOR_IDS")
+        .ok()
+        .or_else(|| config.likely(knob::CONDOR_IDS));
+    let root_config = config.root.clone();
+
+    let look_up = move || Account::of_daemons(condor_ids.as_deref(), &root_config);
+    background::with_timeout(DISK_TIMEOUT, look_up).flatten()
 }
 
-impl ScheddLocator {
-    pub fn of(config: &Config) -> Self {
-        let path = |name: &str| config.likely(name).map(|text| PathBuf::from(text.trim()));
-        Self {
-            address_file: match &config.scope.local_name {
-                // A named schedd heeds only its own prefix here. The plain knob leads to another
-                // schedd.
-                Some(name) => path(&format!("{name}.SCHEDD_ADDRESS_FILE")),
-                None => path(&knob::SCHEDD_ADDRESS_FILE)
-                    .or_else(|| Some(path(&knob::SPOOL)?.join(".schedd_address"))),
-            },
-            remote: None,
-            queue_log: path(&knob::JOB_QUEUE_LOG),
-            daemon_log: path(&knob::SCHEDD_LOG),
-        }
-    }
-
-    pub fn is_remote(&self) -> bool {
-        self.remote.is_some()
-    }
-
-    pub fn address(&self) -> Result<Address> {
-        if let Some((tools, name, pool)) = &self.remote {
-            return tools.find_schedd(name, pool.as_deref());
-        }
-        let file = self.address_file.as_ref().context(
-            "the config gives this schedd no address file, so it cannot be found. With \
-             --local-name NAME, set NAME.SCHEDD_ADDRESS_FILE",
-        )?;
-        Address::read(file).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => anyhow!(Stopped(file.clone())),
-            _ => anyhow!(
-                "cannot read the schedd's address in {}: {error}",
-                file.display()
-            ),
-        })
-    }
-
-    /// Tries the paths as they are written first, which needs no file system.
-    pub fn process(&self) -> Option<Identity> {
-        let written: Vec<PathBuf> = self
-            .queue_log
-            .iter()
-            .chain(&self.daemon_log)
-            .cloned()
-            .collect();
-        process::find_schedd(&written, None).or_else(|| {
-            let resolved: Vec<PathBuf> = written
-                .iter()
-                .map(|path| os::files::resolve(path))
-                .collect();
-            process::find_schedd(&resolved, self.daemon_log.as_deref())
-        })
-    }
-
-    /// The address and the process, without waiting long for a dead mount.
-    pub fn schedd(&self) -> Result<(Address, Option<Identity>)> {
-        let locator = self.clone();
-        background::with_timeout(DISK_TIMEOUT, move || {
-            Ok((locator.address()?, locator.process()))
-        })
-        .context("the file system that holds the schedd's address file or log does not answer")?
-    }
-}
-
-/// The folders that a startd on this host empties whenever it starts.
+/// Lists the directories that a startd on this host empties whenever it starts.
+// RENAME: execute_dirs
 pub fn execute_folders(config: &Config) -> Vec<PathBuf> {
-    if !config
-        .list(knob::DAEMON_LIST)
+    let daemons = config.list(knob::DAEMON_LIST);
+    let runs_a_startd = daemons
         .iter()
-        .any(|daemon| daemon.eq_ignore_ascii_case("STARTD"))
-    {
+        .any(|daemon| daemon.eq_ignore_ascii_case("STARTD"));
+    if !runs_a_startd {
         return Vec::new();
     }
-    let written = config
-        .last_assignments()
-        .into_iter()
-        .map(|line| line.name.to_ascii_uppercase());
-    let of_slots = written.filter(|name| name.starts_with("SLOT") && name.ends_with("_EXECUTE"));
-    let names = [knob::EXECUTE.to_owned()].into_iter().chain(of_slots);
+
+    let mut names = vec![knob::EXECUTE.to_owned()];
+    for assignment in config.last_assignments() {
+        let name = assignment.name.to_ascii_uppercase();
+        if name.starts_with("SLOT") && name.ends_with("_EXECUTE") {
+            names.push(name);
+        }
+    }
+
     names
-        .filter_map(|name| config.likely(&name))
+        .iter()
+        .filter_map(|name| config.likely(name))
         .map(PathBuf::from)
         .filter(|path| path.is_absolute())
         .collect()
 }
-
-/// There is no address file, so no schedd runs with this config.
-#[derive(Debug)]
-pub struct Stopped(PathBuf);
-
-impl std::fmt::Display for Stopped {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            out,
-            "the schedd is not running: there is no {}",
-            self.0.display()
-        )
-    }
-}
-
-impl std::error::Error for Stopped {}

@@ -1,60 +1,90 @@
-//! Questions for `condor_config_val`.
+//! Asking `condor_config_val` about the config, and parsing what it prints.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::process::Command;
+use std::str::Lines;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{LOCAL_TIMEOUT, Tools, succeed};
+use super::{LOCAL_TIMEOUT, NO_CONFIG_FILES, Tools, succeed};
 use crate::htcondor::{Address, knob};
 use crate::os::program;
 use crate::os::program::Output;
 
-/// How the tool starts its complaint when the daemon drops the connection.
-pub const CUT_OFF: &str = "Can't send";
+/// How the tool's error starts when the daemon drops the connection before a question.
+pub const SEND_FAILED: &str = "Can't send";
+/// How the tool's error starts when the daemon drops the connection before an answer.
+const RECEIVE_FAILED: &str = "Can't receive";
 
-/// The tool makes a connection to the schedd for each name.
-const MAX_ASKED: usize = 1000;
+/// The limit on one question to a schedd, since the tool makes a connection for each name.
+const MAX_NAMES: usize = 1000;
 
-/// Expanded values by name. `None` is undefined.
+/// Expanded values by name. `None` is a name that is undefined or empty.
+// RENAME: ExpandedValues
 pub type Values = BTreeMap<String, Option<String>>;
 
-/// One entry of `-verbose` output.
+/// One entry of what the tool prints with `-verbose`.
 #[derive(Debug, Default, PartialEq)]
+// RENAME: DumpEntry
 pub struct Dumped {
     pub name: String,
+    /// The value as it was printed.
     pub raw: String,
+    /// Where the value was set, such as a file and a line.
     pub source: String,
     pub default: Option<String>,
 }
 
-/// The unexpanded lines that differ from HTCondor's defaults, by name in upper case.
+impl Dumped {
+    /// Takes in one of the comments that follow the entry. The first of each kind counts.
+    fn read_comment(&mut self, comment: &str) {
+        if let Some(source) = comment.strip_prefix("at: ")
+            && self.source.is_empty()
+        {
+            source.clone_into(&mut self.source);
+        }
+        if let Some(default) = comment.strip_prefix("default: ")
+            && self.default.is_none()
+        {
+            self.default = Some(default.to_owned());
+        }
+    }
+}
+
+/// What the tool prints with `-summary`: the lines that differ from HTCondor's defaults. Names are
+/// in upper case.
 #[derive(Debug, Default)]
+// RENAME: ConfigSummary
 pub struct Summary {
+    /// The unexpanded values that the files set.
     pub from_files: BTreeMap<String, String>,
-    /// Set by the environment or at run time, which hides what the files say.
+    /// The names that are set by the environment or at run time, which hides what the files say.
     pub hidden: BTreeSet<String>,
 }
 
 impl Summary {
+    /// Parses the tool's output. It is an error if that has no line from a file.
     pub fn parse(output: &str) -> Result<Self> {
         let mut summary = Self::default();
         for section in output.split("\n# from ").skip(1) {
             let (source, lines) = section.split_once('\n').unwrap_or((section, ""));
-            for Dumped { name, raw, .. } in parse(lines) {
-                let name = name.to_ascii_uppercase();
-                if source.starts_with('<') {
-                    summary.hidden.insert(name);
-                } else {
+            // Any other source has a name in angle brackets.
+            let is_a_file = !source.starts_with('<');
+
+            for entry in parse_entries(lines) {
+                let name = entry.name.to_ascii_uppercase();
+                if is_a_file {
                     // A schedd and the tool space the same line differently.
-                    summary
-                        .from_files
-                        .insert(name, raw.split_whitespace().collect::<Vec<_>>().join(" "));
+                    let words: Vec<&str> = entry.raw.split_whitespace().collect();
+                    summary.from_files.insert(name, words.join(" "));
+                } else {
+                    summary.hidden.insert(name);
                 }
             }
         }
+
         ensure!(
             !summary.from_files.is_empty(),
             "condor_config_val -summary lists no lines"
@@ -64,101 +94,90 @@ impl Summary {
 }
 
 impl Tools {
-    fn as_schedd(&self) -> Command {
+    /// Builds a command that reads the config files as the schedd would.
+    fn config_val_for_files(&self) -> Command {
         let mut command = self.command("condor_config_val");
-        command.args(["-subsystem", "SCHEDD"]).args(
-            self.local_name
-                .iter()
-                .flat_map(|name| ["-local-name", name]),
-        );
+        command.args(["-subsystem", "SCHEDD"]);
+        if let Some(local_name) = &self.local_name {
+            command.args(["-local-name", local_name]);
+        }
         command
     }
 
-    /// A reader of no config at all, which therefore runs no commands.
-    fn pristine(&self) -> Command {
-        let mut command = Self {
-            local_name: None,
-            ..self.with_root(Path::new("ONLY_ENV"))
-        }
-        .as_schedd();
+    /// Builds a command that reads no config at all, and therefore runs none of a config's
+    /// commands.
+    fn config_val_for_builtins(&self) -> Command {
+        let mut without_config = self.with_root(Path::new(NO_CONFIG_FILES));
+        without_config.local_name = None;
+
+        let mut command = without_config.config_val_for_files();
         for (variable, _) in std::env::vars_os() {
-            if variable
-                .to_string_lossy()
-                .to_ascii_uppercase()
-                .starts_with("_CONDOR_")
-            {
+            let name = variable.to_string_lossy().to_ascii_uppercase();
+            if name.starts_with("_CONDOR_") {
                 command.env_remove(variable);
             }
         }
         command
     }
 
-    pub fn defaults(&self) -> Result<Vec<Dumped>> {
-        Ok(parse(
-            &succeed(
-                self.pristine().args(["-dump", "-verbose"]),
-                "",
-                LOCAL_TIMEOUT,
-            )?
-            .stdout,
-        ))
+    /// Builds a command that asks the running schedd at `address`.
+    fn config_val_for_schedd(&self, address: &Address) -> Command {
+        let mut command = self.command("condor_config_val");
+        command.args(["-schedd", "-address", address.sinful()]);
+        command
     }
 
-    /// The text of `CATEGORY:Name`, if there is such a template.
+    /// Lists the defaults that are built into the installed release.
+    pub fn defaults(&self) -> Result<Vec<Dumped>> {
+        run_dump(self.config_val_for_builtins())
+    }
+
+    /// Returns the text of the template `CATEGORY:Name`, if there is such a template.
     pub fn template(&self, name: &str) -> Result<Option<String>> {
-        let is_plain = |part: &str| {
-            !part.is_empty()
-                && part
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        };
-        if !name.split(':').all(is_plain) {
+        if !name.split(':').all(is_identifier) {
             return Ok(None);
         }
-        let output = program::run(self.pristine().args(["use", name]), "", LOCAL_TIMEOUT)?;
+
+        let mut command = self.config_val_for_builtins();
+        command.args(["use", name]);
+        let output = program::run(&mut command, "", LOCAL_TIMEOUT)?;
+
         let mut lines = output.stdout.lines();
-        let exists = lines
-            .next()
-            .is_some_and(|heading| heading.starts_with("use "));
-        Ok(exists.then(|| lines.map(|line| format!("{line}\n")).collect()))
+        let heading = lines.next().unwrap_or_default();
+        if !heading.starts_with("use ") {
+            return Ok(None);
+        }
+
+        let mut text = String::new();
+        for line in lines {
+            text.push_str(line);
+            text.push('\n');
+        }
+        Ok(Some(text))
     }
 
-    /// Everything that the files say, unexpanded. This runs any commands that they name.
+    /// Lists everything that the files say, unexpanded. This runs any commands that the files name.
     pub fn dump(&self) -> Result<Vec<Dumped>> {
-        Ok(parse(
-            &succeed(
-                self.as_schedd().args(["-dump", "-verbose"]),
-                "",
-                LOCAL_TIMEOUT,
-            )?
-            .stdout,
-        ))
+        run_dump(self.config_val_for_files())
     }
 
-    /// What the schedd would read from the files now.
+    /// Returns the values that the schedd would read from the files now.
     pub fn values_on_disk(&self, names: &[&str]) -> Result<Values> {
-        values(
-            names,
-            &program::run(
-                self.as_schedd().arg("-verbose").args(names),
-                "",
-                LOCAL_TIMEOUT,
-            )?,
-        )
+        query_values(self.config_val_for_files(), names, LOCAL_TIMEOUT)
     }
 
+    /// Returns the summary of what the schedd would read from the files now.
     pub fn summary_on_disk(&self) -> Result<Summary> {
-        Summary::parse(&succeed(self.as_schedd().arg("-summary"), "", LOCAL_TIMEOUT)?.stdout)
+        query_summary(self.config_val_for_files(), LOCAL_TIMEOUT)
     }
 
+    /// Returns the summary of what the schedd read at its last start or reconfig.
     pub fn running_summary(&self, address: &Address, timeout: Duration) -> Result<Summary> {
-        let mut command = self.command("condor_config_val");
-        command.args(["-schedd", "-address", address.sinful(), "-summary"]);
-        Summary::parse(&succeed(&mut command, "", timeout)?.stdout)
+        query_summary(self.config_val_for_schedd(address), timeout)
     }
 
-    /// What the schedd read at its last start or reconfig. Of very many names the catalogue's come
-    /// first.
+    /// Returns the values that the schedd read at its last start or reconfig. Of very many names
+    /// only some are asked for, and the catalogue's come first.
     pub fn running_values(
         &self,
         address: &Address,
@@ -167,91 +186,132 @@ impl Tools {
     ) -> Result<Values> {
         let mut names = names.to_vec();
         names.sort_by_key(|name| knob::find(name).is_none());
-        names.truncate(MAX_ASKED);
-        let mut command = self.command("condor_config_val");
-        command
-            .args(["-schedd", "-address", address.sinful(), "-verbose"])
-            .args(&names);
-        values(&names, &program::run(&mut command, "", timeout)?)
+        names.truncate(MAX_NAMES);
+        query_values(self.config_val_for_schedd(address), &names, timeout)
     }
 }
 
-/// The exit status cannot tell an undefined name from a failure, so each name must be accounted
-/// for.
-fn values(names: &[&str], output: &Output) -> Result<Values> {
-    // It goes on to call every name undefined.
-    if output
-        .stderr
-        .lines()
-        .any(|line| line.starts_with(CUT_OFF) || line.starts_with("Can't receive"))
-    {
+fn is_identifier(word: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    !word.is_empty() && word.bytes().all(is_allowed)
+}
+
+fn run_dump(mut command: Command) -> Result<Vec<Dumped>> {
+    command.args(["-dump", "-verbose"]);
+    let output = succeed(&mut command, "", LOCAL_TIMEOUT)?;
+    Ok(parse_entries(&output.stdout))
+}
+
+fn query_summary(mut command: Command, timeout: Duration) -> Result<Summary> {
+    command.arg("-summary");
+    let output = succeed(&mut command, "", timeout)?;
+    Summary::parse(&output.stdout)
+}
+
+fn query_values(mut command: Command, names: &[&str], timeout: Duration) -> Result<Values> {
+    command.arg("-verbose").args(names);
+    let output = program::run(&mut command, "", timeout)?;
+    parse_values(names, &output)
+}
+
+/// Finds the value of each of `names` in the tool's output.
+///
+/// The exit status cannot tell an undefined name from a failure, so the output must account for
+/// every name.
+fn parse_values(names: &[&str], output: &Output) -> Result<Values> {
+    // After it has lost the connection, the tool goes on to call every name undefined.
+    if output.stderr.lines().any(says_connection_lost) {
         bail!("condor_config_val failed: {}", output.complaint());
     }
-    // The tool shows a name with the prefix of the line that wins.
-    let unprefixed = |shown: &str| {
-        shown
-            .split_once('.')
-            .map_or(shown, |(_, base)| base)
-            .to_ascii_uppercase()
-    };
-    let spellings = |shown: &str| [shown.to_ascii_uppercase(), unprefixed(shown)];
-    let mut printed = HashMap::new();
-    for entry in parse(&output.stdout) {
-        for spelling in spellings(&entry.name) {
-            printed.entry(spelling).or_insert_with(|| entry.raw.clone());
-        }
-    }
-    let lines = output.stderr.lines().chain(output.stdout.lines());
-    let undefined: HashSet<String> = lines
-        .filter_map(|line| line.strip_prefix("Not defined: "))
-        .flat_map(spellings)
-        .collect();
+
+    let defined = defined_values(output);
+    let undefined = undefined_names(output);
     let mut values = Values::new();
     for name in names {
         let key = name.to_ascii_uppercase();
-        let value = printed.get(&key).cloned();
+        let value = defined.get(&key);
         if value.is_none() && !undefined.contains(&key) {
             bail!("condor_config_val failed: {}", output.complaint());
         }
-        values.insert((*name).to_owned(), value.filter(|value| !value.is_empty()));
+        let non_empty = value.filter(|value| !value.is_empty());
+        values.insert((*name).to_owned(), non_empty.cloned());
     }
     Ok(values)
 }
 
-fn parse(output: &str) -> Vec<Dumped> {
+fn says_connection_lost(line: &str) -> bool {
+    line.starts_with(SEND_FAILED) || line.starts_with(RECEIVE_FAILED)
+}
+
+fn defined_values(output: &Output) -> HashMap<String, String> {
+    let mut values = HashMap::new();
+    for entry in parse_entries(&output.stdout) {
+        for key in lookup_keys(&entry.name) {
+            values.entry(key).or_insert_with(|| entry.raw.clone());
+        }
+    }
+    values
+}
+
+fn undefined_names(output: &Output) -> HashSet<String> {
+    let lines = output.stderr.lines().chain(output.stdout.lines());
+    lines
+        .filter_map(|line| line.strip_prefix("Not defined: "))
+        .flat_map(lookup_keys)
+        .collect()
+}
+
+/// Returns a printed name in upper case, with and without its prefix. The tool prints `SCHEDD.A`
+/// for `A` if that is the line that wins.
+fn lookup_keys(printed_name: &str) -> [String; 2] {
+    let unprefixed = match printed_name.split_once('.') {
+        Some((_prefix, base)) => base,
+        None => printed_name,
+    };
+    [
+        printed_name.to_ascii_uppercase(),
+        unprefixed.to_ascii_uppercase(),
+    ]
+}
+
+/// Parses `NAME = value` lines and `NAME @=tag` blocks, each with the comments that follow it.
+fn parse_entries(output: &str) -> Vec<Dumped> {
     let mut entries: Vec<Dumped> = Vec::new();
     let mut lines = output.lines();
     while let Some(line) = lines.next() {
-        if let Some((note, entry)) = line.strip_prefix(" # ").zip(entries.last_mut()) {
-            match note.split_once(": ") {
-                Some(("at", source)) if entry.source.is_empty() => entry.source = source.to_owned(),
-                Some(("default", default)) if entry.default.is_none() => {
-                    entry.default = Some(default.to_owned())
-                }
-                _ => {}
+        if let Some(comment) = line.strip_prefix(" # ") {
+            if let Some(entry) = entries.last_mut() {
+                entry.read_comment(comment);
             }
-        } else if let Some((name, rest)) = line
-            .split_once(' ')
-            .filter(|(name, _)| !matches!(*name, "" | "#"))
-        {
-            let raw = if let Some(tag) = rest.strip_prefix("@=") {
-                let block = lines
-                    .by_ref()
-                    .take_while(|line| line.strip_prefix('@') != Some(tag));
-                block.map(str::trim_start).collect::<Vec<_>>().join("\n")
-            } else if let Some(value) = rest.strip_prefix('=') {
-                value.strip_prefix(' ').unwrap_or(value).to_owned()
-            } else {
-                continue;
-            };
-            entries.push(Dumped {
-                name: name.to_owned(),
-                raw,
-                ..Dumped::default()
-            });
+        } else if let Some(entry) = parse_entry(line, &mut lines) {
+            entries.push(entry);
         }
     }
     entries
+}
+
+/// Parses the entry that starts on `line`. The lines of a block are taken from `following`.
+fn parse_entry(line: &str, following: &mut Lines) -> Option<Dumped> {
+    let (name, rest) = line.split_once(' ')?;
+    if name.is_empty() || name == "#" {
+        return None;
+    }
+
+    let raw = if let Some(tag) = rest.strip_prefix("@=") {
+        let block: Vec<&str> = following
+            .take_while(|line| line.strip_prefix('@') != Some(tag))
+            .map(str::trim_start)
+            .collect();
+        block.join("\n")
+    } else {
+        let value = rest.strip_prefix('=')?;
+        value.strip_prefix(' ').unwrap_or(value).to_owned()
+    };
+    Some(Dumped {
+        name: name.to_owned(),
+        raw,
+        ..Dumped::default()
+    })
 }
 
 #[cfg(test)]
@@ -268,30 +328,28 @@ mod tests {
 
     #[test]
     fn reads_prefixed_blocked_and_undefined_values() {
-        let said = output(
+        let printed = output(
             "SCHEDD.A = 1\n # at: /f, line 3\n\nM @=end\n   x\n   y\n@end\n # at: /f, line 8\n",
             "Not defined: E\n",
         );
-        let found = values(&["A", "M", "E"], &said).unwrap();
-        assert_eq!(
-            found.values().map(Option::as_deref).collect::<Vec<_>>(),
-            [Some("1"), None, Some("x\ny")]
-        );
+        let values = parse_values(&["A", "M", "E"], &printed).unwrap();
+        assert_eq!(values.len(), 3);
+        assert_eq!(values["A"].as_deref(), Some("1"));
+        assert_eq!(values["M"].as_deref(), Some("x\ny"));
+        assert_eq!(values["E"], None);
     }
 
     #[test]
     fn a_dead_schedd_behind_the_shared_port_has_no_undefined_values() {
-        let error = values(
-            &["A"],
-            &output("", "Can't send end of message\nNot defined: A\n"),
-        )
-        .unwrap_err();
+        let printed = output("", "Can't send end of message\nNot defined: A\n");
+        let error = parse_values(&["A"], &printed).unwrap_err();
         assert!(crate::htcondor::is_refused(&error));
     }
 
     #[test]
     fn silence_about_a_name_is_a_failure_and_not_undefined() {
-        let error = values(&["A"], &output("", "Can't connect to schedd\n")).unwrap_err();
+        let printed = output("", "Can't connect to schedd\n");
+        let error = parse_values(&["A"], &printed).unwrap_err();
         assert_eq!(
             error.to_string(),
             "condor_config_val failed: Can't connect to schedd"

@@ -15,41 +15,57 @@ pub use config_val::{Dumped, Summary, Values};
 use super::{Address, Counters};
 use crate::htcondor::release::Release;
 use crate::os::host::accounts::Account;
-use crate::os::program;
-use crate::os::program::{Failure, Output};
+use crate::os::program::{Output, RunError};
+use crate::os::{self, program};
 
-/// For a tool that only reads files, and so should be done at once.
+/// The value of `CONDOR_CONFIG` that makes a tool read no config files.
+pub const NO_CONFIG_FILES: &str = "ONLY_ENV";
+
+/// The timeout for a tool that only reads files, and so should be done at once.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(20);
 
+/// What the tools print when nothing serves an address. After a schedd was killed, the shared port
+/// daemon still takes the connection, and closes it in the middle of the handshake.
+const SIGNS_OF_REFUSAL: [&str; 5] = [
+    "Can't connect",
+    "Failed to connect",
+    "SECMAN:2007",
+    "SECMAN:2011",
+    config_val::SEND_FAILED,
+];
+
+/// HTCondor's command-line programs, set up to read one config.
 #[derive(Clone, Debug)]
 pub struct Tools {
-    folders: Vec<PathBuf>,
+    search_dirs: Vec<PathBuf>,
     root_config: PathBuf,
     local_name: Option<String>,
 }
 
 impl Tools {
-    /// Looks on `PATH`, then in `fallbacks`.
+    /// Looks for the programs on `PATH`, and then in `fallback_dirs`.
     pub fn find(
         root_config: &Path,
         local_name: Option<&str>,
-        fallbacks: Vec<PathBuf>,
+        fallback_dirs: Vec<PathBuf>,
     ) -> Option<Self> {
         let path = std::env::var_os("PATH").unwrap_or_default();
-        // We run as root, so the current folder must never supply a program.
-        let folders = std::env::split_paths(&path)
-            .chain(fallbacks)
-            .filter(|folder| folder.is_absolute())
+        // condor-tune runs as root, so the current directory must never supply a program.
+        let search_dirs = std::env::split_paths(&path)
+            .chain(fallback_dirs)
+            .filter(|dir| dir.is_absolute())
             .collect();
+
         let tools = Self {
-            folders,
+            search_dirs,
             root_config: root_config.to_owned(),
             local_name: local_name.map(str::to_owned),
         };
-        tools.locate("condor_config_val").is_some().then_some(tools)
+        let is_installed = tools.locate("condor_config_val").is_some();
+        is_installed.then_some(tools)
     }
 
-    /// The same tools, reading another config.
+    /// Returns the same tools, set up to read another config.
     pub fn with_root(&self, root_config: &Path) -> Self {
         Self {
             root_config: root_config.to_owned(),
@@ -57,20 +73,21 @@ impl Tools {
         }
     }
 
+    /// Finds a program in the search directories, or else in an `sbin` beside one of them.
     fn locate(&self, program: &str) -> Option<PathBuf> {
-        let siblings = self
-            .folders
+        let dirs = self.search_dirs.iter().cloned();
+        let sbin_dirs = self
+            .search_dirs
             .iter()
-            .filter(|folder| folder.ends_with("bin"))
+            .filter(|dir| dir.ends_with("bin"))
             .map(|bin| bin.with_file_name("sbin"));
-        self.folders
-            .iter()
-            .cloned()
-            .chain(siblings)
-            .map(|folder| folder.join(program))
+        dirs.chain(sbin_dirs)
+            .map(|dir| dir.join(program))
             .find(|path| path.is_file())
     }
 
+    /// Returns the path of a program. One that is not found gets a path in /usr/bin, so running it
+    /// gives the error.
     pub fn program(&self, name: &str) -> PathBuf {
         self.locate(name)
             .unwrap_or_else(|| Path::new("/usr/bin").join(name))
@@ -82,50 +99,43 @@ impl Tools {
         command
     }
 
+    /// Asks `condor_version` which release is installed.
     pub fn release(&self) -> Option<Release> {
-        let mut command = self
-            .with_root(Path::new("ONLY_ENV"))
-            .command("condor_version");
-        Release::from_banner(&program::run(&mut command, "", LOCAL_TIMEOUT).ok()?.stdout)
+        let without_config = self.with_root(Path::new(NO_CONFIG_FILES));
+        let mut command = without_config.command("condor_version");
+        let output = program::run(&mut command, "", LOCAL_TIMEOUT).ok()?;
+        Release::from_banner(&output.stdout)
     }
 
-    /// The schedd's statistics. The level asked for holds for this query only.
+    /// Asks the schedd for its statistics. The level of detail that is asked for holds for this
+    /// query only.
     pub fn counters(&self, address: &Address, timeout: Duration) -> Result<Counters> {
         let mut command = self.command("condor_status");
-        command.args([
-            "-schedd",
-            "-direct",
-            address.sinful(),
-            "-statistics",
-            "ALL:2",
-            "-long",
-        ]);
-        let started = crate::os::now();
+        command.args(["-schedd", "-direct", address.sinful()]);
+        command.args(["-statistics", "ALL:2", "-long"]);
+
+        let started = os::now();
         let output = succeed(&mut command, "", timeout)?;
-        let finished = crate::os::now();
-        match Counters::from_ad(&output.stdout, finished) {
-            Some(counters) => Ok(Counters {
-                round_trip: Some(finished - started),
-                ..counters
-            }),
-            None => bail!(
-                "the schedd's answer holds no statistics; check that you have READ permission"
-            ),
-        }
+        let finished = os::now();
+
+        let Some(mut counters) = Counters::from_ad(&output.stdout, finished) else {
+            bail!("the schedd's answer has no statistics. Check that you have READ permission");
+        };
+        counters.round_trip = Some(finished - started);
+        Ok(counters)
     }
 
+    /// Tells the schedd to read its config again.
     pub fn reconfigure(&self, address: &Address, timeout: Duration) -> Result<()> {
-        succeed(
-            self.command("condor_reconfig")
-                .args(["-addr", address.sinful(), "-schedd"]),
-            "",
-            timeout,
-        )
-        .map(drop)
+        let mut command = self.command("condor_reconfig");
+        command.args(["-addr", address.sinful(), "-schedd"]);
+        succeed(&mut command, "", timeout)?;
+        Ok(())
     }
 
-    /// Has a master start one of its daemons, or stop it in the way that lets running jobs
-    /// reconnect.
+    /// Has a master start one of its daemons if `on` is true. Otherwise the master stops the
+    /// daemon, in the way that lets running jobs reconnect.
+    // RENAME: set_daemon_running
     pub fn switch(
         &self,
         master: &Address,
@@ -134,19 +144,25 @@ impl Tools {
         timeout: Duration,
     ) -> Result<()> {
         let mut command = self.command(if on { "condor_on" } else { "condor_off" });
-        command
-            .args((!on).then_some("-fast"))
-            .args(["-addr", master.sinful(), "-daemon", daemon]);
-        // Out of reach of Ctrl-C, which must not leave the daemon stopped.
-        succeed(command.process_group(0), "", timeout).map(drop)
+        if !on {
+            command.arg("-fast");
+        }
+        command.args(["-addr", master.sinful(), "-daemon", daemon]);
+        // In its own process group the tool is out of reach of Ctrl-C, which must not leave the
+        // daemon stopped.
+        command.process_group(0);
+
+        succeed(&mut command, "", timeout)?;
+        Ok(())
     }
 
-    /// Submits to the schedd at `address`, or with `dry` only does the tool's own part of that.
+    /// Submits `description` to the schedd at `address`, as `account` if one is given. With
+    /// `dry_run`, `condor_submit` does only its own part of the work.
     pub fn submit(
         &self,
         address: &Address,
         description: &str,
-        dry: bool,
+        dry_run: bool,
         account: Option<&Account>,
         timeout: Duration,
     ) -> Result<()> {
@@ -158,56 +174,52 @@ impl Tools {
             .env("_CONDOR_SCHEDD_ADDRESS_FILE", &address.file)
             .env("_CONDOR_SCHEDD_HOST", "")
             .current_dir("/");
-        command
-            .args(if dry {
-                ["-dry-run", "/dev/null"].as_slice()
-            } else {
-                &["-terse"]
-            })
-            .arg("-");
-        succeed(&mut command, description, timeout).map(drop)
+
+        if dry_run {
+            command.args(["-dry-run", "/dev/null"]);
+        } else {
+            command.arg("-terse");
+        }
+        // The description comes on standard input.
+        command.arg("-");
+
+        succeed(&mut command, description, timeout)?;
+        Ok(())
     }
 
     /// Removes the jobs that `constraint` matches. It is no failure if there are none.
     pub fn remove(&self, address: &Address, constraint: &str, timeout: Duration) -> Result<()> {
         let mut command = self.command("condor_rm");
-        let output = program::run(
-            command.args(["-addr", address.sinful(), "-constraint", constraint]),
-            "",
-            timeout,
-        )?;
-        if !output.succeeded && !output.stderr.contains("Couldn't find/remove all jobs") {
+        command.args(["-addr", address.sinful(), "-constraint", constraint]);
+
+        let output = program::run(&mut command, "", timeout)?;
+        let matched_no_jobs = output.stderr.contains("Couldn't find/remove all jobs");
+        if !output.succeeded && !matched_no_jobs {
             bail!("condor_rm failed: {}", output.complaint());
         }
         Ok(())
     }
 }
 
+/// Runs `command` as [`program::run`] does, and turns an exit status other than 0 into an error.
+// RENAME: run_checked
 pub fn succeed(command: &mut Command, input: &str, timeout: Duration) -> Result<Output> {
     let output = program::run(command, input, timeout)?;
     if !output.succeeded {
-        let program = Path::new(command.get_program())
-            .file_name()
-            .unwrap_or_default();
-        bail!("{} failed: {}", program.display(), output.complaint());
+        let path = Path::new(command.get_program());
+        let name = path.file_name().unwrap_or_default();
+        bail!("{} failed: {}", name.display(), output.complaint());
     }
     Ok(output)
 }
 
+/// Tells whether a tool failed because it did not finish in time.
 pub fn is_timeout(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Failure::TimedOut { .. }))
+    matches!(error.downcast_ref(), Some(RunError::TimedOut { .. }))
 }
 
-/// Whether nothing serves the address, as after a schedd was killed. The shared port daemon still
-/// takes the connection then, and closes it in the middle of the handshake.
+/// Tells whether a tool failed because nothing serves the address, as after a schedd was killed.
 pub fn is_refused(error: &anyhow::Error) -> bool {
-    let said = error.to_string();
-    let signs = [
-        "Can't connect",
-        "Failed to connect",
-        "SECMAN:2007",
-        "SECMAN:2011",
-        config_val::CUT_OFF,
-    ];
-    signs.iter().any(|sign| said.contains(sign))
+    let message = error.to_string();
+    SIGNS_OF_REFUSAL.iter().any(|sign| message.contains(sign))
 }

@@ -1,4 +1,5 @@
-//! Accounts, as the system's name service knows them. A lookup hangs if its directory server does.
+//! User accounts, as the system's name service knows them. A lookup hangs if its directory server
+//! does.
 
 use std::ffi::CString;
 use std::fs;
@@ -7,147 +8,183 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::{self, Gid, Uid, User};
 
+const WRITE_BIT: u32 = 0o2;
+const SEARCH_BIT: u32 = 0o1;
+/// How far the owner's and the group's permission bits are shifted in a file's mode.
+const OWNER_SHIFT: u32 = 6;
+const GROUP_SHIFT: u32 = 3;
+
+/// Returns the home directory of the `condor` account.
 pub fn condor_home() -> Option<PathBuf> {
-    Some(User::from_name("condor").ok()??.dir)
+    Some(user_named("condor")?.dir)
 }
 
+/// Returns the name of an account, or "uid 1234" if it has none.
 pub fn name_of(uid: u32) -> String {
-    match User::from_uid(Uid::from_raw(uid)) {
-        Ok(Some(user)) => user.name,
-        _ => format!("uid {uid}"),
+    match user_with_id(Uid::from_raw(uid)) {
+        Some(user) => user.name,
+        None => format!("uid {uid}"),
     }
 }
 
-/// Who is running us, through `sudo` too.
+/// Names the user who runs condor-tune. Under `sudo` that reads like "ada as root".
 pub fn invoking_user() -> String {
-    let ours = name_of(unistd::getuid().as_raw());
-    std::env::var("SUDO_USER").map_or(ours.clone(), |user| format!("{user} as {ours}"))
+    let name = name_of(unistd::getuid().as_raw());
+    match std::env::var("SUDO_USER") {
+        Ok(sudo_user) => format!("{sudo_user} as {name}"),
+        Err(_) => name,
+    }
 }
 
-/// Our home, if we are not root and `file` is ours.
+/// Returns the current user's home directory, if that user owns `file` and is not root.
 pub fn home_if_owner_of(file: &Path) -> Option<PathBuf> {
-    let us = unistd::geteuid();
-    let is_ours = !us.is_root() && fs::metadata(file).ok()?.uid() == us.as_raw();
-    is_ours.then(|| User::from_uid(us).ok().flatten().map(|user| user.dir))?
+    let uid = unistd::geteuid();
+    if uid.is_root() || fs::metadata(file).ok()?.uid() != uid.as_raw() {
+        return None;
+    }
+    Some(user_with_id(uid)?.dir)
 }
 
+fn user_named(name: &str) -> Option<User> {
+    User::from_name(name).ok()?
+}
+
+fn user_with_id(uid: Uid) -> Option<User> {
+    User::from_uid(uid).ok()?
+}
+
+/// The ids that decide which files an account may use.
 #[derive(Clone, Debug)]
 pub struct Account {
     pub uid: u32,
     pub gid: u32,
+    /// All groups for the daemons' account, and only the primary one for any other.
     groups: Vec<u32>,
 }
 
 impl Account {
-    pub fn named(name: &str) -> Option<Self> {
-        User::from_name(name).ok()?.map(|user| Self::of_user(&user))
-    }
-
-    /// The owner of a folder, or of the nearest one above it that we may look at, unless that is
-    /// root. It hangs on a dead mount.
-    pub fn owner_of(folder: &Path) -> Option<Self> {
-        let uid = Uid::from_raw(
-            folder
-                .ancestors()
-                .find_map(|folder| fs::metadata(folder).ok())?
-                .uid(),
-        );
-        if uid.is_root() {
-            return None;
+    fn with_ids(uid: u32, gid: u32) -> Self {
+        Self {
+            uid,
+            gid,
+            groups: vec![gid],
         }
-        User::from_uid(uid).ok()?.map(|user| Self::of_user(&user))
     }
 
     fn of_user(user: &User) -> Self {
-        Self {
-            uid: user.uid.as_raw(),
-            gid: user.gid.as_raw(),
-            groups: vec![user.gid.as_raw()],
+        Self::with_ids(user.uid.as_raw(), user.gid.as_raw())
+    }
+
+    fn current() -> Self {
+        Self::with_ids(unistd::geteuid().as_raw(), unistd::getegid().as_raw())
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Some(Self::of_user(&user_named(name)?))
+    }
+
+    /// Finds the owner of `dir`, or of the nearest directory above it that can be looked at. It
+    /// returns `None` if that is root. This hangs on a dead mount.
+    pub fn owner_of(dir: &Path) -> Option<Self> {
+        let metadata = dir.ancestors().find_map(|dir| fs::metadata(dir).ok())?;
+        let uid = Uid::from_raw(metadata.uid());
+        if uid.is_root() {
+            return None;
+        }
+        Some(Self::of_user(&user_with_id(uid)?))
+    }
+
+    /// Returns the current account, or `nobody` in place of root.
+    pub fn unprivileged() -> Option<Self> {
+        if crate::os::is_root() {
+            Self::named("nobody")
+        } else {
+            Some(Self::current())
         }
     }
 
-    /// `nobody` if we are root, and else ourselves.
-    pub fn unprivileged() -> Option<Self> {
-        if crate::os::is_root() {
-            return Self::named("nobody");
+    /// Returns the account that ran `sudo`, or else [`Self::unprivileged`].
+    // RENAME: sudo_user_or_unprivileged
+    pub fn behind_root() -> Option<Self> {
+        if let Some(uid) = non_root_id_in_variable("SUDO_UID")
+            && let Some(gid) = non_root_id_in_variable("SUDO_GID")
+        {
+            return Some(Self::with_ids(uid, gid));
         }
-        let gid = unistd::getegid().as_raw();
-        Some(Self {
-            uid: unistd::geteuid().as_raw(),
-            gid,
-            groups: vec![gid],
-        })
+        Self::unprivileged()
+    }
+
+    /// Finds the account that the daemons run as.
+    ///
+    /// In a personal pool that is the current user, who owns `root_config`. Otherwise it is
+    /// `condor_ids` (`uid.gid`), or else the `condor` account.
+    pub fn of_daemons(condor_ids: Option<&str>, root_config: &Path) -> Option<Self> {
+        let is_personal_pool = home_if_owner_of(root_config).is_some();
+        let configured_ids = condor_ids.and_then(|ids| ids.trim().split_once('.'));
+
+        let mut account = if is_personal_pool {
+            Self::current()
+        } else if let Some((uid, gid)) = configured_ids {
+            Self::with_ids(uid.parse().ok()?, gid.parse().ok()?)
+        } else {
+            Self::named("condor")?
+        };
+        if let Some(groups) = account.look_up_groups() {
+            account.groups = groups;
+        }
+        Some(account)
+    }
+
+    fn look_up_groups(&self) -> Option<Vec<u32>> {
+        let user = user_with_id(Uid::from_raw(self.uid))?;
+        let name = CString::new(user.name).ok()?;
+        let groups = unistd::getgrouplist(&name, Gid::from_raw(self.gid)).ok()?;
+        Some(groups.into_iter().map(Gid::as_raw).collect())
     }
 
     /// Runs `work` with this account's file permissions, on this thread only. An NFS server that
-    /// squashes root lets nobody but the owner into a home.
+    /// squashes root lets only the owner into a home directory.
     pub fn with_its_permissions<T>(&self, work: impl FnOnce() -> T) -> T {
-        let our_gid = unistd::setfsgid(Gid::from_raw(self.gid));
-        let our_uid = unistd::setfsuid(Uid::from_raw(self.uid));
+        let previous_group = unistd::setfsgid(Gid::from_raw(self.gid));
+        let previous_user = unistd::setfsuid(Uid::from_raw(self.uid));
         let result = work();
-        unistd::setfsuid(our_uid);
-        unistd::setfsgid(our_gid);
+        unistd::setfsuid(previous_user);
+        unistd::setfsgid(previous_group);
         result
     }
 
-    /// Whoever ran `sudo`, or else `nobody`.
-    pub fn behind_root() -> Option<Self> {
-        let id = |name| std::env::var(name).ok()?.parse().ok().filter(|id| *id != 0);
-        id("SUDO_UID")
-            .zip(id("SUDO_GID"))
-            .map(|(uid, gid)| Self {
-                uid,
-                gid,
-                groups: vec![gid],
-            })
-            .or_else(Self::unprivileged)
-    }
-
-    /// From `CONDOR_IDS` (`uid.gid`), else the `condor` account, else whoever runs a personal pool.
-    pub fn of_daemons(condor_ids: Option<&str>, root_config: &Path) -> Option<Self> {
-        let (uid, gid) = match condor_ids.and_then(|ids| ids.trim().split_once('.')) {
-            _ if home_if_owner_of(root_config).is_some() => (unistd::geteuid(), unistd::getegid()),
-            Some((uid, gid)) => (
-                Uid::from_raw(uid.parse().ok()?),
-                Gid::from_raw(gid.parse().ok()?),
-            ),
-            None => User::from_name("condor")
-                .ok()?
-                .map(|user| (user.uid, user.gid))?,
-        };
-        let name = User::from_uid(uid)
-            .ok()
-            .flatten()
-            .and_then(|user| CString::new(user.name).ok());
-        let groups = name
-            .and_then(|name| unistd::getgrouplist(&name, gid).ok())
-            .unwrap_or(vec![gid]);
-        Some(Self {
-            uid: uid.as_raw(),
-            gid: gid.as_raw(),
-            groups: groups.into_iter().map(Gid::as_raw).collect(),
-        })
-    }
-
-    /// Whether modes let it reach `path` and write there. Access lists are not consulted.
+    /// Tells whether file modes let the account reach `path` and write to it. ACLs are not
+    /// consulted.
     pub fn can_write(&self, path: &Path) -> bool {
-        self.may(path, 0o2) && path.parent().is_none_or(|folder| self.can_enter(folder))
+        self.has_permission(path, WRITE_BIT) && path.parent().is_none_or(|dir| self.can_enter(dir))
     }
 
-    pub fn can_enter(&self, folder: &Path) -> bool {
-        folder.ancestors().all(|folder| self.may(folder, 0o1))
+    /// Tells whether file modes let the account enter `dir` and every directory above it.
+    pub fn can_enter(&self, dir: &Path) -> bool {
+        dir.ancestors()
+            .all(|dir| self.has_permission(dir, SEARCH_BIT))
     }
 
-    /// What cannot be looked at gets the benefit of the doubt.
-    fn may(&self, path: &Path, bit: u32) -> bool {
-        let Ok(file) = fs::metadata(path) else {
+    /// Tells whether the mode of `path` gives the account the permission `bit`. A path that cannot
+    /// be looked at counts as permitted.
+    fn has_permission(&self, path: &Path, bit: u32) -> bool {
+        let Ok(metadata) = fs::metadata(path) else {
             return true;
         };
-        let shift = match (file.uid() == self.uid, self.groups.contains(&file.gid())) {
-            (true, _) => 6,
-            (false, true) => 3,
-            (false, false) => 0,
+
+        let permissions = if metadata.uid() == self.uid {
+            metadata.mode() >> OWNER_SHIFT
+        } else if self.groups.contains(&metadata.gid()) {
+            metadata.mode() >> GROUP_SHIFT
+        } else {
+            metadata.mode()
         };
-        self.uid == 0 || (file.mode() >> shift) & bit != 0
+        let is_root = self.uid == 0;
+        is_root || permissions & bit != 0
     }
+}
+
+fn non_root_id_in_variable(name: &str) -> Option<u32> {
+    let id = std::env::var(name).ok()?.parse().ok()?;
+    (id != 0).then_some(id)
 }

@@ -5,59 +5,68 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::mounts::unescape;
+use crate::os::files;
 
-/// `etc` is the folder /etc.
+/// Lists the mount points that are mounted at boot. `etc` is the directory /etc, except in tests.
 pub fn points(etc: &Path) -> Vec<PathBuf> {
-    let fstab =
-        String::from_utf8_lossy(&fs::read(etc.join("fstab")).unwrap_or_default()).into_owned();
-    let mut points: Vec<PathBuf> = fstab.lines().filter_map(point_in_fstab).collect();
-    for wanted in entries(&etc.join("systemd/system"))
-        .filter(|folder| has_ending(folder, ["wants", "requires"]))
-    {
-        let units = entries(&wanted).filter(|unit| has_ending(unit, ["mount", "automount"]));
-        points.extend(units.filter_map(|unit| point_in_unit(&fs::read_to_string(unit).ok()?)));
+    let fstab = fs::read(etc.join("fstab")).unwrap_or_default();
+    let mut points: Vec<PathBuf> = String::from_utf8_lossy(&fstab)
+        .lines()
+        .filter_map(point_in_fstab)
+        .collect();
+
+    for unit in enabled_mount_units(etc) {
+        if let Ok(text) = fs::read_to_string(unit)
+            && let Some(point) = point_in_unit(&text)
+        {
+            points.push(point);
+        }
     }
     points
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
+/// Lists the files of the mount units that another unit wants or requires.
+fn enabled_mount_units(etc: &Path) -> impl Iterator<Item = PathBuf> {
+    files::paths_in(&etc.join("systemd/system"))
+        .filter(|dir| has_extension(dir, "wants") || has_extension(dir, "requires"))
+        .flat_map(|dir| files::paths_in(&dir))
+        .filter(|unit| has_extension(unit, "mount") || has_extension(unit, "automount"))
 }
 
-fn has_ending(path: &Path, endings: [&str; 2]) -> bool {
+fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension()
-        .is_some_and(|ending| endings.iter().any(|wanted| ending == *wanted))
+        .is_some_and(|extension| extension == wanted)
 }
 
+/// Returns the mount point in a line of fstab, unless the line is a comment or is mounted only by
+/// hand.
 fn point_in_fstab(line: &str) -> Option<PathBuf> {
-    let fields: Vec<&str> = line.split_whitespace().collect();
-    let has_option = |wanted| {
-        fields
-            .get(3)
-            .is_some_and(|options| options.split(',').any(|option| option == wanted))
-    };
-    if fields.first()?.starts_with('#')
-        || has_option("noauto") && !has_option("x-systemd.automount")
-    {
+    let mut fields = line.split_whitespace();
+    let source = fields.next()?;
+    let point = fields.next()?;
+    let _fs_type = fields.next();
+    let options = fields.next().unwrap_or_default();
+
+    let has_option = |wanted| options.split(',').any(|option| option == wanted);
+    let is_comment = source.starts_with('#');
+    let is_mounted_by_hand = has_option("noauto") && !has_option("x-systemd.automount");
+    if is_comment || is_mounted_by_hand {
         return None;
     }
-    Some(unescape(fields.get(1)?).into())
+    Some(unescape(point).into())
 }
 
+/// Returns the mount point in the text of a unit. The last `Where=` line counts.
 fn point_in_unit(unit: &str) -> Option<PathBuf> {
-    let knob_values = unit.lines().filter_map(|line| line.split_once('='));
-    knob_values
-        .filter(|(key, _)| key.trim() == "Where")
-        .map(|(_, point)| point.trim().into())
-        .next_back()
+    let mut settings = unit.lines().filter_map(|line| line.split_once('='));
+    let (_, point) = settings.rfind(|(key, _)| key.trim() == "Where")?;
+    Some(point.trim().into())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::symlink;
+
     use super::*;
 
     #[test]
@@ -67,22 +76,16 @@ mod tests {
                      /dev/b /by\\040hand xfs noauto\n\
                      /dev/c /my\\040data/ xfs\n";
         fs::write(etc.path().join("fstab"), fstab).unwrap();
+
         let units = etc.path().join("systemd/system");
-        fs::create_dir_all(units.join("local-fs.target.wants")).unwrap();
+        let enabled_units = units.join("local-fs.target.wants");
+        fs::create_dir_all(&enabled_units).unwrap();
         fs::write(units.join("disabled.mount"), "[Mount]\nWhere=/disabled\n").unwrap();
-        fs::write(
-            units.join("fast.mount"),
-            "[Mount]\nWhat=/dev/d\nWhere = /fast\n",
-        )
-        .unwrap();
-        std::os::unix::fs::symlink(
-            "../fast.mount",
-            units.join("local-fs.target.wants/fast.mount"),
-        )
-        .unwrap();
-        assert_eq!(
-            points(etc.path()),
-            [Path::new("/my data"), Path::new("/fast")]
-        );
+        let fast_unit = "[Mount]\nWhat=/dev/d\nWhere = /fast\n";
+        fs::write(units.join("fast.mount"), fast_unit).unwrap();
+        symlink("../fast.mount", enabled_units.join("fast.mount")).unwrap();
+
+        let expected = [Path::new("/my data"), Path::new("/fast")];
+        assert_eq!(points(etc.path()), expected);
     }
 }

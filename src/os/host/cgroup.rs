@@ -1,54 +1,106 @@
-//! What a process's cgroup does to it, in either version of the hierarchy. `membership` is
-//! `/proc/PID/cgroup`.
+//! What a process's cgroups do to it, in either version of the hierarchy.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub const ROOT: &str = "/sys/fs/cgroup";
+use procfs::{FromRead, ProcessCGroup, ProcessCGroups};
 
-fn groups(root: &Path, membership: &str, controller: &str) -> impl Iterator<Item = PathBuf> {
-    membership.lines().filter_map(move |line| {
-        let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
-        let has_it =
-            controllers.is_empty() || controllers.split(',').any(|listed| listed == controller);
-        has_it.then(|| root.join(controllers).join(path.trim_start_matches('/')))
-    })
+const CGROUP_ROOT: &str = "/sys/fs/cgroup";
+
+/// The cgroups that one process is in.
+pub struct Cgroups {
+    /// Where the hierarchies are mounted.
+    root: PathBuf,
+    memberships: Vec<ProcessCGroup>,
 }
 
-/// As by `systemctl freeze` or `docker pause`. The process then looks as if it were only asleep.
-pub fn is_frozen(root: &Path, membership: &str) -> bool {
-    groups(root, membership, "freezer").any(|group| {
-        let says =
-            |file, line| fs::read_to_string(group.join(file)).is_ok_and(|text| text.contains(line));
-        says("cgroup.events", "frozen 1") || says("freezer.state", "FROZEN")
-    })
-}
+impl Cgroups {
+    /// Reads the cgroups of a process. There are none if /proc does not list them.
+    pub fn of_process(pid: i32) -> Self {
+        let listed = ProcessCGroups::from_file(format!("/proc/{pid}/cgroup"));
+        Self {
+            root: CGROUP_ROOT.into(),
+            memberships: listed.map(|listed| listed.0).unwrap_or_default(),
+        }
+    }
 
-/// In cores: the tightest quota on the cgroup and those above it.
-pub fn cpu_quota(root: &Path, membership: &str) -> Option<f64> {
-    let quotas = groups(root, membership, "cpu").filter_map(|group| {
-        group
-            .ancestors()
-            .take_while(|folder| folder.starts_with(root))
-            .filter_map(quota_of)
+    /// Tells whether the process is frozen, as by `systemctl freeze` or `docker pause`. Its state
+    /// in /proc then says only that it sleeps.
+    pub fn is_frozen(&self) -> bool {
+        self.dirs_for("freezer").any(|dir| is_frozen_cgroup(&dir))
+    }
+
+    /// Returns the tightest CPU quota, in cores, on the process's cgroups and those above them.
+    pub fn cpu_quota(&self) -> Option<f64> {
+        self.dirs_for("cpu")
+            .filter_map(|dir| self.tightest_quota_from(&dir))
             .reduce(f64::min)
-    });
-    quotas.reduce(f64::min)
+    }
+
+    fn tightest_quota_from(&self, dir: &Path) -> Option<f64> {
+        dir.ancestors()
+            .take_while(|ancestor| ancestor.starts_with(&self.root))
+            .filter_map(quota_in_cores)
+            .reduce(f64::min)
+    }
+
+    /// Lists the directories of the cgroups in which `controller` may act on the process.
+    fn dirs_for(&self, controller: &str) -> impl Iterator<Item = PathBuf> {
+        self.memberships
+            .iter()
+            .filter(move |cgroup| may_have_controller(cgroup, controller))
+            .map(|cgroup| self.dir_of(cgroup))
+    }
+
+    fn dir_of(&self, cgroup: &ProcessCGroup) -> PathBuf {
+        let hierarchy = self.root.join(cgroup.controllers.join(","));
+        hierarchy.join(cgroup.pathname.trim_start_matches('/'))
+    }
 }
 
-fn quota_of(group: &Path) -> Option<f64> {
-    let read = |name| fs::read_to_string(group.join(name)).ok();
-    let both = read("cpu.max")
-        .or_else(|| Some(read("cpu.cfs_quota_us")? + &read("cpu.cfs_period_us")?))?;
-    let mut numbers = both
-        .split_whitespace()
-        .map(|number| number.parse::<f64>().ok().filter(|number| *number > 0.0));
-    Some(numbers.next()?? / numbers.next()??)
+fn may_have_controller(cgroup: &ProcessCGroup, controller: &str) -> bool {
+    let is_version_2 = cgroup.controllers.is_empty();
+    is_version_2 || cgroup.controllers.iter().any(|listed| listed == controller)
+}
+
+fn is_frozen_cgroup(dir: &Path) -> bool {
+    let file_says = |name, state| read(dir, name).is_some_and(|text| text.contains(state));
+    file_says("cgroup.events", "frozen 1") || file_says("freezer.state", "FROZEN")
+}
+
+/// Reads the CPU quota of one cgroup. Version 2 has the quota and its period in one file, and
+/// version 1 has a file for each.
+fn quota_in_cores(dir: &Path) -> Option<f64> {
+    let text = match read(dir, "cpu.max") {
+        Some(text) => text,
+        None => read(dir, "cpu.cfs_quota_us")? + &read(dir, "cpu.cfs_period_us")?,
+    };
+
+    // Without a quota the first word is `max` or `-1`.
+    let mut words = text.split_whitespace();
+    let quota = parse_positive(words.next()?)?;
+    let period = parse_positive(words.next()?)?;
+    Some(quota / period)
+}
+
+fn parse_positive(word: &str) -> Option<f64> {
+    word.parse().ok().filter(|number| *number > 0.0)
+}
+
+fn read(dir: &Path, name: &str) -> Option<String> {
+    fs::read_to_string(dir.join(name)).ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn cgroups(root: &Path, listing: &str) -> Cgroups {
+        Cgroups {
+            root: root.to_owned(),
+            memberships: ProcessCGroups::from_read(listing.as_bytes()).unwrap().0,
+        }
+    }
 
     #[test]
     fn the_tightest_quota_counts_and_none_is_not_zero() {
@@ -61,15 +113,14 @@ mod tests {
             ("cpu,cpuacct/cpu.cfs_quota_us", "-1\n"),
             ("cpu,cpuacct/cpu.cfs_period_us", "100000\n"),
         ] {
-            fs::create_dir_all(root.path().join(file).parent().unwrap()).unwrap();
-            fs::write(root.path().join(file), text).unwrap();
+            let path = root.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
         }
-        let quotas = [
-            "0::/a/b",
-            "4:memory:/a\n3:cpu,cpuacct:/c",
-            "3:cpu,cpuacct:/\n0::/",
-        ]
-        .map(|membership| cpu_quota(root.path(), membership));
-        assert_eq!(quotas, [Some(0.5), Some(0.25), None]);
+
+        let quota = |listing| cgroups(root.path(), listing).cpu_quota();
+        assert_eq!(quota("0::/a/b"), Some(0.5));
+        assert_eq!(quota("4:memory:/a\n3:cpu,cpuacct:/c"), Some(0.25));
+        assert_eq!(quota("3:cpu,cpuacct:/\n0::/"), None);
     }
 }

@@ -1,35 +1,40 @@
 //! The counters of block devices.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use procfs::DiskStat;
 use serde::{Deserialize, Serialize};
 
 use super::mounts::Mount;
+use crate::os::files;
 
-/// Totals since boot.
+/// The counters of one block device, as totals since boot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Disk {
     pub name: String,
+    /// The reads and writes that have finished.
     pub requests: u64,
-    /// Summed over requests.
+    /// The time that the requests took, added up.
     pub waited_ms: u64,
-    /// With at least one request in flight.
+    /// The time with at least one request in flight.
     pub busy_ms: u64,
-    /// The physical disks below its partitions, volumes and arrays.
+    /// The physical drives below its partitions, volumes and arrays.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub drives: Vec<String>,
 }
 
 impl Disk {
-    /// Arrays on old kernels count their requests, but do not time them.
+    /// Returns how long a request took on average. That is unknown for arrays on old kernels, which
+    /// count their requests but do not time them.
     pub fn mean_request_seconds(&self) -> Option<f64> {
         if self.requests == 0 || self.waited_ms == 0 {
             return None;
         }
-        Some(self.waited_ms as f64 / 1000.0 / self.requests as f64)
+        let waited_seconds = self.waited_ms as f64 / 1000.0;
+        Some(waited_seconds / self.requests as f64)
     }
 
+    /// Finds a physical drive that both devices are on.
     pub fn shared_drive(&self, other: &Self) -> Option<&str> {
         self.drives
             .iter()
@@ -38,66 +43,74 @@ impl Disk {
     }
 }
 
-/// `device` is a block device's folder in /sys.
-fn drives_below(device: &Path) -> Vec<String> {
-    let Ok(mut device) = device.canonicalize() else {
-        return Vec::new();
-    };
-    if device.join("partition").exists() {
-        device.pop();
-    }
-    let members = fs::read_dir(device.join("slaves"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut drives: Vec<String> = members
-        .flat_map(|member| drives_below(&member.path()))
-        .collect();
-    if drives.is_empty() {
-        drives.extend(
-            device
-                .file_name()
-                .map(|name| name.to_string_lossy().into_owned()),
-        );
-    }
-    drives
-}
-
-pub struct Disks(Vec<procfs::DiskStat>);
+/// The counters of all block devices at one moment.
+pub struct Disks(Vec<DiskStat>);
 
 impl Disks {
     pub fn read() -> Self {
         Self(procfs::diskstats().unwrap_or_default())
     }
 
-    /// btrfs numbers its mounts on its own, so the name of the source is tried too.
+    /// Finds the block device that a mount is on.
+    // RENAME: disk_of
     pub fn behind(&self, mount: &Mount) -> Option<Disk> {
-        let named = mount
-            .source
-            .starts_with("/dev/")
-            .then(|| Path::new(&mount.source).canonicalize().ok())
-            .flatten();
-        let disk = self.0.iter().find(|disk| {
-            format!("{}:{}", disk.major, disk.minor) == mount.device
-                || named
-                    .as_ref()
-                    .is_some_and(|path| path.ends_with(&disk.name))
-        })?;
+        // btrfs gives its mounts device numbers of their own, so the source's name is tried too.
+        let source = source_device(mount);
+        let is_the_source = |name: &str| source.as_ref().is_some_and(|path| path.ends_with(name));
+        let stat = self
+            .0
+            .iter()
+            .find(|stat| device_number(stat) == mount.device || is_the_source(&stat.name))?;
+
+        let sys_dir = Path::new("/sys/dev/block").join(device_number(stat));
         Some(Disk {
-            name: disk.name.clone(),
-            requests: disk.reads + disk.writes,
-            waited_ms: disk.time_reading + disk.time_writing,
-            busy_ms: disk.time_in_progress,
-            drives: drives_below(Path::new(&format!(
-                "/sys/dev/block/{}:{}",
-                disk.major, disk.minor
-            ))),
+            name: stat.name.clone(),
+            requests: stat.reads + stat.writes,
+            waited_ms: stat.time_reading + stat.time_writing,
+            busy_ms: stat.time_in_progress,
+            drives: drives_below(&sys_dir),
         })
     }
 }
 
+fn device_number(stat: &DiskStat) -> String {
+    format!("{}:{}", stat.major, stat.minor)
+}
+
+/// Returns the file in /dev that was mounted, with symlinks followed.
+fn source_device(mount: &Mount) -> Option<PathBuf> {
+    if !mount.source.starts_with("/dev/") {
+        return None;
+    }
+    Path::new(&mount.source).canonicalize().ok()
+}
+
+/// Names the physical drives below the block device whose directory in /sys is `sys_dir`.
+fn drives_below(sys_dir: &Path) -> Vec<String> {
+    let Ok(mut device) = sys_dir.canonicalize() else {
+        return Vec::new();
+    };
+    if device.join("partition").exists() {
+        device.pop();
+    }
+
+    let mut drives = Vec::new();
+    for member in files::paths_in(&device.join("slaves")) {
+        drives.extend(drives_below(&member));
+    }
+
+    // A device that is built on no others is a drive itself.
+    if drives.is_empty()
+        && let Some(name) = device.file_name()
+    {
+        drives.push(name.to_string_lossy().into_owned());
+    }
+    drives
+}
+
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::symlink;
 
     use super::*;
@@ -105,15 +118,13 @@ mod tests {
     #[test]
     fn a_volume_leads_to_the_drive_under_its_partition() {
         let sys = tempfile::tempdir().unwrap();
-        for folder in ["sda/sda2", "dm-0/slaves"] {
-            fs::create_dir_all(sys.path().join(folder)).unwrap();
-        }
-        fs::write(sys.path().join("sda/sda2/partition"), "2").unwrap();
-        symlink(
-            sys.path().join("sda/sda2"),
-            sys.path().join("dm-0/slaves/sda2"),
-        )
-        .unwrap();
-        assert_eq!(drives_below(&sys.path().join("dm-0")), ["sda"]);
+        let partition = sys.path().join("sda/sda2");
+        let volume = sys.path().join("dm-0");
+        fs::create_dir_all(&partition).unwrap();
+        fs::write(partition.join("partition"), "2").unwrap();
+        fs::create_dir_all(volume.join("slaves")).unwrap();
+        symlink(&partition, volume.join("slaves/sda2")).unwrap();
+
+        assert_eq!(drives_below(&volume), ["sda"]);
     }
 }

@@ -4,33 +4,45 @@ use super::process::Identity;
 
 const MAX_ANCESTORS: usize = 20;
 
-/// As in "DAG 12.0" or "job 13.4". Other users' processes tell this only to root.
+/// Names the job or DAG that a process or one of its ancestors works for, as in "DAG 12.0" or "job
+/// 13.4". For other users' processes this needs root.
 pub fn job_of(process: Identity) -> Option<String> {
-    let mut family =
-        std::iter::successors(Some(process), |child| child.parent()).take(MAX_ANCESTORS);
-    // The schedd puts the id into the environment of the jobs that it starts itself.
-    family.find_map(|member| match member.name()?.as_str() {
-        "condor_dagman" => Some(format!("DAG {}", member.variable("CONDOR_ID").ok()??)),
-        "condor_shadow" => Some(format!(
-            "job {}",
-            member
-                .arguments()
-                .into_iter()
-                .find(|word| is_job_id(word))?
-        )),
-        "condor_starter" => Some(format!(
-            "job {}.{}",
-            member.argument_after("-job-cluster")?,
-            member.argument_after("-job-proc")?
-        )),
-        _ if member.parent()?.name()? == "condor_schedd" => {
-            Some(format!("job {}", member.variable("CONDOR_ID").ok()??))
+    std::iter::successors(Some(process), |child| child.parent())
+        .take(MAX_ANCESTORS)
+        .find_map(own_job_of)
+}
+
+/// Names the job or DAG that this very process was started for.
+fn own_job_of(process: Identity) -> Option<String> {
+    match process.name()?.as_str() {
+        "condor_dagman" => Some(format!("DAG {}", id_in_environment(process)?)),
+        "condor_shadow" => {
+            let arguments = process.arguments();
+            let id = arguments.iter().find(|word| is_job_id(word))?;
+            Some(format!("job {id}"))
         }
-        _ => None,
-    })
+        "condor_starter" => {
+            let cluster = process.argument_after("-job-cluster")?;
+            let proc = process.argument_after("-job-proc")?;
+            Some(format!("job {cluster}.{proc}"))
+        }
+        _ => {
+            if process.parent()?.name()? != "condor_schedd" {
+                return None;
+            }
+            Some(format!("job {}", id_in_environment(process)?))
+        }
+    }
+}
+
+/// Reads the job id that the schedd puts into the environment of the jobs that it starts itself.
+fn id_in_environment(process: Identity) -> Option<String> {
+    process.variable("CONDOR_ID").ok()?
 }
 
 fn is_job_id(word: &str) -> bool {
-    word.split_once('.')
-        .is_some_and(|(cluster, job)| cluster.parse::<u32>().is_ok() && job.parse::<u32>().is_ok())
+    let Some((cluster, proc)) = word.split_once('.') else {
+        return false;
+    };
+    cluster.parse::<u32>().is_ok() && proc.parse::<u32>().is_ok()
 }

@@ -14,10 +14,11 @@ pub mod syscall;
 pub mod trust;
 pub mod watchdog;
 
-/// A figure, or what it would take to get it.
+/// A measured value, or a short phrase that says why it is not available.
 pub type Fact<T> = Result<T, String>;
 
-/// Why the kernel refused us something that takes `capability`.
+/// Words the reason for a [`Fact`] that the kernel refused, because reading it takes `capability`.
+// RENAME: missing_privilege_reason
 pub fn refusal(capability: &str) -> String {
     if crate::os::is_root() {
         format!("root lacks {capability} here, as it often does in a container")
@@ -26,12 +27,17 @@ pub fn refusal(capability: &str) -> String {
     }
 }
 
-/// Seconds for which the kernel may keep a write in memory only. Unknown if periodic write-back is
-/// off.
+/// Returns the seconds for which the kernel may keep a write in memory only. That is unknown if
+/// periodic writeback is off.
+// RENAME: writeback_delay_seconds
 pub fn writeback_delay() -> Option<f64> {
-    let seconds = |name: &str| {
-        let text = std::fs::read_to_string(format!("/proc/sys/vm/{name}_centisecs")).ok()?;
-        Some(text.trim().parse::<f64>().ok()? / 100.0)
-    };
-    Some(seconds("dirty_expire")? + seconds("dirty_writeback").filter(|period| *period > 0.0)?)
+    let expiry = vm_setting_in_seconds("dirty_expire_centisecs")?;
+    let period = vm_setting_in_seconds("dirty_writeback_centisecs")?;
+    (period > 0.0).then_some(expiry + period)
+}
+
+fn vm_setting_in_seconds(name: &str) -> Option<f64> {
+    let text = std::fs::read_to_string(format!("/proc/sys/vm/{name}")).ok()?;
+    let centiseconds: f64 = text.trim().parse().ok()?;
+    Some(centiseconds / 100.0)
 }

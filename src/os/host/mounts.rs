@@ -1,14 +1,17 @@
-//! The file system behind a path.
+//! The filesystem that a path is on, and the free space there.
 
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
+use procfs::process::{MountInfo, Process};
 use serde::{Deserialize, Serialize};
 
 use crate::os;
 
-/// Mounts that are the system's or the users', and so no place for the queue.
-const RESERVED: [&str; 16] = [
+/// Mounts at or below these directories are the system's or the users', and so no place for the
+/// queue.
+const RESERVED_DIRS: [&str; 16] = [
     "/boot",
     "/etc",
     "/home",
@@ -26,10 +29,12 @@ const RESERVED: [&str; 16] = [
     "/var/spool/mail",
     "/var/tmp",
 ];
-/// As in the kernel.
-const MAX_LINKS: usize = 40;
-const IN_MEMORY: [&str; 3] = ["tmpfs", "ramfs", "devtmpfs"];
-const ON_THE_NETWORK: [&str; 17] = [
+/// The kernel follows no more symlinks than this in one path.
+const MAX_SYMLINKS: usize = 40;
+const RAM_DISKS: [&str; 2] = ["/dev/ram", "/dev/zram"];
+const MEMORY_FILESYSTEMS: [&str; 3] = ["tmpfs", "ramfs", "devtmpfs"];
+const DISK_FILESYSTEMS: [&str; 6] = ["ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs"];
+const NETWORK_FILESYSTEMS: [&str; 17] = [
     "nfs",
     "nfs4",
     "cifs",
@@ -49,66 +54,108 @@ const ON_THE_NETWORK: [&str; 17] = [
     "wekafs",
 ];
 
+/// One mounted filesystem.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
     #[serde(serialize_with = "crate::os::text::lossy_path")]
     pub point: PathBuf,
     pub fs_type: String,
+    /// What is mounted, such as `/dev/sda2` or `nfs1:/home`.
     pub source: String,
-    /// `major:minor`. Two paths with the same one share a file system.
+    /// The device number as `major:minor`. Two paths with the same one share a filesystem.
     pub device: String,
     pub read_only: bool,
-    /// It writes a file's data before it commits a rename of that file over another.
+    /// The filesystem writes a file's data before it commits a rename of that file over another.
     #[serde(default)]
     pub replaces_safely: bool,
 }
 
 impl Mount {
-    /// Whether a reboot empties it.
+    fn from_mountinfo(info: MountInfo) -> Self {
+        Self {
+            point: unescape(&info.mount_point.to_string_lossy()).into(),
+            read_only: info.mount_options.contains_key("ro"),
+            replaces_safely: writes_data_before_rename(&info),
+            fs_type: info.fs_type,
+            source: unescape(&info.mount_source.unwrap_or_default()),
+            device: info.majmin,
+        }
+    }
+
+    /// Tells whether a reboot empties the filesystem.
     pub fn is_in_memory(&self) -> bool {
-        IN_MEMORY.contains(&self.fs_type.as_str())
-            || ["/dev/ram", "/dev/zram"]
-                .iter()
-                .any(|disk| self.source.starts_with(disk))
+        let is_on_a_ram_disk = RAM_DISKS.iter().any(|disk| self.source.starts_with(disk));
+        is_on_a_ram_disk || MEMORY_FILESYSTEMS.contains(&self.fs_type.as_str())
     }
 
     pub fn is_on_the_network(&self) -> bool {
-        ON_THE_NETWORK.contains(&self.fs_type.as_str())
+        NETWORK_FILESYSTEMS.contains(&self.fs_type.as_str())
     }
 
-    /// Whether a call on it waits for another program or host.
+    /// Tells whether a call on the filesystem waits for another program or host, and so can hang.
     pub fn has_a_server(&self) -> bool {
-        self.is_on_the_network() || self.fs_type.starts_with("fuse") || self.fs_type == "autofs"
+        self.is_on_the_network() || self.is_fuse() || self.fs_type == "autofs"
     }
 
+    fn is_fuse(&self) -> bool {
+        self.fs_type.starts_with("fuse")
+    }
+
+    /// Returns the server's host name, if this is an NFS mount.
     pub fn nfs_server(&self) -> Option<&str> {
         if !self.fs_type.starts_with("nfs") {
             return None;
         }
-        Some(self.source.split_once(":/")?.0)
+        let (server, _export) = self.source.split_once(":/")?;
+        Some(server)
     }
 
-    /// Whether this kernel stack runs through its driver, whose functions are named like
-    /// `nfs4_do_close`.
+    /// Tells whether a kernel stack runs through this filesystem's driver, whose functions have
+    /// names like `nfs4_do_close`.
     pub fn appears_in(&self, kernel_stack: &str) -> bool {
-        let driver = match self.fs_type.as_str() {
-            "nfs4" => "nfs",
-            "smb3" => "cifs",
-            fuse if fuse.starts_with("fuse") => "fuse",
-            other => other,
-        };
+        let driver = self.driver();
         kernel_stack
             .split([' ', '['])
             .any(|function| function.starts_with(driver))
     }
 
-    /// As in "/var (xfs)".
+    fn driver(&self) -> &str {
+        if self.is_fuse() {
+            return "fuse";
+        }
+        match self.fs_type.as_str() {
+            "nfs4" => "nfs",
+            "smb3" => "cifs",
+            other => other,
+        }
+    }
+
+    /// Names the mount for people, as in "/var (xfs)".
     pub fn label(&self) -> String {
         format!("{} ({})", self.point.display(), self.fs_type)
     }
+
+    /// Tells whether this is a writable local disk that neither the system nor the users claim.
+    fn is_a_data_disk(&self) -> bool {
+        let has_disk_filesystem = DISK_FILESYSTEMS.contains(&self.fs_type.as_str());
+        let is_virtual = self.source.starts_with("/dev/loop") || self.is_in_memory();
+        let is_reserved = RESERVED_DIRS.iter().any(|dir| self.point.starts_with(dir));
+        has_disk_filesystem && !is_virtual && !self.read_only && !is_reserved
+    }
+
+    fn is_root(&self) -> bool {
+        self.point.parent().is_none()
+    }
 }
 
-/// The kernel's list, which can be read however dead a mount is.
+fn writes_data_before_rename(info: &MountInfo) -> bool {
+    let options = &info.super_options;
+    let data_mode = options.get("data").and_then(Option::as_deref);
+    let is_turned_off = options.contains_key("noauto_da_alloc") || data_mode == Some("writeback");
+    info.fs_type == "ext4" && !is_turned_off
+}
+
+/// The kernel's list of mounts, which can be read even while a mount is dead.
 #[derive(Default)]
 pub struct Mounts(Vec<Mount>);
 
@@ -118,92 +165,88 @@ impl From<Vec<Mount>> for Mounts {
     }
 }
 
+/// How far one pass over a path got with following its symlinks.
+enum LinkPass {
+    /// No symlink is left to follow.
+    Resolved(PathBuf),
+    /// The first symlink was replaced by its target, and more may follow.
+    Replaced(PathBuf),
+}
+
 impl Mounts {
     pub fn read() -> io::Result<Self> {
-        let mounts = procfs::process::Process::myself()
-            .and_then(|us| us.mountinfo())
+        let infos = Process::myself()
+            .and_then(|process| process.mountinfo())
             .map_err(io::Error::other)?;
-        let described = mounts.into_iter().map(|mount| Mount {
-            point: unescape(&mount.mount_point.to_string_lossy()).into(),
-            read_only: mount.mount_options.contains_key("ro"),
-            replaces_safely: mount.fs_type == "ext4"
-                && !mount.super_options.contains_key("noauto_da_alloc")
-                && mount.super_options.get("data").and_then(Option::as_deref) != Some("writeback"),
-            fs_type: mount.fs_type,
-            source: unescape(&mount.mount_source.unwrap_or_default()),
-            device: mount.majmin,
-        });
-        Ok(Self(described.collect()))
+        Ok(Self(infos.into_iter().map(Mount::from_mountinfo).collect()))
     }
 
-    /// `path` with its links followed as far as they are on local file systems. No server is asked,
+    /// Follows the symlinks in `path` as far as they are on local filesystems. No server is asked,
     /// so a dead one cannot hang this.
     pub fn resolve_locally(&self, path: &Path) -> PathBuf {
         let mut path = path.to_owned();
-        for _ in 0..MAX_LINKS {
+        for _ in 0..MAX_SYMLINKS {
             match self.follow_first_link(&path) {
-                Resolution::Done(resolved) => return resolved,
-                Resolution::Continue(next) => path = next,
+                LinkPass::Resolved(resolved) => return resolved,
+                LinkPass::Replaced(next) => path = next,
             }
         }
         path
     }
 
-    fn follow_first_link(&self, path: &Path) -> Resolution {
+    fn follow_first_link(&self, path: &Path) -> LinkPass {
         let mut resolved = PathBuf::new();
-        let mut parts = path.components();
-        while let Some(part) = parts.next() {
-            if part == Component::ParentDir {
+        let mut components = path.components();
+        while let Some(component) = components.next() {
+            if component == Component::ParentDir {
                 resolved.pop();
                 continue;
             }
-            resolved.push(part);
-            let is_local = self
-                .holding(&resolved)
-                .is_some_and(|mount| !mount.has_a_server());
-            if is_local && let Ok(target) = fs::read_link(&resolved) {
+
+            resolved.push(component);
+            if self.is_local(&resolved)
+                && let Ok(target) = fs::read_link(&resolved)
+            {
                 resolved.pop();
-                return Resolution::Continue(resolved.join(target).join(parts.as_path()));
+                let rest = components.as_path();
+                return LinkPass::Replaced(resolved.join(target).join(rest));
             }
         }
-        Resolution::Done(resolved)
+        LinkPass::Resolved(resolved)
     }
 
-    /// One mount of each disk that could hold data, leaving out the system's and the users'.
+    fn is_local(&self, path: &Path) -> bool {
+        self.holding(path)
+            .is_some_and(|mount| !mount.has_a_server())
+    }
+
+    /// Lists one mount of each local disk that could hold the queue. The system's and the users'
+    /// mounts are left out.
     pub fn local_disks(&self) -> impl Iterator<Item = &Mount> {
-        let is_reserved = |point: &Path| RESERVED.iter().any(|top| point.starts_with(top));
-        let mut seen = std::collections::HashSet::new();
-        self.0.iter().filter(move |mount| {
-            let is_disk =
-                ["ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs"].contains(&mount.fs_type.as_str());
-            let is_image = mount.source.starts_with("/dev/loop") || mount.is_in_memory();
-            is_disk
-                && !is_image
-                && !mount.read_only
-                && !is_reserved(&mount.point)
-                && seen.insert(&mount.device)
-        })
+        let mut seen_devices = HashSet::new();
+        self.0
+            .iter()
+            .filter(|mount| mount.is_a_data_disk())
+            .filter(move |mount| seen_devices.insert(&mount.device))
     }
 
-    /// For a path without links. A later mount hides earlier ones at or below its point.
+    /// Finds the mount that `path` is on. `path` must hold no symlinks.
+    // RENAME: mount_of
     pub fn holding(&self, path: &Path) -> Option<&Mount> {
-        let candidates = self.0.iter().filter(|mount| path.starts_with(&mount.point));
-        // The root can be listed after its children, and is the one mount that hides nothing.
-        candidates.reduce(|found, later| {
-            if later.point.parent().is_none() && found.point.parent().is_some() {
-                found
-            } else {
-                later
+        let mut candidates = self.0.iter().filter(|mount| path.starts_with(&mount.point));
+        let mut found = candidates.next()?;
+        for later in candidates {
+            // A later mount hides earlier ones at or below its point. The exception is the root,
+            // which can be listed after its children.
+            if !later.is_root() || found.is_root() {
+                found = later;
             }
-        })
+        }
+        Some(found)
     }
 }
 
-enum Resolution {
-    Done(PathBuf),
-    Continue(PathBuf),
-}
-
+/// Undoes the octal escapes in a path from the kernel's lists of mounts, or from /etc/fstab.
 pub fn unescape(field: &str) -> String {
     field
         .replace(r"\040", " ")
@@ -212,39 +255,40 @@ pub fn unescape(field: &str) -> String {
         .replace(r"\134", "\\")
 }
 
-/// A path with its file system and the room on it.
+/// A path, with its filesystem and the free space there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Volume {
-    /// With links followed.
+    /// The path with its symlinks followed.
     #[serde(serialize_with = "crate::os::text::lossy_path")]
     pub path: PathBuf,
     pub mount: Mount,
     /// What an account other than root may still use.
     pub free_bytes: u64,
     pub total_bytes: u64,
-    /// `None` where the file system has no fixed number.
+    /// `None` where the filesystem has no fixed number of inodes.
     pub free_inodes: Option<u64>,
 }
 
 impl Volume {
-    /// Looks at `path`, or at the nearest folder above it that exists. This hangs on a dead mount.
+    /// Measures the filesystem of `path`, or of the nearest directory above it that exists. This
+    /// hangs on a dead mount.
     pub fn of(path: &Path) -> io::Result<Self> {
         let path = os::files::resolve(path);
-        let mount = Mounts::read()?
-            .holding(&path)
-            .cloned()
-            .ok_or_else(|| io::Error::other("no mount holds it"))?;
-        let space = nix::sys::statvfs::statvfs(
-            path.ancestors().find(|part| part.exists()).unwrap_or(&path),
-        )?;
+        let Some(mount) = Mounts::read()?.holding(&path).cloned() else {
+            return Err(io::Error::other("it is on no known mount"));
+        };
+
+        let existing = path.ancestors().find(|ancestor| ancestor.exists());
+        let space = nix::sys::statvfs::statvfs(existing.unwrap_or(&path))?;
+        let block_size = space.fragment_size();
+        let has_fixed_inodes = space.files() > 0;
+
         Ok(Self {
-            free_bytes: space
-                .blocks_available()
-                .saturating_mul(space.fragment_size()),
-            total_bytes: space.blocks().saturating_mul(space.fragment_size()),
-            free_inodes: (space.files() > 0).then(|| space.files_available()),
             path,
             mount,
+            free_bytes: space.blocks_available().saturating_mul(block_size),
+            total_bytes: space.blocks().saturating_mul(block_size),
+            free_inodes: has_fixed_inodes.then_some(space.files_available()),
         })
     }
 }
@@ -263,27 +307,26 @@ mod tests {
 
     #[test]
     fn links_are_followed_up_to_a_server_and_no_further() {
-        let folder = tempfile::tempdir().unwrap();
-        let top = folder.path().canonicalize().unwrap();
+        let dir = tempfile::tempdir().unwrap();
+        let top = dir.path().canonicalize().unwrap();
         fs::create_dir(top.join("nfs")).unwrap();
         std::os::unix::fs::symlink("nfs", top.join("home")).unwrap();
         std::os::unix::fs::symlink("/elsewhere", top.join("nfs/link")).unwrap();
         let mounts = Mounts(vec![mount("/", "ext4"), mount(top.join("nfs"), "nfs4")]);
-        assert_eq!(
-            mounts.resolve_locally(&top.join("home/ada/../link/log")),
-            top.join("nfs/link/log")
-        );
+
+        let resolved = mounts.resolve_locally(&top.join("home/ada/../link/log"));
+        assert_eq!(resolved, top.join("nfs/link/log"));
     }
 
     #[test]
-    fn a_kernel_stack_tells_the_kind_of_file_system() {
-        let stack = "rpc_wait_bit_killable [sunrpc] nfs4_do_close [nfsv4] __fput __x64_sys_close";
-        assert!(mount("/home", "nfs4").appears_in(stack));
-        assert!(!mount("/", "xfs").appears_in(stack));
-        assert!(!mount("/home", "nfs").appears_in("kernfs_fop_release __fput"));
-        assert!(
-            mount("/home", "fuse.sshfs").appears_in("request_wait_answer fuse_flush filp_flush")
-        );
+    fn a_kernel_stack_tells_the_kind_of_filesystem() {
+        let in_nfs = "rpc_wait_bit_killable [sunrpc] nfs4_do_close [nfsv4] __fput __x64_sys_close";
+        let in_kernfs = "kernfs_fop_release __fput";
+        let in_fuse = "request_wait_answer fuse_flush filp_flush";
+        assert!(mount("/home", "nfs4").appears_in(in_nfs));
+        assert!(!mount("/", "xfs").appears_in(in_nfs));
+        assert!(!mount("/home", "nfs").appears_in(in_kernfs));
+        assert!(mount("/home", "fuse.sshfs").appears_in(in_fuse));
     }
 
     #[test]
@@ -298,18 +341,17 @@ mod tests {
 
     #[test]
     fn the_mount_on_top_holds_the_path() {
-        let listed = [
-            ("/dev/shm", "tmpfs"),
-            ("/", "ext4"),
-            ("/var/spool", "xfs"),
-            ("/var", "nfs4"),
-            ("/var/log", "btrfs"),
-        ];
-        let mounts = Mounts(listed.map(|(point, fs_type)| mount(point, fs_type)).into());
+        let mounts = Mounts(vec![
+            mount("/dev/shm", "tmpfs"),
+            mount("/", "ext4"),
+            mount("/var/spool", "xfs"),
+            mount("/var", "nfs4"),
+            mount("/var/log", "btrfs"),
+        ]);
         let fs_type = |path: &str| mounts.holding(Path::new(path)).unwrap().fs_type.as_str();
-        assert_eq!(
-            ["/dev/shm/q", "/variant", "/var/spool/q", "/var/log/x"].map(fs_type),
-            ["tmpfs", "ext4", "nfs4", "btrfs"]
-        );
+        assert_eq!(fs_type("/dev/shm/q"), "tmpfs");
+        assert_eq!(fs_type("/variant"), "ext4");
+        assert_eq!(fs_type("/var/spool/q"), "nfs4");
+        assert_eq!(fs_type("/var/log/x"), "btrfs");
     }
 }

@@ -1,79 +1,93 @@
-//! Finding a file or folder in text, however its path is spelt there.
+//! Finding a file or directory in text, however its path is spelt there.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::mounts::Mounts;
-use crate::os::files::resolve;
+use crate::os::files;
 
+/// The characters that always end a path in text.
+const PATH_ENDS: [char; 6] = ['"', '\'', ',', ';', ':', '\n'];
+/// The characters that may end a path, or may be part of it.
+const WORD_ENDS: [char; 3] = [' ', '\t', ')'];
+
+/// Recognizes the paths that lead to one file or directory, through `..` and symlinks too.
+// RENAME: PathAliases
 pub struct Place {
-    /// As it was given, and with links followed.
-    spellings: [PathBuf; 2],
+    as_given: PathBuf,
+    resolved: PathBuf,
     mounts: Mounts,
-    /// By folder, since a queue names few folders many times.
-    resolved: RefCell<HashMap<PathBuf, PathBuf>>,
+    /// A cache, since a queue names a few directories many times.
+    resolved_dirs: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
 impl Place {
     pub fn of(path: &Path) -> Self {
         Self {
-            spellings: [tidy(path), resolve(path)],
+            as_given: normalize(path),
+            resolved: files::resolve(path),
             mounts: Mounts::read().unwrap_or_default(),
-            resolved: RefCell::default(),
+            resolved_dirs: RefCell::default(),
         }
     }
 
-    /// Whether any absolute path in `text` is this place, or lies below it.
+    /// Tells whether any absolute path in `text` leads to this file or directory, or below it.
     pub fn is_named_in(&self, text: &str) -> bool {
-        let is_in_a_name = |before: char| before.is_alphanumeric() || "_-./".contains(before);
-        let mut starts = text
-            .match_indices('/')
-            .filter(|(at, _)| !text[..*at].ends_with(is_in_a_name));
-        starts.any(|(at, _)| {
-            // A path may hold spaces, or end at the first.
-            let whole = text[at..]
-                .split(['"', '\'', ',', ';', ':', '\n'])
-                .next()
-                .unwrap_or_default();
-            let word = whole.split([' ', '\t', ')']).next().unwrap_or_default();
-            self.holds(Path::new(word)) || word != whole && self.holds(Path::new(whole))
-        })
+        for (slash, _) in text.match_indices('/') {
+            let (before, rest) = text.split_at(slash);
+            let starts_a_path = !before.ends_with(is_path_character);
+            if starts_a_path && self.is_named_at_start_of(rest) {
+                return true;
+            }
+        }
+        false
     }
 
-    fn holds(&self, path: &Path) -> bool {
-        let is_here = |path: &Path| {
-            self.spellings
-                .iter()
-                .any(|spelling| path.starts_with(spelling))
-        };
-        is_here(&tidy(path)) || is_here(&self.follow_links(path))
+    /// Tries the path at the start of `text` in two ways, since it may hold spaces or may end at
+    /// the first one.
+    fn is_named_at_start_of(&self, text: &str) -> bool {
+        let with_spaces = text.split(PATH_ENDS).next().unwrap_or_default();
+        let first_word = with_spaces.split(WORD_ENDS).next().unwrap_or_default();
+        if self.contains(Path::new(first_word)) {
+            return true;
+        }
+        with_spaces != first_word && self.contains(Path::new(with_spaces))
     }
 
-    /// Users' paths may be on a dead mount, so only local links are followed.
-    fn follow_links(&self, path: &Path) -> PathBuf {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+    fn contains(&self, path: &Path) -> bool {
+        self.is_prefix_of(&normalize(path)) || self.is_prefix_of(&self.follow_local_links(path))
+    }
+
+    fn is_prefix_of(&self, path: &Path) -> bool {
+        path.starts_with(&self.as_given) || path.starts_with(&self.resolved)
+    }
+
+    /// Follows the symlinks in the directory part of `path`. A user's path may be on a dead mount,
+    /// so only those on local filesystems are followed.
+    fn follow_local_links(&self, path: &Path) -> PathBuf {
+        let Some(dir) = path.parent() else {
             return path.to_owned();
         };
-        let mut resolved = self.resolved.borrow_mut();
-        let folder = resolved
-            .entry(folder.to_owned())
-            .or_insert_with(|| self.mounts.resolve_locally(folder));
-        folder.join(name)
+        let Some(name) = path.file_name() else {
+            return path.to_owned();
+        };
+
+        let mut resolved_dirs = self.resolved_dirs.borrow_mut();
+        let resolved_dir = resolved_dirs
+            .entry(dir.to_owned())
+            .or_insert_with(|| self.mounts.resolve_locally(dir));
+        resolved_dir.join(name)
     }
 }
 
-/// Without `.`, `..` and doubled slashes.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            tidy.pop();
-        } else {
-            tidy.push(part);
-        }
-    }
-    tidy
+fn is_path_character(character: char) -> bool {
+    character.is_alphanumeric() || "_-./".contains(character)
+}
+
+/// Removes `.`, `..` and doubled slashes, without asking the filesystem.
+fn normalize(path: &Path) -> PathBuf {
+    files::join_lexically(PathBuf::new(), path)
 }
 
 #[cfg(test)]
@@ -82,20 +96,20 @@ mod tests {
 
     #[test]
     fn every_spelling_is_found_and_no_neighbour() {
-        let folder = tempfile::tempdir().unwrap();
-        let top = folder.path().display();
-        std::fs::create_dir(folder.path().join("my spool")).unwrap();
-        std::os::unix::fs::symlink("my spool", folder.path().join("link")).unwrap();
+        let dir = tempfile::tempdir().unwrap();
+        let top = dir.path().display();
+        std::fs::create_dir(dir.path().join("my spool")).unwrap();
+        std::os::unix::fs::symlink("my spool", dir.path().join("link")).unwrap();
+
         let spellings = ["my spool", "./my spool", "link", "link/../link", "/link/"];
         for given in spellings {
-            let place = Place::of(Path::new(&format!("{top}/{given}")));
+            let aliases = Place::of(Path::new(&format!("{top}/{given}")));
             for written in spellings {
-                assert!(
-                    place.is_named_in(&format!("\"/other,{top}/{written}/1/digest\"")),
-                    "{given}: {written}"
-                );
+                let text = format!("\"/other,{top}/{written}/1/digest\"");
+                assert!(aliases.is_named_in(&text), "{given}: {written}");
             }
-            assert!(!place.is_named_in(&format!("\"{top}/my spool2/1\" /var{top}/link/1")));
+            let neighbours = format!("\"{top}/my spool2/1\" /var{top}/link/1");
+            assert!(!aliases.is_named_in(&neighbours));
         }
     }
 }

@@ -1,59 +1,84 @@
-//! Whether another user could bend a path to somewhere else.
+//! Whether another user could make a path lead somewhere else.
+//!
+//! The trusted users are root, the user who runs condor-tune, and the daemons' account.
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use nix::libc::{S_ISVTX, S_IWGRP, S_IWOTH};
+
 use super::accounts::Account;
 use crate::os::files::{folder_of, resolve};
 
-const MAX_LINKS: usize = 16;
-const STICKY: u32 = 0o1000;
+/// A longer chain of symlinks is not trusted.
+const MAX_SYMLINKS: usize = 16;
+/// The user id of root, and the id of root's group.
+const ROOT_ID: u32 = 0;
 
-fn is_owned_by_us(about: &Metadata, daemons: &Account) -> bool {
-    [0, nix::unistd::geteuid().as_raw(), daemons.uid].contains(&about.uid())
+fn has_trusted_owner(metadata: &Metadata, daemons: &Account) -> bool {
+    let our_uid = nix::unistd::geteuid().as_raw();
+    [ROOT_ID, our_uid, daemons.uid].contains(&metadata.uid())
 }
 
-/// Whether others than root and the daemons can create files in it.
-pub fn is_open_to_others(about: &Metadata, daemons: &Account) -> bool {
-    !is_owned_by_us(about, daemons)
-        || about.mode() & 0o002 != 0
-        || about.mode() & 0o020 != 0 && ![0, daemons.gid].contains(&about.gid())
+/// Tells whether a user who is not trusted can create files in a directory.
+pub fn is_open_to_others(dir: &Metadata, daemons: &Account) -> bool {
+    let anyone_can_write = dir.mode() & S_IWOTH != 0;
+    let has_trusted_group = [ROOT_ID, daemons.gid].contains(&dir.gid());
+    let untrusted_group_can_write = dir.mode() & S_IWGRP != 0 && !has_trusted_group;
+    !has_trusted_owner(dir, daemons) || anyone_can_write || untrusted_group_can_write
 }
 
-fn lets_others_replace(folder: &Path, daemons: &Account) -> bool {
-    let is_guarded =
-        |about: &Metadata| about.mode() & STICKY != 0 && is_owned_by_us(about, daemons);
-    folder
-        .metadata()
-        .is_ok_and(|about| is_open_to_others(&about, daemons) && !is_guarded(&about))
+/// Tells whether a user who is not trusted can replace the entries of a directory.
+fn lets_others_replace(dir: &Path, daemons: &Account) -> bool {
+    let Ok(metadata) = dir.metadata() else {
+        return false;
+    };
+    // In a sticky directory such as /tmp, only its owner can replace other users' entries.
+    let is_sticky = metadata.mode() & S_ISVTX != 0;
+    let is_protected = is_sticky && has_trusted_owner(&metadata, daemons);
+    is_open_to_others(&metadata, daemons) && !is_protected
 }
 
-/// A link on the way to `path` that another user made, or could replace.
+/// Finds a symlink on the way to `path` that another user made, or could replace.
+// RENAME: find_untrusted_link
 pub fn planted_link(path: &Path, daemons: &Account) -> Option<PathBuf> {
-    fn search(path: &Path, daemons: &Account, links: usize) -> Option<PathBuf> {
-        path.ancestors().find_map(|part| {
-            let about = part.symlink_metadata().ok().filter(Metadata::is_symlink)?;
-            match links < MAX_LINKS
-                && is_owned_by_us(&about, daemons)
-                && !lets_others_replace(folder_of(part), daemons)
-            {
-                true => search(
-                    &folder_of(part).join(fs::read_link(part).ok()?),
-                    daemons,
-                    links + 1,
-                ),
-                false => Some(part.to_owned()),
-            }
-        })
-    }
-    search(path, daemons, 0)
+    search_links(path, daemons, 0)
 }
 
-/// A folder at or above `folder` in which another user could swap our files for theirs.
-pub fn loose_folder(folder: &Path, daemons: &Account) -> Option<PathBuf> {
-    resolve(folder)
+/// Checks each symlink in `path`, and then the path that it leads to.
+fn search_links(path: &Path, daemons: &Account, links_followed: usize) -> Option<PathBuf> {
+    for ancestor in path.ancestors() {
+        let Ok(metadata) = ancestor.symlink_metadata() else {
+            continue;
+        };
+        if !metadata.is_symlink() {
+            continue;
+        }
+
+        let dir = folder_of(ancestor);
+        let is_trusted = links_followed < MAX_SYMLINKS
+            && has_trusted_owner(&metadata, daemons)
+            && !lets_others_replace(dir, daemons);
+        if !is_trusted {
+            return Some(ancestor.to_owned());
+        }
+
+        if let Ok(target) = fs::read_link(ancestor)
+            && let Some(link) = search_links(&dir.join(target), daemons, links_followed + 1)
+        {
+            return Some(link);
+        }
+    }
+    None
+}
+
+/// Finds a directory at or above `dir` in which another user could swap the daemons' files for
+/// their own.
+// RENAME: find_untrusted_dir
+pub fn loose_folder(dir: &Path, daemons: &Account) -> Option<PathBuf> {
+    resolve(dir)
         .ancestors()
-        .find(|part| lets_others_replace(part, daemons))
+        .find(|ancestor| lets_others_replace(ancestor, daemons))
         .map(Path::to_owned)
 }

@@ -1,18 +1,25 @@
-//! The queue's jobs as its log records them, and the job-log events that the schedd writes for
-//! their changes.
+//! Following the queue's jobs through the queue log, as it grows.
+//!
+//! This file keeps the jobs up to date. [`events`] works out which job log events the schedd writes
+//! for their changes, and [`counts`] answers questions about the queue.
+
+mod counts;
+mod events;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::sync::Arc;
 
-use crate::htcondor::queue_log::record::{JobId, JobStatus, Record, Universe};
+use crate::htcondor::queue_log::record::{JobId, JobStatus, LogRecord, Universe};
 use crate::os::clock::WallTime;
 
-/// No path is longer.
-const MAX_TEXT: usize = 4096;
+/// A longer string is ignored, since no path or user name is that long.
+const MAX_STRING_BYTES: usize = 4096;
 
+/// A job's status, as far as it matters for the events that the schedd writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Status {
+enum JobState {
     #[default]
     Idle,
     Running,
@@ -21,36 +28,58 @@ enum Status {
     Held,
 }
 
+impl JobState {
+    /// Parses a value of the attribute `JobStatus`.
+    fn parse(value: &str) -> Option<Self> {
+        Some(match JobStatus::parse(value)? {
+            JobStatus::Idle => Self::Idle,
+            // All of these jobs still have their shadow.
+            JobStatus::Running | JobStatus::TransferringOutput | JobStatus::Suspended => {
+                Self::Running
+            }
+            JobStatus::Removed => Self::Removed,
+            JobStatus::Completed => Self::Completed,
+            JobStatus::Held => Self::Held,
+        })
+    }
+}
+
 /// The attributes that say where a job's events go.
 #[derive(Default)]
 struct LogPaths {
-    folder: Option<Arc<str>>,
+    /// The directory that a relative path starts from.
+    initial_dir: Option<Arc<str>>,
     user_log: Option<Arc<str>>,
     dag_log: Option<Arc<str>>,
 }
 
+/// What a job sets for itself. Where a field is `None`, the job inherits from its cluster.
 #[derive(Default)]
 struct Job {
-    /// `None` is its cluster's.
-    status: Option<Status>,
+    state: Option<JobState>,
+    /// Boxed, because a queue has many jobs and few of them set paths of their own.
     paths: Option<Box<LogPaths>>,
 }
 
+/// What is known of a cluster. It is kept for a while after its jobs have left the queue.
 #[derive(Default)]
 struct Cluster {
     owner: Option<Arc<str>>,
     paths: LogPaths,
-    status: Status,
+    state: JobState,
     universe: Option<Universe>,
+    /// The schedd materializes this cluster's jobs late.
     is_factory: bool,
-    /// The cluster of the DAGMan that submitted it.
+    /// The cluster of the DAGMan that submitted this one.
     dag: Option<u32>,
-    submitted: f64,
-    live: u32,
-    added: u32,
+    /// The time of the submit, or 0 if that is not known.
+    submit_time: f64,
+    queued_jobs: u32,
+    /// The jobs that were ever added, including those that have left the queue.
+    added_jobs: u32,
 }
 
-/// One event that the schedd writes to one log.
+/// One event that the schedd writes to one job log.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogEvent {
     pub log: Arc<str>,
@@ -60,338 +89,208 @@ pub struct LogEvent {
     pub releases_log: bool,
 }
 
+/// A cluster that a commit added to the queue.
 #[derive(Debug, PartialEq)]
+// RENAME: SubmittedCluster
 pub struct Submit {
     pub owner: Option<Arc<str>>,
     pub is_parallel: bool,
+    /// The cluster of the DAGMan that submitted it.
     pub dag: Option<u32>,
 }
 
-/// What one commit did.
+/// What one commit to the queue log did.
 #[derive(Debug, Default, PartialEq)]
+// RENAME: QueueCommit
 pub struct Commit {
     pub submits: Vec<Submit>,
-    /// In the order in which the schedd then writes them.
+    /// The job log events, in the order in which the schedd then writes them.
     pub events: Vec<LogEvent>,
-    /// It changed jobs that were there before.
+    /// The commit changed jobs that were there before.
     pub is_edit: bool,
-    /// It had events for jobs whose submit lies before the part of the log that was read.
+    /// The commit had events for jobs whose submit lies before the part of the log that was read.
     pub has_unknown_jobs: bool,
 }
 
-enum Change {
+/// What one record did to an ad, as far as that can cause an event.
+#[derive(Clone, Copy)]
+enum AdChange {
     Added,
-    StatusWas(Status),
+    StateSet { before: JobState },
     Destroyed,
 }
 
-/// Takes the log line by line, from any point on. After a compaction its records come in any order.
+/// The jobs of a queue, built up from its log line by line.
+///
+/// Reading can start at any line of the log. After a compaction the records come in any order.
 #[derive(Default)]
+// RENAME: JobTracker
 pub struct Jobs {
     clusters: HashMap<u32, Cluster>,
-    jobs: HashMap<JobId, Job>,
-    owners: HashSet<Arc<str>>,
-    /// `None` outside a transaction.
-    changes: Option<Vec<(JobId, Change)>>,
+    by_id: HashMap<JobId, Job>,
+    /// One copy of each owner's name, which the clusters share.
+    owner_names: HashSet<Arc<str>>,
+    /// The changes of the open transaction, or `None` outside a transaction.
+    transaction: Option<Vec<(JobId, AdChange)>>,
+    /// An attribute was set since the last transaction began.
     has_set_attributes: bool,
-    /// Submits are stamped with this, once the log's past has been read. A step of the wall clock
-    /// cannot hide them then.
+    /// The present time, which the caller sets once the log's past has been read. Submits then get
+    /// this time in place of their `QDate`, so that a step of the wall clock cannot hide them.
     pub now: Option<f64>,
 }
 
 impl Jobs {
-    /// Gives a commit once its last record has been seen.
+    /// Reads the next line of the log. If the line completes a commit, it returns that commit.
+    // RENAME: read_line
     pub fn take(&mut self, line: &str) -> Option<Commit> {
-        let (id, change) = match Record::parse(line)? {
-            Record::BeginTransaction => {
-                self.changes = Some(Vec::new());
+        match LogRecord::parse(line)? {
+            LogRecord::BeginTransaction => {
+                self.transaction = Some(Vec::new());
                 self.has_set_attributes = false;
-                return None;
+                None
             }
-            Record::EndTransaction => {
-                let changes = self.changes.take()?;
-                return Some(self.commit(changes));
+            LogRecord::EndTransaction => {
+                let changes = self.transaction.take()?;
+                Some(self.commit(&changes))
             }
-            Record::NewAd(id) => (id, self.add(id)),
-            Record::DestroyAd(id) => (id, Change::Destroyed),
-            Record::SetAttribute { id, name, value } => (id, self.set(id, name, value)?),
-            _ => return None,
-        };
-        match (&mut self.changes, &change) {
-            (Some(changes), _) => changes.push((id, change)),
-            // Outside a transaction, these are the snapshot that a compaction wrote.
-            (None, Change::Added) => {}
-            (None, Change::StatusWas(_)) if self.now.is_none() => {}
-            (None, _) => return Some(self.commit(vec![(id, change)])),
+            LogRecord::NewAd(id) => {
+                self.add_ad(id);
+                self.note_change(id, AdChange::Added)
+            }
+            LogRecord::DestroyAd(id) => self.note_change(id, AdChange::Destroyed),
+            LogRecord::SetAttribute { id, name, value } => {
+                let change = self.set_attribute(id, name, value)?;
+                self.note_change(id, change)
+            }
+            _ => None,
         }
-        None
     }
 
-    fn add(&mut self, id: JobId) -> Change {
+    /// Adds a change to the open transaction. Outside a transaction the change is a commit of its
+    /// own, unless it belongs to the snapshot that a compaction wrote.
+    fn note_change(&mut self, id: JobId, change: AdChange) -> Option<Commit> {
+        if let Some(changes) = &mut self.transaction {
+            changes.push((id, change));
+            return None;
+        }
+
+        let is_from_a_snapshot = match change {
+            AdChange::Added => true,
+            AdChange::StateSet { .. } => self.is_reading_the_past(),
+            AdChange::Destroyed => false,
+        };
+        if is_from_a_snapshot {
+            return None;
+        }
+        Some(self.commit(&[(id, change)]))
+    }
+
+    fn is_reading_the_past(&self) -> bool {
+        self.now.is_none()
+    }
+
+    fn add_ad(&mut self, id: JobId) {
         let cluster = self.clusters.entry(id.cluster).or_default();
         if let Some(now) = self.now {
-            cluster.submitted = now;
+            cluster.submit_time = now;
         }
-        if !id.is_cluster() && self.jobs.insert(id, Job::default()).is_none() {
-            cluster.live += 1;
-            cluster.added = cluster.added.saturating_add(1);
+        if id.is_cluster() {
+            return;
         }
-        Change::Added
+
+        let is_new = self.by_id.insert(id, Job::default()).is_none();
+        if is_new {
+            cluster.queued_jobs += 1;
+            cluster.added_jobs = cluster.added_jobs.saturating_add(1);
+        }
     }
 
-    fn set(&mut self, id: JobId, attribute: &str, value: &str) -> Option<Change> {
+    /// Keeps the value of an attribute that matters here. Only a job's status gives a change that
+    /// can cause an event.
+    fn set_attribute(&mut self, id: JobId, name: &str, value: &str) -> Option<AdChange> {
         self.has_set_attributes = true;
-        match attribute {
-            "JobStatus" => return self.set_status(id, parse_status(value)?),
-            "Iwd" => self.paths_of(id)?.folder = parse_text(value),
-            "UserLog" => self.paths_of(id)?.user_log = parse_text(value),
-            "DAGManNodesLog" => self.paths_of(id)?.dag_log = parse_text(value),
-            "JobUniverse" => {
-                self.clusters.get_mut(&id.cluster)?.universe = Some(Universe::parse(value)?)
-            }
-            "DAGManJobId" => self.clusters.get_mut(&id.cluster)?.dag = value.parse().ok(),
-            "JobMaterializeDigestFile" => self.clusters.get_mut(&id.cluster)?.is_factory = true,
-            "QDate" if self.now.is_none() => {
-                self.clusters.get_mut(&id.cluster)?.submitted =
-                    WallTime::from_seconds(value.parse().ok()?).on_our_clock();
+        match name {
+            "JobStatus" => return self.set_state(id, JobState::parse(value)?),
+            "Iwd" => self.paths_mut(id)?.initial_dir = parse_string(value),
+            "UserLog" => self.paths_mut(id)?.user_log = parse_string(value),
+            "DAGManNodesLog" => self.paths_mut(id)?.dag_log = parse_string(value),
+            "JobUniverse" => self.cluster_mut(id)?.universe = Some(Universe::parse(value)?),
+            "DAGManJobId" => self.cluster_mut(id)?.dag = value.parse().ok(),
+            "JobMaterializeDigestFile" => self.cluster_mut(id)?.is_factory = true,
+            "QDate" if self.is_reading_the_past() => {
+                let submitted = WallTime::from_seconds(value.parse().ok()?);
+                self.cluster_mut(id)?.submit_time = submitted.on_our_clock();
             }
             "Owner" => {
-                let name = parse_text(value)?;
-                let owner = self.owners.get(&name).cloned().unwrap_or(name);
-                self.owners.insert(owner.clone());
-                self.clusters.get_mut(&id.cluster)?.owner = Some(owner);
+                let owner = self.shared_owner_name(parse_string(value)?);
+                self.cluster_mut(id)?.owner = Some(owner);
             }
             _ => {}
         }
         None
     }
 
-    fn set_status(&mut self, id: JobId, status: Status) -> Option<Change> {
+    fn shared_owner_name(&mut self, name: Arc<str>) -> Arc<str> {
+        if let Some(shared) = self.owner_names.get(&name) {
+            return shared.clone();
+        }
+        self.owner_names.insert(name.clone());
+        name
+    }
+
+    fn set_state(&mut self, id: JobId, state: JobState) -> Option<AdChange> {
         if id.is_cluster() {
-            self.clusters.get_mut(&id.cluster)?.status = status;
+            self.cluster_mut(id)?.state = state;
             return None;
         }
-        let before = self.status_of(id);
-        if let Some(job) = self.jobs.get_mut(&id) {
-            job.status = Some(status);
+
+        let before = self.state_of(id);
+        if let Some(job) = self.by_id.get_mut(&id) {
+            job.state = Some(state);
         }
-        Some(Change::StatusWas(before))
+        Some(AdChange::StateSet { before })
     }
 
-    fn status_of(&self, id: JobId) -> Status {
-        let own = self.jobs.get(&id).and_then(|job| job.status);
-        own.or_else(|| Some(self.clusters.get(&id.cluster)?.status))
-            .unwrap_or_default()
+    /// Returns a job's own state, or else its cluster's.
+    fn state_of(&self, id: JobId) -> JobState {
+        if let Some(own) = self.by_id.get(&id).and_then(|job| job.state) {
+            return own;
+        }
+        let cluster = self.clusters.get(&id.cluster);
+        cluster.map(|cluster| cluster.state).unwrap_or_default()
     }
 
-    fn paths_of(&mut self, id: JobId) -> Option<&mut LogPaths> {
+    fn cluster_mut(&mut self, id: JobId) -> Option<&mut Cluster> {
+        self.clusters.get_mut(&id.cluster)
+    }
+
+    /// Returns the paths that the ad `id` sets itself, whether it is a job or a cluster.
+    fn paths_mut(&mut self, id: JobId) -> Option<&mut LogPaths> {
         if id.is_cluster() {
-            return Some(&mut self.clusters.get_mut(&id.cluster)?.paths);
+            return Some(&mut self.cluster_mut(id)?.paths);
         }
-        Some(self.jobs.get_mut(&id)?.paths.get_or_insert_default())
+        let job = self.by_id.get_mut(&id)?;
+        Some(job.paths.get_or_insert_default())
     }
 
-    fn commit(&mut self, changes: Vec<(JobId, Change)>) -> Commit {
-        let mut commit = Commit::default();
-        let mut handled = HashSet::new();
-        for (id, change) in changes {
-            match change {
-                Change::Added => {
-                    handled.insert(id);
-                    self.note_new(id, &mut commit);
-                }
-                Change::StatusWas(before) if handled.insert(id) => {
-                    self.note_status(id, before, &mut commit)
-                }
-                Change::StatusWas(_) => {}
-                Change::Destroyed => self.destroy(id, &mut commit),
-            }
-        }
-        commit.is_edit = self.has_set_attributes && commit.submits.is_empty();
-        commit
-    }
-
-    fn note_new(&self, id: JobId, commit: &mut Commit) {
-        let Some(cluster) = self.clusters.get(&id.cluster) else {
-            return;
-        };
-        let is_parallel = cluster.universe == Some(Universe::Parallel);
-        if id.is_cluster() {
-            commit.submits.push(Submit {
-                owner: cluster.owner.clone(),
-                is_parallel,
-                dag: cluster.dag,
-            });
-        }
-        commit.has_unknown_jobs |= cluster.owner.is_none();
-        let has_event = if id.is_cluster() {
-            cluster.is_factory
-        } else {
-            id.job == 0 || !is_parallel
-        };
-        if has_event {
-            commit.events.extend(self.events_for(id, false));
-        }
-    }
-
-    /// While a job has a shadow or a starter, that writes most of its events.
-    fn note_status(&self, id: JobId, before: Status, commit: &mut Commit) {
-        if !self.jobs.contains_key(&id) {
-            commit.has_unknown_jobs = true;
-            return;
-        }
-        let runs_in_the_schedd = self
-            .clusters
-            .get(&id.cluster)
-            .is_some_and(|cluster| cluster.universe == Some(Universe::Scheduler));
-        let releases_log = match (before, self.status_of(id)) {
-            (before, after) if before == after => return,
-            (_, Status::Removed) | (Status::Idle, Status::Held) => true,
-            (Status::Held, Status::Idle) => false,
-            (_, Status::Running) if runs_in_the_schedd => false,
-            (Status::Running, _) if runs_in_the_schedd => true,
-            _ => return,
-        };
-        commit.events.extend(self.events_for(id, releases_log));
-    }
-
-    fn destroy(&mut self, id: JobId, commit: &mut Commit) {
-        let Some(cluster) = self.clusters.get_mut(&id.cluster) else {
-            return;
-        };
-        if self.jobs.remove(&id).is_some() {
-            cluster.live -= 1;
-        } else if id.is_cluster() && std::mem::take(&mut cluster.is_factory) {
-            commit.events.extend(self.events_for(id, false));
-        }
-    }
-
-    fn events_for(&self, id: JobId, releases_log: bool) -> Vec<LogEvent> {
-        let Some(cluster) = self.clusters.get(&id.cluster) else {
-            return Vec::new();
-        };
-        let own = self.jobs.get(&id).and_then(|job| job.paths.as_deref());
-        let inherited = |field: fn(&LogPaths) -> &Option<Arc<str>>| {
-            own.and_then(|own| field(own).clone())
-                .or_else(|| field(&cluster.paths).clone())
-        };
-        let folder = inherited(|paths| &paths.folder);
-        let logs = [
-            inherited(|paths| &paths.user_log),
-            inherited(|paths| &paths.dag_log),
-        ];
-        let logs = logs
-            .into_iter()
-            .flatten()
-            .filter_map(|log| absolute(log, folder.as_deref()));
-        logs.map(|log| LogEvent {
-            log,
-            owner: cluster.owner.clone(),
-            job: id,
-            releases_log,
-        })
-        .collect()
-    }
-
-    /// The submit event of each queued job that was submitted since `time`, with the time of that.
-    pub fn submit_events_since(&self, time: f64) -> impl Iterator<Item = (LogEvent, f64)> {
-        let submitted = self
-            .jobs
-            .keys()
-            .filter_map(|id| Some((*id, self.clusters.get(&id.cluster)?.submitted)));
-        let recent = submitted.filter(move |(_, submitted)| *submitted >= time);
-        recent.flat_map(|(id, submitted)| {
-            self.events_for(id, false)
-                .into_iter()
-                .map(move |event| (event, submitted))
-        })
-    }
-
-    pub fn count(&self) -> u64 {
-        self.jobs.len() as u64
-    }
-
-    /// Also those that have left again. The log has whole seconds.
-    pub fn submitted_since(&self, time: f64) -> u64 {
-        let recent = self
-            .clusters
-            .values()
-            .filter(|cluster| cluster.submitted + 1.0 >= time);
-        recent.map(|cluster| u64::from(cluster.added)).sum()
-    }
-
-    /// Of the clusters that are still known.
-    pub fn earliest_submit(&self) -> Option<f64> {
-        self.clusters
-            .values()
-            .map(|cluster| cluster.submitted)
-            .filter(|time| *time > 0.0)
-            .reduce(f64::min)
-    }
-
-    /// When this DAGMan submitted the earliest of its nodes that is still known.
-    pub fn first_node_of(&self, dag: u32) -> Option<f64> {
-        let nodes = self
-            .clusters
-            .values()
-            .filter(|cluster| cluster.dag == Some(dag));
-        nodes.map(|cluster| cluster.submitted).reduce(f64::min)
-    }
-
-    pub fn owner_of(&self, cluster: u32) -> Option<&str> {
-        self.clusters.get(&cluster)?.owner.as_deref()
-    }
-
-    /// With their number of jobs.
-    pub fn largest_owner(&self) -> Option<(String, u64)> {
-        let mut jobs: HashMap<&str, u64> = HashMap::new();
-        for cluster in self.clusters.values() {
-            if let Some(owner) = &cluster.owner {
-                *jobs.entry(owner).or_default() += u64::from(cluster.live);
-            }
-        }
-        jobs.into_iter()
-            .max_by_key(|(owner, jobs)| (*jobs, *owner))
-            .map(|(owner, jobs)| (owner.to_owned(), jobs))
-    }
-
-    /// Forgets the clusters that have left the queue and were submitted before `time`.
+    /// Forgets the clusters that have left the queue and were submitted before `time`. It does
+    /// nothing in the middle of a transaction.
     pub fn forget_before(&mut self, time: f64) {
-        if self.changes.is_none() {
-            self.clusters.retain(|_, cluster| {
-                cluster.live > 0 || cluster.is_factory || cluster.submitted >= time
-            });
+        if self.transaction.is_some() {
+            return;
         }
+        self.clusters.retain(|_, cluster| {
+            let is_in_the_queue = cluster.queued_jobs > 0 || cluster.is_factory;
+            is_in_the_queue || cluster.submit_time >= time
+        });
     }
 }
 
-fn parse_status(value: &str) -> Option<Status> {
-    Some(match JobStatus::parse(value)? {
-        JobStatus::Idle => Status::Idle,
-        // Such jobs still have their shadow.
-        JobStatus::Running | JobStatus::TransferringOutput | JobStatus::Suspended => {
-            Status::Running
-        }
-        JobStatus::Removed => Status::Removed,
-        JobStatus::Completed => Status::Completed,
-        JobStatus::Held => Status::Held,
-    })
-}
-
-fn parse_text(value: &str) -> Option<Arc<str>> {
+/// Parses a ClassAd string in double quotes.
+fn parse_string(value: &str) -> Option<Arc<str>> {
     let text = value.strip_prefix('"')?.strip_suffix('"')?;
-    (text.len() <= MAX_TEXT).then(|| text.replace("\\\"", "\"").into())
-}
-
-fn absolute(log: Arc<str>, folder: Option<&str>) -> Option<Arc<str>> {
-    if log.is_empty() || &*log == "/dev/null" {
+    if text.len() > MAX_STRING_BYTES {
         return None;
     }
-    if log.starts_with('/') {
-        return Some(log);
-    }
-    Some(Path::new(folder?).join(&*log).to_string_lossy().into())
+    Some(text.replace("\\\"", "\"").into())
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,88 +1,116 @@
+//! Tests of following jobs through short queue logs.
+
 use super::*;
 
-/// Lines are separated by `|`.
-fn feed(jobs: &mut Jobs, log: &str) -> Vec<Commit> {
-    log.split('|').filter_map(|line| jobs.take(line)).collect()
+// The values of `JobStatus` as HTCondor writes them.
+const IDLE: u8 = 1;
+const RUNNING: u8 = 2;
+const REMOVED: u8 = 3;
+const HELD: u8 = 5;
+
+/// Has `jobs` read the lines, and returns the commits that they complete.
+fn read(jobs: &mut Jobs, lines: &[&str]) -> Vec<Commit> {
+    lines.iter().filter_map(|line| jobs.take(line)).collect()
 }
 
-fn logs(commits: &[Commit]) -> Vec<String> {
-    let events = commits.iter().flat_map(|commit| &commit.events);
-    events
+/// Has `jobs` read the lines as one transaction.
+fn transact(jobs: &mut Jobs, lines: &[&str]) -> Vec<Commit> {
+    read(jobs, &[&["105 "], lines, &["106 "]].concat())
+}
+
+/// Has `jobs` read the submit of a cluster that logs to `/OWNER/a b.log`, with `more` lines.
+fn submit(jobs: &mut Jobs, cluster: u32, owner: &str, more: &[&str]) -> Vec<Commit> {
+    let cluster_ad: [&str; 4] = [
+        &format!("101 0{cluster}.-1 Job Machine"),
+        &format!("103 0{cluster}.-1 Owner \"{owner}\""),
+        &format!("103 0{cluster}.-1 Iwd \"/{owner}\""),
+        &format!("103 0{cluster}.-1 UserLog \"a b.log\""),
+    ];
+    transact(jobs, &[&cluster_ad, more].concat())
+}
+
+/// Describes each event by its owner and its log.
+fn events(commits: &[Commit]) -> Vec<String> {
+    commits
+        .iter()
+        .flat_map(|commit| &commit.events)
         .map(|event| format!("{} {}", event.owner.as_deref().unwrap_or("?"), event.log))
         .collect()
 }
 
-fn submit(cluster: u32, owner: &str, more: &str) -> String {
-    format!(
-        "105 |101 0{cluster}.-1 Job Machine|103 0{cluster}.-1 Owner \"{owner}\"|103 0{cluster}.-1 \
-         Iwd \"/{owner}\"|103 0{cluster}.-1 UserLog \"a b.log\"|{more}|106 "
-    )
-}
-
 #[test]
 fn jobs_inherit_their_clusters_log_unless_they_name_one() {
-    let log = submit(
-        3,
-        "ann",
-        "101 3.-2 ClusterPvt|101 3.0 Job Machine|101 3.1 Job Machine|103 3.1 UserLog \"/own\"",
-    );
-    let commits = feed(&mut Jobs::default(), &log);
-    assert_eq!(logs(&commits), ["ann /ann/a b.log", "ann /own"]);
-    assert_eq!(
-        commits[0].submits,
-        [Submit {
-            owner: Some("ann".into()),
-            is_parallel: false,
-            dag: None
-        }]
-    );
+    let lines = [
+        "101 3.-2 ClusterPvt",
+        "101 3.0 Job Machine",
+        "101 3.1 Job Machine",
+        "103 3.1 UserLog \"/own\"",
+    ];
+    let commits = submit(&mut Jobs::default(), 3, "ann", &lines);
+
+    assert_eq!(events(&commits), ["ann /ann/a b.log", "ann /own"]);
+    let expected = Submit {
+        owner: Some("ann".into()),
+        is_parallel: false,
+        dag: None,
+    };
+    assert_eq!(commits[0].submits, [expected]);
 }
 
 #[test]
 fn factories_that_take_turns_keep_their_owners_and_logs() {
     let mut jobs = Jobs::default();
     for (cluster, owner) in [(1, "ann"), (2, "bob")] {
-        feed(
-            &mut jobs,
-            &submit(
-                cluster,
-                owner,
-                &format!("103 0{cluster}.-1 JobMaterializeDigestFile \"/d\""),
-            ),
-        );
+        let digest = format!("103 0{cluster}.-1 JobMaterializeDigestFile \"/d\"");
+        submit(&mut jobs, cluster, owner, &[&digest]);
     }
-    let commits = feed(
-        &mut jobs,
-        "105 |101 1.0 Job Machine|106 |105 |101 2.0 Job Machine|106 ",
-    );
-    assert_eq!(logs(&commits), ["ann /ann/a b.log", "bob /bob/a b.log"]);
+
+    let mut commits = transact(&mut jobs, &["101 1.0 Job Machine"]);
+    commits.extend(transact(&mut jobs, &["101 2.0 Job Machine"]));
+
+    assert_eq!(events(&commits), ["ann /ann/a b.log", "bob /bob/a b.log"]);
     assert!(commits.iter().all(|commit| commit.submits.is_empty()));
 }
 
 #[test]
 fn holds_releases_and_removals_are_events_and_starts_are_not() {
     let mut jobs = Jobs::default();
-    feed(&mut jobs, &submit(1, "ann", "101 1.0 Job Machine"));
-    let events = [5, 1, 2, 3].map(|status| {
-        logs(&feed(
-            &mut jobs,
-            &format!("105 |103 1.0 JobStatus {status}|106 "),
-        ))
-        .len()
-    });
-    assert_eq!(events, [1, 1, 0, 1]);
-    assert!(feed(&mut jobs, "105 |103 9.0 JobStatus 3|106 ")[0].has_unknown_jobs);
+    submit(&mut jobs, 1, "ann", &["101 1.0 Job Machine"]);
+
+    let mut events_on_becoming = |status: u8| {
+        let line = format!("103 1.0 JobStatus {status}");
+        events(&transact(&mut jobs, &[&line])).len()
+    };
+    assert_eq!(events_on_becoming(HELD), 1);
+    assert_eq!(events_on_becoming(IDLE), 1);
+    assert_eq!(events_on_becoming(RUNNING), 0);
+    assert_eq!(events_on_becoming(REMOVED), 1);
+
+    let commits = transact(&mut jobs, &["103 9.0 JobStatus 3"]);
+    assert!(commits[0].has_unknown_jobs);
 }
 
 #[test]
 fn a_snapshot_is_counted_whatever_the_order_of_its_records() {
     let mut jobs = Jobs::default();
-    let snapshot = "107 2 CreationTimestamp 1|101 0.0 Job Machine|101 0.1 Owner x|101 1.1 Job \
-                    Machine|101 2.0 Job Machine|101 01.-1 Job Machine|103 01.-1 QDate 100|103 \
-                    01.-1 Owner \"ann\"|101 1.0 Job Machine|103 1.0 JobStatus 5|101 1.2 Job \
-                    Machine|103 02.-1 QDate 500|103 02.-1 Owner \"bob\"";
-    assert_eq!(feed(&mut jobs, snapshot), []);
-    feed(&mut jobs, "105 |102 2.0|102 02.-1|102 1.2|106 ");
+    let snapshot = [
+        "107 2 CreationTimestamp 1",
+        "101 0.0 Job Machine",
+        "101 0.1 Owner x",
+        "101 1.1 Job Machine",
+        "101 2.0 Job Machine",
+        "101 01.-1 Job Machine",
+        "103 01.-1 QDate 100",
+        "103 01.-1 Owner \"ann\"",
+        "101 1.0 Job Machine",
+        "103 1.0 JobStatus 5",
+        "101 1.2 Job Machine",
+        "103 02.-1 QDate 500",
+        "103 02.-1 Owner \"bob\"",
+    ];
+    assert_eq!(read(&mut jobs, &snapshot), []);
+
+    transact(&mut jobs, &["102 2.0", "102 02.-1", "102 1.2"]);
     assert_eq!(jobs.count(), 2);
     assert_eq!(jobs.submitted_since(400.0), 1);
     assert_eq!(jobs.largest_owner(), Some(("ann".to_owned(), 2)));
@@ -95,13 +123,9 @@ fn a_step_of_the_wall_clock_hides_no_recent_job() {
         now: Some(now),
         ..Jobs::default()
     };
-    feed(
-        &mut jobs,
-        &submit(
-            1,
-            "ann",
-            &format!("103 01.-1 QDate {:.0}|101 1.0 Job Machine", now - 3600.0),
-        ),
-    );
+
+    let an_hour_ago = format!("103 01.-1 QDate {:.0}", now - 3600.0);
+    submit(&mut jobs, 1, "ann", &[&an_hour_ago, "101 1.0 Job Machine"]);
+
     assert_eq!(jobs.submitted_since(now - 35.0), 1);
 }
