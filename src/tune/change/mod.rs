@@ -1,24 +1,23 @@
 //! Changing the config so that it can be undone: plan, check, write, reconfigure, confirm.
 
 mod affected_daemons;
-mod boot;
+mod boot_check;
 mod commit;
 mod config_managers;
-mod draft;
 mod guards;
 mod history;
+mod intent;
 mod managed;
 mod other_daemons;
 mod outcome;
 mod plan;
 mod planner;
 mod preview;
-mod queue_guard;
 mod relocate;
 mod rescue;
 mod schedd;
 mod scratch;
-mod unread;
+mod unread_edits;
 mod verify;
 
 use std::path::PathBuf;
@@ -30,7 +29,7 @@ pub use plan::{Intent, Plan};
 pub use relocate::copier;
 pub use rescue::Rescue;
 pub use scratch::Scratch;
-pub use unread::UnreadEdit;
+pub use unread_edits::UnreadEdit;
 pub use verify::{Standing, Verification, survey};
 
 use crate::htcondor::site::Site;

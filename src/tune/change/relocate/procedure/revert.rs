@@ -2,15 +2,15 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::Relocation;
-use super::daemons::Start;
-use super::journal::{Direction, Stage, Switch};
-use super::procedure::{Ending, NO_MASTER, Procedure, Written};
-use super::startup_check::Sighting;
-use super::transfer::Transfer;
+use super::{Ending, NO_MASTER, Procedure, Written};
 use crate::htcondor::queue_log::scan::Scan;
 use crate::os::units::count;
 use crate::tune::change::managed;
+use crate::tune::change::relocate::Relocation;
+use crate::tune::change::relocate::daemons::Start;
+use crate::tune::change::relocate::journal::{Direction, Stage, Switch};
+use crate::tune::change::relocate::startup_check::Sighting;
+use crate::tune::change::relocate::transfer::Transfer;
 use crate::tune::change::rescue::IfHung;
 
 enum Revert {

@@ -3,6 +3,8 @@
 //! The rename of the managed file is the only commit point. Before it the original is whole and the
 //! config leads to it; after it the same holds for the copy. So a schedd may start at any instant.
 
+mod revert;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::daemons::Start;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use super::boot::BootCheck;
-use super::draft::Draft;
+use super::boot_check::BootCheck;
 use super::guards::{CRITICAL_KNOBS, Guards, VITAL_PATHS};
+use super::intent::Draft;
 use super::other_daemons::OtherDaemons;
 use super::plan::{Details, knobs_needing_a_restart};
 use super::preview::Preview;

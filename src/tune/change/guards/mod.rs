@@ -1,5 +1,7 @@
 //! The reasons to refuse a change.
 
+mod queue;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

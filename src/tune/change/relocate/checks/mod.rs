@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::new_folder::SELINUX_LABEL;
+use super::new_directory::SELINUX_LABEL;
 use super::transfer::Transfer;
 use super::{NewFolder, Relocation};
 use crate::diagnose::check;

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::draft::Draft;
-use super::guards::Guards;
-use super::{History, Sides, managed};
+use super::Guards;
 use crate::htcondor::config::Assignment;
 use crate::htcondor::placement::Places;
 use crate::htcondor::{knob, placement};
+use crate::tune::change::intent::Draft;
+use crate::tune::change::{History, Sides, managed};
 
 /// A change of these moves files that cannot be followed, or takes them from their owner.
 const IMMOVABLE: [&str; 3] = [
@@ -63,7 +63,7 @@ impl Guards<'_> {
 
     /// Our file may stop saying where the queue is while another goes on saying so. The caveat
     /// names that file.
-    pub(super) fn handover(
+    pub fn handover(
         &self,
         draft: &Draft,
         places: &Sides<Places>,
