@@ -1,123 +1,156 @@
-//! Which programs a change reaches, and when.
+//! Which programs read the lines that a change writes, and when they will.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Sides;
+use super::BeforeAfter;
+use super::relocation::Relocation;
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::knob;
 
-/// These start afresh for each job or command, and read the config then.
-const SHORT_LIVED: [&str; 5] = ["shadow", "submit", "dagman", "tools", "gridmanager"];
+/// The programs that start for each job or command, and read the config then.
+const SHORT_LIVED_PROGRAMS: [&str; 5] = ["shadow", "submit", "dagman", "tools", "gridmanager"];
 
-/// The soonest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// When a program reads the changed lines. The variants sort from the soonest to the latest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(into = "&'static str")]
-pub enum When {
+pub enum ReadTime {
+    #[strum(serialize = "now, by a restart")]
     Restart,
+    #[strum(serialize = "now, by a reconfig")]
     Reconfig,
+    #[strum(serialize = "at its next reconfig")]
     NextReconfig,
+    #[strum(serialize = "from the next to start")]
     NextStart,
 }
 
-impl From<When> for &'static str {
-    fn from(when: When) -> Self {
-        match when {
-            When::Restart => "now, by a restart",
-            When::Reconfig => "now, by a reconfig",
-            When::NextReconfig => "at its next reconfig",
-            When::NextStart => "from the next to start",
-        }
-    }
-}
-
+/// A program that reads some of the changed lines.
 #[derive(Clone, Debug, Serialize)]
-pub struct Affected {
+pub struct AffectedDaemon {
+    /// The program's name in lower case.
     pub daemon: String,
-    pub when: When,
+    pub when: ReadTime,
     pub knobs: Vec<String>,
 }
 
-/// `lines` are the names, with their prefixes, that change in the managed file.
-pub fn of(
-    lines: &BTreeSet<String>,
-    configs: Sides<&Config>,
-    schedd: &str,
-    restarted: &[String],
-) -> Vec<Affected> {
-    let config = configs.after;
-    let mut listed: BTreeSet<String> = config
-        .list(knob::DAEMON_LIST)
-        .iter()
-        .map(|name| name.to_ascii_lowercase())
-        .collect();
-    listed.insert(schedd.to_ascii_lowercase());
-    let is_schedd = |name: &String| name.eq_ignore_ascii_case(schedd) || config.is_a_schedd(name);
-    let mut reached: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for line in lines
-        .iter()
-        .filter(|line| !only_repeats_a_value(line, configs))
-    {
-        let base = knob::base_name(line);
-        let readers: Vec<String> = match (line.split_once('.'), knob::find(base)) {
-            (Some((prefix, _)), _) if prefix != "SCHEDD" => vec![prefix.to_ascii_lowercase()],
-            (Some(_), _) => listed
-                .iter()
-                .filter(|name| is_schedd(name))
-                .cloned()
-                .collect(),
-            (None, knob) => {
-                let reads = |name: &String| {
-                    knob.is_none_or(|knob| {
-                        knob.concerns(&name.replace('_', "-"))
-                            || is_schedd(name) && knob.concerns("schedd")
-                    })
-                };
-                listed
-                    .iter()
-                    .cloned()
-                    .chain(SHORT_LIVED.map(str::to_owned))
-                    .filter(reads)
-                    .collect()
-            }
-        };
-        readers
-            .into_iter()
-            .for_each(|reader| reached.entry(reader).or_default().push(base.to_owned()));
+/// Lists the programs that read the managed file's `changed_lines`, the soonest first.
+///
+/// `relocation` names the schedd and the daemons that the change restarts, if any.
+pub fn list(
+    changed_lines: &BTreeSet<String>,
+    configs: BeforeAfter<&Config>,
+    relocation: &Relocation,
+) -> Vec<AffectedDaemon> {
+    let daemon_list = DaemonList::of(configs.after, &relocation.schedd);
+    let mut knobs_by_reader: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for line in changed_lines {
+        if leaves_the_value_as_it_is(line, configs) {
+            continue;
+        }
+        for reader in daemon_list.readers_of(line) {
+            let knobs = knobs_by_reader.entry(reader).or_default();
+            knobs.push(knob::base_name(line).to_owned());
+        }
     }
-    let when = |daemon: &str| match daemon.to_ascii_uppercase() {
-        name if restarted.contains(&name) => When::Restart,
-        name if name == schedd => When::Reconfig,
-        _ if SHORT_LIVED.contains(&daemon) => When::NextStart,
-        _ => When::NextReconfig,
-    };
-    let mut affected: Vec<Affected> = reached
-        .into_iter()
-        .map(|(daemon, knobs)| Affected {
-            when: when(&daemon),
+
+    let mut affected = Vec::new();
+    for (daemon, knobs) in knobs_by_reader {
+        let when = read_time(&daemon, relocation);
+        affected.push(AffectedDaemon {
             daemon,
+            when,
             knobs,
-        })
-        .collect();
-    affected.sort_by_key(|affected| affected.when);
+        });
+    }
+    affected.sort_by_key(|daemon| daemon.when);
     affected
 }
 
-/// With a prefix, the value that the line hides could be any.
-fn only_repeats_a_value(name: &str, configs: Sides<&Config>) -> bool {
-    let Sides { before, after } = configs.map(|config| {
-        let default =
-            knob::find(name).and_then(|knob| knob.default_in(config.release())?.value.clone());
-        let is_written = config
-            .contenders(name)
+/// The daemons of a config: those in `DAEMON_LIST`, and the schedd that is being changed.
+struct DaemonList<'a> {
+    config: &'a Config,
+    schedd: &'a str,
+    /// In lower case.
+    names: BTreeSet<String>,
+}
+
+impl<'a> DaemonList<'a> {
+    fn of(config: &'a Config, schedd: &'a str) -> Self {
+        let mut names: BTreeSet<String> = config
+            .list(knob::DAEMON_LIST)
             .iter()
-            .any(|line| line.name.eq_ignore_ascii_case(name));
-        if is_written {
-            Expander::hopeful(config).assigned(name).ok()
-        } else {
-            default
+            .map(|name| name.to_ascii_lowercase())
+            .collect();
+        names.insert(schedd.to_ascii_lowercase());
+        Self {
+            config,
+            schedd,
+            names,
         }
-    });
-    !name.contains('.') && knob::same(name, before.as_deref(), after.as_deref())
+    }
+
+    /// Lists the programs that read the line with this name, which may have a prefix.
+    fn readers_of(&self, line: &str) -> Vec<String> {
+        let daemons = self.names.iter().cloned();
+        match line.split_once('.') {
+            Some(("SCHEDD", _)) => daemons.filter(|name| self.is_a_schedd(name)).collect(),
+            Some((prefix, _)) => vec![prefix.to_ascii_lowercase()],
+            None => daemons
+                .chain(SHORT_LIVED_PROGRAMS.map(str::to_owned))
+                .filter(|program| self.reads(program, line))
+                .collect(),
+        }
+    }
+
+    /// Whether `program` reads a knob. Any program may read a knob that is not in the catalogue.
+    fn reads(&self, program: &str, knob_name: &str) -> bool {
+        let Some(knob) = knob::find(knob_name) else {
+            return true;
+        };
+        knob.concerns(&program.replace('_', "-"))
+            || (self.is_a_schedd(program) && knob.concerns("schedd"))
+    }
+
+    fn is_a_schedd(&self, name: &str) -> bool {
+        name.eq_ignore_ascii_case(self.schedd) || self.config.is_a_schedd(name)
+    }
+}
+
+fn read_time(daemon: &str, relocation: &Relocation) -> ReadTime {
+    let listed_name = daemon.to_ascii_uppercase();
+    if relocation.daemons_to_stop.contains(&listed_name) {
+        ReadTime::Restart
+    } else if listed_name == relocation.schedd {
+        ReadTime::Reconfig
+    } else if SHORT_LIVED_PROGRAMS.contains(&daemon) {
+        ReadTime::NextStart
+    } else {
+        ReadTime::NextReconfig
+    }
+}
+
+/// Whether a changed line only repeats the value that its knob has without it.
+fn leaves_the_value_as_it_is(line: &str, configs: BeforeAfter<&Config>) -> bool {
+    // A line with a prefix could hide any value.
+    if line.contains('.') {
+        return false;
+    }
+    let value = configs.map(|config| value_without_prefix(config, line));
+    knob::same(line, value.before.as_deref(), value.after.as_deref())
+}
+
+/// Returns the value that the line without a prefix gives the knob, or else the knob's default.
+fn value_without_prefix(config: &Config, name: &str) -> Option<String> {
+    let has_a_line = config
+        .contenders(name)
+        .iter()
+        .any(|line| line.name.eq_ignore_ascii_case(name));
+    if has_a_line {
+        Expander::hopeful(config).assigned(name).ok()
+    } else {
+        let default = knob::find(name)?.default_in(config.release())?;
+        default.value.clone()
+    }
 }

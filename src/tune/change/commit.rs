@@ -1,92 +1,66 @@
 //! Carrying out a plan.
+//!
+//! A run takes two locks, always in this order: on the config directory, then on the state
+//! directory.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::unistd::{AccessFlags, eaccess};
 
-use super::history::Status;
-use super::plan::Details;
-use super::planner::Scrutiny;
-use super::relocate::{Journal, Procedure, RealHost, ReconnectWatch, Relocation};
-use super::rescue::{Rescue, Stake};
+use super::history::ChangeStatus;
+use super::plan::PlanDetails;
+use super::planner::BootCheckPolicy;
+use super::relocate::{Journal, MoveProcedure, RealHost, ReconnectWatch};
+use super::relocation::Relocation;
 use super::schedd::Confirmation;
-use super::{Changer, Entry, History, Intent, Mode, Outcome, Plan, managed, preview};
+use super::{
+    BeforeAfter, Changer, Entry, History, Intent, Mode, Outcome, Permit, Plan, Rescue, as_clause,
+    managed, preview,
+};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Risk;
-use crate::os;
 use crate::os::clock::WallTime;
+use crate::os::files;
 use crate::os::files::folder_of;
 use crate::os::host::accounts;
 use crate::os::progress::Progress;
-use crate::os::units::count;
 
-const EXITED: &str = "THE SCHEDD EXITED at the reconfig, and may be down. The end of SchedLog \
-                      says why. If that is another line of the config, it cannot start again \
-                      until that line is put right.";
+const SCHEDD_EXITED_ALARM: &str = "THE SCHEDD EXITED at the reconfig, and may be down. The end of \
+                                   SchedLog says why. If the cause is another line of the config, \
+                                   correct that line, or the schedd cannot start again.";
 
-/// What the admin has agreed to.
-#[derive(Clone, Default)]
-pub struct Permit {
-    pub risk: Risk,
-    pub restart: bool,
-    /// Other people's edits that could not be checked.
-    pub unchecked_edits: bool,
-    /// For the history.
-    pub reason: Option<String>,
-}
-
-impl Permit {
-    pub fn check(&self, plan: &Plan) -> Result<()> {
-        ensure!(
-            plan.risk <= self.risk,
-            "this change has risk `{}`. {} To allow that, add --accept {0}.",
-            plan.risk,
-            plan.risk.loss()
-        );
-        ensure!(
-            self.restart || !plan.needs_restart,
-            "the queue can move only while the schedd is stopped; changing the knob alone empties \
-             the queue. To permit the stop, add --restart."
-        );
-        if let Some(edit) = plan
-            .unchecked_edits()
-            .next()
-            .filter(|_| !self.unchecked_edits)
-        {
+impl Changer {
+    /// Fails if this user could not carry out `plan` now.
+    pub fn check_possible(&self, plan: &Plan) -> Result<()> {
+        // A move or a recovery works on a stopped schedd too.
+        let is_plain_change_of_a_stopped_schedd = plan
+            .details
+            .as_ref()
+            .is_some_and(|details| details.schedd.is_none() && details.relocation.is_none());
+        if is_plain_change_of_a_stopped_schedd && self.mode == Mode::Live {
             bail!(
-                "the schedd would also read {} that could not be checked, such as {edit}. Look \
-                 them over, and add --accept-edits.",
-                count(plan.unchecked_edits().count(), "earlier edit")
+                "the schedd is not running, so it could not confirm a change. Start the schedd, \
+                 or add --while-stopped to write the file anyway."
+            );
+        }
+
+        let config_dir = folder_of(&plan.file);
+        if let Err(error) = eaccess(config_dir, AccessFlags::W_OK) {
+            bail!(
+                "cannot write to {}: {}. Run as root, or use `condor-tune export`.",
+                config_dir.display(),
+                error.desc()
             );
         }
         Ok(())
     }
-}
 
-impl Changer {
-    /// Whether this user could carry out `plan` now.
-    pub fn check_possible(&self, plan: &Plan) -> Result<()> {
-        let folder = folder_of(&plan.file);
-        let needs_a_schedd = |work: &Details| work.schedd.is_none() && work.relocation.is_none();
-        if plan.work.as_deref().is_some_and(needs_a_schedd) && self.mode == Mode::Live {
-            bail!(
-                "the schedd is not running, so it could not confirm a change. Start it, or add \
-                 --while-stopped to write the file anyway."
-            );
-        }
-        eaccess(folder, AccessFlags::W_OK).map_err(|error| {
-            anyhow!(
-                "cannot write to {}: {}. Run as root, or use `export`.",
-                folder.display(),
-                error.desc()
-            )
-        })
-    }
-
+    /// Carries out the plan that the admin was `shown`.
+    ///
     /// An error means that the config is as it was, and that the schedd runs on it as before.
-    /// `rescue` learns what another thread must do should this one get stuck on a dead mount.
+    /// `rescue` is kept up to date with what another thread must do if this one hangs on a dead
+    /// mount.
     pub fn commit(
         &self,
         shown: &Plan,
@@ -95,176 +69,217 @@ impl Changer {
         rescue: &Rescue,
     ) -> Result<Outcome> {
         self.check_possible(shown)?;
-        let _lock = lock(folder_of(&shown.file))?;
-        let commit = Commit {
+        let _config_lock = lock(folder_of(&shown.file))?;
+
+        let committer = Committer {
             changer: self,
             permit,
             progress,
             rescue,
         };
-        let outcome = match &shown.work {
-            Some(work) => commit.make(shown, work),
-            None => commit.recover(&shown.file),
+        let outcome = match &shown.details {
+            Some(details) => committer.make_change(shown, &details.intent),
+            None => committer.recover(&shown.file),
         };
         rescue.disarm();
         outcome
     }
 
-    /// Whether `intent` is still to be done once an interrupted change has come to `outcome`.
+    /// Whether `intent` is still to be carried out, now that the recovery of an interrupted change
+    /// has ended in `outcome`.
+    // RENAME: is_still_needed_after
     pub fn goes_on_after(&self, intent: &Intent, outcome: &Outcome) -> Result<bool> {
-        let (id, stands) = match outcome {
-            Outcome::Undone { id, .. } => (Some(*id), false),
-            Outcome::Troubled { id, .. } => (Some(*id), true),
-            Outcome::Confirmed { id, .. } | Outcome::Unconfirmed { id, .. } => (*id, true),
-            // Another run saw to it while we waited.
+        let recovered_id = match outcome {
+            Outcome::Undone { id, .. } | Outcome::Troubled { id, .. } => Some(*id),
+            Outcome::Confirmed { id, .. } | Outcome::Unconfirmed { id, .. } => *id,
+            // Another run has recovered the change while this one waited.
             Outcome::Unchanged => return Ok(matches!(intent, Intent::Apply { .. })),
-            _ => return Ok(false),
+            Outcome::Rehearsed { .. }
+            | Outcome::ScheddExited { .. }
+            | Outcome::Unfinished { .. } => return Ok(false),
         };
-        let was_a_rollback = History::load(&self.state_dir)?
-            .entries
-            .iter()
-            .any(|entry| Some(entry.id) == id && entry.undoes.is_some());
+
+        let history = History::load(&self.state_dir)?;
+        let was_a_rollback = recovered_id.is_some_and(|id| history.is_rollback(id));
+        let was_undone = matches!(outcome, Outcome::Undone { .. });
+        // The recovery has gone one change back if it finished a rollback, or undid any other
+        // change.
+        let has_gone_back = if was_a_rollback {
+            !was_undone
+        } else {
+            was_undone
+        };
+
         Ok(match intent {
             Intent::Recover => false,
-            // It must not go one change further back than was meant.
-            Intent::Rollback { id: None } => stands != was_a_rollback,
-            Intent::Rollback { .. } | Intent::Apply { .. } => true,
+            // It must not go one change further back than the admin meant.
+            Intent::Rollback { id: None } => !has_gone_back,
+            Intent::Rollback { id: Some(_) } | Intent::Apply { .. } => true,
         })
     }
 }
 
-struct Commit<'a> {
+/// Carries out one plan, while the lock on the config directory is held.
+struct Committer<'a> {
     changer: &'a Changer,
     permit: &'a Permit,
     progress: &'a Progress,
     rescue: &'a Rescue,
 }
 
-impl Commit<'_> {
-    fn make(&self, shown: &Plan, shown_work: &Details) -> Result<Outcome> {
-        let state_dir = &self.changer.state_dir;
+impl Committer<'_> {
+    /// Plans the change again under the lock, and makes it if it is still what the admin was
+    /// `shown`.
+    fn make_change(&self, shown: &Plan, intent: &Intent) -> Result<Outcome> {
+        let changer = self.changer;
         // The admin may have looked at the plan for an hour.
-        let plan = self.changer.plan_with(
-            &shown_work.intent,
-            self.permit.restart,
-            Scrutiny::WithoutBoot,
-        )?;
-        let work = plan
-            .work
-            .as_deref()
-            .filter(|now| plan.is_as(shown) && now.relocation == shown_work.relocation);
-        let work = work.context("the config changed while the plan was shown. Try again.")?;
-        self.changer.check_possible(&plan)?;
+        let plan = changer.plan_with(intent, self.permit.restart, BootCheckPolicy::Skip)?;
+        let details = match &plan.details {
+            Some(details) if plan.is_covered_by(shown) => details,
+            _ => bail!("the config changed while the plan was shown. Try again."),
+        };
+        changer.check_possible(&plan)?;
         self.permit.check(shown)?;
         self.permit.check(&plan)?;
-        History::load(state_dir)?.settle(&plan.file, plan.before.as_deref())?;
+
+        let history = History::load(&changer.state_dir)?;
+        history.clean_up_after_a_kill(&plan.file, plan.before.as_deref())?;
         managed::discard_drafts(&plan.file)?;
         ensure!(
             plan.is_idle() || !self.progress.is_cancelled(),
             "interrupted, and nothing was changed."
         );
-        if plan.writes() || work.relocation.is_some() {
-            return self.record_and_make(&plan, work);
+
+        if plan.writes() || details.relocation.is_some() {
+            self.record_and_make(&plan, details)
+        } else {
+            self.confirm_without_writing(&plan, details)
         }
+    }
+
+    /// Handles a plan whose managed file is already as wanted. At most a reconfig is needed.
+    fn confirm_without_writing(&self, plan: &Plan, details: &PlanDetails) -> Result<Outcome> {
         let outcome = if plan.is_idle() {
             Outcome::Unchanged
         } else {
-            self.activate(work, None)
+            self.reconfigure(details, None)
         };
-        if work.schedd.is_some() && !outcome.needs_attention() {
-            History::load(state_dir)?.confirm_last(&plan.file, &work.watched);
+        if details.schedd.is_some() && !outcome.needs_attention() {
+            let history = History::load(&self.changer.state_dir)?;
+            history.confirm_last(&plan.file, &details.watched_knobs);
         }
         Ok(outcome)
     }
 
+    /// Finishes or undoes the interrupted move of the managed file `file`.
     fn recover(&self, file: &Path) -> Result<Outcome> {
-        let _lock = lock(&self.changer.state_dir)?;
+        let _state_lock = lock(&self.changer.state_dir)?;
         let history = History::load(&self.changer.state_dir)?;
         let Some(journal) = Journal::find(&history, file)? else {
             return Ok(Outcome::Unchanged);
         };
         let id = journal.id;
-        let mut host = RealHost::new(&self.changer.site, &journal, self.rescue)
-            .map_err(|error| anyhow!("{error:#} {}.", journal.way_out(&history)))?;
-        let outcome = Outcome::of(
-            id,
-            Procedure::new(&mut host, &history, self.progress, journal).resume(),
-        );
-        history.mark(id, outcome.status());
+
+        let arm_rescue = |rescue| self.rescue.arm_for_move(rescue);
+        let mut host =
+            RealHost::new(&self.changer.site, &journal, &arm_rescue).map_err(|error| {
+                let steps = journal.manual_recovery_steps(&history);
+                anyhow!("{}. {steps}.", as_clause(&error))
+            })?;
+        let result = MoveProcedure::new(&mut host, &history, self.progress, journal).resume();
+
+        let outcome = Outcome::of_move(id, result);
+        history.set_status(id, outcome.status());
         Ok(outcome)
     }
 
-    fn record_and_make(&self, plan: &Plan, work: &Details) -> Result<Outcome> {
+    /// Records the change in the history, makes it, and records how it ended.
+    fn record_and_make(&self, plan: &Plan, details: &PlanDetails) -> Result<Outcome> {
         let state_dir = &self.changer.state_dir;
-        os::files::create_private_folder(state_dir).with_context(|| {
+        files::create_private_folder(state_dir).with_context(|| {
             format!(
                 "cannot create {}. Give a --state-dir that you can write to",
                 state_dir.display()
             )
         })?;
-        let _lock = lock(state_dir)?;
+        let _state_lock = lock(state_dir)?;
+
+        // What a rollback needs is on disk before anything changes.
         let mut history = History::load(state_dir)?;
         let id = history.next_id();
-        // The way back is on disk before there is anything to go back from.
-        history.add(Entry {
-            format: 0,
+        history.add(self.pending_entry(id, plan, details))?;
+
+        let reconnect_watch = watch_for_reconnects(details);
+        let result = match &details.relocation {
+            Some(relocation) => self.relocate(id, plan, details, relocation, &history),
+            None => self.write_or_restore(id, plan, details),
+        };
+        let status = match &result {
+            Ok(outcome) => outcome.status(),
+            Err(_) => ChangeStatus::Abandoned,
+        };
+        history.set_status(id, status);
+
+        let mut outcome = result?;
+        if let Outcome::Confirmed { reconnects, .. } = &mut outcome
+            && let Some(watch) = reconnect_watch
+        {
+            *reconnects = Some(watch.finish(&self.progress.anew()));
+        }
+        Ok(outcome)
+    }
+
+    fn pending_entry(&self, id: u64, plan: &Plan, details: &PlanDetails) -> Entry {
+        let reason = self.permit.reason.as_ref().or(details.reason.as_ref());
+        Entry {
+            format: Entry::FORMAT,
             id,
             time: WallTime::now(),
             user: accounts::invoking_user(),
             action: plan.action.clone(),
-            reason: self.permit.reason.clone().or_else(|| work.reason.clone()),
-            undoes: work.undoes,
+            reason: reason.cloned(),
+            undoes: details.undoes,
             file: plan.file.clone(),
             changes: plan.changes.clone(),
-            relocation: work.relocation.clone(),
+            relocation: details.relocation.clone(),
             risk: plan.risk,
-            status: Status::Pending,
+            status: ChangeStatus::Pending,
             before: plan.before.clone(),
             after: plan.after.clone(),
-        })?;
-        let shadow_log = work.values_after.path(knob::SHADOW_LOG).unwrap_or_default();
-        let watch = (!work.running_jobs.is_empty())
-            .then(|| ReconnectWatch::begin(shadow_log, work.running_jobs.clone()));
-        let mut outcome = match work.relocation.clone() {
-            None => self.write_and_activate(plan, work, id),
-            Some(relocation) => self.relocate(plan, work, relocation, &history, id),
-        };
-        history.mark(
-            id,
-            outcome.as_ref().map_or(Status::Abandoned, Outcome::status),
-        );
-        if let Ok(Outcome::Confirmed { reconnects, .. }) = &mut outcome {
-            *reconnects = watch.map(|watch| watch.finish(&self.progress.anew()));
         }
-        outcome
     }
 
+    /// Makes a change that is a move or a restart. One that was undone without an alarm is an
+    /// error.
     fn relocate(
         &self,
-        plan: &Plan,
-        work: &Details,
-        to: Relocation,
-        history: &History,
         id: u64,
+        plan: &Plan,
+        details: &PlanDetails,
+        relocation: &Relocation,
+        history: &History,
     ) -> Result<Outcome> {
-        let site = &self.changer.site;
-        for folder in &work.new_folders {
-            folder
-                .make()
-                .with_context(|| format!("cannot make {}", folder.path.display()))?;
+        for directory in &details.new_directories {
+            directory
+                .create()
+                .with_context(|| format!("cannot create {}", directory.path.display()))?;
         }
-        let journal = Journal::begin(
-            id,
-            site.options.local_name.clone(),
-            plan,
-            to,
-            work.watched.clone(),
-        );
-        let mut host = RealHost::new(site, &journal, self.rescue)?;
-        match Outcome::of(
-            id,
-            Procedure::new(&mut host, history, self.progress, journal).run(),
-        ) {
+
+        let site = &self.changer.site;
+        let content = BeforeAfter {
+            before: plan.before.clone(),
+            after: plan.after.clone(),
+        };
+        let journal = Journal {
+            local_name: site.options.local_name.clone(),
+            knobs: details.watched_knobs.clone(),
+            ..Journal::new(id, plan.file.clone(), content, relocation.clone())
+        };
+        let arm_rescue = |rescue| self.rescue.arm_for_move(rescue);
+        let mut host = RealHost::new(site, &journal, &arm_rescue)?;
+        let result = MoveProcedure::new(&mut host, history, self.progress, journal).run();
+
+        match Outcome::of_move(id, result) {
             Outcome::Undone { reason, alarms, .. } if alarms.is_empty() => {
                 bail!("{reason}. The config and the queue are as they were.")
             }
@@ -272,104 +287,109 @@ impl Commit<'_> {
         }
     }
 
-    fn write_and_activate(&self, plan: &Plan, work: &Details, id: u64) -> Result<Outcome> {
-        self.rescue.arm(Stake::Write { id });
-        let written = managed::write(&plan.file, plan.after.as_deref())
-            .with_context(|| format!("cannot write {}", plan.file.display()));
-        let outcome = written
-            .and_then(|()| self.read_back(work))
-            .map(|()| self.activate(work, Some(id)));
-        if !matches!(outcome, Err(_) | Ok(Outcome::ScheddExited { .. })) {
-            return outcome;
+    /// Makes a change that stops no daemon. Restores the old managed file if that fails, or if the
+    /// schedd exits.
+    fn write_or_restore(&self, id: u64, plan: &Plan, details: &PlanDetails) -> Result<Outcome> {
+        self.rescue.arm_for_write(id);
+        match self.write_and_reconfigure(id, plan, details) {
+            Ok(exited @ Outcome::ScheddExited { .. }) => match restore_managed_file(plan) {
+                Ok(()) => Ok(exited),
+                Err(not_restored) => Ok(Outcome::Troubled {
+                    id,
+                    reason: Some(as_clause(&not_restored)),
+                    alarms: vec![SCHEDD_EXITED_ALARM.to_owned()],
+                }),
+            },
+            Ok(outcome) => Ok(outcome),
+            Err(error) => match restore_managed_file(plan) {
+                Ok(()) => bail!("{}. The config is as it was.", as_clause(&error)),
+                Err(not_restored) => Ok(Outcome::Unconfirmed {
+                    id: Some(id),
+                    reason: format!("{}, and {}", as_clause(&error), as_clause(&not_restored)),
+                }),
+            },
         }
-        let Err(failure) = restore(plan) else {
-            return outcome.map_err(|error| anyhow!("{error:#}. The config is as it was."));
-        };
-        let stuck = format!("the old file could not be put back ({failure:#})");
-        Ok(match outcome {
-            Ok(_) => Outcome::Troubled {
-                id,
-                reason: Some(stuck),
-                alarms: vec![EXITED.to_owned()],
-            },
-            Err(error) => Outcome::Unconfirmed {
-                id: Some(id),
-                reason: format!("{error:#}, and {stuck}"),
-            },
-        })
     }
 
-    fn read_back(&self, work: &Details) -> Result<()> {
-        let Ok(tools) = self.changer.site.tools() else {
-            return Ok(());
-        };
-        preview::agree(&work.values_after, &tools.values_on_disk(&work.names())?)
+    fn write_and_reconfigure(
+        &self,
+        id: u64,
+        plan: &Plan,
+        details: &PlanDetails,
+    ) -> Result<Outcome> {
+        managed::write(&plan.file, plan.after.as_deref())
+            .with_context(|| format!("cannot write {}", plan.file.display()))?;
+
+        // HTCondor's own tool must find the planned values before the schedd is told to read them.
+        if let Ok(tools) = self.changer.site.tools() {
+            let read_by_htcondor = tools.values_on_disk(&details.watched_names())?;
+            preview::check_agreement(&details.values_after, &read_by_htcondor)?;
+        }
+        Ok(self.reconfigure(details, Some(id)))
     }
 
-    fn activate(&self, work: &Details, id: Option<u64>) -> Outcome {
-        match work
-            .schedd
-            .as_ref()
-            .map(|schedd| schedd.reconfigure(&work.values_after, &work.names()))
-        {
-            None if self.changer.mode == Mode::Rehearsal => Outcome::Rehearsed { id },
-            None => Outcome::Unconfirmed {
+    /// Tells the schedd to read its config again, and waits for it to confirm the new values.
+    fn reconfigure(&self, details: &PlanDetails, id: Option<u64>) -> Outcome {
+        let Some(schedd) = &details.schedd else {
+            if self.changer.mode == Mode::ScratchCopy {
+                return Outcome::Rehearsed { id };
+            }
+            return Outcome::Unconfirmed {
                 id,
                 reason: "it is not running".to_owned(),
-            },
-            Some(Confirmation::Confirmed) => Outcome::Confirmed {
+            };
+        };
+        match schedd.reconfigure(&details.values_after, &details.watched_names()) {
+            Confirmation::Confirmed => Outcome::Confirmed {
                 id,
                 reconnects: None,
             },
-            Some(Confirmation::NotYet(reason)) => Outcome::Unconfirmed { id, reason },
-            Some(Confirmation::Died) => Outcome::ScheddExited {
+            Confirmation::NotYet(reason) => Outcome::Unconfirmed { id, reason },
+            Confirmation::Exited => Outcome::ScheddExited {
                 id,
-                alarms: vec![EXITED.to_owned()],
+                alarms: vec![SCHEDD_EXITED_ALARM.to_owned()],
             },
         }
     }
 }
 
-impl Plan {
-    /// Whether this does nothing that was not in `shown`.
-    fn is_as(&self, shown: &Self) -> bool {
-        let was_shown = |edit| {
-            shown
-                .unread_edits
-                .iter()
-                .any(|shown| shown.is_the_same_as(edit))
-        };
-        (&self.file, &self.before, &self.after) == (&shown.file, &shown.before, &shown.after)
-            && self.risk <= shown.risk
-            && self.unread_edits.iter().all(was_shown)
+/// Starts to follow ShadowLog, if running jobs will have to reconnect.
+fn watch_for_reconnects(details: &PlanDetails) -> Option<ReconnectWatch> {
+    if details.running_jobs.is_empty() {
+        return None;
     }
+    let shadow_log = details
+        .values_after
+        .path(knob::SHADOW_LOG)
+        .unwrap_or_default();
+    Some(ReconnectWatch::begin(
+        shadow_log,
+        details.running_jobs.clone(),
+    ))
 }
 
-impl Details {
-    fn names(&self) -> Vec<&str> {
-        self.watched.iter().map(String::as_str).collect()
-    }
-}
+/// Gives the managed file the content that it had before `plan`, unless it still has that.
+fn restore_managed_file(plan: &Plan) -> Result<()> {
+    const FAILURE: &str = "the old managed file could not be restored";
 
-fn restore(plan: &Plan) -> Result<()> {
-    if managed::read(&plan.file)? != plan.before {
-        managed::write(&plan.file, plan.before.as_deref())?;
+    if managed::read(&plan.file).context(FAILURE)? != plan.before {
+        managed::write(&plan.file, plan.before.as_deref()).context(FAILURE)?;
     }
     Ok(())
 }
 
-/// On the folder itself, which leaves no file behind.
-fn lock(folder: &Path) -> Result<File> {
-    let handle = File::open(folder).with_context(|| format!("cannot open {}", folder.display()))?;
+/// Locks a directory until the returned handle is dropped. Locking the directory itself leaves no
+/// lock file behind.
+fn lock(directory: &Path) -> Result<File> {
+    let handle =
+        File::open(directory).with_context(|| format!("cannot open {}", directory.display()))?;
     match handle.try_lock() {
-        Err(std::fs::TryLockError::WouldBlock) => {
-            bail!(
-                "another run is making a change in {}. Wait for it to end.",
-                folder.display()
-            )
-        }
-        // NFS cannot lock a folder. The plan is still checked against the file just before the
+        Err(TryLockError::WouldBlock) => bail!(
+            "another run of condor-tune is making a change in {}. Wait for that run to end.",
+            directory.display()
+        ),
+        // NFS cannot lock a directory. The plan is still checked against the file just before the
         // write.
-        _ => Ok(handle),
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(handle),
     }
 }

@@ -1,150 +1,169 @@
-//! The managed file's new content, from what was asked for.
+//! What the admin asks for, and the new content of the managed file that follows from it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::managed::Lines;
 use super::preview::Preview;
-use super::{Changer, History, Intent, Mode, managed};
+use super::{Changer, History, Mode, managed};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
 use crate::os::text;
 use crate::tune::profile;
 use crate::tune::profile::Profile;
 
+/// How many of the lines that were edited by hand a plan quotes.
+const MAX_QUOTED_LINES: usize = 10;
+
+/// What the admin asks for.
+#[derive(Clone)]
+pub enum Intent {
+    /// Merge a profile into the managed file.
+    Apply {
+        profile: Profile,
+        /// The knobs to remove from the managed file.
+        unset: Vec<String>,
+        /// Whether to remove this schedd's other lines too.
+        replace: bool,
+    },
+    /// Go back to before change `id`, or else to before the last change that is still applied.
+    Rollback { id: Option<u64> },
+    /// Only finish or undo an interrupted change.
+    Recover,
+}
+
+/// What an [`Intent`] comes to: the new content of the managed file, and how to record the change.
 #[derive(Default)]
-pub struct Draft {
+pub struct ResolvedIntent {
+    /// A short title, such as "apply balanced".
     pub action: String,
+    /// `None` if there would be no managed file.
     pub content: Option<String>,
-    /// What was asked for by name.
-    pub wanted: BTreeMap<String, String>,
+    /// The lines that were asked for by name, and that must therefore take effect.
+    pub wanted: Lines,
+    /// For a rollback, the earliest change that it undoes.
     pub undoes: Option<u64>,
     pub reason: Option<String>,
     pub notes: Vec<String>,
 }
 
 impl Changer {
-    pub(super) fn draft(
+    /// Works out the new content of the managed file `file`, which now holds `before`.
+    pub(super) fn resolve(
         &self,
         intent: &Intent,
         config: &Config,
         file: &Path,
         before: Option<&str>,
         history: &History,
-    ) -> Result<Draft> {
-        let values = || {
-            before
-                .map(|content| managed::parse(file, content))
-                .transpose()
-                .map(Option::unwrap_or_default)
-        };
-        let mut draft = match intent {
+    ) -> Result<ResolvedIntent> {
+        let mut resolved = match intent {
             Intent::Apply {
                 profile,
                 unset,
                 replace,
             } => {
-                let mut kept = values()?;
-                kept.retain(|name, _| !(*replace && self.owns(name)));
+                let mut kept = managed::parse(file, before.unwrap_or_default())?;
+                if *replace {
+                    kept.retain(|name, _| !self.owns_line(name));
+                }
                 self.merge(config, kept, profile, unset)?
             }
             Intent::Rollback { id } => {
-                let target = history.target(*id, file, before)?;
-                let action = format!("roll back to before {} ({})", target.id, target.action);
-                Draft {
-                    action,
+                let target = history.rollback_target(*id, file, before)?;
+                ResolvedIntent {
+                    action: format!("roll back to before {} ({})", target.id, target.action),
                     content: target.before.clone(),
                     undoes: Some(target.id),
-                    ..Draft::default()
+                    ..ResolvedIntent::default()
                 }
             }
             Intent::Recover => {
-                let wanted = values()?
-                    .into_iter()
-                    .filter(|(name, _)| self.owns(name))
-                    .collect();
-                Draft {
+                let mut wanted = managed::parse(file, before.unwrap_or_default())?;
+                wanted.retain(|name, _| self.owns_line(name));
+                ResolvedIntent {
                     action: "recover".to_owned(),
                     content: before.map(str::to_owned),
                     wanted,
-                    ..Draft::default()
+                    ..ResolvedIntent::default()
                 }
             }
         };
-        if history.was_edited_by_hand(file, before) && draft.content.as_deref() != before {
-            draft.notes.push(hand_edit_note(
-                history.last_written(file, before),
-                before,
-                draft.content.as_deref(),
-            ));
+
+        let after = resolved.content.as_deref();
+        if history.was_edited_by_hand(file, before) && after != before {
+            let note = hand_edit_note(history.last_written(file, before), before, after);
+            resolved.notes.push(note);
         }
-        Ok(draft)
+        Ok(resolved)
     }
 
-    /// The config as it would be with `profile` applied.
+    /// Returns the config as it would be with `profile` applied. Adds a note for each knob that
+    /// would have no effect.
     pub fn config_with(&self, profile: &Profile, notes: &mut Vec<String>) -> Result<Config> {
         let config = self.site.read()?;
         let file = managed::locate(&config)?;
-        let kept = managed::read(&file)?
-            .map(|content| managed::parse(&file, &content))
-            .transpose()?;
-        let draft = self.merge(&config, kept.unwrap_or_default(), profile, &[])?;
-        let after = Preview::of(&self.site, &file, draft.content.as_deref())?.config;
-        let winners = draft
-            .wanted
-            .keys()
-            .filter_map(|name| Some((name, after.winner(knob::base_name(name))?)));
-        let beaten = winners.filter(|(name, winner)| {
-            after.scope.heeds(name) && winner.origin.file() != Some(&file)
-        });
-        notes.extend(beaten.map(|(name, winner)| {
-            format!("{name} has no effect, since {} beats it.", winner.origin)
-        }));
-        notes.extend(draft.notes);
+        let before = managed::read(&file)?.unwrap_or_default();
+        let kept = managed::parse(&file, &before)?;
+        let resolved = self.merge(&config, kept, profile, &[])?;
+        let after = Preview::of(&self.site, &file, resolved.content.as_deref())?.config;
+
+        for name in resolved.wanted.keys() {
+            if let Some(winner) = after.winner(knob::base_name(name))
+                && after.scope.heeds(name)
+                && winner.origin.file() != Some(&file)
+            {
+                notes.push(format!(
+                    "{name} has no effect, since {} overrides it.",
+                    winner.origin
+                ));
+            }
+        }
+        notes.extend(resolved.notes);
         Ok(after)
     }
 
+    /// Adds the values of `profile` to the `lines` that the managed file keeps, and removes those
+    /// named in `unset`.
     fn merge(
         &self,
         config: &Config,
-        mut values: BTreeMap<String, String>,
+        mut lines: Lines,
         profile: &Profile,
         unset: &[String],
-    ) -> Result<Draft> {
-        if let Some(name) = profile
-            .extra
-            .keys()
-            .next()
-            .filter(|_| self.mode == Mode::Rehearsal)
+    ) -> Result<ResolvedIntent> {
+        if self.mode == Mode::ScratchCopy
+            && let Some(name) = profile.extra.keys().next()
         {
             bail!(
-                "{name} is under [extra], which needs a real HTCondor for its boot check. Leave \
-                 out --demo."
+                "{name} is under [extra], so it needs the boot check, which needs a real \
+                 HTCondor. Leave out --demo."
             );
         }
+
         let local_name = self.site.options.local_name.as_deref();
-        let review = profile
-            .clone()
-            .complete()?
-            .for_schedd(local_name)
-            .review(Some(config.release()), false);
-        let (mut wanted, mut notes) = (review.values, review.left_out);
-        values.extend(wanted.clone());
-        for name in unset
-            .iter()
-            .map(|name| profile::scoped(&name.to_ascii_uppercase(), local_name))
-        {
-            let twin = knob::is_one_of(&name, &knob::PLACEMENT).then(|| format!("SCHEDD.{name}"));
-            twin.iter()
-                .chain([&name])
-                .for_each(|name| drop(wanted.remove(name)));
-            twin.inspect(|twin| drop(values.remove(twin)));
-            if values.remove(&name).is_none() {
-                let is_known = knob::find(knob::base_name(&name)).is_some();
+        let scoped_profile = profile.clone().complete()?.for_schedd(local_name);
+        let review = scoped_profile.review(Some(config.release()), false);
+        let mut wanted = review.values;
+        let mut notes = review.left_out;
+        lines.extend(wanted.clone());
+
+        for name in unset {
+            let name = profile::scoped(&name.to_ascii_uppercase(), local_name);
+            // A prefixed line that stayed would keep the queue where it is.
+            if knob::is_one_of(&name, &knob::PLACEMENT) {
+                let prefixed = format!("SCHEDD.{name}");
+                wanted.remove(&prefixed);
+                lines.remove(&prefixed);
+            }
+            wanted.remove(&name);
+            if lines.remove(&name).is_none() {
                 ensure!(
-                    is_known,
-                    "--unset {name}: that is neither in the managed file nor in the catalogue.{}",
+                    knob::find(knob::base_name(&name)).is_some(),
+                    "--unset {name}: that knob is neither in the managed file nor in the \
+                     catalogue.{}",
                     knob::suggestion(&name)
                 );
                 notes.push(format!(
@@ -152,58 +171,53 @@ impl Changer {
                 ));
             }
         }
-        let (action, reason) = (
-            format!("apply {}", profile.name),
-            profile.description.clone(),
-        );
-        Ok(Draft {
-            action,
-            content: managed::render(&values),
+
+        Ok(ResolvedIntent {
+            action: format!("apply {}", profile.name),
+            content: managed::render(&lines),
             wanted,
             undoes: None,
-            reason,
+            reason: profile.description.clone(),
             notes,
         })
     }
 
-    /// Whether a line of the managed file is this schedd's, as opposed to another's on the same
-    /// host.
-    pub(super) fn owns(&self, name: &str) -> bool {
-        match (&self.site.options.local_name, name.split_once('.')) {
-            (None, prefixed) => {
-                prefixed.is_none_or(|(prefix, _)| knob::SUBSYSTEMS.contains(&prefix))
+    /// Whether the managed file's line `name` belongs to this schedd, and not to another schedd on
+    /// the same host.
+    pub(super) fn owns_line(&self, name: &str) -> bool {
+        let prefix = name.split_once('.').map(|(prefix, _)| prefix);
+        match &self.site.options.local_name {
+            Some(local_name) => {
+                prefix.is_some_and(|prefix| prefix.eq_ignore_ascii_case(local_name))
             }
-            (Some(local), prefixed) => {
-                prefixed.is_some_and(|(prefix, _)| prefix.eq_ignore_ascii_case(local))
-            }
+            None => prefix.is_none_or(|prefix| knob::SUBSYSTEMS.contains(&prefix)),
         }
     }
 }
 
-fn hand_edit_note(written: Option<&str>, found: Option<&str>, new: Option<&str>) -> String {
-    let known: BTreeSet<&str> = [written, new]
-        .into_iter()
-        .flatten()
-        .flat_map(str::lines)
-        .collect();
-    let lost = found
-        .into_iter()
-        .flat_map(str::lines)
-        .filter(|line| !known.contains(line) && !line.trim().is_empty());
-    let lost: Vec<String> = lost
-        .take(10)
+/// Words the note about a managed file that was edited by hand, and quotes the lines that would be
+/// lost.
+fn hand_edit_note(last_written: Option<&str>, before: Option<&str>, after: Option<&str>) -> String {
+    let mut known_lines = BTreeSet::new();
+    known_lines.extend(last_written.unwrap_or_default().lines());
+    known_lines.extend(after.unwrap_or_default().lines());
+
+    let lost_lines: Vec<String> = before
+        .unwrap_or_default()
+        .lines()
+        .filter(|line| !known_lines.contains(line) && !line.trim().is_empty())
+        .take(MAX_QUOTED_LINES)
         .map(|line| format!("`{}`", text::excerpt(line)))
         .collect();
-    let fate = if lost.is_empty() {
-        String::new()
-    } else {
-        format!(
-            " These lines will be rewritten or dropped: {}.",
-            lost.join(", ")
-        )
-    };
-    format!(
-        "The file was edited by hand since the last change.{fate} The history will keep that \
-         version."
-    )
+
+    let mut sentences =
+        vec!["The managed file was edited by hand since the last change.".to_owned()];
+    if !lost_lines.is_empty() {
+        sentences.push(format!(
+            "These lines will be rewritten or dropped: {}.",
+            lost_lines.join(", ")
+        ));
+    }
+    sentences.push("The history will keep the edited version.".to_owned());
+    sentences.join(" ")
 }

@@ -1,4 +1,6 @@
-//! The one config file that we own.
+//! The managed file, which is the one config file that condor-tune writes.
+//!
+//! Its content is an `Option` throughout, where `None` means that there is no such file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::DirBuilderExt;
@@ -22,115 +24,129 @@ const QUEUE_WARNING: &str = "\
 # Without it the schedd starts with an empty queue, and every job is lost.
 # To move the queue back, use `condor-tune rollback --restart`.
 ";
-/// HTCondor never reads a subfolder, whatever the site's exclusion pattern is.
-const DRAFTS: &str = ".condor-tune-drafts";
+/// The subdirectory in which a new version is written before it is renamed into place. HTCondor
+/// never reads a subdirectory, whatever the site's exclusion pattern is.
+const DRAFTS_DIR: &str = ".condor-tune-drafts";
+const MAX_FILE_BYTES: u64 = MIB;
+/// Every user's tools read the config.
+const FILE_MODE: u32 = 0o644;
 
-/// Where the file is, or else in the last folder of LOCAL_CONFIG_DIR.
+/// The assignments of the managed file, by their name in upper case and with any prefix.
+pub type Lines = BTreeMap<String, String>;
+
+/// Returns the path of the managed file. If there is none yet, it goes in the last directory of
+/// `LOCAL_CONFIG_DIR`.
 pub fn locate(config: &Config) -> Result<PathBuf> {
-    let existing = config
+    let dir_with_the_file = config
         .folders
         .iter()
-        .rev()
-        .find(|folder| folder.join(MANAGED_FILE).symlink_metadata().is_ok());
-    let folder = existing.or(config.folders.last()).with_context(|| {
-        format!(
-            "{} sets no LOCAL_CONFIG_DIR, so there is nowhere to write. Set one, or use `export`.",
+        .rfind(|dir| dir.join(MANAGED_FILE).symlink_metadata().is_ok());
+    let Some(dir) = dir_with_the_file.or(config.folders.last()) else {
+        bail!(
+            "{} sets no LOCAL_CONFIG_DIR, so there is nowhere to write. Set LOCAL_CONFIG_DIR, or \
+             use `condor-tune export`.",
             config.root.display()
-        )
-    })?;
+        );
+    };
     ensure!(
-        folder.is_absolute(),
+        dir.is_absolute(),
         "LOCAL_CONFIG_DIR names the relative path {}. Make it absolute.",
-        folder.display()
+        dir.display()
     );
     ensure!(
-        folder.is_dir(),
-        "the config folder {} does not exist. Create it first.",
-        folder.display()
+        dir.is_dir(),
+        "the config directory {} does not exist. Create it first.",
+        dir.display()
     );
-    Ok(folder.join(MANAGED_FILE))
+    Ok(dir.join(MANAGED_FILE))
 }
 
+/// Reads the managed file. Refuses a symlink.
 pub fn read(file: &Path) -> Result<Option<String>> {
     ensure!(
         !file.is_symlink(),
-        "{} is a link, so something else manages it. Put a copy of its content in its place, or \
-         use `export`.",
+        "{} is a symlink, so something else manages it. Replace the symlink with a copy of its \
+         content, or use `condor-tune export`.",
         file.display()
     );
-    match files::read(file, MIB) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        read => {
-            let bytes = read.with_context(|| format!("cannot read {}", file.display()))?;
-            String::from_utf8(bytes).map(Some).with_context(|| {
-                format!("{} is no longer UTF-8. Correct it by hand.", file.display())
-            })
-        }
-    }
+    let bytes = match files::read(file, MAX_FILE_BYTES) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.with_context(|| format!("cannot read {}", file.display()))?,
+    };
+    let content = String::from_utf8(bytes)
+        .with_context(|| format!("{} is no longer UTF-8. Correct it by hand", file.display()))?;
+    Ok(Some(content))
 }
 
-/// Plain assignments added by hand are kept. Anything else would be lost, so it is refused.
-pub fn parse(file: &Path, content: &str) -> Result<BTreeMap<String, String>> {
-    let mut values = BTreeMap::new();
+/// Parses the managed file in order to rewrite it.
+///
+/// Plain assignments that were added by hand are kept. Any other statement would be lost in the
+/// rewrite, so it is refused.
+pub fn parse(file: &Path, content: &str) -> Result<Lines> {
+    let file = file.display();
+    let mut lines = Lines::new();
     for (number, line) in (1..).zip(content.lines().map(str::trim)) {
-        let place = || format!("{}:{number}", file.display());
         if line.starts_with("# format:") && line != FORMAT_LINE {
-            bail!("{}: a newer condor-tune wrote this file. Upgrade.", place());
+            bail!("{file}:{number}: a newer condor-tune wrote this file. Upgrade condor-tune.");
         }
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let is_name = |name: &str| {
-            !name.is_empty()
-                && name
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte))
-        };
-        let is_new = |name: &str| !values.contains_key(&name.to_ascii_uppercase());
-        match line
-            .split_once('=')
-            .map(|(name, value)| (name.trim(), value.trim()))
-        {
-            Some((name, value))
-                if is_name(name) && is_new(name) && profile::check_value(value).is_ok() =>
-            {
-                values.insert(name.to_ascii_uppercase(), value.to_owned());
-            }
+        match parse_assignment(line) {
+            Some((name, value)) if !lines.contains_key(&name) => lines.insert(name, value),
             _ => bail!(
-                "{}: this line was added by hand, and could not be kept. Move it to another file.",
-                place()
+                "{file}:{number}: this line was added by hand, and condor-tune cannot keep it. \
+                 Move the line to another config file."
             ),
-        }
+        };
     }
-    Ok(values)
+    Ok(lines)
 }
 
-/// `None` if there is nothing to say, so that the file goes away.
-pub fn render(values: &BTreeMap<String, String>) -> Option<String> {
-    let lines: String = values
-        .iter()
-        .map(|(name, value)| config_line(name, value) + "\n")
-        .collect();
-    let warning = if values.keys().any(|name| knob::places_the_queue(name)) {
+/// Collects the plain assignments in `content`, and skips every other line.
+pub fn parse_leniently(content: Option<&str>) -> Lines {
+    let content = content.unwrap_or_default();
+    content.lines().filter_map(parse_assignment).collect()
+}
+
+/// Parses `NAME = value` into the name in upper case and the value. `None` for any other line.
+fn parse_assignment(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.split_once('=')?;
+    let name = name.trim();
+    let value = value.trim();
+    if !is_plain_name(name) || profile::check_value(value).is_err() {
+        return None;
+    }
+    Some((name.to_ascii_uppercase(), value.to_owned()))
+}
+
+fn is_plain_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_allowed)
+}
+
+/// Builds the content of the managed file. Without any lines it is `None`, so that the file is
+/// removed.
+pub fn render(lines: &Lines) -> Option<String> {
+    if lines.is_empty() {
+        return None;
+    }
+    let warning = if sets_where_the_queue_is(lines) {
         QUEUE_WARNING
     } else {
         ""
     };
-    (!values.is_empty()).then(|| format!("{warning}{HEADER}\n{FORMAT_LINE}\n{lines}"))
+    let assignments: String = lines
+        .iter()
+        .map(|(name, value)| config_line(name, value) + "\n")
+        .collect();
+    Some(format!("{warning}{HEADER}\n{FORMAT_LINE}\n{assignments}"))
 }
 
-/// The assignments of any content, however it was edited.
-pub fn lines_of(content: Option<&str>) -> BTreeMap<String, String> {
-    content
-        .into_iter()
-        .flat_map(str::lines)
-        .filter_map(|line| parse(Path::new(""), line).ok())
-        .flatten()
-        .collect()
-}
-
+/// Lists the names of the lines that are added, changed or removed.
 pub fn changed_lines(before: Option<&str>, after: Option<&str>) -> BTreeSet<String> {
-    let [before, after] = [before, after].map(lines_of);
+    let before = parse_leniently(before);
+    let after = parse_leniently(after);
     before
         .keys()
         .chain(after.keys())
@@ -139,36 +155,40 @@ pub fn changed_lines(before: Option<&str>, after: Option<&str>) -> BTreeSet<Stri
         .collect()
 }
 
-pub fn places_the_queue(content: &str) -> bool {
-    lines_of(Some(content))
-        .keys()
-        .any(|name| knob::places_the_queue(name))
+pub fn sets_where_the_queue_is(lines: &Lines) -> bool {
+    lines.keys().any(|name| knob::places_the_queue(name))
 }
 
+/// Whether `content` is laid out as [`render`] would write it. Lines at the top may be missing.
 pub fn is_as_rendered(content: &str) -> bool {
-    render(&lines_of(Some(content))).is_some_and(|rendered| rendered.ends_with(content))
+    render(&parse_leniently(Some(content))).is_some_and(|rendered| rendered.ends_with(content))
 }
 
-/// The caller holds the folder's lock, so any drafts are leftovers.
+/// Removes the drafts that a killed run has left. The caller must hold the lock on the directory of
+/// `file`.
 pub fn discard_drafts(file: &Path) -> io::Result<()> {
-    files::if_there(fs::remove_dir_all(folder_of(file).join(DRAFTS)))
+    files::if_there(fs::remove_dir_all(folder_of(file).join(DRAFTS_DIR)))
 }
 
-/// Atomically, and synced.
+/// Replaces or removes the managed file atomically, and fsyncs its directory.
 pub fn write(file: &Path, content: Option<&str>) -> io::Result<()> {
-    let drafts = folder_of(file).join(DRAFTS);
     discard_drafts(file)?;
     let written = match content {
-        // Every user's tools read the config.
-        Some(content) => fs::DirBuilder::new()
-            .mode(0o700)
-            .create(&drafts)
-            .and_then(|()| files::replace_via(&drafts, file, content.as_bytes(), 0o644)),
+        Some(content) => replace_through_a_draft(file, content),
         None => files::if_there(fs::remove_file(file)),
     };
-    written
-        .and(discard_drafts(file))
-        .and_then(|()| files::sync_folder(folder_of(file)))
+
+    // The drafts are removed even if the write failed.
+    let discarded = discard_drafts(file);
+    written?;
+    discarded?;
+    files::sync_folder(folder_of(file))
+}
+
+fn replace_through_a_draft(file: &Path, content: &str) -> io::Result<()> {
+    let drafts_dir = folder_of(file).join(DRAFTS_DIR);
+    fs::DirBuilder::new().mode(0o700).create(&drafts_dir)?;
+    files::replace_via(&drafts_dir, file, content.as_bytes(), FILE_MODE)
 }
 
 #[cfg(test)]
@@ -179,12 +199,10 @@ mod tests {
 
     #[test]
     fn format_1_opens_and_is_written_back_unchanged() {
-        let values = parse(Path::new("f"), FORMAT_1).unwrap();
-        assert_eq!(
-            (values["CONDOR_FSYNC"].as_str(), values["HISTORY"].as_str()),
-            ("true", "")
-        );
-        assert_eq!(render(&values).unwrap(), FORMAT_1);
+        let lines = parse(Path::new("f"), FORMAT_1).unwrap();
+        assert_eq!(lines["CONDOR_FSYNC"], "true");
+        assert_eq!(lines["HISTORY"], "");
+        assert_eq!(render(&lines).unwrap(), FORMAT_1);
     }
 
     #[test]
@@ -196,10 +214,15 @@ mod tests {
             "CONDOR_FSYNC = false",
             "# format: 2",
         ] {
-            let error = parse(Path::new("f"), &format!("{FORMAT_1}{added}\n"))
-                .unwrap_err()
-                .to_string();
+            let content = format!("{FORMAT_1}{added}\n");
+            let error = parse(Path::new("f"), &content).unwrap_err().to_string();
             assert!(error.starts_with("f:6: "), "{added}: {error}");
         }
+    }
+
+    #[test]
+    fn lenient_parsing_skips_all_but_assignments_and_keeps_the_last_of_each() {
+        let lines = parse_leniently(Some("# A = 0\n#B=0\nuse ROLE:Submit\n a = 1 \nA = 2\n"));
+        assert_eq!(lines, Lines::from([("A".to_owned(), "2".to_owned())]));
     }
 }

@@ -1,141 +1,163 @@
-//! The other programs that read the managed file: further schedds, the job router, the negotiator
-//! and shadows.
+//! What a change means for the other programs that read the managed file: further schedds, the job
+//! router, the negotiator and shadows.
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::Sides;
-use super::guards::CRITICAL_KNOBS;
+use super::BeforeAfter;
+use super::guards::{CRITICAL_KNOBS, is_known_not_to_fall};
 use crate::htcondor::config::{Config, KnobValues, Pretend, Scope};
 use crate::htcondor::durability::{Doubt, Durability};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, PLACEMENT, Risk};
 
-/// The critical knobs as one program sees them.
-type Views = Sides<KnobValues>;
+/// The programs that use the schedd's files, each with the knob by which it finds them.
+const USERS_OF_THE_QUEUE_FILES: [(&str, KnobName); 3] = [
+    ("SHADOW", knob::SPOOL),
+    ("NEGOTIATOR", knob::SPOOL),
+    ("JOB_ROUTER", knob::JOB_QUEUE_LOG),
+];
 
+/// The critical knobs as one program sees them, before and after the change.
+type CriticalValues = BeforeAfter<KnobValues>;
+
+/// Reads one change as the other programs of the host would see it.
 pub struct OtherDaemons<'a> {
-    pub configs: Sides<&'a Config>,
-    pub pretend: Pretend<'a>,
+    pub configs: BeforeAfter<&'a Config>,
+    /// The path of the managed file, with its content after the change.
+    pub new_managed_file: Pretend<'a>,
 }
 
 impl OtherDaemons<'_> {
-    /// The daemons that use what moves, and so must stop with the schedd. Fails if one would be
-    /// left behind.
-    pub fn followers(&self) -> Result<Vec<String>> {
-        let scope = &self.configs.before.scope;
-        let own = self.views(scope.clone())?;
-        let mut followers = Vec::new();
-        for (subsystem, knob) in [
-            ("SHADOW", knob::SPOOL),
-            ("NEGOTIATOR", knob::SPOOL),
-            ("JOB_ROUTER", knob::JOB_QUEUE_LOG),
-        ] {
-            let is_listed = self
-                .configs
-                .after
-                .list(knob::DAEMON_LIST)
-                .iter()
-                .any(|name| name == subsystem);
-            let views = self.views(Scope {
-                subsystem,
-                local_name: None,
-            })?;
-            let (theirs, ours) = (paths(&views, knob), paths(&own, knob));
-            let shares_our_place = scope.local_name.is_none() && theirs.before == ours.before;
-            let keeps_up = if shares_our_place {
-                theirs == ours
+    /// Lists the daemons that use the files that move, and so must stop with the schedd.
+    ///
+    /// Fails if a program would look for those files in the wrong place afterwards.
+    pub fn dependent_daemons(&self) -> Result<Vec<String>> {
+        let schedd_scope = &self.configs.before.scope;
+        let schedd_values = self.values_for(schedd_scope)?;
+        let daemon_list = self.configs.after.list(knob::DAEMON_LIST);
+
+        let mut dependent = Vec::new();
+        for (subsystem, knob) in USERS_OF_THE_QUEUE_FILES {
+            let values = self.values_for(&scope_of(subsystem))?;
+            let their_path = path_in(&values, knob);
+            let schedd_path = path_in(&schedd_values, knob);
+
+            // A program that uses this schedd's files must follow them. Any other must keep its
+            // path.
+            let uses_the_schedds_files =
+                schedd_scope.local_name.is_none() && their_path.before == schedd_path.before;
+            let has_the_right_path = if uses_the_schedds_files {
+                their_path.after == schedd_path.after
             } else {
-                !theirs.differ()
+                !their_path.differ()
             };
-            ensure!(
-                keeps_up || !is_listed && subsystem != "SHADOW",
-                "{subsystem} would look for {knob} in {}, and the schedd in {}. Set {knob} for \
-                 both in one line, to the place that the schedd has now, and try again.",
-                theirs.after.display(),
-                ours.after.display()
-            );
-            if is_listed && theirs.differ() {
-                followers.push(subsystem.to_owned());
+            let is_listed = daemon_list.iter().any(|name| name == subsystem);
+            // The schedd starts the shadows, so they are not in the master's list.
+            let is_in_use = is_listed || subsystem == "SHADOW";
+            if is_in_use && !has_the_right_path {
+                bail!(
+                    "{subsystem} would look for {knob} in {}, and the schedd in {}. Set {knob} \
+                     for both in one line, to the path that the schedd has now, and try again.",
+                    their_path.after.display(),
+                    schedd_path.after.display()
+                );
+            }
+
+            if is_listed && their_path.differ() {
+                dependent.push(subsystem.to_owned());
             }
         }
-        Ok(followers)
+        Ok(dependent)
     }
 
-    /// What is newly at stake for shadows and other schedds. Fails if one of those would lose jobs.
+    /// Returns the risk that the change adds for shadows and other schedds. Fails if another schedd
+    /// would lose jobs.
     pub fn risk(&self) -> Result<Risk> {
-        // Shadows write job logs too, and a `SCHEDD.` prefix does not speak for them.
-        let mut risk = risk_of(&self.views(Scope {
-            subsystem: "SHADOW",
-            local_name: None,
-        })?)
-        .min(Risk::Events);
-        let ours = self
-            .configs
-            .before
-            .scope
-            .local_name
-            .as_ref()
-            .map(|name| name.to_ascii_uppercase());
-        let names = &self.configs.before.local_names() | &self.configs.after.local_names();
-        for name in names
-            .into_iter()
-            .map(Some)
-            .chain([None])
-            .filter(|name| *name != ours)
-        {
-            let who = name.clone().unwrap_or("the unnamed schedd".to_owned());
-            let views = self.views(Scope::schedd(name))?;
-            keeps_its_jobs(&who, &views)?;
-            risk = risk.max(risk_of(&views));
+        // Shadows write job logs too, and a line with the `SCHEDD.` prefix does not apply to them.
+        // They do not write the queue log, so they can lose only events.
+        let shadow_values = self.values_for(&scope_of("SHADOW"))?;
+        let mut risk = added_risk(&shadow_values).min(Risk::Events);
+
+        for local_name in self.other_schedds() {
+            let values = self.values_for(&Scope::schedd(local_name.clone()))?;
+            let label = local_name.as_deref().unwrap_or("the unnamed schedd");
+            check_schedd_keeps_its_jobs(label, &values)?;
+            risk = risk.max(added_risk(&values));
         }
         Ok(risk)
     }
 
-    fn views(&self, scope: Scope) -> Result<Views> {
-        let view = |pretend| {
-            KnobValues::likely(
-                &self.configs.before.read_again(scope.clone(), pretend)?,
-                CRITICAL_KNOBS.map(KnobName::as_str),
-            )
-        };
-        Ok(Sides {
-            before: view(&[])?,
-            after: view(self.pretend)?,
+    /// Lists the local names of the config's other schedds. `None` stands for the schedd without a
+    /// local name.
+    fn other_schedds(&self) -> Vec<Option<String>> {
+        let mut local_names = self.configs.before.local_names();
+        local_names.extend(self.configs.after.local_names());
+        let mut schedds: Vec<Option<String>> = local_names.into_iter().map(Some).collect();
+        schedds.push(None);
+
+        let own_name = self.configs.before.scope.local_name.as_deref();
+        let own_name = own_name.map(str::to_ascii_uppercase);
+        schedds.retain(|name| *name != own_name);
+        schedds
+    }
+
+    /// Reads the config twice as the program of `scope` would: as it is, and with the new managed
+    /// file.
+    fn values_for(&self, scope: &Scope) -> Result<CriticalValues> {
+        Ok(BeforeAfter {
+            before: self.read_critical_knobs(scope, &[])?,
+            after: self.read_critical_knobs(scope, self.new_managed_file)?,
         })
+    }
+
+    fn read_critical_knobs(&self, scope: &Scope, changed_files: Pretend) -> Result<KnobValues> {
+        let config = self
+            .configs
+            .before
+            .read_again(scope.clone(), changed_files)?;
+        KnobValues::likely(&config, CRITICAL_KNOBS.map(KnobName::as_str))
     }
 }
 
-fn keeps_its_jobs(who: &str, views: &Views) -> Result<()> {
+fn scope_of(subsystem: &'static str) -> Scope {
+    Scope {
+        subsystem,
+        local_name: None,
+    }
+}
+
+/// Refuses a change that would alter the paths of another schedd, or that might lower its limit of
+/// running jobs.
+fn check_schedd_keeps_its_jobs(schedd: &str, values: &CriticalValues) -> Result<()> {
     for knob in PLACEMENT.into_iter().chain([knob::ALTERNATE_JOB_SPOOL]) {
-        let path = paths(views, knob);
+        let path = path_in(values, knob);
         ensure!(
             !path.differ(),
-            "for {who}, {knob} would change from {} to {}, which would empty its queue. Give that \
-             schedd a line of its own for {knob} first, with the place that it has now.",
+            "for {schedd}, {knob} would change from {} to {}, which would empty its queue. First \
+             give that schedd a line of its own for {knob}, with the path that it has now.",
             path.before.display(),
             path.after.display()
         );
     }
-    let limit = views.map(|view| view.number(knob::MAX_JOBS_RUNNING));
-    let is_raised = limit
-        .before
-        .zip(limit.after)
-        .is_some_and(|(old, new)| new >= old);
+
+    let limit = values.map(|values| values.number(knob::MAX_JOBS_RUNNING));
+    let limit_text = values.map(|values| values.text(knob::MAX_JOBS_RUNNING));
     ensure!(
-        is_raised || !views.map(|view| view.text(knob::MAX_JOBS_RUNNING)).differ(),
-        "this would also lower MAX_JOBS_RUNNING for {who}, whose running jobs were not counted. \
-         Set it for one schedd at a time, with --local-name."
+        is_known_not_to_fall(limit) || !limit_text.differ(),
+        "this change would also lower MAX_JOBS_RUNNING for {schedd}, whose running jobs were not \
+         counted. Set the knob for one schedd at a time, with --local-name."
     );
     Ok(())
 }
 
-fn risk_of(views: &Views) -> Risk {
-    let durability = views.map(|view| Durability::of(view, Doubt::TakeForSynced));
+fn added_risk(values: &CriticalValues) -> Risk {
+    let durability = values.map(|values| Durability::of(values, Doubt::TakeForSynced));
     durability.before.risk_of(durability.after)
 }
 
-fn paths<'a>(views: &'a Views, knob: KnobName) -> Sides<&'a Path> {
-    views.map(|view| Path::new(view.text(knob).unwrap_or("")))
+/// Returns the path that `knob` names. It is empty if the knob has no known value.
+fn path_in(values: &CriticalValues, knob: KnobName) -> BeforeAfter<&Path> {
+    values.map(|values| Path::new(values.text(knob).unwrap_or("")))
 }

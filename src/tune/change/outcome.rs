@@ -2,46 +2,48 @@
 
 use serde::Serialize;
 
-use super::history::Status;
-use super::relocate::{Conclusion, Ending, Reconnects};
+use super::history::ChangeStatus;
+use super::relocate::{MoveEnding, MoveResult, Reconnects};
 
-/// `alarms` are sentences about what the admin must see to, such as a schedd that is down.
+/// How a change ended. The names of the variants are the values of `outcome` in JSON.
+///
+/// `id` is the number of the change in the history. It is `None` if only a reconfig was needed,
+/// which is not recorded. `alarms` are sentences about what the admin must fix, such as a schedd
+/// that is down.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
 pub enum Outcome {
+    /// There was nothing to do.
     Unchanged,
-    /// `id` is absent if only a reconfig was needed.
+    /// The running schedd has the new values.
     Confirmed {
         id: Option<u64>,
-        /// After a restart under running jobs.
+        /// What became of the running jobs, if the schedd was restarted while some ran.
         #[serde(skip_serializing_if = "Option::is_none")]
         reconnects: Option<Reconnects>,
     },
-    Unconfirmed {
-        id: Option<u64>,
-        reason: String,
-    },
-    Rehearsed {
-        id: Option<u64>,
-    },
-    /// It stands, but all is not well.
+    /// The file is written, but the schedd has not confirmed the new values.
+    Unconfirmed { id: Option<u64>, reason: String },
+    /// The change was made to a scratch copy.
+    Rehearsed { id: Option<u64> },
+    /// The change is applied, but something is wrong.
     Troubled {
         id: u64,
         reason: Option<String>,
         alarms: Vec<String>,
     },
-    /// The schedd exited at the reconfig, and our file is as it was again.
+    /// The schedd exited at the reconfig, and the managed file has its old content again.
     ScheddExited {
         id: Option<u64>,
         alarms: Vec<String>,
     },
-    /// An interrupted change was taken back.
+    /// A move that failed or was interrupted has been undone.
     Undone {
         id: u64,
         reason: String,
         alarms: Vec<String>,
     },
-    /// The journal is still open.
+    /// The change stopped partway, and `recover` has to finish or undo it.
     Unfinished {
         id: u64,
         reason: String,
@@ -50,77 +52,79 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub(super) fn of(id: u64, Conclusion { ending, alarms }: Conclusion) -> Self {
+    /// Turns the result of a move or a restart into the outcome of change `id`.
+    pub(super) fn of_move(id: u64, result: MoveResult) -> Self {
+        let MoveResult { ending, alarms } = result;
         match ending {
-            Ending::Confirmed if alarms.is_empty() => Self::Confirmed {
+            MoveEnding::Confirmed if alarms.is_empty() => Self::Confirmed {
                 id: Some(id),
                 reconnects: None,
             },
-            Ending::Confirmed => Self::Troubled {
+            MoveEnding::Confirmed => Self::Troubled {
                 id,
                 reason: None,
                 alarms,
             },
-            Ending::Unconfirmed(reason) if alarms.is_empty() => Self::Unconfirmed {
+            MoveEnding::Unconfirmed(reason) if alarms.is_empty() => Self::Unconfirmed {
                 id: Some(id),
                 reason,
             },
-            Ending::Unconfirmed(reason) | Ending::NotTakenBack(reason) => Self::Troubled {
+            MoveEnding::Unconfirmed(reason) => Self::Troubled {
+                id,
+                reason: Some(format!("not confirmed by the schedd: {reason}")),
+                alarms,
+            },
+            MoveEnding::NotReverted(reason) => Self::Troubled {
                 id,
                 reason: Some(reason),
                 alarms,
             },
-            Ending::Undone(reason) => Self::Undone { id, reason, alarms },
-            Ending::Unfinished(reason) => Self::Unfinished { id, reason, alarms },
+            MoveEnding::Undone(reason) => Self::Undone { id, reason, alarms },
+            MoveEnding::Unfinished(reason) => Self::Unfinished { id, reason, alarms },
         }
     }
 
-    /// Each alarm has a line of its own.
+    /// Describes the outcome for the admin: one line of summary, then one line for each alarm.
     pub fn describe(&self) -> String {
-        let recorded = |id: &Option<u64>| {
-            id.map(|id| format!(" This is change {id}; `rollback` undoes it."))
-                .unwrap_or_default()
-        };
-        let summary = match self {
+        let mut lines = vec![self.summary()];
+        lines.extend_from_slice(self.alarms());
+        lines.join("\n")
+    }
+
+    fn summary(&self) -> String {
+        match self {
             Self::Unchanged => "Nothing to change.".to_owned(),
             Self::Confirmed { id, reconnects } => {
-                let jobs = reconnects
-                    .as_ref()
-                    .map(|reconnects| format!(" {reconnects}"))
-                    .unwrap_or_default();
-                format!(
-                    "Done, and confirmed by the running schedd.{jobs}{}",
-                    recorded(id)
-                )
+                let mut summary = "Done, and confirmed by the running schedd.".to_owned();
+                if let Some(reconnects) = reconnects {
+                    summary = format!("{summary} {reconnects}");
+                }
+                with_undo_hint(&summary, *id)
             }
+            Self::Unconfirmed { id, reason } => {
+                let summary = format!(
+                    "Written, but not confirmed by the schedd: {reason}. Run the same change \
+                     again once the schedd answers. Otherwise the change takes effect when the \
+                     schedd next starts."
+                );
+                with_undo_hint(&summary, *id)
+            }
+            Self::Rehearsed { id } => with_undo_hint("Done, on the scratch copy.", *id),
+            Self::Troubled { id, reason, .. } => match reason {
+                Some(reason) => format!("Change {id} is applied, but {reason}."),
+                None => format!("Change {id} is applied."),
+            },
             Self::ScheddExited { .. } => {
-                "The change was taken back, and the managed file is as it was.".to_owned()
+                "The change was undone, and the managed file is as it was.".to_owned()
             }
-            Self::Rehearsed { id } => format!("Done, on the scratch copy.{}", recorded(id)),
-            Self::Unconfirmed { id, reason } => format!(
-                "Written, but not confirmed by the schedd: {reason}. Run the same change again \
-                 once it answers, or it takes effect at its next start.{}",
-                recorded(id)
-            ),
-            Self::Troubled {
-                id, reason: None, ..
-            } => format!("Change {id} stands."),
-            Self::Troubled {
-                id,
-                reason: Some(reason),
-                ..
-            } => format!("Change {id} stands, but {reason}."),
             Self::Undone { id, reason, .. } => {
                 format!("Change {id} is undone, since {reason}. The queue is where it was.")
             }
-            Self::Unfinished { id, reason, .. } => {
-                format!(
-                    "Change {id} is not finished: {reason}. `condor-tune recover` goes on from \
-                     here."
-                )
-            }
-        };
-        [&[summary], self.alarms()].concat().join("\n")
+            Self::Unfinished { id, reason, .. } => format!(
+                "Change {id} is not finished: {reason}. To continue from here, run `condor-tune \
+                 recover`."
+            ),
+        }
     }
 
     fn alarms(&self) -> &[String] {
@@ -133,21 +137,33 @@ impl Outcome {
         }
     }
 
-    /// No further change should follow before the admin has looked.
+    /// Whether the admin must look at the schedd before any further change is made.
     pub fn is_alarming(&self) -> bool {
         matches!(self, Self::Troubled { .. } | Self::Unfinished { .. }) || !self.alarms().is_empty()
     }
 
+    /// Whether the outcome is alarming, or the schedd has not confirmed the change.
     pub fn needs_attention(&self) -> bool {
         matches!(self, Self::Unconfirmed { .. }) || self.is_alarming()
     }
 
-    pub(super) fn status(&self) -> Status {
+    /// Returns the status that the history records for this outcome.
+    pub(super) fn status(&self) -> ChangeStatus {
         match self {
-            Self::Unconfirmed { .. } | Self::Troubled { .. } => Status::Unconfirmed,
-            Self::Unfinished { .. } => Status::Pending,
-            Self::Undone { .. } | Self::ScheddExited { .. } => Status::Abandoned,
-            Self::Unchanged | Self::Confirmed { .. } | Self::Rehearsed { .. } => Status::Confirmed,
+            Self::Unconfirmed { .. } | Self::Troubled { .. } => ChangeStatus::Unconfirmed,
+            Self::Unfinished { .. } => ChangeStatus::Pending,
+            Self::Undone { .. } | Self::ScheddExited { .. } => ChangeStatus::Abandoned,
+            Self::Unchanged | Self::Confirmed { .. } | Self::Rehearsed { .. } => {
+                ChangeStatus::Confirmed
+            }
         }
+    }
+}
+
+/// Appends the number of the change and how to undo it, if the change was recorded.
+fn with_undo_hint(summary: &str, id: Option<u64>) -> String {
+    match id {
+        Some(id) => format!("{summary} This is change {id}. `condor-tune rollback` undoes it."),
+        None => summary.to_owned(),
     }
 }

@@ -5,102 +5,122 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::affected_daemons::Affected;
-use super::relocate::{NewFolder, Relocation};
-use super::schedd::Schedd;
-use super::{Sides, UnreadEdit};
+use super::affected_daemons::AffectedDaemon;
+use super::relocate::NewDirectory;
+use super::relocation::Relocation;
+use super::schedd::RunningSchedd;
+use super::{BeforeAfter, Intent, UnreadEdit};
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::durability::Durability;
-use crate::htcondor::knob;
-use crate::htcondor::knob::{Effect, Risk};
-use crate::tune::profile::Profile;
+use crate::htcondor::knob::Risk;
 
-#[derive(Clone)]
-pub enum Intent {
-    Apply {
-        profile: Profile,
-        unset: Vec<String>,
-        replace: bool,
-    },
-    Rollback {
-        id: Option<u64>,
-    },
-    /// Only see an interrupted change to its end.
-    Recover,
-}
-
+/// Everything that a change would do, for the admin to read before agreeing to it.
 #[derive(Clone, Default, Serialize)]
 pub struct Plan {
+    /// A short title, such as "apply balanced".
     pub action: String,
+    /// The managed file.
     pub file: PathBuf,
-    /// Of the values in effect, which is not the same as of the file's lines.
+    /// The changes to the values in effect. These can differ from the changes to the file's lines.
     pub changes: Vec<Change>,
-    /// Other people's, which the schedd would now read too.
+    /// Other people's edits, which the schedd would now read too.
     pub unread_edits: Vec<UnreadEdit>,
     pub risk: Risk,
-    pub daemons: Vec<Affected>,
-    /// Where it stops daemons or moves files.
+    pub daemons: Vec<AffectedDaemon>,
+    /// The steps of a change that stops daemons or moves files. Empty for any other change.
     pub steps: Vec<String>,
     pub needs_restart: bool,
     pub caveats: Vec<String>,
     pub notes: Vec<String>,
+    /// The content of the managed file now. `None` if there is no such file.
     pub before: Option<String>,
+    /// The content of the managed file after the change. `None` if there would be no such file.
     pub after: Option<String>,
     #[serde(skip)]
-    pub durability: Sides<Durability>,
-    /// `None` if an interrupted change comes first, and this plan is only about that.
+    pub durability: BeforeAfter<Durability>,
+    /// `None` if an interrupted change must be recovered first, and this plan is only about that.
     #[serde(skip)]
-    pub(super) work: Option<Box<Details>>,
+    pub(super) details: Option<Box<PlanDetails>>,
 }
 
+/// What is needed to carry out a plan, beyond what the admin is shown.
 #[derive(Clone)]
-pub(super) struct Details {
+pub(super) struct PlanDetails {
     pub intent: Intent,
+    /// For a rollback, the earliest change that it undoes.
     pub undoes: Option<u64>,
+    /// The reason for the history, unless the admin gives another.
     pub reason: Option<String>,
     pub values_after: KnobValues,
-    pub watched: Vec<String>,
-    pub schedd: Option<Schedd>,
-    /// A move, or a restart that is made only if it is permitted.
+    /// The knobs whose values the schedd must confirm.
+    pub watched_knobs: Vec<String>,
+    /// `None` if the schedd is not running.
+    pub schedd: Option<RunningSchedd>,
+    /// A move, or a restart that the admin has permitted.
     pub relocation: Option<Relocation>,
-    pub new_folders: Vec<NewFolder>,
-    /// Those that have to reconnect after the restart.
+    pub new_directories: Vec<NewDirectory>,
+    /// The jobs that have to reconnect after the restart.
     pub running_jobs: BTreeSet<String>,
 }
 
 impl Plan {
+    /// Whether the managed file would be created, rewritten or removed.
+    // RENAME: writes_the_file
     pub fn writes(&self) -> bool {
         self.before != self.after
     }
 
+    /// Lists the unread edits that the boot check could not try.
     pub fn unchecked_edits(&self) -> impl Iterator<Item = &UnreadEdit> {
         self.unread_edits
             .iter()
             .filter(|edit| edit.unchecked.is_some())
     }
 
+    /// Whether this plan only finishes or undoes an interrupted change.
+    // RENAME: is_recovery
     pub fn recovers(&self) -> bool {
-        self.work.is_none()
+        self.details.is_none()
     }
 
-    /// Neither the file nor the running schedd would change. Of a silent schedd that cannot be
-    /// said.
+    /// Whether both the managed file and the running schedd would stay as they are.
+    ///
+    /// That is not known of a schedd that does not answer, so this is then false.
+    // RENAME: changes_nothing
     pub fn is_idle(&self) -> bool {
-        let is_settled = |work: &Details| {
-            work.relocation.is_none()
-                && work
-                    .schedd
-                    .as_ref()
-                    .is_none_or(|schedd| schedd.answer.is_some())
+        let Some(details) = &self.details else {
+            return false;
         };
-        !self.writes() && self.changes.is_empty() && self.work.as_deref().is_some_and(is_settled)
+        let schedd_state_is_known = details.schedd.as_ref().is_none_or(RunningSchedd::answers);
+        !self.writes()
+            && self.changes.is_empty()
+            && details.relocation.is_none()
+            && schedd_state_is_known
+    }
+
+    /// Whether this plan does nothing that the admin did not see in the earlier plan `shown`.
+    pub(super) fn is_covered_by(&self, shown: &Self) -> bool {
+        let is_the_same_write =
+            self.file == shown.file && self.before == shown.before && self.after == shown.after;
+        let is_the_same_move = self.relocation() == shown.relocation();
+        let edits_were_shown = self.unread_edits.iter().all(|edit| shown.lists(edit));
+        is_the_same_write && is_the_same_move && self.risk <= shown.risk && edits_were_shown
+    }
+
+    fn relocation(&self) -> Option<&Relocation> {
+        self.details.as_ref()?.relocation.as_ref()
+    }
+
+    fn lists(&self, edit: &UnreadEdit) -> bool {
+        self.unread_edits
+            .iter()
+            .any(|listed| listed.is_the_same_edit(edit))
     }
 }
 
-pub fn knobs_needing_a_restart(changes: &[Change]) -> impl Iterator<Item = String> {
-    let knobs = changes.iter().filter_map(|change| knob::find(&change.knob));
-    knobs
-        .filter(|knob| knob.takes_effect == Effect::Restart)
-        .map(|knob| knob.name.clone())
+impl PlanDetails {
+    pub fn watched_names(&self) -> Vec<&str> {
+        self.watched_knobs.iter().map(String::as_str).collect()
+    }
 }

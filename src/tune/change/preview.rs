@@ -1,4 +1,4 @@
-//! The config as it would be after a write, by our reader and by HTCondor's.
+//! The config as it would be after a write, as both condor-tune and HTCondor read it.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -6,106 +6,134 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+use super::USE_EXPORT;
 use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE};
 use crate::htcondor::site::Site;
 use crate::htcondor::{Tools, Values, knob};
 use crate::os::files::folder_of;
 use crate::os::temporary::Temporary;
 
+/// The config as it would be with new content in the managed file.
 pub struct Preview {
     pub config: Config,
-    /// HTCondor's tools, pointed at a copy of the tree, with the folder that holds the copy.
-    staged: Option<(Tools, Temporary)>,
+    /// `None` if HTCondor is not installed, or if this config cannot be copied.
+    staged: Option<StagedCopy>,
+}
+
+/// A temporary copy of the config with the new managed file, for HTCondor's tools to read.
+struct StagedCopy {
+    /// HTCondor's tools, pointed at the copy.
+    tools: Tools,
+    _directory: Temporary,
 }
 
 impl Preview {
+    /// Reads the config as if the managed file `file` held `content`. Fails if HTCondor could not
+    /// read that config.
     pub fn of(site: &Site, file: &Path, content: Option<&str>) -> Result<Self> {
         let mut config = site.read_as(site.scope(), Some((file, content)))?;
         if let Some(problem) = config.fatal_problem() {
             bail!("HTCondor could not read the config. {problem}");
         }
-        // This fails on a macro cycle, which would leave HTCondor's tool spinning.
+        // This fails on a macro cycle, on which HTCondor's tool would loop for ever.
         KnobValues::of(&config)?;
-        let can_stage = config.folders_are_settled
-            && config
-                .winner(knob::LOCAL_CONFIG_DIR)
-                .is_some_and(|winner| winner.origin.file().is_some());
-        let staged = match site.tools().ok().filter(|_| can_stage) {
-            Some(tools) => Some(
-                stage(tools, &config, file, content)
-                    .context("cannot stage a copy of the config in the temporary folder")?,
-            ),
-            None => None,
-        };
-        if let Some((tools, _)) = staged.as_ref().filter(|_| config.needs_second_opinion()) {
-            config.adopt(tools.dump()?);
+
+        let mut staged = None;
+        if let Ok(tools) = site.tools()
+            && can_be_staged(&config)
+        {
+            let copy = StagedCopy::create(tools, &config, file, content)
+                .context("cannot put a copy of the config in the temporary directory")?;
+            if config.needs_second_opinion() {
+                config.adopt(copy.tools.dump()?);
+            }
+            staged = Some(copy);
         }
         Ok(Self { config, staged })
     }
 
-    /// HTCondor has the last word. Where the tree cannot be staged, it has it after the write
-    /// instead.
-    pub fn cross_check(&self, knob_values: &KnobValues, names: &[&str]) -> Result<()> {
-        self.staged
-            .iter()
-            .try_for_each(|(tools, _)| agree(knob_values, &tools.values_on_disk(names)?))
-    }
-}
-
-/// Fails unless `theirs`, from `condor_config_val`, says what we worked out.
-pub fn agree(ours: &KnobValues, theirs: &Values) -> Result<()> {
-    let mut both = ours.clone();
-    both.note_running(theirs);
-    match both.knobs.iter().find(|setting| setting.is_pending()) {
-        Some(setting) => bail!(
-            "HTCondor reads {} as \"{}\", where condor-tune expected \"{}\". Use `export`, and \
-             make this change by hand.",
-            setting.name,
-            setting.in_effect().unwrap_or(""),
-            setting.on_disk().unwrap_or("")
-        ),
-        None => Ok(()),
-    }
-}
-
-/// A root file that includes the real one, then swaps the config folder for one of links.
-fn stage(
-    tools: &Tools,
-    config: &Config,
-    file: &Path,
-    content: Option<&str>,
-) -> Result<(Tools, Temporary)> {
-    let scratch = Temporary::new()?;
-    let (folder, mirror) = (folder_of(file), scratch.path().join("config.d"));
-    fs::create_dir(&mirror)?;
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        if name != MANAGED_FILE {
-            symlink(folder.join(&name), mirror.join(&name))?;
+    /// Fails if HTCondor reads any of the knobs `names` differently than `expected`.
+    ///
+    /// Without a staged copy this checks nothing, and HTCondor is asked only after the write.
+    pub fn cross_check(&self, expected: &KnobValues, names: &[&str]) -> Result<()> {
+        match &self.staged {
+            Some(copy) => check_agreement(expected, &copy.tools.values_on_disk(names)?),
+            None => Ok(()),
         }
     }
-    content
-        .map(|content| fs::write(mirror.join(MANAGED_FILE), content))
-        .transpose()?;
-    let folders: Vec<String> = config
-        .folders
-        .iter()
-        .map(|each| {
-            if each == folder { &mirror } else { each }
-                .display()
-                .to_string()
-        })
-        .collect();
-    let setter = config
+}
+
+/// Fails unless the values from `condor_config_val` are those that condor-tune `expected`.
+pub fn check_agreement(expected: &KnobValues, read_by_htcondor: &Values) -> Result<()> {
+    // With HTCondor's values in the place of a running schedd's, a knob is pending if the two
+    // differ.
+    let mut both = expected.clone();
+    both.note_running(read_by_htcondor);
+    if let Some(value) = both.knobs.iter().find(|value| value.is_pending()) {
+        bail!(
+            "HTCondor reads {} as \"{}\", but condor-tune expected \"{}\". {USE_EXPORT}",
+            value.name,
+            value.in_effect().unwrap_or(""),
+            value.on_disk().unwrap_or("")
+        );
+    }
+    Ok(())
+}
+
+/// Whether a line after the root file can replace `LOCAL_CONFIG_DIR`, as a staged copy does.
+fn can_be_staged(config: &Config) -> bool {
+    let is_set_by_a_file = config
         .winner(knob::LOCAL_CONFIG_DIR)
-        .map_or(knob::LOCAL_CONFIG_DIR, |winner| &winner.name);
-    let (real, root) = (&config.root, scratch.path().join("condor_config"));
-    let lines = format!(
-        "CONFIG_ROOT = {}\ninclude : {}\n{setter} = {}\n",
-        folder_of(real).display(),
-        real.display(),
-        folders.join(", ")
-    );
-    fs::write(&root, lines)?;
-    Ok((tools.with_root(&root), scratch))
+        .is_some_and(|winner| winner.origin.file().is_some());
+    config.folders_are_settled && is_set_by_a_file
+}
+
+impl StagedCopy {
+    /// Writes a root file that includes the real one, and then replaces the managed file's
+    /// directory with a mirror of it.
+    fn create(tools: &Tools, config: &Config, file: &Path, content: Option<&str>) -> Result<Self> {
+        let temporary = Temporary::new()?;
+        let config_dir = folder_of(file);
+        let mirror_dir = temporary.path().join("config.d");
+        create_mirror(config_dir, &mirror_dir, content)?;
+
+        let mut directories = Vec::new();
+        for dir in &config.folders {
+            let staged_dir = if dir == config_dir { &mirror_dir } else { dir };
+            directories.push(staged_dir.display().to_string());
+        }
+        // The winning line may have a prefix, and only a line with the same name overrides it.
+        let line_name = config
+            .winner(knob::LOCAL_CONFIG_DIR)
+            .map_or(knob::LOCAL_CONFIG_DIR, |winner| &winner.name);
+        let root_content = format!(
+            "CONFIG_ROOT = {}\ninclude : {}\n{line_name} = {}\n",
+            folder_of(&config.root).display(),
+            config.root.display(),
+            directories.join(", ")
+        );
+        let root = temporary.path().join("condor_config");
+        fs::write(&root, root_content)?;
+
+        Ok(Self {
+            tools: tools.with_root(&root),
+            _directory: temporary,
+        })
+    }
+}
+
+/// Creates `mirror_dir` with a symlink to each file of `config_dir`, except that the managed file
+/// gets the new `content`.
+fn create_mirror(config_dir: &Path, mirror_dir: &Path, content: Option<&str>) -> Result<()> {
+    fs::create_dir(mirror_dir)?;
+    for entry in fs::read_dir(config_dir)? {
+        let name = entry?.file_name();
+        if name != MANAGED_FILE {
+            symlink(config_dir.join(&name), mirror_dir.join(&name))?;
+        }
+    }
+    if let Some(content) = content {
+        fs::write(mirror_dir.join(MANAGED_FILE), content)?;
+    }
+    Ok(())
 }

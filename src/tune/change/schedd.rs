@@ -1,4 +1,4 @@
-//! What the running schedd has to say about a change.
+//! Asking the running schedd for its values, and having it confirm new ones.
 
 use std::path::PathBuf;
 use std::thread;
@@ -14,45 +14,56 @@ use crate::os::background;
 use crate::os::clock::WallTime;
 use crate::os::host::process::Identity;
 
-const TIMEOUT: Duration = Duration::from_secs(10);
-const CONFIRM_WITHIN: Duration = Duration::from_secs(10);
+/// The limit for one command to the schedd.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long the schedd may take to show the new values after a reconfig.
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(10);
+const CONFIRM_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
+/// A schedd that was running when it was asked, whether or not it answered.
 #[derive(Clone)]
-pub struct Schedd {
+pub struct RunningSchedd {
     tools: Tools,
     address: Address,
     process: Option<Identity>,
-    /// `None` if it did not answer in time.
-    pub answer: Option<(Counters, Values)>,
+    /// `None` if the schedd did not answer in time.
+    answer: Option<ScheddAnswer>,
     pub open_queue_log: Option<PathBuf>,
 }
 
-pub enum Confirmation {
-    Confirmed,
-    /// With the reason.
-    NotYet(String),
-    Died,
+/// The schedd's statistics, and its values of the knobs that it was asked about.
+#[derive(Clone)]
+struct ScheddAnswer {
+    counters: Counters,
+    values: Values,
 }
 
-impl Schedd {
-    /// `None` if none is running.
+/// What came of a reconfig.
+pub enum Confirmation {
+    /// The schedd has the new values.
+    Confirmed,
+    /// The schedd has not shown the new values, for this reason.
+    NotYet(String),
+    Exited,
+}
+
+impl RunningSchedd {
+    /// Finds the schedd of `config`, and asks it for the knobs in `names`. Returns `None` if it is
+    /// not running.
     pub fn ask(tools: &Tools, config: &Config, names: &[&str]) -> Result<Option<Self>> {
         let (address, process) = match ScheddLocator::of(config).schedd() {
             Err(error) if error.is::<Stopped>() => return Ok(None),
             found => found?,
         };
-        let answer = tools
-            .counters(&address, TIMEOUT)
-            .and_then(|counters| Ok((counters, tools.running_values(&address, names, TIMEOUT)?)));
-        let answer = match answer {
+        let answer = match ScheddAnswer::fetch(tools, &address, names) {
             Ok(answer) => Some(answer),
             Err(error) if htcondor::is_timeout(&error) => None,
             Err(error) if process.is_none() && htcondor::is_refused(&error) => return Ok(None),
             Err(error) => return Err(error.context("cannot ask the schedd")),
         };
-        let open_queue_log =
-            background::with_timeout(DISK_TIMEOUT, move || queue_log::opened_by(process?))
-                .flatten();
+        let find_open_log = move || queue_log::opened_by(process?);
+        let open_queue_log = background::with_timeout(DISK_TIMEOUT, find_open_log).flatten();
+
         Ok(Some(Self {
             tools: tools.clone(),
             address,
@@ -62,90 +73,124 @@ impl Schedd {
         }))
     }
 
+    /// Whether the schedd answered in time.
+    pub fn answers(&self) -> bool {
+        self.answer.is_some()
+    }
+
+    /// Returns the values that the schedd answered with.
+    pub fn values(&self) -> Option<&Values> {
+        Some(&self.answer.as_ref()?.values)
+    }
+
+    /// Returns when the schedd started, by /proc or else by its own word.
     pub fn started(&self) -> Option<WallTime> {
         self.process
             .and_then(Identity::started)
-            .or_else(|| self.answer.as_ref()?.0.started)
+            .or_else(|| self.answer.as_ref()?.counters.started)
     }
 
-    /// What it has read, and what it would read now.
-    pub fn summaries(&self) -> Result<(Summary, Summary)> {
-        Ok((
-            self.tools.running_summary(&self.address, TIMEOUT)?,
-            self.tools.summary_on_disk()?,
-        ))
+    /// Asks for all the config lines that the schedd has read.
+    pub fn running_summary(&self) -> Result<Summary> {
+        self.tools.running_summary(&self.address, COMMAND_TIMEOUT)
     }
 
-    /// Whether it was started with a `_CONDOR_` variable for this name.
+    /// Asks HTCondor for all the config lines that the schedd would read now.
+    pub fn summary_on_disk(&self) -> Result<Summary> {
+        self.tools.summary_on_disk()
+    }
+
+    /// Whether the schedd's environment has the `_CONDOR_` variable for the knob `name`.
     pub fn has_variable(&self, name: &str) -> bool {
-        self.process.is_some_and(|process| {
-            process
-                .variable(&format!("_CONDOR_{name}"))
-                .is_ok_and(|value| value.is_some())
-        })
-    }
-
-    /// The ad's count can be minutes old, so the shadows that exist now are counted too.
-    pub fn running_jobs(&self) -> Option<f64> {
-        let is_shadow = |pid: &i32| {
-            Identity::of(*pid)
-                .and_then(Identity::name)
-                .is_some_and(|name| name == "condor_shadow")
+        let Some(process) = self.process else {
+            return false;
         };
-        let shadows = self.process.map_or(0, |process| {
-            process
-                .children()
-                .iter()
-                .filter(|pid| is_shadow(pid))
-                .count()
-        });
-        Some(self.answer.as_ref()?.0.running?.max(shadows as f64))
+        matches!(process.variable(&format!("_CONDOR_{name}")), Ok(Some(_)))
     }
 
-    /// Has it read its config again, and waits until its values of `names` are those in `wanted`.
+    /// Counts the running jobs. The count in the schedd's ad can be minutes old, so the number of
+    /// shadows is used if it is higher.
+    pub fn running_jobs(&self) -> Option<f64> {
+        let shadows = self.process.map_or(0, count_shadows);
+        let advertised = self.answer.as_ref()?.counters.running?;
+        Some(advertised.max(shadows as f64))
+    }
+
+    /// Tells the schedd to read its config again, and waits until its values of `names` are those
+    /// in `wanted`.
     pub fn reconfigure(&self, wanted: &KnobValues, names: &[&str]) -> Confirmation {
-        // Without its values, nobody knows what other edits a reconfig would set going.
-        if self.answer.is_none() {
+        // Without the schedd's values, nobody knows which other edits a reconfig would put into
+        // effect.
+        if !self.answers() {
             return Confirmation::NotYet(
                 "it does not answer, so it was not told to reconfigure".to_owned(),
             );
         }
-        let deadline = Instant::now() + CONFIRM_WITHIN;
-        let has_died = || self.process.is_some_and(|process| !process.is_alive());
-        if let Err(error) = self.tools.reconfigure(&self.address, TIMEOUT) {
-            if has_died() {
-                return Confirmation::Died;
+
+        let deadline = Instant::now() + CONFIRM_TIMEOUT;
+        if let Err(error) = self.tools.reconfigure(&self.address, COMMAND_TIMEOUT) {
+            if self.has_exited() {
+                return Confirmation::Exited;
             }
             return Confirmation::NotYet(format!("{error:#}"));
         }
+
         loop {
-            let verdict = self
-                .compare(wanted, names)
+            let confirmation = self
+                .compare_values(wanted, names)
                 .unwrap_or_else(|error| Confirmation::NotYet(format!("{error:#}")));
-            if has_died() {
-                return Confirmation::Died;
+            if self.has_exited() {
+                return Confirmation::Exited;
             }
-            if !matches!(verdict, Confirmation::NotYet(_)) || Instant::now() >= deadline {
-                return verdict;
+            let is_final = !matches!(confirmation, Confirmation::NotYet(_));
+            if is_final || Instant::now() >= deadline {
+                return confirmation;
             }
-            thread::sleep(Duration::from_millis(200));
+            thread::sleep(CONFIRM_POLL_INTERVAL);
         }
     }
 
-    fn compare(&self, wanted: &KnobValues, names: &[&str]) -> Result<Confirmation> {
-        let mut knob_values = wanted.clone();
-        knob_values.note_running(&self.tools.running_values(&self.address, names, TIMEOUT)?);
-        // It has one thread, so an answer after the new values means that it survived reading them.
-        let counters = self.tools.counters(&self.address, TIMEOUT)?;
-        if self
-            .answer
-            .as_ref()
-            .is_some_and(|(before, _)| !counters.continues(before))
-        {
-            return Ok(Confirmation::Died);
-        }
-        Ok(knob_values
-            .first_pending()
-            .map_or(Confirmation::Confirmed, Confirmation::NotYet))
+    fn has_exited(&self) -> bool {
+        self.process.is_some_and(|process| !process.is_alive())
     }
+
+    /// Asks the schedd once whether its values of `names` are those in `wanted`.
+    fn compare_values(&self, wanted: &KnobValues, names: &[&str]) -> Result<Confirmation> {
+        let running = self
+            .tools
+            .running_values(&self.address, names, COMMAND_TIMEOUT)?;
+        let mut knob_values = wanted.clone();
+        knob_values.note_running(&running);
+
+        // The schedd has one thread, so a further answer from the same process means that it has
+        // survived reading the new values.
+        let counters = self.tools.counters(&self.address, COMMAND_TIMEOUT)?;
+        if let Some(earlier) = &self.answer
+            && !counters.continues(&earlier.counters)
+        {
+            return Ok(Confirmation::Exited);
+        }
+
+        Ok(match knob_values.first_pending() {
+            Some(reason) => Confirmation::NotYet(reason),
+            None => Confirmation::Confirmed,
+        })
+    }
+}
+
+impl ScheddAnswer {
+    fn fetch(tools: &Tools, address: &Address, names: &[&str]) -> Result<Self> {
+        let counters = tools.counters(address, COMMAND_TIMEOUT)?;
+        let values = tools.running_values(address, names, COMMAND_TIMEOUT)?;
+        Ok(Self { counters, values })
+    }
+}
+
+fn count_shadows(schedd: Identity) -> usize {
+    schedd
+        .children()
+        .into_iter()
+        .filter_map(|pid| Identity::of(pid)?.name())
+        .filter(|name| name == "condor_shadow")
+        .count()
 }

@@ -1,67 +1,82 @@
-//! A stand-in site, for trying changes on a recording's config.
+//! A scratch copy of a recording's config, on which changes can be tried without a schedd.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::{Changer, Mode};
-use crate::htcondor::config::KnobValues;
+use crate::htcondor::config::{KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::site::{Options, Site};
 use crate::os::files;
 use crate::os::temporary::Temporary;
 use crate::tune::profile::{check_value, config_line};
 
+const ROOT_FILE: &str = "condor_config";
+
+/// A config tree and a state directory that no schedd uses, with a [`Changer`] for them.
 #[derive(Clone)]
+// RENAME: ScratchSite
 pub struct Scratch {
     pub changer: Changer,
-    _removed_at_the_end: Option<Arc<Temporary>>,
+    /// The directory is removed when the last clone is dropped.
+    _temporary_dir: Option<Arc<Temporary>>,
 }
 
 impl Scratch {
-    /// In a temporary folder, or below `keep_in` to last from one run to the next.
+    /// Writes a config that has these values.
+    ///
+    /// It goes in a temporary directory, or below `keep_in` to last from one run to the next.
     pub fn of(knob_values: &KnobValues, keep_in: Option<&Path>) -> Result<Self> {
-        let temporary = keep_in.is_none().then(Temporary::new).transpose()?;
-        let base = std::path::absolute(
-            keep_in
-                .or(temporary.as_ref().map(Temporary::path))
-                .unwrap_or(Path::new("."))
-                .join("demo"),
-        )?;
-        let (root, folder) = (base.join("condor_config"), base.join("config.d"));
-        let supplied = knob_values.knobs.iter().filter(|setting| {
-            !setting.assignments.is_empty() || setting.name == knob::MAX_JOBS_RUNNING
-        });
-        let lines = supplied.filter_map(|setting| {
-            let value = setting
-                .value
-                .as_deref()
-                .filter(|value| check_value(value).is_ok() && !value.contains('$'))?;
-            Some(config_line(&setting.name, value) + "\n")
-        });
-        let content: String = [format!("LOCAL_CONFIG_DIR = {}\n", folder.display())]
-            .into_iter()
-            .chain(lines)
-            .collect();
-        let created = files::check_ours(&base)
-            .and_then(|()| files::create_private_folder(&folder))
-            .and_then(|()| files::replace(&root, content.as_bytes(), 0o600));
-        created.with_context(|| format!("cannot make a scratch config in {}", base.display()))?;
+        let mut temporary_dir = None;
+        let parent = match keep_in {
+            Some(directory) => directory,
+            None => temporary_dir.insert(Temporary::new()?).path(),
+        };
+        let base = std::path::absolute(parent.join("demo"))?;
+        write_config(&base, knob_values)
+            .with_context(|| format!("cannot create a scratch config in {}", base.display()))?;
+
         let site = Site::isolated(&Options {
-            config: Some(root),
+            config: Some(base.join(ROOT_FILE)),
             offline: true,
             release: Some(knob_values.release),
             ..Options::default()
         })?;
-        let changer = Changer {
-            site,
-            state_dir: base.join("state"),
-            mode: Mode::Rehearsal,
-        };
         Ok(Self {
-            changer,
-            _removed_at_the_end: temporary.map(Arc::new),
+            changer: Changer {
+                site,
+                state_dir: base.join("state"),
+                mode: Mode::ScratchCopy,
+            },
+            _temporary_dir: temporary_dir.map(Arc::new),
         })
     }
+}
+
+/// Writes a root file with the recorded values in `base`, and creates a config directory beside it.
+fn write_config(base: &Path, knob_values: &KnobValues) -> io::Result<()> {
+    let config_dir = base.join("config.d");
+    let mut content = format!("LOCAL_CONFIG_DIR = {}\n", config_dir.display());
+    content.extend(knob_values.knobs.iter().filter_map(line_for));
+
+    files::check_ours(base)?;
+    files::create_private_folder(&config_dir)?;
+    files::replace(&base.join(ROOT_FILE), content.as_bytes(), 0o600)
+}
+
+/// Returns the config line for a knob that the recorded site had set, if its value is safe to
+/// write.
+fn line_for(knob_value: &KnobValue) -> Option<String> {
+    // The default of MAX_JOBS_RUNNING depends on the host, so the recorded value is always kept.
+    if knob_value.assignments.is_empty() && knob_value.name != knob::MAX_JOBS_RUNNING {
+        return None;
+    }
+    let value = knob_value.value.as_deref()?;
+    if check_value(value).is_err() || value.contains('$') {
+        return None;
+    }
+    Some(config_line(&knob_value.name, value) + "\n")
 }

@@ -1,35 +1,41 @@
-//! What was wanted, against what the files say and what the schedd runs with.
+//! Comparing the wanted values with what the config files say and what the schedd runs with.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
+use super::managed::Lines;
 use super::relocate::Journal;
-use super::schedd::Schedd;
+use super::schedd::RunningSchedd;
 use super::{Changer, History, managed};
 use crate::diagnose::check::Survey;
-use crate::htcondor::config::{Config, Expander, KnobValues};
+use crate::htcondor::config::{Config, Expander, KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::placement::is_queue_log;
 use crate::tune::profile::Profile;
 
+/// How far a wanted value has taken effect.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: KnobState
 pub enum Standing {
+    /// The config files and the running schedd both have the value.
     InEffect,
-    /// As far as the files go. The schedd was not asked, or does not read this line.
+    /// The config files have the value. The schedd was not asked, or does not read this line.
     OnDisk,
-    /// The files say something else.
+    /// The config files say something else, or the schedd has another queue log open.
     Drifted,
     AwaitsReconfig,
     AwaitsRestart,
+    /// The schedd did not answer, or the value cannot be worked out.
     Unknown,
 }
 
+/// One wanted value, beside the value in the config files and the schedd's.
 #[derive(Serialize)]
-pub struct Verified {
+pub struct VerifiedKnob {
     pub name: String,
     pub wanted: Option<String>,
     pub on_disk: Option<String>,
@@ -39,224 +45,313 @@ pub struct Verified {
     pub origin: String,
 }
 
+/// The result of `verify`.
 #[derive(Serialize)]
 pub struct Verification {
-    pub knobs: Vec<Verified>,
-    /// What is amiss besides the knobs.
+    pub knobs: Vec<VerifiedKnob>,
+    /// Sentences about what is wrong besides the knobs.
     pub problems: Vec<String>,
 }
 
 impl Verification {
+    /// Whether every knob has its wanted value, and there is no other problem.
     pub fn is_clean(&self) -> bool {
-        self.problems.is_empty()
-            && self
-                .knobs
-                .iter()
-                .all(|knob| matches!(knob.state, Standing::InEffect | Standing::OnDisk))
+        let is_as_wanted =
+            |knob: &VerifiedKnob| matches!(knob.state, Standing::InEffect | Standing::OnDisk);
+        self.problems.is_empty() && self.knobs.iter().all(is_as_wanted)
     }
 }
 
 impl Changer {
-    /// Of `profile`, or else of what was last written to the managed file.
+    /// Checks that the values of `profile` are in effect. Without a profile, checks those that were
+    /// last written to the managed file.
     pub fn verify(&self, profile: Option<&Profile>) -> Result<Verification> {
-        let (config, history) = (self.site.read()?, History::load(&self.state_dir)?);
+        let config = self.site.read()?;
+        let history = History::load(&self.state_dir)?;
         let file = managed::locate(&config).unwrap_or_default();
         let content = managed::read(&file)?;
         let mut problems = problems_on_disk(&config, &history, &file, content.as_deref())?;
-        let wanted: BTreeMap<String, String> = match profile {
-            Some(profile) => {
-                let ours = profile
-                    .clone()
-                    .for_schedd(self.site.options.local_name.as_deref());
-                ours.review(Some(config.release()), false).values
-            }
-            None => {
-                let mut lines = managed::lines_of(history.last_written(&file, content.as_deref()));
-                lines.retain(|name, _| self.owns(name) || config.scope.heeds(name));
-                lines
-            }
-        };
-        let heeded = wanted
+
+        let last_written = history.last_written(&file, content.as_deref());
+        let wanted = self.wanted_lines(&config, profile, last_written);
+        let mut names: BTreeSet<&str> = wanted
             .keys()
             .filter(|name| config.scope.heeds(name))
-            .map(|name| knob::base_name(name));
-        // Even with nothing wanted, the schedd may have the wrong queue open.
-        let names = heeded.chain([knob::SPOOL.as_str()]).collect();
-        let mut actual = Actual::on_disk(&config, &names)?;
+            .map(|name| knob::base_name(name))
+            .collect();
+        // The schedd is asked even if nothing is wanted, since it may have the wrong queue open.
+        names.insert(knob::SPOOL.as_str());
+        let mut actual = ActualValues::on_disk(&config, &names)?;
+
         if let Ok(tools) = self.site.tools() {
-            let survey = survey(&config, &actual.knob_values, Some(&history));
-            if let Some(path) = survey.hung_path() {
-                bail!(
-                    "the file system of {} does not answer. See to its mount.",
-                    path.display()
-                );
-            }
-            problems.extend(survey.stranded_queues().map(|queue| {
-                format!(
-                    "{} holds jobs that the schedd does not have. Run `condor-tune check`.",
-                    queue.log.display()
-                )
-            }));
-            let schedd = match Schedd::ask(tools, &config, &Vec::from_iter(names)) {
+            problems.extend(queues_left_behind(&config, &actual.knob_values, &history)?);
+
+            let names: Vec<&str> = names.into_iter().collect();
+            let schedd = match RunningSchedd::ask(tools, &config, &names) {
                 Err(_) if wanted.is_empty() => None,
                 asked => asked?,
             };
-            let silence = match &schedd {
-                None => Some("The schedd is not running."),
-                Some(schedd) => schedd
-                    .answer
-                    .is_none()
-                    .then_some("The schedd does not answer."),
-            };
-            problems.extend(silence.filter(|_| !wanted.is_empty()).map(str::to_owned));
-            let restarts =
-                history.awaiting_restart(&file, schedd.as_ref().and_then(Schedd::started));
-            problems.extend(actual.note(schedd, restarts));
+            if !wanted.is_empty() {
+                problems.extend(missing_answer(schedd.as_ref()).map(str::to_owned));
+            }
+
+            let started = schedd.as_ref().and_then(RunningSchedd::started);
+            actual.awaiting_restart = history.awaiting_restart(&file, started);
+            actual.schedd_was_asked = true;
+            if let Some(schedd) = schedd {
+                actual.add_the_schedds_values(schedd);
+            }
         }
-        Ok(Verification {
-            knobs: wanted
-                .into_iter()
-                .map(|(name, value)| actual.judge(name, &value))
-                .collect(),
-            problems,
-        })
+        if let Some(open) = &actual.unexpected_queue_log {
+            problems.push(format!(
+                "The schedd has {} open, which the config does not name. Do not restart the \
+                 schedd.",
+                open.display()
+            ));
+        }
+
+        let knobs = wanted
+            .into_iter()
+            .map(|(name, value)| actual.compare(name, &value))
+            .collect();
+        Ok(Verification { knobs, problems })
     }
 
-    /// A sentence about a change that was cut off, for commands that only read.
+    /// Returns the lines of `profile`, or else this schedd's lines among those that were last
+    /// written.
+    fn wanted_lines(
+        &self,
+        config: &Config,
+        profile: Option<&Profile>,
+        last_written: Option<&str>,
+    ) -> Lines {
+        if let Some(profile) = profile {
+            let local_name = self.site.options.local_name.as_deref();
+            let scoped_profile = profile.clone().for_schedd(local_name);
+            return scoped_profile.review(Some(config.release()), false).values;
+        }
+        let mut lines = managed::parse_leniently(last_written);
+        lines.retain(|name, _| self.owns_line(name) || config.scope.heeds(name));
+        lines
+    }
+
+    /// Returns a warning if a move is unfinished, for the commands that only read.
+    // RENAME: unfinished_change_warning
     pub fn unfinished(state_dir: &Path) -> Option<String> {
-        let id = History::load_quickly(state_dir)?.open_journal()?;
+        let id = History::load_quickly(state_dir)?.id_of_open_journal()?;
         Some(format!(
-            "Change {id} is under way or was cut off. If no other run is making it, run \
-             `condor-tune recover`."
+            "Change {id} is in progress or was interrupted. If no other run of condor-tune is \
+             making it, run `condor-tune recover`."
         ))
     }
 }
 
-/// This host as `check` needs it, with a look at the places that earlier moves and edits have left.
+/// Gathers the facts about this host that `check` needs. They include the queues that earlier moves
+/// and edits have left behind.
 pub fn survey(config: &Config, knob_values: &KnobValues, history: Option<&History>) -> Survey {
     let survey = Survey::of(config, knob_values);
-    // A move that is under way has two copies, and `recover` sees to them.
-    if history.is_some_and(|history| history.open_journal().is_some()) {
-        return survey;
-    }
-    let earlier = history
-        .map(|history| history.queue_logs(config))
-        .unwrap_or_default();
-    survey.with_queues_left_behind(config, knob_values, &earlier)
+    let earlier_logs = match history {
+        // An unfinished move has two copies of the queue, and `recover` deals with them.
+        Some(history) if history.id_of_open_journal().is_some() => return survey,
+        Some(history) => history.queue_logs(config),
+        None => Vec::new(),
+    };
+    survey.with_queues_left_behind(config, knob_values, &earlier_logs)
 }
 
+/// Lists the problems that the config files and the history show. `content` is what the managed
+/// file `file` holds now.
 fn problems_on_disk(
     config: &Config,
     history: &History,
     file: &Path,
     content: Option<&str>,
 ) -> Result<Vec<String>> {
-    let cut_off = Journal::find(history, file)?
-        .map(|journal| journal.id)
-        .or(history.interrupted(file));
-    let fate = if content.is_some() {
-        "was edited by hand"
-    } else {
-        "was removed"
+    let mut problems = Vec::new();
+    if let Some(problem) = config.fatal_problem() {
+        problems.push(format!("HTCondor cannot read this config. {problem}"));
+    }
+
+    let interrupted_id = match Journal::find(history, file)? {
+        Some(journal) => Some(journal.id),
+        None => history.interrupted_change(file).map(|entry| entry.id),
     };
-    let problems = [
-        config
-            .fatal_problem()
-            .map(|problem| format!("HTCondor cannot read this config. {problem}")),
-        cut_off.map(|id| format!("Change {id} was cut off. Run `condor-tune recover`.")),
-        history
-            .was_edited_by_hand(file, content)
-            .then(|| format!("{} {fate} since the last change.", file.display())),
-    ];
-    Ok(problems.into_iter().flatten().collect())
+    if let Some(id) = interrupted_id {
+        problems.push(format!(
+            "Change {id} was interrupted. Run `condor-tune recover`."
+        ));
+    }
+
+    if history.was_edited_by_hand(file, content) {
+        let what_happened = match content {
+            Some(_) => "was edited by hand",
+            None => "was removed",
+        };
+        problems.push(format!(
+            "{} {what_happened} since the last change.",
+            file.display()
+        ));
+    }
+    Ok(problems)
 }
 
-/// What the files and the schedd say.
-struct Actual<'a> {
+/// Lists a problem for each queue log with jobs that the schedd does not have. Fails if a mount
+/// hangs.
+fn queues_left_behind(
+    config: &Config,
+    knob_values: &KnobValues,
+    history: &History,
+) -> Result<Vec<String>> {
+    let survey = survey(config, knob_values, Some(history));
+    if let Some(path) = survey.hung_path() {
+        bail!(
+            "the filesystem of {} does not answer. Check its mount.",
+            path.display()
+        );
+    }
+    let mut problems = Vec::new();
+    for queue in survey.stranded_queues() {
+        problems.push(format!(
+            "{} holds jobs that the schedd does not have. Run `condor-tune check`.",
+            queue.log.display()
+        ));
+    }
+    Ok(problems)
+}
+
+/// Says why the schedd gave no values, if it gave none.
+fn missing_answer(schedd: Option<&RunningSchedd>) -> Option<&'static str> {
+    match schedd {
+        Some(schedd) if schedd.answers() => None,
+        Some(_) => Some("The schedd does not answer."),
+        None => Some("The schedd is not running."),
+    }
+}
+
+/// What the config files and the running schedd say.
+struct ActualValues<'a> {
     config: &'a Config,
     knob_values: KnobValues,
-    was_asked: bool,
-    /// Knobs that were changed since the schedd started, and that it reads only then.
-    restarts: BTreeSet<String>,
-    /// The queue log that it has open, if the config names another.
-    other_log: Option<PathBuf>,
+    /// False without HTCondor's tools, as with `--offline`.
+    schedd_was_asked: bool,
+    /// The knobs that the schedd reads only at its start, and that have changed since then.
+    awaiting_restart: BTreeSet<String>,
+    /// The queue log that the schedd has open, if the config names another.
+    unexpected_queue_log: Option<PathBuf>,
 }
 
-impl<'a> Actual<'a> {
+impl<'a> ActualValues<'a> {
     fn on_disk(config: &'a Config, names: &BTreeSet<&str>) -> Result<Self> {
-        let knob_values = KnobValues::with(config, names)?;
         Ok(Self {
             config,
-            knob_values,
-            was_asked: false,
-            restarts: BTreeSet::new(),
-            other_log: None,
+            knob_values: KnobValues::with(config, names)?,
+            schedd_was_asked: false,
+            awaiting_restart: BTreeSet::new(),
+            unexpected_queue_log: None,
         })
     }
 
-    /// Returns a problem if the schedd has another queue log open.
-    fn note(&mut self, schedd: Option<Schedd>, restarts: BTreeSet<String>) -> Option<String> {
-        (self.was_asked, self.restarts) = (true, restarts);
-        let schedd = schedd?;
-        // By the files, which its next start goes by.
-        let configured = self.knob_values.queue_log();
-        schedd
-            .answer
-            .iter()
-            .for_each(|(_, values)| self.knob_values.note_running(values));
-        self.other_log = schedd
-            .open_queue_log
-            .filter(|open| configured.is_some_and(|log| !is_queue_log(open, &log)));
-        let open = self.other_log.as_ref()?.display();
-        Some(format!(
-            "The schedd has {open} open, which the config does not name. Do not restart it."
-        ))
+    fn add_the_schedds_values(&mut self, schedd: RunningSchedd) {
+        // This is read before the schedd's values are added, since its next start goes by the
+        // files.
+        let configured_log = self.knob_values.queue_log();
+        if let Some(values) = schedd.values() {
+            self.knob_values.note_running(values);
+        }
+        if let Some(open) = schedd.open_queue_log
+            && let Some(configured) = configured_log
+            && !is_queue_log(&open, &configured)
+        {
+            self.unexpected_queue_log = Some(open);
+        }
     }
 
-    fn judge(&self, name: String, value: &str) -> Verified {
-        let (base, filled) = (knob::base_name(&name), |text: &String| !text.is_empty());
-        let mut expander = Expander::hopeful(self.config);
-        let wanted = expander.text(value).ok().filter(filled);
-        let setting = self
-            .knob_values
-            .get(base)
-            .filter(|_| self.config.scope.heeds(&name));
-        let on_disk = setting.map_or_else(
-            || expander.assigned(&name).ok().filter(filled),
-            |setting| setting.value.clone(),
-        );
-        let running = setting
-            .and_then(|setting| setting.running.as_ref())
-            .map(|running| running.value.clone());
-        let other_log = self
-            .other_log
-            .as_ref()
-            .filter(|_| base == knob::JOB_QUEUE_LOG)
-            .map(|open| open.display().to_string());
-        // A value that builds on its own earlier one cannot be expanded a second time.
-        let has_drifted = !knob::same(base, wanted.as_deref(), on_disk.as_deref())
-            && !value.contains(&format!("$({base})"));
-        let state = match setting {
-            Some(setting) if setting.unresolved.is_some() => Standing::Unknown,
-            _ if has_drifted || other_log.is_some() => Standing::Drifted,
-            Some(_) if running.is_none() && self.was_asked => Standing::Unknown,
-            _ if running.is_none() => Standing::OnDisk,
-            _ if self.restarts.contains(base) => Standing::AwaitsRestart,
-            Some(setting) if setting.is_pending() => Standing::AwaitsReconfig,
-            _ => Standing::InEffect,
+    /// Compares the wanted line `name = value` with the config files and the schedd.
+    fn compare(&self, name: String, value: &str) -> VerifiedKnob {
+        let base_name = knob::base_name(&name);
+        // A line for another program has no value in the schedd's view of the config.
+        let knob_value = if self.config.scope.heeds(&name) {
+            self.knob_values.get(base_name)
+        } else {
+            None
         };
-        let origin = setting
-            .map(|setting| setting.origin().to_string())
-            .unwrap_or_default();
-        // A schedd that awaits a restart reports the new value, and goes on using the old.
-        let running = other_log.or(running.flatten().filter(|_| !self.restarts.contains(base)));
-        Verified {
+
+        let mut expander = Expander::hopeful(self.config);
+        let wanted = expander.text(value).ok().filter(|text| !text.is_empty());
+        let on_disk = match knob_value {
+            Some(knob_value) => knob_value.value.clone(),
+            None => expander
+                .assigned(&name)
+                .ok()
+                .filter(|text| !text.is_empty()),
+        };
+
+        // A value that builds on its own earlier value cannot be expanded a second time.
+        let refers_to_itself = value.contains(&format!("$({base_name})"));
+        let files_differ =
+            !refers_to_itself && !knob::same(base_name, wanted.as_deref(), on_disk.as_deref());
+        let has_drifted = files_differ || self.unexpected_path_for(base_name).is_some();
+
+        let is_unresolved = knob_value.is_some_and(|value| value.unresolved.is_some());
+        let state = if is_unresolved {
+            Standing::Unknown
+        } else if has_drifted {
+            Standing::Drifted
+        } else {
+            self.state_in_the_schedd(base_name, knob_value)
+        };
+
+        let running = self.running_value(base_name, knob_value);
+        let origin = knob_value.map(|value| value.origin().to_string());
+        VerifiedKnob {
             name,
             wanted,
             on_disk,
             running,
             state,
-            origin,
+            origin: origin.unwrap_or_default(),
+        }
+    }
+
+    /// Returns the state of a knob that has its wanted value in the config files.
+    fn state_in_the_schedd(&self, base_name: &str, knob_value: Option<&KnobValue>) -> Standing {
+        let Some(knob_value) = knob_value else {
+            return Standing::OnDisk;
+        };
+        if knob_value.running.is_none() {
+            if self.schedd_was_asked {
+                Standing::Unknown
+            } else {
+                Standing::OnDisk
+            }
+        } else if self.awaiting_restart.contains(base_name) {
+            Standing::AwaitsRestart
+        } else if knob_value.is_pending() {
+            Standing::AwaitsReconfig
+        } else {
+            Standing::InEffect
+        }
+    }
+
+    /// Returns the value that the schedd really uses, if that is known.
+    fn running_value(&self, base_name: &str, knob_value: Option<&KnobValue>) -> Option<String> {
+        if let Some(open) = self.unexpected_path_for(base_name) {
+            return Some(open.display().to_string());
+        }
+        // A schedd that awaits a restart reports the new value, but keeps using the old one.
+        if self.awaiting_restart.contains(base_name) {
+            return None;
+        }
+        knob_value?.running.as_ref()?.value.clone()
+    }
+
+    /// For `JOB_QUEUE_LOG`, returns the queue log that the schedd has open if the config names
+    /// another.
+    fn unexpected_path_for(&self, base_name: &str) -> Option<&Path> {
+        if base_name == knob::JOB_QUEUE_LOG {
+            self.unexpected_queue_log.as_deref()
+        } else {
+            None
         }
     }
 }

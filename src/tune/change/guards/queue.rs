@@ -1,4 +1,4 @@
-//! The reasons to refuse a change that have to do with where the queue is.
+//! Guards against a change that would lead the schedd away from its queue.
 
 use anyhow::{Result, bail, ensure};
 
@@ -6,54 +6,65 @@ use super::Guards;
 use crate::htcondor::config::Assignment;
 use crate::htcondor::placement::Places;
 use crate::htcondor::{knob, placement};
-use crate::tune::change::intent::Draft;
-use crate::tune::change::{History, Sides, managed};
+use crate::tune::change::{BeforeAfter, History, USE_EXPORT, managed};
 
-/// A change of these moves files that cannot be followed, or takes them from their owner.
-const IMMOVABLE: [&str; 3] = [
+/// The knobs that condor-tune never changes. It could not move all the files that depend on them,
+/// or give those files their new owner.
+const IMMOVABLE_KNOBS: [&str; 3] = [
     knob::ALTERNATE_JOB_SPOOL.as_str(),
     knob::LOCAL_DIR,
     knob::CONDOR_IDS,
 ];
 
 impl Guards<'_> {
-    pub(super) fn queue_is_where_the_config_says(&self) -> Result<()> {
-        for name in IMMOVABLE {
+    /// Refuses any change to one of [`IMMOVABLE_KNOBS`].
+    pub(super) fn check_immovable_knobs(&self) -> Result<()> {
+        for name in IMMOVABLE_KNOBS {
+            let value = self.configs.map(|config| config.likely(name));
             ensure!(
-                !self.configs.map(|config| config.likely(name)).differ(),
-                "{name} would change, which would strand jobs' files. Use `export`, and make this \
-                 change by hand."
+                !value.differ(),
+                "{name} would change, and the jobs would lose access to their files. {USE_EXPORT}"
             );
         }
-        let open = self
-            .schedd
-            .and_then(|schedd| schedd.open_queue_log.as_ref());
-        for (now, after) in knob::PLACEMENT
+        Ok(())
+    }
+
+    /// Refuses any change while the config files and the running schedd disagree about where the
+    /// queue is, or while that cannot be worked out.
+    pub(super) fn check_no_move_is_pending(&self) -> Result<()> {
+        for name in knob::PLACEMENT
             .into_iter()
             .chain([knob::ALTERNATE_JOB_SPOOL])
-            .filter_map(|name| self.pair(&name))
         {
-            let name = &now.name;
-            if let Some(why) = now.unresolved.as_ref().or(after.unresolved.as_ref()) {
-                bail!(
-                    "cannot tell whether {name} would stay as it is: {why}. Use `export`, and \
-                     make this change by hand."
-                );
+            let Some(BeforeAfter { before, after }) = self.knob_value(&name) else {
+                continue;
+            };
+            if let Some(why) = before.unresolved.as_ref().or(after.unresolved.as_ref()) {
+                bail!("cannot tell whether {name} would stay as it is: {why}. {USE_EXPORT}");
             }
             ensure!(
-                !now.is_pending(),
-                "{name} is {} in the files ({}), but the schedd runs with {}. A reconfig would \
-                 set that move going. Put the line back first.",
-                now.on_disk().unwrap_or(""),
-                now.origin(),
-                now.in_effect().unwrap_or("")
+                !before.is_pending(),
+                "{name} is {} in the config files ({}), but the schedd runs with {}. A reconfig \
+                 would put the new value into effect, and nothing would be copied. Restore the \
+                 old value first.",
+                before.on_disk().unwrap_or(""),
+                before.origin(),
+                before.in_effect().unwrap_or("")
             );
         }
-        if let Some((open, configured)) = open.zip(self.in_effect.queue_log()) {
+        Ok(())
+    }
+
+    /// Refuses any change while the schedd has another queue log open than the config names.
+    pub(super) fn check_the_open_queue_log(&self) -> Result<()> {
+        if let Some(schedd) = self.schedd
+            && let Some(open) = &schedd.open_queue_log
+            && let Some(configured) = self.in_effect.queue_log()
+        {
             ensure!(
                 placement::is_queue_log(open, &configured),
                 "the schedd has {} open, but the config says {}, so its next restart loses the \
-                 queue. Put that right first; see `condor-tune check`.",
+                 queue. Fix that first: run `condor-tune check` to see how.",
                 open.display(),
                 configured.display()
             );
@@ -61,39 +72,45 @@ impl Guards<'_> {
         Ok(())
     }
 
-    /// Our file may stop saying where the queue is while another goes on saying so. The caveat
-    /// names that file.
-    pub fn handover(
+    /// Checks a handover: the managed file stops saying where the queue is, and a line of another
+    /// file keeps the queue in the same place.
+    ///
+    /// Returns a caveat that names that line. Refuses if the line would defeat a rollback of the
+    /// change `undoes`, or if its file looks like a backup.
+    pub fn check_handover(
         &self,
-        draft: &Draft,
-        places: &Sides<Places>,
+        undoes: Option<u64>,
+        places: &BeforeAfter<Places>,
         history: &History,
     ) -> Result<Option<String>> {
-        let dropped = managed::changed_lines(self.content.before, self.content.after);
-        let heir = dropped
+        if places.differ() {
+            return Ok(None);
+        }
+        let changed_lines = managed::changed_lines(self.content.before, self.content.after);
+        let successor = changed_lines
             .iter()
             .filter(|name| self.configs.after.scope.heeds(name))
-            .find_map(|name| self.heir_of(name));
-        let Some(heir) = heir.filter(|_| !places.differ()) else {
+            .find_map(|name| self.line_that_takes_over(name));
+        let Some(Assignment { text, origin, .. }) = successor else {
             return Ok(None);
         };
-        let (text, origin) = (&heir.text, &heir.origin);
-        let revert = draft
-            .undoes
-            .and_then(|id| history.places_before(id, self.file, self.content.before));
-        if let Some(revert) = revert.filter(|revert| **revert != places.after) {
+
+        if let Some(id) = undoes
+            && let Some(old_places) = history.places_before(id, self.file, self.content.before)
+            && *old_places != places.after
+        {
             bail!(
                 "the queue would not go back to {}, since `{text}` at {origin} keeps it where it \
-                 is. While our own file says the same, that line can go: take it out of the \
-                 config, and run this again.",
-                revert.queue_log.display()
+                 is. The managed file says the same for now, so that line is safe to remove. \
+                 Remove it from the config, and run this command again.",
+                old_places.queue_log.display()
             );
         }
         ensure!(
             !origin.file().is_some_and(placement::looks_set_aside),
             "only `{text}` at {origin} would still say where the queue is, and that file looks \
-             like a backup. While our own file says the same, it can go: move it out of the \
-             folder, and run this again."
+             like a backup. The managed file says the same for now, so the backup is safe to \
+             remove. Move it out of the config directory, and run this command again."
         );
         Ok(Some(format!(
             "From now on only `{text}` at {origin} says where the queue is. Without that line the \
@@ -101,20 +118,22 @@ impl Guards<'_> {
         )))
     }
 
-    /// The line of another file that places the queue where our line `name` did, unless it did so
-    /// all along.
-    fn heir_of(&self, name: &str) -> Option<&Assignment> {
-        let base = knob::base_name(name);
-        let was_ours = managed::lines_of(self.content.before).contains_key(name);
-        let winner = self
-            .configs
-            .after
-            .winner(base)
-            .filter(|_| was_ours && knob::places_the_queue(base))?;
-        winner
-            .origin
-            .file()
-            .is_some_and(|file| file != self.file && *file != self.configs.after.root)
-            .then_some(winner)
+    /// Finds the line of another file that would set where the queue is, in place of the managed
+    /// file's line `name`.
+    ///
+    /// A line of the root config file does not count, since it has been there all along.
+    fn line_that_takes_over(&self, name: &str) -> Option<&Assignment> {
+        let base_name = knob::base_name(name);
+        let was_managed = managed::parse_leniently(self.content.before).contains_key(name);
+        if !was_managed || !knob::places_the_queue(base_name) {
+            return None;
+        }
+
+        let winner = self.configs.after.winner(base_name)?;
+        let file = winner.origin.file()?;
+        if file == self.file || file == self.configs.after.root {
+            return None;
+        }
+        Some(winner)
     }
 }

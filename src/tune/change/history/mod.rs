@@ -1,479 +1,226 @@
-//! Past changes, a file each, with the managed file's content before and after.
+//! Past changes, one file for each, with the managed file's content before and after.
+//!
+//! This file reads and writes the history. `queries` answers questions about it.
 
-use std::collections::BTreeSet;
+mod entry;
+mod queries;
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+pub use entry::{ChangeStatus, Entry};
+pub use queries::knobs_needing_a_restart;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::managed;
-use super::plan::knobs_needing_a_restart;
-use super::relocate::Relocation;
-use crate::diagnose::finding::Change;
-use crate::htcondor::config::Config;
-use crate::htcondor::knob::Risk;
-use crate::htcondor::placement::Places;
 use crate::htcondor::site::DISK_TIMEOUT;
-use crate::os::clock::WallTime;
 use crate::os::units::MIB;
 use crate::os::{background, files};
 
-const FORMAT: u32 = 1;
+/// The name of the history's directory inside the state directory.
+const DIRECTORY_NAME: &str = "history";
+const ENTRY_EXTENSION: &str = "json";
+/// The extension of the journal that lies beside the entry of an unfinished move.
+pub const JOURNAL_EXTENSION: &str = "journal";
+/// How [`files::replace`] starts the name of a file that it has not yet renamed into place.
+const DRAFT_PREFIX: &str = ".draft-";
+const MAX_DOCUMENT_BYTES: u64 = 8 * MIB;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    /// Recorded before the write. Still there later, it means that we were killed around it.
-    Pending,
-    Unconfirmed,
-    Confirmed,
-    /// It never took effect, or was taken back at once.
-    Abandoned,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub format: u32,
-    pub id: u64,
-    pub time: WallTime,
-    pub user: String,
-    /// As in "apply balanced".
-    pub action: String,
-    /// As the admin or the profile gave it.
-    #[serde(default)]
-    pub reason: Option<String>,
-    /// For a rollback, the change that it went back to before.
-    pub undoes: Option<u64>,
-    pub file: PathBuf,
-    pub changes: Vec<Change>,
-    /// If it stopped daemons or moved files.
-    #[serde(default)]
-    pub relocation: Option<Relocation>,
-    pub risk: Risk,
-    pub status: Status,
-    pub before: Option<String>,
-    pub after: Option<String>,
-}
-
-impl Entry {
-    pub fn was_cut_off(&self) -> bool {
-        self.status == Status::Pending
-    }
-}
-
-impl Status {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Pending => "interrupted",
-            Self::Unconfirmed => "unconfirmed",
-            Self::Confirmed => "confirmed",
-            Self::Abandoned => "abandoned",
-        }
-    }
-}
-
-/// All entries of a state folder, oldest first. They can be about several managed files.
+/// All the changes that one state directory records. They can be about several managed files.
 pub struct History {
-    folder: PathBuf,
+    directory: PathBuf,
+    /// The oldest comes first.
     pub entries: Vec<Entry>,
 }
 
 impl History {
+    /// Reads the history in `state_dir`. It is empty if no change has been made.
     pub fn load(state_dir: &Path) -> Result<Self> {
-        let folder = state_dir.join("history");
-        // A rollback installs what it finds here.
-        files::check_ours(&folder)
+        let directory = state_dir.join(DIRECTORY_NAME);
+        // A rollback installs as config whatever it finds here.
+        files::check_ours(&directory)
             .context("the history cannot be trusted. Give a --state-dir of your own")?;
+
         let mut history = Self {
-            folder,
+            directory,
             entries: Vec::new(),
         };
-        history.entries = history.documents("json", FORMAT)?;
+        history.entries = history.read_documents(ENTRY_EXTENSION, Entry::FORMAT)?;
         history.entries.sort_by_key(|entry| entry.id);
         Ok(history)
     }
 
-    /// For commands that only read, and that can do without it.
+    /// Reads the history for a command that can do without it. Returns `None` after an error or a
+    /// timeout.
+    // RENAME: load_with_timeout
     pub fn load_quickly(state_dir: &Path) -> Option<Self> {
         let state_dir = state_dir.to_owned();
         background::with_timeout(DISK_TIMEOUT, move || Self::load(&state_dir).ok()).flatten()
     }
 
-    /// Changes whenever an entry does.
-    pub fn stamp(state_dir: &Path) -> Option<std::time::SystemTime> {
-        state_dir.join("history").metadata().ok()?.modified().ok()
+    /// Returns when an entry was last added or changed.
+    // RENAME: last_modified
+    pub fn stamp(state_dir: &Path) -> Option<SystemTime> {
+        let metadata = state_dir.join(DIRECTORY_NAME).metadata().ok()?;
+        metadata.modified().ok()
     }
 
-    fn listing(&self) -> Result<Vec<PathBuf>> {
-        match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            listing => listing
-                .and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect())
-                .with_context(|| {
-                    format!(
-                        "cannot read {}. Run as the user who made the changes, or give --state-dir",
-                        self.folder.display()
-                    )
-                }),
-        }
-    }
-
-    /// The files with this ending, of formats up to `newest`.
-    pub(super) fn documents<T: DeserializeOwned>(
-        &self,
-        ending: &str,
-        newest: u32,
-    ) -> Result<Vec<T>> {
-        let paths = self
-            .listing()?
-            .into_iter()
-            .filter(|path| path.extension().is_some_and(|found| found == ending));
-        paths
-            .map(|path| {
-                read_document(&path, newest)
-                    .with_context(|| format!("cannot use {}", path.display()))
-            })
-            .collect()
-    }
-
-    pub(super) fn path_of(&self, id: u64, ending: &str) -> PathBuf {
-        self.folder.join(format!("{id:06}.{ending}"))
-    }
-
-    pub(super) fn store(&self, id: u64, ending: &str, document: &impl Serialize) -> Result<()> {
-        let is_new = self.entries.is_empty();
-        let saved = files::create_private_folder(&self.folder)
-            .and_then(|()| {
-                files::replace(
-                    &self.path_of(id, ending),
-                    &serde_json::to_vec_pretty(document)?,
-                    0o600,
-                )
-            })
-            .and_then(|()| {
-                self.folder
-                    .ancestors()
-                    .skip(1)
-                    .take(if is_new { 2 } else { 0 })
-                    .try_for_each(files::sync_folder)
-            });
-        saved.with_context(|| {
-            format!(
-                "cannot keep the history in {}. Give a --state-dir that you can write to",
-                self.folder.display()
-            )
-        })
-    }
-
-    pub fn next_id(&self) -> u64 {
-        self.entries
-            .last()
-            .map_or(1, |last| last.id.saturating_add(1))
-    }
-
+    /// Records a new change, and fsyncs it.
     pub fn add(&mut self, entry: Entry) -> Result<()> {
-        let entry = Entry {
-            format: FORMAT,
-            ..entry
-        };
-        self.store(entry.id, "json", &entry)?;
+        self.write_document(entry.id, ENTRY_EXTENSION, &entry)?;
         self.entries.push(entry);
         Ok(())
     }
 
-    /// If this fails the entry stays pending, and the file's content tells what became of it.
-    pub fn mark(&self, id: u64, status: Status) {
-        if let Some(entry) = self
-            .entries
-            .iter()
-            .find(|entry| entry.id == id && entry.status != status)
-        {
-            self.store(
-                id,
-                "json",
-                &Entry {
-                    status,
-                    ..entry.clone()
-                },
-            )
-            .ok();
-        }
-    }
-
-    fn last_of(&self, file: &Path) -> Option<&Entry> {
-        self.entries.iter().rev().find(|entry| entry.file == file)
-    }
-
-    pub fn interrupted(&self, file: &Path) -> Option<u64> {
-        self.last_of(file)
-            .filter(|entry| entry.status == Status::Pending)
-            .map(|entry| entry.id)
-    }
-
-    pub fn open_journal(&self) -> Option<u64> {
-        self.entries
-            .iter()
-            .rev()
-            .map(|entry| entry.id)
-            .find(|id| self.path_of(*id, "journal").exists())
-    }
-
-    /// Tidies up after a run that was killed with no journal open. The caller holds the lock of
-    /// `file`.
-    pub fn settle(&self, file: &Path, now: Option<&str>) -> Result<()> {
-        if let Some(entry) = self
-            .last_of(file)
-            .filter(|entry| entry.status == Status::Pending)
-        {
-            self.mark(
-                entry.id,
-                if entry.after.as_deref() == now {
-                    Status::Unconfirmed
-                } else {
-                    Status::Abandoned
-                },
-            );
-        }
-        let is_draft = |path: &PathBuf| {
-            path.file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with(".draft-"))
+    /// Stores a new status for change `id`. The entries in memory keep their old status.
+    pub fn set_status(&self, id: u64, status: ChangeStatus) {
+        let is_outdated = |entry: &&Entry| entry.id == id && entry.status != status;
+        let Some(entry) = self.entries.iter().find(is_outdated) else {
+            return;
         };
-        // With the state folder's lock, no other config's run is writing one.
-        if fs::File::open(files::folder_of(&self.folder))
-            .is_ok_and(|state| state.try_lock().is_ok())
-        {
-            self.listing()?
-                .into_iter()
-                .filter(is_draft)
-                .for_each(|draft| drop(fs::remove_file(draft)));
+        let updated = Entry {
+            status,
+            ..entry.clone()
+        };
+        // If this fails, the entry stays pending, and the managed file's content tells what became
+        // of the change.
+        let _ = self.write_document(id, ENTRY_EXTENSION, &updated);
+    }
+
+    /// Marks the last change to `file` as confirmed, if it is unconfirmed and the schedd has just
+    /// confirmed all of its knobs.
+    pub fn confirm_last(&self, file: &Path, confirmed_knobs: &[String]) {
+        let Some(entry) = self.last_change_to(file) else {
+            return;
+        };
+        let all_are_confirmed = entry
+            .changes
+            .iter()
+            .all(|change| confirmed_knobs.contains(&change.knob));
+        if entry.status == ChangeStatus::Unconfirmed && all_are_confirmed {
+            self.set_status(entry.id, ChangeStatus::Confirmed);
+        }
+    }
+
+    /// Cleans up after a run that was killed while it had no journal open.
+    ///
+    /// `content` is what the managed file `file` holds now. The caller must hold the lock on the
+    /// directory of `file`.
+    pub fn clean_up_after_a_kill(&self, file: &Path, content: Option<&str>) -> Result<()> {
+        if let Some(entry) = self.interrupted_change(file) {
+            let status = if entry.after.as_deref() == content {
+                ChangeStatus::Unconfirmed
+            } else {
+                ChangeStatus::Abandoned
+            };
+            self.set_status(entry.id, status);
+        }
+
+        // While a run for another config holds the lock, a draft may be one that it is writing.
+        if self.state_dir_is_unlocked() {
+            for path in self.list_files()? {
+                if is_draft(&path) {
+                    let _ = fs::remove_file(path);
+                }
+            }
         }
         Ok(())
     }
 
-    /// The schedd has just confirmed the values of `knobs`.
-    pub fn confirm_last(&self, file: &Path, knobs: &[String]) {
-        let is_covered = |entry: &&Entry| {
-            entry
-                .changes
-                .iter()
-                .all(|change| knobs.contains(&change.knob))
-        };
-        if let Some(entry) = self
-            .last_of(file)
-            .filter(|entry| entry.status == Status::Unconfirmed)
-            .filter(is_covered)
-        {
-            self.mark(entry.id, Status::Confirmed);
-        }
+    /// Whether the lock on the state directory is free. This takes the lock and releases it at
+    /// once.
+    fn state_dir_is_unlocked(&self) -> bool {
+        File::open(files::folder_of(&self.directory))
+            .is_ok_and(|state_dir| state_dir.try_lock().is_ok())
     }
 
-    /// What we left in `file`, which now holds `now`. Without a history, that is taken at its word.
-    pub fn last_written<'a>(&'a self, file: &Path, now: Option<&'a str>) -> Option<&'a str> {
-        match self.last_of(file) {
-            Some(entry) if entry.status == Status::Abandoned => entry.before.as_deref(),
-            Some(entry) if entry.status != Status::Pending || entry.before.as_deref() != now => {
-                entry.after.as_deref()
-            }
-            _ => now,
-        }
+    /// Returns the path of the entry or the journal of change `id`.
+    pub(super) fn document_path(&self, id: u64, extension: &str) -> PathBuf {
+        self.directory.join(format!("{id:06}.{extension}"))
     }
 
-    pub fn was_edited_by_hand(&self, file: &Path, now: Option<&str>) -> bool {
-        match self.last_of(file) {
-            Some(_) => self.last_written(file, now) != now,
-            None => now.is_some_and(|content| !managed::is_as_rendered(content)),
-        }
-    }
-
-    /// The knobs that need a restart, and that were changed after the schedd `started`.
-    pub fn awaiting_restart(&self, file: &Path, started: Option<WallTime>) -> BTreeSet<String> {
-        let ours = self
-            .entries
-            .iter()
-            .filter(|entry| entry.file == file && entry.status != Status::Abandoned);
-        let since: Vec<&Entry> = ours
-            .rev()
-            .take_while(|entry| {
-                entry.relocation.is_none() && started.is_some_and(|started| entry.time > started)
-            })
-            .collect();
-        let changes = || since.iter().flat_map(|entry| &entry.changes);
-        let differs = |knob: &String| {
-            let mut own = changes().filter(|change| change.knob == *knob);
-            own.clone().next_back().map(|first| &first.from) != own.next().map(|last| &last.to)
-        };
-        since
-            .iter()
-            .flat_map(|entry| knobs_needing_a_restart(&entry.changes))
-            .filter(differs)
-            .collect()
-    }
-
-    pub fn has_moved_a_queue(&self, file: &Path) -> bool {
-        self.entries
-            .iter()
-            .any(|entry| entry.file == file && entry.relocation.is_some())
-    }
-
-    pub fn has_been_at(&self, places: &Places) -> bool {
-        self.entries
-            .iter()
-            .filter_map(|entry| entry.relocation.as_ref())
-            .any(|moved| moved.from == *places)
-    }
-
-    /// Where the queue was before change `id`, if that or a later change that stands has moved it.
-    pub fn places_before(&self, id: u64, file: &Path, now: Option<&str>) -> Option<&Places> {
-        let since = self
-            .standing(file, now)
-            .into_iter()
-            .filter(|entry| entry.id >= id);
-        let first_move = since
-            .filter_map(|entry| entry.relocation.as_ref())
-            .find(|moved| moved.from != moved.to);
-        first_move.map(|moved| &moved.from)
-    }
-
-    /// Every queue log that a move of this config has come from or gone to, the latest first.
-    pub fn queue_logs(&self, config: &Config) -> Vec<PathBuf> {
-        let ours = self.entries.iter().filter(|entry| {
-            config
-                .folders
-                .iter()
-                .any(|folder| entry.file.starts_with(folder))
-        });
-        let mut logs = Vec::new();
-        for moved in ours.rev().filter_map(|entry| entry.relocation.as_ref()) {
-            for log in [&moved.to.queue_log, &moved.from.queue_log] {
-                if !logs.contains(log) {
-                    logs.push(log.clone());
-                }
+    /// Reads every file that has this extension. Fails for a format above `max_format`.
+    pub(super) fn read_documents<T: DeserializeOwned>(
+        &self,
+        extension: &str,
+        max_format: u32,
+    ) -> Result<Vec<T>> {
+        let mut documents = Vec::new();
+        for path in self.list_files()? {
+            if path.extension().is_some_and(|found| found == extension) {
+                let document = read_document(&path, max_format)
+                    .with_context(|| format!("cannot use {}", path.display()))?;
+                documents.push(document);
             }
         }
-        logs
+        Ok(documents)
     }
 
-    /// The changes to `file` that have not been undone, oldest first. `now` is its content.
-    pub fn standing(&self, file: &Path, now: Option<&str>) -> Vec<&Entry> {
-        let ours: Vec<&Entry> = self
-            .entries
-            .iter()
-            .filter(|entry| entry.file == file)
-            .collect();
-        let mut standing: Vec<&Entry> = Vec::new();
-        for (position, entry) in ours.iter().enumerate() {
-            let found_next = ours
-                .get(position + 1)
-                .map_or(now, |next| next.before.as_deref());
-            let happened = match entry.status {
-                Status::Pending => found_next == entry.after.as_deref(),
-                status => status != Status::Abandoned,
-            };
-            match standing
-                .iter()
-                .position(|earlier| Some(earlier.id) == entry.undoes)
-            {
-                // A restart alone leaves nothing to undo.
-                _ if !happened || entry.before == entry.after => {}
-                Some(undone) => standing.truncate(undone),
-                None => standing.push(entry),
-            }
-        }
-        standing
-    }
-
-    /// The change to go back to before: `id`, or else the last that stands.
-    pub fn target(&self, id: Option<u64>, file: &Path, now: Option<&str>) -> Result<&Entry> {
-        let Some(id) = id else {
-            let last = self.standing(file, now).pop();
-            return last.with_context(|| {
+    /// Writes the entry or the journal of change `id` atomically, and fsyncs it.
+    pub(super) fn write_document(
+        &self,
+        id: u64,
+        extension: &str,
+        document: &impl Serialize,
+    ) -> Result<()> {
+        self.write_durably(&self.document_path(id, extension), document)
+            .with_context(|| {
                 format!(
-                    "there is nothing to roll back: {} holds no change that stands",
-                    self.folder.display()
+                    "cannot write the history in {}. Give a --state-dir that you can write to",
+                    self.directory.display()
                 )
-            });
-        };
-        match self.entries.iter().find(|entry| entry.id == id) {
-            None => bail!("there is no change {id}. `condor-tune history` lists them."),
-            Some(entry) if entry.file != file => {
-                bail!(
-                    "change {id} was to {}, which is not in this config. Give its --config.",
-                    entry.file.display()
-                )
+            })
+    }
+
+    fn write_durably(&self, path: &Path, document: &impl Serialize) -> io::Result<()> {
+        files::create_private_folder(&self.directory)?;
+        files::replace(path, &serde_json::to_vec_pretty(document)?, 0o600)?;
+
+        // The history's directory and the state directory may both be new. A new directory survives
+        // a power cut only after an fsync of its parent.
+        if self.entries.is_empty() {
+            for parent in self.directory.ancestors().skip(1).take(2) {
+                files::sync_folder(parent)?;
             }
-            Some(entry) => Ok(entry),
         }
+        Ok(())
+    }
+
+    fn list_files(&self) -> Result<Vec<PathBuf>> {
+        let paths: io::Result<Vec<PathBuf>> = match fs::read_dir(&self.directory) {
+            Ok(listing) => listing.map(|file| Ok(file?.path())).collect(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            Err(error) => Err(error),
+        };
+        paths.with_context(|| {
+            format!(
+                "cannot read {}. Run as the user who made the changes, or give --state-dir",
+                self.directory.display()
+            )
+        })
     }
 }
 
-fn read_document<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
-    let damaged = "it is damaged. Move it away to go on without that change";
-    let document: serde_json::Value =
-        serde_json::from_slice(&files::read(path, 8 * MIB)?).context(damaged)?;
+fn is_draft(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX))
+}
+
+/// Reads one JSON file. The format is checked first, so that a newer file is not called damaged.
+fn read_document<T: DeserializeOwned>(path: &Path, max_format: u32) -> Result<T> {
+    const DAMAGED: &str = "the file is damaged. Move it away to continue without that change";
+
+    let bytes = files::read(path, MAX_DOCUMENT_BYTES)?;
+    let document: serde_json::Value = serde_json::from_slice(&bytes).context(DAMAGED)?;
+    let format = document["format"].as_u64();
     ensure!(
-        document["format"]
-            .as_u64()
-            .is_none_or(|format| format <= newest.into()),
-        "a newer condor-tune wrote it. Upgrade."
+        format.is_none_or(|format| format <= max_format.into()),
+        "a newer condor-tune wrote this file. Upgrade condor-tune."
     );
-    serde_json::from_value(document).context(damaged)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn format_1() -> Entry {
-        read_document(
-            &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats/history-1.json"),
-            FORMAT,
-        )
-        .unwrap()
-    }
-
-    #[test]
-    fn format_1_opens() {
-        let entry = format_1();
-        assert_eq!(
-            (entry.id, entry.action.as_str(), entry.risk, entry.status),
-            (1, "apply ephemeral", Risk::RecentJobs, Status::Confirmed)
-        );
-        assert_eq!(
-            (entry.before, entry.changes[0].to.as_deref()),
-            (None, Some("false"))
-        );
-    }
-
-    #[test]
-    fn rollbacks_walk_back_and_an_interrupted_change_counts_only_if_it_was_written() {
-        let entry = |id, undoes, status, before: &str, after: &str| Entry {
-            id,
-            undoes,
-            status,
-            before: Some(before.into()),
-            after: Some(after.into()),
-            ..format_1()
-        };
-        let entries = vec![
-            entry(1, None, Status::Confirmed, "", "a"),
-            entry(2, None, Status::Confirmed, "a", "b"),
-            entry(3, Some(2), Status::Confirmed, "b", "a"),
-            entry(4, None, Status::Abandoned, "a", "c"),
-            entry(5, None, Status::Pending, "a", "d"),
-        ];
-        let history = History {
-            folder: PathBuf::new(),
-            entries,
-        };
-        let standing = |now| {
-            history
-                .standing(&format_1().file, Some(now))
-                .iter()
-                .map(|entry| entry.id)
-                .collect::<Vec<_>>()
-        };
-        assert_eq!((standing("a"), standing("d")), (vec![1], vec![1, 5]));
-    }
+    serde_json::from_value(document).context(DAMAGED)
 }

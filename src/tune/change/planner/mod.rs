@@ -1,70 +1,65 @@
 //! Working out what a change would do, without doing any of it.
 
+mod comparison;
+mod recovery;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
+use comparison::Comparison;
 
 use super::boot_check::BootCheck;
-use super::guards::{CRITICAL_KNOBS, Guards, VITAL_PATHS};
-use super::intent::Draft;
+use super::guards::Guards;
+use super::history::knobs_needing_a_restart;
+use super::intent::ResolvedIntent;
 use super::other_daemons::OtherDaemons;
-use super::plan::{Details, knobs_needing_a_restart};
-use super::preview::Preview;
-use super::relocate::{Consequences, Daemons, Direction, Inspection, Journal, Relocation, Switch};
-use super::schedd::Schedd;
+use super::plan::PlanDetails;
+use super::relocate::{Daemons, Journal, MoveCheck, MoveEffects};
+use super::relocation::Relocation;
+use super::schedd::RunningSchedd;
 use super::{
-    Changer, History, Intent, Mode, Plan, Sides, UnreadEdit, affected_daemons, config_managers,
-    managed,
+    BeforeAfter, Changer, History, Intent, Mode, Plan, UnreadEdit, affected_daemons,
+    config_managers, managed,
 };
-use crate::diagnose::finding::Change;
-use crate::htcondor::config::{Config, KnobValue, KnobValues, Scope};
-use crate::htcondor::durability::{Doubt, Durability};
-use crate::htcondor::knob;
+use crate::htcondor::config::Scope;
 use crate::htcondor::knob::Risk;
 use crate::htcondor::placement::Places;
+use crate::htcondor::{Tools, knob};
 
+/// Whether planning includes the boot check, which starts a throwaway schedd.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scrutiny {
-    Full,
-    /// For a plan that has had its boot check already.
-    WithoutBoot,
-}
-
-/// The config before and after a change, and what the running schedd has.
-struct Comparison {
-    config: Config,
-    preview: Preview,
-    /// The names that change in the managed file, with their prefixes.
-    lines: BTreeSet<String>,
-    /// The knobs to compare with the schedd.
-    watched: Vec<String>,
-    on_disk: KnobValues,
-    in_effect: KnobValues,
-    after: KnobValues,
-    schedd: Option<Schedd>,
+pub(super) enum BootCheckPolicy {
+    Run,
+    /// For a change that has passed the boot check already.
+    Skip,
 }
 
 impl Changer {
-    /// Fails, having changed nothing, if the change is not safe to make. With `may_restart`, knobs
-    /// that need a restart get one.
+    /// Works out what `intent` would do, and changes nothing. Fails if the change is not safe to
+    /// make.
+    ///
+    /// With `may_restart`, the plan includes a restart if a knob needs one. If an earlier change
+    /// was interrupted, the plan is only about recovering that change.
     pub fn plan(&self, intent: &Intent, may_restart: bool) -> Result<Plan> {
-        self.plan_with(intent, may_restart, Scrutiny::Full)
+        self.plan_with(intent, may_restart, BootCheckPolicy::Run)
     }
 
+    /// Does the same as [`Changer::plan`], with or without the boot check.
     pub(super) fn plan_with(
         &self,
         intent: &Intent,
         may_restart: bool,
-        scrutiny: Scrutiny,
+        boot_check: BootCheckPolicy,
     ) -> Result<Plan> {
         ensure!(
             self.site.options.name.is_none(),
-            "a schedd on another host is read-only."
+            "a schedd on another host is read-only. Run condor-tune on that host."
         );
-        let tools = (self.mode != Mode::Rehearsal)
-            .then(|| self.site.tools())
-            .transpose()?;
+        let tools = match self.mode {
+            Mode::Live | Mode::EvenIfStopped => Some(self.site.tools()?),
+            Mode::ScratchCopy => None,
+        };
         let config = self.site.read()?;
         let file = managed::locate(&config)?;
         let before = managed::read(&file)?;
@@ -72,346 +67,266 @@ impl Changer {
         if let Some(journal) = Journal::find(&history, &file)? {
             return self.plan_recovery(journal, before);
         }
-        let draft = self.draft(intent, &config, &file, before.as_deref(), &history)?;
-        let seen = self.compare(config, &file, before.as_deref(), &draft)?;
-        let configs = Sides {
-            before: &seen.config,
-            after: &seen.preview.config,
-        };
-        let schedd = seen.schedd.as_ref();
-        let content = Sides {
-            before: before.as_deref(),
-            after: draft.content.as_deref(),
-        };
-        let guards = Guards {
-            changer: self,
-            file: &file,
-            content,
-            configs,
-            in_effect: &seen.in_effect,
-            values_after: &seen.after,
-            schedd,
-        };
-        guards.check(&draft.wanted)?;
-        let places = Sides {
-            before: Places::of(&seen.on_disk)?,
-            after: Places::of(&seen.after)?,
-        };
-        let handover = guards.handover(&draft, &places, &history)?;
-        let other_daemons = OtherDaemons {
-            configs,
-            pretend: &[(&file, content.after)],
-        };
-        let followers = other_daemons.followers()?;
-        let risk_to_others = other_daemons.risk()?;
-        seen.preview.cross_check(
-            &seen.after,
-            &Vec::from_iter(seen.watched.iter().map(String::as_str)),
-        )?;
 
-        let moves = places.differ();
-        let mut plan = Plan {
-            action: draft.action,
-            file,
-            before,
-            after: draft.content,
-            notes: draft.notes,
-            ..seen.outline()
+        let resolved = self.resolve(intent, &config, &file, before.as_deref(), &history)?;
+        let comparison = Comparison::of(self, config, file, before, &resolved)?;
+        let planner = Planner {
+            changer: self,
+            tools,
+            history,
+            resolved,
+            comparison,
+            may_restart,
+            boot_check,
         };
-        plan.risk = plan.risk.max(risk_to_others);
-        plan.needs_restart = moves;
-        plan.caveats.extend(handover);
-        plan.notes.extend(seen.note_on_the_schedd(self.mode));
-        let mut waiting = history.awaiting_restart(&plan.file, schedd.and_then(Schedd::started));
-        waiting.retain(|knob| seen.watched.contains(knob));
-        waiting.extend(knobs_needing_a_restart(&plan.changes));
+        planner.plan(intent)
+    }
+}
+
+/// Builds the plan of one change, once the config has been read and the schedd has been asked.
+struct Planner<'a> {
+    changer: &'a Changer,
+    /// `None` for a scratch copy.
+    tools: Option<&'a Tools>,
+    history: History,
+    resolved: ResolvedIntent,
+    comparison: Comparison,
+    may_restart: bool,
+    boot_check: BootCheckPolicy,
+}
+
+/// What the guards have found out about a change that they let through.
+struct GuardResults {
+    places: BeforeAfter<Places>,
+    /// Set if from now on only another config file would say where the queue is.
+    handover_caveat: Option<String>,
+    /// The other daemons that use the files that move, and so must stop with the schedd.
+    dependent_daemons: Vec<String>,
+    risk_to_other_daemons: Risk,
+}
+
+impl Planner<'_> {
+    fn plan(self, intent: &Intent) -> Result<Plan> {
+        let guarded = self.run_guards()?;
+        let moves_the_queue = guarded.places.differ();
+
+        let mut plan = Plan {
+            action: self.resolved.action.clone(),
+            notes: self.resolved.notes.clone(),
+            needs_restart: moves_the_queue,
+            ..self.comparison.outline()
+        };
+        plan.risk = plan.risk.max(guarded.risk_to_other_daemons);
+        plan.caveats.extend(guarded.handover_caveat);
+        plan.notes.extend(self.schedd_note().map(str::to_owned));
+
+        let awaiting_restart = self.knobs_awaiting_restart(&plan);
+        let restarts =
+            self.may_restart && !awaiting_restart.is_empty() && self.comparison.schedd.is_some();
+        let relocates = self.tools.is_some() && (moves_the_queue || restarts);
 
         let mut relocation = Relocation {
-            from: places.before,
-            to: places.after,
-            schedd: seen.config.schedd_name(),
-            stops: Vec::new(),
+            from: guarded.places.before,
+            to: guarded.places.after,
+            schedd: self.comparison.config.schedd_name(),
+            daemons_to_stop: Vec::new(),
         };
-        let relocates =
-            tools.is_some() && (moves || may_restart && !waiting.is_empty() && schedd.is_some());
-        let mut found = Consequences::default();
+        let mut effects = MoveEffects::default();
         if relocates {
-            relocation.stops = self.daemons_to_stop(&seen, &relocation.schedd, followers)?;
-            found = self.inspect(&plan, &relocation, configs.after, &history)?;
-            plan.needs_restart = !relocation.stops.is_empty();
-        } else if moves {
-            // A rehearsal shows what the real thing would do.
-            relocation.stops.push(relocation.schedd.clone());
-        } else if !waiting.is_empty() {
-            let knobs = Vec::from_iter(waiting).join(", ");
-            plan.notes.push(format!(
-                "Takes effect at the next restart, which --restart makes: {knobs}."
-            ));
+            relocation.daemons_to_stop =
+                self.daemons_to_stop(&relocation.schedd, guarded.dependent_daemons)?;
+            effects = self.check_the_move(&relocation)?;
+            plan.needs_restart = !relocation.daemons_to_stop.is_empty();
+        } else if moves_the_queue {
+            // The plan for a scratch copy shows the restart that a real move would make.
+            relocation.daemons_to_stop.push(relocation.schedd.clone());
+        } else if !awaiting_restart.is_empty() {
+            plan.notes.push(restart_note(awaiting_restart));
         }
-        plan.steps = found.steps;
-        plan.risk = plan.risk.max(found.risk);
-        plan.caveats.extend(found.caveats);
-        plan.caveats.extend(config_managers::caveat(&plan, moves)?);
+        plan.steps = effects.steps;
+        plan.risk = plan.risk.max(effects.risk);
+        plan.caveats.extend(effects.caveats);
+
+        let manager_caveat = config_managers::check(&plan, &relocation)?;
+        plan.caveats.extend(manager_caveat);
 
         let reaches_the_schedd = plan.writes() || relocates || !plan.changes.is_empty();
-        if let Some(tools) = tools.filter(|_| reaches_the_schedd) {
-            plan.unread_edits = seen.unread_edits(&plan, &history);
-            if scrutiny == Scrutiny::Full {
-                plan.notes
-                    .extend(BootCheck { tools, configs }.run(&mut plan.unread_edits)?);
-            }
+        if reaches_the_schedd && let Some(tools) = self.tools {
+            plan.unread_edits = self.unread_edits();
+            self.run_boot_check(tools, &mut plan)?;
         }
-        plan.daemons =
-            affected_daemons::of(&seen.lines, configs, &relocation.schedd, &relocation.stops);
-        plan.work = Some(Box::new(Details {
+
+        plan.daemons = affected_daemons::list(
+            &self.comparison.changed_lines,
+            self.comparison.configs(),
+            &relocation,
+        );
+        plan.details = Some(Box::new(PlanDetails {
             intent: intent.clone(),
-            undoes: draft.undoes,
-            reason: draft.reason,
-            values_after: seen.after,
-            watched: seen.watched,
-            schedd: seen.schedd,
+            undoes: self.resolved.undoes,
+            reason: self.resolved.reason,
+            values_after: self.comparison.values_after,
+            watched_knobs: self.comparison.watched_knobs,
+            schedd: self.comparison.schedd,
             relocation: relocates.then_some(relocation),
-            new_folders: found.new_folders,
-            running_jobs: found.running_jobs,
+            new_directories: effects.new_directories,
+            running_jobs: effects.running_jobs,
         }));
         Ok(plan)
     }
 
-    fn compare(
-        &self,
-        config: Config,
-        file: &Path,
-        before: Option<&str>,
-        draft: &Draft,
-    ) -> Result<Comparison> {
-        let preview = Preview::of(&self.site, file, draft.content.as_deref())?;
-        let lines = managed::changed_lines(before, draft.content.as_deref());
-        let heeded = draft
-            .wanted
-            .keys()
-            .chain(&lines)
-            .filter(|name| config.scope.heeds(name));
-        let named: BTreeSet<&str> = heeded.map(|name| knob::base_name(name)).collect();
-        let (on_disk, after) = (
-            KnobValues::with(&config, &named)?,
-            KnobValues::with(&preview.config, &named)?,
-        );
-        let watched = watched_knobs(&on_disk, &after, &named);
-        let asked: Vec<&str> = VITAL_PATHS
-            .iter()
-            .map(|name| name.as_str())
-            .chain(watched.iter().map(String::as_str))
-            .collect();
-        let schedd = if self.mode == Mode::Rehearsal {
-            None
-        } else {
-            Schedd::ask(self.site.tools()?, &config, &asked)?
+    /// Runs the checks that apply to every change, and fails with the first refusal.
+    fn run_guards(&self) -> Result<GuardResults> {
+        let comparison = &self.comparison;
+        let guards = Guards {
+            changer: self.changer,
+            file: &comparison.file,
+            content: comparison.content(),
+            configs: comparison.configs(),
+            in_effect: &comparison.in_effect,
+            values_after: &comparison.values_after,
+            schedd: comparison.schedd.as_ref(),
         };
-        let mut in_effect = on_disk.clone();
-        schedd
-            .iter()
-            .flat_map(|schedd| &schedd.answer)
-            .for_each(|(_, values)| in_effect.note_running(values));
-        Ok(Comparison {
-            config,
-            preview,
-            lines,
-            watched,
-            on_disk,
-            in_effect,
-            after,
-            schedd,
+        guards.check(&self.resolved.wanted)?;
+
+        let places = BeforeAfter {
+            before: Places::of(&comparison.on_disk)?,
+            after: Places::of(&comparison.values_after)?,
+        };
+        let handover_caveat =
+            guards.check_handover(self.resolved.undoes, &places, &self.history)?;
+
+        let other_daemons = OtherDaemons {
+            configs: comparison.configs(),
+            new_managed_file: &[(&comparison.file, comparison.content().after)],
+        };
+        let dependent_daemons = other_daemons.dependent_daemons()?;
+        let risk_to_other_daemons = other_daemons.risk()?;
+
+        comparison.cross_check()?;
+        Ok(GuardResults {
+            places,
+            handover_caveat,
+            dependent_daemons,
+            risk_to_other_daemons,
         })
     }
 
+    /// Returns a note if no schedd is going to confirm the change.
+    fn schedd_note(&self) -> Option<&'static str> {
+        if self.changer.mode == Mode::ScratchCopy {
+            return Some("This is a scratch copy. No schedd is affected.");
+        }
+        match &self.comparison.schedd {
+            Some(schedd) if schedd.answers() => None,
+            Some(_) => Some("The schedd does not answer, so it will not be told to reconfigure."),
+            None => Some("The schedd is not running."),
+        }
+    }
+
+    /// Lists the knobs that need a restart: those of this change, and the watched knobs that
+    /// earlier changes have left waiting.
+    fn knobs_awaiting_restart(&self, plan: &Plan) -> BTreeSet<String> {
+        let schedd = self.comparison.schedd.as_ref();
+        let started = schedd.and_then(RunningSchedd::started);
+        let mut knobs = self.history.awaiting_restart(&plan.file, started);
+        knobs.retain(|knob| self.comparison.watched_knobs.contains(knob));
+        knobs.extend(knobs_needing_a_restart(&plan.changes));
+        knobs
+    }
+
+    /// Lists those of the schedd and its dependent daemons that are running. Refuses to stop a
+    /// schedd that does not answer.
     fn daemons_to_stop(
         &self,
-        seen: &Comparison,
-        schedd: &str,
-        followers: Vec<String>,
+        schedd_name: &str,
+        dependent_daemons: Vec<String>,
     ) -> Result<Vec<String>> {
-        let daemons = Daemons::of(&self.site, &seen.config)?;
-        let is_up = seen.schedd.is_some() || daemons.running(schedd).is_some();
-        ensure!(
-            !is_up
-                || seen
-                    .schedd
-                    .as_ref()
-                    .is_some_and(|schedd| schedd.answer.is_some()),
-            "the schedd does not answer, so it cannot be told what a restart would set going. Try \
-             again, or stop it yourself with `condor_off -fast -daemon {schedd}` first."
-        );
-        let followers = followers
-            .into_iter()
-            .filter(|name| daemons.running(name).is_some());
-        Ok(is_up
-            .then(|| schedd.to_owned())
-            .into_iter()
-            .chain(followers)
-            .collect())
-    }
+        let daemons = Daemons::of(&self.changer.site, &self.comparison.config)?;
+        let schedd = self.comparison.schedd.as_ref();
 
-    fn inspect(
-        &self,
-        plan: &Plan,
-        relocation: &Relocation,
-        after: &Config,
-        history: &History,
-    ) -> Result<Consequences> {
-        let pretend = Some((plan.file.as_path(), plan.after.as_deref()));
-        let preened = self
-            .site
-            .read_as(
-                Scope {
-                    subsystem: "TOOL",
-                    local_name: None,
-                },
-                pretend,
-            )?
-            .likely(&knob::SPOOL);
-        let inspection = Inspection {
-            relocation,
-            after,
-            preened: preened.as_deref().map(Path::new),
-            is_going_back: history.has_been_at(&relocation.to),
-            has_moved_before: history.has_moved_a_queue(&plan.file),
-        };
-        inspection.run()
-    }
-
-    fn plan_recovery(&self, journal: Journal, content: Option<String>) -> Result<Plan> {
-        let same_name = |name: &Option<String>| name.as_ref().map(|name| name.to_ascii_uppercase());
-        if same_name(&journal.local_name) != same_name(&self.site.options.local_name) {
-            let option = journal
-                .local_name
-                .map(|name| format!(" --local-name {name}"))
-                .unwrap_or_default();
-            bail!(
-                "change {} of another schedd was cut off. Run `condor-tune{option} recover` first.",
-                journal.id
+        let mut to_stop = Vec::new();
+        if schedd.is_some() || daemons.find_running(schedd_name).is_some() {
+            ensure!(
+                schedd.is_some_and(RunningSchedd::answers),
+                "the schedd does not answer, so condor-tune cannot tell which other edits a \
+                 restart would put into effect. Try again, or first stop the schedd yourself with \
+                 `condor_off -fast -daemon {schedd_name}`."
             );
+            to_stop.push(schedd_name.to_owned());
         }
-        let (verb, step) = match (&journal.direction, journal.switch(content.as_deref())) {
-            (Direction::Forward, Switch::NotMade) => (
-                "undo",
-                "The config was not switched yet. Put the copy aside, and start the schedd if \
-                 need be.",
-            ),
-            (Direction::Forward, Switch::Made) => (
-                "finish",
-                "The config was already switched. Start the schedd if need be, and retire the old \
-                 files.",
-            ),
-            (Direction::Back { .. }, Switch::NotMade) => (
-                "keep",
-                "It was being taken back, but the queue is still in its new place. Retire the old \
-                 files, and start the schedd if need be.",
-            ),
-            (Direction::Back { .. }, Switch::Made) => (
-                "undo",
-                "The queue was already moved back. Start the schedd if need be, and retire the \
-                 other files.",
-            ),
+        for name in dependent_daemons {
+            if daemons.find_running(&name).is_some() {
+                to_stop.push(name);
+            }
+        }
+        Ok(to_stop)
+    }
+
+    /// Runs the checks that apply only to a move or a restart.
+    fn check_the_move(&self, relocation: &Relocation) -> Result<MoveEffects> {
+        let comparison = &self.comparison;
+        // condor_preen reads the config as a tool does.
+        let tool_scope = Scope {
+            subsystem: "TOOL",
+            local_name: None,
         };
-        Ok(Plan {
-            action: format!("{verb} change {}, which was cut off", journal.id),
-            file: journal.file,
-            steps: vec![step.to_owned()],
-            before: content.clone(),
-            after: content,
-            ..Plan::default()
-        })
-    }
-}
+        let new_managed_file = (comparison.file.as_path(), comparison.content().after);
+        let tool_config = self
+            .changer
+            .site
+            .read_as(tool_scope, Some(new_managed_file))?;
+        let preened_spool = tool_config.likely(&knob::SPOOL);
 
-impl Comparison {
-    /// What changes, and what that puts at stake.
-    fn outline(&self) -> Plan {
-        let (now, then) = (self.in_effect.by_name(), self.after.by_name());
-        let change = |name: &String| change_of(now.get(name.as_str())?, then.get(name.as_str())?);
-        let changes: Vec<Change> = self.watched.iter().filter_map(change).collect();
-        let on_disk = Durability::of(&self.on_disk, Doubt::TakeForSynced);
-        let in_effect = Durability::of(&self.in_effect, Doubt::TakeForSynced);
-        let after = Durability::of(&self.after, Doubt::TakeForUnsynced);
-        Plan {
-            risk: Risk::max(on_disk.risk_of(after), in_effect.risk_of(after)),
-            caveats: changes.iter().filter_map(caveat).collect(),
-            durability: Sides {
-                before: in_effect,
-                after,
-            },
-            changes,
-            ..Plan::default()
-        }
+        let check = MoveCheck {
+            relocation,
+            config_after: comparison.configs().after,
+            preened_spool: preened_spool.as_deref().map(Path::new),
+            is_going_back: self.history.queue_has_been_at(&relocation.to),
+            has_moved_before: self.history.has_a_relocation(&comparison.file),
+        };
+        check.run()
     }
 
-    /// Lines that we wrote ourselves have had their check, and are among the plan's changes.
-    fn unread_edits(&self, plan: &Plan, history: &History) -> Vec<UnreadEdit> {
-        let Some(schedd) = &self.schedd else {
+    /// Lists other people's edits that the schedd has not read yet.
+    fn unread_edits(&self) -> Vec<UnreadEdit> {
+        let comparison = &self.comparison;
+        let Some(schedd) = &comparison.schedd else {
             return Vec::new();
         };
-        let mut edits = UnreadEdit::find(schedd, &self.config);
-        if !history.was_edited_by_hand(&plan.file, plan.before.as_deref()) {
-            edits.retain(|edit| edit.origin.file() != Some(&plan.file));
+        let file = &comparison.file;
+        let mut edits = UnreadEdit::find(schedd, &comparison.config);
+
+        // The lines that condor-tune wrote have been checked, and are among the plan's changes.
+        if !self
+            .history
+            .was_edited_by_hand(file, comparison.content().before)
+        {
+            edits.retain(|edit| edit.origin.file() != Some(file));
         }
         edits
     }
 
-    fn note_on_the_schedd(&self, mode: Mode) -> Option<String> {
-        let note = match &self.schedd {
-            Some(Schedd {
-                answer: Some(_), ..
-            }) => return None,
-            Some(_) => "The schedd does not answer, so it will not be told to reconfigure.",
-            None if mode == Mode::Rehearsal => "This is a scratch copy. No schedd is affected.",
-            None => "The schedd is not running.",
+    /// Runs the boot check unless it is to be skipped, and adds what it found to the plan.
+    fn run_boot_check(&self, tools: &Tools, plan: &mut Plan) -> Result<()> {
+        if self.boot_check == BootCheckPolicy::Skip {
+            return Ok(());
+        }
+        let boot_check = BootCheck {
+            tools,
+            configs: self.comparison.configs(),
         };
-        Some(note.to_owned())
+        let notes = boot_check.run(&mut plan.unread_edits)?;
+        plan.notes.extend(notes);
+        Ok(())
     }
 }
 
-fn watched_knobs(before: &KnobValues, after: &KnobValues, named: &BTreeSet<&str>) -> Vec<String> {
-    let before = before.by_name();
-    let differs = |setting: &KnobValue| {
-        before.get(&*setting.name).map(|old| old.on_disk()) != Some(setting.on_disk())
-    };
-    let is_watched = |setting: &&KnobValue| {
-        let is_named = named.contains(setting.name.as_str())
-            || knob::is_one_of(&setting.name, &CRITICAL_KNOBS);
-        match knob::find(&setting.name) {
-            Some(knob) => knob.is_read_by(after.release) && (is_named || differs(setting)),
-            None => is_named,
-        }
-    };
-    after
-        .knobs
-        .iter()
-        .filter(is_watched)
-        .map(|setting| setting.name.clone())
-        .collect()
-}
-
-fn change_of(now: &KnobValue, after: &KnobValue) -> Option<Change> {
-    let (from, to) = (now.in_effect(), after.on_disk());
-    let is_same = after.unresolved.is_some() || knob::same(&now.name, from, to);
-    (!is_same).then(|| Change {
-        knob: now.name.clone(),
-        from: from.map(str::to_owned),
-        to: to.map(str::to_owned),
-    })
-}
-
-/// A warning about a knob is of no use to someone who is putting it back to its default.
-fn caveat(change: &Change) -> Option<String> {
-    let knob = knob::find(&change.knob)?;
-    let is_default = change.to.is_none()
-        || knob
-            .defaults
-            .last()
-            .is_some_and(|default| knob.same(default.value.as_deref(), change.to.as_deref()));
-    Some(format!(
-        "{}: {}",
-        knob.name,
-        knob.caveat.as_ref().filter(|_| !is_default)?
-    ))
+fn restart_note(knobs: BTreeSet<String>) -> String {
+    let knobs: Vec<String> = knobs.into_iter().collect();
+    format!(
+        "Changes to {} take effect only at the schedd's next restart. To restart it as part of \
+         this change, add --restart.",
+        knobs.join(", ")
+    )
 }

@@ -1,87 +1,111 @@
-//! All that a move needs from other processes, so that it can also run against fake ones.
+//! All that a move needs from other processes, behind a trait so that tests can fake them.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::daemons::Start;
-use super::startup_check::{Sighting, StartupCheck};
+use super::daemons::StartResult;
+use super::hang::OnHang;
+use super::startup_check::{StartupCheck, StartupState};
 use super::transfer::Transfer;
-use super::{Daemons, Journal, Places, checks, copier};
+use super::{Daemons, Journal, MoveRescue, checks, copier};
 use crate::htcondor::config::KnobValues;
+use crate::htcondor::placement::Places;
 use crate::htcondor::queue_log;
 use crate::htcondor::site::Site;
 use crate::os::progress::Progress;
-use crate::tune::change::rescue::{IfHung, Rescue, Stake};
 
+/// The daemons and the helper process that a move works with.
 pub trait Host {
+    /// Stops these daemons, and waits until they have exited.
     fn stop(&mut self, names: &[String], progress: &Progress) -> Result<()>;
 
-    fn start(&self, names: &[String], progress: &Progress) -> Result<Start>;
+    /// Asks the master to start these daemons, and does not wait for them.
+    fn start(&self, names: &[String], progress: &Progress) -> Result<StartResult>;
 
     fn is_schedd_running(&self) -> bool;
 
+    /// Whether the daemon that was last told to stop has not exited yet.
     fn is_still_stopping(&self) -> bool;
 
-    /// The one that the running schedd has open.
+    /// Returns the queue log that the running schedd has open.
     fn open_queue_log(&self) -> Option<PathBuf>;
 
-    /// Where a schedd that started now would look.
+    /// Returns where a schedd that started now would look for its jobs.
     fn configured_places(&self) -> Result<Places>;
 
-    /// Waits for a schedd that was just started, which should find its jobs in `places`.
-    fn watch(&self, journal: &Journal, places: &Places, progress: &Progress) -> Sighting;
+    /// Waits for a schedd that was just started, and that should find its jobs in `places`.
+    fn wait_for_startup(
+        &self,
+        journal: &Journal,
+        places: &Places,
+        progress: &Progress,
+    ) -> StartupState;
 
-    /// Does [`Transfer::copy_to_draft`] for about this many `bytes`.
-    fn copy(&self, transfer: &Transfer, id: u64, bytes: u64, progress: &Progress) -> Result<()>;
+    /// Runs [`Transfer::copy_to_draft`] for change `id`. `total_bytes` serves only to show
+    /// progress.
+    fn copy(
+        &self,
+        transfer: &Transfer,
+        id: u64,
+        total_bytes: u64,
+        progress: &Progress,
+    ) -> Result<()>;
 
-    /// Says what is to be done if, from now on, the move gets stuck in a call on a file.
-    fn prepare_for_a_hang(&self, journal: &Journal, if_hung: IfHung);
+    /// Records what to do if, from now on, the move hangs in a system call on a file.
+    fn prepare_for_a_hang(&self, journal: &Journal, on_hang: OnHang);
 }
 
-pub struct RealHost {
-    site: Site,
+/// The real daemons of one config.
+pub struct RealHost<'a> {
+    site: &'a Site,
     daemons: Daemons,
+    /// The schedd's name in `DAEMON_LIST`.
     schedd: String,
-    rescue: Rescue,
+    /// Hands the current [`MoveRescue`] to the thread that watches for a hang.
+    arm_rescue: &'a dyn Fn(MoveRescue),
 }
 
-impl RealHost {
-    pub fn new(site: &Site, journal: &Journal, rescue: &Rescue) -> Result<Self> {
+impl<'a> RealHost<'a> {
+    /// Finds the daemons for the move in `journal`. Fails if a path of the move has a symlink that
+    /// cannot be trusted.
+    pub fn new(
+        site: &'a Site,
+        journal: &Journal,
+        arm_rescue: &'a dyn Fn(MoveRescue),
+    ) -> Result<Self> {
         let config = site.read()?;
         let host = Self {
-            site: site.clone(),
+            site,
             daemons: Daemons::of(site, &config)?,
             schedd: journal.relocation.schedd.clone(),
-            rescue: rescue.clone(),
+            arm_rescue,
         };
-        // Without a whole copy no schedd can have used one, so the config still leads to the
-        // original.
-        let is_uncopied = journal.stage.stamps().is_none();
-        host.prepare_for_a_hang(
-            journal,
-            if is_uncopied {
-                IfHung::StartAgain
-            } else {
-                IfHung::HandsOff
-            },
-        );
+
+        // No schedd can have used a copy that is not complete, so the config then still leads to
+        // the original.
+        let on_hang = match journal.stage.stamps() {
+            None => OnHang::StartDaemons,
+            Some(_) => OnHang::LeaveStopped,
+        };
+        host.prepare_for_a_hang(journal, on_hang);
+
         checks::refuse_planted_links(&journal.relocation, &config)?;
         Ok(host)
     }
 }
 
-impl Host for RealHost {
+impl Host for RealHost<'_> {
     fn stop(&mut self, names: &[String], progress: &Progress) -> Result<()> {
         self.daemons.stop(names, progress)
     }
 
-    fn start(&self, names: &[String], progress: &Progress) -> Result<Start> {
+    fn start(&self, names: &[String], progress: &Progress) -> Result<StartResult> {
         self.daemons.start(names, progress)
     }
 
     fn is_schedd_running(&self) -> bool {
-        self.daemons.running(&self.schedd).is_some()
+        self.daemons.find_running(&self.schedd).is_some()
     }
 
     fn is_still_stopping(&self) -> bool {
@@ -89,33 +113,44 @@ impl Host for RealHost {
     }
 
     fn open_queue_log(&self) -> Option<PathBuf> {
-        queue_log::opened_by(self.daemons.running(&self.schedd)?)
+        queue_log::opened_by(self.daemons.find_running(&self.schedd)?)
     }
 
     fn configured_places(&self) -> Result<Places> {
-        Places::of(&KnobValues::of(&self.site.read()?)?)
+        let config = self.site.read()?;
+        Places::of(&KnobValues::of(&config)?)
     }
 
-    fn watch(&self, journal: &Journal, places: &Places, progress: &Progress) -> Sighting {
-        StartupCheck {
-            site: &self.site,
+    fn wait_for_startup(
+        &self,
+        journal: &Journal,
+        places: &Places,
+        progress: &Progress,
+    ) -> StartupState {
+        let check = StartupCheck {
+            site: self.site,
             daemons: &self.daemons,
             journal,
             places,
-        }
-        .watch(progress)
+        };
+        check.wait(progress)
     }
 
-    fn copy(&self, transfer: &Transfer, id: u64, bytes: u64, progress: &Progress) -> Result<()> {
-        copier::run(transfer, id, bytes, progress)
+    fn copy(
+        &self,
+        transfer: &Transfer,
+        id: u64,
+        total_bytes: u64,
+        progress: &Progress,
+    ) -> Result<()> {
+        copier::run(transfer, id, total_bytes, progress)
     }
 
-    fn prepare_for_a_hang(&self, journal: &Journal, if_hung: IfHung) {
-        let daemons = Box::new(self.daemons.clone());
-        self.rescue.arm(Stake::Move {
-            journal: Box::new(journal.clone()),
-            daemons,
-            if_hung,
+    fn prepare_for_a_hang(&self, journal: &Journal, on_hang: OnHang) {
+        (self.arm_rescue)(MoveRescue {
+            journal: journal.clone(),
+            daemons: self.daemons.clone(),
+            on_hang,
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Making the folder that a queue is to move to, where that cannot hide a disk that is not mounted.
+//! Creating the directory that a queue moves to, unless that could hide a disk that is not mounted.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -14,39 +14,42 @@ use crate::os::host::mounts::Volume;
 use crate::os::tree;
 use crate::os::tree::Folder;
 
+/// The extended attribute that holds a file's SELinux label.
 pub const SELINUX_LABEL: &str = "security.selinux";
 
+/// A directory that a move will create for the daemons' account.
 #[derive(Clone, Debug, PartialEq)]
-pub struct NewFolder {
+pub struct NewDirectory {
     pub path: PathBuf,
-    /// The folder that it takes its SELinux label from.
-    like: PathBuf,
+    /// The directory that it replaces, and takes its SELinux label from.
+    old_directory: PathBuf,
     uid: u32,
     gid: u32,
 }
 
-impl NewFolder {
-    /// Fails with the reason not to make it.
-    pub fn plan(path: &Path, like: &Path, account: &Account) -> Result<Self> {
+impl NewDirectory {
+    /// Checks that `path` is safe to create, and creates nothing.
+    ///
+    /// An error is worded to follow "PATH does not exist, and".
+    pub fn plan(path: &Path, old_directory: &Path, account: &Account) -> Result<Self> {
         let parent = folder_of(path);
         ensure!(
             path.symlink_metadata().is_err(),
-            "something else has its name"
+            "something that is not a directory has its name"
         );
         ensure!(parent.is_dir(), "neither does {}", parent.display());
+
         let mount = Volume::of(parent)?.mount;
         ensure!(
             !mount.is_on_the_network() && !mount.is_in_memory(),
-            "{} is no local disk",
+            "{} is not a local disk",
             mount.label()
         );
-        let is_missing =
-            |point: &&PathBuf| path.starts_with(point) && !mount.point.starts_with(point);
-        if let Some(point) = boot_mounts::points(Path::new("/etc"))
-            .iter()
-            .find(is_missing)
-        {
-            bail!("{} is not mounted", point.display());
+        for boot_mount in boot_mounts::points(Path::new("/etc")) {
+            let should_hold_the_path = path.starts_with(&boot_mount);
+            if should_hold_the_path && !mount.point.starts_with(&boot_mount) {
+                bail!("{} is not mounted", boot_mount.display());
+            }
         }
         let looks_unmounted = mount.point != parent && fs::read_dir(parent)?.next().is_none();
         ensure!(
@@ -54,6 +57,7 @@ impl NewFolder {
             "{} is empty, like a mount point without its disk",
             parent.display()
         );
+
         ensure!(
             account.can_enter(parent),
             "the daemons' account cannot enter {}",
@@ -61,23 +65,25 @@ impl NewFolder {
         );
         Ok(Self {
             path: path.to_owned(),
-            like: like.to_owned(),
+            old_directory: old_directory.to_owned(),
             uid: account.uid,
             gid: account.gid,
         })
     }
 
-    pub fn make(&self) -> io::Result<()> {
+    /// Creates the directory with its owner, mode and SELinux label, and fsyncs it and its parent.
+    pub fn create(&self) -> io::Result<()> {
         let parent = Folder::open(folder_of(&self.path))?;
-        let folder = parent.create(self.path.file_name().unwrap_or_default())?;
-        fchown(folder.handle(), Some(self.uid), Some(self.gid))?;
-        folder
-            .handle()
-            .set_permissions(Permissions::from_mode(0o755))?;
-        tree::copy_attributes(&File::open(&self.like)?, folder.handle(), |name| {
+        let directory = parent.create(self.path.file_name().unwrap_or_default())?;
+
+        let handle = directory.handle();
+        fchown(handle, Some(self.uid), Some(self.gid))?;
+        handle.set_permissions(Permissions::from_mode(0o755))?;
+        tree::copy_attributes(&File::open(&self.old_directory)?, handle, |name| {
             name == SELINUX_LABEL
         })?;
-        folder.sync()?;
+
+        directory.sync()?;
         parent.sync()
     }
 }

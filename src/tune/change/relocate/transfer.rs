@@ -5,189 +5,226 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use nix::sys::statvfs::statvfs;
 use serde::{Deserialize, Serialize};
 
-use super::Relocation;
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::{folder_of, if_there, resolve};
 use crate::os::tree::{Folder, Report, Stamp};
+use crate::tune::change::relocation::Relocation;
 
-/// condor_preen spares every name in SPOOL that starts with this.
-const SPARED: &str = "job_queue.log";
+/// How the names of drafts and retired files start. `condor_preen` deletes no file in SPOOL whose
+/// name starts like this.
+const PREEN_SAFE_PREFIX: &str = "job_queue.log";
 
-/// One end of a transfer.
+/// The copying of either the queue log or the rest of SPOOL.
 #[derive(Serialize, Deserialize)]
-pub struct Side {
-    /// With links followed.
-    pub folder: PathBuf,
-    content: Content,
+pub struct Transfer {
+    pub from: Endpoint,
+    pub to: Endpoint,
 }
 
+/// The source or the destination of a transfer: some of the files in one directory.
 #[derive(Serialize, Deserialize)]
-enum Content {
+pub struct Endpoint {
+    /// The directory, with symlinks followed.
+    #[serde(rename = "folder")]
+    pub directory: PathBuf,
+    content: FileSet,
+}
+
+/// Which files of its directory an endpoint stands for.
+#[derive(Serialize, Deserialize)]
+enum FileSet {
+    /// The queue log with this name.
     Log(OsString),
-    /// All of a spool, but for queue logs of these names.
+    /// All of a SPOOL, except the queue logs with these names.
     Spool(Vec<OsString>),
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Transfer {
-    pub from: Side,
-    pub to: Side,
-}
-
-impl Relocation {
-    /// The queue log's comes last. A new path that leads to the old file needs none.
-    pub fn transfers(&self) -> Vec<Transfer> {
-        let name_of = |log: &Path| log.file_name().unwrap_or_default().to_owned();
-        let logs = vec![name_of(&self.from.queue_log), name_of(&self.to.queue_log)];
-        let spool = |path: &Path| Side {
-            folder: resolve(path),
-            content: Content::Spool(logs.clone()),
-        };
-        let log = |path: &Path| Side {
-            folder: resolve(folder_of(path)),
-            content: Content::Log(name_of(path)),
-        };
-        let all = [
-            Transfer {
-                from: spool(&self.from.spool),
-                to: spool(&self.to.spool),
+impl Transfer {
+    /// Lists the transfers that a move needs, with that of the queue log last. A new path that
+    /// leads to the old file needs none.
+    pub fn all_for(relocation: &Relocation) -> Vec<Self> {
+        let Relocation { from, to, .. } = relocation;
+        let log_names = [file_name(&from.queue_log), file_name(&to.queue_log)];
+        let mut transfers = vec![
+            Self {
+                from: Endpoint::spool(&from.spool, &log_names),
+                to: Endpoint::spool(&to.spool, &log_names),
             },
-            Transfer {
-                from: log(&self.from.queue_log),
-                to: log(&self.to.queue_log),
+            Self {
+                from: Endpoint::log(&from.queue_log),
+                to: Endpoint::log(&to.queue_log),
             },
         ];
-        all.into_iter()
-            .filter(|transfer| transfer.from.path() != transfer.to.path())
-            .collect()
+        transfers.retain(|transfer| transfer.from.path() != transfer.to.path());
+        transfers
+    }
+
+    /// Copies the files into a draft directory at the destination, and fsyncs and compares each.
+    ///
+    /// Nothing has its real name until [`Transfer::rename_draft_into_place`].
+    pub fn copy_to_draft(&self, id: u64, report: Report) -> io::Result<()> {
+        let source = Folder::open(&self.from.directory)?;
+        self.to.discard_draft(id)?;
+        let draft = Folder::open(&self.to.directory)?.create(draft_name(id))?;
+        source.copy(&self.from.existing_names()?, &draft, report)
+    }
+
+    /// Gives the files in the draft directory their real names, and fsyncs the destination.
+    pub fn rename_draft_into_place(&self, id: u64) -> io::Result<()> {
+        let destination = Folder::open(&self.to.directory)?;
+        let draft = Folder::open(&destination.at(draft_name(id)))?;
+
+        // The destination has files only when a move is reverted. They are the original, which is
+        // stale by then.
+        if !self.to.existing_names()?.is_empty() {
+            self.to.retire(id)?;
+        }
+
+        for name in draft.names()? {
+            let new_name = match &self.to.content {
+                FileSet::Log(log_name) => log_name,
+                FileSet::Spool(_) => &name,
+            };
+            fs::rename(draft.at(&name), destination.at(new_name))?;
+        }
+        fs::remove_dir(destination.at(draft_name(id)))?;
+        destination.sync()
     }
 }
 
-impl Side {
+impl Endpoint {
+    fn log(path: &Path) -> Self {
+        Self {
+            directory: resolve(folder_of(path)),
+            content: FileSet::Log(file_name(path)),
+        }
+    }
+
+    fn spool(path: &Path, log_names: &[OsString]) -> Self {
+        Self {
+            directory: resolve(path),
+            content: FileSet::Spool(log_names.to_vec()),
+        }
+    }
+
+    /// Returns the path of the queue log or of the SPOOL.
     pub fn path(&self) -> PathBuf {
         match &self.content {
-            Content::Log(name) => self.folder.join(name),
-            Content::Spool(_) => self.folder.clone(),
+            FileSet::Log(name) => self.directory.join(name),
+            FileSet::Spool(_) => self.directory.clone(),
         }
     }
 
     pub fn is_log(&self) -> bool {
-        matches!(self.content, Content::Log(_))
+        matches!(self.content, FileSet::Log(_))
     }
 
-    /// A question about free space always goes to the file system itself, never to a cache.
-    pub fn answers(&self) -> bool {
-        let folder = self.folder.clone();
-        background::with_timeout(DISK_TIMEOUT, move || {
-            nix::sys::statvfs::statvfs(&folder).is_ok()
-        })
-        .is_some()
+    /// Whether the filesystem answers in time, if only with an error.
+    pub fn filesystem_answers(&self) -> bool {
+        let directory = self.directory.clone();
+        // A question about free space always goes to the filesystem itself, never to a cache.
+        background::with_timeout(DISK_TIMEOUT, move || statvfs(&directory)).is_some()
     }
 
-    pub fn draft(&self, id: u64) -> PathBuf {
-        self.folder.join(draft_name(id))
-    }
-
-    /// What is there now. Rotated logs, our drafts and what was retired earlier stay where they
-    /// are.
-    pub fn names(&self) -> io::Result<Vec<OsString>> {
-        let folder = Folder::open(&self.folder)?;
+    /// Lists the names of this endpoint's files that exist now.
+    ///
+    /// Rotated logs, drafts and retired files are not among them, and so stay where they are.
+    pub fn existing_names(&self) -> io::Result<Vec<OsString>> {
+        let directory = Folder::open(&self.directory)?;
         match &self.content {
-            Content::Log(name) => Ok(Vec::from_iter(folder.has(name).then(|| name.clone()))),
-            Content::Spool(logs) => {
-                let stays = |name: &OsString| {
-                    name == "lost+found"
-                        || logs.contains(name)
-                        || name.to_string_lossy().starts_with(SPARED)
-                };
-                Ok(folder
-                    .names()?
-                    .into_iter()
-                    .filter(|name| !stays(name))
-                    .collect())
+            FileSet::Log(name) if directory.has(name) => Ok(vec![name.clone()]),
+            FileSet::Log(_) => Ok(Vec::new()),
+            FileSet::Spool(log_names) => {
+                let mut names = directory.names()?;
+                names.retain(|name| !is_left_out_of_spool(name, log_names));
+                Ok(names)
             }
         }
     }
 
+    /// Takes the count, size and time of the files, which show whether they are written to later.
     pub fn stamp(&self) -> io::Result<Stamp> {
-        Folder::open(&self.folder)?.stamp(&self.names()?)
+        Folder::open(&self.directory)?.stamp(&self.existing_names()?)
     }
 
-    /// A number is added if that is taken.
+    /// Returns the name under which change `id` retires these files. A number is appended if that
+    /// name is taken.
     pub fn retired_name(&self, id: u64) -> String {
-        format!(
-            "{SPARED}.retired-{id}{}",
-            if self.is_log() { "" } else { "-spool" }
-        )
+        match self.content {
+            FileSet::Log(_) => format!("{PREEN_SAFE_PREFIX}.retired-{id}"),
+            FileSet::Spool(_) => format!("{PREEN_SAFE_PREFIX}.retired-{id}-spool"),
+        }
     }
 
-    /// Renames what is there, so that no schedd can start from it, and gives its new path.
+    /// Renames the files so that no schedd can start from them. The files of a SPOOL go into a new
+    /// subdirectory.
+    ///
+    /// Returns their new path, or `None` if there were none.
     pub fn retire(&self, id: u64) -> io::Result<Option<PathBuf>> {
-        if !self.folder.try_exists()? {
+        if !self.directory.try_exists()? {
             return Ok(None);
         }
-        let (folder, names) = (Folder::open(&self.folder)?, self.names()?);
+        let directory = Folder::open(&self.directory)?;
+        let names = self.existing_names()?;
         if names.is_empty() {
-            return folder.sync().map(|()| None);
+            // An earlier run may have been killed between its rename and its fsync.
+            directory.sync()?;
+            return Ok(None);
         }
-        let stem = self.retired_name(id);
-        let mut candidates = [stem.clone()]
-            .into_iter()
-            .chain((2..).map(|number: u64| format!("{stem}-{number}")));
-        let retired = candidates.find(|name| !folder.has(name)).unwrap_or(stem);
+
+        let retired_name = unused_name(&directory, &self.retired_name(id));
         if self.is_log() {
-            fs::rename(folder.at(&names[0]), folder.at(&retired))?;
+            fs::rename(directory.at(&names[0]), directory.at(&retired_name))?;
         } else {
-            let attic = folder.create(&retired)?;
-            names
-                .iter()
-                .try_for_each(|name| fs::rename(folder.at(name), attic.at(name)))?;
-            attic.sync()?;
+            let subdirectory = directory.create(&retired_name)?;
+            for name in &names {
+                fs::rename(directory.at(name), subdirectory.at(name))?;
+            }
+            subdirectory.sync()?;
         }
-        folder.sync().map(|()| Some(self.folder.join(retired)))
+        directory.sync()?;
+        Ok(Some(self.directory.join(retired_name)))
     }
 
-    /// A draft is only ever our own unfinished copy.
-    pub fn discard_draft(&self, id: u64) -> io::Result<()> {
-        if_there(
-            Folder::open(&self.folder)
-                .and_then(|folder| fs::remove_dir_all(folder.at(draft_name(id)))),
-        )
+    pub fn draft_path(&self, id: u64) -> PathBuf {
+        self.directory.join(draft_name(id))
     }
+
+    /// Deletes the draft of change `id`, if there is one. A draft is only ever condor-tune's own
+    /// unfinished copy.
+    pub fn discard_draft(&self, id: u64) -> io::Result<()> {
+        let removed = Folder::open(&self.directory)
+            .and_then(|directory| fs::remove_dir_all(directory.at(draft_name(id))));
+        if_there(removed)
+    }
+}
+
+fn file_name(path: &Path) -> OsString {
+    path.file_name().unwrap_or_default().to_owned()
 }
 
 fn draft_name(id: u64) -> String {
-    format!("{SPARED}.draft-{id}")
+    format!("{PREEN_SAFE_PREFIX}.draft-{id}")
 }
 
-impl Transfer {
-    /// Nothing appears under its real name before it is synced and compared.
-    pub fn copy_to_draft(&self, id: u64, report: Report) -> io::Result<()> {
-        let source = Folder::open(&self.from.folder)?;
-        self.to.discard_draft(id)?;
-        let draft = Folder::open(&self.to.folder)?.create(draft_name(id))?;
-        source.copy(&self.from.names()?, &draft, report)
-    }
+/// Whether the transfer of a SPOOL skips the file `name`. The queue log has a transfer of its own.
+fn is_left_out_of_spool(name: &OsString, log_names: &[OsString]) -> bool {
+    name == "lost+found"
+        || log_names.contains(name)
+        || name.to_string_lossy().starts_with(PREEN_SAFE_PREFIX)
+}
 
-    pub fn place_the_draft(&self, id: u64) -> io::Result<()> {
-        let target = Folder::open(&self.to.folder)?;
-        let draft = Folder::open(&target.at(draft_name(id)))?;
-        // Only when a move is taken back is anything there: the original, which is stale by then.
-        if !self.to.names()?.is_empty() {
-            self.to.retire(id)?;
-        }
-        for name in draft.names()? {
-            let placed = if let Content::Log(new_name) = &self.to.content {
-                new_name
-            } else {
-                &name
-            };
-            fs::rename(draft.at(&name), target.at(placed))?;
-        }
-        fs::remove_dir(target.at(draft_name(id)))?;
-        target.sync()
+/// Returns the first of `stem`, `stem-2`, `stem-3` and so on that `directory` does not have.
+fn unused_name(directory: &Folder, stem: &str) -> String {
+    let mut name = stem.to_owned();
+    let mut number: u64 = 1;
+    while directory.has(&name) {
+        number += 1;
+        name = format!("{stem}-{number}");
     }
+    name
 }
