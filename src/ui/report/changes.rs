@@ -1,161 +1,183 @@
-//! Plans, and past changes.
+//! Plans, past changes, and whether a change is in effect.
 
 use similar::{ChangeTag, TextDiff};
 
-use super::findings::risk_tone;
-use super::{Page, Tone};
+use super::{Cell, Page, Tone, UNSET, risk};
 use crate::htcondor::durability::Durability;
 use crate::os::units;
 use crate::tune::change::{Entry, Plan, Standing, Verification};
 
+/// Shows all that a plan would do, so that the admin can accept or refuse it.
 pub fn plan(plan: &Plan) -> Page {
-    let mut page = Page::default();
-    page.text(Tone::Strong.cell(format!("Plan: {}", plan.action)));
-    page.item(
-        "Risk: ",
-        risk_tone(plan.risk).cell(format!("{}. {}", plan.risk, plan.risk.loss())),
-    );
+    let mut page = Page::from_text(Tone::Strong.cell(format!("Plan: {}", plan.action)));
+    page.item("Risk: ", risk::in_full(plan.risk));
+
     if !plan.recovers() {
-        page.heading("In effect");
-        for change in &plan.changes {
-            page.item("  ", change.to_string());
-        }
-        if plan.changes.is_empty() {
-            page.item("  ", "No value changes.");
-        }
+        add_changed_values(&mut page, plan);
     }
-    if !plan.unread_edits.is_empty() {
-        page.heading("Earlier edits that the schedd will read too");
-    }
-    for edit in &plan.unread_edits {
-        match &edit.unchecked {
-            Some(why) => page.item(
-                "  ",
-                Tone::Warning.cell(format!("{edit}. Not checked: {why}.")),
-            ),
-            None => page.item("  ", edit.to_string()),
-        };
-    }
+    add_unread_edits(&mut page, plan);
     if plan.durability.differ() {
-        page.gap()
-            .append(durability(plan.durability.before, plan.durability.after));
+        let table = durability(plan.durability.before, plan.durability.after);
+        page.gap().append(table);
     }
-    if !plan.steps.is_empty() {
-        page.heading("Steps");
+    add_steps(&mut page, plan);
+    add_caveats_and_notes(&mut page, plan);
+    add_affected_daemons(&mut page, plan);
+    add_managed_file(&mut page, plan);
+    page
+}
+
+fn add_changed_values(page: &mut Page, plan: &Plan) {
+    page.heading("Values that change");
+    if plan.changes.is_empty() {
+        page.item("  ", "No value changes.");
     }
+    for change in &plan.changes {
+        page.item("  ", change.to_string());
+    }
+}
+
+fn add_unread_edits(page: &mut Page, plan: &Plan) {
+    if plan.unread_edits.is_empty() {
+        return;
+    }
+
+    page.heading("Earlier edits that the schedd will read too");
+    for edit in &plan.unread_edits {
+        let line = match &edit.unchecked {
+            Some(reason) => Tone::Warning.cell(format!("{edit}. Not checked: {reason}.")),
+            None => Tone::Plain.cell(edit.to_string()),
+        };
+        page.item("  ", line);
+    }
+}
+
+fn add_steps(page: &mut Page, plan: &Plan) {
+    if plan.steps.is_empty() {
+        return;
+    }
+
+    page.heading("Steps");
     for (number, step) in (1..).zip(&plan.steps) {
         page.item(format!("  {number}. "), step);
     }
-    if !(plan.caveats.is_empty() && plan.notes.is_empty()) {
-        page.gap();
+}
+
+fn add_caveats_and_notes(page: &mut Page, plan: &Plan) {
+    if plan.caveats.is_empty() && plan.notes.is_empty() {
+        return;
     }
+
+    page.gap();
     for caveat in &plan.caveats {
         page.item(Tone::Warning.cell("Caveat: "), caveat);
     }
     for note in &plan.notes {
         page.item(Tone::Faint.cell("Note: "), note);
     }
-    if !plan.daemons.is_empty() {
-        page.heading("Who reads it");
+}
+
+/// Adds who reads the change. Daemons that read the same knobs at the same time share a line.
+fn add_affected_daemons(page: &mut Page, plan: &Plan) {
+    if plan.daemons.is_empty() {
+        return;
     }
-    for alike in plan
+
+    page.heading("Who reads the change, and when");
+    let groups = plan
         .daemons
-        .chunk_by(|one, next| (one.when, &one.knobs) == (next.when, &next.knobs))
-    {
-        let names: Vec<&str> = alike
-            .iter()
-            .map(|affected| affected.daemon.as_str())
-            .collect();
-        page.item(
-            "  ",
-            format!(
-                "{}, {}: {}",
-                names.join(", "),
-                <&str>::from(alike[0].when),
-                alike[0].knobs.join(", ")
-            ),
-        );
+        .chunk_by(|one, next| one.when == next.when && one.knobs == next.knobs);
+    for group in groups {
+        let daemons: Vec<&str> = group.iter().map(|reader| reader.daemon.as_str()).collect();
+        let when: &str = group[0].when.into();
+        let knobs = group[0].knobs.join(", ");
+        page.item("  ", format!("{}, {when}: {knobs}", daemons.join(", ")));
     }
-    let fate = match (&plan.before, &plan.after) {
-        _ if !plan.writes() => "stays as it is",
+}
+
+/// Adds what happens to the managed file, with a diff of its lines.
+fn add_managed_file(page: &mut Page, plan: &Plan) {
+    let file = plan.file.display();
+    if !plan.writes() {
+        page.heading(format!("{file} stays as it is"));
+        return;
+    }
+
+    let what_happens = match (&plan.before, &plan.after) {
         (None, _) => "is created",
         (_, None) => "is removed",
         _ => "is rewritten",
     };
-    page.heading(format!("{} {fate}", plan.file.display()));
-    let [before, after] =
-        [&plan.before, &plan.after].map(|content| content.as_deref().unwrap_or(""));
-    for line in TextDiff::from_lines(before, after)
-        .iter_all_changes()
-        .filter(|_| plan.writes())
-    {
+    page.heading(format!("{file} {what_happens}"));
+
+    let before = plan.before.as_deref().unwrap_or("");
+    let after = plan.after.as_deref().unwrap_or("");
+    for line in TextDiff::from_lines(before, after).iter_all_changes() {
         let text = line.value().trim_end();
-        match line.tag() {
-            ChangeTag::Insert => page.verbatim(Tone::Good.cell(format!("+ {text}"))),
-            ChangeTag::Delete => page.verbatim(Tone::Bad.cell(format!("- {text}"))),
-            ChangeTag::Equal => page.verbatim(Tone::Faint.cell(format!("  {text}"))),
-        };
-    }
-    page
-}
-
-/// The queue's file and the event log are left out where there is nothing to say of them.
-pub fn durability(before: Durability, after: Durability) -> Page {
-    let row = |what: &str, is_always_shown: bool, kept: fn(Durability) -> bool| {
-        let (now, then, word) = (kept(before), kept(after), |is_kept| {
-            if is_kept { "kept" } else { "at risk" }
+        page.verbatim(match line.tag() {
+            ChangeTag::Insert => Tone::Good.cell(format!("+ {text}")),
+            ChangeTag::Delete => Tone::Bad.cell(format!("- {text}")),
+            ChangeTag::Equal => Tone::Faint.cell(format!("  {text}")),
         });
-        let tone = match (now, then) {
-            (false, true) => Tone::Good,
-            (true, false) => Tone::Bad,
-            _ => Tone::Plain,
-        };
-        (is_always_shown || now != then).then(|| {
-            vec![
-                format!("  {what}").into(),
-                word(now).into(),
-                tone.cell(word(then)),
-            ]
-        })
-    };
-    let rows = [
-        row("the queue's file", !after.queue_on_disk, |config| {
-            config.queue_on_disk
-        }),
-        row("acknowledged submits", true, |config| {
-            config.queue_on_disk && config.syncs
-        }),
-        row("the last job-log events", true, |config| {
-            config.syncs && config.syncs_job_logs
-        }),
-        row("the event log's last events", false, |config| {
-            config.syncs && config.syncs_event_log
-        }),
-    ];
-    let mut page = Page::default();
-    page.table(
-        &["In a power cut", "now", "after"],
-        rows.into_iter().flatten(),
-    );
-    page
+    }
 }
 
-/// The newest first.
+/// Shows what survives a power cut, before and after a change. The queue's file is listed only if
+/// it is at risk on either side, and the event log only if the change affects it.
+pub fn durability(before: Durability, after: Durability) -> Page {
+    let keeps_queue_file: IsKept = |config| config.queue_on_disk;
+    let keeps_submits: IsKept = |config| config.queue_on_disk && config.syncs;
+    let keeps_job_logs: IsKept = |config| config.syncs && config.syncs_job_logs;
+    let keeps_event_log: IsKept = |config| config.syncs && config.syncs_event_log;
+    let row = |what: &str, is_kept: IsKept| durability_row(what, is_kept, before, after);
+
+    let mut rows = Vec::new();
+    if !keeps_queue_file(before) || !keeps_queue_file(after) {
+        rows.push(row("the queue's file", keeps_queue_file));
+    }
+    rows.push(row("acknowledged submits", keeps_submits));
+    rows.push(row("the last job-log events", keeps_job_logs));
+    if keeps_event_log(before) != keeps_event_log(after) {
+        rows.push(row("the event log's last events", keeps_event_log));
+    }
+    Page::from_table(&["In a power cut", "now", "after"], rows)
+}
+
+/// Tells whether one kind of data survives a power cut.
+type IsKept = fn(Durability) -> bool;
+
+fn durability_row(what: &str, is_kept: IsKept, before: Durability, after: Durability) -> Vec<Cell> {
+    let word = |config| if is_kept(config) { "kept" } else { "at risk" };
+    let tone = if is_kept(before) == is_kept(after) {
+        Tone::Plain
+    } else if is_kept(after) {
+        Tone::Good
+    } else {
+        Tone::Bad
+    };
+    vec![
+        format!("  {what}").into(),
+        word(before).into(),
+        tone.cell(word(after)),
+    ]
+}
+
+/// Lists the changes that were made, the newest first.
 pub fn history(entries: &[Entry]) -> Page {
+    if entries.is_empty() {
+        return Page::from_text("No changes have been made.");
+    }
+
     let mut page = Page::default();
     for entry in entries.iter().rev() {
-        page.gap().item(
-            Tone::Strong.cell(format!("{}  ", entry.id)),
-            Tone::Strong.cell(&entry.action),
-        );
-        let about = format!(
-            "{} by {}, risk {}, {}",
-            units::local_time(entry.time.seconds()),
-            entry.user,
-            entry.risk,
-            entry.status.label()
-        );
-        page.item("   ", Tone::Faint.cell(about));
+        let id = Tone::Strong.cell(format!("{}  ", entry.id));
+        page.gap().item(id, Tone::Strong.cell(&entry.action));
+
+        let time = units::local_time(entry.time.seconds());
+        let risk = risk::with_loss(&format!("risk {}", entry.risk), entry.risk);
+        let facts = format!("{time} by {}, {risk}, {}", entry.user, entry.status.label());
+        page.item("   ", Tone::Faint.cell(facts));
+
         if let Some(reason) = &entry.reason {
             page.item("   Why: ", reason);
         }
@@ -163,43 +185,49 @@ pub fn history(entries: &[Entry]) -> Page {
             page.item("   ", change.to_string());
         }
     }
-    if entries.is_empty() {
-        page.text("No changes have been made.");
-    }
     page
 }
 
+/// Shows each knob as it is wanted, as it is on disk, and as the schedd runs with it.
 pub fn verification(verification: &Verification) -> Page {
-    let rows = verification.knobs.iter().map(|knob| {
-        let state = match knob.state {
-            Standing::InEffect => Tone::Good.cell("in effect"),
-            Standing::OnDisk => Tone::Good.cell("on disk"),
-            Standing::Drifted => Tone::Bad.cell(format!("differs: {}", knob.origin)),
-            Standing::AwaitsReconfig => Tone::Warning.cell("awaits a reconfig"),
-            Standing::AwaitsRestart => Tone::Warning.cell("awaits a restart"),
-            Standing::Unknown => Tone::Warning.cell("not known"),
+    let mut rows = Vec::new();
+    for knob in &verification.knobs {
+        // Only in these states does a missing running value mean that the knob is unset.
+        let no_running_value = match knob.state {
+            Standing::InEffect | Standing::AwaitsReconfig => UNSET,
+            _ => "-",
         };
-        let shown = |value: &Option<String>, absent| value.as_deref().unwrap_or(absent).into();
-        let unsaid = if matches!(knob.state, Standing::InEffect | Standing::AwaitsReconfig) {
-            "(unset)"
-        } else {
-            "-"
-        };
-        vec![
+        rows.push(vec![
             knob.name.as_str().into(),
-            shown(&knob.wanted, "(unset)"),
-            shown(&knob.on_disk, "(unset)"),
-            shown(&knob.running, unsaid),
-            state,
-        ]
-    });
+            knob.wanted.as_deref().unwrap_or(UNSET).into(),
+            knob.on_disk.as_deref().unwrap_or(UNSET).into(),
+            knob.running.as_deref().unwrap_or(no_running_value).into(),
+            describe_state(knob.state, &knob.origin),
+        ]);
+    }
+
     let mut page = Page::default();
-    match verification.knobs.is_empty() {
-        true => page.text("No knob is managed here. To compare with a profile, name it."),
-        false => page.table(&["knob", "wanted", "on disk", "running", ""], rows),
-    };
+    if rows.is_empty() {
+        page.text(
+            "condor-tune manages no knob here. To compare the config with a profile, run \
+             `condor-tune verify PROFILE`.",
+        );
+    } else {
+        page.table(&["knob", "wanted", "on disk", "running", ""], rows);
+    }
     for problem in &verification.problems {
         page.gap().text(Tone::Warning.cell(problem));
     }
     page
+}
+
+fn describe_state(state: Standing, origin: &str) -> Cell {
+    match state {
+        Standing::InEffect => Tone::Good.cell("in effect"),
+        Standing::OnDisk => Tone::Good.cell("on disk"),
+        Standing::Drifted => Tone::Bad.cell(format!("differs: {origin}")),
+        Standing::AwaitsReconfig => Tone::Warning.cell("needs a reconfig"),
+        Standing::AwaitsRestart => Tone::Warning.cell("needs a restart"),
+        Standing::Unknown => Tone::Warning.cell("not known"),
+    }
 }

@@ -4,40 +4,50 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use super::json::document;
 use crate::htcondor::knob;
 use crate::htcondor::placement::Shift;
 use crate::htcondor::release::Release;
 use crate::os::text;
 use crate::tune::profile::{Profile, Review, config_line};
 
+/// With the `# ` in front, a comment fills 100 columns.
 const COMMENT_WIDTH: usize = 98;
-/// The config language has had `if` since then, so there is nothing to tell apart before it.
-const FIRST_WITH_IF: Release = Release(8, 1, 5);
+const MAX_FILE_STEM_LENGTH: usize = 64;
+/// The first release whose config language has `if`. Earlier ones cannot be told apart.
+const FIRST_RELEASE_WITH_IF: Release = Release(8, 1, 5);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+const ANSIBLE_RECONFIG_TASK: &str = "\
+- name: Have the schedd read it, if it is running
+  ansible.builtin.command: condor_reconfig -schedd
+  when: condor_tuning is changed
+  ignore_errors: true";
+
+/// The forms in which a profile can be exported.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, strum::Display, strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+#[expect(
+    clippy::doc_markdown,
+    reason = "clap prints the variants' comments as they are"
+)]
 pub enum Format {
     /// A file for LOCAL_CONFIG_DIR
     #[default]
     Condor,
     /// Hiera data for the HEP Puppet module
     Puppet,
-    /// A list of tasks
+    /// A list of Ansible tasks
     Ansible,
     /// _CONDOR_ variables, for a shell to source
     Env,
+    /// The knobs and the warnings, for a script
     Json,
 }
 
 impl Format {
-    pub const ALL: [Self; 5] = [
-        Self::Condor,
-        Self::Puppet,
-        Self::Ansible,
-        Self::Env,
-        Self::Json,
-    ];
-
-    pub fn file_ending(self) -> &'static str {
+    pub fn file_extension(self) -> &'static str {
         match self {
             Self::Condor => "conf",
             Self::Puppet => "yaml",
@@ -48,39 +58,35 @@ impl Format {
     }
 }
 
+/// Writes the export of a profile. Its warnings come first, as comments.
 pub fn render(
     format: Format,
     profile: &Profile,
     review: &Review,
     local_name: Option<&str>,
 ) -> serde_json::Result<String> {
-    let title = format!(
-        "The condor-tune profile \"{}\". {}",
-        profile.name,
-        profile.description.as_deref().unwrap_or("")
-    );
-    let header = comments([title].into_iter().chain(review.warnings()));
-    let lines = match format {
-        Format::Condor => review
-            .values
-            .iter()
-            .flat_map(|line| guarded(line, review))
-            .collect(),
+    let body = match format {
+        Format::Condor => condor_config(review),
         Format::Puppet => puppet(review),
         Format::Ansible => ansible(review, local_name),
         Format::Env => environment(review),
         Format::Json => {
-            let fields = json!({ "name": profile.name, "risk": review.risk, "knobs": review.values, "warnings": review.warnings() });
-            return super::json::document(fields);
+            return document(json!({
+                "name": profile.name,
+                "risk": review.risk,
+                "knobs": review.values,
+                "warnings": review.warnings(),
+            }));
         }
     };
-    Ok(header
-        .into_iter()
-        .chain(lines)
-        .map(|line| line + "\n")
-        .collect())
+
+    let mut lines = header(profile, review);
+    lines.extend(body);
+    Ok(lines.into_iter().map(|line| line + "\n").collect())
 }
 
+/// Warns that installing an export on this host would change where the queue is.
+// RENAME: queue_move_warning
 pub fn warning_of(shift: &Shift) -> String {
     format!(
         "With this host's config, {shift}. Installing this without moving the queue loses every \
@@ -88,170 +94,186 @@ pub fn warning_of(shift: &Shift) -> String {
     )
 }
 
+/// Makes a safe file name of `name`, without an extension.
 pub fn file_stem(name: &str) -> String {
-    name.chars()
-        .take(64)
-        .map(|next| {
-            if next.is_ascii_alphanumeric() || next == '_' {
-                next
-            } else {
-                '-'
-            }
-        })
+    let is_unsafe = |character: char| !character.is_ascii_alphanumeric() && character != '_';
+    let start: String = name.chars().take(MAX_FILE_STEM_LENGTH).collect();
+    start.replace(is_unsafe, "-")
+}
+
+/// Writes the comments at the top: the profile's name and description, and its warnings.
+fn header(profile: &Profile, review: &Review) -> Vec<String> {
+    let description = profile.description.as_deref().unwrap_or("");
+    let mut paragraphs = vec![format!(
+        "The condor-tune profile \"{}\". {description}",
+        profile.name
+    )];
+    paragraphs.extend(review.warnings());
+
+    let mut comments = Vec::new();
+    for paragraph in paragraphs {
+        for line in text::wrap(&text::printable(&paragraph), COMMENT_WIDTH) {
+            // Old releases continue a comment that ends in a backslash.
+            comments.push(format!("# {}", line.trim_end_matches(['\\', ' '])));
+        }
+    }
+    comments
+}
+
+fn indented(lines: &[String], spaces: usize) -> Vec<String> {
+    let indent = " ".repeat(spaces);
+    lines.iter().map(|line| format!("{indent}{line}")).collect()
+}
+
+fn condor_config(review: &Review) -> Vec<String> {
+    review
+        .values
+        .keys()
+        .flat_map(|name| assignment(name, review))
         .collect()
 }
 
-fn comments(paragraphs: impl IntoIterator<Item = String>) -> Vec<String> {
-    let lines = paragraphs
-        .into_iter()
-        .flat_map(|paragraph| text::wrap(&text::printable(&paragraph), COMMENT_WIDTH));
-    // Old releases continue a comment that ends in a backslash.
+/// Writes the config line that sets `name`. If the export is for no particular release, and only
+/// some releases read the knob, the line is inside `if version`.
+fn assignment(name: &str, review: &Review) -> Vec<String> {
+    let mut lines = vec![config_line(name, &review.values[name])];
+    if review.release.is_some() {
+        return lines;
+    }
+    let Some(knob) = knob::find(knob::base_name(name)) else {
+        return lines;
+    };
+
+    if let Some(last) = knob.last {
+        lines = if_version(&format!("<= {last}"), &lines);
+    }
+    if let Some(since) = &knob.since
+        && let Some(first) = since.releases().first()
+        && *first > FIRST_RELEASE_WITH_IF
+    {
+        lines = if_version(&format!(">= {first}"), &lines);
+    }
     lines
-        .map(|line| format!("# {}", line.trim_end_matches(['\\', ' '])))
-        .collect()
 }
 
-/// A config line, within `if version` if no release is known and only some read it.
-fn guarded((name, value): (&String, &String), review: &Review) -> Vec<String> {
-    let knob = knob::find(knob::base_name(name)).filter(|_| review.release.is_none());
-    let first = knob
-        .and_then(|knob| knob.since.as_ref()?.releases().first())
-        .filter(|first| **first > FIRST_WITH_IF);
-    let bounds = [
-        first.map(|first| format!(">= {first}")),
-        knob.and_then(|knob| Some(format!("<= {}", knob.last?))),
-    ];
-    bounds
-        .into_iter()
-        .flatten()
-        .rev()
-        .fold(vec![config_line(name, value)], |inner, bound| {
-            [format!("if version {bound}")]
-                .into_iter()
-                .chain(indented(inner, 2))
-                .chain(["endif".to_owned()])
-                .collect()
-        })
-}
-
-fn indented(lines: Vec<String>, spaces: usize) -> impl Iterator<Item = String> {
+fn if_version(comparison: &str, body: &[String]) -> Vec<String> {
+    let mut lines = vec![format!("if version {comparison}")];
+    lines.extend(indented(body, 2));
+    lines.push("endif".to_owned());
     lines
-        .into_iter()
-        .map(move |line| " ".repeat(spaces) + &line)
 }
 
 fn puppet(review: &Review) -> Vec<String> {
-    let pairs = review.values.iter().map(|(name, value)| {
-        // YAML would take a key such as NO or 1_0 for something else than text.
-        let is_plain =
-            name.contains('_') && name.starts_with(|first: char| first.is_ascii_alphabetic());
-        let key = if is_plain {
-            name.clone()
-        } else {
-            format!("'{name}'")
-        };
-        format!(
-            "  {key}: '{}'",
-            value.replace("%{", "%{literal('%')}{").replace('\'', "''")
-        )
-    });
-    let opening = format!(
-        "htcondor::custom_knobs:{}",
-        if review.values.is_empty() { " {}" } else { "" }
-    );
-    ["---".to_owned(), opening]
-        .into_iter()
-        .chain(pairs)
-        .collect()
-}
+    let opening = if review.values.is_empty() {
+        "htcondor::custom_knobs: {}"
+    } else {
+        "htcondor::custom_knobs:"
+    };
 
-/// A later export replaces the tuning. A line that places the queue has a file of its own, which
-/// that leaves alone.
-fn ansible(review: &Review, local_name: Option<&str>) -> Vec<String> {
-    const RECONFIGURE: &str = "\
-- name: Have the schedd read it, if it is running
-  ansible.builtin.command: condor_reconfig -schedd
-  when: condor_tuning is changed
-  ignore_errors: true";
-    let (placing, tuning): (Vec<_>, Vec<_>) = review
-        .values
-        .iter()
-        .partition(|(name, _)| knob::places_the_queue(name));
-    let mut lines = vec!["---".to_owned()];
-    // The bare name and the one with SCHEDD. must go together.
-    let unprefixed = |name: &str| name.strip_prefix("SCHEDD.").unwrap_or(name).to_owned();
-    for knob in placing
-        .iter()
-        .map(|(name, _)| unprefixed(name))
-        .collect::<BTreeSet<_>>()
-    {
-        let names = with_their_macros(
-            placing
-                .iter()
-                .map(|(name, _)| *name)
-                .filter(|name| unprefixed(name) == knob),
-            review,
-        );
-        let warning = "# Do not remove: without this the schedd starts with no jobs.".to_owned();
-        let content = [warning].into_iter().chain(
-            names
-                .into_iter()
-                .map(|name| config_line(name, &review.values[name])),
-        );
-        lines.extend(copy_task(
-            "Say where the job queue is",
-            &format!("queue-{}", file_stem(&knob)),
-            content.collect(),
-        ));
+    let mut lines = vec!["---".to_owned(), opening.to_owned()];
+    for (name, value) in &review.values {
+        // Hiera would interpolate `%{...}`.
+        let value = value.replace("%{", "%{literal('%')}{").replace('\'', "''");
+        lines.push(format!("  {}: '{value}'", yaml_key(name)));
     }
-    let stem = local_name.map_or("tuning".to_owned(), |name| {
-        format!("tuning-{}", file_stem(&name.to_lowercase()))
-    });
-    let content = tuning
-        .into_iter()
-        .flat_map(|line| guarded(line, review))
-        .collect();
-    lines.extend(copy_task("Install the HTCondor tuning", &stem, content));
-    lines.push("  register: condor_tuning".to_owned());
-    // A reconfig would set half of a move going.
-    lines.push(
-        if review.places_the_queue {
-            "# No reconfig follows: see the steps above."
-        } else {
-            RECONFIGURE
-        }
-        .to_owned(),
-    );
     lines
 }
 
-/// `names`, and the profile's macros that their values are built from.
+/// Quotes a name where YAML could take it for something other than text, such as `NO` or `1_0`.
+fn yaml_key(name: &str) -> String {
+    let starts_with_letter = name.starts_with(|first: char| first.is_ascii_alphabetic());
+    if starts_with_letter && name.contains('_') {
+        name.to_owned()
+    } else {
+        format!("'{name}'")
+    }
+}
+
+/// Writes tasks that install the profile and reconfigure the schedd. A later export replaces the
+/// tuning file, so each knob that sets where the queue is gets a file of its own, which stays.
+fn ansible(review: &Review, local_name: Option<&str>) -> Vec<String> {
+    let mut queue_knobs = BTreeSet::new();
+    let mut tuning = Vec::new();
+    for name in review.values.keys() {
+        if knob::places_the_queue(name) {
+            queue_knobs.insert(without_schedd_prefix(name));
+        } else {
+            tuning.extend(assignment(name, review));
+        }
+    }
+
+    let mut lines = vec!["---".to_owned()];
+    for queue_knob in queue_knobs {
+        lines.extend(queue_location_task(queue_knob, review));
+    }
+
+    let stem = match local_name {
+        Some(name) => format!("tuning-{}", file_stem(&name.to_lowercase())),
+        None => "tuning".to_owned(),
+    };
+    lines.extend(copy_task("Install the HTCondor tuning", &stem, &tuning));
+    lines.push("  register: condor_tuning".to_owned());
+
+    if review.places_the_queue {
+        // A reconfig would start half of a move.
+        lines.push("# No reconfig follows: see the steps above.".to_owned());
+    } else {
+        lines.push(ANSIBLE_RECONFIG_TASK.to_owned());
+    }
+    lines
+}
+
+fn without_schedd_prefix(name: &str) -> &str {
+    name.strip_prefix("SCHEDD.").unwrap_or(name)
+}
+
+/// Writes the task that installs one knob that sets where the queue is. The knob's bare name and
+/// its name with `SCHEDD.` go into the same file.
+fn queue_location_task(queue_knob: &str, review: &Review) -> Vec<String> {
+    let names = review
+        .values
+        .keys()
+        .filter(|name| knob::places_the_queue(name) && without_schedd_prefix(name) == queue_knob);
+
+    let mut content =
+        vec!["# Do not remove: without this the schedd starts with no jobs.".to_owned()];
+    for name in with_their_macros(names, review) {
+        content.push(config_line(name, &review.values[name]));
+    }
+    let stem = format!("queue-{}", file_stem(queue_knob));
+    copy_task("Say where the job queue is", &stem, &content)
+}
+
+/// Returns `names`, and the profile's macros that their values are built from.
 fn with_their_macros<'a>(
     names: impl Iterator<Item = &'a String>,
     review: &'a Review,
 ) -> BTreeSet<&'a String> {
-    let (mut found, mut waiting) = (BTreeSet::new(), Vec::from_iter(names));
-    while let Some(name) = waiting.pop() {
-        let value = review.values[name].to_ascii_uppercase();
-        let is_used = |other: &&String| {
-            [')', ':']
-                .iter()
-                .any(|end| value.contains(&format!("({}{end}", knob::base_name(other))))
-        };
-        if found.insert(name) {
-            waiting.extend(
-                review
-                    .values
-                    .keys()
-                    .filter(|other| is_used(other) && !knob::places_the_queue(other)),
-            );
+    let mut found = BTreeSet::new();
+    let mut to_visit: Vec<&String> = names.collect();
+    while let Some(name) = to_visit.pop() {
+        if !found.insert(name) {
+            continue;
+        }
+        for other in review.values.keys() {
+            if uses_macro(&review.values[name], other) && !knob::places_the_queue(other) {
+                to_visit.push(other);
+            }
         }
     }
     found
 }
 
-fn copy_task(title: &str, stem: &str, content: Vec<String>) -> impl Iterator<Item = String> {
-    let opening = format!(
+/// Tells whether `value` refers to the macro `name`, as `$(NAME)` and `$(NAME:default)` do.
+fn uses_macro(value: &str, name: &str) -> bool {
+    let value = value.to_ascii_uppercase();
+    let name = knob::base_name(name);
+    value.contains(&format!("({name})")) || value.contains(&format!("({name}:"))
+}
+
+/// Writes an Ansible task that puts `content` into a file of the config directory.
+fn copy_task(title: &str, stem: &str, content: &[String]) -> Vec<String> {
+    let mut lines = vec![format!(
         "\
 - name: {title}
   ansible.builtin.copy:
@@ -259,17 +281,23 @@ fn copy_task(title: &str, stem: &str, content: Vec<String>) -> impl Iterator<Ite
     mode: '0644'
     content: !unsafe |
       # Ansible managed. Made with `condor-tune export`."
-    );
-    [opening].into_iter().chain(indented(content, 6))
+    )];
+    lines.extend(indented(content, 6));
+    lines
 }
 
 fn environment(review: &Review) -> Vec<String> {
-    let line = |(name, value): (&String, &String)| match name.contains('.') {
-        true => format!(
-            "# WARNING: {name} is left out, since a shell's variable cannot have a dot in its \
-             name."
-        ),
-        false => format!("export _CONDOR_{name}='{}'", value.replace('\'', r"'\''")),
-    };
-    review.values.iter().map(line).collect()
+    let mut lines = Vec::new();
+    for (name, value) in &review.values {
+        if name.contains('.') {
+            lines.push(format!(
+                "# WARNING: {name} is left out, since a shell's variable cannot have a dot in its \
+                 name."
+            ));
+        } else {
+            let value = value.replace('\'', r"'\''");
+            lines.push(format!("export _CONDOR_{name}='{value}'"));
+        }
+    }
+    lines
 }

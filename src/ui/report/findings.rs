@@ -1,8 +1,10 @@
 //! Findings and their remedies.
 
-use super::{Page, Tone};
+use super::{Cell, Page, Tone, risk};
 use crate::diagnose::finding::{Finding, Remedy, Severity};
-use crate::htcondor::knob::Risk;
+
+/// The indent of the lines under a remedy's action.
+const DETAIL_INDENT: &str = "      ";
 
 pub fn severity_tone(severity: Severity) -> Tone {
     match severity {
@@ -12,79 +14,91 @@ pub fn severity_tone(severity: Severity) -> Tone {
     }
 }
 
-pub fn risk_tone(risk: Risk) -> Tone {
-    match risk {
-        Risk::None => Tone::Good,
-        Risk::Events => Tone::Warning,
-        Risk::RecentJobs | Risk::Queue => Tone::Bad,
-    }
+/// Makes the word that stands before a finding's summary, as in "warning: ".
+pub fn severity_lead(severity: Severity) -> Cell {
+    severity_tone(severity).cell(format!("{severity}: "))
 }
 
+/// Says how much faster a remedy makes the work that waits on the schedd, for a cell of a table.
+pub fn speedup_in_brief(speedup: f64) -> Cell {
+    Cell::from(format!("about {speedup:.1} times as fast"))
+        .or_shorter(format!("about {speedup:.1}x as fast"))
+        .or_shorter(format!("~{speedup:.1}x"))
+}
+
+/// Shows each of the findings in full.
 pub fn all(findings: &[Finding]) -> Page {
+    if findings.is_empty() {
+        return Page::from_text(Tone::Good.cell("Nothing to report."));
+    }
+
     let mut page = Page::default();
     for finding in findings {
-        page.gap().append(one(finding));
-    }
-    if findings.is_empty() {
-        page.text(Tone::Good.cell("Nothing to report."));
+        page.gap().append(detail(finding));
     }
     page
 }
 
-pub fn one(finding: &Finding) -> Page {
+/// Shows one finding with its line of config, its evidence and its remedies.
+pub fn detail(finding: &Finding) -> Page {
     let mut page = Page::default();
-    let lead = severity_tone(finding.severity).cell(format!("{}: ", finding.severity));
-    page.item(
-        lead,
-        Tone::Strong.cell(format!("{} [{}]", finding.summary, finding.rule)),
-    );
-    if let Some(at) = &finding.location {
-        let line = if at.line > 0 {
-            format!(":{}", at.line)
-        } else {
-            String::new()
-        };
-        page.item(
-            Tone::Faint.cell("  --> "),
-            format!("{}{line}", at.file.display()),
-        );
-        if !at.text.is_empty() {
-            page.verbatim(format!("  {:>4} | {}", at.line, at.text));
-        }
-    }
+    let title = Tone::Strong.cell(format!("{} [{}]", finding.summary, finding.rule));
+    page.item(severity_lead(finding.severity), title);
+
+    add_location(&mut page, finding);
     for evidence in &finding.evidence {
         page.item("  ", evidence);
     }
-    remedy(&mut page, "  Do: ", &finding.remedy);
+
+    add_remedy(&mut page, "  Do: ", &finding.remedy);
     for alternative in &finding.alternatives {
-        remedy(&mut page, "  Or: ", alternative);
+        add_remedy(&mut page, "  Or: ", alternative);
     }
     page
 }
 
-fn remedy(page: &mut Page, lead: &str, remedy: &Remedy) {
-    const DETAIL: &str = "      ";
+fn add_location(page: &mut Page, finding: &Finding) {
+    let Some(location) = &finding.location else {
+        return;
+    };
+
+    let file = location.file.display();
+    let position = if location.line > 0 {
+        format!("{file}:{}", location.line)
+    } else {
+        file.to_string()
+    };
+    page.item(Tone::Faint.cell("  --> "), position);
+    if !location.text.is_empty() {
+        page.verbatim(format!("  {:>4} | {}", location.line, location.text));
+    }
+}
+
+fn add_remedy(page: &mut Page, lead: &str, remedy: &Remedy) {
+    let label = |word: &str| Tone::Faint.cell(format!("{DETAIL_INDENT}{word:<6}"));
+
     page.item(Tone::Strong.cell(lead), &remedy.action);
     for change in &remedy.changes {
-        page.item(DETAIL, change.to_string());
+        page.item(DETAIL_INDENT, change.to_string());
     }
-    let labelled = |label: &str| Tone::Faint.cell(format!("{DETAIL}{label}: "));
     if let Some(gain) = &remedy.gain {
-        page.item(labelled("Gain"), format!("{}.", gain.arithmetic));
+        page.item(
+            label("Gain:"),
+            format!("About {:.1} times as fast.", gain.speedup),
+        );
+        page.item(label(""), Tone::Faint.cell(format!("{}.", gain.arithmetic)));
     }
     if let Some(loss) = &remedy.loss {
-        page.item(
-            labelled("Risk"),
-            risk_tone(remedy.risk).cell(format!("{}. {loss}", remedy.risk)),
-        );
+        let text = format!("{}. {loss}", remedy.risk);
+        page.item(label("Risk:"), risk::tone(remedy.risk).cell(text));
     }
     if let Some(effect) = remedy.takes_effect {
         page.item(
-            labelled("When"),
+            label("When:"),
             format!("Takes effect {}.", effect.describe()),
         );
     }
     for caveat in &remedy.caveats {
-        page.item(labelled("Note"), caveat);
+        page.item(label("Note:"), caveat);
     }
 }

@@ -1,79 +1,89 @@
-//! A pool's schedds.
+//! The schedds of a pool.
 
-use super::status::quality_tone;
-use super::{Cell, Page, Tone};
+use super::{Cell, Page, Tone, readings};
 use crate::diagnose::advice::Thresholds;
 use crate::measure::fleet::{Contact, Member};
 use crate::measure::metrics::{Quality, Reading};
 use crate::os::units::Unit;
 
-pub const LEGEND: &str = "A ~ marks a mean since the schedd started, or its last count. A * marks \
-                          what it last told the collector.";
+/// Explains the marks on the figures of [`table`].
+pub const LEGEND: &str = "A ~ marks a mean since the schedd started, or the schedd's last count \
+                          of jobs. A * marks what the schedd last told the collector.";
 
-/// A line of titles, then one for each.
+const TITLES: [&str; 7] = [
+    "schedd", "state", "release", "duty", "fsyncs", "each", "jobs",
+];
+
+/// Lists the schedds: a line of titles, then one line for each schedd.
 pub fn table<'a>(members: impl IntoIterator<Item = &'a Member>, thresholds: &Thresholds) -> Page {
-    let rows = members.into_iter().map(|member| {
-        let figures = &member.metrics;
-        let state = match (member.state, figures.duty_cycle.value.unwrap_or(0.0)) {
-            (Contact::Down, _) => Tone::Bad.cell("down"),
-            (Contact::Unresponsive, _) => Tone::Bad.cell("no answer"),
-            (Contact::Overdue, _) => Tone::Warning.cell("overdue"),
-            (Contact::Unreachable, _) => Tone::Warning.cell("unreachable"),
-            (_, duty) if duty > thresholds.duty_critical => Tone::Bad.cell("overloaded"),
-            (_, duty) if duty > thresholds.duty_warning => Tone::Warning.cell("busy"),
-            (Contact::NotAsked, _) => Tone::Faint.cell("not asked"),
-            _ if figures.fsync_latency.value >= Some(thresholds.slow_sync) => {
-                Tone::Warning.cell("slow syncs")
-            }
-            _ => Tone::Good.cell("ok"),
-        };
-        vec![
-            member.name.as_str().into(),
-            state,
-            member
-                .version
-                .map(|version| version.to_string())
-                .unwrap_or_default()
-                .into(),
-            figure(&figures.duty_cycle, Unit::Ratio),
-            figure(&figures.fsync_rate, Unit::PerSecond),
-            figure(&figures.fsync_latency, Unit::Seconds),
-            figure(&figures.jobs_queued, Unit::Count),
-        ]
-    });
-    let mut page = Page::default();
-    page.table(
-        &[
-            "schedd", "state", "release", "duty", "fsyncs", "each", "jobs",
-        ],
-        rows,
-    );
-    page
+    let rows = members.into_iter().map(|member| row(member, thresholds));
+    Page::from_table(&TITLES, rows)
 }
 
-fn figure(reading: &Reading, unit: Unit) -> Cell {
-    match reading.quality {
-        Quality::Stale => Tone::Faint.cell(reading.figure(unit) + "*"),
-        _ => quality_tone(reading).cell(reading.figure(unit)),
+fn row(member: &Member, thresholds: &Thresholds) -> Vec<Cell> {
+    let figures = &member.metrics;
+    let release = member.version.map(|version| version.to_string());
+    vec![
+        member.name.as_str().into(),
+        state(member, thresholds),
+        release.unwrap_or_default().into(),
+        figure(&figures.duty_cycle, Unit::Ratio),
+        figure(&figures.fsync_rate, Unit::PerSecond),
+        figure(&figures.fsync_latency, Unit::Seconds),
+        figure(&figures.jobs_queued, Unit::Count),
+    ]
+}
+
+/// Names the worst thing that is known about a schedd.
+fn state(member: &Member, thresholds: &Thresholds) -> Cell {
+    match member.state {
+        Contact::Down => return Tone::Bad.cell("down"),
+        Contact::Unresponsive => return Tone::Bad.cell("no answer"),
+        Contact::Overdue => return Tone::Warning.cell("overdue"),
+        Contact::Unreachable => return Tone::Warning.cell("unreachable"),
+        Contact::Ok | Contact::NotAsked => {}
+    }
+
+    let duty_cycle = member.metrics.duty_cycle.value.unwrap_or(0.0);
+    let fsync_latency = member.metrics.fsync_latency.value;
+    if duty_cycle > thresholds.duty_critical {
+        Tone::Bad.cell("overloaded")
+    } else if duty_cycle > thresholds.duty_warning {
+        Tone::Warning.cell("busy")
+    } else if member.state == Contact::NotAsked {
+        Tone::Faint.cell("not asked")
+    } else if fsync_latency.is_some_and(|latency| latency >= thresholds.slow_sync) {
+        Tone::Warning.cell("slow fsync")
+    } else {
+        Tone::Good.cell("ok")
     }
 }
 
-pub fn one(member: &Member) -> Page {
-    let (mut page, figures) = (Page::default(), &member.metrics);
+/// Shows a figure, with a `*` if it is from the collector and therefore stale.
+fn figure(reading: &Reading, unit: Unit) -> Cell {
+    if reading.quality == Quality::Stale {
+        Tone::Faint.cell(reading.figure(unit) + "*")
+    } else {
+        readings::quality_tone(reading).cell(reading.figure(unit))
+    }
+}
+
+/// Shows one schedd's figures with their sources, and what went wrong in asking it.
+pub fn detail(member: &Member) -> Page {
+    let mut page = Page::default();
     page.item(
         Tone::Strong.cell(format!("{}  ", member.name)),
         Tone::Bad.cell(member.trouble.as_deref().unwrap_or("")),
     );
-    let readings = [
-        ("duty cycle", &figures.duty_cycle, Unit::Ratio),
-        ("fsync rate", &figures.fsync_rate, Unit::PerSecond),
-        ("fsync latency", &figures.fsync_latency, Unit::Seconds),
-        ("jobs queued", &figures.jobs_queued, Unit::Count),
-        ("jobs running", &figures.jobs_running, Unit::Count),
+
+    let figures = &member.metrics;
+    let rows = [
+        readings::row("duty cycle", &figures.duty_cycle, Unit::Ratio),
+        readings::row("fsync rate", &figures.fsync_rate, Unit::PerSecond),
+        readings::row("fsync latency", &figures.fsync_latency, Unit::Seconds),
+        readings::row("jobs queued", &figures.jobs_queued, Unit::Count),
+        readings::row("jobs running", &figures.jobs_running, Unit::Count),
     ];
-    page.table(
-        &[],
-        readings.map(|(label, reading, unit)| super::status::reading_row(label, reading, unit)),
-    );
+    page.table(&[], rows);
     page
 }

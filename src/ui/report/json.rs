@@ -1,88 +1,124 @@
-//! The JSON documents. Scripts rely on their fields, so those are only ever added to.
+//! The JSON documents. Scripts rely on their fields, so fields are added but never changed.
+
+use std::fmt::Write;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::htcondor::config::{KnobValue, Origin};
-use crate::measure::metrics::{Metrics, Storage, WaitShare};
+use crate::measure::metrics::{Metrics, Share, Storage, WaitShare};
 use crate::measure::probe::submit::SubmitProbe;
 use crate::os::text;
 
+/// The number in every document's `format` field.
 const FORMAT: u32 = 1;
 
-/// `fields` with the format's number, and with no character that a terminal would act on.
-pub fn document(fields: impl Serialize) -> serde_json::Result<String> {
-    #[derive(Serialize)]
-    struct Document<T> {
-        format: u32,
-        #[serde(flatten)]
-        fields: T,
-    }
-    let mut safe = String::new();
-    for character in serde_json::to_string_pretty(&Document {
-        format: FORMAT,
-        fields,
-    })?
-    .chars()
-    {
-        match character {
-            _ if character != '\n' && text::is_unprintable(character) => {
-                safe.push_str(&format!("\\u{:04x}", u32::from(character)))
-            }
-            _ => safe.push(character),
-        }
-    }
-    Ok(safe + "\n")
+/// A command's fields, after the number of the format.
+#[derive(Serialize)]
+struct Document<T> {
+    format: u32,
+    #[serde(flatten)]
+    fields: T,
 }
 
+/// Writes `fields` as a whole document. Any character that a terminal would act on is escaped.
+pub fn document(fields: impl Serialize) -> serde_json::Result<String> {
+    let unescaped = serde_json::to_string_pretty(&Document {
+        format: FORMAT,
+        fields,
+    })?;
+
+    let mut escaped = String::new();
+    for character in unescaped.chars() {
+        if character != '\n' && text::is_unprintable(character) {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped.push('\n');
+    Ok(escaped)
+}
+
+/// Gives the fields of `status --json`.
 pub fn status(metrics: &Metrics, is_recording: bool) -> Value {
-    let waits = metrics.waits.as_ref();
-    let missing = [
-        ("waits", waits.err()),
-        ("handlers", metrics.handlers.as_ref().err()),
-        ("users", metrics.users.as_ref().err()),
-        ("waits_by_user", waits.err()),
-        ("waits_by_mount", waits.err()),
-        ("submits", metrics.submit_runs.as_ref().err()),
-        ("queries", metrics.query_runs.as_ref().err()),
-    ];
-    let unavailable: serde_json::Map<_, _> = missing
-        .into_iter()
-        .filter_map(|(list, reason)| Some((list.to_owned(), json!(reason?))))
-        .collect();
-    let classes = waits
-        .iter()
-        .flat_map(|waits| waits.by_class())
-        .map(|(class, share)| json!({ "class": class, "share": share }));
-    let by_user = waits.iter().flat_map(|waits| waits.by_user());
-    let by_mount = waits.iter().flat_map(|waits| waits.by_mount());
+    let waits = WaitLists::of(metrics);
+    let storage: Vec<Value> = metrics.storage.iter().map(storage).collect();
     json!({
         "source": if is_recording { "recording" } else { "live" },
         "time": metrics.time,
         "window": metrics.window,
         "schedd": metrics.schedd,
         "metrics": metrics.readings,
-        "waits": Vec::from_iter(waits.iter().flat_map(|waits| waits.busy()).map(wait)),
+        "waits": waits.each,
         "budget": metrics.budget.parts(),
         "budget_basis": metrics.budget.basis,
-        "waits_by_user": Vec::from_iter(by_user.map(|user| json!({ "user": user.name, "share": user.share }))),
-        "waits_by_mount": Vec::from_iter(by_mount.map(|mount| json!({ "mount": mount.name, "share": mount.share }))),
+        "waits_by_user": waits.by_user,
+        "waits_by_mount": waits.by_mount,
         "submits": metrics.submit_runs.as_deref().unwrap_or_default(),
         "queries": metrics.query_runs.as_deref().unwrap_or_default(),
         "nfs": metrics.nfs,
         "neighbours": metrics.survey,
         "errors": metrics.errors,
-        "wait_classes": Vec::from_iter(classes),
+        "wait_classes": waits.by_class,
         "handlers": metrics.handlers.as_deref().unwrap_or_default(),
         "users": metrics.users.as_deref().unwrap_or_default(),
-        "unavailable": unavailable,
-        "storage": Vec::from_iter(metrics.storage.iter().map(storage)),
+        "unavailable": unavailable_lists(metrics),
+        "storage": storage,
         "job_logs": metrics.job_logs,
         "daemon_log_kept_open": metrics.daemon_log_kept_open,
         "notices": metrics.notices,
         "dags": metrics.dags,
         "probe": metrics.probe.as_ref().map(submit_probe),
     })
+}
+
+/// The schedd's waits, in the four ways that they are listed. All are empty if none could be seen.
+#[derive(Default)]
+struct WaitLists {
+    each: Vec<Value>,
+    by_user: Vec<Value>,
+    by_mount: Vec<Value>,
+    by_class: Vec<Value>,
+}
+
+impl WaitLists {
+    fn of(metrics: &Metrics) -> Self {
+        let Ok(waits) = &metrics.waits else {
+            return Self::default();
+        };
+
+        let user = |user: Share| json!({ "user": user.name, "share": user.share });
+        let mount = |mount: Share| json!({ "mount": mount.name, "share": mount.share });
+        let class = |(class, share)| json!({ "class": class, "share": share });
+        Self {
+            each: waits.busy().map(wait).collect(),
+            by_user: waits.by_user().into_iter().map(user).collect(),
+            by_mount: waits.by_mount().into_iter().map(mount).collect(),
+            by_class: waits.by_class().into_iter().map(class).collect(),
+        }
+    }
+}
+
+/// Gives the reason for each list that is empty because it could not be measured.
+fn unavailable_lists(metrics: &Metrics) -> Map<String, Value> {
+    let reasons = [
+        ("waits", metrics.waits.as_ref().err()),
+        ("handlers", metrics.handlers.as_ref().err()),
+        ("users", metrics.users.as_ref().err()),
+        ("waits_by_user", metrics.waits.as_ref().err()),
+        ("waits_by_mount", metrics.waits.as_ref().err()),
+        ("submits", metrics.submit_runs.as_ref().err()),
+        ("queries", metrics.query_runs.as_ref().err()),
+    ];
+
+    let mut unavailable = Map::new();
+    for (list, reason) in reasons {
+        if let Some(reason) = reason {
+            unavailable.insert(list.to_owned(), json!(reason));
+        }
+    }
+    unavailable
 }
 
 fn wait(entry: &WaitShare) -> Value {
@@ -119,6 +155,7 @@ fn storage(storage: &Storage) -> Value {
     })
 }
 
+/// Gives the fields of `probe submit --json`.
 pub fn submit_probe(probe: &SubmitProbe) -> Value {
     json!({
         "time": probe.time,
@@ -131,35 +168,53 @@ pub fn submit_probe(probe: &SubmitProbe) -> Value {
     })
 }
 
-pub fn setting(setting: &KnobValue) -> Value {
-    let place = |origin: &Origin| match origin {
-        Origin::File { file, line, .. } => (Some(file.to_string_lossy().into_owned()), Some(*line)),
-        _ => (None, None),
+/// Gives one knob of `config --json`: its value, where that is set, and what it overrides.
+// RENAME: knob_value
+pub fn setting(knob: &KnobValue) -> Value {
+    let mut overridden = Vec::new();
+    // The last assignment is the one in effect.
+    for assignment in knob.assignments.iter().rev().skip(1) {
+        let (file, line) = file_and_line(&assignment.origin).unzip();
+        overridden.push(json!({
+            "name": assignment.name,
+            "text": assignment.text,
+            "file": file,
+            "line": line,
+        }));
+    }
+
+    let running = if knob.running.is_some() {
+        json!({ "value": knob.in_effect(), "differs": knob.is_pending() })
+    } else {
+        Value::Null
     };
-    let (file, line) = place(setting.origin());
-    let overridden = setting.assignments.iter().rev().skip(1).map(|loser| {
-        let (file, line) = place(&loser.origin);
-        json!({ "name": loser.name, "text": loser.text, "file": file, "line": line })
-    });
-    let source = match setting.origin() {
+    let source = match knob.origin() {
         Origin::File { .. } => "file",
         Origin::Environment => "environment",
         Origin::Detected => "detected",
         Origin::Remote => "remote",
         Origin::Default => "default",
     };
+    let (file, line) = file_and_line(knob.origin()).unzip();
     json!({
-        "name": setting.name,
-        "value": setting.value,
+        "name": knob.name,
+        "value": knob.value,
         "file": file,
         "line": line,
         "source": source,
-        "resolved": setting.unresolved.is_none(),
-        "reason": setting.unresolved,
-        "default": setting.default,
-        "overrode": Vec::from_iter(overridden),
-        "running": setting.running.as_ref().map(|_| json!({ "value": setting.in_effect(), "differs": setting.is_pending() })),
+        "resolved": knob.unresolved.is_none(),
+        "reason": knob.unresolved,
+        "default": knob.default,
+        "overrode": overridden,
+        "running": running,
     })
+}
+
+fn file_and_line(origin: &Origin) -> Option<(String, usize)> {
+    match origin {
+        Origin::File { file, line, .. } => Some((file.to_string_lossy().into_owned(), *line)),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -169,7 +224,8 @@ mod tests {
     #[test]
     fn control_characters_are_escaped_and_still_read_back() {
         let text = document(json!({ "path": "a\u{9b}2J\x1b\x7f" })).unwrap();
-        assert!(text.is_ascii() && !text.contains(['\x1b', '\x7f']));
+        assert!(text.is_ascii());
+        assert!(!text.contains(['\x1b', '\x7f']));
         assert_eq!(
             serde_json::from_str::<Value>(&text).unwrap(),
             json!({ "format": 1, "path": "a\u{9b}2J\x1b\x7f" })

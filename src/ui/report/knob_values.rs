@@ -1,86 +1,89 @@
 //! Knobs' values, and where they come from.
 
-use super::{Cell, Page, Tone};
+use super::{Cell, Page, Tone, UNSET};
 use crate::htcondor::config::{KnobValue, Origin};
 use crate::htcondor::knob;
 use crate::htcondor::release::Release;
+use crate::os::text;
 
-fn value(setting: &KnobValue) -> Cell {
-    match (&setting.unresolved, &setting.value) {
-        (Some(_), _) => Tone::Warning.cell("(unresolved)"),
-        (None, None) => Tone::Faint.cell("(unset)"),
-        (None, Some(value)) if setting.assignments.is_empty() => value.replace('\n', " ").into(),
-        (None, Some(value)) => Tone::Strong.cell(value.replace('\n', " ")),
-    }
+/// How many of the lines that set one knob are listed.
+const MAX_ASSIGNMENTS: usize = 20;
+
+/// Lists the knobs, each with its value and its origin.
+pub fn table(knob_values: &[KnobValue], release: Release) -> Page {
+    let rows = knob_values
+        .iter()
+        .map(|knob| row(knob, origin(knob, release)));
+    Page::from_table(&[], rows)
 }
 
-pub fn row(setting: &KnobValue, release: Release) -> Vec<Cell> {
-    let origin = match setting.origin() {
-        _ if setting.is_pending() => Tone::Warning.cell(format!(
-            "running: {}",
-            setting.in_effect().unwrap_or("(unset)")
-        )),
-        _ if knob::find(&setting.name).is_some_and(|knob| !knob.is_read_by(release)) => {
-            Tone::Faint.cell("not in this release")
-        }
-        Origin::Default if setting.unresolved.is_some() => "".into(),
+/// Makes a table row of a knob's name, its value and a remark, which is usually its [`origin`].
+pub fn row(knob: &KnobValue, remark: Cell) -> Vec<Cell> {
+    vec![knob.name.as_str().into(), value(knob), remark]
+}
+
+/// Says where a value is set, or why the schedd does not use it.
+pub fn origin(knob: &KnobValue, release: Release) -> Cell {
+    if knob.is_pending() {
+        let running = knob.in_effect().unwrap_or(UNSET);
+        return Tone::Warning.cell(format!("running: {running}"));
+    }
+    if knob::find(&knob.name).is_some_and(|known| !known.is_read_by(release)) {
+        return Tone::Faint.cell("not in this release");
+    }
+    match knob.origin() {
+        Origin::Default if knob.unresolved.is_some() => "".into(),
         Origin::Default => Tone::Faint.cell("default"),
         origin => origin.to_string().into(),
-    };
-    vec![setting.name.as_str().into(), value(setting), origin]
+    }
 }
 
-pub fn table(knob_values: &[KnobValue], release: Release) -> Page {
-    let mut page = Page::default();
-    page.table(&[], knob_values.iter().map(|setting| row(setting, release)));
-    page
+/// Shows a value on one line, in bold if the config sets it.
+fn value(knob: &KnobValue) -> Cell {
+    if knob.unresolved.is_some() {
+        return Tone::Warning.cell("(unresolved)");
+    }
+    let Some(value) = &knob.value else {
+        return Tone::Faint.cell(UNSET);
+    };
+
+    let tone = if knob.assignments.is_empty() {
+        Tone::Plain
+    } else {
+        Tone::Strong
+    };
+    tone.cell(value.replace('\n', " "))
 }
 
-pub fn one(setting: &KnobValue, release: Release) -> Page {
+/// Shows one knob with the line that sets it, the lines that this overrides, and its default.
+// RENAME: detail
+pub fn one(knob: &KnobValue, release: Release) -> Page {
+    let label = |word: &str| Tone::Faint.cell(format!("  {word:<10}"));
+
     let mut page = Page::default();
-    page.item(
-        Tone::Strong.cell(format!("{} = ", setting.name)),
-        value(setting),
-    );
-    let mut fact = |label: &str, tone: Tone, text: &str| {
-        page.item(Tone::Faint.cell(format!("  {label:<10}")), tone.cell(text));
-    };
-    setting
-        .unresolved
-        .iter()
-        .for_each(|reason| fact("because", Tone::Warning, reason));
-    for (rank, assignment) in setting.assignments.iter().rev().take(20).enumerate() {
-        let text = format!(
-            "{}: {}",
-            assignment.origin,
-            crate::os::text::excerpt(&assignment.text.replace('\n', " "))
-        );
-        fact(
-            if rank == 0 { "set at" } else { "overrides" },
-            Tone::Plain,
-            &text,
-        );
+    page.item(Tone::Strong.cell(format!("{} = ", knob.name)), value(knob));
+    if let Some(reason) = &knob.unresolved {
+        page.item(label("because"), Tone::Warning.cell(reason));
     }
-    match knob::find(&setting.name).and_then(|knob| knob.absence(release)) {
-        Some(why) => fact(
-            "ignored",
-            Tone::Warning,
-            &format!("by HTCondor {release}: {why}"),
-        ),
-        None => setting
-            .default
-            .iter()
-            .for_each(|default| fact("default", Tone::Plain, default)),
+
+    let winner_first = knob.assignments.iter().rev().take(MAX_ASSIGNMENTS);
+    for (rank, assignment) in winner_first.enumerate() {
+        let role = if rank == 0 { "set at" } else { "overrides" };
+        let statement = text::excerpt(&assignment.text.replace('\n', " "));
+        page.item(label(role), format!("{}: {statement}", assignment.origin));
     }
-    if setting.is_pending() {
-        fact(
-            "running",
-            Tone::Warning,
-            &format!(
-                "{} (the schedd has not read the new value)",
-                setting.in_effect().unwrap_or("(unset)")
-            ),
-        );
+
+    if let Some(reason) = knob::find(&knob.name).and_then(|known| known.absence(release)) {
+        let warning = format!("by HTCondor {release}: {reason}");
+        page.item(label("ignored"), Tone::Warning.cell(warning));
+    } else if let Some(default) = &knob.default {
+        page.item(label("default"), default);
+    }
+
+    if knob.is_pending() {
+        let running = knob.in_effect().unwrap_or(UNSET);
+        let warning = format!("{running} (the schedd has not read the new value)");
+        page.item(label("running"), Tone::Warning.cell(warning));
     }
     page
 }

@@ -1,117 +1,82 @@
-//! Text that is laid out only once the width is known. Nothing unprintable gets through it.
+//! Text that is laid out only once the width is known.
 
-use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::{Line, Span};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use ratatui::text::Line;
 
-use crate::os::text;
+use super::cell::{Cell, Tone};
+use super::layout;
 
-const GAP: usize = 2;
-const NARROWEST_COLUMN: usize = 10;
+/// Paragraphs and tables, for a command to print or the dashboard to draw.
+#[derive(Clone, Debug, Default)]
+pub struct Page(Vec<PageElement>);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Tone {
-    #[default]
-    Plain,
-    Strong,
-    Faint,
-    Good,
-    Warning,
-    Bad,
-}
-
-impl Tone {
-    /// Only the terminal's own palette, so that light and dark themes both work.
-    pub fn style(self) -> Style {
-        match self {
-            Self::Plain => Style::new(),
-            Self::Strong => Style::new().add_modifier(Modifier::BOLD),
-            Self::Faint => Style::new().add_modifier(Modifier::DIM),
-            Self::Good => Style::new().fg(Color::Green),
-            Self::Warning => Style::new().fg(Color::Yellow),
-            Self::Bad => Style::new().fg(Color::Red),
-        }
-    }
-
-    pub fn cell(self, text: impl AsRef<str>) -> Cell {
-        Cell {
-            tone: self,
-            text: text::printable(text.as_ref()).into_owned(),
-        }
-    }
-
-    pub fn span(self, text: impl AsRef<str>) -> Span<'static> {
-        Span::styled(self.cell(text).text, self.style())
-    }
-}
-
+/// One of the things that follow each other down a page.
 #[derive(Clone, Debug)]
-pub struct Cell {
-    tone: Tone,
-    text: String,
-}
-
-impl<T: AsRef<str>> From<T> for Cell {
-    fn from(text: T) -> Self {
-        Tone::Plain.cell(text)
-    }
-}
-
-#[derive(Clone, Debug)]
-enum Block {
-    /// Later lines are indented by the width of `lead`.
-    Paragraph {
-        lead: Cell,
-        body: Cell,
-    },
+enum PageElement {
+    Paragraph { lead: Cell, body: Cell },
     Verbatim(Cell),
     Table(Vec<Vec<Cell>>),
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Page(Vec<Block>);
-
 impl Page {
+    /// Makes a page of one paragraph.
+    pub fn from_text(body: impl Into<Cell>) -> Self {
+        let mut page = Self::default();
+        page.text(body);
+        page
+    }
+
+    /// Makes a page of one table, as [`Page::table`] adds it.
+    pub fn from_table(titles: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+        let mut page = Self::default();
+        page.table(titles, rows);
+        page
+    }
+
+    /// Adds a paragraph.
     pub fn text(&mut self, body: impl Into<Cell>) -> &mut Self {
         self.item("", body)
     }
 
+    /// Adds a paragraph that starts with `lead`. Its later lines are indented by the lead's width.
     pub fn item(&mut self, lead: impl Into<Cell>, body: impl Into<Cell>) -> &mut Self {
-        self.0.push(Block::Paragraph {
+        self.0.push(PageElement::Paragraph {
             lead: lead.into(),
             body: body.into(),
         });
         self
     }
 
-    /// A line whose spaces matter.
+    /// Adds a line whose spaces matter.
     pub fn verbatim(&mut self, line: impl Into<Cell>) -> &mut Self {
-        self.0.push(Block::Verbatim(line.into()));
+        self.0.push(PageElement::Verbatim(line.into()));
         self
     }
 
+    /// Adds a blank line, except at the top of the page.
     pub fn gap(&mut self) -> &mut Self {
-        if self.0.is_empty() {
-            self
-        } else {
-            self.verbatim("")
+        if !self.0.is_empty() {
+            self.verbatim("");
         }
+        self
     }
 
+    /// Adds a title in bold, after a blank line.
     pub fn heading(&mut self, title: impl AsRef<str>) -> &mut Self {
         self.gap().text(Tone::Strong.cell(title))
     }
 
-    /// One line for each row. Empty `titles` give no title row.
+    /// Adds a table with one line for each row. With no `titles` it has no title line.
     pub fn table(
         &mut self,
         titles: &[&str],
         rows: impl IntoIterator<Item = Vec<Cell>>,
     ) -> &mut Self {
-        let titles = (!titles.is_empty())
-            .then(|| titles.iter().map(|title| Tone::Faint.cell(title)).collect());
-        self.0
-            .push(Block::Table(titles.into_iter().chain(rows).collect()));
+        let mut all_rows = Vec::new();
+        if !titles.is_empty() {
+            all_rows.push(titles.iter().map(|title| Tone::Faint.cell(title)).collect());
+        }
+        all_rows.extend(rows);
+        self.0.push(PageElement::Table(all_rows));
         self
     }
 
@@ -120,118 +85,27 @@ impl Page {
         self
     }
 
-    /// Without a width nothing is wrapped or shortened.
+    /// Lays the page out. Without a width nothing is wrapped or shortened.
     pub fn lines(&self, width: Option<usize>) -> Vec<Line<'static>> {
-        let width = width.unwrap_or(usize::MAX).max(NARROWEST_COLUMN);
-        let mut lines = Vec::new();
-        for block in &self.0 {
-            match block {
-                Block::Verbatim(cell) => lines.extend(
-                    pieces(&cell.text, width)
-                        .into_iter()
-                        .map(|piece| cell.tone.span(piece).into()),
-                ),
-                Block::Table(rows) => lines.extend(table(rows, width)),
-                Block::Paragraph { lead, body } => {
-                    let room = width
-                        .saturating_sub(lead.text.width())
-                        .max(NARROWEST_COLUMN);
-                    let wrapped = text::wrap(&body.text, room)
-                        .into_iter()
-                        .flat_map(|line| pieces(&line, room));
-                    lines.extend(wrapped.enumerate().map(|(number, line)| {
-                        let lead = if number == 0 {
-                            lead.tone.span(&lead.text)
-                        } else {
-                            " ".repeat(lead.text.width()).into()
-                        };
-                        Line::from(vec![lead, body.tone.span(line)])
-                    }));
-                }
-            }
-        }
-        lines
-    }
-}
-
-/// Breaks text anywhere, so that none of it is lost off the edge.
-fn pieces(text: &str, width: usize) -> Vec<String> {
-    let (mut pieces, mut piece, mut used) = (Vec::new(), String::new(), 0);
-    for character in text.chars() {
-        let needs = character.width().unwrap_or(0);
-        if used + needs > width {
-            pieces.push(std::mem::take(&mut piece));
-            used = 0;
-        }
-        piece.push(character);
-        used += needs;
-    }
-    pieces.push(piece);
-    pieces
-}
-
-/// The widest columns give way first.
-fn table(rows: &[Vec<Cell>], width: usize) -> Vec<Line<'static>> {
-    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let widest = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| cell.text.width())
-            .max()
-            .unwrap_or(0)
-    };
-    let mut widths: Vec<usize> = (0..columns)
-        .map(|column| widest(column).min(width))
-        .collect();
-    for _ in width..widths.iter().sum::<usize>() + GAP * columns.saturating_sub(1) {
-        widths
-            .iter_mut()
-            .filter(|width| **width > NARROWEST_COLUMN)
-            .max()
-            .into_iter()
-            .for_each(|width| *width -= 1);
-    }
-    let line = |row: &Vec<Cell>| {
-        let filled = row
+        let width = width.unwrap_or(usize::MAX).max(layout::MIN_WIDTH);
+        self.0
             .iter()
-            .rposition(|cell| !cell.text.is_empty())
-            .map_or(0, |last| last + 1);
-        let spans =
-            row.iter()
-                .zip(&widths)
-                .take(filled)
-                .enumerate()
-                .map(|(column, (cell, width))| {
-                    let text = shorten(&cell.text, *width);
-                    let padding = if column + 1 < filled {
-                        (width + GAP).saturating_sub(text.width())
-                    } else {
-                        0
-                    };
-                    cell.tone.span(text + &" ".repeat(padding))
-                });
-        Line::from_iter(spans)
-    };
-    rows.iter().map(line).collect()
-}
-
-/// A path keeps its end, and anything else its start.
-fn shorten(text: &str, width: usize) -> String {
-    let fit = |text: &str| pieces(text, width.saturating_sub(1)).swap_remove(0);
-    let reversed = |text: &str| text.chars().rev().collect::<String>();
-    match text.starts_with('/') {
-        _ if text.width() <= width => text.to_owned(),
-        true => format!("…{}", reversed(&fit(&reversed(text)))),
-        false => format!("{}…", fit(text)),
+            .flat_map(|element| match element {
+                PageElement::Paragraph { lead, body } => layout::paragraph(lead, body, width),
+                PageElement::Verbatim(line) => layout::verbatim(line, width),
+                PageElement::Table(rows) => layout::table(rows, width),
+            })
+            .collect()
     }
 }
 
 #[cfg(test)]
 impl Page {
+    /// Lays the page out as text without styles.
     pub fn plain(&self, width: usize) -> String {
         self.lines(Some(width))
             .iter()
-            .map(|line| format!("{line}\n"))
+            .map(|line| line.to_string() + "\n")
             .collect()
     }
 }
@@ -243,7 +117,8 @@ mod tests {
     #[test]
     fn fits_the_width_and_lets_no_escape_through() {
         let mut page = Page::default();
-        page.item("- ", "one two three four\x1b[2J five six").table(
+        page.item("- ", "one two three four\x1b[2J five six");
+        page.table(
             &[],
             [vec!["/a/very/long/path/to/file".into(), "12%".into()]],
         );
@@ -251,5 +126,16 @@ mod tests {
             page.plain(20),
             "- one two three\n  four\\u{1b}[2J five\n  six\n…g/path/to/file  12%\n"
         );
+    }
+
+    #[test]
+    fn a_table_uses_the_longest_wording_that_fits() {
+        let wordings = Cell::from("the longest wording")
+            .or_shorter("a shorter one")
+            .or_shorter("\x1b");
+        let page = Page::from_table(&[], [vec!["name".into(), wordings]]);
+        assert_eq!(page.plain(25), "name  the longest wording\n");
+        assert_eq!(page.plain(24), "name  a shorter one\n");
+        assert_eq!(page.plain(18), "name  \\u{1b}\n");
     }
 }

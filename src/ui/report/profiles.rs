@@ -1,112 +1,128 @@
-//! Profiles.
+//! Profiles: a list of them, several side by side, and one in full.
 
 use std::collections::BTreeSet;
 
-use super::findings::risk_tone;
-use super::{Cell, Page, Tone};
+use super::{Cell, Page, Tone, UNSET, risk};
 use crate::htcondor::config::{KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::tune::profile::{Profile, Review, config_line};
 
-fn risk(lead: &str, review: &Review) -> Cell {
-    match review.unseen_place {
-        Some(_) => Tone::Warning.cell(format!("{lead}{}, if on a disk", review.risk)),
-        None => risk_tone(review.risk).cell(format!("{lead}{}", review.risk)),
-    }
-}
-
+/// Lists the profiles, each with its risk and its description.
 pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, Review)>) -> Page {
-    let rows = profiles.into_iter().map(|(profile, review)| {
-        vec![
-            profile.name.as_str().into(),
-            risk("risk ", &review),
-            profile.description.as_deref().unwrap_or("").into(),
-        ]
-    });
-    let mut page = Page::default();
-    page.table(&[], rows);
-    page
+    let rows = profiles
+        .into_iter()
+        .map(|(profile, review)| row(&profile.name, profile, &review));
+    Page::from_table(&[], rows)
 }
 
-/// Their values side by side, after those in effect now.
+/// Makes a profile's row of the list, under `name`.
+pub fn row(name: &str, profile: &Profile, review: &Review) -> Vec<Cell> {
+    vec![
+        name.into(),
+        risk_cell("risk ", review),
+        profile.description.as_deref().unwrap_or("").into(),
+    ]
+}
+
+/// Names a profile's risk after `prefix`, with what can be lost where there is room.
+fn risk_cell(prefix: &str, review: &Review) -> Cell {
+    let mut name = format!("{prefix}{}", review.risk);
+    let mut tone = risk::tone(review.risk);
+    // The profile puts the queue somewhere that was not looked at, and that may be in memory.
+    if review.unseen_place.is_some() {
+        name.push_str(", if on a disk");
+        tone = Tone::Warning;
+    }
+    tone.cell(risk::with_loss(&name, review.risk))
+        .or_shorter(name)
+}
+
+/// Shows the profiles' values side by side, after the values that are in effect now.
 pub fn comparison(profiles: &[&Profile], knob_values: Option<&KnobValues>) -> Page {
+    let release = knob_values.map(|knob_values| knob_values.release);
     let reviews: Vec<Review> = profiles
         .iter()
-        .map(|profile| profile.review(knob_values.map(|knob_values| knob_values.release), false))
+        .map(|profile| profile.review(release, false))
         .collect();
+
+    let mut titles = vec!["", "now"];
+    titles.extend(profiles.iter().map(|profile| profile.name.as_str()));
+
+    let mut risks: Vec<Cell> = vec!["risk at most".into(), "".into()];
+    risks.extend(reviews.iter().map(|review| risk_cell("", review)));
+
     let names: BTreeSet<&String> = reviews
         .iter()
         .flat_map(|review| review.values.keys())
         .collect();
-    let rows = names.into_iter().map(|name| {
-        let base = knob::base_name(name);
-        let now = knob_values
-            .and_then(|knob_values| knob_values.get(base))
-            .map(KnobValue::in_effect);
-        let values = reviews.iter().map(|review| {
-            match review
-                .values
-                .get(name)
-                .map(|value| Some(value.as_str()).filter(|value| !value.is_empty()))
-            {
-                None => Tone::Faint.cell("-"),
-                Some(value) if now.is_some_and(|now| knob::same(base, now, value)) => {
-                    Tone::Faint.cell(value.unwrap_or("(unset)"))
-                }
-                Some(value) => Tone::Strong.cell(value.unwrap_or("(unset)")),
-            }
-        });
-        [
-            name.into(),
-            now.map_or("?", |now| now.unwrap_or("(unset)")).into(),
-        ]
-        .into_iter()
-        .chain(values)
-        .collect()
-    });
-    let risks = ["risk at most".into(), "".into()]
-        .into_iter()
-        .chain(reviews.iter().map(|review| risk("", review)));
-    let titles: Vec<&str> = ["", "now"]
-        .into_iter()
-        .chain(profiles.iter().map(|profile| profile.name.as_str()))
-        .collect();
-    let mut page = Page::default();
-    page.table(&titles, [risks.collect()].into_iter().chain(rows));
-    page
+    let mut rows = vec![risks];
+    for name in names {
+        let current = knob_values.and_then(|knob_values| knob_values.get(knob::base_name(name)));
+        rows.push(comparison_row(name, current, &reviews));
+    }
+    Page::from_table(&titles, rows)
 }
 
-/// How to give the values that it lacks, on the command line.
+/// Makes one knob's row of the comparison. A value that differs from the current one is in bold.
+fn comparison_row(name: &str, current: Option<&KnobValue>, reviews: &[Review]) -> Vec<Cell> {
+    let current_text = match current {
+        Some(current) => current.in_effect().unwrap_or(UNSET),
+        None => "?",
+    };
+
+    let mut row: Vec<Cell> = vec![name.into(), current_text.into()];
+    for review in reviews {
+        let Some(value) = review.values.get(name) else {
+            row.push(Tone::Faint.cell("-"));
+            continue;
+        };
+        let value = Some(value.as_str()).filter(|value| !value.is_empty());
+        let is_unchanged = current
+            .is_some_and(|current| knob::same(knob::base_name(name), current.in_effect(), value));
+        let tone = if is_unchanged {
+            Tone::Faint
+        } else {
+            Tone::Strong
+        };
+        row.push(tone.cell(value.unwrap_or(UNSET)));
+    }
+    row
+}
+
+/// Says how to give, on the command line, the values that the profile lacks.
+// RENAME: missing_values_hint
 pub fn needs(profile: &Profile) -> Option<String> {
-    profile
-        .missing()
-        .map(|options| format!("It needs {options}"))
+    let options = profile.missing()?;
+    Some(format!("It needs {options}"))
 }
 
-pub fn one(profile: &Profile, review: &Review, needs: Option<String>) -> Page {
+/// Shows one profile in full. `missing_values` says how to give the values that it lacks.
+// RENAME: detail
+pub fn one(profile: &Profile, review: &Review, missing_values: Option<String>) -> Page {
     let mut page = Page::default();
     page.item(
         Tone::Strong.cell(format!("{}: ", profile.name)),
         profile.description.as_deref().unwrap_or("no description"),
     );
+
     page.gap();
     for (name, value) in &review.values {
         page.verbatim(format!("  {}", config_line(name, value)));
     }
-    if let Some(needs) = needs {
-        page.text(Tone::Warning.cell(needs));
+    if let Some(hint) = missing_values {
+        page.text(Tone::Warning.cell(hint));
     }
-    for paragraph in profile
-        .notes
-        .split("\n\n")
-        .filter(|paragraph| !paragraph.is_empty())
-    {
-        page.gap().text(paragraph.replace('\n', " "));
+
+    for paragraph in profile.notes.split("\n\n") {
+        if !paragraph.is_empty() {
+            page.gap().text(paragraph.replace('\n', " "));
+        }
     }
     page.gap().append(warnings(review));
     page
 }
 
+/// Shows what the user of a profile should know before applying it.
 pub fn warnings(review: &Review) -> Page {
     let mut page = Page::default();
     for warning in review.warnings() {

@@ -4,16 +4,20 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::measure::metrics::{Basis, Metric, Metrics, catalogue};
 use crate::measure::sample::State;
 use crate::os::text;
 use crate::os::units::Unit;
 
-const MAX_USERS: usize = 10;
+/// How many users, and how many mounts, get a series of their own.
+const MAX_LABEL_VALUES: usize = 10;
 
+/// The names and values of a series' labels.
 type Labels = Vec<(&'static str, String)>;
 
+/// Gives a metric's name in Prometheus, which ends with its unit.
 pub fn name_of(metric: &Metric) -> String {
     let (stem, unit) = match metric.unit {
         Unit::Seconds => (metric.name, "_seconds"),
@@ -26,155 +30,216 @@ pub fn name_of(metric: &Metric) -> String {
     format!("condor_tune_{stem}{unit}")
 }
 
-/// `common` tells this schedd from the host's others.
-pub fn render(metrics: &Metrics, common: &Labels) -> String {
-    let mut out = String::new();
-    let mut gauge = |name: &str, help: &str, series: Vec<(Labels, f64)>| {
-        let mut seen = BTreeSet::new();
-        for (own, value) in series.into_iter().filter(|(_, value)| value.is_finite()) {
-            if seen.is_empty() {
-                let _ = writeln!(
-                    out,
-                    "# HELP {name} {}\n# TYPE {name} gauge",
-                    help.replace('\\', r"\\")
-                );
-            }
-            let escaped = |value: &str| {
-                text::printable(value)
-                    .replace('\\', r"\\")
-                    .replace('"', "\\\"")
-            };
-            let labels: Vec<String> = common
-                .iter()
-                .chain(&own)
-                .map(|(key, value)| format!("{key}=\"{}\"", escaped(value)))
-                .collect();
-            if seen.insert(labels.clone()) {
-                let _ = writeln!(out, "{name}{{{}}} {value}", labels.join(","));
-            }
-        }
-    };
-    let schedd = &metrics.schedd;
-    let states = [State::Ok, State::Unresponsive, State::Down].map(|state| {
-        (
-            vec![("state", word(state))],
-            f64::from(state == schedd.state),
-        )
-    });
-    gauge(
-        "condor_tune_schedd_state",
-        "1 for the state that the schedd is in.",
-        states.into(),
-    );
-    let about = schedd
-        .name
-        .clone()
-        .zip(schedd.version)
-        .map(|(name, version)| (vec![("name", name), ("version", version.to_string())], 1.0));
-    gauge(
-        "condor_tune_schedd_info",
-        "The schedd's name and release.",
-        Vec::from_iter(about),
-    );
-    gauge(
-        "condor_tune_sample_timestamp_seconds",
-        "When the window ended.",
-        vec![(Vec::new(), metrics.time)],
-    );
-    gauge(
-        "condor_tune_window_seconds",
-        "How long the schedd was watched.",
-        vec![(Vec::new(), metrics.window)],
-    );
-    for metric in catalogue::ALL {
-        let reading = metrics.readings.get(metric);
-        let series = reading
-            .current()
-            .map(|value| (vec![("quality", word(reading.quality))], value));
-        gauge(
-            &name_of(metric),
-            &format!(
-                "{}. See `condor-tune explain {}`.",
-                metric.label, metric.name
-            ),
-            Vec::from_iter(series),
-        );
-    }
-    let waits = metrics
-        .waits
+/// Writes every gauge. Each series gets the `common_labels`, which tell this schedd from the host's
+/// others.
+pub fn render(metrics: &Metrics, common_labels: &Labels) -> String {
+    let mut gauges = vec![schedd_state(metrics), schedd_info(metrics)];
+    gauges.extend(window(metrics));
+    gauges.extend(catalogue::ALL.map(|metric| reading(metrics, metric)));
+    gauges.push(waits_by_class(metrics));
+    gauges.push(budget(metrics));
+    gauges.push(waits_by_mount(metrics));
+    gauges.push(time_by_user(metrics));
+    gauges.extend(storage(metrics));
+
+    gauges
         .iter()
-        .flat_map(|waits| waits.by_class())
-        .map(|(class, share)| (vec![("class", word(class))], share));
-    gauge(
-        "condor_tune_wait_ratio",
-        "The sampled share of the schedd's time, by what it waits for.",
-        waits.collect(),
-    );
-    let has_budget = metrics.budget.basis != Basis::Nothing;
-    let parts = metrics.budget.parts().into_iter().filter(|_| has_budget);
-    let parts = parts.map(|part| (vec![("cause", word(part.cause))], part.share));
-    gauge(
-        "condor_tune_budget_ratio",
-        "All of the schedd's time by cause, adding up to 1.",
-        parts.collect(),
-    );
-    let mounts = metrics
-        .waits
-        .iter()
-        .flat_map(|waits| waits.by_mount())
-        .take(MAX_USERS);
-    let mounts = mounts.map(|mount| (vec![("mount", mount.name)], mount.share));
-    gauge(
-        "condor_tune_mount_wait_ratio",
-        "The share of the schedd's time on the costliest mounts.",
-        mounts.collect(),
-    );
-    let users = metrics
-        .users
-        .iter()
-        .flatten()
-        .take(MAX_USERS)
-        .map(|user| (vec![("user", user.name.clone())], user.share));
-    gauge(
-        "condor_tune_user_ratio",
-        "The share of the schedd's time that the busiest users' commands take.",
-        users.collect(),
-    );
-    let volumes = metrics
-        .storage
-        .iter()
-        .filter(|storage| storage.hung_for.is_none())
-        .filter_map(|storage| {
-            let volume = storage.volume.as_ref().ok()?;
-            Some((
-                vec![
-                    ("class", word(storage.class)),
-                    ("mount", volume.mount.point.display().to_string()),
-                ],
-                volume,
-            ))
-        });
-    let free = volumes
-        .clone()
-        .map(|(labels, volume)| (labels, volume.free_bytes as f64));
-    gauge(
-        "condor_tune_storage_free_bytes",
-        "Free space under the schedd's files.",
-        free.collect(),
-    );
-    let size = volumes.map(|(labels, volume)| (labels, volume.total_bytes as f64));
-    gauge(
-        "condor_tune_storage_size_bytes",
-        "The size of the file systems under the schedd's files.",
-        size.collect(),
-    );
-    out
+        .map(|gauge| gauge.render(common_labels))
+        .collect()
 }
 
-/// As JSON spells it.
-fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|value| value.as_str().map(str::to_owned))
-        .unwrap_or_default()
+/// One of Prometheus's metrics, with a value for each set of labels.
+struct Gauge {
+    name: String,
+    help: String,
+    series: Vec<(Labels, f64)>,
+}
+
+impl Gauge {
+    fn new(name: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            help: help.into(),
+            series: Vec::new(),
+        }
+    }
+
+    /// Adds a series, unless its value is infinite or not a number.
+    fn add(&mut self, labels: impl Into<Labels>, value: f64) {
+        if value.is_finite() {
+            self.series.push((labels.into(), value));
+        }
+    }
+
+    /// Writes the gauge, or nothing if it has no series. Of series with the same labels, only the
+    /// first is written.
+    fn render(&self, common_labels: &Labels) -> String {
+        if self.series.is_empty() {
+            return String::new();
+        }
+
+        let name = &self.name;
+        let help = self.help.replace('\\', r"\\");
+        let mut output = format!("# HELP {name} {help}\n# TYPE {name} gauge\n");
+        let mut written = BTreeSet::new();
+        for (own_labels, value) in &self.series {
+            let labels: Vec<String> = common_labels
+                .iter()
+                .chain(own_labels)
+                .map(|(key, value)| format!("{key}=\"{}\"", escape_label_value(value)))
+                .collect();
+            if written.insert(labels.clone()) {
+                let _ = writeln!(output, "{name}{{{}}} {value}", labels.join(","));
+            }
+        }
+        output
+    }
+}
+
+fn escape_label_value(value: &str) -> String {
+    text::printable(value)
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+}
+
+/// Spells a variant of an enum as the JSON documents do.
+fn json_name(variant: impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(Value::String(name)) => name,
+        _ => String::new(),
+    }
+}
+
+fn schedd_state(metrics: &Metrics) -> Gauge {
+    let mut gauge = Gauge::new(
+        "condor_tune_schedd_state",
+        "1 for the state that the schedd is in.",
+    );
+    for state in [State::Ok, State::Unresponsive, State::Down] {
+        let value = if state == metrics.schedd.state {
+            1.0
+        } else {
+            0.0
+        };
+        gauge.add([("state", json_name(state))], value);
+    }
+    gauge
+}
+
+fn schedd_info(metrics: &Metrics) -> Gauge {
+    let mut gauge = Gauge::new("condor_tune_schedd_info", "The schedd's name and release.");
+    if let Some(name) = &metrics.schedd.name
+        && let Some(version) = metrics.schedd.version
+    {
+        gauge.add(
+            [("name", name.clone()), ("version", version.to_string())],
+            1.0,
+        );
+    }
+    gauge
+}
+
+fn window(metrics: &Metrics) -> [Gauge; 2] {
+    let mut end = Gauge::new(
+        "condor_tune_sample_timestamp_seconds",
+        "When the window ended.",
+    );
+    end.add(Labels::new(), metrics.time);
+
+    let mut length = Gauge::new(
+        "condor_tune_window_seconds",
+        "How long the schedd was watched.",
+    );
+    length.add(Labels::new(), metrics.window);
+    [end, length]
+}
+
+fn reading(metrics: &Metrics, metric: &Metric) -> Gauge {
+    let help = format!(
+        "{}. See `condor-tune explain {}`.",
+        metric.label, metric.name
+    );
+    let mut gauge = Gauge::new(name_of(metric), help);
+    let reading = metrics.readings.get(metric);
+    if let Some(value) = reading.current() {
+        gauge.add([("quality", json_name(reading.quality))], value);
+    }
+    gauge
+}
+
+fn waits_by_class(metrics: &Metrics) -> Gauge {
+    let mut gauge = Gauge::new(
+        "condor_tune_wait_ratio",
+        "The sampled share of the schedd's time, by what it waits for.",
+    );
+    if let Ok(waits) = &metrics.waits {
+        for (class, share) in waits.by_class() {
+            gauge.add([("class", json_name(class))], share);
+        }
+    }
+    gauge
+}
+
+fn budget(metrics: &Metrics) -> Gauge {
+    let mut gauge = Gauge::new(
+        "condor_tune_budget_ratio",
+        "All of the schedd's time by cause, adding up to 1.",
+    );
+    if metrics.budget.basis != Basis::Nothing {
+        for part in metrics.budget.parts() {
+            gauge.add([("cause", json_name(part.cause))], part.share);
+        }
+    }
+    gauge
+}
+
+fn waits_by_mount(metrics: &Metrics) -> Gauge {
+    let mut gauge = Gauge::new(
+        "condor_tune_mount_wait_ratio",
+        "The share of the schedd's time on the costliest mounts.",
+    );
+    if let Ok(waits) = &metrics.waits {
+        for mount in waits.by_mount().into_iter().take(MAX_LABEL_VALUES) {
+            gauge.add([("mount", mount.name)], mount.share);
+        }
+    }
+    gauge
+}
+
+fn time_by_user(metrics: &Metrics) -> Gauge {
+    let mut gauge = Gauge::new(
+        "condor_tune_user_ratio",
+        "The share of the schedd's time that the busiest users' commands take.",
+    );
+    if let Ok(users) = &metrics.users {
+        for user in users.iter().take(MAX_LABEL_VALUES) {
+            gauge.add([("user", user.name.clone())], user.share);
+        }
+    }
+    gauge
+}
+
+/// Gives the free space and the size of each filesystem that answers.
+fn storage(metrics: &Metrics) -> [Gauge; 2] {
+    let mut free = Gauge::new(
+        "condor_tune_storage_free_bytes",
+        "Free space under the schedd's files.",
+    );
+    let mut size = Gauge::new(
+        "condor_tune_storage_size_bytes",
+        "The size of the file systems under the schedd's files.",
+    );
+    for storage in &metrics.storage {
+        if storage.hung_for.is_none()
+            && let Ok(volume) = &storage.volume
+        {
+            let labels = [
+                ("class", json_name(storage.class)),
+                ("mount", volume.mount.point.display().to_string()),
+            ];
+            free.add(labels.clone(), volume.free_bytes as f64);
+            size.add(labels, volume.total_bytes as f64);
+        }
+    }
+    [free, size]
 }

@@ -1,4 +1,4 @@
-//! What the terminal can show.
+//! The colours and characters that the terminal can show.
 
 use std::env;
 
@@ -6,46 +6,48 @@ use ratatui::style::Color;
 
 use crate::ui::settings::{Background, Settings};
 
+/// What the terminal can show, which decides how colours and characters are replaced.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Theme {
+    /// Only ASCII characters are used.
     pub ascii: bool,
     pub colourless: bool,
+    /// The background is light.
     pub light: bool,
 }
 
 impl Theme {
+    /// Takes the theme from the settings, and from the environment where they say nothing.
     pub fn of(settings: &Settings) -> Self {
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        // Many containers name no locale at all, and their terminals do show UTF-8.
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-            .into_iter()
-            .find_map(variable)
-            .map(|locale| locale.to_lowercase());
-        let is_plain = locale.is_some_and(|locale| !locale.contains("utf"))
-            || variable("TERM").is_some_and(|term| term.starts_with("vt"));
-        let is_pale = variable("COLORFGBG")
-            .is_some_and(|colours| matches!(colours.rsplit(';').next(), Some("7" | "15")));
+        let light = match settings.theme {
+            Some(background) => background == Background::Light,
+            None => has_light_background(),
+        };
         Self {
-            ascii: settings.ascii.unwrap_or(is_plain),
+            ascii: settings.ascii.unwrap_or_else(lacks_unicode),
             colourless: variable("NO_COLOR").is_some(),
-            light: settings
-                .theme
-                .map_or(is_pale, |theme| theme == Background::Light),
+            light,
         }
     }
 
+    /// Returns the colour to draw in place of `colour`.
     pub fn colour(self, colour: Color) -> Color {
+        if self.colourless {
+            return Color::Reset;
+        }
         match colour {
-            _ if self.colourless => Color::Reset,
             Color::Yellow if self.light => Color::Magenta,
             Color::Cyan if self.light => Color::Blue,
             other => other,
         }
     }
 
+    /// Returns the character to draw in place of `character`.
     pub fn character(self, character: char) -> char {
+        if !self.ascii || character.is_ascii() {
+            return character;
+        }
         match character {
-            _ if !self.ascii || character.is_ascii() => character,
             '─' => '-',
             '│' | '┊' | '▏' | '▎' | '▍' => '|',
             '┌' | '┐' | '└' | '┘' | '┤' => '+',
@@ -61,4 +63,27 @@ impl Theme {
             _ => '?',
         }
     }
+}
+
+/// Reads an environment variable. An empty one counts as unset.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn lacks_unicode() -> bool {
+    // Many containers name no locale at all, and their terminals do show UTF-8.
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .into_iter()
+        .find_map(variable);
+    let has_other_encoding = locale.is_some_and(|locale| !locale.to_lowercase().contains("utf"));
+    let is_vt_terminal = variable("TERM").is_some_and(|term| term.starts_with("vt"));
+    has_other_encoding || is_vt_terminal
+}
+
+/// Reads `COLORFGBG`, whose last number is the background: 7 is white, and 15 is bright white.
+fn has_light_background() -> bool {
+    let Some(colours) = variable("COLORFGBG") else {
+        return false;
+    };
+    matches!(colours.rsplit(';').next(), Some("7" | "15"))
 }

@@ -1,46 +1,55 @@
 //! What a trial found.
 
-use super::findings::risk_tone;
-use super::{Page, Tone};
+use super::{Cell, Page, Tone, risk};
 use crate::os::units;
 use crate::tune::trial::{Findings, Verdict};
 
+const TITLES: [&str; 5] = ["submit of", "now", "with it", "measured", "95% interval"];
+
+/// Shows a table for each profile, with a row for each workload.
 pub fn page(findings: &Findings) -> Page {
     let mut page = Page::default();
-    for results in findings
+
+    // Two profiles can have one name, so the next begins where the workloads start over.
+    let by_profile = findings
         .results
-        .chunk_by(|one, next| (one.workload as u8) < next.workload as u8)
-    {
-        let Verdict { profile, risk, .. } = &results[0];
+        .chunk_by(|one, next| (one.workload as u8) < (next.workload as u8));
+    for results in by_profile {
+        let first = &results[0];
+        let risk_text = format!("risk {}. {}", first.risk, first.risk.loss());
         page.gap().item(
-            Tone::Strong.cell(format!("{profile}: ")),
-            risk_tone(*risk).cell(format!("risk {risk}. {}", risk.loss())),
+            Tone::Strong.cell(format!("{}: ", first.profile)),
+            risk::tone(first.risk).cell(risk_text),
         );
-        let rows = results.iter().map(|result| {
-            let [before, after] = [result.before, result.after]
-                .map(|time| time.map(units::seconds).unwrap_or_default());
-            let verdict = match result.speedup.speedup {
-                _ if !result.measurable => Tone::Plain.cell("no measurable difference"),
-                ratio if ratio > 1.0 => Tone::Good.cell(format!("{ratio:.2} times as fast")),
-                ratio => Tone::Bad.cell(format!("{:.2} times as slow", 1.0 / ratio)),
-            };
-            let interval = format!("{:.2} to {:.2}", result.speedup.low, result.speedup.high);
-            vec![
-                result.workload.describe().into(),
-                before.into(),
-                after.into(),
-                verdict,
-                interval.into(),
-            ]
-        });
-        page.table(
-            &["submit of", "now", "with it", "measured", "95% interval"],
-            rows,
-        );
+        page.table(&TITLES, results.iter().map(row));
     }
+
     page.gap();
     for note in &findings.notes {
         page.item(Tone::Faint.cell("Note: "), note);
     }
     page
+}
+
+fn row(result: &Verdict) -> Vec<Cell> {
+    let time = |seconds: Option<f64>| seconds.map(units::seconds).unwrap_or_default();
+    let interval = format!("{:.2} to {:.2}", result.speedup.low, result.speedup.high);
+    vec![
+        result.workload.describe().into(),
+        time(result.before).into(),
+        time(result.after).into(),
+        difference(result),
+        interval.into(),
+    ]
+}
+
+fn difference(result: &Verdict) -> Cell {
+    let speedup = result.speedup.speedup;
+    if !result.measurable {
+        Tone::Plain.cell("no measurable difference")
+    } else if speedup > 1.0 {
+        Tone::Good.cell(format!("{speedup:.2} times as fast"))
+    } else {
+        Tone::Bad.cell(format!("{:.2} times as slow", 1.0 / speedup))
+    }
 }

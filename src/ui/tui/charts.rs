@@ -1,84 +1,88 @@
-//! The recent values of the charted metrics.
+//! The recent values of the metrics that have a chart.
 
 use std::collections::VecDeque;
+use std::mem;
 
-use crate::measure::metrics::{Metric, Metrics, Quality, catalogue as metric};
+use crate::measure::metrics::{Metric, Metrics, Quality, catalogue};
 
+/// The metrics that have a chart, in the order of their tiles on the Overview.
 pub const CHARTED: [&Metric; 6] = [
-    &metric::FSYNC_RATE,
-    &metric::SUBMIT_LATENCY,
-    &metric::LOG_CACHE_HIT_RATIO,
-    &metric::DUTY_CYCLE,
-    &metric::SUBMIT_RATE,
-    &metric::CPU,
+    &catalogue::FSYNC_RATE,
+    &catalogue::SUBMIT_LATENCY,
+    &catalogue::LOG_CACHE_HIT_RATIO,
+    &catalogue::DUTY_CYCLE,
+    &catalogue::SUBMIT_RATE,
+    &catalogue::CPU,
 ];
 
-/// More than the widest tile has columns.
-const MAX_POINTS: usize = 400;
+/// How many samples are kept. That is more than the widest tile has columns.
+const MAX_SAMPLES: usize = 400;
 
+/// The height of one bar, in its metric's unit.
 #[derive(Clone, Copy)]
-pub struct Figure {
+pub struct ChartValue {
     pub amount: f64,
     pub is_estimate: bool,
 }
 
+/// One column of one chart.
 #[derive(Clone, Copy)]
-pub struct Point<T> {
+pub struct ChartPoint {
     pub time: f64,
-    /// A figure that was stale or unavailable is `None`.
-    pub value: T,
-    /// The schedd has had other settings since the point before.
-    pub follows_a_change: bool,
+    /// It is `None` if the figure was stale or unavailable.
+    pub value: Option<ChartValue>,
+    /// The schedd's config has changed since the point before.
+    pub follows_change: bool,
 }
 
-/// A point for each sample.
+/// The points of all charts.
 #[derive(Default)]
 pub struct Charts {
-    points: VecDeque<Point<[Option<Figure>; CHARTED.len()]>>,
-    has_changed: bool,
+    /// For each sample, a point for each metric of [`CHARTED`]. The oldest sample comes first.
+    samples: VecDeque<[ChartPoint; CHARTED.len()]>,
+    has_config_changed: bool,
 }
 
 impl Charts {
-    pub fn mark(&mut self) {
-        self.has_changed = !self.points.is_empty();
+    /// Marks the next point as the first under a new config, unless it is the first of all.
+    pub fn mark_config_change(&mut self) {
+        self.has_config_changed = !self.samples.is_empty();
     }
 
+    /// Adds a point to each chart.
     pub fn push(&mut self, metrics: &Metrics) {
-        if self.points.len() == MAX_POINTS {
-            self.points.pop_front();
+        if self.samples.len() == MAX_SAMPLES {
+            self.samples.pop_front();
         }
-        let value = CHARTED.map(|metric| {
-            let reading = metrics.readings.get(metric);
-            Some(Figure {
-                amount: reading.current()?,
-                is_estimate: reading.quality == Quality::Estimated,
-            })
-        });
-        self.points.push_back(Point {
+
+        let follows_change = mem::take(&mut self.has_config_changed);
+        self.samples.push_back(CHARTED.map(|metric| ChartPoint {
             time: metrics.time,
-            value,
-            follows_a_change: std::mem::take(&mut self.has_changed),
-        });
+            value: current_value(metrics, metric),
+            follows_change,
+        }));
     }
 
-    /// At most `count` points up to the time `until`, the oldest first.
-    pub fn last(&self, metric: &Metric, count: usize, until: f64) -> Vec<Point<Option<Figure>>> {
-        let (end, column) = (
-            self.points.partition_point(|point| point.time <= until),
-            CHARTED.iter().position(|charted| *charted == metric),
-        );
-        let point = |&Point {
-                         time,
-                         value,
-                         follows_a_change,
-                     }: &Point<[Option<Figure>; CHARTED.len()]>| Point {
-            time,
-            value: column.and_then(|column| value[column]),
-            follows_a_change,
+    /// Returns a metric's last `count` points up to the time `until`, the oldest first.
+    pub fn last_points(&self, metric: &Metric, count: usize, until: f64) -> Vec<ChartPoint> {
+        let Some(chart) = CHARTED.iter().position(|charted| *charted == metric) else {
+            return Vec::new();
         };
-        self.points
-            .range(end.saturating_sub(count)..end)
-            .map(point)
+        let end = self
+            .samples
+            .partition_point(|points| points[chart].time <= until);
+        let start = end.saturating_sub(count);
+        self.samples
+            .range(start..end)
+            .map(|points| points[chart])
             .collect()
     }
+}
+
+fn current_value(metrics: &Metrics, metric: &Metric) -> Option<ChartValue> {
+    let reading = metrics.readings.get(metric);
+    Some(ChartValue {
+        amount: reading.current()?,
+        is_estimate: reading.quality == Quality::Estimated,
+    })
 }

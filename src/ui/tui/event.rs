@@ -1,9 +1,11 @@
-//! What comes into the dashboard, and what it asks for in return.
+//! What comes into the dashboard, and what it asks other threads to do in return.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crossterm::event::{KeyEvent, MouseEvent};
 
+use super::proposal::Proposal;
 use crate::diagnose::finding::Finding;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::{Counters, Values};
@@ -14,109 +16,126 @@ use crate::tune::change::{Changer, Entry, Intent, Plan, Scratch};
 use crate::tune::profile::Profile;
 use crate::ui::report::Page;
 
+/// Something that has happened, as the terminal, the feed or the worker reports it.
 pub enum Event {
     Key(KeyEvent),
     Mouse(MouseEvent),
     Paste(String),
+    /// Nothing changes but the terminal, for example its size.
     Redraw,
     Quit,
-    /// From the visit with this number to another host's schedd.
-    Visited(usize, Box<Event>),
+
+    /// An event of the visit with this number to another host's schedd.
+    FromVisit(usize, Box<Event>),
     /// There is no schedd to show, for this reason.
-    Unavailable(String),
+    NoSchedd(String),
     /// Only the files are read, so no samples will come.
     Offline,
-    /// Changes can be made. A scratch copy lives as long as the dashboard holds it.
+    /// Changes can be made now. A scratch copy lives as long as the dashboard holds it.
     Ready(Box<Changer>, Option<Box<Scratch>>),
-    /// The files as they are now, with what `check` finds in them.
+
+    /// The config files as they are now, with what `check` finds in them.
     Config(KnobValues, Vec<Finding>),
     ConfigUnreadable(String),
-    Running(Values),
-    /// What a recording's samples were taken under.
-    Recorded(KnobValues),
-    Earlier(Vec<Counters>),
+    /// The values that the running schedd has reported so far.
+    RunningValues(Values),
+    /// The config under which the next samples of a recording were taken.
+    RecordedConfig(KnobValues),
+
+    /// What the schedd recorded about itself before the first sample.
+    EarlierCounters(Vec<Counters>),
     Sample(Box<Sample>),
-    /// The samples that follow do not continue those before.
-    Rewind,
-    Playhead(Playhead),
+    /// A replay has jumped, so the next samples do not continue those before.
+    Jumped,
+    ReplayPosition(ReplayPosition),
+
     History(Vec<Entry>),
-    /// With a sentence for each file that does not load.
+    /// The profiles, and a message for each file that does not load.
     Profiles(Vec<Profile>, Vec<String>),
     Fleet(Fact<Vec<Member>>),
-    /// The step that a task is at, and the part of it that is done.
+
+    /// The step that a task is at, and the part of that step that is done.
     Progress(String, Option<f64>),
     Planned(Box<Plan>),
-    Tried(Proposal, Page),
-    Finished(Ending, Page),
+    TrialFinished(Proposal, Page),
+    TaskFinished(TaskOutcome, Page),
 }
 
+/// How a task ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
+pub enum TaskOutcome {
+    /// The config was changed, and all is well.
     Changed,
+    /// A change was written or begun, and needs the admin's attention.
     Unconfirmed,
     Failed,
-    /// With a title.
+    /// Anything else, with the title for its message.
     Other(&'static str),
 }
 
-/// Values to set, and lines to take out of the managed file.
-#[derive(Clone, Default)]
-pub struct Proposal {
-    pub profile: Profile,
-    pub unset: Vec<String>,
+impl TaskOutcome {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Changed => "Done",
+            Self::Unconfirmed => "Not confirmed",
+            Self::Failed => "Not done",
+            Self::Other(title) => title,
+        }
+    }
 }
 
+/// Where a replay is in its recording.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Playhead {
-    pub elapsed: f64,
-    pub length: f64,
-    pub paused: bool,
+pub struct ReplayPosition {
+    pub elapsed_seconds: f64,
+    pub total_seconds: f64,
+    pub is_paused: bool,
 }
 
-pub enum Effect {
+/// What an event calls for, beyond a change of the state.
+pub enum SideEffect {
     Quit,
     StartDemo,
-    /// The schedd of this name, read-only.
-    Visit(String),
-    Return,
-    Steer(Steer),
-    Work(Task),
-    Cancel,
+    /// Open the schedd of this name, read-only.
+    StartVisit(String),
+    EndVisit,
+    TellFeed(FeedCommand),
+    StartTask(Task),
+    CancelTask,
 }
 
-/// For the source of samples.
+/// A command for the thread that brings the samples.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Steer {
+pub enum FeedCommand {
+    /// Pause or resume a replay.
     TogglePause,
-    /// By this many seconds.
+    /// Move a replay forward by this many seconds, or back if they are negative.
     Seek(f64),
+    /// Time some submits.
     Probe,
-    /// Something has happened that is worth a sample now.
+    /// Ask the schedd again now, since something has changed.
     Refresh,
 }
 
+/// Work that can take long or hang, and so is done by the worker.
 pub enum Task {
     Plan(Intent),
-    /// With its risk and its restart accepted.
+    /// Carry out a plan. The admin has accepted all that it shows.
     Commit(Box<Plan>),
-    Try(Proposal, Option<PathBuf>),
-    Export {
-        /// The config lines in it.
-        lines: std::collections::BTreeMap<String, String>,
-        file_name: String,
-        text: String,
+    Trial {
+        proposal: Proposal,
+        job_log_dir: Option<PathBuf>,
     },
+    Export(ExportFile),
     SaveProfile(Profile),
     MeasureSpool,
     SurveyFleet,
 }
 
-impl Proposal {
-    pub fn intent(self) -> Intent {
-        Intent::Apply {
-            profile: self.profile,
-            unset: self.unset,
-            replace: false,
-        }
-    }
+/// An export that is ready to be written.
+pub struct ExportFile {
+    pub file_name: String,
+    pub text: String,
+    /// The knobs that `text` sets.
+    pub values: BTreeMap<String, String>,
 }

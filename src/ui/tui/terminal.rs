@@ -1,9 +1,9 @@
-//! Taking over the terminal, and giving it back however we end.
+//! Takes over the terminal, and gives it back however the program ends.
 
 use std::mem::ManuallyDrop;
 use std::os::fd::AsFd;
 use std::sync::mpsc::Sender;
-use std::{io, thread};
+use std::{io, panic, process, thread};
 
 use anyhow::{Context, Result};
 use crossterm::event::{
@@ -23,63 +23,39 @@ use signal_hook::iterator::Signals;
 use super::event::Event;
 use crate::os;
 use crate::os::interrupt::ENDING_SIGNALS;
+use crate::ui::settings::Settings;
 
-/// Clicks and the wheel. crossterm's own command would also report every movement.
+/// Asks for clicks and the wheel. crossterm's own command would also report every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+/// The status with which Rust itself exits after a panic.
+const PANIC_EXIT_STATUS: i32 = 101;
 
-/// ratatui's own drop prints on failure, which panics once the terminal has hung up.
+/// The terminal in raw mode and on its alternate screen. Dropping this restores it.
+///
+/// ratatui's terminal is never dropped. Its drop prints on failure, which panics once the terminal
+/// has hung up.
 pub struct Terminal(ManuallyDrop<DefaultTerminal>);
 
 impl Terminal {
-    /// Also starts sending keys and signals to `sender`.
-    pub fn enter(sender: &Sender<Event>, takes_the_mouse: bool) -> Result<Self> {
-        let mut signals = Signals::new(ENDING_SIGNALS)?;
-        let report_panic = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            restore();
-            report_panic(panic);
-            os::program::end_all();
-            // With one thread gone the others would go on drawing figures that no longer move.
-            std::process::exit(101);
-        }));
-        let terminal = Self(ManuallyDrop::new(ratatui::Terminal::new(
-            CrosstermBackend::new(io::stdout()),
-        )?));
-        enable_raw_mode()
-            .and_then(|()| {
-                execute!(
-                    io::stdout(),
-                    EnterAlternateScreen,
-                    EnableBracketedPaste,
-                    Print(if takes_the_mouse { MOUSE_ON } else { "" })
-                )
-            })
-            .context("cannot set up the terminal")?;
+    /// Takes over the terminal, and starts the threads that send its input and the signals to
+    /// `sender`.
+    pub fn enter(sender: &Sender<Event>, settings: &Settings) -> Result<Self> {
+        let signals = Signals::new(ENDING_SIGNALS)?;
+        restore_and_exit_on_panic();
 
-        let on_signal = sender.clone();
-        thread::spawn(move || {
-            signals
-                .forever()
-                .try_for_each(|_| on_signal.send(Event::Quit).ok())
-        });
-        let on_input = sender.clone();
-        thread::spawn(move || forward_input(&on_input));
-        let on_hang_up = sender.clone();
-        thread::spawn(move || {
-            // A link can drop without a SIGHUP, and crossterm then spins instead of failing.
-            while poll(
-                &mut [PollFd::new(io::stdin().as_fd(), PollFlags::empty())],
-                PollTimeout::NONE,
-            )
-            .is_err()
-            {}
-            on_hang_up.send(Event::Quit).ok()
-        });
+        // This exists before the modes change, so that its drop undoes a set-up that fails halfway.
+        let backend = CrosstermBackend::new(io::stdout());
+        let terminal = Self(ManuallyDrop::new(ratatui::Terminal::new(backend)?));
+        set_modes(settings).context("cannot set up the terminal")?;
+
+        spawn(sender, move |sender| quit_on_signal(signals, sender));
+        spawn(sender, forward_input);
+        spawn(sender, quit_on_hang_up);
         Ok(terminal)
     }
 
-    /// Returns the size that was drawn in.
+    /// Draws one frame, and returns its size.
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<Rect> {
         self.0.draw(draw).map(|frame| frame.area)
     }
@@ -91,6 +67,19 @@ impl Drop for Terminal {
     }
 }
 
+fn set_modes(settings: &Settings) -> io::Result<()> {
+    let uses_mouse = settings.mouse.unwrap_or(true);
+    let mouse_mode = if uses_mouse { MOUSE_ON } else { "" };
+    enable_raw_mode()?;
+    execute!(
+        io::stdout(),
+        EnterAlternateScreen,
+        EnableBracketedPaste,
+        Print(mouse_mode)
+    )
+}
+
+/// Undoes `set_modes`. Errors are ignored, since the terminal may have hung up.
 fn restore() {
     let _ = disable_raw_mode();
     let _ = execute!(
@@ -102,15 +91,52 @@ fn restore() {
     );
 }
 
-fn forward_input(sender: &Sender<Event>) -> Option<()> {
-    loop {
-        let event = match event::read() {
-            Ok(Input::Key(key)) if key.kind != KeyEventKind::Release => Event::Key(key),
-            Ok(Input::Mouse(mouse)) => Event::Mouse(mouse),
-            Ok(Input::Paste(text)) => Event::Paste(text),
-            Ok(_) => Event::Redraw,
-            Err(_) => return sender.send(Event::Quit).ok(),
-        };
-        sender.send(event).ok()?;
+/// Makes a panic on any thread end the program. With one thread gone, the others would go on
+/// drawing figures that no longer move.
+fn restore_and_exit_on_panic() {
+    let report_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        restore();
+        report_panic(panic);
+        os::program::end_all();
+        process::exit(PANIC_EXIT_STATUS);
+    }));
+}
+
+fn spawn(sender: &Sender<Event>, run: impl FnOnce(&Sender<Event>) + Send + 'static) {
+    let sender = sender.clone();
+    thread::spawn(move || run(&sender));
+}
+
+fn quit_on_signal(mut signals: Signals, sender: &Sender<Event>) {
+    for _ in signals.forever() {
+        if sender.send(Event::Quit).is_err() {
+            return;
+        }
     }
+}
+
+/// Waits for the terminal to hang up. A link can drop without a SIGHUP, and crossterm then spins
+/// instead of failing.
+fn quit_on_hang_up(sender: &Sender<Event>) {
+    // With no events asked for, only a hang-up or a fault ends the poll. A signal interrupts it.
+    let stdin = io::stdin();
+    let mut watched = [PollFd::new(stdin.as_fd(), PollFlags::empty())];
+    while poll(&mut watched, PollTimeout::NONE).is_err() {}
+    let _ = sender.send(Event::Quit);
+}
+
+fn forward_input(sender: &Sender<Event>) {
+    while let Ok(input) = event::read() {
+        let event = match input {
+            Input::Key(key) if key.kind != KeyEventKind::Release => Event::Key(key),
+            Input::Mouse(mouse) => Event::Mouse(mouse),
+            Input::Paste(text) => Event::Paste(text),
+            _ => Event::Redraw,
+        };
+        if sender.send(event).is_err() {
+            return;
+        }
+    }
+    let _ = sender.send(Event::Quit);
 }

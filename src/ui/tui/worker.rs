@@ -1,4 +1,4 @@
-//! What the admin asks for, done away from the drawing thread.
+//! Does the tasks that the admin asks for, each on a thread of its own.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -7,265 +7,311 @@ use std::thread;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::event::{Ending, Event, Proposal, Task};
+use super::event::{Event, ExportFile, Task, TaskOutcome};
+use super::proposal::Proposal;
 use crate::htcondor::knob;
 use crate::htcondor::placement::Placement;
-use crate::htcondor::site::{DISK_TIMEOUT, Site};
+use crate::htcondor::site::DISK_TIMEOUT;
 use crate::measure::fleet;
+use crate::measure::fleet::Member;
 use crate::measure::probe::spool;
 use crate::os::files;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::progress::Progress;
-use crate::tune::change::{Changer, History, Outcome, Permit, Rescue};
-use crate::tune::profile::ProfileStore;
-use crate::tune::trial;
-use crate::tune::trial::Trial;
+use crate::tune::change::{Changer, History, Intent, Outcome, Permit, Plan, Rescue};
+use crate::tune::profile::{Profile, ProfileStore};
 use crate::ui::report;
 use crate::ui::report::{Page, Tone};
 
+const EXPORT_FILE_MODE: u32 = 0o644;
+
+/// Starts tasks, and keeps track of the one whose dialog is open.
 pub struct Worker {
-    bench: Bench,
-    /// The task that holds the dialog.
-    running: Option<Running>,
+    context: TaskContext,
+    /// The last task that had a dialog. It may have ended since.
+    current: Option<StartedTask>,
 }
 
-struct Running {
-    /// Gets a message when the task has ended, or was given up on a dead mount.
+/// The means to cancel a task, and to wait for it.
+struct StartedTask {
+    /// Gets a message when the task has ended, or has been abandoned on a mount that hangs.
     ended: Receiver<()>,
     progress: Progress,
-    is_a_change: bool,
-}
-
-/// What a task has to work with.
-#[derive(Clone)]
-struct Bench {
-    sender: Sender<Event>,
-    changer: Option<Changer>,
-    profile_store: ProfileStore,
+    is_change: bool,
 }
 
 impl Worker {
+    /// Makes a worker, and starts reading the site's own profiles.
     pub fn new(sender: Sender<Event>, profile_store: ProfileStore) -> Self {
-        let bench = Bench {
+        let context = TaskContext {
             sender,
             changer: None,
             profile_store,
         };
-        let reader = bench.clone();
-        thread::spawn(move || reader.send_profiles());
+        let for_the_thread = context.clone();
+        thread::spawn(move || for_the_thread.send_profiles());
         Self {
-            bench,
-            running: None,
+            context,
+            current: None,
         }
     }
 
+    /// Gives later tasks access to the schedd, once its config has been read.
     pub fn attach(&mut self, changer: Changer) {
-        self.bench.changer = Some(changer);
+        self.context.changer = Some(changer);
     }
 
+    /// Starts a task. Its progress and its result come back as events.
     pub fn start(&mut self, task: Task) {
-        let bench = self.bench.clone();
-        let sender = bench.sender.clone();
-        let progress = Progress::new(move |step, done| {
-            drop(sender.send(Event::Progress(step.to_owned(), done)))
+        let sender = self.context.sender.clone();
+        let progress = Progress::new(move |step, fraction_done| {
+            let _ = sender.send(Event::Progress(step.to_owned(), fraction_done));
         });
-        let (end, ended) = mpsc::channel();
-        let is_a_change = matches!(task, Task::Commit(_));
+        let (report_end, ended) = mpsc::channel();
+
+        // A survey of the fleet has no dialog, and can run beside another task.
         if !matches!(task, Task::SurveyFleet) {
-            self.running = Some(Running {
+            self.current = Some(StartedTask {
                 ended,
                 progress: progress.clone(),
-                is_a_change,
+                is_change: matches!(task, Task::Commit(_)),
             });
         }
-        thread::spawn(move || {
-            let rescue = Rescue::default();
-            let _watchdog = bench.watch_for_a_hang(&rescue, &progress, end.clone());
-            let outcome = bench.perform(task, &progress, &rescue);
-            if let Some(changer) = bench.changer.as_ref().filter(|_| is_a_change) {
-                send_history(changer, &bench.sender);
-            }
-            let _ = bench
-                .sender
-                .send(outcome.unwrap_or_else(|error| failure(&error)));
-            let _ = end.send(());
-        });
+
+        let context = self.context.clone();
+        thread::spawn(move || context.run(task, &progress, &report_end));
     }
 
     pub fn cancel(&self) {
-        if let Some(running) = &self.running {
-            running.progress.cancel();
+        if let Some(task) = &self.current {
+            task.progress.cancel();
         }
     }
 
-    /// Sees a change through, and gives any other task a moment to remove its scratch. True if
-    /// there was a change.
+    /// Waits for a change to end, however long that takes. Any other task gets a moment to remove
+    /// its scratch files. Returns whether a change was under way and has now ended.
     pub fn finish(&mut self) -> bool {
-        let is_under_way = |running: &Running| running.ended.try_recv() == Err(TryRecvError::Empty);
-        let Some(running) = self.running.take().filter(is_under_way) else {
+        let Some(task) = self.current.take() else {
             return false;
         };
-        if !running.is_a_change {
-            let _ = running.ended.recv_timeout(DISK_TIMEOUT);
+        let is_running = task.ended.try_recv() == Err(TryRecvError::Empty);
+        if !is_running {
             return false;
         }
-        // The terminal may have hung up.
+        if !task.is_change {
+            let _ = task.ended.recv_timeout(DISK_TIMEOUT);
+            return false;
+        }
+
+        // `eprintln!` would panic if the terminal has hung up.
         let _ = writeln!(
             io::stderr(),
-            "Seeing the change to a safe end. A long queue can take minutes to stop."
+            "Waiting for the change to reach a safe end. A schedd with a long queue can take \
+             minutes to stop."
         );
-        running.ended.recv().is_ok()
+        task.ended.recv().is_ok()
     }
 }
 
+/// What a task's thread works with.
+#[derive(Clone)]
+struct TaskContext {
+    sender: Sender<Event>,
+    /// It is `None` until the config has been read.
+    changer: Option<Changer>,
+    profile_store: ProfileStore,
+}
+
+impl TaskContext {
+    fn changer(&self) -> Result<&Changer> {
+        self.changer
+            .as_ref()
+            .context("the config is still being read. Try again")
+    }
+
+    fn send_profiles(&self) {
+        let (profiles, load_errors) = self.profile_store.all();
+        let _ = self.sender.send(Event::Profiles(profiles, load_errors));
+    }
+
+    /// Does a task on this thread, sends its result, and then reports its end.
+    fn run(&self, task: Task, progress: &Progress, report_end: &Sender<()>) {
+        let is_change = matches!(task, Task::Commit(_));
+        let rescue = Rescue::default();
+        let _watchdog = self.watch_for_hang(rescue.clone(), progress.clone(), report_end.clone());
+
+        let result = match task {
+            Task::Plan(intent) => self.plan(&intent),
+            Task::Commit(plan) => self.commit(&plan, progress, &rescue),
+            Task::Trial {
+                proposal,
+                job_log_dir,
+            } => self.run_trial(proposal, job_log_dir, progress),
+            Task::Export(file) => self.export(&file),
+            Task::SaveProfile(profile) => self.save_profile(&profile),
+            Task::MeasureSpool => self.measure_spool(),
+            Task::SurveyFleet => {
+                let members = self.survey_fleet().map_err(|error| error_sentence(&error));
+                Ok(Event::Fleet(members))
+            }
+        };
+
+        if is_change && let Some(changer) = &self.changer {
+            send_history(changer, &self.sender);
+        }
+        let _ = self
+            .sender
+            .send(result.unwrap_or_else(|error| failure(&error)));
+        let _ = report_end.send(());
+    }
+
+    /// Ends the task from another thread if this one hangs on a mount. A change is rescued first.
+    fn watch_for_hang(
+        &self,
+        rescue: Rescue,
+        progress: Progress,
+        report_end: Sender<()>,
+    ) -> Watchdog {
+        let sender = self.sender.clone();
+        Watchdog::over_this_thread(move |hang| {
+            let event = match rescue.run(&hang, &progress) {
+                Some(outcome) => {
+                    let page = message(Tone::Warning, &outcome.describe());
+                    Event::TaskFinished(TaskOutcome::Unconfirmed, page)
+                }
+                None => failure(&anyhow!("{hang}.")),
+            };
+            let _ = sender.send(event);
+            let _ = report_end.send(());
+        })
+    }
+
+    fn plan(&self, intent: &Intent) -> Result<Event> {
+        let changer = self.changer()?;
+        let plan = changer.plan(intent, false)?;
+        changer.check_possible(&plan)?;
+
+        if plan.is_idle() {
+            let outcome = TaskOutcome::Other("Nothing to change");
+            return Ok(Event::TaskFinished(outcome, report::changes::plan(&plan)));
+        }
+        Ok(Event::Planned(Box::new(plan)))
+    }
+
+    fn commit(&self, plan: &Plan, progress: &Progress, rescue: &Rescue) -> Result<Event> {
+        // The admin has typed the word for all that the plan shows.
+        let permit = Permit {
+            risk: plan.risk,
+            restart: plan.needs_restart,
+            unchecked_edits: true,
+            reason: None,
+        };
+        let outcome = self.changer()?.commit(plan, &permit, progress, rescue)?;
+
+        let (task_outcome, tone) = if outcome.needs_attention() {
+            (TaskOutcome::Unconfirmed, Tone::Warning)
+        } else if plan.recovers() {
+            (TaskOutcome::Other("Recovery"), Tone::Warning)
+        } else if matches!(outcome, Outcome::Unchanged) {
+            (TaskOutcome::Other("Done"), Tone::Plain)
+        } else {
+            (TaskOutcome::Changed, Tone::Good)
+        };
+        Ok(Event::TaskFinished(
+            task_outcome,
+            message(tone, &outcome.describe()),
+        ))
+    }
+
+    fn run_trial(
+        &self,
+        proposal: Proposal,
+        job_log_dir: Option<PathBuf>,
+        progress: &Progress,
+    ) -> Result<Event> {
+        let results = proposal.trial(job_log_dir).run(self.changer()?, progress)?;
+        Ok(Event::TrialFinished(
+            proposal,
+            report::trial::page(&results),
+        ))
+    }
+
+    /// Writes an export into the state directory. The current directory could be the config
+    /// directory, where the file would take effect.
+    fn export(&self, export: &ExportFile) -> Result<Event> {
+        let changer = self.changer()?;
+        let directory = changer.state_dir.join("exports");
+        let file = directory.join(&export.file_name);
+        let cannot_write = || format!("cannot write {}", file.display());
+        files::create_private_folder(&directory).with_context(cannot_write)?;
+        files::replace(&file, export.text.as_bytes(), EXPORT_FILE_MODE)
+            .with_context(cannot_write)?;
+
+        let mut page = message(Tone::Plain, &file.to_string_lossy());
+        if let Some(shift) = Placement::shift_by(&changer.site.read()?, &export.values) {
+            let warning = report::export::warning_of(&shift);
+            page.gap().text(Tone::Warning.cell(warning));
+        }
+        Ok(Event::TaskFinished(TaskOutcome::Other("Saved"), page))
+    }
+
+    fn save_profile(&self, profile: &Profile) -> Result<Event> {
+        let file = self.profile_store.save(profile)?;
+        self.send_profiles();
+
+        let text = format!(
+            "{}\nThe Profiles screen and every command now know it as {}.",
+            file.display(),
+            profile.name
+        );
+        let page = message(Tone::Plain, &text);
+        Ok(Event::TaskFinished(TaskOutcome::Other("Saved"), page))
+    }
+
+    fn measure_spool(&self) -> Result<Event> {
+        let config = self.changer()?.site.read()?;
+        let directory = config.value(&knob::SPOOL)?.context("SPOOL is not set")?;
+        let page = report::probes::spool(&spool::run(directory.as_ref())?);
+        Ok(Event::TaskFinished(
+            TaskOutcome::Other("The spool by owner"),
+            page,
+        ))
+    }
+
+    fn survey_fleet(&self) -> Result<Vec<Member>> {
+        let site = &self.changer()?.site;
+        let pool = site.options.pool.as_deref();
+        fleet::survey(
+            site.tools()?,
+            pool,
+            fleet::DEFAULT_ASKED,
+            fleet::DEFAULT_WAIT,
+        )
+    }
+}
+
+/// Sends the history of changes to the dashboard, if it can be read.
 pub fn send_history(changer: &Changer, sender: &Sender<Event>) {
     if let Ok(history) = History::load(&changer.state_dir) {
         let _ = sender.send(Event::History(history.entries));
     }
 }
 
-pub fn trial_of(proposal: &Proposal, job_logs: Option<PathBuf>) -> Trial {
-    let dag = proposal
-        .profile
-        .knobs
-        .keys()
-        .any(|name| name.starts_with("DAGMAN_"));
-    Trial {
-        profiles: vec![proposal.profile.clone()],
-        job_logs,
-        dag,
-        length: trial::DEFAULT_LENGTH,
-    }
-}
-
-impl Bench {
-    fn send_profiles(&self) {
-        let (profiles, faults) = self.profile_store.all();
-        let _ = self.sender.send(Event::Profiles(profiles, faults));
-    }
-
-    fn watch_for_a_hang(&self, rescue: &Rescue, progress: &Progress, end: Sender<()>) -> Watchdog {
-        let (rescue, progress, sender) = (rescue.clone(), progress.clone(), self.sender.clone());
-        Watchdog::over_this_thread(move |hang| {
-            let _ = sender.send(match rescue.run(&hang, &progress) {
-                Some(outcome) => Event::Finished(
-                    Ending::Unconfirmed,
-                    message(Tone::Warning, &outcome.describe()),
-                ),
-                None => failure(&anyhow!("{hang}.")),
-            });
-            let _ = end.send(());
-        })
-    }
-
-    fn perform(&self, task: Task, progress: &Progress, rescue: &Rescue) -> Result<Event> {
-        let changer = || {
-            self.changer
-                .as_ref()
-                .context("the config is still being read. Try again")
-        };
-        Ok(match task {
-            Task::Plan(intent) => {
-                let plan = changer()?.plan(&intent, false)?;
-                changer()?.check_possible(&plan)?;
-                match plan.is_idle() {
-                    true => Event::Finished(
-                        Ending::Other("Nothing to change"),
-                        report::changes::plan(&plan),
-                    ),
-                    false => Event::Planned(Box::new(plan)),
-                }
-            }
-            Task::Commit(plan) => {
-                // The admin has typed the word for all that the plan shows.
-                let permit = Permit {
-                    risk: plan.risk,
-                    restart: plan.needs_restart,
-                    unchecked_edits: true,
-                    reason: None,
-                };
-                let outcome = changer()?.commit(&plan, &permit, progress, rescue)?;
-                let (ending, tone) = match outcome {
-                    _ if outcome.needs_attention() => (Ending::Unconfirmed, Tone::Warning),
-                    _ if plan.recovers() => (Ending::Other("Recovery"), Tone::Warning),
-                    Outcome::Unchanged => (Ending::Other("Done"), Tone::Plain),
-                    _ => (Ending::Changed, Tone::Good),
-                };
-                Event::Finished(ending, message(tone, &outcome.describe()))
-            }
-            Task::Try(proposal, job_logs) => {
-                let findings = trial_of(&proposal, job_logs).run(changer()?, progress)?;
-                Event::Tried(proposal, report::trial::page(&findings))
-            }
-            Task::Export {
-                file_name,
-                text,
-                lines,
-            } => {
-                // Never in the current folder, which may well be the config folder.
-                let folder = changer()?.state_dir.join("exports");
-                let file = folder.join(file_name);
-                let saved = files::create_private_folder(&folder)
-                    .and_then(|()| files::replace(&file, text.as_bytes(), 0o644));
-                saved.with_context(|| format!("cannot write {}", file.display()))?;
-                let mut page = message(Tone::Plain, &file.to_string_lossy());
-                if let Some(shift) = Placement::shift_by(&changer()?.site.read()?, &lines) {
-                    page.gap()
-                        .text(Tone::Warning.cell(report::export::warning_of(&shift)));
-                }
-                Event::Finished(Ending::Other("Saved"), page)
-            }
-            Task::SaveProfile(profile) => {
-                let file = self.profile_store.save(&profile)?;
-                self.send_profiles();
-                let text = format!(
-                    "{}\nThe Profiles screen and every command now know it as {}.",
-                    file.display(),
-                    profile.name
-                );
-                Event::Finished(Ending::Other("Saved"), message(Tone::Plain, &text))
-            }
-            Task::MeasureSpool => {
-                let folder = changer()?
-                    .site
-                    .read()?
-                    .value(&knob::SPOOL)?
-                    .context("SPOOL is not set")?;
-                Event::Finished(
-                    Ending::Other("Who fills the spool"),
-                    report::probes::spool(&spool::run(folder.as_ref())?),
-                )
-            }
-            Task::SurveyFleet => {
-                let survey = |site: &Site| {
-                    fleet::survey(
-                        site.tools()?,
-                        site.options.pool.as_deref(),
-                        fleet::DEFAULT_ASKED,
-                        fleet::DEFAULT_WAIT,
-                    )
-                };
-                Event::Fleet(
-                    changer()
-                        .and_then(|changer| survey(&changer.site))
-                        .map_err(|error| sentence(&error)),
-                )
-            }
-        })
-    }
-}
-
-/// An error as a sentence of its own.
-pub fn sentence(error: &anyhow::Error) -> String {
+/// Writes an error and its causes as a sentence of its own, with a capital letter.
+pub fn error_sentence(error: &anyhow::Error) -> String {
     let mut text = format!("{error:#}");
-    text.get_mut(..1).map(str::make_ascii_uppercase);
+    if let Some(first_letter) = text.get_mut(..1) {
+        first_letter.make_ascii_uppercase();
+    }
     text
 }
 
 fn failure(error: &anyhow::Error) -> Event {
-    Event::Finished(Ending::Failed, message(Tone::Warning, &sentence(error)))
+    let page = message(Tone::Warning, &error_sentence(error));
+    Event::TaskFinished(TaskOutcome::Failed, page)
 }
 
+/// Makes a page with a paragraph for each line of `text`.
 fn message(tone: Tone, text: &str) -> Page {
     let mut page = Page::default();
     for line in text.lines() {

@@ -1,13 +1,13 @@
-//! Reading the config again whenever one of its files changes.
+//! Reads the config again whenever one of its files changes.
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use notify::{EventKindMask, RecommendedWatcher, Watcher};
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::diagnose::check::{Subject, Survey};
 use crate::htcondor::config::{Config, KnobValues};
@@ -16,88 +16,117 @@ use crate::os::files::folder_of;
 use crate::tune::change;
 use crate::tune::change::{Changer, History};
 use crate::ui::tui::event::Event;
-use crate::ui::tui::worker::sentence;
+use crate::ui::tui::worker::error_sentence;
 
-/// Writes from another NFS client raise no event here, so the files are also compared this often.
-const COMPARE_EVERY: Duration = Duration::from_millis(1500);
-/// Editors save in several steps.
-const SETTLE: Duration = Duration::from_millis(50);
+/// Writes from another NFS client raise no inotify event here, so the files are also polled.
+const POLL_INTERVAL: Duration = Duration::from_millis(1500);
+/// The wait after an inotify event, since editors save a file in several steps.
+const SETTLE_TIME: Duration = Duration::from_millis(50);
 
-/// Sends the config now and after every change, and also hands it to `on_change`.
+/// Starts a thread that sends the config now and after every change, and also hands it to
+/// `on_change`.
 pub fn follow(
     changer: Changer,
     config: Config,
     events: Sender<Event>,
     on_change: impl Fn(&Config, &KnobValues) + Send + 'static,
 ) {
-    thread::spawn(move || {
-        let site = &changer.site;
-        let mut latest = Ok(config);
+    let follower = ConfigFollower {
+        changer,
+        events,
+        on_change,
+    };
+    thread::spawn(move || follower.run(config));
+}
+
+/// The state of the thread that follows the config.
+struct ConfigFollower<F> {
+    changer: Changer,
+    events: Sender<Event>,
+    on_change: F,
+}
+
+impl<F: Fn(&Config, &KnobValues)> ConfigFollower<F> {
+    fn run(&self, first: Config) {
+        let mut latest = Ok(first);
+        // While the config cannot be read, the files of the last good one are watched.
         let mut fingerprint = Fingerprint::default();
         loop {
-            let newer = latest.as_ref().ok().map(Fingerprint::of);
-            // A write that came during the read is in the new fingerprint, but may not be in the
-            // config.
-            if newer.is_some() && fingerprint.has_changed() {
-                latest = site.read();
-                continue;
+            if let Ok(config) = &latest {
+                let new_fingerprint = Fingerprint::of(config);
+                // A write during the read is in the new fingerprint, but may not be in the config.
+                if fingerprint.has_changed() {
+                    latest = self.changer.site.read();
+                    continue;
+                }
+                fingerprint = new_fingerprint;
             }
-            fingerprint = newer.unwrap_or(fingerprint);
+
+            // `wake` is kept here, so that the channel stays open if no watcher can be made.
             let (wake, woken) = mpsc::channel();
             let _watcher = watch(&fingerprint, wake.clone());
-            if let Err(error) =
-                latest.and_then(|config| announce(&changer, &config, &events, &on_change))
-            {
-                let _ = events.send(Event::ConfigUnreadable(sentence(&error)));
+            if let Err(error) = latest.and_then(|config| self.announce(&config)) {
+                let _ = self
+                    .events
+                    .send(Event::ConfigUnreadable(error_sentence(&error)));
             }
-            while !fingerprint.has_changed() {
-                if woken.recv_timeout(COMPARE_EVERY).is_ok() {
-                    thread::sleep(SETTLE);
-                    woken.try_iter().for_each(drop);
-                }
-            }
-            latest = site.read();
+
+            wait_for_change(&mut fingerprint, &woken);
+            latest = self.changer.site.read();
         }
-    });
-}
-
-fn announce(
-    changer: &Changer,
-    config: &Config,
-    events: &Sender<Event>,
-    on_change: impl Fn(&Config, &KnobValues),
-) -> Result<()> {
-    let knob_values = KnobValues::of(config)?;
-    on_change(config, &knob_values);
-    let send = |survey: &Survey| {
-        Subject::new(config, &knob_values, survey).map(|subject| {
-            drop(events.send(Event::Config(knob_values.clone(), subject.findings())))
-        })
-    };
-    // The host can be slow to survey, and the new values should not wait for that.
-    send(&Survey::default())?;
-    if changer.site.options.offline {
-        return Ok(());
     }
-    send(&change::survey(
-        config,
-        &knob_values,
-        History::load_quickly(&changer.state_dir).as_ref(),
-    ))
+
+    /// Sends the config twice: at once, and again with the findings that need a look at the host,
+    /// which can be slow.
+    fn announce(&self, config: &Config) -> Result<()> {
+        let knob_values = KnobValues::of(config)?;
+        (self.on_change)(config, &knob_values);
+        self.send_checked(config, &knob_values, &Survey::default())?;
+        if self.changer.site.options.offline {
+            return Ok(());
+        }
+
+        let history = History::load_quickly(&self.changer.state_dir);
+        let host = change::survey(config, &knob_values, history.as_ref());
+        self.send_checked(config, &knob_values, &host)
+    }
+
+    /// Sends the knobs, with what `check` finds in the config.
+    fn send_checked(&self, config: &Config, knob_values: &KnobValues, host: &Survey) -> Result<()> {
+        let findings = Subject::new(config, knob_values, host)?.findings();
+        let _ = self
+            .events
+            .send(Event::Config(knob_values.clone(), findings));
+        Ok(())
+    }
 }
 
-/// Folders rather than files, since editors replace a file when they save it.
+fn wait_for_change(fingerprint: &mut Fingerprint, woken: &Receiver<()>) {
+    while !fingerprint.has_changed() {
+        if woken.recv_timeout(POLL_INTERVAL).is_ok() {
+            thread::sleep(SETTLE_TIME);
+            // The other events of the same save need no look of their own.
+            while woken.try_recv().is_ok() {}
+        }
+    }
+}
+
+/// Sends to `wake` when something changes beside a config file. It watches directories, since
+/// editors replace a file when they save it.
 fn watch(fingerprint: &Fingerprint, wake: Sender<()>) -> Option<RecommendedWatcher> {
-    // Without this mask our own reads would wake us.
+    // Without this mask, reading the config would itself raise events.
     let changes_only = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-    let mut watcher =
-        RecommendedWatcher::new(move |_| wake.send(()).unwrap_or(()), changes_only).ok()?;
-    let folders: BTreeSet<&Path> = fingerprint
+    let on_event = move |_| {
+        let _ = wake.send(());
+    };
+    let mut watcher = RecommendedWatcher::new(on_event, changes_only).ok()?;
+
+    let directories: BTreeSet<&Path> = fingerprint
         .paths()
         .map(|path| if path.is_dir() { path } else { folder_of(path) })
         .collect();
-    for folder in folders {
-        let _ = watcher.watch(folder, notify::RecursiveMode::NonRecursive);
+    for directory in directories {
+        let _ = watcher.watch(directory, RecursiveMode::NonRecursive);
     }
     Some(watcher)
 }

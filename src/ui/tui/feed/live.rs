@@ -1,4 +1,4 @@
-//! Samples of a running schedd.
+//! Takes samples of a running schedd.
 
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -6,81 +6,86 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 
+use super::config;
 use crate::htcondor::Values;
-use crate::htcondor::config::KnobValues;
+use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::{ScheddLocator, Site};
 use crate::measure::sample::{Listener, Pace, Sample, Sampler};
 use crate::measure::watch;
 use crate::tune::change::{Changer, History, Mode};
-use crate::ui::tui::event::{Event, Steer};
+use crate::ui::tui::event::{Event, FeedCommand};
 use crate::ui::tui::{Live, worker};
 
-struct Feeder<'a> {
-    events: &'a Sender<Event>,
-    commands: &'a Receiver<Steer>,
-    new_configs: Receiver<(KnobValues, ScheddLocator)>,
-    changer: Changer,
-    is_remote: bool,
-    is_first: bool,
-    /// As the dashboard has them.
-    running: Values,
-    history_stamp: Option<SystemTime>,
-}
+/// Samples the schedd until the command channel closes. With `--offline` it only starts following
+/// the config.
+pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<FeedCommand>) -> Result<()> {
+    let (site, config) = Site::open(&live.options)?;
+    let sampler = if live.options.offline {
+        None
+    } else {
+        Some(Sampler::new(
+            &site,
+            &config,
+            Pace::Lasting,
+            live.offered_folders,
+        )?)
+    };
 
-pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<Steer>) -> Result<()> {
-    let Live {
-        options,
-        state_dir,
-        interval,
-        probe_every,
-        offered_folders,
-    } = live;
-    let (site, config) = Site::open(&options)?;
-    let sampler = (!options.offline)
-        .then(|| Sampler::new(&site, &config, Pace::Lasting, offered_folders))
-        .transpose()?;
-    let (config_changed, new_configs) = mpsc::channel();
-    let mut feeder = Feeder {
+    let changer = Changer {
+        site,
+        state_dir: live.state_dir,
+        mode: Mode::Live,
+    };
+    let is_remote = live.options.name.is_some();
+    let (config_sender, new_configs) = mpsc::channel();
+    if !is_remote {
+        let on_change = move |config: &Config, knob_values: &KnobValues| {
+            let _ = config_sender.send((knob_values.clone(), ScheddLocator::of(config)));
+        };
+        config::follow(changer.clone(), config, events.clone(), on_change);
+    }
+
+    let mut feed = LiveFeed {
         events,
         commands,
         new_configs,
-        changer: Changer {
-            site: site.clone(),
-            state_dir,
-            mode: Mode::Live,
-        },
-        is_remote: options.name.is_some(),
-        is_first: true,
-        running: Values::new(),
+        changer,
+        is_remote,
+        is_first_sample: true,
+        sent_running_values: Values::new(),
         history_stamp: None,
     };
-    if !feeder.is_remote {
-        super::config::follow(
-            feeder.changer.clone(),
-            config,
-            events.clone(),
-            move |config, knob_values| {
-                let _ = config_changed.send((knob_values.clone(), ScheddLocator::of(config)));
-            },
-        );
-    }
-    feeder.send(Event::Ready(Box::new(feeder.changer.clone()), None));
-    feeder.follow_the_history();
+    feed.send(Event::Ready(Box::new(feed.changer.clone()), None));
+    feed.send_history_if_changed();
+
     let Some(mut sampler) = sampler else {
-        feeder.send(Event::Offline);
+        feed.send(Event::Offline);
         return Ok(());
     };
-    sampler.probe_every(probe_every);
-    sampler.run(interval, None, &mut feeder)
+    sampler.probe_every(live.probe_every);
+    sampler.run(live.interval, None, &mut feed)
 }
 
-impl Feeder<'_> {
+/// Passes samples from the sampler to the dashboard, and commands and new configs the other way.
+struct LiveFeed<'a> {
+    events: &'a Sender<Event>,
+    commands: &'a Receiver<FeedCommand>,
+    new_configs: Receiver<(KnobValues, ScheddLocator)>,
+    changer: Changer,
+    is_remote: bool,
+    is_first_sample: bool,
+    sent_running_values: Values,
+    /// When the history that was last sent had been changed.
+    history_stamp: Option<SystemTime>,
+}
+
+impl LiveFeed<'_> {
     fn send(&self, event: Event) {
         let _ = self.events.send(event);
     }
 
-    /// Commands can make changes while we are open.
-    fn follow_the_history(&mut self) {
+    /// Keeps the dashboard's history current, since commands can make changes while it is open.
+    fn send_history_if_changed(&mut self) {
         if self.is_remote {
             return;
         }
@@ -92,35 +97,39 @@ impl Feeder<'_> {
     }
 }
 
-impl Listener for Feeder<'_> {
+impl Listener for LiveFeed<'_> {
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
-        let has_new_values = *sampler.running_values() != self.running;
-        if self.is_remote && (self.is_first || has_new_values) {
+        let has_new_values = *sampler.running_values() != self.sent_running_values;
+        // The files of another host cannot be read, so its config is what the schedd reports.
+        if self.is_remote && (self.is_first_sample || has_new_values) {
             self.send(Event::Config(sampler.knob_values().clone(), Vec::new()));
         }
         if has_new_values {
-            self.running = sampler.running_values().clone();
-            self.send(Event::Running(self.running.clone()));
+            self.sent_running_values = sampler.running_values().clone();
+            self.send(Event::RunningValues(self.sent_running_values.clone()));
         }
+
         self.send(Event::Sample(Box::new(sample)));
-        self.follow_the_history();
-        if self.is_first {
-            self.is_first = false;
-            self.send(Event::Earlier(watch::earlier(sampler.knob_values())));
+        self.send_history_if_changed();
+        if self.is_first_sample {
+            self.is_first_sample = false;
+            self.send(Event::EarlierCounters(watch::earlier(
+                sampler.knob_values(),
+            )));
         }
         Ok(())
     }
 
     fn wait_until(&mut self, due: Instant, sampler: &mut Sampler) -> ControlFlow<()> {
-        match self
-            .commands
-            .recv_timeout(due.saturating_duration_since(Instant::now()))
-        {
-            Ok(Steer::Probe) => sampler.probe_once(),
-            Ok(Steer::Refresh) => sampler.ask_again(),
+        let time_left = due.saturating_duration_since(Instant::now());
+        match self.commands.recv_timeout(time_left) {
+            Ok(FeedCommand::Probe) => sampler.probe_once(),
+            Ok(FeedCommand::Refresh) => sampler.ask_again(),
+            Ok(FeedCommand::TogglePause | FeedCommand::Seek(_))
+            | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
-            _ => {}
         }
+
         for (knob_values, locator) in self.new_configs.try_iter() {
             sampler.config_changed(knob_values, locator);
         }

@@ -1,4 +1,4 @@
-//! The threads that bring the dashboard its data.
+//! The threads that bring the dashboard its samples and its config.
 
 mod config;
 mod live;
@@ -9,55 +9,58 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::Source;
-use super::event::{Event, Steer};
-use super::worker::sentence;
+use super::event::{Event, FeedCommand};
+use super::worker::error_sentence;
 use crate::os::background;
 
 /// Enough for a probe that is under way to remove its jobs.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(12);
 
+/// The thread that takes or replays samples. It ends when this is dropped.
 pub struct Feed {
-    steering: Sender<Steer>,
+    commands: Sender<FeedCommand>,
     thread: JoinHandle<()>,
+    /// A probe may have put jobs into the queue.
     has_probed: bool,
 }
 
 impl Feed {
+    /// Starts the thread. If it fails, the dashboard is told that there is no schedd to show.
     pub fn start(source: Source, events: Sender<Event>) -> Self {
-        let (steering, commands) = mpsc::channel();
+        let (commands, receiver) = mpsc::channel();
         let has_probed = matches!(&source, Source::Live(live) if live.probe_every.is_some());
         let thread = thread::spawn(move || {
-            let outcome = match source {
-                Source::Live(live) => live::run(live, &events, &commands),
+            let result = match source {
+                Source::Live(live) => live::run(live, &events, &receiver),
                 Source::Replay(recording, speed) => {
-                    replay::play(recording, speed, &events, &commands)
+                    replay::play(recording, speed, &events, &receiver)
                 }
-                Source::Demo(recording) => replay::demo(recording, &events, &commands),
+                Source::Demo(recording) => replay::demo(recording, &events, &receiver),
             };
-            if let Err(error) = outcome {
-                let _ = events.send(Event::Unavailable(sentence(&error)));
+            if let Err(error) = result {
+                let _ = events.send(Event::NoSchedd(error_sentence(&error)));
             }
         });
         Self {
-            steering,
+            commands,
             thread,
             has_probed,
         }
     }
 
-    pub fn steer(&mut self, command: Steer) {
-        self.has_probed |= command == Steer::Probe;
-        let _ = self.steering.send(command);
+    pub fn send(&mut self, command: FeedCommand) {
+        if command == FeedCommand::Probe {
+            self.has_probed = true;
+        }
+        let _ = self.commands.send(command);
     }
 
+    /// Tells the thread to end. It waits for that only if a probe may have jobs to remove.
     pub fn finish(self) {
-        let Self {
-            steering,
-            thread,
-            has_probed,
-        } = self;
-        drop(steering);
-        if has_probed {
+        // The thread ends when it sees the channel closed.
+        drop(self.commands);
+        if self.has_probed {
+            let thread = self.thread;
             background::with_timeout(FINISH_TIMEOUT, move || thread.join().is_ok());
         }
     }

@@ -1,126 +1,163 @@
-//! Samples of a recording, at the pace that they were taken.
+//! Replays the samples of a recording, at the pace at which they were taken.
 
+use std::mem;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::config;
 use crate::measure::sample::recording::Recording;
 use crate::tune::change::Scratch;
-use crate::ui::tui::event::{Event, Playhead, Steer};
+use crate::ui::tui::event::{Event, FeedCommand, ReplayPosition};
 
-/// After a jump, this many samples before it are sent too, to fill the charts.
-const LEAD_IN: usize = 100;
+/// After a jump, this many earlier samples are sent too, to fill the charts.
+const SAMPLES_BEFORE_JUMP: usize = 100;
+/// A replay opens on its second sample, since a rate needs two.
+const REPLAY_START: usize = 1;
 /// The demo opens far enough in for its charts to show something.
 const DEMO_START: usize = 40;
-/// A gap in a recording is not sat through.
-const LONGEST_PAUSE: f64 = 5.0;
+/// The longest wait for the next sample. A longer gap in a recording is cut to this.
+const MAX_WAIT_SECONDS: f64 = 5.0;
+/// How long the demo shows its last sample before it starts over.
+const WAIT_BEFORE_RESTART: Duration = Duration::from_secs(1);
 
+/// Plays a recording `speed` times as fast as it was taken, and pauses at its end.
 pub fn play(
     recording: Recording,
     speed: u16,
     events: &Sender<Event>,
-    commands: &Receiver<Steer>,
+    commands: &Receiver<FeedCommand>,
 ) -> Result<()> {
-    Player {
-        speed: speed.into(),
-        ..Player::new(recording, events)
-    }
-    .run(1, false, commands)
+    let mut player = Player::new(recording, events);
+    player.speed = speed.into();
+    player.run(REPLAY_START, commands)
 }
 
+/// Plays a recording in a loop, with a scratch copy of its config to try changes on.
 pub fn demo(
     mut recording: Recording,
     events: &Sender<Event>,
-    commands: &Receiver<Steer>,
+    commands: &Receiver<FeedCommand>,
 ) -> Result<()> {
     let scratch = Scratch::of(&recording.knob_values(0)?, None)?;
-    let site = scratch.changer.site.clone();
-    super::config::follow(
-        scratch.changer.clone(),
-        site.read()?,
-        events.clone(),
-        |_, _| (),
-    );
-    let _ = events.send(Event::Ready(
-        Box::new(scratch.changer.clone()),
-        Some(Box::new(scratch)),
-    ));
-    Player::new(recording, events).run(DEMO_START, true, commands)
+    let changer = scratch.changer.clone();
+    let scratch_config = changer.site.read()?;
+    config::follow(changer.clone(), scratch_config, events.clone(), |_, _| ());
+    let _ = events.send(Event::Ready(Box::new(changer), Some(Box::new(scratch))));
+
+    let mut player = Player::new(recording, events);
+    player.repeats = true;
+    player.run(DEMO_START, commands)
 }
 
+/// A recording, and how far it has been played.
 struct Player<'a> {
     recording: Recording,
+    /// The time of each sample.
     times: Vec<f64>,
     events: &'a Sender<Event>,
+    /// The index of the sample that was sent last.
     position: usize,
     speed: f64,
-    paused: bool,
+    repeats: bool,
+    is_paused: bool,
 }
 
 impl<'a> Player<'a> {
+    /// Makes a player, and sends what the schedd had recorded about itself before the recording.
     fn new(mut recording: Recording, events: &'a Sender<Event>) -> Self {
-        let _ = events.send(Event::Earlier(std::mem::take(&mut recording.earlier)));
+        let _ = events.send(Event::EarlierCounters(mem::take(&mut recording.earlier)));
         Self {
             times: recording.times(),
             recording,
             events,
             position: 0,
             speed: 1.0,
-            paused: false,
+            repeats: false,
+            is_paused: false,
         }
     }
 
-    fn run(mut self, start: usize, repeats: bool, commands: &Receiver<Steer>) -> Result<()> {
-        self.jump(start)?;
+    /// Plays from the sample at index `start` until the command channel closes.
+    fn run(mut self, start: usize, commands: &Receiver<FeedCommand>) -> Result<()> {
+        self.jump_to(start)?;
         loop {
-            let (now, next) = (
-                self.times[self.position],
-                self.times.get(self.position + 1).copied(),
-            );
-            let is_over = next.is_none() && !repeats;
-            let length = self.times[self.times.len() - 1] - self.times[0];
-            self.send(Event::Playhead(Playhead {
-                elapsed: now - self.times[0],
-                length,
-                paused: self.paused || is_over,
+            let is_at_end = self.position == self.last_index();
+            let is_finished = is_at_end && !self.repeats;
+            let is_stopped = self.is_paused || is_finished;
+            self.send(Event::ReplayPosition(ReplayPosition {
+                elapsed_seconds: self.times[self.position] - self.times[0],
+                total_seconds: self.times[self.last_index()] - self.times[0],
+                is_paused: is_stopped,
             }));
-            let command = match self.paused || is_over {
-                true => commands.recv().map_err(|_| RecvTimeoutError::Disconnected),
-                false => commands.recv_timeout(Duration::from_secs_f64(next.map_or(1.0, |next| {
-                    ((next - now) / self.speed).clamp(0.0, LONGEST_PAUSE)
-                }))),
+
+            let command = if is_stopped {
+                commands.recv().map_err(|_| RecvTimeoutError::Disconnected)
+            } else {
+                commands.recv_timeout(self.time_to_next_sample())
             };
             match command {
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
-                Err(RecvTimeoutError::Timeout) if next.is_none() => self.jump(start)?,
-                Err(RecvTimeoutError::Timeout) => self.show(self.position + 1, false)?,
-                Ok(Steer::TogglePause) => self.paused = !self.paused,
-                Ok(Steer::Seek(seconds)) => {
-                    let target = self.times.partition_point(|time| *time < now + seconds);
-                    self.jump(if seconds < 0.0 {
-                        target.min(self.position.saturating_sub(1))
-                    } else {
-                        target
-                    })?;
-                }
-                Ok(Steer::Probe | Steer::Refresh) => {}
+                Err(RecvTimeoutError::Timeout) if is_at_end => self.jump_to(start)?,
+                Err(RecvTimeoutError::Timeout) => self.advance_to(self.position + 1)?,
+                Ok(FeedCommand::TogglePause) => self.is_paused = !self.is_paused,
+                Ok(FeedCommand::Seek(seconds)) => self.seek(seconds)?,
+                Ok(FeedCommand::Probe | FeedCommand::Refresh) => {}
             }
         }
     }
 
-    fn jump(&mut self, target: usize) -> Result<()> {
-        let target = target.min(self.times.len() - 1);
-        let first = target.saturating_sub(LEAD_IN);
-        self.send(Event::Rewind);
-        (first..=target).try_for_each(|index| self.show(index, index == first))
+    fn last_index(&self) -> usize {
+        self.times.len() - 1
     }
 
-    fn show(&mut self, index: usize, with_settings: bool) -> Result<()> {
-        if with_settings || self.recording.settings_change_at(index) {
-            let knob_values = self.recording.knob_values(index)?;
-            self.send(Event::Recorded(knob_values));
+    fn time_to_next_sample(&self) -> Duration {
+        let Some(next) = self.times.get(self.position + 1) else {
+            return WAIT_BEFORE_RESTART;
+        };
+        let seconds = (next - self.times[self.position]) / self.speed;
+        Duration::from_secs_f64(seconds.clamp(0.0, MAX_WAIT_SECONDS))
+    }
+
+    fn seek(&mut self, seconds: f64) -> Result<()> {
+        let wanted_time = self.times[self.position] + seconds;
+        let mut target = self.times.partition_point(|time| *time < wanted_time);
+        if seconds < 0.0 {
+            // Going back moves by at least one sample, also across a gap in the recording.
+            target = target.min(self.position.saturating_sub(1));
         }
+        self.jump_to(target)
+    }
+
+    /// Has the dashboard forget its samples, and sends those that lead up to `target`.
+    fn jump_to(&mut self, target: usize) -> Result<()> {
+        let target = target.min(self.last_index());
+        let first = target.saturating_sub(SAMPLES_BEFORE_JUMP);
+        self.send(Event::Jumped);
+        self.send_config(first)?;
+        self.send_sample(first)?;
+        for index in first + 1..=target {
+            self.advance_to(index)?;
+        }
+        Ok(())
+    }
+
+    /// Sends the next sample, after its config if that has changed.
+    fn advance_to(&mut self, index: usize) -> Result<()> {
+        if self.recording.settings_change_at(index) {
+            self.send_config(index)?;
+        }
+        self.send_sample(index)
+    }
+
+    fn send_config(&mut self, index: usize) -> Result<()> {
+        let knob_values = self.recording.knob_values(index)?;
+        self.send(Event::RecordedConfig(knob_values));
+        Ok(())
+    }
+
+    fn send_sample(&mut self, index: usize) -> Result<()> {
         let sample = self.recording.sample(index)?;
         self.send(Event::Sample(Box::new(sample)));
         self.position = index;

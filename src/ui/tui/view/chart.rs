@@ -1,4 +1,4 @@
-//! One metric's bars, with their axes and the changes that were made meanwhile.
+//! Draws one metric's bars, with their axes and the changes that were made meanwhile.
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -10,108 +10,164 @@ use crate::measure::metrics::Metric;
 use crate::os::units;
 use crate::os::units::Unit;
 use crate::ui::report::Tone;
-use crate::ui::tui::charts::Charts;
+use crate::ui::tui::charts::{ChartPoint, Charts};
 
-const GUTTER: u16 = 7;
+const VALUE_AXIS_WIDTH: u16 = 7;
+/// The block characters can fill a line of the terminal in eighths.
+const STEPS_PER_LINE: f64 = 8.0;
+/// The top of a chart is one of these, times a power of ten.
+const ROUND_NUMBERS: [f64; 8] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0];
 
-/// The time axis goes on the line below `area`, which is the tile's border.
-pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, until: f64, area: Rect) {
-    let [gutter, plot] =
-        Layout::horizontal([Constraint::Length(GUTTER), Constraint::Fill(1)]).areas(area);
-    let points = charts.last(metric, plot.width.into(), until);
-    let Some(peak) = points
-        .iter()
-        .filter_map(|point| Some(point.value?.amount))
-        .reduce(f64::max)
-        .filter(|_| !plot.is_empty())
-    else {
+/// Draws a metric's points up to the time `now`, or nothing if none has a value. The time axis goes
+/// on the line below `area`, which is the tile's border.
+pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, now: f64, area: Rect) {
+    let widths = [Constraint::Length(VALUE_AXIS_WIDTH), Constraint::Fill(1)];
+    let [value_axis, plot] = Layout::horizontal(widths).areas(area);
+    if plot.is_empty() {
+        return;
+    }
+    let points = charts.last_points(metric, plot.width.into(), now);
+    let Some(top) = top_of_scale(&points, metric.unit) else {
         return;
     };
-    let top = if metric.unit == Unit::Ratio {
-        peak.max(1.0)
-    } else {
-        round_up(peak)
-    };
-    for (number, row) in gutter.rows().enumerate() {
-        let label = match number {
-            0 => format!("{}┤", label(metric.unit, top)),
-            _ if row.bottom() == gutter.bottom() => "0┤".to_owned(),
-            _ => "│".to_owned(),
-        };
-        frame.render_widget(Line::from(Tone::Faint.span(label)).right_aligned(), row);
-    }
-    // The newest is at the right edge, and anything above zero shows.
-    let steps = f64::from(plot.height) * 8.0;
-    let drawn = Rect {
+
+    // The newest point is at the right edge.
+    let bars = Rect {
         x: plot.right() - points.len() as u16,
         width: points.len() as u16,
         ..plot
     };
-    let is_mixed = points
+    let below_plot = Rect {
+        y: plot.bottom(),
+        height: 1,
+        ..plot
+    };
+    let time_axis = below_plot.intersection(frame.area());
+    let seconds_shown = points.first().map_or(0.0, |first| now - first.time);
+
+    draw_value_axis(frame, &top_label(metric.unit, top), value_axis);
+    draw_bars(frame, &points, top, bars);
+    mark_unknown_values(frame, &points, bars);
+    draw_time_axis(frame, seconds_shown, bars.x, time_axis);
+    mark_config_changes(frame, &points, bars, time_axis);
+}
+
+/// Returns the value at the top of the chart, or `None` if no point has a value.
+fn top_of_scale(points: &[ChartPoint], unit: Unit) -> Option<f64> {
+    let peak = points
         .iter()
-        .any(|point| point.value.is_some_and(|figure| !figure.is_estimate));
-    let bars = points.iter().map(|point| {
-        let is_set_apart = is_mixed && point.value.is_some_and(|figure| figure.is_estimate);
-        let style = if is_set_apart {
+        .filter_map(|point| point.value)
+        .map(|value| value.amount)
+        .reduce(f64::max)?;
+    if unit == Unit::Ratio {
+        Some(peak.max(1.0))
+    } else {
+        Some(round_up(peak))
+    }
+}
+
+/// Rounds up to a number that makes a short label. Zero becomes 1.
+fn round_up(value: f64) -> f64 {
+    let power_of_ten = 10f64.powf(value.log10().floor());
+    let rounded = ROUND_NUMBERS
+        .into_iter()
+        .map(|number| number * power_of_ten)
+        .find(|top| *top >= value);
+    match rounded {
+        Some(top) if top > 0.0 => top,
+        _ => 1.0,
+    }
+}
+
+/// Writes a round value so that it fits the value axis, as in `100ms` or `20k/s`.
+fn top_label(unit: Unit, top: f64) -> String {
+    let without_decimals = unit
+        .show(top)
+        .replace(".00", "")
+        .replace(".0 ", " ")
+        .replace(".0/", "/");
+    without_decimals
+        .replace(' ', "")
+        .replace("000000/", "M/")
+        .replace("000/", "k/")
+}
+
+fn draw_value_axis(frame: &mut Frame, top_label: &str, area: Rect) {
+    for row in area.rows() {
+        let text = if row.top() == area.top() {
+            format!("{top_label}┤")
+        } else if row.bottom() == area.bottom() {
+            "0┤".to_owned()
+        } else {
+            "│".to_owned()
+        };
+        frame.render_widget(Line::from(Tone::Faint.span(text)).right_aligned(), row);
+    }
+}
+
+/// Draws a bar for each point. Estimates are faint if there are measured values to tell them from.
+fn draw_bars(frame: &mut Frame, points: &[ChartPoint], top: f64, area: Rect) {
+    let steps = f64::from(area.height) * STEPS_PER_LINE;
+    let has_measured_values = points
+        .iter()
+        .filter_map(|point| point.value)
+        .any(|value| !value.is_estimate);
+
+    let mut bars = Vec::new();
+    for point in points {
+        let is_estimate = point.value.is_some_and(|value| value.is_estimate);
+        let style = if is_estimate && has_measured_values {
             Tone::Faint.style()
         } else {
             Color::Cyan.into()
         };
-        SparklineBar::from(
-            point
-                .value
-                .map(|figure| (figure.amount / top * steps).ceil() as u64),
-        )
-        .style(style)
-    });
-    frame.render_widget(Sparkline::default().data(bars).max(steps as u64), drawn);
-    let since_the_first = drawn
-        .columns()
-        .zip(&points)
-        .skip_while(|(_, point)| point.value.is_none());
-    for (column, _) in since_the_first.filter(|(_, point)| point.value.is_none()) {
-        frame.render_widget(
-            Tone::Faint.span("×"),
-            Rect {
-                y: plot.bottom() - 1,
-                height: 1,
-                ..column
-            },
-        );
+        // Rounding up makes anything above zero show.
+        let height = point
+            .value
+            .map(|value| (value.amount / top * steps).ceil() as u64);
+        bars.push(SparklineBar::from(height).style(style));
     }
+    frame.render_widget(Sparkline::default().data(bars).max(steps as u64), area);
+}
 
-    let axis = Rect {
-        y: plot.bottom(),
-        height: 1,
-        ..plot
+/// Puts a × on each point without a value, so that it differs from zero. Points before the first
+/// value stay blank.
+fn mark_unknown_values(frame: &mut Frame, points: &[ChartPoint], bars: Rect) {
+    let mut has_started = false;
+    for (column, point) in bars.columns().zip(points) {
+        if point.value.is_some() {
+            has_started = true;
+        } else if has_started {
+            let foot = Rect::new(column.x, bars.bottom() - 1, 1, 1);
+            frame.render_widget(Tone::Faint.span("×"), foot);
+        }
     }
-    .intersection(frame.area());
-    let since = Tone::Faint.span(format!(
-        " -{} ",
-        units::age(points.first().map_or(0.0, |first| until - first.time))
-    ));
-    let now = Tone::Faint.span(" now");
-    let left = drawn
-        .x
-        .min(
-            axis.right()
-                .saturating_sub((since.width() + now.width()) as u16),
-        )
-        .max(axis.x);
-    frame.render_widget(
-        since,
-        Rect {
-            x: left,
-            width: axis.right().saturating_sub(left),
-            ..axis
-        },
-    );
-    frame.render_widget(Line::from(now).right_aligned(), axis);
-    for (column, _) in drawn
-        .columns()
-        .zip(&points)
-        .filter(|(_, point)| point.follows_a_change)
-    {
+}
+
+/// Writes the age of the first bar under it, or further left if "now" needs the room.
+fn draw_time_axis(frame: &mut Frame, seconds_shown: f64, first_bar_x: u16, axis: Rect) {
+    let start_label = Tone::Faint.span(format!(" -{} ", units::age(seconds_shown)));
+    let end_label = Tone::Faint.span(" now");
+
+    let labels_width = (start_label.width() + end_label.width()) as u16;
+    let rightmost_x = axis.right().saturating_sub(labels_width);
+    let x = first_bar_x.min(rightmost_x).max(axis.x);
+    let start_area = Rect {
+        x,
+        width: axis.right().saturating_sub(x),
+        ..axis
+    };
+    frame.render_widget(start_label, start_area);
+    frame.render_widget(Line::from(end_label).right_aligned(), axis);
+}
+
+/// Draws a dotted line through each point that follows a change of the config, and a ▲ under it.
+fn mark_config_changes(frame: &mut Frame, points: &[ChartPoint], bars: Rect, time_axis: Rect) {
+    for (column, point) in bars.columns().zip(points) {
+        if !point.follows_change {
+            continue;
+        }
+
         for position in column.positions() {
             let cell = &mut frame.buffer_mut()[position];
             cell.set_style(Tone::Warning.style());
@@ -119,35 +175,14 @@ pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, until: f64, are
                 cell.set_symbol("┊");
             }
         }
+        let under_column = Rect {
+            x: column.x,
+            width: 1,
+            ..time_axis
+        };
         frame.render_widget(
             Tone::Warning.span("▲"),
-            Rect {
-                x: column.x,
-                width: 1,
-                ..axis
-            }
-            .intersection(axis),
+            under_column.intersection(time_axis),
         );
     }
-}
-
-/// To fit the gutter.
-fn label(unit: Unit, top: f64) -> String {
-    let shown = unit
-        .show(top)
-        .replace(".00", "")
-        .replace(".0 ", " ")
-        .replace(".0/", "/")
-        .replace(' ', "");
-    shown.replace("000000/", "M/").replace("000/", "k/")
-}
-
-/// To a number that makes a short label.
-fn round_up(value: f64) -> f64 {
-    let power = 10f64.powf(value.log10().floor());
-    let rounded = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0]
-        .into_iter()
-        .map(|digit| digit * power)
-        .find(|top| *top >= value);
-    rounded.filter(|top| *top > 0.0).unwrap_or(1.0)
 }

@@ -1,204 +1,238 @@
-//! The box that is drawn over a screen.
+//! The box that is drawn over a screen, and what each dialog says in it.
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::widgets::{Block, Clear};
 
+use super::{help, text};
 use crate::diagnose::finding::Change;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::durability::{Doubt, Durability};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
 use crate::ui::report;
 use crate::ui::report::explain::Topic;
-use crate::ui::report::findings::risk_tone;
-use crate::ui::report::{Page, Tone};
+use crate::ui::report::{Cell, Page, Tone, UNSET};
 use crate::ui::tui::app::App;
-use crate::ui::tui::dialog::Dialog;
-use crate::ui::tui::event::Proposal;
-use crate::ui::tui::worker;
+use crate::ui::tui::dialog::{Dialog, TaskProgress};
+use crate::ui::tui::proposal::Proposal;
 
-const WIDEST: u16 = 104;
-const BAR: usize = 40;
+const MAX_WIDTH: u16 = 104;
+/// The lines of the top and the bottom border.
+const BORDER_LINES: usize = 2;
+const PROGRESS_BAR_WIDTH: usize = 40;
+
+/// The open dialog, ready to be drawn.
+pub struct DialogBox {
+    pub page: Page,
+    pub border: Block<'static>,
+    pub area: Rect,
+}
 
 pub fn draw(frame: &mut Frame, app: &App, body: Rect) {
-    if let Some((page, block, area)) = layout(app, body) {
+    if let Some(DialogBox { page, border, area }) = layout(app, body) {
         frame.render_widget(Clear, area);
-        super::draw_text(frame, &page, app.scroll, block, area);
+        text::draw(frame, &page, app.scroll, border, area);
     }
 }
 
-pub fn layout(app: &App, body: Rect) -> Option<(Page, Block<'static>, Rect)> {
-    let (title, page) = content(app, app.dialog.as_ref()?)?;
-    let block = Block::bordered().title(Tone::Strong.span(format!(" {title} ")));
-    let column = body.centered_horizontally(Constraint::Length(WIDEST));
-    let height = super::lines_in(&page, block.inner(column))
-        .len()
-        .saturating_add(2)
-        .min(body.height.into());
-    // One that is typed into must not jump as its text grows.
-    let area = match app.dialog {
-        Some(Dialog::Edit(..)) => column,
-        _ => column.centered_vertically(Constraint::Length(height as u16)),
+/// Lays out the open dialog in the middle of `body`. Returns `None` if there is no box to draw.
+pub fn layout(app: &App, body: Rect) -> Option<DialogBox> {
+    let dialog = app.dialog.as_ref()?;
+    let (title, page) = title_and_page(app, dialog)?;
+    let border = Block::bordered().title(Tone::Strong.span(format!(" {title} ")));
+
+    let full_height = body.centered_horizontally(Constraint::Length(MAX_WIDTH));
+    let area = if matches!(dialog, Dialog::EditKnob { .. }) {
+        // A box that is typed into must not jump as its text grows.
+        full_height
+    } else {
+        let needed = text::lines_in(&page, border.inner(full_height)).len() + BORDER_LINES;
+        let height = needed.min(body.height.into()) as u16;
+        full_height.centered_vertically(Constraint::Length(height))
     };
-    Some((page, block, area))
+    Some(DialogBox { page, border, area })
 }
 
-fn content(app: &App, dialog: &Dialog) -> Option<(String, Page)> {
-    let mut page = Page::default();
-    let title = match dialog {
-        Dialog::Search => return None,
-        Dialog::Help => return Some((format!("Help: {:?}", app.screen), super::help::page(app))),
-        Dialog::Message(title, message) => return Some(((*title).to_owned(), message.clone())),
-        Dialog::Confirm(plan, _) => {
-            return Some(("Go ahead?".to_owned(), report::changes::plan(plan)));
-        }
-        Dialog::Tried(_, results) => return Some(("Trial".to_owned(), results.clone())),
-        Dialog::Working {
-            doing, steps, done, ..
-        } => {
-            page.text(format!("{doing}..."));
-            steps
-                .iter()
-                .for_each(|step| _ = page.item("  ", Tone::Faint.cell(step)));
-            if let Some(done) = done {
-                let filled = (done * BAR as f64) as usize;
-                page.verbatim(format!(
-                    "  {}{} {:.0}%",
-                    "█".repeat(filled),
-                    "─".repeat(BAR - filled),
-                    done * 100.0
-                ));
-            }
-            "Working"
-        }
+fn title_and_page(app: &App, dialog: &Dialog) -> Option<(String, Page)> {
+    let titled = |title: &str, page: Page| Some((title.to_owned(), page));
+    match dialog {
+        Dialog::Search => None,
+        Dialog::Help => titled(&format!("Help: {}", app.screen), help::page(app)),
+        Dialog::Working(progress) => titled("Working", progress_page(progress)),
+        Dialog::Message { title, page } => titled(title, page.clone()),
+        Dialog::ConfirmPlan { plan, .. } => titled("Go ahead?", report::changes::plan(plan)),
         Dialog::ConfirmTrial(proposal) => {
-            page.append(differences(app, proposal))
-                .gap()
-                .text(worker::trial_of(proposal, None).warning());
-            "Run a trial?"
+            let mut page = preview(app, proposal);
+            page.gap().text(proposal.trial(None).warning());
+            titled("Run a trial?", page)
         }
-        Dialog::Review => {
-            page = differences(app, &app.staged.merged());
-            "Staged"
+        Dialog::TrialResults { page, .. } => titled("Trial", page.clone()),
+        Dialog::Staged => titled("Staged", preview(app, &app.staged.merged())),
+        Dialog::Export { proposal, format } => {
+            let export = app.export_text(&proposal.profile, *format);
+            titled(&format!("Export: {format}"), export_page(&export))
         }
-        Dialog::Export(proposal, format) => {
-            for line in app.exported(&proposal.profile, *format).lines() {
-                page.verbatim(
-                    if line.starts_with('#') {
-                        Tone::Faint
-                    } else {
-                        Tone::Plain
-                    }
-                    .cell(line),
-                );
-            }
-            return Some((
-                format!("Export: {}", format!("{format:?}").to_lowercase()),
-                page,
-            ));
+        Dialog::EditKnob { knob, typed, .. } => {
+            titled("Edit", edit_page(app, knob, typed, dialog.input_error()))
         }
-        Dialog::Edit(knob, typed, _) => {
-            page = edit(app, knob, typed, dialog.fault());
-            "Edit"
+        Dialog::NameProfile { typed, .. } => {
+            titled("Save as a profile", name_page(typed, dialog.input_error()))
         }
-        Dialog::Name(_, typed) => {
-            page.item("Name: ", Tone::Strong.cell(format!("{typed}_")))
-                .text(Tone::Warning.cell(dialog.fault().unwrap_or(" ".to_owned())));
-            "Save as a profile"
-        }
-    };
-    Some((title.to_owned(), page))
+    }
 }
 
-fn edit(app: &App, knob: &'static Knob, typed: &str, fault: Option<String>) -> Page {
-    let mut page = Page::default();
-    page.verbatim(Tone::Strong.cell(format!("{} = {typed}_", knob.name)));
-    let absence = app
-        .knob_values()
-        .and_then(|knob_values| knob.absence(knob_values.release));
-    page.text(match (fault, absence) {
-        (Some(_), _) if typed.is_empty() => Tone::Faint.cell(format!("Type {}.", knob.expects())),
-        (Some(fault), _) => Tone::Bad.cell(format!("Not valid: {fault}")),
-        (None, Some(why)) => {
-            Tone::Warning.cell(format!("Valid, but this release does not read it: {why}."))
-        }
-        (None, None) if typed.is_empty() => Tone::Faint.cell(format!(
-            "Type {}, or leave it empty to turn it off.",
-            knob.expects()
-        )),
-        (None, None) => Tone::Good.cell("Valid."),
-    });
-    let now = app
-        .knob_values()
-        .and_then(|knob_values| knob_values.get(&knob.name)?.in_effect());
-    page.gap()
-        .item(Tone::Faint.cell("Now: "), now.unwrap_or("(unset)"))
-        .gap()
-        .append(Topic::Knob(knob).page());
+fn progress_page(progress: &TaskProgress) -> Page {
+    let mut page = Page::from_text(format!("{}...", progress.activity));
+    for step in &progress.steps {
+        page.item("  ", Tone::Faint.cell(step));
+    }
+    if let Some(fraction) = progress.fraction_done {
+        let filled = (fraction * PROGRESS_BAR_WIDTH as f64) as usize;
+        let done = "█".repeat(filled);
+        let left = "─".repeat(PROGRESS_BAR_WIDTH - filled);
+        page.verbatim(format!("  {done}{left} {:.0}%", fraction * 100.0));
+    }
     page
 }
 
-/// As far as can be told without a look at the disks, which the plan takes.
-fn differences(app: &App, proposal: &Proposal) -> Page {
-    let (mut page, profile) = (Page::default(), &proposal.profile);
-    let Some(knob_values) = app.knob_values() else {
-        return page;
-    };
-    let mut after = knob_values.clone();
-    for (name, value) in profile.knobs.iter().chain(&profile.extra) {
-        let (base, to) = (
-            knob::base_name(name),
-            Some(value.clone()).filter(|value| !value.is_empty()),
-        );
-        let from = knob_values
-            .get(base)
-            .map_or(Some("(not known)"), |setting| setting.in_effect());
-        page.text(match knob::same(base, from, to.as_deref()) {
-            true => Tone::Faint.cell(format!("{name}: stays {}", from.unwrap_or("unset"))),
-            false => Change {
-                knob: name.clone(),
-                from: from.map(str::to_owned),
-                to: to.clone(),
-            }
-            .to_string()
-            .into(),
-        });
-        if let Some(setting) = after.knobs.iter_mut().find(|setting| setting.name == base) {
-            (setting.value, setting.running, setting.unresolved) = (to, None, None);
+/// Shows an export line by line, with its comments faint.
+fn export_page(export: &str) -> Page {
+    let mut page = Page::default();
+    for line in export.lines() {
+        let tone = if line.starts_with('#') {
+            Tone::Faint
+        } else {
+            Tone::Plain
+        };
+        page.verbatim(tone.cell(line));
+    }
+    page
+}
+
+fn name_page(typed: &str, error: Option<String>) -> Page {
+    let mut page = Page::default();
+    page.item("Name: ", Tone::Strong.cell(format!("{typed}_")));
+    page.text(Tone::Warning.cell(error.unwrap_or_default()));
+    page
+}
+
+/// Shows the value that is being typed, whether it is valid, and what the knob does.
+fn edit_page(app: &App, knob: &'static Knob, typed: &str, error: Option<String>) -> Page {
+    let knob_values = app.config.shown();
+    let current = knob_values.and_then(|knob_values| knob_values.get(&knob.name)?.in_effect());
+
+    let mut page = Page::default();
+    page.verbatim(Tone::Strong.cell(format!("{} = {typed}_", knob.name)));
+    page.text(validity(app, knob, typed, error));
+    page.gap()
+        .item(Tone::Faint.cell("Now: "), current.unwrap_or(UNSET));
+    page.gap().append(Topic::Knob(knob).page());
+    page
+}
+
+/// Says whether the typed value will do. While nothing is typed, it says what to type.
+fn validity(app: &App, knob: &Knob, typed: &str, error: Option<String>) -> Cell {
+    if let Some(error) = error {
+        if typed.is_empty() {
+            return Tone::Faint.cell(format!("Type {}.", knob.expects()));
         }
+        return Tone::Bad.cell(format!("Not valid: {error}"));
+    }
+
+    if let Some(knob_values) = app.config.shown()
+        && let Some(reason) = knob.absence(knob_values.release)
+    {
+        Tone::Warning.cell(format!(
+            "Valid, but this release does not read the knob: {reason}."
+        ))
+    } else if typed.is_empty() {
+        Tone::Faint.cell(format!(
+            "Type {}, or leave it empty to turn it off.",
+            knob.expects()
+        ))
+    } else {
+        Tone::Good.cell("Valid.")
+    }
+}
+
+/// Shows what a proposal would change, as far as that is known without a look at the disks.
+fn preview(app: &App, proposal: &Proposal) -> Page {
+    let Some(before) = app.config.shown() else {
+        return Page::default();
+    };
+    let profile = &proposal.profile;
+
+    let mut page = Page::default();
+    let mut after = before.clone();
+    for (name, value) in profile.knobs.iter().chain(&profile.extra) {
+        let value = Some(value.as_str()).filter(|value| !value.is_empty());
+        page.text(describe_change(before, name, value));
+        set_value(&mut after, knob::base_name(name), value);
     }
     for name in &proposal.unset {
-        page.text(format!("{name}: its applied line is removed"));
+        page.text(format!("{name}: its line is removed from the managed file"));
     }
-    if !proposal.unset.is_empty()
-        || profile
-            .knobs
-            .keys()
-            .any(|name| knob::places_the_queue(name))
-    {
-        page.gap().text(
-            "The plan shows what this does to durability, once it has looked at the files and \
-             disks.",
-        );
-        return page;
+
+    let may_move_queue = profile
+        .knobs
+        .keys()
+        .any(|name| knob::places_the_queue(name));
+    if may_move_queue || !proposal.unset.is_empty() {
+        page.gap()
+            .text("The risk depends on the files and the disks. The plan will show it.");
+    } else {
+        page.gap().append(durability_and_risk(app, before, &after));
     }
-    let queue_on_disk = knob_values
+    page
+}
+
+fn describe_change(before: &KnobValues, name: &str, new_value: Option<&str>) -> Cell {
+    let base_name = knob::base_name(name);
+    let old_value = match before.get(base_name) {
+        Some(knob) => knob.in_effect(),
+        None => Some("(not known)"),
+    };
+
+    if knob::same(base_name, old_value, new_value) {
+        return Tone::Faint.cell(format!("{name}: stays {}", old_value.unwrap_or("unset")));
+    }
+    let change = Change {
+        knob: name.to_owned(),
+        from: old_value.map(str::to_owned),
+        to: new_value.map(str::to_owned),
+    };
+    change.to_string().into()
+}
+
+/// Makes `value` the knob's value in effect, if the knob is among `knob_values`.
+fn set_value(knob_values: &mut KnobValues, name: &str, value: Option<&str>) {
+    if let Some(knob) = knob_values.knobs.iter_mut().find(|knob| knob.name == name) {
+        knob.value = value.map(str::to_owned);
+        knob.running = None;
+        knob.unresolved = None;
+    }
+}
+
+/// Shows what a power cut could lose before and after a change that leaves the queue where it is.
+fn durability_and_risk(app: &App, before: &KnobValues, after: &KnobValues) -> Page {
+    let is_in_memory = before
         .queue_log()
-        .and_then(|log| app.is_in_memory(&log))
-        != Some(true);
-    let now = Durability {
+        .and_then(|log| app.measurements.is_in_memory(&log));
+    let queue_on_disk = is_in_memory != Some(true);
+
+    // A knob whose value is not known is taken the way that makes the risk higher.
+    let before = Durability {
         queue_on_disk,
-        ..Durability::by_switches(knob_values, Doubt::TakeForSynced)
+        ..Durability::by_switches(before, Doubt::TakeForSynced)
     };
-    let then = Durability {
+    let after = Durability {
         queue_on_disk,
-        ..Durability::by_switches(&after, Doubt::TakeForUnsynced)
+        ..Durability::by_switches(after, Doubt::TakeForUnsynced)
     };
-    let risk = now.risk_of(then);
-    page.gap().append(report::changes::durability(now, then));
-    page.gap().item(
-        "Risk: ",
-        risk_tone(risk).cell(format!("{risk}. {}", risk.loss())),
-    );
+
+    let mut page = report::changes::durability(before, after);
+    page.gap()
+        .item("Risk: ", report::risk::in_full(before.risk_of(after)));
     page
 }

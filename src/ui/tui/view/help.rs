@@ -1,86 +1,96 @@
 //! The keys of the screen that is open, and what its figures mean.
 
+use crate::measure::fleet;
 use crate::ui::report;
 use crate::ui::report::{Page, Tone};
-use crate::ui::tui::app::{App, Screen};
+use crate::ui::tui::app::App;
 use crate::ui::tui::charts::CHARTED;
-use crate::ui::tui::keymap::{Binding, ON_SCREENS};
+use crate::ui::tui::keymap::ON_SCREENS;
+use crate::ui::tui::screen::Screen;
 
+/// Makes the text of the help dialog.
 pub fn page(app: &App) -> Page {
-    let mut page = Page::default();
-    let row = |binding: &Binding| vec![Tone::Strong.cell(binding.shown), binding.help.into()];
-    page.table(
-        &[],
-        ON_SCREENS
-            .iter()
-            .filter(|binding| (binding.applies)(app))
-            .map(row),
-    );
+    let keys = ON_SCREENS
+        .iter()
+        .filter(|binding| (binding.is_active)(app))
+        .map(|binding| vec![Tone::Strong.cell(binding.label), binding.help.into()]);
+    let mut page = Page::from_table(&[], keys);
     page.gap().text(
-        "The mouse picks screens, rows, charts and the footer's keys. Hold shift to select text.",
+        "You can click screens, rows, charts and the footer's keys. Hold shift to select text.",
     );
+
     page.heading("On this screen").text(about(app.screen));
-    for metric in CHARTED
-        .into_iter()
-        .filter(|_| app.screen == Screen::Overview)
-    {
-        page.gap().item(
-            Tone::Strong.cell(format!("{}: ", metric.label)),
-            metric.about,
-        );
+    if app.screen == Screen::Overview {
+        for metric in CHARTED {
+            let label = Tone::Strong.cell(format!("{}: ", metric.label));
+            page.gap().item(label, metric.about);
+        }
     }
+
+    page.gap().text(
+        "To look up a word, run `condor-tune explain WORD`, as in `condor-tune explain \
+         duty-cycle`.",
+    );
     page
 }
 
 fn about(screen: Screen) -> String {
-    match screen {
+    let text = match screen {
         Screen::Overview => {
-            "Figures cover the last 30 s, and a chart has a column for each sample. A ~ marks an \
-             estimate, and among measured bars an estimated one is faint. × is a sample without a \
-             figure, and ▲ a change of the schedd's settings. Beside each advice is its expected \
-             speed-up. The Metrics screen has every figure with its source."
+            "The figures cover the last 30 s, and a chart has one column for each sample. A ~ \
+             marks an estimate, and an estimated bar among measured ones is faint. A × marks a \
+             sample without a figure, and a ▲ marks a change of the schedd's config. Each piece \
+             of advice comes with its expected speed-up and its risk. The Metrics screen has \
+             every figure with its source."
         }
         Screen::Waits => {
-            "The schedd has one thread, so all else waits while it does. The first list splits \
-             all of its time into causes, and the verdict comes from it. The next ones give the \
-             same waits by call, user and mount. Handlers and their users are shares of the \
-             window by the schedd's own timers, and overlap."
+            "The schedd has one thread, so everything waits while the schedd waits. The first \
+             list splits all of the schedd's time into causes, and the verdict comes from that \
+             list. The next lists give the same waits by system call, by user and by mount. The \
+             times by handler, and the handlers' times by user, are shares of the window as the \
+             schedd itself counts them, and they overlap. A wide terminal also shows HTCondor's \
+             own name for each handler."
         }
         Screen::Storage => {
-            "Each file system that the schedd uses, and spare ones. Busy is the share of time \
-             that the device had a request in hand, and the time for a request includes queueing. \
-             Free space is what the daemons may use."
+            "This screen lists each filesystem that the schedd uses, and spare ones that the \
+             queue could move to. \"Busy\" is the share of time in which the device was serving a \
+             request. The time per request includes queueing. Free space is what the daemons may \
+             use."
         }
         Screen::Config => {
-            "Each knob as the schedd would read it from the files, and the line that decides it. \
-             \"running\" shows where the schedd still has another value. An edit is only staged, \
-             and changes nothing until it is applied."
+            "This screen shows each knob as the schedd would read it from the files, and the line \
+             that sets it. \"Running\" shows where the schedd still has another value. An edit is \
+             only staged, and changes nothing until you apply it."
         }
         Screen::Advice => {
-            "Findings, the gravest first. A gain is an estimate for work that waits on the \
-             schedd, and a trial measures it. The risks are none, events, recent-jobs and queue, \
-             in rising order."
+            "This screen lists the findings, the most severe first. A gain is an estimate for \
+             work that waits on the schedd, and a trial measures it. The risks, from the lowest \
+             to the highest, are none, events (a power cut can lose log events), recent-jobs (a \
+             power cut can lose jobs) and queue (any reboot loses all jobs)."
         }
         Screen::Profiles => {
-            "The presets, and the site's own profiles. The risk shown is against a config that \
-             keeps everything; the plan judges it against yours."
+            "This screen lists the presets and your site's own profiles. Each risk here is judged \
+             against a config that can lose nothing. The plan judges the risk against your config."
         }
-        Screen::Fleet => {
-            return format!(
-                "Every schedd that the collector knows, the worst first. The {} that look worst \
-                 are asked directly, every 30 s while this screen is open. Duty is the share of \
-                 its time that a schedd is busy. {}",
-                crate::measure::fleet::DEFAULT_ASKED,
-                report::fleet::LEGEND
-            );
-        }
+        Screen::Fleet => return about_fleet(),
         Screen::Metrics => {
-            "Every figure, with whether it is measured, estimated, stale or unavailable, and why."
+            "This screen lists every figure, and says whether it is measured, estimated, stale or \
+             unavailable, and why."
         }
         Screen::History => {
-            "The changes that were made, and the figures that the schedd wrote down before we \
-             came."
+            "This screen lists the changes that condor-tune has made, and the figures that the \
+             schedd recorded before the dashboard opened."
         }
-    }
-    .to_owned()
+    };
+    text.to_owned()
+}
+
+fn about_fleet() -> String {
+    format!(
+        "This screen lists every schedd that the collector knows, the worst first. The {} that \
+         look worst are asked directly, every 30 s while this screen is open. \"Duty\" is the \
+         share of its time in which a schedd is busy. {}",
+        fleet::DEFAULT_ASKED,
+        report::fleet::LEGEND
+    )
 }
