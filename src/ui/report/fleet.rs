@@ -35,7 +35,7 @@ fn row(member: &Member, thresholds: &Thresholds) -> Vec<Cell> {
 }
 
 /// Names the worst thing that is known about a schedd.
-fn state(member: &Member, thresholds: &Thresholds) -> Cell {
+pub fn state(member: &Member, thresholds: &Thresholds) -> Cell {
     match member.state {
         Contact::Down => return Tone::Bad.cell("down"),
         Contact::Unresponsive => return Tone::Bad.cell("no answer"),
@@ -54,6 +54,8 @@ fn state(member: &Member, thresholds: &Thresholds) -> Cell {
         Tone::Faint.cell("not asked")
     } else if fsync_latency.is_some_and(|latency| latency >= thresholds.slow_sync) {
         Tone::Warning.cell("slow fsync")
+    } else if member.metrics.duty_cycle.value.is_none() {
+        Tone::Faint.cell("unknown")
     } else {
         Tone::Good.cell("ok")
     }

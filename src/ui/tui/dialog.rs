@@ -113,16 +113,21 @@ impl TypedConsent {
             meaning,
         };
 
+        let has_unchecked_edits = plan.unchecked_edits().next().is_some();
         if plan.risk > Risk::None {
-            let meaning = if plan.needs_restart {
+            let meaning = if has_unchecked_edits {
+                "accept the risk and edits"
+            } else if plan.needs_restart {
                 "risk this and restart"
             } else {
                 "accept this risk"
             };
             Some(consent(&plan.risk.to_string(), meaning))
+        } else if plan.needs_restart && has_unchecked_edits {
+            Some(consent("restart", "restart with these edits"))
         } else if plan.needs_restart {
             Some(consent("restart", "stop the schedd"))
-        } else if plan.unchecked_edits().next().is_some() {
+        } else if has_unchecked_edits {
             Some(consent("unchecked", "accept these edits"))
         } else {
             None

@@ -50,6 +50,8 @@ pub enum Event {
     ReplayPosition(ReplayPosition),
 
     History(Vec<Entry>),
+    /// Why the history of changes cannot be read.
+    HistoryUnreadable(String),
     /// The profiles, and a message for each file that does not load.
     Profiles(Vec<Profile>, Vec<String>),
     Fleet(Fact<Vec<Member>>),

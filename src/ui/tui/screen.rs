@@ -146,6 +146,8 @@ pub struct MetricsScreen {
 pub struct HistoryScreen {
     /// The changes that condor-tune has made, the oldest first.
     pub changes: Vec<Entry>,
+    /// Why the changes cannot be read just now.
+    pub error: Option<String>,
     /// The figures that the schedd recorded about itself before the dashboard opened.
     pub earlier: Vec<Period>,
 }

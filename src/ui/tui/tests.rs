@@ -266,6 +266,33 @@ fn the_prompt_for_an_unchecked_edit_does_not_speak_of_stopping_the_schedd() {
 }
 
 #[test]
+fn a_prompt_that_also_accepts_unchecked_edits_says_so() {
+    let mut plan = plan_with_unchecked_edit();
+    plan.needs_restart = true;
+    let mut app = app_with_samples(AppMode::Live, 2);
+    app.update(Event::Planned(Box::new(plan)));
+    assert!(draw(&mut app).contains("To restart with these edits, type restart"));
+}
+
+#[test]
+fn a_history_that_cannot_be_read_is_not_shown_as_empty() {
+    let mut app = app_with_samples(AppMode::Live, 2);
+    app.update(Event::HistoryUnreadable("It is damaged".to_owned()));
+    press(&mut app, "9");
+    let screen = draw(&mut app);
+    assert!(screen.contains("It is damaged"), "{screen}");
+    assert!(!screen.contains("No changes"), "{screen}");
+}
+
+#[test]
+fn a_schedd_without_a_duty_cycle_is_not_called_ok() {
+    let bare_ad = Counters::from_ad("DaemonStartTime = 5\n", 0.0).unwrap();
+    let member = Member::answered(&Listing::default(), bare_ad, None);
+    let cell = crate::ui::report::fleet::state(&member, &Settings::default().thresholds);
+    assert_eq!(cell.text, "unknown");
+}
+
+#[test]
 fn edits_and_advice_are_staged_into_one_change() {
     let mut app = app_with_samples(AppMode::Live, 30);
     // The 0 is below the minimum, so enter does nothing until it is corrected.

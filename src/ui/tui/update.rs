@@ -75,7 +75,11 @@ impl App {
             Event::Jumped => self.measurements.clear(),
             Event::ReplayPosition(position) => self.replay_position = Some(position),
 
-            Event::History(changes) => self.screens.history.changes = changes,
+            Event::History(changes) => {
+                self.screens.history.changes = changes;
+                self.screens.history.error = None;
+            }
+            Event::HistoryUnreadable(error) => self.screens.history.error = Some(error),
             Event::Profiles(profiles, load_errors) => {
                 self.screens.profiles.list = profiles;
                 self.screens.profiles.load_errors = load_errors;

@@ -290,11 +290,13 @@ impl TaskContext {
     }
 }
 
-/// Sends the history of changes to the dashboard, if it can be read.
+/// Sends the history of changes to the dashboard, or the reason why it cannot be read.
 pub fn send_history(changer: &Changer, sender: &Sender<Event>) {
-    if let Ok(history) = History::load(&changer.state_dir) {
-        let _ = sender.send(Event::History(history.entries));
-    }
+    let event = match History::load(&changer.state_dir) {
+        Ok(history) => Event::History(history.entries),
+        Err(error) => Event::HistoryUnreadable(error_sentence(&error)),
+    };
+    let _ = sender.send(event);
 }
 
 /// Writes an error and its causes as a sentence of its own, with a capital letter.

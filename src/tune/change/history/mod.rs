@@ -122,7 +122,9 @@ impl History {
         }
 
         // While a run for another config holds the lock, a draft may be one that it is writing.
-        if self.state_dir_is_unlocked() {
+        if let Ok(state_dir) = File::open(files::folder_of(&self.directory))
+            && state_dir.try_lock().is_ok()
+        {
             for path in self.list_files()? {
                 if is_draft(&path) {
                     let _ = fs::remove_file(path);
@@ -130,13 +132,6 @@ impl History {
             }
         }
         Ok(())
-    }
-
-    /// Whether the lock on the state directory is free. This takes the lock and releases it at
-    /// once.
-    fn state_dir_is_unlocked(&self) -> bool {
-        File::open(files::folder_of(&self.directory))
-            .is_ok_and(|state_dir| state_dir.try_lock().is_ok())
     }
 
     /// Returns the path of the entry or the journal of change `id`.

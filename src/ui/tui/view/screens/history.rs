@@ -1,7 +1,7 @@
 //! The History screen: past changes, and the schedd's own earlier figures.
 
 use super::ScreenContent;
-use crate::ui::report::{ONLY_ON_THE_SCHEDDS_HOST, Page, changes, status};
+use crate::ui::report::{ONLY_ON_THE_SCHEDDS_HOST, Page, Tone, changes, status};
 use crate::ui::tui::app::{App, AppMode};
 
 pub fn content(app: &App) -> ScreenContent {
@@ -14,7 +14,11 @@ pub fn content(app: &App) -> ScreenContent {
     // A recording does not hold the history of changes.
     if app.mode != AppMode::Replay {
         page.heading("Changes");
-        page.append(changes::history(&history.changes));
+        if let Some(error) = &history.error {
+            page.text(Tone::Warning.cell(error));
+        } else {
+            page.append(changes::history(&history.changes));
+        }
     }
     page.gap().append(status::earlier(&history.earlier));
     ScreenContent::text_only(page)
