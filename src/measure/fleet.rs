@@ -1,5 +1,9 @@
-//! Every schedd of a pool, the worst first.
+//! Lists every schedd of a pool with its main figures, the worst first.
+//!
+//! The collector's ads have no fsync figures, so the schedds that look worst are also queried
+//! directly.
 
+use std::cmp::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -10,39 +14,55 @@ use crate::htcondor;
 use crate::htcondor::release::Release;
 use crate::htcondor::{Counters, Listing, Tools};
 use crate::measure::metrics;
-use crate::measure::metrics::Reading;
+use crate::measure::metrics::{Period, Reading};
 use crate::os::clock::WallTime;
+use crate::os::host::Fact;
+use crate::os::units;
 
+/// The default time limit for all direct queries together.
+// RENAME: DEFAULT_QUERY_TIMEOUT
 pub const DEFAULT_WAIT: Duration = Duration::from_millis(1500);
-/// Asked directly, all at once. The others are shown as the collector has them.
+/// The default number of schedds that are queried directly. The others are shown as the collector
+/// has them.
+// RENAME: DEFAULT_MAX_QUERIED
 pub const DEFAULT_ASKED: usize = 12;
-/// Twice the usual time between a schedd's updates.
-const OVERDUE: f64 = 600.0;
+/// An ad that is older than this is overdue. It is twice the usual time between a schedd's updates.
+const MAX_AD_AGE_SECONDS: f64 = 600.0;
+const DIRECT_QUERIES: &str = "two direct queries";
 
-/// From the worst to the best.
+/// What came of contacting a schedd. The variants are ordered from the worst to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: ContactState
 pub enum Contact {
+    /// Nothing listens at the schedd's address.
     Down,
+    /// The query timed out.
     Unresponsive,
-    /// It turned us away, or its ad has no address.
+    /// The query failed in another way, or the schedd's ad has no address.
     Unreachable,
-    /// Not asked, and it has missed its updates to the collector.
+    /// The schedd was not queried, and has missed its updates to the collector.
     Overdue,
     Ok,
+    /// The schedd was not queried, and its ad is recent.
     NotAsked,
 }
 
+/// One schedd of the pool.
 #[derive(Clone, Debug, Serialize)]
+// RENAME: FleetSchedd
 pub struct Member {
     pub name: String,
     pub version: Option<Release>,
     pub state: Contact,
+    /// Why the schedd gave no answer.
     pub trouble: Option<String>,
     pub metrics: Figures,
 }
 
+/// The few metrics that are shown for every schedd of the pool.
 #[derive(Clone, Debug, Serialize)]
+// RENAME: FleetMetrics
 pub struct Figures {
     pub duty_cycle: Reading,
     pub fsync_rate: Reading,
@@ -51,194 +71,231 @@ pub struct Figures {
     pub jobs_running: Reading,
 }
 
-/// Asks the `most` that look worst to the collector, and gives them `wait` in all.
+/// Lists the schedds that the collector of `pool` knows, the worst first.
+///
+/// The `max_queried` schedds whose ads look worst are queried directly, all at once, and have
+/// `timeout` to answer.
+// RENAME: list_schedds
 pub fn survey(
     tools: &Tools,
     pool: Option<&str>,
-    most: usize,
-    wait: Duration,
+    max_queried: usize,
+    timeout: Duration,
 ) -> Result<Vec<Member>> {
     let mut listings = tools.schedds(pool)?;
-    let worry = |listing: &Listing| {
-        f64::from(age_of(listing) > OVERDUE) + listing.duty_cycle.unwrap_or(0.0)
-    };
     listings.sort_by(|one, other| {
-        worry(other)
-            .total_cmp(&worry(one))
-            .then_with(|| one.name.cmp(&other.name))
+        let by_priority = query_priority(other).total_cmp(&query_priority(one));
+        by_priority.then_with(|| one.name.cmp(&other.name))
     });
-    let (asked, rest) = listings.split_at(most.min(listings.len()));
-    let started = Instant::now();
-    let mut members: Vec<Member> = thread::scope(|scope| {
-        let asking: Vec<_> = asked
-            .iter()
-            .map(|listing| scope.spawn(move || ask(tools, listing, started, wait)))
-            .collect();
-        asking
-            .into_iter()
-            .filter_map(|asking| asking.join().ok())
-            .collect()
-    });
-    let unasked = |listing| {
-        if age_of(listing) > OVERDUE {
+    let (to_query, others) = listings.split_at(max_queried.min(listings.len()));
+
+    let mut members = query_all(tools, to_query, timeout);
+    for listing in others {
+        let state = if is_overdue(listing) {
             Contact::Overdue
         } else {
             Contact::NotAsked
-        }
-    };
-    members.extend(
-        rest.iter()
-            .map(|listing| Member::listed(listing, unasked(listing), None)),
-    );
-    let duty = |member: &Member| member.metrics.duty_cycle.value.unwrap_or(-1.0);
-    members.sort_by(|one, other| {
-        one.state
-            .min(Contact::Ok)
-            .cmp(&other.state.min(Contact::Ok))
-            .then(duty(other).total_cmp(&duty(one)))
-    });
+        };
+        members.push(Member::listed(listing, state, None));
+    }
+    members.sort_by(worst_first);
     Ok(members)
 }
 
-fn age_of(listing: &Listing) -> f64 {
-    listing.heard.map_or(0.0, WallTime::age)
-}
-
-/// A figure of its ad, which is as old as the ad.
-fn told(listing: &Listing, figure: Option<f64>) -> Reading {
-    Reading::measured(
-        figure.ok_or_else(|| "not in its ad".to_owned()),
-        "the collector",
-    )
-    .aged(Some(age_of(listing)))
-}
-
-fn counted(count: Option<f64>) -> Reading {
-    Reading::estimated(
-        count.ok_or_else(|| "not in its ad".to_owned()),
-        "the schedd's last count",
-    )
-}
-
-/// A schedd sends its ad to the collector whenever it counts its jobs, so that ad tells how many
-/// came and went since.
-fn queued(listing: &Listing, now: &Counters) -> Reading {
-    let since =
-        |now: Option<f64>, then: Option<f64>| Some(now? - then?).filter(|more| *more >= 0.0);
-    let same_count = now.queued.filter(|_| now.queued == listing.queued);
-    match (
-        same_count,
-        since(now.submitted, listing.submitted),
-        since(now.jobs_exited, listing.jobs_exited),
-    ) {
-        (Some(count), Some(came), Some(went)) => Reading::estimated(
-            Ok((count + came - went).max(0.0)),
-            "the schedd's last count, and the jobs since",
-        ),
-        _ => counted(now.queued),
+/// Scores how bad a schedd looks from its ad. An overdue ad counts as much as a full duty cycle.
+fn query_priority(listing: &Listing) -> f64 {
+    let duty_cycle = listing.duty_cycle.unwrap_or(0.0);
+    if is_overdue(listing) {
+        1.0 + duty_cycle
+    } else {
+        duty_cycle
     }
 }
 
-/// Twice if there is time, since only differences tell what it does now.
-fn ask(tools: &Tools, listing: &Listing, started: Instant, wait: Duration) -> Member {
+/// Orders schedds by their state, and then by their duty cycle, the highest first.
+fn worst_first(one: &Member, other: &Member) -> Ordering {
+    // A schedd that was not queried ranks with those that answered.
+    let rank = |member: &Member| member.state.min(Contact::Ok);
+    // An unknown duty cycle comes after every known one.
+    let duty_cycle = |member: &Member| member.metrics.duty_cycle.value.unwrap_or(-1.0);
+
+    let by_state = rank(one).cmp(&rank(other));
+    by_state.then(duty_cycle(other).total_cmp(&duty_cycle(one)))
+}
+
+/// Returns the seconds since the collector last heard from the schedd, or 0 if the ad does not say.
+fn ad_age(listing: &Listing) -> f64 {
+    listing.heard.map_or(0.0, WallTime::age)
+}
+
+fn is_overdue(listing: &Listing) -> bool {
+    ad_age(listing) > MAX_AD_AGE_SECONDS
+}
+
+/// Queries all of `listings` at once, each on a thread of its own.
+fn query_all(tools: &Tools, listings: &[Listing], timeout: Duration) -> Vec<Member> {
+    let started = Instant::now();
+    thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for listing in listings {
+            threads.push(scope.spawn(move || query(tools, listing, started, timeout)));
+        }
+        threads
+            .into_iter()
+            .filter_map(|thread| thread.join().ok())
+            .collect()
+    })
+}
+
+/// Queries one schedd. If there is time, it is queried twice, since only the difference between two
+/// answers shows what the schedd does now.
+fn query(tools: &Tools, listing: &Listing, started: Instant, timeout: Duration) -> Member {
     let Some(address) = &listing.address else {
-        return Member::listed(
-            listing,
-            Contact::Unreachable,
-            Some("its ad has no address".to_owned()),
-        );
+        let trouble = "the schedd's ad has no address".to_owned();
+        return Member::listed(listing, Contact::Unreachable, Some(trouble));
     };
-    let first = match tools.counters(address, wait) {
+    let first = match tools.counters(address, timeout) {
         Ok(first) => first,
-        Err(error) if htcondor::is_timeout(&error) => {
-            let trouble = format!(
-                "no answer in {}",
-                crate::os::units::seconds(wait.as_secs_f64())
-            );
-            return Member::listed(listing, Contact::Unresponsive, Some(trouble));
-        }
-        Err(error) if htcondor::is_refused(&error) => {
-            return Member::listed(
-                listing,
-                Contact::Down,
-                Some("nothing answers at its address".to_owned()),
-            );
-        }
-        Err(error) => {
-            return Member::listed(listing, Contact::Unreachable, Some(format!("{error:#}")));
-        }
+        Err(error) => return Member::failed(listing, &error, timeout),
     };
-    let second = (wait * 2 / 3)
-        .checked_sub(started.elapsed())
-        .and_then(|pause| {
-            thread::sleep(pause);
-            tools
-                .counters(address, wait.saturating_sub(started.elapsed()))
-                .ok()
-        });
+
+    // The last third of the time is kept for the second answer.
+    let second_query_after = timeout * 2 / 3;
+    let Some(pause) = second_query_after.checked_sub(started.elapsed()) else {
+        return Member::answered(listing, first, None);
+    };
+    thread::sleep(pause);
+
+    let time_left = timeout.saturating_sub(started.elapsed());
+    let second = tools.counters(address, time_left).ok();
     Member::answered(listing, first, second)
 }
 
 impl Member {
+    /// Describes a schedd from the collector's ad alone.
+    // RENAME: from_collector
     pub fn listed(listing: &Listing, state: Contact, trouble: Option<String>) -> Self {
-        let untold =
-            || Reading::measured(Err("the collector does not have it".to_owned()), "DCfsync");
-        let metrics = Figures {
-            duty_cycle: told(listing, listing.duty_cycle),
-            fsync_rate: untold(),
-            fsync_latency: untold(),
-            jobs_queued: told(listing, listing.queued),
-            jobs_running: told(listing, listing.running),
-        };
+        let no_fsync_figure = Reading::unavailable("not in the collector's ad", "DCfsync");
         Self {
             name: listing.name.clone(),
             version: listing.release,
             state,
             trouble,
-            metrics,
+            metrics: Figures {
+                duty_cycle: collector_reading(listing, listing.duty_cycle),
+                fsync_rate: no_fsync_figure.clone(),
+                fsync_latency: no_fsync_figure,
+                jobs_queued: collector_reading(listing, listing.queued),
+                jobs_running: collector_reading(listing, listing.running),
+            },
         }
     }
 
+    /// Describes a schedd whose query failed with `error`.
+    fn failed(listing: &Listing, error: &anyhow::Error, timeout: Duration) -> Self {
+        if htcondor::is_timeout(error) {
+            let trouble = format!("no answer in {}", units::seconds(timeout.as_secs_f64()));
+            Self::listed(listing, Contact::Unresponsive, Some(trouble))
+        } else if htcondor::is_refused(error) {
+            let trouble = "nothing answers at its address".to_owned();
+            Self::listed(listing, Contact::Down, Some(trouble))
+        } else {
+            Self::listed(listing, Contact::Unreachable, Some(format!("{error:#}")))
+        }
+    }
+
+    /// Describes a schedd from its answers to one or two direct queries.
+    // RENAME: from_answers
     pub fn answered(listing: &Listing, first: Counters, second: Option<Counters>) -> Self {
-        let jobs_queued = queued(listing, second.as_ref().unwrap_or(&first));
-        let now = second.and_then(|second| metrics::periods(&[first.clone(), second]).pop());
-        let figure = |current: Option<f64>, lifelong: Option<(f64, f64)>| match current {
-            Some(current) => Reading::measured(Ok(current), "two direct queries"),
-            None => {
-                let mean = lifelong
-                    .filter(|(_, whole)| *whole > 0.0)
-                    .map(|(part, whole)| part / whole);
-                Reading::estimated(
-                    mean.ok_or_else(|| "it has counted none".to_owned()),
-                    "the mean since it started",
-                )
-            }
+        let version = first.release.or(listing.release);
+        let jobs_queued = jobs_queued(listing, second.as_ref().unwrap_or(&first));
+        let jobs_running = last_count(first.running);
+        let mean_fsync_rate = fsync_rate_since_start(&first);
+        let mean_fsync_latency = fsync_latency_since_start(&first);
+
+        let period = second.and_then(|second| metrics::periods(&[first, second]).pop());
+        let measured = |figure_of: fn(&Period) -> Option<f64>| {
+            let value = figure_of(period.as_ref()?)?;
+            Some(Reading::measured(Ok(value), DIRECT_QUERIES))
         };
-        let (now, syncs) = (now.as_ref(), first.fsync);
-        let metrics = Figures {
-            // One too swamped to answer twice must not pass for healthy by its lifelong mean.
-            duty_cycle: match now.and_then(|now| now.duty_cycle) {
-                Some(duty) => figure(Some(duty), None),
-                None => told(listing, listing.duty_cycle),
-            },
-            fsync_rate: figure(
-                now.and_then(|now| now.fsync_rate),
-                syncs.map(|syncs| syncs.count).zip(first.lifetime),
-            ),
-            fsync_latency: figure(
-                now.and_then(|now| now.fsync_latency),
-                syncs.map(|syncs| (syncs.seconds, syncs.count)),
-            ),
-            jobs_queued,
-            jobs_running: counted(first.running),
-        };
+
+        // The duty cycle falls back on the collector's ad. A schedd that is too busy to answer
+        // twice must not look healthy by its mean since it started.
+        let duty_cycle = measured(|period| period.duty_cycle)
+            .unwrap_or_else(|| collector_reading(listing, listing.duty_cycle));
+        let fsync_rate = measured(|period| period.fsync_rate)
+            .unwrap_or_else(|| mean_since_start(mean_fsync_rate));
+        let fsync_latency = measured(|period| period.fsync_latency)
+            .unwrap_or_else(|| mean_since_start(mean_fsync_latency));
+
         Self {
             name: listing.name.clone(),
-            version: first.release.or(listing.release),
+            version,
             state: Contact::Ok,
             trouble: None,
-            metrics,
+            metrics: Figures {
+                duty_cycle,
+                fsync_rate,
+                fsync_latency,
+                jobs_queued,
+                jobs_running,
+            },
         }
+    }
+}
+
+fn ad_value(value: Option<f64>) -> Fact<f64> {
+    value.ok_or_else(|| "not in the schedd's ad".to_owned())
+}
+
+/// Makes a reading of a value in the collector's ad. The reading is stale, and as old as the ad.
+fn collector_reading(listing: &Listing, value: Option<f64>) -> Reading {
+    Reading::measured(ad_value(value), "the collector").with_stale_age(Some(ad_age(listing)))
+}
+
+/// Makes a reading of a number of jobs, which the schedd counts only now and then.
+fn last_count(jobs: Option<f64>) -> Reading {
+    Reading::estimated(ad_value(jobs), "the schedd's last count")
+}
+
+fn mean_since_start(mean: Option<f64>) -> Reading {
+    let mean = mean.ok_or_else(|| "the schedd has counted no fsync".to_owned());
+    Reading::estimated(mean, "the mean since the schedd started")
+}
+
+fn fsync_rate_since_start(counters: &Counters) -> Option<f64> {
+    let fsyncs = counters.fsync?;
+    let lifetime = counters.lifetime?;
+    (lifetime > 0.0).then(|| fsyncs.count / lifetime)
+}
+
+fn fsync_latency_since_start(counters: &Counters) -> Option<f64> {
+    let fsyncs = counters.fsync?;
+    (fsyncs.count > 0.0).then(|| fsyncs.seconds / fsyncs.count)
+}
+
+/// Estimates the number of jobs in the queue at the time of a direct `answer`.
+fn jobs_queued(listing: &Listing, answer: &Counters) -> Reading {
+    match corrected_job_count(listing, answer) {
+        Some(jobs) => Reading::estimated(Ok(jobs), "the schedd's last count, and the jobs since"),
+        None => last_count(answer.queued),
+    }
+}
+
+/// Corrects the schedd's last count by the jobs that were submitted or that exited since.
+///
+/// A schedd sends its ad to the collector whenever it counts its jobs, so that ad has the totals as
+/// of the count. Returns `None` if the schedd has counted again or restarted since that ad.
+fn corrected_job_count(listing: &Listing, answer: &Counters) -> Option<f64> {
+    if answer.queued != listing.queued {
+        return None;
+    }
+    let submitted = answer.submitted? - listing.submitted?;
+    let exited = answer.jobs_exited? - listing.jobs_exited?;
+    if submitted >= 0.0 && exited >= 0.0 {
+        Some((answer.queued? + submitted - exited).max(0.0))
+    } else {
+        None
     }
 }
 
@@ -247,27 +304,33 @@ mod tests {
     use super::*;
 
     #[test]
-    fn jobs_since_the_last_count_are_added_unless_it_counted_again_or_restarted() {
+    fn jobs_since_the_last_count_are_added_unless_the_schedd_counted_again_or_restarted() {
         let listing = Listing {
             queued: Some(10.0),
             submitted: Some(50.0),
             jobs_exited: Some(40.0),
             ..Listing::default()
         };
-        let jobs = |[count, submitted, jobs_exited]: [f64; 3]| {
-            let [count, submitted, jobs_exited] = [count, submitted, jobs_exited].map(Some);
-            queued(
-                &listing,
-                &Counters {
-                    queued: count,
-                    submitted,
-                    jobs_exited,
-                    ..Counters::default()
-                },
-            )
-            .value
+
+        let same_count = Counters {
+            queued: Some(10.0),
+            submitted: Some(220.0),
+            jobs_exited: Some(45.0),
+            ..Counters::default()
         };
-        let answers = [[10.0, 220.0, 45.0], [175.0, 220.0, 45.0], [10.0, 3.0, 0.0]];
-        assert_eq!(answers.map(jobs), [175.0, 175.0, 10.0].map(Some));
+        assert_eq!(jobs_queued(&listing, &same_count).value, Some(175.0));
+
+        let counted_again = Counters {
+            queued: Some(175.0),
+            ..same_count.clone()
+        };
+        assert_eq!(jobs_queued(&listing, &counted_again).value, Some(175.0));
+
+        let restarted = Counters {
+            submitted: Some(3.0),
+            jobs_exited: Some(0.0),
+            ..same_count
+        };
+        assert_eq!(jobs_queued(&listing, &restarted).value, Some(10.0));
     }
 }

@@ -1,4 +1,4 @@
-//! Watching a schedd for a while, and its config for changes.
+//! Watching a schedd for one window, and watching its config for changes.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,9 +14,13 @@ use crate::measure::sample::recording::Recording;
 use crate::measure::sample::{Listener, Sample, Sampler};
 use crate::os::background;
 
-const BEAT: Duration = Duration::from_secs(1);
+const MIN_SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
+/// A long window is sampled less often, so that it has about this many samples and fits in memory.
+const MAX_SAMPLES: u32 = 600;
 
+/// The result of watching a schedd for one window.
 pub struct Observation {
+    /// The knobs as they were at the end of the window.
     pub knob_values: KnobValues,
     pub metrics: Metrics,
 }
@@ -29,87 +33,131 @@ impl Listener for Timeline {
 }
 
 impl Observation {
-    /// Asks the schedd at the start and at the end, and reads /proc and logs in between.
+    /// Watches a running schedd for the length of `window`. The schedd is queried at the start and
+    /// at the end, and /proc and the logs are read in between.
     pub fn live(mut sampler: Sampler, window: Duration) -> Result<Self> {
+        let interval = MIN_SAMPLE_INTERVAL.max(window / MAX_SAMPLES);
         let mut timeline = Timeline::new(f64::INFINITY);
-        // However long the window is, its samples fit in memory.
-        sampler.run(BEAT.max(window / 600), Some(window), &mut timeline)?;
+        sampler.run(interval, Some(window), &mut timeline)?;
+
         let knob_values = sampler.knob_values().clone();
+        let metrics = timeline
+            .metrics(&knob_values, f64::INFINITY)
+            .context("no sample was taken")?;
         Ok(Self {
-            metrics: timeline
-                .metrics(&knob_values, f64::INFINITY)
-                .context("no sample was taken")?,
             knob_values,
+            metrics,
         })
     }
 
-    /// The last `window` of a recording.
+    /// Derives the metrics of the last `window` of a recording.
     pub fn recorded(recording: &mut Recording, window: Duration) -> Result<Self> {
+        let seconds = window.as_secs_f64();
         let times = recording.times();
-        let (last, span) = (times.len().saturating_sub(1), window.as_secs_f64());
-        let first = times
-            .partition_point(|time| times[last] - time > span)
-            .saturating_sub(1);
+        let last = times.len().saturating_sub(1);
+        let first_in_window = times.partition_point(|time| times[last] - time > seconds);
+        // The sample before the window can be needed as the starting point for rates.
+        let first = first_in_window.saturating_sub(1);
+
         let mut timeline = Timeline::new(f64::INFINITY);
         for index in first..=last {
             timeline.push(recording.sample(index)?);
         }
+
         let knob_values = recording.knob_values(last)?;
+        let metrics = timeline
+            .metrics(&knob_values, seconds)
+            .context("the recording holds no samples")?;
         Ok(Self {
-            metrics: timeline
-                .metrics(&knob_values, span)
-                .context("the recording holds no samples")?,
             knob_values,
+            metrics,
         })
     }
 }
 
-/// What the schedd wrote down about itself before we came.
+/// Reads the counters that the schedd has saved in its `SCHEDD_DAEMON_HISTORY` file. The list is
+/// empty if there is no such file, or if it cannot be read quickly.
+// RENAME: read_daemon_history
 pub fn earlier(knob_values: &KnobValues) -> Vec<Counters> {
     // The path of a schedd on another host would lead to this host's own file.
     let is_remote = knob_values
         .get(&knob::SCHEDD_DAEMON_HISTORY)
-        .is_some_and(|file| *file.origin() == Origin::Remote);
-    let file = knob_values
-        .path(knob::SCHEDD_DAEMON_HISTORY)
-        .filter(|_| !is_remote);
-    file.and_then(|file| {
-        background::with_timeout(DISK_TIMEOUT / 4, move || daemon_history::read(&file))
-    })
-    .unwrap_or_default()
+        .is_some_and(|value| *value.origin() == Origin::Remote);
+    if is_remote {
+        return Vec::new();
+    }
+    let Some(file) = knob_values.path(knob::SCHEDD_DAEMON_HISTORY) else {
+        return Vec::new();
+    };
+
+    let timeout = DISK_TIMEOUT / 4;
+    background::with_timeout(timeout, move || daemon_history::read(&file)).unwrap_or_default()
 }
 
-/// Tells whether any source of a config has changed, on NFS too.
+/// Notices changes to the files and directories of a config. It compares their metadata, so it also
+/// works on NFS, where inotify misses changes from other hosts.
 #[derive(Default)]
-pub struct Fingerprint(Vec<(PathBuf, Option<[i64; 4]>)>);
+// RENAME: ConfigFingerprint
+pub struct Fingerprint(Vec<StampedPath>);
 
-impl Fingerprint {
-    pub fn of(config: &Config) -> Self {
-        let files = config.files.iter().map(|file| file.to_path_buf());
-        let paths = files.chain(config.folders.iter().chain(&config.absent).cloned());
-        Self(paths.map(|path| (path.clone(), stamp(&path))).collect())
-    }
+/// A path, and how it was when it was last checked.
+struct StampedPath {
+    path: PathBuf,
+    /// `None` if the path was missing or could not be read.
+    stamp: Option<ChangeStamp>,
+}
 
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().map(|(path, _)| path.as_path())
-    }
+/// The metadata that changes when a file is edited or replaced.
+#[derive(PartialEq)]
+struct ChangeStamp {
+    inode: u64,
+    size: u64,
+    ctime_seconds: i64,
+    ctime_nanoseconds: i64,
+}
 
-    /// True once for each change.
-    pub fn has_changed(&mut self) -> bool {
-        self.0.iter_mut().fold(false, |changed, (path, known)| {
-            let now = stamp(path);
-            std::mem::replace(known, now) != now || changed
+impl ChangeStamp {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            ctime_seconds: metadata.ctime(),
+            ctime_nanoseconds: metadata.ctime_nsec(),
         })
     }
 }
 
-fn stamp(path: &Path) -> Option<[i64; 4]> {
-    path.metadata().ok().map(|file| {
-        [
-            file.ino().cast_signed(),
-            file.size().cast_signed(),
-            file.ctime(),
-            file.ctime_nsec(),
-        ]
-    })
+impl Fingerprint {
+    /// Notes the current state of every file and directory that `config` was read from, and of
+    /// those that it names but that do not exist.
+    pub fn of(config: &Config) -> Self {
+        let mut paths: Vec<PathBuf> = config.files.iter().map(|file| file.to_path_buf()).collect();
+        paths.extend(config.folders.iter().cloned());
+        paths.extend(config.absent.iter().cloned());
+
+        let mut stamped = Vec::new();
+        for path in paths {
+            let stamp = ChangeStamp::of(&path);
+            stamped.push(StampedPath { path, stamp });
+        }
+        Self(stamped)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|stamped| stamped.path.as_path())
+    }
+
+    /// Whether any path has changed since the last call. Each change is reported once.
+    pub fn has_changed(&mut self) -> bool {
+        let mut has_changed = false;
+        for stamped in &mut self.0 {
+            let stamp = ChangeStamp::of(&stamped.path);
+            if stamp != stamped.stamp {
+                stamped.stamp = stamp;
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
 }

@@ -1,5 +1,6 @@
-//! The optional settings file.
+//! Reads condor-tune's own settings file, which is optional and gives defaults for some options.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,12 +10,22 @@ use serde::Deserialize;
 use crate::diagnose::advice::Thresholds;
 use crate::htcondor::knob::Risk;
 use crate::os;
-use crate::os::text;
 use crate::os::units::MIB;
+use crate::os::{files, text};
 
+/// The version of the file's format that this program reads.
 const FORMAT: u32 = 1;
 const SYSTEM_FILE: &str = "/etc/condor-tune/settings.toml";
+const MAX_FILE_BYTES: u64 = MIB;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
+/// The lengths of time that a setting or an option may have, in seconds. The longest is a year.
+pub const SECONDS_RANGE: RangeInclusive<f64> = 0.1..=31_536_000.0;
+/// The lowest threshold for a share of the schedd's time.
+const MIN_SHARE: f64 = 0.01;
+const SLOW_SYNC_RANGE: RangeInclusive<f64> = 0.0001..=60.0;
+
+/// The background colour of the terminal.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Background {
@@ -22,156 +33,216 @@ pub enum Background {
     Light,
 }
 
+/// The content of the settings file. The name of each field is its key in the file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     format: Option<u32>,
+    /// The default of `--interval`, in seconds.
     interval: Option<f64>,
+    /// The default of `--accept`.
     pub accept: Risk,
+    /// Directories that are used in addition to those of `--fast-dir`.
     pub fast_dirs: Vec<PathBuf>,
+    /// The default of `trial --log-dir`.
     pub log_dir: Option<PathBuf>,
+    /// A directory of profiles that can be used by their names.
     pub profiles: Option<PathBuf>,
     pub theme: Option<Background>,
+    /// Whether to draw with ASCII characters only. If it is not set, the locale decides.
     pub ascii: Option<bool>,
+    /// Whether the dashboard uses the mouse.
     pub mouse: Option<bool>,
     pub thresholds: Thresholds,
 }
 
 impl Settings {
-    /// From `named`, else from the first of the usual files that exists.
+    /// Loads the `named` file, or else the first of the default files that exists. Without any
+    /// file, all settings have their defaults.
     pub fn load(named: Option<&Path>) -> Result<Self> {
-        // Under sudo these can still lead to the user's home, whose word must not count for root.
-        let own = os::xdg_folder("XDG_CONFIG_HOME", ".config").filter(|_| !os::is_root());
-        let usual = [
-            own.map(|folder| folder.join("condor-tune/settings.toml")),
-            Some(SYSTEM_FILE.into()),
-        ];
-        let Some(file) = named
-            .map(Path::to_owned)
-            .or_else(|| usual.into_iter().flatten().find(|file| file.exists()))
-        else {
+        let Some(file) = named.map(Path::to_owned).or_else(find_default_file) else {
             return Ok(Self::default());
         };
-        let bytes = os::files::read(&file, MIB)
+
+        let bytes = files::read(&file, MAX_FILE_BYTES)
             .with_context(|| format!("cannot read the settings in {}", file.display()))?;
+        let content = String::from_utf8_lossy(&bytes);
         Self::parse(
             &std::path::absolute(&file)?,
-            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'),
+            content.trim_start_matches(BYTE_ORDER_MARK),
         )
     }
 
-    fn parse(file: &Path, source: &str) -> Result<Self> {
-        let format = source
-            .parse::<toml::Table>()
-            .ok()
-            .and_then(|table| table.get("format")?.as_integer());
-        if let Some(format) = format.filter(|format| *format != i64::from(FORMAT)) {
+    /// Parses and checks the `content` of `file`. Relative paths in it start from the file's
+    /// directory.
+    fn parse(file: &Path, content: &str) -> Result<Self> {
+        // This comes first, so that a newer file is not refused for its unknown keys.
+        if let Some(format) = declared_format(content)
+            && format != i64::from(FORMAT)
+        {
             bail!(
-                "{} has format {format}, and this version reads {FORMAT}. Upgrade condor-tune.",
+                "{} has format {format}, but this version of condor-tune reads only format \
+                 {FORMAT}. Upgrade condor-tune.",
                 file.display()
             );
         }
-        let mut loaded: Self = toml::from_str(source).map_err(|error| {
-            let before = source
-                .get(..error.span().map_or(0, |span| span.start))
-                .unwrap_or("");
-            anyhow!(
-                "{}:{}: {}",
-                file.display(),
-                before.matches('\n').count() + 1,
-                with_suggestion(error.message())
-            )
-        })?;
+
+        let mut settings: Self =
+            toml::from_str(content).map_err(|error| toml_error(file, content, &error))?;
+        settings.check_ranges(file)?;
+        settings.resolve_paths(files::folder_of(file));
+        Ok(settings)
+    }
+
+    /// Checks that each number is in its range. `file` is for the error message.
+    fn check_ranges(&self, file: &Path) -> Result<()> {
+        if let Some(interval) = self.interval {
+            check_range(file, "interval", interval, SECONDS_RANGE)?;
+        }
+
         let Thresholds {
             duty_warning,
             duty_critical,
             slow_sync,
             sync_share,
-        } = loaded.thresholds;
-        let bounds = [
-            (
-                "interval",
-                loaded.interval.unwrap_or(1.0),
-                0.1,
-                31_536_000.0,
-            ),
-            ("duty_critical", duty_critical, 0.01, 1.0),
-            ("duty_warning", duty_warning, 0.01, duty_critical),
-            ("slow_sync", slow_sync, 0.0001, 60.0),
-            ("sync_share", sync_share, 0.01, 1.0),
-        ];
-        for (key, value, lowest, highest) in bounds {
-            ensure!(
-                (lowest..=highest).contains(&value),
-                "{}: {key} is {value}. Make it {lowest} to {highest}.",
-                file.display()
-            );
-        }
-        for path in loaded
-            .fast_dirs
-            .iter_mut()
-            .chain(&mut loaded.log_dir)
-            .chain(&mut loaded.profiles)
-        {
-            *path = os::files::folder_of(file).join(&path);
-        }
-        Ok(loaded)
+        } = self.thresholds;
+        check_range(file, "duty_critical", duty_critical, MIN_SHARE..=1.0)?;
+        check_range(
+            file,
+            "duty_warning",
+            duty_warning,
+            MIN_SHARE..=duty_critical,
+        )?;
+        check_range(file, "slow_sync", slow_sync, SLOW_SYNC_RANGE)?;
+        check_range(file, "sync_share", sync_share, MIN_SHARE..=1.0)
     }
 
+    /// Makes each relative path start from `base_dir`.
+    fn resolve_paths(&mut self, base_dir: &Path) {
+        for dir in &mut self.fast_dirs {
+            *dir = base_dir.join(&dir);
+        }
+        if let Some(dir) = &mut self.log_dir {
+            *dir = base_dir.join(&dir);
+        }
+        if let Some(dir) = &mut self.profiles {
+            *dir = base_dir.join(&dir);
+        }
+    }
+
+    /// Returns the time between samples, if the file sets it.
     pub fn interval(&self) -> Option<Duration> {
         self.interval.map(Duration::from_secs_f64)
     }
 }
 
-/// serde quotes the unknown word first, then those that it knows.
-fn with_suggestion(message: &str) -> String {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let Some(word) = quoted.next().filter(|_| message.starts_with("unknown")) else {
-        return format!("{message}.");
+/// Finds the user's own settings file, or else the system's.
+fn find_default_file() -> Option<PathBuf> {
+    // Under sudo, HOME and XDG_CONFIG_HOME can still be the user's. Root must not trust a file
+    // there.
+    if !os::is_root()
+        && let Some(config_home) = os::xdg_folder("XDG_CONFIG_HOME", ".config")
+    {
+        let user_file = config_home.join("condor-tune/settings.toml");
+        if user_file.exists() {
+            return Some(user_file);
+        }
+    }
+
+    let system_file = PathBuf::from(SYSTEM_FILE);
+    system_file.exists().then_some(system_file)
+}
+
+/// Returns the number in the `format` key, if `content` is valid TOML and has one.
+fn declared_format(content: &str) -> Option<i64> {
+    let table: toml::Table = content.parse().ok()?;
+    table.get("format")?.as_integer()
+}
+
+fn check_range(file: &Path, key: &str, value: f64, range: RangeInclusive<f64>) -> Result<()> {
+    ensure!(
+        range.contains(&value),
+        "{}: {key} is {value}. Set it to a number from {} to {}.",
+        file.display(),
+        range.start(),
+        range.end()
+    );
+    Ok(())
+}
+
+/// Turns an error of the TOML parser into one that names the file and the line.
+fn toml_error(file: &Path, content: &str, error: &toml::de::Error) -> anyhow::Error {
+    let offset = error.span().map_or(0, |span| span.start);
+    let text_before = content.get(..offset).unwrap_or("");
+    let line = text_before.matches('\n').count() + 1;
+
+    let message = error.message();
+    let explanation = explain_unknown_word(message).unwrap_or_else(|| format!("{message}."));
+    anyhow!("{}:{line}: {explanation}", file.display())
+}
+
+/// Rewords serde's message about an unknown key or value, and suggests a known one. Returns `None`
+/// for any other message.
+///
+/// serde puts words in backticks: first the unknown one, and then those that it knows.
+fn explain_unknown_word(message: &str) -> Option<String> {
+    if !message.starts_with("unknown") {
+        return None;
+    }
+    let mut quoted_words = message.split('`').skip(1).step_by(2);
+    let unknown = quoted_words.next()?;
+    let known: Vec<&str> = quoted_words.collect();
+
+    let suggestion = match similar_word(unknown, &known) {
+        Some(word) => format!(" Did you mean {word}?"),
+        None => String::new(),
     };
-    let known: Vec<&str> = quoted.collect();
-    let related = || {
-        known
-            .iter()
-            .copied()
-            .find(|key| word.contains(key) || key.contains(word))
-    };
-    let hint = text::nearest(word, known.clone())
-        .or_else(related)
-        .map(|key| format!(" Did you mean {key}?"));
-    format!(
-        "{} is not known here.{} Use one of: {}.",
-        text::excerpt(word),
-        hint.unwrap_or_default(),
+    Some(format!(
+        "{} is not known here.{suggestion} Use one of: {}.",
+        text::excerpt(unknown),
         known.join(", ")
-    )
+    ))
+}
+
+/// Finds the known word that `unknown` is a misspelling of, or else one where either word contains
+/// the other.
+fn similar_word<'a>(unknown: &str, known: &[&'a str]) -> Option<&'a str> {
+    if let Some(word) = text::nearest(unknown, known.iter().copied()) {
+        return Some(word);
+    }
+    known
+        .iter()
+        .copied()
+        .find(|word| unknown.contains(word) || word.contains(unknown))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parse(source: &str) -> Result<Settings> {
-        Settings::parse(Path::new("/etc/s.toml"), source)
+    fn parse(content: &str) -> Result<Settings> {
+        Settings::parse(Path::new("/etc/s.toml"), content)
     }
 
     #[test]
+    #[expect(clippy::float_cmp, reason = "the number is parsed, not computed")]
     fn format_1_opens() {
-        let loaded = parse(include_str!("../../tests/fixtures/formats/settings-1.toml")).unwrap();
-        assert_eq!(
-            (loaded.interval(), loaded.accept),
-            (Some(Duration::from_secs(5)), Risk::Events)
-        );
-        assert_eq!(
-            (loaded.profiles.unwrap(), loaded.thresholds.slow_sync),
-            ("/etc/profiles".into(), 0.02)
-        );
+        let settings = parse(include_str!("../../tests/fixtures/formats/settings-1.toml")).unwrap();
+
+        assert_eq!(settings.interval(), Some(Duration::from_secs(5)));
+        assert_eq!(settings.accept, Risk::Events);
+        assert_eq!(settings.profiles, Some("/etc/profiles".into()));
+        assert_eq!(settings.thresholds.slow_sync, 0.02);
+    }
+
+    #[test]
+    fn an_empty_file_gives_the_defaults() {
         assert_eq!(parse("").unwrap(), Settings::default());
     }
 
     #[test]
-    fn a_fault_is_named_with_its_place_and_a_remedy() {
-        for (source, words) in [
+    fn an_error_says_where_it_is_and_what_to_do() {
+        let cases = [
             (
                 "\nintervall = 2",
                 "s.toml:2: intervall is not known here. Did you mean interval?",
@@ -181,12 +252,16 @@ mod tests {
                 "s.toml:2: duty_warnign is not known here. Did you mean duty_warning?",
             ),
             ("accept = 'event'", "Did you mean events?"),
-            ("interval = nan", "Make it 0.1 to"),
-            ("[thresholds]\nduty_warning = 90", "Make it 0.01 to 0.95"),
+            ("interval = nan", "Set it to a number from 0.1 to"),
+            (
+                "[thresholds]\nduty_warning = 90",
+                "Set it to a number from 0.01 to 0.95",
+            ),
             ("format = 2\nnew = 1", "Upgrade"),
-        ] {
-            let error = parse(source).unwrap_err().to_string();
-            assert!(error.contains(words), "{error}");
+        ];
+        for (content, expected) in cases {
+            let error = parse(content).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! All of the schedd's time, split into causes that add up to 1.
+//! The time budget: all of the schedd's time, split into causes that add up to 1.
 
 use std::collections::BTreeMap;
 
@@ -7,138 +7,143 @@ use serde::Serialize;
 use super::{Quality, Readings, WaitShares, Work, catalogue as metric};
 use crate::measure::sample::Cause;
 
-/// With fewer looks the shares would be mostly chance.
+/// With fewer reads of /proc/PID/syscall than this, the sampled shares would be mostly chance.
 const MIN_LOOKS: u64 = 15;
-/// By this much the sampled time on a core can exceed the kernel's count by chance.
+/// The sampled share of time on a core can exceed the kernel's count by this much by chance.
 const SAMPLING_ERROR: f64 = 0.05;
+/// A share up to this size is only a rounding error.
+const ROUNDING_ERROR: f64 = 1e-9;
 
-/// What a budget rests on.
+/// The kind of measurement that a budget is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: BudgetBasis
 pub enum Basis {
-    /// Every wait was seen.
+    /// The schedd's system calls were sampled, so every kind of wait was seen.
     Sampled,
-    /// The schedd's own counters, and its CPU time where that can be read.
+    /// Only the schedd's own counters are known, and its CPU time where that can be read.
     Counters,
-    /// Not even its idle time is known.
+    /// Not even the schedd's idle time is known.
     Nothing,
 }
 
+/// The share of the schedd's time that went to one cause.
 #[derive(Clone, Debug, Serialize)]
+// RENAME: BudgetPart
 pub struct Part {
     pub cause: Cause,
     pub share: f64,
     pub quality: Quality,
 }
 
+/// The schedd's time over one window, as shares by cause. The shares add up to 1.
 #[derive(Clone, Debug)]
 pub struct Budget {
     pub basis: Basis,
     shares: BTreeMap<Cause, f64>,
 }
 
-pub struct Inputs<'a> {
+/// The measurements that a [`Budget`] is made from.
+pub struct BudgetInputs<'a> {
     pub waits: Option<&'a WaitShares>,
     pub readings: &'a Readings,
     pub work: &'a Work,
-    /// The share that the schedd counted as busy, and that we saw as idle.
+    /// The share of time that the schedd counted as busy, but that sampling saw as idle.
     pub hidden_busy: f64,
+    /// Whether all of the schedd's fsyncs are of the queue log.
     pub syncs_only_the_queue: bool,
+    /// Whether the schedd's process is stopped or frozen.
     pub is_stopped: bool,
 }
 
 impl Budget {
-    pub fn of(inputs: &Inputs) -> Self {
-        let mut budget = match inputs.waits.filter(|waits| waits.looks >= MIN_LOOKS) {
-            Some(waits) => Self::from_samples(waits, inputs),
-            None => Self::from_counters(inputs),
+    /// Splits the schedd's time: first coarsely, from the best source that there is, and then more
+    /// finely with the counters and the kinds of work.
+    pub fn of(inputs: &BudgetInputs) -> Self {
+        let mut budget = match inputs.waits {
+            Some(waits) if waits.looks >= MIN_LOOKS => Self::from_samples(waits, inputs),
+            _ => Self::from_counters(inputs),
         };
         budget.explain_by_counters(inputs);
+
         let cpu = budget.share(Cause::CpuOther);
-        for (kind, share) in inputs.work.split(cpu) {
-            budget.reassign(Cause::CpuOther, kind, share);
+        for (kind_of_work, share) in inputs.work.split(cpu) {
+            budget.reassign(Cause::CpuOther, kind_of_work, share);
         }
         budget
     }
 
-    fn from_samples(waits: &WaitShares, inputs: &Inputs) -> Self {
+    /// Starts a budget from the sampled system calls.
+    fn from_samples(waits: &WaitShares, inputs: &BudgetInputs) -> Self {
         let mut budget = Self {
             basis: Basis::Sampled,
             shares: waits.by_cause().into_iter().collect(),
         };
         budget.reassign(Cause::Idle, Cause::Unexplained, inputs.hidden_busy);
-        // A look cannot tell running from being ready to run. The kernel counts both, but it leaves
-        // out the time that a hypervisor or a quota took.
-        let runnable = budget.share(Cause::CpuOther);
-        if let Some(cpu) = inputs.readings.current(&metric::CPU) {
-            let waited = inputs.readings.current(&metric::CORE_WAIT).unwrap_or(0.0);
-            let counted = if waited > 0.0 {
-                runnable * waited / (waited + cpu)
-            } else {
-                0.0
-            };
-            budget.reassign(
-                Cause::CpuOther,
-                Cause::WaitingForCore,
-                counted.max(runnable - cpu - SAMPLING_ERROR),
-            );
-        }
+        budget.separate_core_wait(inputs.readings);
         budget
     }
 
-    fn from_counters(inputs: &Inputs) -> Self {
-        let current = |metric| inputs.readings.current(metric).unwrap_or(0.0);
-        let duty = inputs.readings.current(&metric::DUTY_CYCLE);
-        let basis = if duty.is_some() {
-            Basis::Counters
-        } else {
-            Basis::Nothing
+    /// Moves the time in which the schedd was ready to run, but had no core, out of its CPU time.
+    /// Sampling cannot tell the two apart.
+    fn separate_core_wait(&mut self, readings: &Readings) {
+        let Some(running) = readings.current(&metric::CPU) else {
+            return;
         };
+        let waiting = readings.current(&metric::CORE_WAIT).unwrap_or(0.0);
+        let runnable = self.share(Cause::CpuOther);
+
+        let counted_by_kernel = if waiting > 0.0 {
+            runnable * waiting / (waiting + running)
+        } else {
+            0.0
+        };
+        // The kernel's count leaves out the time that a hypervisor or a quota took. That time shows
+        // only as runnable time in which the schedd did not run.
+        let not_running = runnable - running - SAMPLING_ERROR;
+
+        let core_wait = counted_by_kernel.max(not_running);
+        self.reassign(Cause::CpuOther, Cause::WaitingForCore, core_wait);
+    }
+
+    /// Starts a budget without sampled system calls. All time is unexplained, except for the CPU
+    /// time and the idle time where those are known.
+    fn from_counters(inputs: &BudgetInputs) -> Self {
         let mut budget = Self {
-            basis,
+            basis: Basis::Nothing,
             shares: BTreeMap::from([(Cause::Unexplained, 1.0)]),
         };
-        budget.reassign(Cause::Unexplained, Cause::CpuOther, current(&metric::CPU));
-        budget.reassign(
-            Cause::Unexplained,
-            Cause::Idle,
-            duty.map_or(0.0, |duty| 1.0 - duty),
-        );
+        if let Some(cpu) = inputs.readings.current(&metric::CPU) {
+            budget.reassign(Cause::Unexplained, Cause::CpuOther, cpu);
+        }
+        if let Some(duty_cycle) = inputs.readings.current(&metric::DUTY_CYCLE) {
+            budget.basis = Basis::Counters;
+            budget.reassign(Cause::Unexplained, Cause::Idle, 1.0 - duty_cycle);
+        }
         if inputs.is_stopped {
             budget.reassign(Cause::Unexplained, Cause::Stopped, 1.0);
         }
         budget
     }
 
-    /// Takes from the unexplained time what a counter knows of, and the looks did not see.
-    fn explain_by_counters(&mut self, inputs: &Inputs) {
-        let counted = [
-            (
-                Cause::QueueLog,
-                inputs
-                    .readings
-                    .current(&metric::FSYNC_BUSY)
-                    .filter(|_| inputs.syncs_only_the_queue),
-            ),
-            (
-                Cause::NameLookups,
-                inputs.readings.current(&metric::DNS_BUSY),
-            ),
-            (
-                Cause::WaitingForCore,
-                inputs.readings.current(&metric::CORE_WAIT),
-            ),
-        ];
-        for (cause, share) in counted {
-            self.reassign(
-                Cause::Unexplained,
-                cause,
-                share.unwrap_or(0.0) - self.share(cause),
-            );
+    /// Takes from the unexplained time what a counter has measured and sampling did not see.
+    fn explain_by_counters(&mut self, inputs: &BudgetInputs) {
+        let readings = inputs.readings;
+        if inputs.syncs_only_the_queue {
+            self.raise_to(Cause::QueueLog, readings.current(&metric::FSYNC_BUSY));
         }
+        self.raise_to(Cause::NameLookups, readings.current(&metric::DNS_BUSY));
+        self.raise_to(Cause::WaitingForCore, readings.current(&metric::CORE_WAIT));
     }
 
-    /// The only way in which shares change, so their sum stays 1.
+    /// Raises the share of `cause` to what a counter says, as far as there is unexplained time.
+    fn raise_to(&mut self, cause: Cause, counted_share: Option<f64>) {
+        let missing = counted_share.unwrap_or(0.0) - self.share(cause);
+        self.reassign(Cause::Unexplained, cause, missing);
+    }
+
+    /// Moves up to `share` from one cause to another. Shares change in no other way, so their sum
+    /// stays 1.
     fn reassign(&mut self, from: Cause, to: Cause, share: f64) {
         let moved = share.max(0.0).min(self.share(from));
         if moved > 0.0 {
@@ -151,38 +156,49 @@ impl Budget {
         self.shares.get(&cause).copied().unwrap_or(0.0)
     }
 
-    pub fn total(&self, counts: impl Fn(Cause) -> bool) -> f64 {
-        self.shares
-            .iter()
-            .filter(|(cause, _)| counts(**cause))
-            .fold(0.0, |sum, (_, share)| sum + share)
+    /// Adds up the shares of the causes for which `is_included` is true.
+    pub fn total(&self, is_included: impl Fn(Cause) -> bool) -> f64 {
+        let mut total = 0.0;
+        for (cause, share) in &self.shares {
+            if is_included(*cause) {
+                total += share;
+            }
+        }
+        total
     }
 
+    /// Returns the share of time in which the schedd was not idle.
     pub fn busy(&self) -> f64 {
         1.0 - self.share(Cause::Idle)
     }
 
-    /// The largest first. Idle and unexplained time are always there.
+    /// Lists the causes that took any time, the largest first. Idle and unexplained time are always
+    /// listed.
     pub fn parts(&self) -> Vec<Part> {
         let mut shares = self.shares.clone();
-        shares.retain(|_, share| *share > 1e-9);
+        shares.retain(|_, share| *share > ROUNDING_ERROR);
         shares.entry(Cause::Idle).or_default();
         shares.entry(Cause::Unexplained).or_default();
-        let part = |(cause, share)| Part {
-            cause,
-            share,
-            quality: self.quality(cause),
-        };
-        let mut parts: Vec<Part> = shares.into_iter().map(part).collect();
+
+        let mut parts = Vec::new();
+        for (cause, share) in shares {
+            parts.push(Part {
+                cause,
+                share,
+                quality: self.quality(cause),
+            });
+        }
         parts.sort_by(|one, other| other.share.total_cmp(&one.share));
         parts
     }
 
     fn quality(&self, cause: Cause) -> Quality {
-        match (self.basis, cause) {
-            (Basis::Nothing, Cause::Idle) => Quality::Unavailable,
-            _ if cause.is_cpu() => Quality::Estimated,
-            _ => Quality::Measured,
+        if self.basis == Basis::Nothing && cause == Cause::Idle {
+            Quality::Unavailable
+        } else if cause.is_cpu() {
+            Quality::Estimated
+        } else {
+            Quality::Measured
         }
     }
 }

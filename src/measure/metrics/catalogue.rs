@@ -1,335 +1,393 @@
-//! Every metric, with the text that `explain` and the manual show.
+//! Every metric, with the text that `explain` and the manual show for it.
 
 use crate::os::units::Unit;
-use crate::os::units::Unit::{Bytes, BytesPerSecond, Count, PerSecond, Ratio, Seconds};
 
+/// The definition of a metric. Its value in one window is a [`Reading`](super::Reading).
 #[derive(Debug, PartialEq)]
 pub struct Metric {
+    /// The name in JSON, in Prometheus series and for `explain`. Scripts rely on it.
     pub name: &'static str,
+    /// A short name for tables and charts.
     pub label: &'static str,
     pub unit: Unit,
+    /// The permission that condor-tune needs to measure the metric.
     pub needs: &'static str,
-    /// Its source and its limits.
+    /// What the metric is, where it comes from, and what its limits are.
     pub about: &'static str,
 }
 
-const READ: &str = "READ access to the schedd";
+const READ_ACCESS: &str = "READ access to the schedd";
+const SCHEDD_LOG_ACCESS: &str = "read access to SchedLog";
 const ROOT: &str = "root";
-const ANYONE: &str = "nothing";
+const NO_PRIVILEGE: &str = "nothing";
 
-const fn metric(
-    name: &'static str,
-    label: &'static str,
-    unit: Unit,
-    needs: &'static str,
-    about: &'static str,
-) -> Metric {
-    Metric {
-        name,
-        label,
-        unit,
-        needs,
-        about,
-    }
-}
+pub const FSYNC_RATE: Metric = Metric {
+    name: "fsync_rate",
+    label: "fsync rate",
+    unit: Unit::PerSecond,
+    needs: READ_ACCESS,
+    about: "How often the schedd calls fsync: the increase of DCfsync between two direct queries. \
+            It covers the queue log, job logs and the event log together, but not shadows. It is \
+            0 when CONDOR_FSYNC is false. Releases before 8.3.2 lack it.",
+};
 
-pub const FSYNC_RATE: Metric = metric(
-    "fsync_rate",
-    "fsync rate",
-    PerSecond,
-    READ,
-    "The rise of DCfsync between two direct queries. It covers the queue log, job logs and the \
-     event log together, but not shadows, and stands still when CONDOR_FSYNC is false. Releases \
-     before 8.3.2 lack it.",
-);
-pub const FSYNC_LATENCY: Metric = metric(
-    "fsync_latency",
-    "fsync latency",
-    Seconds,
-    READ,
-    "The mean over the window: the rise of DCfsyncRuntime over that of DCfsync. A mean hides the \
-     slowest syncs; `probe disk` gives percentiles.",
-);
-pub const FSYNC_BUSY: Metric = metric(
-    "fsync_busy",
-    "time in fsync",
-    Ratio,
-    READ,
-    "The rise of DCfsyncRuntime over the window's length. The schedd does nothing else during a \
-     sync.",
-);
-pub const DUTY_CYCLE: Metric = metric(
-    "duty_cycle",
-    "duty cycle",
-    Ratio,
-    READ,
-    "The share of the window outside the main loop's wait, from DCPumpCycleSum and \
-     DCSelectWaittime. Waiting for a disk or a slow client counts as busy. Above 0.95 the schedd \
-     is overloaded. While the schedd does not answer, root gets an estimate from the time budget.",
-);
-pub const SUBMIT_RATE: Metric = metric(
-    "submit_rate",
-    "jobs submitted",
-    PerSecond,
-    READ,
-    "The rise of JobsSubmitted. It counts jobs, so one `queue 200` adds 200.",
-);
-pub const SUBMIT_LATENCY: Metric = metric(
-    "submit_latency",
-    "submit latency",
-    Seconds,
-    READ,
-    "The median time of the real runs of `condor_submit` that ended in the window, from start to \
-     exit. That takes root, and covers this host's runs for any schedd. It misses the Python \
-     bindings, DAGMan's direct submits and other hosts. With no such run it is the last probe's \
-     median. Without root it is an estimate: the time of our own query, plus one sync.",
-);
-pub const QUERY_LATENCY: Metric = metric(
-    "query_latency",
-    "condor_q latency",
-    Seconds,
-    ROOT,
-    "The median time of the real runs of `condor_q` that ended in the window, with the same \
-     limits as submits. A run that feeds a pager lasts as long as its reader takes.",
-);
-pub const LONGEST_STALL: Metric = metric(
-    "longest_stall",
-    "longest stall",
-    Seconds,
-    ROOT,
-    "The longest time in which the schedd's main loop did not turn, so that it served nobody \
-     else. One that still lasts counts with its length so far. It is a lower bound, since work \
-     that reads files looks like turns of the loop. Where the mean time of one of the schedd's \
-     handlers is longer, and without root, it is that mean.",
-);
-pub const LOG_CACHE_HIT_RATIO: Metric = metric(
-    "log_cache_hit_ratio",
-    "log cache hits",
-    Ratio,
-    ROOT,
-    "The share of the schedd's job-log writes that needed no open. Submits, holds, releases and \
-     removals are read from the queue log, and replayed through a model of the cache that the \
-     schedd's open files keep in step. That needs no access to the logs, so it works on any \
-     mount. Without root it comes from SchedLog at D_FULLDEBUG. The cache was removed after \
-     25.5.1.",
-);
-pub const JOBS_AT_RISK: Metric = metric(
-    "jobs_at_risk",
-    "jobs at risk",
-    Count,
-    ANYONE,
-    "Acknowledged jobs that a power cut would lose now, by what the schedd last said of \
-     CONDOR_FSYNC. It is 0 with a synced queue on a disk, and the whole queue on tmpfs. With \
-     CONDOR_FSYNC false it is the jobs submitted within the kernel's write-back delay, counted in \
-     the queue log, and for that long after a compaction the whole queue, except on ext4 with its \
-     default options; without root, those of the last 20 minutes, as an upper bound.",
-);
-pub const LOG_CACHE_HELD: Metric = metric(
-    "log_cache_held",
-    "job logs held open",
-    Count,
-    ROOT,
-    "Files that the schedd has open for appending, other than its own.",
-);
-pub const LOG_CACHE_LIMIT: Metric = metric(
-    "log_cache_limit",
-    "log cache limit",
-    Count,
-    ANYONE,
-    "USERLOG_FILE_CACHE_MAX as the schedd has it. 0 is off.",
-);
-pub const JOB_LOGS_IN_USE: Metric = metric(
-    "job_logs_in_use",
-    "job logs in use",
-    Count,
-    ROOT,
-    "Distinct logs that had an event in the last 5 minutes, from the queue log. Past 20,000, or \
-     where only the end of a large queue log was read, it says that it was cut short.",
-);
-pub const JOB_LOG_EVENT_RATE: Metric = metric(
-    "job_log_event_rate",
-    "job-log events",
-    PerSecond,
-    ROOT,
-    "Writes to job logs by the schedd, from the same sources as the hit ratio. What shadows write \
-     is not included.",
-);
-pub const JOB_LOG_OPEN_RATE: Metric = metric(
-    "job_log_open_rate",
-    "job-log opens",
-    PerSecond,
-    ROOT,
-    "Opens of job logs by the schedd, from the same sources as the hit ratio.",
-);
-pub const JOB_LOG_OPEN_LATENCY: Metric = metric(
-    "job_log_open_latency",
-    "job-log open latency",
-    Seconds,
-    ROOT,
-    "The sampled time in opens of job logs, over their number.",
-);
-pub const JOB_LOG_BUSY: Metric = metric(
-    "job_log_busy",
-    "time on job logs",
-    Ratio,
-    ROOT,
-    "The sampled share of time in any call on a job log. Work that never blocks counts as CPU.",
-);
-pub const AUTOCLUSTER_HIT_RATIO: Metric = metric(
-    "autocluster_hit_ratio",
-    "autocluster hits",
-    Ratio,
-    READ,
-    "The rise of SCGetAutoCluster_hit over that of SCGetAutoCluster. It is about matchmaking, not \
-     logs.",
-);
-pub const SYNCS_PER_JOB: Metric = metric(
-    "syncs_per_job",
-    "syncs per job",
-    Count,
-    READ,
-    "Syncs over the largest of the jobs submitted, started and exited in the window. A submit \
-     takes 1, and a vanilla job about 6 from submit to exit.",
-);
-pub const DAEMON_LOG_LINE_RATE: Metric = metric(
-    "daemon_log_line_rate",
-    "SchedLog lines",
-    PerSecond,
-    "read access to SchedLog",
-    "Lines appended to SchedLog. The time across a rotation is left out.",
-);
-pub const DAEMON_LOG_GROWTH: Metric = metric(
-    "daemon_log_growth",
-    "SchedLog growth",
-    BytesPerSecond,
-    "read access to SchedLog",
-    "Bytes appended to SchedLog. The time across a rotation is left out.",
-);
-pub const DNS_BUSY: Metric = metric(
-    "dns_busy",
-    "time in DNS",
-    Ratio,
-    READ,
-    "The rise of DCNameResolveRuntime over the window's length.",
-);
-pub const QUEUE_LOG_GROWTH: Metric = metric(
-    "queue_log_growth",
-    "queue log growth",
-    BytesPerSecond,
-    ROOT,
-    "Bytes appended to the queue log. The time across a compaction is left out.",
-);
-pub const COMPACTION_STALL: Metric = metric(
-    "compaction_stall",
-    "compaction stall",
-    Seconds,
-    READ,
-    "The mean time of DCTimer_CleanJobQueue since the schedd started. It serves nobody meanwhile.",
-);
-pub const JOBS_QUEUED: Metric = metric(
-    "jobs_queued",
-    "jobs queued",
-    Count,
-    READ,
-    "TotalJobAds. The schedd recounts only now and then, so it can be minutes behind.",
-);
-pub const JOBS_RUNNING: Metric = metric(
-    "jobs_running",
-    "jobs running",
-    Count,
-    READ,
-    "The larger of ShadowsRunning and TotalRunningJobs, which can be minutes behind.",
-);
-pub const CPU: Metric = metric(
-    "cpu",
-    "CPU",
-    Ratio,
-    ANYONE,
-    "The schedd's own CPU time as a share of one core, from /proc. Shadows and query workers are \
-     not included.",
-);
-pub const CORE_WAIT: Metric = metric(
-    "core_wait",
-    "waiting for a core",
-    Ratio,
-    ANYONE,
-    "The share of the window in which the schedd was ready to run and had no core, from \
-     /proc/PID/schedstat.",
-);
-pub const CPU_PRESSURE: Metric = metric(
-    "cpu_pressure",
-    "host CPU pressure",
-    Ratio,
-    ANYONE,
-    "The share of the window in which some process of the host waited for a core, from \
-     /proc/pressure. Enterprise Linux has that only with psi=1 on the kernel's command line.",
-);
-pub const IO_PRESSURE: Metric = metric(
-    "io_pressure",
-    "host I/O pressure",
-    Ratio,
-    ANYONE,
-    "As `cpu_pressure`, for processes that waited for I/O.",
-);
-pub const MEMORY_PRESSURE: Metric = metric(
-    "memory_pressure",
-    "host memory pressure",
-    Ratio,
-    ANYONE,
-    "As `cpu_pressure`, for processes that waited for memory.",
-);
-pub const CPU_LIMIT: Metric = metric(
-    "cpu_limit",
-    "CPU limit",
-    Ratio,
-    ANYONE,
-    "One core, since the schedd has one thread, or its cgroup's quota where that is less. Its \
-     children share that quota.",
-);
-pub const MEMORY: Metric = metric(
-    "memory",
-    "memory",
-    Bytes,
-    ANYONE,
-    "The schedd's resident memory, from /proc.",
-);
-pub const MEMORY_LIMIT: Metric = metric(
-    "memory_limit",
-    "memory limit",
-    Bytes,
-    ANYONE,
-    "The limit of the schedd's cgroup where it has one, and otherwise the host's memory.",
-);
-pub const DESCRIPTORS: Metric = metric(
-    "descriptors",
-    "descriptors",
-    Count,
-    ROOT,
-    "The entries of /proc/PID/fd.",
-);
-pub const DESCRIPTOR_LIMIT: Metric = metric(
-    "descriptor_limit",
-    "descriptor limit",
-    Count,
-    ANYONE,
-    "The schedd's soft limit, from /proc/PID/limits.",
-);
-pub const IO_READ_RATE: Metric = metric(
-    "io_read_rate",
-    "disk reads",
-    BytesPerSecond,
-    ROOT,
-    "From /proc/PID/io. The kernel adds a child's total when it exits, and leaves out some \
-     network and FUSE file systems.",
-);
-pub const IO_WRITE_RATE: Metric = metric(
-    "io_write_rate",
-    "disk writes",
-    BytesPerSecond,
-    ROOT,
-    "From /proc/PID/io, in whole pages, with the same limits as reads.",
-);
+pub const FSYNC_LATENCY: Metric = Metric {
+    name: "fsync_latency",
+    label: "fsync latency",
+    unit: Unit::Seconds,
+    needs: READ_ACCESS,
+    about: "The mean time of one fsync in the window: the increase of DCfsyncRuntime divided by \
+            the increase of DCfsync. A mean hides the slowest calls. For percentiles, run \
+            `condor-tune probe disk DIR`.",
+};
 
+pub const FSYNC_BUSY: Metric = Metric {
+    name: "fsync_busy",
+    label: "time in fsync",
+    unit: Unit::Ratio,
+    needs: READ_ACCESS,
+    about: "The share of the window that the schedd spent in fsync, from the increase of \
+            DCfsyncRuntime. The schedd does nothing else during an fsync.",
+};
+
+pub const DUTY_CYCLE: Metric = Metric {
+    name: "duty_cycle",
+    label: "duty cycle",
+    unit: Unit::Ratio,
+    needs: READ_ACCESS,
+    about: "The share of the window in which the schedd was busy and not waiting for work, from \
+            DCPumpCycleSum and DCSelectWaittime. Waiting for a disk or a slow client counts as \
+            busy. Above 95% the schedd is overloaded. While the schedd does not answer, root gets \
+            an estimate from the time budget.",
+};
+
+pub const SUBMIT_RATE: Metric = Metric {
+    name: "submit_rate",
+    label: "jobs submitted",
+    unit: Unit::PerSecond,
+    needs: READ_ACCESS,
+    about: "Jobs submitted per second, from the increase of JobsSubmitted. It counts jobs and not \
+            commands, so one `queue 200` adds 200.",
+};
+
+pub const SUBMIT_LATENCY: Metric = Metric {
+    name: "submit_latency",
+    label: "submit latency",
+    unit: Unit::Seconds,
+    needs: READ_ACCESS,
+    about: "How long `condor_submit` takes from start to exit: the median of the real runs that \
+            ended in the window. Seeing them needs root. They include this host's submits to any \
+            schedd, but not the Python bindings, DAGMan's direct submits or other hosts. If no \
+            run ended, this is the median of the last probe. Without root it is an estimate: the \
+            time of condor-tune's own query, plus one fsync.",
+};
+
+pub const QUERY_LATENCY: Metric = Metric {
+    name: "query_latency",
+    label: "condor_q latency",
+    unit: Unit::Seconds,
+    needs: ROOT,
+    about: "How long `condor_q` takes from start to exit: the median of the real runs that ended \
+            in the window. They include this host's queries of any schedd, but not the Python \
+            bindings or other hosts. A run that is piped into a pager lasts as long as the user \
+            keeps reading.",
+};
+
+pub const LONGEST_STALL: Metric = Metric {
+    name: "longest_stall",
+    label: "longest stall",
+    unit: Unit::Seconds,
+    needs: ROOT,
+    about: "The longest time for which the schedd stayed in one task and served no other client. \
+            A stall that has not ended counts with its length so far. This is a lower bound, \
+            because work that reads files looks like a return to the main loop. Without root, or \
+            if the mean time of one of the schedd's handlers is longer, that mean is shown.",
+};
+
+pub const JOBS_AT_RISK: Metric = Metric {
+    name: "jobs_at_risk",
+    label: "jobs at risk",
+    unit: Unit::Count,
+    needs: NO_PRIVILEGE,
+    about: "How many acknowledged jobs a power cut would lose now, by the value of CONDOR_FSYNC \
+            that the schedd last reported. With fsync on and the queue on a disk, it is 0. On \
+            tmpfs it is the whole queue. With fsync off, it is the jobs submitted within the \
+            kernel's write-back delay, counted in the queue log; without root, the jobs of the \
+            last 20 minutes are an upper bound. With fsync off, the whole queue is also at risk \
+            for that delay after a compaction, except on ext4 with its default options.",
+};
+
+pub const LOG_CACHE_HIT_RATIO: Metric = Metric {
+    name: "log_cache_hit_ratio",
+    label: "log cache hits",
+    unit: Unit::Ratio,
+    needs: ROOT,
+    about: "The share of the schedd's writes to job logs that found the file already open. \
+            condor-tune reads submits, holds, releases and removals from the queue log, and \
+            replays them through a model of the cache, which it corrects from the schedd's open \
+            files. It needs no access to the job logs, so this works on any mount. Without root, \
+            the figure comes from SchedLog at D_FULLDEBUG. HTCondor removed the cache after \
+            25.5.1.",
+};
+
+pub const LOG_CACHE_HELD: Metric = Metric {
+    name: "log_cache_held",
+    label: "job logs held open",
+    unit: Unit::Count,
+    needs: ROOT,
+    about: "How many job logs the schedd has open. It counts the files that the schedd has open \
+            for appending, except for the schedd's own files.",
+};
+
+pub const LOG_CACHE_LIMIT: Metric = Metric {
+    name: "log_cache_limit",
+    label: "log cache limit",
+    unit: Unit::Count,
+    needs: NO_PRIVILEGE,
+    about: "How many job logs the schedd may keep open: its value of USERLOG_FILE_CACHE_MAX. 0 \
+            turns the cache off.",
+};
+
+pub const JOB_LOGS_IN_USE: Metric = Metric {
+    name: "job_logs_in_use",
+    label: "job logs in use",
+    unit: Unit::Count,
+    needs: ROOT,
+    about: "How many different job logs had an event in the last 5 minutes, from the queue log. \
+            If there are more than 20,000, or only the end of a large queue log was read, the \
+            count is reported as cut short.",
+};
+
+pub const JOB_LOG_EVENT_RATE: Metric = Metric {
+    name: "job_log_event_rate",
+    label: "job-log events",
+    unit: Unit::PerSecond,
+    needs: ROOT,
+    about: "How often the schedd writes to a job log, from the queue log, as for \
+            `log_cache_hit_ratio`. Writes by shadows are not included.",
+};
+
+pub const JOB_LOG_OPEN_RATE: Metric = Metric {
+    name: "job_log_open_rate",
+    label: "job-log opens",
+    unit: Unit::PerSecond,
+    needs: ROOT,
+    about: "How often the schedd opens a job log, from the queue log and a model of the cache, as \
+            for `log_cache_hit_ratio`.",
+};
+
+pub const JOB_LOG_OPEN_LATENCY: Metric = Metric {
+    name: "job_log_open_latency",
+    label: "job-log open latency",
+    unit: Unit::Seconds,
+    needs: ROOT,
+    about: "The mean time that the schedd takes to open a job log: the sampled time in those \
+            opens, divided by their number.",
+};
+
+pub const JOB_LOG_BUSY: Metric = Metric {
+    name: "job_log_busy",
+    label: "time on job logs",
+    unit: Unit::Ratio,
+    needs: ROOT,
+    about: "The share of the window that the schedd spent in system calls on job logs, sampled \
+            from /proc/PID/syscall. Work that never blocks counts as CPU time instead.",
+};
+
+pub const AUTOCLUSTER_HIT_RATIO: Metric = Metric {
+    name: "autocluster_hit_ratio",
+    label: "autocluster hits",
+    unit: Unit::Ratio,
+    needs: READ_ACCESS,
+    about: "The share of autocluster lookups that were hits: the increase of SCGetAutoCluster_hit \
+            divided by the increase of SCGetAutoCluster. This cache is for matchmaking, not for \
+            job logs.",
+};
+
+pub const SYNCS_PER_JOB: Metric = Metric {
+    name: "syncs_per_job",
+    label: "fsyncs per job",
+    unit: Unit::Count,
+    needs: READ_ACCESS,
+    about: "The fsyncs in the window, divided by the number of jobs that were submitted, that \
+            started or that exited, whichever is largest. A submit takes 1 fsync, and a vanilla \
+            job takes about 6 from submit to exit.",
+};
+
+pub const DAEMON_LOG_LINE_RATE: Metric = Metric {
+    name: "daemon_log_line_rate",
+    label: "SchedLog lines",
+    unit: Unit::PerSecond,
+    needs: SCHEDD_LOG_ACCESS,
+    about: "Lines appended to SchedLog per second. An interval in which the log was rotated is \
+            left out.",
+};
+
+pub const DAEMON_LOG_GROWTH: Metric = Metric {
+    name: "daemon_log_growth",
+    label: "SchedLog growth",
+    unit: Unit::BytesPerSecond,
+    needs: SCHEDD_LOG_ACCESS,
+    about: "Bytes appended to SchedLog per second. An interval in which the log was rotated is \
+            left out.",
+};
+
+pub const DNS_BUSY: Metric = Metric {
+    name: "dns_busy",
+    label: "time in DNS",
+    unit: Unit::Ratio,
+    needs: READ_ACCESS,
+    about: "The share of the window that the schedd spent looking up host names, from the \
+            increase of DCNameResolveRuntime.",
+};
+
+pub const QUEUE_LOG_GROWTH: Metric = Metric {
+    name: "queue_log_growth",
+    label: "queue log growth",
+    unit: Unit::BytesPerSecond,
+    needs: ROOT,
+    about: "Bytes appended to the queue log per second. An interval in which the log was \
+            compacted is left out.",
+};
+
+pub const COMPACTION_STALL: Metric = Metric {
+    name: "compaction_stall",
+    label: "compaction stall",
+    unit: Unit::Seconds,
+    needs: READ_ACCESS,
+    about: "The mean time of a compaction of the queue log since the schedd started, from \
+            DCTimer_CleanJobQueue. The schedd serves no client during a compaction.",
+};
+
+pub const JOBS_QUEUED: Metric = Metric {
+    name: "jobs_queued",
+    label: "jobs queued",
+    unit: Unit::Count,
+    needs: READ_ACCESS,
+    about: "The number of jobs in the queue: TotalJobAds, corrected by the jobs that condor-tune \
+            has seen submitted or exit since that count. The schedd counts its jobs only now and \
+            then, so this can be minutes behind.",
+};
+
+pub const JOBS_RUNNING: Metric = Metric {
+    name: "jobs_running",
+    label: "jobs running",
+    unit: Unit::Count,
+    needs: READ_ACCESS,
+    about: "The number of running jobs: the larger of ShadowsRunning and TotalRunningJobs. It can \
+            be minutes behind.",
+};
+
+pub const CPU: Metric = Metric {
+    name: "cpu",
+    label: "CPU",
+    unit: Unit::Ratio,
+    needs: NO_PRIVILEGE,
+    about: "The schedd's own CPU time as a share of one core, from /proc. Shadows and query \
+            workers are not included.",
+};
+
+pub const CPU_LIMIT: Metric = Metric {
+    name: "cpu_limit",
+    label: "CPU limit",
+    unit: Unit::Ratio,
+    needs: NO_PRIVILEGE,
+    about: "The most CPU time that the schedd can use. That is one core, since the schedd has one \
+            thread, or the quota of its cgroup if that is less. The schedd's child processes \
+            share that quota.",
+};
+
+pub const CORE_WAIT: Metric = Metric {
+    name: "core_wait",
+    label: "waiting for a core",
+    unit: Unit::Ratio,
+    needs: NO_PRIVILEGE,
+    about: "The share of the window in which the schedd was ready to run but had no CPU core, \
+            from /proc/PID/schedstat.",
+};
+
+pub const MEMORY: Metric = Metric {
+    name: "memory",
+    label: "memory",
+    unit: Unit::Bytes,
+    needs: NO_PRIVILEGE,
+    about: "The schedd's resident memory, from /proc.",
+};
+
+pub const MEMORY_LIMIT: Metric = Metric {
+    name: "memory_limit",
+    label: "memory limit",
+    unit: Unit::Bytes,
+    needs: NO_PRIVILEGE,
+    about: "The memory limit of the schedd's cgroup. If the cgroup has no limit, this is the \
+            host's memory.",
+};
+
+pub const DESCRIPTORS: Metric = Metric {
+    name: "descriptors",
+    label: "descriptors",
+    unit: Unit::Count,
+    needs: ROOT,
+    about: "How many file descriptors the schedd has open, from /proc/PID/fd.",
+};
+
+pub const DESCRIPTOR_LIMIT: Metric = Metric {
+    name: "descriptor_limit",
+    label: "descriptor limit",
+    unit: Unit::Count,
+    needs: NO_PRIVILEGE,
+    about: "How many file descriptors the schedd may have open: its soft limit, from \
+            /proc/PID/limits.",
+};
+
+pub const IO_READ_RATE: Metric = Metric {
+    name: "io_read_rate",
+    label: "disk reads",
+    unit: Unit::BytesPerSecond,
+    needs: ROOT,
+    about: "Bytes per second that the schedd reads from storage, from /proc/PID/io. The kernel \
+            adds the total of a child process when the child exits, and leaves out some network \
+            and FUSE filesystems.",
+};
+
+pub const IO_WRITE_RATE: Metric = Metric {
+    name: "io_write_rate",
+    label: "disk writes",
+    unit: Unit::BytesPerSecond,
+    needs: ROOT,
+    about: "Bytes per second that the schedd writes to storage, in whole pages, from \
+            /proc/PID/io. It has the same limits as `io_read_rate`.",
+};
+
+pub const CPU_PRESSURE: Metric = Metric {
+    name: "cpu_pressure",
+    label: "host CPU pressure",
+    unit: Unit::Ratio,
+    needs: NO_PRIVILEGE,
+    about: "The share of the window in which some process on the host waited for a CPU core, from \
+            /proc/pressure. Enterprise Linux has /proc/pressure only with psi=1 on the kernel's \
+            command line.",
+};
+
+pub const IO_PRESSURE: Metric = Metric {
+    name: "io_pressure",
+    label: "host I/O pressure",
+    unit: Unit::Ratio,
+    needs: NO_PRIVILEGE,
+    about: "The share of the window in which some process on the host waited for I/O. It has the \
+            same source and limits as `cpu_pressure`.",
+};
+
+pub const MEMORY_PRESSURE: Metric = Metric {
+    name: "memory_pressure",
+    label: "host memory pressure",
+    unit: Unit::Ratio,
+    needs: NO_PRIVILEGE,
+    about: "The share of the window in which some process on the host waited for memory. It has \
+            the same source and limits as `cpu_pressure`.",
+};
+
+/// Every metric, in the order in which reports list them.
 pub const ALL: [&Metric; 38] = [
     &FSYNC_RATE,
     &FSYNC_LATENCY,

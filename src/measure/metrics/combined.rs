@@ -1,115 +1,156 @@
-//! Figures that take more than one source.
+//! Figures that take more than one source, or that choose the best of several.
 
 use super::statistics::Statistics;
-use super::window::{Window, rate};
-use super::{Reading, Readings, Share, Stall, WaitShares, catalogue as metric, tool_runs};
+use super::window::Window;
+use super::{
+    Reading, Readings, SAMPLED_SYSCALLS, Share, Stall, WaitShares, catalogue as metric, tool_runs,
+};
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::measure::probe::submit::SubmitProbe;
 use crate::measure::sample::{Class, Tool};
 use crate::os::host::Fact;
 
-/// By less than this the schedd's own duty cycle and our looks can differ by chance.
-const DUTY_TOLERANCE: f64 = 0.1;
-/// Seconds by which the schedd's own timers must exceed the sampled stall to replace it.
-const STALL_TOLERANCE: f64 = 0.5;
+/// The schedd's own duty cycle and the sampled one can always differ by this much by chance.
+const MIN_DUTY_TOLERANCE: f64 = 0.1;
+/// A share that is sampled n times has a standard error of at most 0.5 / sqrt(n). Three standard
+/// errors are this, divided by sqrt(n).
+const SAMPLING_TOLERANCE: f64 = 1.5;
+/// The schedd's own timers replace the sampled stall only if they exceed it by this much.
+const STALL_TOLERANCE_SECONDS: f64 = 0.5;
 
-/// Most node logs of DAGs are synced as well, whatever the knobs say.
+/// Whether the knobs make the schedd fsync job logs or the event log.
+///
+/// Most node logs of DAGs are fsynced as well, whatever the knobs say.
 pub fn syncs_event_logs(knob_values: &KnobValues) -> bool {
-    knob_values.flag(knob::ENABLE_USERLOG_FSYNC) == Some(true)
-        || knob_values.text(knob::EVENT_LOG).is_some()
-            && knob_values.flag(knob::EVENT_LOG_FSYNC) == Some(true)
+    let syncs_job_logs = knob_values.flag(knob::ENABLE_USERLOG_FSYNC) == Some(true);
+    let has_event_log = knob_values.text(knob::EVENT_LOG).is_some();
+    let syncs_event_log = has_event_log && knob_values.flag(knob::EVENT_LOG_FSYNC) == Some(true);
+    syncs_job_logs || syncs_event_log
 }
 
-/// The share of `seconds` for which the schedd says that it was busy, while we took it for idle.
-pub fn hidden_busy(readings: &Readings, window: &Window, seconds: f64) -> Option<f64> {
-    let waits = WaitShares::of(&window.parts(|sample| &sample.waits).ok()?).ok()?;
-    let seen = waits.share(|wait| wait.class != Class::Idle) * waits.seconds / seconds;
-    let hidden = readings.current(&metric::DUTY_CYCLE)? - seen;
-    // Few looks miss more by chance.
-    let tolerance = DUTY_TOLERANCE.max(1.5 / (waits.looks as f64).sqrt());
+/// Returns the share of time that the schedd counted as busy, but that sampling saw as idle. It is
+/// `None` if chance can explain the difference.
+///
+/// The schedd's counters span `counted_seconds`, and `window` must cover that time.
+pub fn hidden_busy(readings: &Readings, window: &Window, counted_seconds: f64) -> Option<f64> {
+    let waits = WaitShares::in_window(window).ok()?;
+    let busy_seconds = waits.share(|wait| wait.class != Class::Idle) * waits.seconds;
+    let sampled_duty_cycle = busy_seconds / counted_seconds;
+    let hidden = readings.current(&metric::DUTY_CYCLE)? - sampled_duty_cycle;
+
+    let tolerance = MIN_DUTY_TOLERANCE.max(SAMPLING_TOLERANCE / (waits.looks as f64).sqrt());
     (hidden > tolerance).then_some(hidden)
 }
 
-pub fn fill_growth(readings: &mut Readings, window: &Window) {
-    let queue = window.parts(|sample| &sample.queue);
-    let growth = rate(&queue, |queue| queue.seconds, |queue| queue.appended_bytes);
+/// Sets the readings for how fast the queue log and SchedLog grow.
+pub fn fill_log_growth(readings: &mut Readings, window: &Window) {
+    let queue_log_bytes = window.queue_log_rate(|queue| queue.appended_bytes);
     readings.set(
         &metric::QUEUE_LOG_GROWTH,
-        Reading::measured(growth, "the queue log"),
+        Reading::measured(queue_log_bytes, "the queue log"),
     );
-    let daemon_log = window.parts(|sample| &sample.daemon_log);
-    let lines = rate(&daemon_log, |log| log.seconds, |log| log.lines);
+
+    let lines = window.daemon_log_rate(|log| log.lines);
     readings.set(
         &metric::DAEMON_LOG_LINE_RATE,
         Reading::measured(lines, "SchedLog"),
     );
-    let bytes = rate(&daemon_log, |log| log.seconds, |log| log.bytes);
+
+    let bytes = window.daemon_log_rate(|log| log.bytes);
     readings.set(
         &metric::DAEMON_LOG_GROWTH,
         Reading::measured(bytes, "SchedLog"),
     );
 }
 
-/// Real submits come first, then a probe. Only where real ones cannot be seen is there an estimate.
+/// Sets the readings for how long `condor_q` and `condor_submit` take.
+///
+/// The readings from the schedd's counters and for job logs must be set already, because the
+/// estimate of the submit latency uses them.
 pub fn fill_latencies(
     readings: &mut Readings,
     window: &Window,
     statistics: &Statistics,
     probe: Option<&SubmitProbe>,
 ) {
-    readings.set(
-        &metric::QUERY_LATENCY,
-        tool_runs::latency(window, Tool::Query),
-    );
-    let real = tool_runs::latency(window, Tool::Submit);
-    let probed = probe.and_then(|probe| tool_runs::probed_latency(probe, window));
-    let latency = match probed {
-        _ if real.value.is_some() => real,
-        Some(probed) if probed.current().is_some() => probed,
-        _ if window.latest.tool_runs.is_err() => statistics.estimate_submit_latency(readings),
-        old_probe => old_probe.unwrap_or(real),
-    };
-    readings.set(&metric::SUBMIT_LATENCY, latency);
+    let query = tool_runs::latency(window, Tool::Query);
+    readings.set(&metric::QUERY_LATENCY, query);
+
+    let submit = submit_latency(readings, window, statistics, probe);
+    readings.set(&metric::SUBMIT_LATENCY, submit);
 }
 
-pub fn fill_stall(
+/// Picks the best source for the submit latency. Real submits come first, and then a current probe.
+/// There is an estimate only where real submits cannot be seen at all.
+fn submit_latency(
+    readings: &Readings,
+    window: &Window,
+    statistics: &Statistics,
+    probe: Option<&SubmitProbe>,
+) -> Reading {
+    let real = tool_runs::latency(window, Tool::Submit);
+    if real.value.is_some() {
+        return real;
+    }
+
+    let probed = probe.and_then(|probe| tool_runs::probed_latency(probe, window));
+    let has_current_probe = probed.as_ref().and_then(Reading::current).is_some();
+    let can_see_real_submits = window.latest.tool_runs.is_ok();
+    if !has_current_probe && !can_see_real_submits {
+        return statistics.estimate_submit_latency(readings);
+    }
+    probed.unwrap_or(real)
+}
+
+/// Sets the reading for the longest stall, and returns that stall.
+///
+/// The sampled stall is used unless the schedd's own timers prove a clearly longer one.
+pub fn fill_longest_stall(
     readings: &mut Readings,
     window: &Window,
-    handlers: &Fact<Vec<Share>>,
+    handlers: &[Share],
 ) -> Option<Stall> {
-    let sampled = window
-        .parts(|sample| &sample.waits)
-        .and_then(|parts| Stall::longest(&parts).ok_or_else(|| "not in this recording".to_owned()));
-    // Some call of a handler took at least as long as their mean.
-    let means = handlers
-        .iter()
-        .flatten()
-        .filter_map(|handler| Some(handler.share / handler.rate.filter(|rate| *rate > 0.0)?));
-    let longest_mean = means.reduce(f64::max);
-    let is_longer = |seconds: &f64| {
-        sampled
-            .as_ref()
-            .map_or(true, |stall| *seconds > stall.seconds + STALL_TOLERANCE)
-    };
-    if let Some(seconds) = longest_mean.filter(is_longer) {
-        let reading = Reading::estimated(
-            Ok(seconds),
-            "at least: the mean of the schedd's slowest handler",
-        );
-        readings.set(&metric::LONGEST_STALL, reading);
-        return Some(Stall {
-            seconds,
-            waits: Vec::new(),
-        });
+    let sampled = sampled_stall(window);
+
+    // At least one call of a handler took as long as the mean of its calls.
+    if let Some(seconds) = longest_mean_call(handlers) {
+        let is_clearly_longer = match &sampled {
+            Ok(stall) => seconds > stall.seconds + STALL_TOLERANCE_SECONDS,
+            Err(_) => true,
+        };
+        if is_clearly_longer {
+            let source = "at least the mean time of the schedd's slowest handler";
+            readings.set(
+                &metric::LONGEST_STALL,
+                Reading::estimated(Ok(seconds), source),
+            );
+            return Some(Stall {
+                seconds,
+                waits: Vec::new(),
+            });
+        }
     }
-    let seconds = sampled
-        .as_ref()
-        .map(|stall| stall.seconds)
-        .map_err(Clone::clone);
-    readings.set(
-        &metric::LONGEST_STALL,
-        Reading::measured(seconds, "/proc/PID/syscall, sampled"),
-    );
+
+    let reading = match &sampled {
+        Ok(stall) => Reading::measured(Ok(stall.seconds), SAMPLED_SYSCALLS),
+        Err(reason) => Reading::unavailable(reason, SAMPLED_SYSCALLS),
+    };
+    readings.set(&metric::LONGEST_STALL, reading);
     sampled.ok()
+}
+
+fn sampled_stall(window: &Window) -> Fact<Stall> {
+    let parts = window.parts(|sample| &sample.waits)?;
+    Stall::longest(&parts).ok_or_else(|| "not in this recording".to_owned())
+}
+
+/// Returns the mean seconds per call of the handler whose calls take longest.
+fn longest_mean_call(handlers: &[Share]) -> Option<f64> {
+    handlers.iter().filter_map(mean_call).reduce(f64::max)
+}
+
+fn mean_call(handler: &Share) -> Option<f64> {
+    let calls_per_second = handler.rate?;
+    (calls_per_second > 0.0).then(|| handler.share / calls_per_second)
 }

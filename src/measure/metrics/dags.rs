@@ -1,49 +1,64 @@
-//! The progress of running DAGs.
+//! How fast each running DAG submits its nodes.
 
 use std::collections::BTreeMap;
 
-use super::window::{Window, rate};
-use super::{DagRates, Reading};
-use crate::measure::sample::Dag;
+use serde::Serialize;
 
+use super::Reading;
+use super::window::{Window, rate};
+use crate::measure::sample::Dag;
+use crate::os::host::Fact;
+
+const SOURCE: &str = "the queue log";
+
+/// The progress of one DAG over the window.
+#[derive(Clone, Debug, Serialize)]
+pub struct DagRates {
+    /// The id of the DAGMan job.
+    pub job: Option<String>,
+    pub owner: Option<String>,
+    /// Seconds from the start of DAGMan to its first submit.
+    pub startup_delay: Reading,
+    /// Submits per second.
+    pub submit_rate: Reading,
+}
+
+/// Describes every DAG that ran in the window, including those that have ended since.
 pub fn rates(window: &Window) -> Vec<DagRates> {
-    const SOURCE: &str = "the queue log";
-    // One that ended within the window counts too.
-    let last_seen: BTreeMap<i32, &Dag> = window
-        .samples
-        .iter()
-        .flat_map(|sample| &sample.dags)
-        .map(|dag| (dag.pid, dag))
-        .collect();
-    let rates = last_seen.into_values().map(|dag| {
-        let seen = window
-            .samples
-            .iter()
-            .skip(1)
-            .flat_map(|sample| &sample.dags)
-            .filter(|earlier| earlier.pid == dag.pid);
-        let parts = dag.progress.clone().map(|_| {
-            seen.filter_map(|earlier| earlier.progress.as_ref().ok())
-                .collect()
-        });
-        let delay = dag.progress.clone().and_then(|progress| {
-            progress
-                .startup_delay
-                .ok_or_else(|| "no first submit seen".to_owned())
-        });
-        DagRates {
+    let mut last_seen_by_pid: BTreeMap<i32, &Dag> = BTreeMap::new();
+    for dag in window.samples.iter().flat_map(|sample| &sample.dags) {
+        last_seen_by_pid.insert(dag.pid, dag);
+    }
+
+    let mut rates = Vec::new();
+    for dag in last_seen_by_pid.into_values() {
+        rates.push(DagRates {
             job: dag.job.clone(),
             owner: dag.owner.clone(),
-            startup_delay: Reading::measured(delay, SOURCE),
-            submit_rate: Reading::measured(
-                rate(
-                    &parts,
-                    |progress| progress.seconds,
-                    |progress| progress.submits,
-                ),
-                SOURCE,
-            ),
-        }
-    });
-    rates.collect()
+            startup_delay: Reading::measured(startup_delay(dag), SOURCE),
+            submit_rate: Reading::measured(submit_rate(dag, window), SOURCE),
+        });
+    }
+    rates
+}
+
+fn startup_delay(dag: &Dag) -> Fact<f64> {
+    let progress = dag.progress.as_ref()?;
+    Ok(progress.startup_delay.ok_or("no first submit seen")?)
+}
+
+/// Returns a DAG's submits per second. The rate is unknown if the DAG's progress was unknown when
+/// it was last seen.
+fn submit_rate(last_seen: &Dag, window: &Window) -> Fact<f64> {
+    if let Err(reason) = &last_seen.progress {
+        return Err(reason.clone());
+    }
+
+    let parts: Vec<_> = window
+        .samples_after_start()
+        .flat_map(|sample| &sample.dags)
+        .filter(|dag| dag.pid == last_seen.pid)
+        .filter_map(|dag| dag.progress.as_ref().ok())
+        .collect();
+    rate(&parts, |part| part.seconds, |part| part.submits)
 }

@@ -1,15 +1,20 @@
-//! Rates and shares from samples. Nothing here touches the outside world.
+//! Turns samples into rates, shares and the time budget. Nothing here does any I/O.
+//!
+//! A [`Timeline`] collects samples, and derives [`Metrics`] from a window of them. To add a metric,
+//! describe it in [`catalogue`] and set its reading in the file for its source.
 
 mod at_risk;
 mod budget;
 pub mod catalogue;
 mod combined;
+mod counter_span;
 mod dags;
 mod errors;
 mod host;
 mod job_logs;
 mod process;
 mod reading;
+mod share;
 mod statistics;
 mod storage;
 #[cfg(test)]
@@ -20,14 +25,14 @@ mod waits;
 mod window;
 mod work;
 
-use std::collections::BTreeMap;
-
 pub use budget::{Basis, Budget, Part};
 pub use catalogue::Metric;
+pub use counter_span::{Period, periods};
+pub use dags::DagRates;
 pub use host::{NfsMount, Survey};
-pub use reading::{Quality, Reading};
+pub use reading::{Quality, Reading, Readings};
 use serde::Serialize;
-pub use statistics::{Period, Share, periods};
+pub use share::Share;
 pub use storage::Storage;
 pub use timeline::Timeline;
 pub use tool_runs::UserRuns;
@@ -40,118 +45,117 @@ use crate::measure::probe::submit::SubmitProbe;
 use crate::measure::sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, NoticeKind, State};
 use crate::os::host::Fact;
 
+/// The reason that a rate is unavailable at the start of a window.
 const NEEDS_TWO_SAMPLES: &str = "waiting for a second sample";
+/// The source of every figure that comes from sampling the schedd's system calls.
+const SAMPLED_SYSCALLS: &str = "/proc/PID/syscall, sampled";
+/// A notice still counts as recent if it was written this long before the window began.
+const NOTICE_MARGIN_SECONDS: f64 = 60.0;
 
+/// Which schedd this is, and what state it is in at the end of the window.
 #[derive(Clone, Debug, Serialize)]
+// RENAME: ScheddStatus
 pub struct Schedd {
     pub state: State,
+    /// Why the state is not `Ok`.
     pub trouble: Option<String>,
     pub name: Option<String>,
     pub version: Option<Release>,
     pub pid: Option<i32>,
-    /// As `ps` shows it.
+    /// The letter that `ps` shows for the state of the process.
     pub process_state: Option<char>,
-    /// By its cgroup.
+    /// Whether the schedd's cgroup is frozen.
     pub is_frozen: bool,
+    /// Seconds since the schedd started. It is unknown while the schedd does not answer.
     pub uptime: Option<f64>,
-    /// While it is down, or has lately crashed.
+    /// How the schedd ended. It is set only while the schedd is down, or after a recent crash.
     pub exits: Option<Exits>,
 }
 
 impl Schedd {
+    /// Whether a signal, a debugger or the cgroup freezer keeps the process from running.
     pub fn is_stopped(&self) -> bool {
         self.is_frozen || matches!(self.process_state, Some('T' | 't'))
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct DagRates {
-    pub job: Option<String>,
-    pub owner: Option<String>,
-    pub startup_delay: Reading,
-    pub submit_rate: Reading,
-}
-
-/// One window's figures.
+/// Everything that is known about one window of samples.
 #[derive(Clone, Debug)]
 pub struct Metrics {
+    /// When the window ends, in seconds since 1970.
     pub time: f64,
-    /// Seconds from the first sample used to the last.
+    /// Seconds from the first sample of the window to the last.
+    // RENAME: window_seconds
     pub window: f64,
     pub schedd: Schedd,
+    /// Whether the schedd is on another host.
     pub is_remote: bool,
+    /// One reading for each metric of the catalogue.
     pub readings: Readings,
     pub budget: Budget,
     pub waits: Fact<WaitShares>,
     pub longest_stall: Option<Stall>,
-    /// Seconds up to now in which the schedd has not run at all.
+    /// For how many seconds, up to now, the schedd's process has not run at all.
+    // RENAME: seconds_without_running
     pub motionless_for: f64,
     /// The master's other daemons that have not run for some seconds, and are not just idle.
     pub stuck_daemons: Vec<HaltedDaemon>,
     pub work: Work,
-    /// The real runs of `condor_submit` and of `condor_q`, by user.
+    /// The real runs of `condor_submit`, by user.
     pub submit_runs: Fact<Vec<UserRuns>>,
+    /// The real runs of `condor_q`, by user.
     pub query_runs: Fact<Vec<UserRuns>>,
     pub nfs: Vec<NfsMount>,
-    /// The newest look at the host's other processes.
+    /// The newest list of the host's other processes. It can be older than the window.
+    // RENAME: neighbours
     pub survey: Option<Survey>,
-    /// Of the last minutes, the most frequent first.
+    /// The errors in the daemons' logs over the whole timeline, the most frequent first.
     pub errors: Vec<LogError>,
+    /// The time in each of the schedd's handlers, by the schedd's own counters.
     pub handlers: Fact<Vec<Share>>,
+    /// The time spent on each user's commands, by the schedd's own counters.
     pub users: Fact<Vec<Share>>,
     pub storage: Vec<Storage>,
+    /// The busiest of the job logs in use.
     pub job_logs: Vec<JobLog>,
+    /// Whether the schedd keeps SchedLog open between writes.
     pub daemon_log_kept_open: Option<bool>,
+    /// The last notices of the whole timeline, the oldest first.
     pub notices: Vec<Notice>,
     pub dags: Vec<DagRates>,
+    /// The newest submit probe. It can be older than the window.
     pub probe: Option<SubmitProbe>,
     /// Submit commands per second, whatever the number of jobs in each.
+    // RENAME: submit_command_rate
     pub submits: Option<f64>,
     /// Job logs that come into use, per second.
+    // RENAME: new_job_log_rate
     pub new_logs: Option<f64>,
-    /// A lower bound where their count was cut short.
+    /// The number of job logs in use. It is a lower bound if the count was cut short.
     pub logs_known_in_use: usize,
+    /// Whether a parallel-universe job was submitted during the timeline.
     pub has_parallel_jobs: bool,
-    /// Known only when that owner could be near the limit.
+    /// The owner with the most jobs, and their number. It is known only when that owner could be
+    /// near `MAX_JOBS_PER_OWNER`.
     pub largest_owner: Option<(String, u64)>,
+    /// The number and the total time of the schedd's fsyncs since it started.
     pub syncs_since_start: Option<Timed>,
+    /// Seconds for which the kernel may keep a write in memory only.
     pub writeback_delay: Option<f64>,
-    /// The schedd has one counter for all of its syncs.
+    /// Whether all fsyncs are of the queue log. This matters because the schedd has one counter for
+    /// the fsyncs of all its files.
     pub syncs_only_the_queue: bool,
 }
 
 impl Metrics {
-    /// Those that were written in the window or the minute before it, the newest first.
-    pub fn recent_notices(&self, meaning: NoticeKind) -> impl Iterator<Item = &Notice> {
-        let since = self.time - self.window - 60.0;
+    /// Returns the notices of one kind that were written in the window or in the minute before it,
+    /// the newest first.
+    pub fn recent_notices(&self, kind: NoticeKind) -> impl Iterator<Item = &Notice> {
+        let since = self.time - self.window - NOTICE_MARGIN_SECONDS;
         self.notices
             .iter()
             .rev()
-            .filter(move |notice| notice.meaning == meaning && notice.time >= Some(since))
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Readings(BTreeMap<&'static str, Reading>);
-
-impl Readings {
-    pub fn set(&mut self, metric: &Metric, reading: Reading) {
-        self.0.insert(metric.name, reading);
-    }
-
-    pub fn get(&self, metric: &Metric) -> Reading {
-        self.0
-            .get(metric.name)
-            .cloned()
-            .unwrap_or_else(|| Reading::measured(Err("not collected".to_owned()), ""))
-    }
-
-    /// The value, unless it is stale or unavailable.
-    pub fn current(&self, metric: &Metric) -> Option<f64> {
-        self.0.get(metric.name)?.current()
-    }
-
-    pub fn figure(&self, metric: &Metric) -> String {
-        self.get(metric).figure(metric.unit)
+            .filter(move |notice| notice.meaning == kind)
+            .filter(move |notice| notice.time.is_some_and(|time| time >= since))
     }
 }

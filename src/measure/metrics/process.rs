@@ -1,4 +1,4 @@
-//! What the schedd's process uses, and whether it and its fellow daemons run at all.
+//! Figures from /proc: what the schedd's process uses, and whether the daemons run at all.
 
 use super::reading::ratio;
 use super::window::Window;
@@ -7,94 +7,122 @@ use crate::measure::sample::{HaltedDaemon, Sample};
 use crate::os::host::Fact;
 use crate::os::host::process::Usage;
 
-/// Seconds. One slow sync can take less.
-const STUCK_AFTER: f64 = 2.5;
+/// A daemon counts as stuck once it has not run for this long. A shorter halt may be only one slow
+/// fsync.
+const MIN_STUCK_SECONDS: f64 = 2.5;
 
+/// Takes one figure from the usage of a process.
+type UsageFigure = fn(&Usage) -> Fact<f64>;
+
+/// Sets the readings for the schedd's CPU, memory, file descriptors and disk I/O.
 pub fn fill(readings: &mut Readings, window: &Window) {
-    let now = |gauge: fn(&Usage) -> Fact<f64>| {
-        gauge(window.latest.process.as_ref().map_err(Clone::clone)?)
-    };
-    let per_second = |total: fn(&Usage) -> Fact<f64>| {
-        let last = window.latest.process.as_ref().map_err(Clone::clone)?;
-        let mut same_process = window
-            .samples
-            .iter()
-            .filter_map(|sample| Some((sample.time, sample.process.as_ref().ok()?)));
-        let (start, first) = same_process
-            .find(|(_, usage)| usage.identity == last.identity)
-            .ok_or(NEEDS_TWO_SAMPLES)?;
-        ratio(
-            (total(last)? - total(first)?).max(0.0),
-            window.latest.time - start,
-            NEEDS_TWO_SAMPLES,
-        )
-    };
-    for (metric, figure) in [
-        (&metric::CPU, per_second(|usage| Ok(usage.cpu_seconds))),
-        (
-            &metric::CORE_WAIT,
-            per_second(|usage| {
-                Ok(usage
-                    .core_wait_seconds
-                    .ok_or("this kernel does not count it")?)
-            }),
-        ),
-        (
-            &metric::IO_READ_RATE,
-            per_second(|usage| Ok(usage.io.clone()?.0 as f64)),
-        ),
-        (
-            &metric::IO_WRITE_RATE,
-            per_second(|usage| Ok(usage.io.clone()?.1 as f64)),
-        ),
-        (
-            &metric::CPU_LIMIT,
-            now(|usage| Ok(usage.cpu_quota.unwrap_or(1.0).min(1.0))),
-        ),
-        (
-            &metric::MEMORY,
-            now(|usage| Ok(usage.resident_bytes as f64)),
-        ),
-        (
-            &metric::MEMORY_LIMIT,
-            now(|usage| Ok(usage.memory_limit as f64)),
-        ),
-        (
-            &metric::DESCRIPTORS,
-            now(|usage| Ok(usage.descriptors.clone()? as f64)),
-        ),
-        (
-            &metric::DESCRIPTOR_LIMIT,
-            now(|usage| Ok(usage.descriptor_limit.ok_or("there is no limit")? as f64)),
-        ),
-    ] {
-        readings.set(metric, Reading::measured(figure, "/proc"));
+    let mut set = |metric, value| readings.set(metric, Reading::measured(value, "/proc"));
+
+    set(&metric::CPU, rate(window, |usage| Ok(usage.cpu_seconds)));
+    set(&metric::CORE_WAIT, rate(window, core_wait_seconds));
+    set(&metric::IO_READ_RATE, rate(window, bytes_read));
+    set(&metric::IO_WRITE_RATE, rate(window, bytes_written));
+
+    set(
+        &metric::CPU_LIMIT,
+        latest(window, |usage| Ok(usable_cores(usage))),
+    );
+    set(
+        &metric::MEMORY,
+        latest(window, |usage| Ok(usage.resident_bytes as f64)),
+    );
+    set(
+        &metric::MEMORY_LIMIT,
+        latest(window, |usage| Ok(usage.memory_limit as f64)),
+    );
+    set(&metric::DESCRIPTORS, latest(window, descriptors));
+    set(&metric::DESCRIPTOR_LIMIT, latest(window, descriptor_limit));
+}
+
+/// Returns a figure as it is in the latest sample.
+fn latest(window: &Window, figure_of: UsageFigure) -> Fact<f64> {
+    figure_of(window.latest.process.as_ref()?)
+}
+
+/// Returns how much a total rose per second. Samples from before a restart of the schedd are left
+/// out.
+fn rate(window: &Window, total_of: UsageFigure) -> Fact<f64> {
+    let last = window.latest.process.as_ref()?;
+    for sample in &window.samples {
+        if let Ok(first) = &sample.process
+            && first.identity == last.identity
+        {
+            let increase = (total_of(last)? - total_of(first)?).max(0.0);
+            let elapsed = window.latest.time - sample.time;
+            return ratio(increase, elapsed, NEEDS_TWO_SAMPLES);
+        }
     }
+    Err(NEEDS_TWO_SAMPLES.to_owned())
 }
 
-/// Seconds up to the latest sample for which `holds` was true of each.
-fn lasted(window: &Window, holds: impl Fn(&Sample) -> bool) -> f64 {
-    let since = window
-        .samples
-        .iter()
-        .rev()
-        .take_while(|sample| holds(sample))
-        .last();
-    since.map_or(0.0, |since| window.latest.time - since.time)
+fn core_wait_seconds(usage: &Usage) -> Fact<f64> {
+    Ok(usage
+        .core_wait_seconds
+        .ok_or("this kernel does not count it")?)
 }
 
-pub fn motionless_for(window: &Window) -> f64 {
-    let wakeups = |sample: &Sample| sample.process.as_ref().ok()?.wakeups;
-    let Some(now) = wakeups(window.latest) else {
+fn bytes_read(usage: &Usage) -> Fact<f64> {
+    let (read, _) = usage.io.clone()?;
+    Ok(read as f64)
+}
+
+fn bytes_written(usage: &Usage) -> Fact<f64> {
+    let (_, written) = usage.io.clone()?;
+    Ok(written as f64)
+}
+
+/// Returns how many cores the schedd can use. It has one thread, so a larger quota does not help.
+fn usable_cores(usage: &Usage) -> f64 {
+    usage.cpu_quota.unwrap_or(1.0).min(1.0)
+}
+
+fn descriptors(usage: &Usage) -> Fact<f64> {
+    Ok(usage.descriptors.clone()? as f64)
+}
+
+fn descriptor_limit(usage: &Usage) -> Fact<f64> {
+    let limit = usage.descriptor_limit.ok_or("there is no limit")?;
+    Ok(limit as f64)
+}
+
+/// Returns for how many seconds, up to the latest sample, the kernel has not given the schedd a
+/// core. It is 0 on a kernel that does not count this.
+pub fn seconds_without_running(window: &Window) -> f64 {
+    let Some(latest_wakeups) = wakeups(window.latest) else {
         return 0.0;
     };
-    lasted(window, |sample| wakeups(sample) == Some(now))
+    seconds_true(window, |sample| wakeups(sample) == Some(latest_wakeups))
 }
 
+fn wakeups(sample: &Sample) -> Option<u64> {
+    sample.process.as_ref().ok()?.wakeups
+}
+
+/// Lists the master's other daemons that are halted now, and have been for some seconds.
 pub fn stuck_daemons(window: &Window) -> Vec<HaltedDaemon> {
-    let mut daemons = window.latest.halted_daemons.clone();
-    daemons.retain(|daemon| {
-        lasted(window, |sample| sample.halted_daemons.contains(daemon)) >= STUCK_AFTER
-    });
-    daemons
+    let mut stuck = Vec::new();
+    for daemon in &window.latest.halted_daemons {
+        let seconds_halted = seconds_true(window, |sample| sample.halted_daemons.contains(daemon));
+        if seconds_halted >= MIN_STUCK_SECONDS {
+            stuck.push(daemon.clone());
+        }
+    }
+    stuck
+}
+
+/// Returns for how many seconds, up to the latest sample, `condition` was true of every sample.
+fn seconds_true(window: &Window, condition: impl Fn(&Sample) -> bool) -> f64 {
+    let mut seconds = 0.0;
+    for sample in window.samples.iter().rev() {
+        if !condition(sample) {
+            break;
+        }
+        seconds = window.latest.time - sample.time;
+    }
+    seconds
 }

@@ -1,321 +1,269 @@
-//! Figures from the schedd's own counters.
+//! Figures from the statistics that the schedd publishes about itself.
 
-use serde::Serialize;
-
+use super::counter_span::{CounterOf, CounterSpan, NOT_PUBLISHED};
 use super::reading::ratio;
+use super::share::{Share, ranked};
 use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
+use crate::htcondor::Counters;
 use crate::htcondor::handler::Handler;
-use crate::htcondor::{Counters, Timed};
 use crate::measure::sample::{Sample, State};
 use crate::os::host::Fact;
+use crate::os::units;
 
-const UNPUBLISHED: &str = "the schedd's answer does not have it";
+/// An answer that is older than this is stale. A schedd that answers is queried more often.
+const MAX_ANSWER_AGE_SECONDS: f64 = 20.0;
+/// A running job updates its ad in the queue this often.
+const JOB_UPDATE_INTERVAL_SECONDS: f64 = 900.0;
+/// The user name under which the schedd counts the commands of clients that did not authenticate.
+const ANONYMOUS_USER: &str = "unauthenticated@unmapped";
 
-/// Seconds. A schedd that answers is asked more often than this.
-const CURRENT_FOR: f64 = 20.0;
-/// The name under which the schedd books what it does for clients that did not log in.
-const ANONYMOUS: &str = "unauthenticated@unmapped";
-
-/// A handler's or a user's part of the window.
-#[derive(Clone, Debug, Serialize)]
-pub struct Share {
-    pub name: String,
-    pub share: f64,
-    /// Calls per second, where they are counted.
-    pub rate: Option<f64>,
-}
-
-/// The time between two records of the schedd's own history.
-#[derive(Clone, Debug, Serialize)]
-pub struct Period {
-    pub end: f64,
-    pub seconds: f64,
-    pub fsync_rate: Option<f64>,
-    pub fsync_latency: Option<f64>,
-    pub duty_cycle: Option<f64>,
-    pub submit_rate: Option<f64>,
-}
-
-/// Leaves out the periods across a restart.
-pub fn periods(records: &[Counters]) -> Vec<Period> {
-    let spans = records
-        .iter()
-        .zip(records.iter().skip(1))
-        .map(|(first, last)| Span { first, last });
-    let periods = spans
-        .filter(|span| span.last.continues(span.first) && span.seconds() > 0.0)
-        .map(|span| Period {
-            end: span.last.time,
-            seconds: span.seconds(),
-            fsync_rate: span.per_second(syncs).ok(),
-            fsync_latency: span.fsync_latency().ok(),
-            duty_cycle: span.duty_cycle().ok(),
-            submit_rate: span.per_second(|counters| counters.submitted).ok(),
-        });
-    periods.collect()
-}
-
-#[derive(Clone, Copy)]
-struct Span<'a> {
-    first: &'a Counters,
-    last: &'a Counters,
-}
-
-fn syncs(counters: &Counters) -> Option<f64> {
-    counters.fsync.map(|fsync| fsync.count)
-}
-
-fn sync_seconds(counters: &Counters) -> Option<f64> {
-    counters.fsync.map(|fsync| fsync.seconds)
-}
-
-impl Span<'_> {
-    fn seconds(self) -> f64 {
-        self.last.time - self.first.time
-    }
-
-    fn rise(self, counter: impl Fn(&Counters) -> Option<f64>) -> Fact<f64> {
-        counter(self.last)
-            .zip(counter(self.first))
-            .map(|(last, first)| (last - first).max(0.0))
-            .ok_or_else(|| UNPUBLISHED.to_owned())
-    }
-
-    fn per_second(self, counter: impl Fn(&Counters) -> Option<f64>) -> Fact<f64> {
-        ratio(self.rise(counter)?, self.seconds(), NEEDS_TWO_SAMPLES)
-    }
-
-    fn fsync_latency(self) -> Fact<f64> {
-        ratio(
-            self.rise(sync_seconds)?,
-            self.rise(syncs)?,
-            "no syncs in this window",
-        )
-    }
-
-    fn duty_cycle(self) -> Fact<f64> {
-        Ok(self.per_second(|counters| counters.busy)?.min(1.0))
-    }
-}
-
+/// The schedd's answers to the queries of one window.
 pub struct Statistics<'a> {
+    /// The oldest first. They are all from one run of the schedd.
     answers: Vec<&'a Counters>,
-    /// Why there may be no answers.
-    silence: String,
-    /// Set if the last answer is no longer current.
-    pub age: Option<f64>,
+    /// The reason to give for a figure that needs more answers than there are.
+    no_answer_reason: &'static str,
+    /// The age of the last answer in seconds, if that answer is stale.
+    pub stale_age: Option<f64>,
 }
 
 impl<'a> Statistics<'a> {
+    /// Takes the answers of a window, and judges by the `latest` sample whether they are current.
     pub fn new(answers: Vec<&'a Counters>, latest: &Sample) -> Self {
-        let age = answers
-            .last()
-            .map(|last| (latest.time - last.time).max(0.0));
-        let age = age.filter(|age| latest.state != State::Ok || *age > CURRENT_FOR);
-        let silence = match latest.state {
+        let stale_age = answers.last().and_then(|last| age_if_stale(last, latest));
+        let no_answer_reason = match latest.state {
             State::Ok => NEEDS_TWO_SAMPLES,
             State::Unresponsive => "the schedd does not answer",
             State::Down => "the schedd is not running",
         };
         Self {
             answers,
-            silence: silence.to_owned(),
-            age,
+            no_answer_reason,
+            stale_age,
         }
     }
 
-    fn span(&self) -> Fact<Span<'a>> {
+    /// Returns the span from the first answer to the last, even if the last is stale.
+    fn span(&self) -> Fact<CounterSpan<'a>> {
         match self.answers.as_slice() {
-            [first, .., last] => Ok(Span { first, last }),
-            _ => Err(self.silence.clone()),
+            [first, .., last] => Ok(CounterSpan { first, last }),
+            _ => Err(self.no_answer_reason.to_owned()),
         }
     }
 
-    pub fn latest(&self, gauge: impl Fn(&Counters) -> Option<f64>) -> Fact<f64> {
-        gauge(self.answers.last().ok_or_else(|| self.silence.clone())?)
-            .ok_or_else(|| UNPUBLISHED.to_owned())
+    /// Returns the span from the first answer to the last, unless the last is stale. It is for
+    /// figures that cannot be marked as stale, and would pass for current.
+    pub fn current_span(&self) -> Fact<CounterSpan<'a>> {
+        let span = self.span()?;
+        if self.stale_age.is_none() && span.seconds() > 0.0 {
+            Ok(span)
+        } else {
+            Err(self.no_answer_reason.to_owned())
+        }
     }
 
+    fn last_answer(&self) -> Fact<&'a Counters> {
+        Ok(self.answers.last().ok_or(self.no_answer_reason)?)
+    }
+
+    /// Returns a counter as it is in the last answer, which may be stale.
+    pub fn latest(&self, counter_of: CounterOf) -> Fact<f64> {
+        Ok(counter_of(self.last_answer()?).ok_or(NOT_PUBLISHED)?)
+    }
+
+    /// Sets the readings that come from the schedd's counters alone.
     pub fn fill(&self, readings: &mut Readings) {
-        let is_carried = self.answers.last().is_some_and(|last| last.carried);
-        let mut set = |metric, source: &str, figure: &dyn Fn(Span) -> Fact<f64>| {
-            let source = if is_carried {
-                format!("{source}, and /proc showing it asleep since")
-            } else {
-                source.to_owned()
-            };
-            readings.set(
-                metric,
-                Reading::measured(self.span().and_then(figure), source).aged(self.age),
-            );
+        let mut set = |metric, attribute, figure_of: fn(CounterSpan<'a>) -> Fact<f64>| {
+            let value = self.span().and_then(figure_of);
+            let reading = Reading::measured(value, self.source(attribute));
+            readings.set(metric, reading.with_stale_age(self.stale_age));
         };
-        set(&metric::FSYNC_RATE, "DCfsync", &|span| {
-            span.per_second(syncs)
-        });
-        set(&metric::FSYNC_LATENCY, "DCfsyncRuntime", &|span| {
-            span.fsync_latency()
-        });
-        set(&metric::FSYNC_BUSY, "DCfsyncRuntime", &|span| {
-            Ok(span.per_second(sync_seconds)?.min(1.0))
-        });
-        set(&metric::DUTY_CYCLE, "DCSelectWaittime", &|span| {
-            span.duty_cycle()
-        });
-        set(&metric::DNS_BUSY, "DCNameResolveRuntime", &|span| {
-            span.per_second(|counters| Some(counters.name_lookups?.seconds))
-        });
-        set(&metric::SUBMIT_RATE, "JobsSubmitted", &|span| {
-            span.per_second(|counters| counters.submitted)
-        });
+        set(&metric::FSYNC_RATE, "DCfsync", CounterSpan::fsync_rate);
+        set(
+            &metric::FSYNC_LATENCY,
+            "DCfsyncRuntime",
+            CounterSpan::fsync_latency,
+        );
+        set(
+            &metric::FSYNC_BUSY,
+            "DCfsyncRuntime",
+            CounterSpan::fsync_busy,
+        );
+        set(
+            &metric::DUTY_CYCLE,
+            "DCSelectWaittime",
+            CounterSpan::duty_cycle,
+        );
+        set(
+            &metric::DNS_BUSY,
+            "DCNameResolveRuntime",
+            CounterSpan::dns_busy,
+        );
+        set(
+            &metric::SUBMIT_RATE,
+            "JobsSubmitted",
+            CounterSpan::submit_rate,
+        );
         set(
             &metric::AUTOCLUSTER_HIT_RATIO,
             "SCGetAutoCluster_hit",
-            &|span| {
-                let lookups = span.rise(|counters| counters.autocluster_lookups)?;
-                ratio(
-                    span.rise(|counters| counters.autocluster_hits)?,
-                    lookups,
-                    "no lookups in this window",
-                )
-            },
+            CounterSpan::autocluster_hit_ratio,
         );
-        set(&metric::SYNCS_PER_JOB, "DCfsync", &|span| {
-            let moved = [
-                span.rise(|c| c.submitted),
-                span.rise(|c| c.jobs_started),
-                span.rise(|c| c.jobs_exited),
-            ];
-            ratio(
-                span.rise(syncs)?,
-                moved.into_iter().flatten().fold(0.0, f64::max),
-                "no job came, started or left",
-            )
-        });
-        let stall = self.latest(|counters| Some(counters.time)).and_then(|_| {
-            let compactions = self
-                .answers
-                .last()
-                .and_then(|last| last.handlers.get(Handler::CompactQueueLog.name()))
-                .copied()
-                .unwrap_or_default();
-            ratio(
-                compactions.seconds,
-                compactions.count,
-                "no compaction since the schedd started",
-            )
-        });
+        set(
+            &metric::SYNCS_PER_JOB,
+            "DCfsync",
+            CounterSpan::fsyncs_per_job,
+        );
+
+        let compaction = Reading::measured(self.mean_compaction(), "DCTimer_CleanJobQueue");
         readings.set(
             &metric::COMPACTION_STALL,
-            Reading::measured(stall, "DCTimer_CleanJobQueue").aged(self.age),
+            compaction.with_stale_age(self.stale_age),
         );
-        let counted = |gauge: fn(&Counters) -> Option<f64>| {
-            Reading::estimated(self.latest(gauge), "the schedd's last count").aged(self.age)
-        };
-        readings.set(&metric::JOBS_QUEUED, counted(|counters| counters.queued));
-        readings.set(&metric::JOBS_RUNNING, counted(|counters| counters.running));
+
+        readings.set(
+            &metric::JOBS_QUEUED,
+            self.job_count(|counters| counters.queued),
+        );
+        readings.set(
+            &metric::JOBS_RUNNING,
+            self.job_count(|counters| counters.running),
+        );
     }
 
+    /// Names the source of a figure that is derived from `attribute` of the schedd's ad.
+    fn source(&self, attribute: &str) -> String {
+        let is_carried_forward = self.answers.last().is_some_and(|last| last.carried);
+        if is_carried_forward {
+            format!("{attribute}; /proc shows the schedd idle since the last query")
+        } else {
+            attribute.to_owned()
+        }
+    }
+
+    /// Returns the mean seconds per compaction of the queue log since the schedd started.
+    fn mean_compaction(&self) -> Fact<f64> {
+        let handlers = &self.last_answer()?.handlers;
+        let compactions = handlers
+            .get(Handler::CompactQueueLog.name())
+            .copied()
+            .unwrap_or_default();
+        ratio(
+            compactions.seconds,
+            compactions.count,
+            "no compaction since the schedd started",
+        )
+    }
+
+    /// Makes a reading of a number of jobs. It is an estimate, because the schedd counts its jobs
+    /// only now and then.
+    fn job_count(&self, counter_of: CounterOf) -> Reading {
+        Reading::estimated(self.latest(counter_of), "the schedd's last count")
+            .with_stale_age(self.stale_age)
+    }
+
+    /// Estimates how long a submit takes, as the time of a query, an fsync and a job-log event. Of
+    /// the last two, one that is unknown is left out.
     pub fn estimate_submit_latency(&self, readings: &Readings) -> Reading {
-        let trips: Vec<f64> = self
+        const SOURCE: &str = "the time of a query, plus an fsync and a job-log event";
+
+        let round_trips: Vec<f64> = self
             .answers
             .iter()
             .filter_map(|answer| answer.round_trip)
             .collect();
-        let trip = crate::os::units::percentile(&trips, 0.5).ok_or_else(|| self.silence.clone());
-        let since_start = self
-            .answers
-            .last()
-            .and_then(|last| last.fsync)
-            .map(|Timed { count, seconds }| seconds / count.max(1.0));
-        // With syncs off, jobs come in and the counter stands still.
-        let is_unsynced = readings
-            .get(&metric::SUBMIT_RATE)
-            .value
-            .is_some_and(|rate| rate > 0.0);
-        let sync = readings
-            .get(&metric::FSYNC_LATENCY)
-            .value
-            .or(since_start.filter(|_| !is_unsynced));
-        let events = readings
-            .current(&metric::JOB_LOG_EVENT_RATE)
-            .filter(|events| *events > 0.0);
-        let event = readings
-            .current(&metric::JOB_LOG_BUSY)
-            .zip(events)
-            .map(|(busy, events)| busy / events);
-        let estimate = trip.map(|trip| trip + sync.unwrap_or(0.0) + event.unwrap_or(0.0));
-        Reading::estimated(
-            estimate,
-            "our query's round trip, plus a sync and a job-log event",
-        )
-        .aged(self.age)
-    }
-
-    /// Old shares would pass for current ones, so there are none while the schedd is silent.
-    fn current_span(&self) -> Fact<Span<'a>> {
-        self.span().and_then(|span| {
-            if self.age.is_none() && span.seconds() > 0.0 {
-                Ok(span)
-            } else {
-                Err(self.silence.clone())
-            }
-        })
-    }
-
-    /// Of the first and the last answer.
-    pub fn counted_times(&self) -> Option<(f64, f64)> {
-        self.current_span()
-            .ok()
-            .map(|span| (span.first.time, span.last.time))
-    }
-
-    /// Jobs that run or come and go, per second. A running job reports every quarter of an hour.
-    pub fn turnover(&self) -> f64 {
-        let moved = |counter: fn(&Counters) -> Option<f64>| {
-            self.current_span()
-                .and_then(|span| span.per_second(counter))
-                .unwrap_or(0.0)
+        let Some(query) = units::percentile(&round_trips, 0.5) else {
+            return Reading::unavailable(self.no_answer_reason, SOURCE);
         };
-        moved(|counters| counters.jobs_started).max(moved(|counters| counters.jobs_exited))
-            + self.latest(|counters| counters.running).unwrap_or(0.0) / 900.0
+        let fsync = self.fsync_seconds_per_submit(readings).unwrap_or(0.0);
+        let event = seconds_per_job_log_event(readings).unwrap_or(0.0);
+
+        Reading::estimated(Ok(query + fsync + event), SOURCE).with_stale_age(self.stale_age)
     }
 
+    /// Returns how long a submit waits for its fsync: the mean over the window, or else the mean
+    /// since the schedd started.
+    fn fsync_seconds_per_submit(&self, readings: &Readings) -> Option<f64> {
+        if let Some(latency) = readings.get(&metric::FSYNC_LATENCY).value {
+            return Some(latency);
+        }
+
+        // If jobs came in and there was no fsync, then fsync is off.
+        let submit_rate = readings.get(&metric::SUBMIT_RATE).value;
+        if submit_rate.is_some_and(|rate| rate > 0.0) {
+            return None;
+        }
+
+        let since_start = self.answers.last()?.fsync?;
+        Some(since_start.seconds / since_start.count.max(1.0))
+    }
+
+    /// Returns how many jobs per second start, exit, or send their regular update while they run.
+    pub fn job_turnover(&self) -> f64 {
+        let started = self
+            .current_rate(|counters| counters.jobs_started)
+            .unwrap_or(0.0);
+        let exited = self
+            .current_rate(|counters| counters.jobs_exited)
+            .unwrap_or(0.0);
+        let running = self.latest(|counters| counters.running).unwrap_or(0.0);
+        started.max(exited) + running / JOB_UPDATE_INTERVAL_SECONDS
+    }
+
+    fn current_rate(&self, counter_of: CounterOf) -> Fact<f64> {
+        self.current_span()?.rate(counter_of)
+    }
+
+    /// Returns the share of time in each of the schedd's handlers, the largest first.
     pub fn handlers(&self) -> Fact<Vec<Share>> {
         let span = self.current_span()?;
-        Ok(ranked(span.last.handlers.iter().map(|(name, now)| {
-            let before = span.first.handlers.get(name).copied().unwrap_or_default();
-            let rate = Some((now.count - before.count) / span.seconds());
-            Share {
+
+        let mut shares = Vec::new();
+        for (name, last) in &span.last.handlers {
+            let first = span.first.handlers.get(name).copied().unwrap_or_default();
+            shares.push(Share {
                 name: name.clone(),
-                share: (now.seconds - before.seconds) / span.seconds(),
-                rate,
-            }
-        })))
+                share: (last.seconds - first.seconds) / span.seconds(),
+                rate: Some((last.count - first.count) / span.seconds()),
+            });
+        }
+        Ok(ranked(shares))
     }
 
+    /// Returns the share of time spent on each user's commands, the largest first.
     pub fn users(&self) -> Fact<Vec<Share>> {
         let span = self.current_span()?;
-        let (before, now) = span
-            .first
-            .users
-            .as_ref()
-            .zip(span.last.users.as_ref())
-            .ok_or("published only from 24.3.0 on")?;
-        let share = |(name, seconds): (&String, &f64)| Share {
-            name: if name == ANONYMOUS {
-                "anonymous clients".to_owned()
-            } else {
-                name.clone()
-            },
-            share: (seconds - before.get(name).unwrap_or(&0.0)) / span.seconds(),
-            rate: None,
+        let (Some(first_users), Some(last_users)) = (&span.first.users, &span.last.users) else {
+            return Err("needs HTCondor 24.3.0 or later".to_owned());
         };
-        Ok(ranked(now.iter().map(share)))
+
+        let mut shares = Vec::new();
+        for (user, last_seconds) in last_users {
+            let first_seconds = first_users.get(user).unwrap_or(&0.0);
+            let name = if user == ANONYMOUS_USER {
+                "anonymous clients"
+            } else {
+                user
+            };
+            shares.push(Share {
+                name: name.to_owned(),
+                share: (last_seconds - first_seconds) / span.seconds(),
+                rate: None,
+            });
+        }
+        Ok(ranked(shares))
     }
 }
 
-fn ranked(shares: impl Iterator<Item = Share>) -> Vec<Share> {
-    let mut shares: Vec<Share> = shares.filter(|share| share.share > 0.0).collect();
-    shares.sort_by(|one, other| other.share.total_cmp(&one.share));
-    shares
+/// Returns the age of `answer` in seconds, if it is too old or the schedd has stopped answering.
+fn age_if_stale(answer: &Counters, latest: &Sample) -> Option<f64> {
+    let age = (latest.time - answer.time).max(0.0);
+    let is_stale = latest.state != State::Ok || age > MAX_ANSWER_AGE_SECONDS;
+    is_stale.then_some(age)
+}
+
+fn seconds_per_job_log_event(readings: &Readings) -> Option<f64> {
+    let events_per_second = readings.current(&metric::JOB_LOG_EVENT_RATE)?;
+    let busy = readings.current(&metric::JOB_LOG_BUSY)?;
+    (events_per_second > 0.0).then(|| busy / events_per_second)
 }

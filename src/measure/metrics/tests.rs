@@ -1,8 +1,16 @@
+//! Tests of the metrics, on made-up samples that are a second apart.
+
+use std::ops::Range;
+
 use super::{catalogue as metric, *};
 use crate::htcondor::config::testing::{NEW, OLD, knob_values};
 use crate::measure::sample::testing::Load;
 use crate::measure::sample::{Class, QueueActivity, Sample, Traffic};
 use crate::os::units::GIB;
+
+const KEEP_SECONDS: f64 = 60.0;
+const WINDOW_SECONDS: f64 = 10.0;
+const CACHE_ON: &str = "USERLOG_FILE_CACHE_MAX = 9";
 
 fn busy() -> Load {
     Load {
@@ -15,112 +23,108 @@ fn busy() -> Load {
     }
 }
 
-fn over(config: &str, samples: impl IntoIterator<Item = Sample>) -> Metrics {
-    let mut timeline = Timeline::new(60.0);
-    samples.into_iter().for_each(|sample| timeline.push(sample));
-    timeline.metrics(&knob_values(OLD, config), 10.0).unwrap()
+/// Derives the metrics of the last ten seconds of `samples`, under the given config text.
+fn metrics_of(config: &str, samples: Vec<Sample>) -> Metrics {
+    let mut timeline = Timeline::new(KEEP_SECONDS);
+    for sample in samples {
+        timeline.push(sample);
+    }
+    timeline
+        .metrics(&knob_values(OLD, config), WINDOW_SECONDS)
+        .unwrap()
 }
 
-fn steady(load: &Load, seconds: std::ops::Range<u32>) -> Vec<Sample> {
+/// Makes one sample of `load` for each of `seconds`.
+fn steady(load: &Load, seconds: Range<u32>) -> Vec<Sample> {
     seconds.map(|second| load.at(second.into())).collect()
 }
 
 #[test]
 fn every_metric_is_reported_and_one_sample_gives_no_rate() {
-    let metrics = over("", steady(&busy(), 100..101));
-    assert_eq!(metrics.readings.0.len(), metric::ALL.len());
-    assert!(
-        metric::ALL
-            .iter()
-            .all(|metric| metrics.readings.0.contains_key(metric.name))
-    );
-    for rate in [
+    let readings = metrics_of("", steady(&busy(), 100..101)).readings;
+
+    assert_eq!(readings.0.len(), metric::ALL.len());
+    for metric in metric::ALL {
+        assert!(readings.0.contains_key(metric.name), "{}", metric.name);
+    }
+
+    let rates = [
         &metric::FSYNC_RATE,
         &metric::DUTY_CYCLE,
         &metric::CPU,
         &metric::QUEUE_LOG_GROWTH,
-    ] {
-        assert_eq!(
-            metrics.readings.get(rate).quality,
-            Quality::Unavailable,
-            "{}",
-            rate.name
-        );
+    ];
+    for rate in rates {
+        let quality = readings.get(rate).quality;
+        assert_eq!(quality, Quality::Unavailable, "{}", rate.name);
     }
 }
 
 #[test]
+#[expect(clippy::float_cmp, reason = "the samples are whole seconds apart")]
 fn rates_are_over_the_window_and_not_since_the_start() {
-    let metrics = over("", steady(&busy(), 100..130));
-    let figures = [
-        &metric::FSYNC_RATE,
-        &metric::FSYNC_LATENCY,
-        &metric::FSYNC_BUSY,
-        &metric::DUTY_CYCLE,
-        &metric::SUBMIT_RATE,
-        &metric::SYNCS_PER_JOB,
-    ];
-    assert_eq!(
-        figures.map(|figure| metrics.readings.figure(figure)),
-        ["20/s", "25 ms", "50%", "60%", "40/s", "0.50"]
-    );
-    assert_eq!(metrics.window, 10.0);
+    let metrics = metrics_of("", steady(&busy(), 100..130));
+
+    let readings = &metrics.readings;
+    assert_eq!(readings.figure(&metric::FSYNC_RATE), "20/s");
+    assert_eq!(readings.figure(&metric::FSYNC_LATENCY), "25 ms");
+    assert_eq!(readings.figure(&metric::FSYNC_BUSY), "50%");
+    assert_eq!(readings.figure(&metric::DUTY_CYCLE), "60%");
+    assert_eq!(readings.figure(&metric::SUBMIT_RATE), "40/s");
+    assert_eq!(readings.figure(&metric::SYNCS_PER_JOB), "0.50");
+    assert_eq!(metrics.window, WINDOW_SECONDS);
 }
 
 #[test]
-fn no_syncs_give_no_latency_rather_than_zero() {
-    let readings = over("", steady(&Load::default(), 0..5)).readings;
-    assert_eq!(
-        (
-            readings.current(&metric::FSYNC_RATE),
-            readings.get(&metric::FSYNC_LATENCY).value
-        ),
-        (Some(0.0), None)
-    );
+fn no_fsyncs_give_no_latency_rather_than_zero() {
+    let readings = metrics_of("", steady(&Load::default(), 0..5)).readings;
+
+    assert_eq!(readings.current(&metric::FSYNC_RATE), Some(0.0));
+    assert_eq!(readings.get(&metric::FSYNC_LATENCY).value, None);
 }
 
-#[test]
-fn a_restart_starts_the_window_afresh() {
-    let restarted = |second: u32| {
-        let mut sample = busy().at(f64::from(second) - 1000.0);
-        sample.time += 1000.0;
+/// Derives the readings of a busy schedd that has restarted, and was sampled `count` times since.
+fn readings_after_restart(count: u32) -> Readings {
+    const RESTART_TIME: f64 = 1000.0;
+
+    let mut samples = steady(&busy(), 995..1001);
+    for uptime in 1..=count {
+        let mut sample = busy().at(uptime.into());
+        sample.time += RESTART_TIME;
         sample.counters.as_mut().unwrap().time = sample.time;
-        sample
-    };
-    let with = |after: u32| {
-        over(
-            "",
-            steady(&busy(), 995..1001)
-                .into_iter()
-                .chain((1001..1001 + after).map(restarted)),
-        )
-        .readings
-    };
+        samples.push(sample);
+    }
+    metrics_of("", samples).readings
+}
+
+#[test]
+fn a_restart_starts_a_new_window() {
+    let after_one = readings_after_restart(1);
     assert_eq!(
-        with(1).get(&metric::FSYNC_RATE).quality,
+        after_one.get(&metric::FSYNC_RATE).quality,
         Quality::Unavailable
     );
-    assert_eq!(with(2).current(&metric::FSYNC_RATE), Some(20.0));
+
+    let after_two = readings_after_restart(2);
+    assert_eq!(after_two.current(&metric::FSYNC_RATE), Some(20.0));
 }
 
 #[test]
-fn silence_ages_the_schedds_figures_but_not_those_from_proc() {
-    let silent = |second: u32| Sample {
-        state: State::Unresponsive,
-        counters: None,
-        ..busy().at(second.into())
-    };
-    let metrics = over(
-        "",
-        steady(&busy(), 0..5)
-            .into_iter()
-            .chain((5..205).map(silent)),
-    );
-    let rate = metrics.readings.get(&metric::FSYNC_RATE);
-    assert_eq!(
-        (rate.value, rate.quality, rate.age),
-        (Some(20.0), Quality::Stale, Some(200.0))
-    );
+fn without_answers_the_schedds_figures_go_stale_but_those_from_proc_do_not() {
+    let mut samples = steady(&busy(), 0..5);
+    for sample in steady(&busy(), 5..205) {
+        samples.push(Sample {
+            state: State::Unresponsive,
+            counters: None,
+            ..sample
+        });
+    }
+    let metrics = metrics_of("", samples);
+
+    let fsync_rate = metrics.readings.get(&metric::FSYNC_RATE);
+    assert_eq!(fsync_rate.value, Some(20.0));
+    assert_eq!(fsync_rate.quality, Quality::Stale);
+    assert_eq!(fsync_rate.age, Some(200.0));
     assert_eq!(
         metrics.readings.get(&metric::CPU).quality,
         Quality::Measured
@@ -128,70 +132,62 @@ fn silence_ages_the_schedds_figures_but_not_those_from_proc() {
     assert!(metrics.handlers.is_err());
 }
 
+fn hit_ratio(config: &str, load: &Load) -> Reading {
+    let metrics = metrics_of(config, steady(load, 0..3));
+    metrics.readings.get(&metric::LOG_CACHE_HIT_RATIO)
+}
+
 #[test]
-fn the_hit_ratio_says_why_it_is_what_it_is() {
-    let traffic = |traffic_measured| Load {
+fn the_hit_ratio_is_measured_only_if_the_opens_were() {
+    let mut load = Load {
         queue: QueueActivity {
             traffic: Traffic {
                 opens: 10,
                 writes: 100,
             },
-            traffic_measured,
+            traffic_measured: true,
             ..QueueActivity::default()
         },
         ..busy()
     };
-    let hits = |config, load: Load| {
-        over(config, steady(&load, 0..3))
-            .readings
-            .get(&metric::LOG_CACHE_HIT_RATIO)
-    };
-    let on = "USERLOG_FILE_CACHE_MAX = 9";
-    assert_eq!(
-        (
-            hits(on, traffic(true)).value,
-            hits(on, traffic(true)).quality
-        ),
-        (Some(0.9), Quality::Measured)
-    );
-    assert_eq!(hits(on, traffic(false)).quality, Quality::Estimated);
-    assert_eq!(
-        hits(on, busy()).remark(),
-        "no job-log events in this window"
-    );
-    assert!(hits("", busy()).remark().contains("off"));
+    let measured = hit_ratio(CACHE_ON, &load);
+    assert_eq!(measured.value, Some(0.9));
+    assert_eq!(measured.quality, Quality::Measured);
 
-    let mut timeline = Timeline::new(60.0);
-    timeline.push(busy().at(0.0));
-    assert!(
-        timeline
-            .metrics(&knob_values(NEW, on), 1.0)
-            .unwrap()
-            .readings
-            .get(&metric::LOG_CACHE_HIT_RATIO)
-            .remark()
-            .contains("removed")
-    );
+    load.queue.traffic_measured = false;
+    assert_eq!(hit_ratio(CACHE_ON, &load).quality, Quality::Estimated);
 }
 
 #[test]
-fn a_filling_disk_gets_a_time() {
+fn a_missing_hit_ratio_gives_its_reason() {
+    let without_events = hit_ratio(CACHE_ON, &busy());
+    assert_eq!(without_events.remark(), "no job-log events in this window");
+
+    let without_cache = hit_ratio("", &busy());
+    assert!(without_cache.remark().contains("off"));
+
+    let mut timeline = Timeline::new(KEEP_SECONDS);
+    timeline.push(busy().at(0.0));
+    let metrics = timeline.metrics(&knob_values(NEW, CACHE_ON), 1.0).unwrap();
+    let on_new_release = metrics.readings.get(&metric::LOG_CACHE_HIT_RATIO);
+    assert!(on_new_release.remark().contains("removed"));
+}
+
+#[test]
+fn only_a_filling_filesystem_gets_a_time_until_full() {
     let mut samples = steady(&busy(), 0..11);
-    for (second, sample) in (0..).zip(&mut samples) {
-        sample
-            .places
-            .iter_mut()
-            .for_each(|place| place.volume.as_mut().unwrap().free_bytes -= second * GIB);
+    for (second, sample) in samples.iter_mut().enumerate() {
+        for place in &mut sample.places {
+            place.volume.as_mut().unwrap().free_bytes -= second as u64 * GIB;
+        }
     }
-    let queue = over("", samples).storage.remove(0);
+    let filling = metrics_of("", samples).storage.remove(0);
+    assert_eq!(filling.until_full.value, Some(40.0));
+    assert_eq!(filling.shares_with, [Class::Spool]);
+
+    let unchanged = metrics_of("", steady(&busy(), 0..11)).storage.remove(0);
     assert_eq!(
-        (queue.until_full.value, queue.shares_with),
-        (Some(40.0), vec![Class::Spool])
-    );
-    assert_eq!(
-        over("", steady(&busy(), 0..11)).storage[0]
-            .until_full
-            .remark(),
-        "it is not filling"
+        unchanged.until_full.remark(),
+        "the filesystem is not filling"
     );
 }

@@ -11,98 +11,121 @@ use crate::measure::sample::{Tool, ToolRuns};
 use crate::os::host::Fact;
 use crate::os::units;
 
-/// Seconds. A run that has not ended after this says more than having no figure.
-const LONG_RUN: f64 = 1.0;
+/// If no run has ended, an unfinished run that has lasted this long is reported as a lower bound.
+const MIN_UNFINISHED_SECONDS: f64 = 1.0;
 
-/// One user's runs that ended in the window.
+/// A summary of one user's runs of a tool that ended in the window.
 #[derive(Clone, Debug, Serialize)]
 pub struct UserRuns {
     pub user: String,
     pub count: usize,
+    /// The median seconds per run.
     pub p50: f64,
+    /// The seconds of the longest run.
     pub max: f64,
 }
 
-fn runs_in<'a>(window: &Window<'a>, tool: Tool) -> Fact<Vec<&'a ToolRuns>> {
-    let all = window
-        .parts(|sample| &sample.tool_runs)?
-        .into_iter()
-        .flatten();
-    Ok(all.filter(|runs| runs.tool == tool).collect())
+/// Runs of a tool, added up over samples.
+#[derive(Default)]
+struct RunTotals {
+    count: usize,
+    /// The duration of each run that the samples list. There can be fewer than `count`.
+    seconds: Vec<f64>,
 }
 
-/// The one who waited longest first.
-pub fn by_user(window: &Window, tool: Tool) -> Fact<Vec<UserRuns>> {
-    let mut users: BTreeMap<&str, (usize, Vec<f64>)> = BTreeMap::new();
-    for runs in runs_in(window, tool)? {
-        let (count, seconds) = users.entry(&runs.user).or_default();
-        *count = count.saturating_add(runs.count);
-        seconds.extend(&runs.seconds);
+impl RunTotals {
+    fn add(&mut self, runs: &ToolRuns) {
+        self.count = self.count.saturating_add(runs.count);
+        self.seconds.extend(&runs.seconds);
     }
-    let summary = |(user, (count, seconds)): (&str, (usize, Vec<f64>))| {
-        let p50 = units::percentile(&seconds, 0.5)?;
+
+    /// Summarises the runs as those of `user`. Returns `None` if no run has ended.
+    fn summary(&self, user: &str) -> Option<UserRuns> {
         Some(UserRuns {
             user: user.to_owned(),
-            count,
-            p50,
-            max: units::percentile(&seconds, 1.0)?,
+            count: self.count,
+            p50: units::percentile(&self.seconds, 0.5)?,
+            max: units::percentile(&self.seconds, 1.0)?,
         })
-    };
-    let mut summaries: Vec<UserRuns> = users.into_iter().filter_map(summary).collect();
+    }
+}
+
+fn runs_in_window<'a>(window: &Window<'a>, tool: Tool) -> Fact<Vec<&'a ToolRuns>> {
+    let parts = window.parts(|sample| &sample.tool_runs)?;
+    let all_runs = parts.into_iter().flatten();
+    Ok(all_runs.filter(|runs| runs.tool == tool).collect())
+}
+
+/// Summarises the runs of `tool` for each user. The user with the longest median comes first.
+pub fn by_user(window: &Window, tool: Tool) -> Fact<Vec<UserRuns>> {
+    let mut totals_by_user: BTreeMap<&str, RunTotals> = BTreeMap::new();
+    for runs in runs_in_window(window, tool)? {
+        totals_by_user.entry(&runs.user).or_default().add(runs);
+    }
+
+    let mut summaries: Vec<UserRuns> = totals_by_user
+        .iter()
+        .filter_map(|(user, totals)| totals.summary(user))
+        .collect();
     summaries.sort_by(|one, other| other.p50.total_cmp(&one.p50));
     Ok(summaries)
 }
 
-/// The median of the real runs.
+/// Returns the median time of the real runs of `tool` that ended in the window. If none ended, the
+/// longest unfinished run gives a lower bound.
 pub fn latency(window: &Window, tool: Tool) -> Reading {
     const SOURCE: &str = "real runs on this host";
-    let program = tool.program();
-    let runs = match runs_in(window, tool) {
-        Ok(runs) => runs,
-        Err(reason) => return Reading::measured(Err(reason), SOURCE),
+
+    let all_runs = match runs_in_window(window, tool) {
+        Ok(all_runs) => all_runs,
+        Err(reason) => return Reading::unavailable(reason, SOURCE),
     };
-    let seconds: Vec<f64> = runs
-        .iter()
-        .flat_map(|runs| &runs.seconds)
-        .copied()
-        .collect();
-    if let Some(median) = units::percentile(&seconds, 0.5) {
-        let count = units::count(
-            runs.iter()
-                .fold(0, |sum, runs| runs.count.saturating_add(sum)),
-            "real run",
+    let mut totals = RunTotals::default();
+    for runs in all_runs {
+        totals.add(runs);
+    }
+
+    let program = tool.program();
+    if let Some(median) = units::percentile(&totals.seconds, 0.5) {
+        let real_runs = units::count(totals.count, "real run");
+        return Reading::measured(
+            Ok(median),
+            format!("the median of {real_runs} of {program}"),
         );
-        return Reading::measured(Ok(median), format!("the median of {count} of {program}"));
     }
-    let unfinished = window
-        .latest
-        .tool_runs
-        .iter()
-        .flatten()
-        .filter(|runs| runs.tool == tool);
-    match unfinished
-        .filter_map(|runs| runs.still_running)
-        .reduce(f64::max)
+    if let Some(seconds) = longest_unfinished(window, tool)
+        && seconds >= MIN_UNFINISHED_SECONDS
     {
-        Some(age) if age >= LONG_RUN => {
-            Reading::estimated(Ok(age), format!("at least: a {program} that has not ended"))
-        }
-        _ => Reading::measured(Err(format!("no {program} ended in this window")), SOURCE),
+        let source = format!("at least the time so far of a {program} that has not ended");
+        return Reading::estimated(Ok(seconds), source);
     }
+    Reading::unavailable(format!("no {program} ended in this window"), SOURCE)
 }
 
-/// It is stale once the probe lies before the window.
+/// Returns for how many seconds the oldest unfinished run of `tool` has been running.
+fn longest_unfinished(window: &Window, tool: Tool) -> Option<f64> {
+    let all_runs = window.latest.tool_runs.as_ref().ok()?;
+    all_runs
+        .iter()
+        .filter(|runs| runs.tool == tool)
+        .filter_map(|runs| runs.still_running)
+        .reduce(f64::max)
+}
+
+/// Returns the median latency of a probe. The reading is stale if the probe ended before the window
+/// began.
 pub fn probed_latency(probe: &SubmitProbe, window: &Window) -> Option<Reading> {
+    let median = probe.percentile(0.5)?;
     let age = (window.latest.time - probe.time).max(0.0);
     let source = format!(
         "the median of {}, {} ago",
         units::count(probe.latencies.len(), "probe"),
         units::age(age)
     );
-    let reading = Reading::measured(Ok(probe.percentile(0.5)?), source);
-    Some(if age > window.seconds() {
-        reading.aged(Some(age))
-    } else {
-        reading
-    })
+
+    let reading = Reading::measured(Ok(median), source);
+    if age > window.seconds() {
+        return Some(reading.with_stale_age(Some(age)));
+    }
+    Some(reading)
 }

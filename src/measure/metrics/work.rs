@@ -1,5 +1,9 @@
 //! What the schedd is asked to do, and how that splits its CPU time.
+//!
+//! The schedd times each of its timers, but counts the time of most commands under names that they
+//! all share. So the CPU time outside timers is split by how often each kind of command comes.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Share;
@@ -7,203 +11,263 @@ use super::window::Window;
 use crate::htcondor::handler::{Handler, HandlerKind};
 use crate::measure::sample::{Cause, Tool};
 
-const QUERIES: [Handler; 4] = [
+const QUERY_COMMANDS: [Handler; 4] = [
     Handler::QueryJobs,
     Handler::QueryJobsWithAuth,
     Handler::ReadQueue,
     Handler::QueryHistory,
 ];
-/// Each job that runs makes about this many updates of its own.
+/// Each job that runs sends about this many updates of its own ad.
 const UPDATES_PER_RUN: f64 = 4.0;
 /// About this many jobs of a submit cost as much CPU time as one command.
 const JOBS_PER_COMMAND: f64 = 20.0;
 
-/// Per second, unless stated.
+/// The kind of work that a handler does, by lower-case parts of its name. The first match counts.
+const HANDLER_KEYWORDS: [(Cause, &[&str]); 7] = [
+    (Cause::CpuQueries, &["query"]),
+    (Cause::CpuPeriodicExpressions, &["periodicexpr"]),
+    (Cause::CpuCompaction, &["cleanjobqueue"]),
+    (Cause::CpuSubmits, &["materializ"]),
+    (
+        Cause::CpuMatchmaking,
+        &["negotiat", "match", "contactq", "priorec"],
+    ),
+    (
+        Cause::CpuRunningJobs,
+        &[
+            "startjob", "finished", "shadow", "waitpids", "stopjob", "stop_job",
+        ],
+    ),
+    (Cause::CpuEdits, &["act_on_job", "actonjob"]),
+];
+/// A socket handler with one of these in its name serves only one kind of work.
+const DEDICATED_SOCKET_KEYWORDS: [&str; 2] = ["negotiat", "query"];
+
+/// The mix of commands and timers that the schedd handled in a window.
 #[derive(Clone, Debug, Default)]
 pub struct Work {
+    /// Queries of the queue or the history, per second.
     pub queries: f64,
+    /// Commands that change existing jobs, per second. The updates of running jobs are left out.
     pub edits: f64,
-    /// False if `edits` may as well be submits that were refused.
+    /// Whether the queue log confirms `edits`. If not, they may also be submits that were refused.
     pub edits_are_certain: bool,
-    /// How many runs of `condor_submit` added no job, by user.
+    /// For each user, how many runs of `condor_submit` added no job. The largest count is first.
+    // RENAME: submits_without_jobs
     pub fruitless_submits: Vec<(String, u64)>,
-    /// How many sessions that could write to the queue committed nothing.
+    /// How many connections that could write to the queue committed nothing.
     pub empty_sessions: f64,
-    /// The CPU time that each kind of command is taken to cost, in any unit.
-    weights: Vec<(Cause, f64)>,
-    /// Timers are timed apart, so these are shares of the schedd's time.
-    timers: BTreeMap<Cause, f64>,
+    /// The CPU time that each kind of command is taken to cost. Only their proportions matter.
+    command_weights: Vec<(Cause, f64)>,
+    /// The share of the schedd's time in the timers, and other handlers that are timed on their
+    /// own.
+    timer_shares: BTreeMap<Cause, f64>,
 }
 
-pub struct Inputs<'a> {
+/// The measurements that [`Work`] is derived from.
+pub struct WorkInputs<'a> {
     pub handlers: &'a [Share],
-    /// That the handlers were counted over.
+    /// The time over which the handlers were counted.
     pub seconds: f64,
-    /// Samples that cover all of that time, if there are such.
+    /// Samples that cover all of that time, if there are such samples.
     pub window: Option<&'a Window<'a>>,
+    /// Jobs submitted per second.
     pub jobs_submitted: f64,
-    pub turnover: f64,
-    /// Submit commands, where the queue log can be read.
-    pub submits: Option<f64>,
+    /// Jobs per second that start, exit, or send their regular update.
+    pub job_turnover: f64,
+    /// Submit commands per second, if the queue log can be read.
+    pub submit_commands: Option<f64>,
+}
+
+impl WorkInputs<'_> {
+    /// Returns the calls per second of all the given commands together.
+    fn rate_of(&self, commands: &[Handler]) -> f64 {
+        self.handlers
+            .iter()
+            .filter(|handler| {
+                commands
+                    .iter()
+                    .any(|command| command.name() == handler.name)
+            })
+            .filter_map(|handler| handler.rate)
+            .sum()
+    }
 }
 
 impl Work {
-    pub fn of(inputs: &Inputs) -> Self {
-        let rate = |commands: &[Handler]| -> f64 {
-            let is_one = |name: &str| commands.iter().any(|command| command.name() == name);
-            inputs
-                .handlers
-                .iter()
-                .filter(|handler| is_one(&handler.name))
-                .filter_map(|handler| handler.rate)
-                .sum()
-        };
-        let writes = rate(&[Handler::WriteQueue, Handler::ActOnJobs]);
-        let submits = inputs.submits.unwrap_or(inputs.jobs_submitted).min(writes);
-        let updates = (UPDATES_PER_RUN * inputs.turnover).min(writes - submits);
+    /// Works out the mix of work from the schedd's handlers and the queue log.
+    pub fn of(inputs: &WorkInputs) -> Self {
+        // Submits, updates from running jobs and edits use the same commands. The first two can be
+        // estimated, and the rest are taken for edits.
+        let writes = inputs.rate_of(&[Handler::WriteQueue, Handler::ActOnJobs]);
+        let submits = inputs
+            .submit_commands
+            .unwrap_or(inputs.jobs_submitted)
+            .min(writes);
+        let updates = (UPDATES_PER_RUN * inputs.job_turnover).min(writes - submits);
         let other_writes = writes - submits - updates;
+
         let mut work = Self {
-            queries: rate(&QUERIES),
+            queries: inputs.rate_of(&QUERY_COMMANDS),
             edits: other_writes,
+            timer_shares: timer_shares(inputs.handlers),
             ..Self::default()
         };
         if let Some(commits) = inputs.window.and_then(Commits::in_window) {
-            let sessions = rate(&[Handler::WriteQueue]) * inputs.seconds;
-            work.edits = other_writes.min(commits.edits / inputs.seconds);
-            work.edits_are_certain = true;
-            work.empty_sessions = (sessions - commits.edits - commits.submits).max(0.0);
-            if sessions > commits.submits {
-                work.fruitless_submits = commits.fruitless_runs;
-            }
+            work.correct_by_queue_log(commits, inputs);
         }
-        let refused = other_writes - work.edits;
-        work.weights = vec![
+
+        let refused_submits = other_writes - work.edits;
+        let submit_weight = submits + refused_submits + inputs.jobs_submitted / JOBS_PER_COMMAND;
+        work.command_weights = vec![
             (Cause::CpuQueries, work.queries),
             (Cause::CpuEdits, work.edits),
-            (
-                Cause::CpuSubmits,
-                submits + refused + inputs.jobs_submitted / JOBS_PER_COMMAND,
-            ),
+            (Cause::CpuSubmits, submit_weight),
             (Cause::CpuRunningJobs, updates),
-            (Cause::CpuMatchmaking, rate(&[Handler::Negotiate])),
+            (Cause::CpuMatchmaking, inputs.rate_of(&[Handler::Negotiate])),
         ];
-        for handler in inputs.handlers {
-            if let Some(kind) = kind_of_handler(&handler.name) {
-                *work.timers.entry(kind).or_default() += handler.share;
-            }
-        }
         work
     }
 
-    /// The part of the commands that are of this kind.
+    /// Limits the edits to those that were committed, and counts the connections that committed
+    /// nothing.
+    fn correct_by_queue_log(&mut self, commits: Commits, inputs: &WorkInputs) {
+        self.edits = self.edits.min(commits.edits / inputs.seconds);
+        self.edits_are_certain = true;
+
+        let connections = inputs.rate_of(&[Handler::WriteQueue]) * inputs.seconds;
+        self.empty_sessions = (connections - commits.edits - commits.submits).max(0.0);
+        if connections > commits.submits {
+            self.fruitless_submits = commits.runs_without_jobs;
+        }
+    }
+
+    /// Returns the share of all commands, weighted by their cost, that are of this kind.
+    // RENAME: share_of_commands
     pub fn part(&self, kind: Cause) -> f64 {
-        let all: f64 = self.weights.iter().map(|(_, weight)| weight).sum();
-        let own = self
-            .weights
+        let total: f64 = self.command_weights.iter().map(|(_, weight)| weight).sum();
+        let weight = self
+            .command_weights
             .iter()
             .find(|(other, _)| *other == kind)
             .map_or(0.0, |(_, weight)| *weight);
-        if all > 0.0 { own / all } else { 0.0 }
+        if total > 0.0 { weight / total } else { 0.0 }
     }
 
-    /// Splits a share of the schedd's time by kind of work. What is left over is not listed.
+    /// Splits a share of the schedd's time by kind of work. Time of no known kind is not listed.
     pub fn split(&self, share: f64) -> Vec<(Cause, f64)> {
         // A timer's time includes its waits, so the timers together can have more than the share.
-        let in_timers: f64 = self.timers.values().sum();
-        let scale = if in_timers > share {
+        let in_timers: f64 = self.timer_shares.values().sum();
+        let timer_scale = if in_timers > share {
             share / in_timers
         } else {
             1.0
         };
-        let mut parts: BTreeMap<Cause, f64> = self
-            .timers
-            .iter()
-            .map(|(kind, own)| (*kind, own * scale))
-            .collect();
-        for (kind, _) in &self.weights {
-            *parts.entry(*kind).or_default() += (share - in_timers).max(0.0) * self.part(*kind);
+        let in_commands = (share - in_timers).max(0.0);
+
+        let mut shares: BTreeMap<Cause, f64> = BTreeMap::new();
+        for (kind, timer_share) in &self.timer_shares {
+            shares.insert(*kind, timer_share * timer_scale);
         }
-        parts
-            .into_iter()
-            .filter(|(kind, _)| *kind != Cause::CpuOther)
-            .collect()
+        for (kind, _) in &self.command_weights {
+            *shares.entry(*kind).or_default() += in_commands * self.part(*kind);
+        }
+        shares.remove(&Cause::CpuOther);
+        shares.into_iter().collect()
     }
 }
 
-/// `None` for the handlers of commands, whose time the schedd books under names that they all
-/// share.
-fn kind_of_handler(name: &str) -> Option<Cause> {
-    let kind = HandlerKind::of(name);
-    let name = name.to_ascii_lowercase();
-    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    let is_shared_socket = kind == Some(HandlerKind::Socket) && !has(&["negotiat", "query"]);
-    if kind == Some(HandlerKind::Command) || is_shared_socket {
-        return None;
+/// Adds up the shares of the handlers that are timed on their own, by kind of work.
+fn timer_shares(handlers: &[Share]) -> BTreeMap<Cause, f64> {
+    let mut shares = BTreeMap::new();
+    for handler in handlers {
+        if let Some(kind) = kind_of_work(&handler.name) {
+            *shares.entry(kind).or_default() += handler.share;
+        }
     }
-    Some(if has(&["query"]) {
-        Cause::CpuQueries
-    } else if has(&["periodicexpr"]) {
-        Cause::CpuPeriodicExpressions
-    } else if has(&["cleanjobqueue"]) {
-        Cause::CpuCompaction
-    } else if has(&["materializ"]) {
-        Cause::CpuSubmits
-    } else if has(&["negotiat", "match", "contactq", "priorec"]) {
-        Cause::CpuMatchmaking
-    } else if has(&[
-        "startjob", "finished", "shadow", "waitpids", "stopjob", "stop_job",
-    ]) {
-        Cause::CpuRunningJobs
-    } else if has(&["act_on_job", "actonjob"]) {
-        Cause::CpuEdits
-    } else {
-        Cause::CpuOther
-    })
+    shares
 }
 
-/// Counts, from the queue log.
+/// Tells from a handler's name what kind of work it does.
+///
+/// Returns `None` for the handlers of commands and of the sockets that commands share, since their
+/// time is not counted by kind.
+fn kind_of_work(handler_name: &str) -> Option<Cause> {
+    let lower_case = handler_name.to_ascii_lowercase();
+    let has_any = |keywords: &[&str]| keywords.iter().any(|word| lower_case.contains(word));
+
+    match HandlerKind::of(handler_name) {
+        Some(HandlerKind::Command) => return None,
+        Some(HandlerKind::Socket) if !has_any(&DEDICATED_SOCKET_KEYWORDS) => return None,
+        _ => {}
+    }
+
+    for (kind, keywords) in HANDLER_KEYWORDS {
+        if has_any(keywords) {
+            return Some(kind);
+        }
+    }
+    Some(Cause::CpuOther)
+}
+
+/// What was committed to the queue log in a window. These are counts, not rates.
 struct Commits {
     submits: f64,
     edits: f64,
-    fruitless_runs: Vec<(String, u64)>,
+    /// For each user, how many runs of `condor_submit` led to no commit.
+    runs_without_jobs: Vec<(String, u64)>,
 }
 
 impl Commits {
-    /// `None` unless the log was followed all the time.
+    /// Counts the commits. Returns `None` unless the queue log was followed for the whole window.
     fn in_window(window: &Window) -> Option<Self> {
-        let mut commits = Self {
-            submits: 0.0,
-            edits: 0.0,
-            fruitless_runs: Vec::new(),
-        };
-        let mut balance: BTreeMap<&str, i64> = BTreeMap::new();
-        for sample in window.samples.iter().skip(1) {
+        let mut submits = 0.0;
+        let mut edits = 0.0;
+        for sample in window.samples_after_start() {
             let queue = sample.queue.as_ref().ok()?;
-            commits.edits += queue.edits? as f64;
-            commits.submits += queue.submits as f64;
-            for (owner, submits) in &queue.submits_by_owner {
-                *balance.entry(owner).or_default() -= *submits as i64;
-            }
-            for runs in sample
-                .tool_runs
-                .iter()
-                .flatten()
-                .filter(|runs| runs.tool == Tool::Submit)
-            {
-                *balance.entry(&runs.user).or_default() += runs.count as i64;
+            edits += queue.edits? as f64;
+            submits += queue.submits as f64;
+        }
+        Some(Self {
+            submits,
+            edits,
+            runs_without_jobs: runs_without_jobs(window),
+        })
+    }
+}
+
+/// Counts for each user how many more times `condor_submit` ran than a submit was committed. The
+/// largest count comes first.
+fn runs_without_jobs(window: &Window) -> Vec<(String, u64)> {
+    let mut runs_by_user: BTreeMap<&str, u64> = BTreeMap::new();
+    let mut commits_by_user: BTreeMap<&str, u64> = BTreeMap::new();
+    for sample in window.samples_after_start() {
+        for runs in sample.tool_runs.as_deref().unwrap_or_default() {
+            if runs.tool == Tool::Submit {
+                let total = runs_by_user.entry(&runs.user).or_default();
+                *total = total.saturating_add(runs.count as u64);
             }
         }
-        // The jobs of root get another owner. One run may have been committed just before the
-        // window.
-        let fruitless = balance
-            .into_iter()
-            .filter(|(user, more)| *user != "root" && *more > 1);
-        commits.fruitless_runs = fruitless
-            .map(|(user, more)| (user.to_owned(), more.cast_unsigned()))
-            .collect();
-        commits
-            .fruitless_runs
-            .sort_by_key(|(_, runs)| std::cmp::Reverse(*runs));
-        Some(commits)
+        if let Ok(queue) = &sample.queue {
+            for (owner, submits) in &queue.submits_by_owner {
+                let total = commits_by_user.entry(owner).or_default();
+                *total = total.saturating_add(*submits);
+            }
+        }
     }
+
+    // The jobs of root get another owner, so root's runs cannot be matched with commits.
+    runs_by_user.remove("root");
+
+    let mut users = Vec::new();
+    for (user, runs) in runs_by_user {
+        let commits = commits_by_user.get(user).copied().unwrap_or(0);
+        let without_jobs = runs.saturating_sub(commits);
+        // One run may have been committed just before the window.
+        if without_jobs > 1 {
+            users.push((user.to_owned(), without_jobs));
+        }
+    }
+    users.sort_by_key(|(_, without_jobs)| Reverse(*without_jobs));
+    users
 }

@@ -1,10 +1,11 @@
-//! How long a folder's disk takes to commit a small append, as the queue log does.
+//! Times small appends with fdatasync in a directory, which is how the schedd writes its queue log.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use crate::os;
@@ -12,67 +13,103 @@ use crate::os::host::mounts::Volume;
 use crate::os::units::{GIB, KIB, MIB};
 use crate::os::{background, units};
 
-/// About what one submit appends.
-const RECORD: [u8; 2 * KIB as usize] = [b'x'; 2 * KIB as usize];
+/// About as much as one submit appends to the queue log.
+const APPEND_BYTES: usize = 2 * KIB as usize;
 const MAX_APPENDS: usize = 200;
-const LONGEST: Duration = Duration::from_secs(3);
-const TIMEOUT: Duration = Duration::from_secs(15);
+/// No new append starts after this time.
+const MAX_DURATION: Duration = Duration::from_secs(3);
+/// After this time the filesystem counts as hung.
+const HANG_TIMEOUT: Duration = Duration::from_secs(15);
 
+/// The share of a filesystem that must stay free is one part in this many, within the two bounds
+/// below.
+const RESERVE_DIVISOR: u64 = 20;
+const MIN_RESERVE_BYTES: u64 = 32 * MIB;
+const MAX_RESERVE_BYTES: u64 = GIB;
+const MIN_FREE_INODES: u64 = 100;
+
+/// The result of probing one directory.
 #[derive(Clone, Debug, Serialize)]
 pub struct DiskProbe {
     #[serde(serialize_with = "crate::os::text::lossy_path")]
     pub path: PathBuf,
     pub fs_type: String,
+    /// The median seconds for one append and its fdatasync.
     pub p50: f64,
+    /// The 99th percentile of the same.
     pub p99: f64,
+    /// How many appends were timed.
     pub count: usize,
-    /// False where a sync is quick because it keeps nothing.
+    /// Whether the data survives a reboot. On a filesystem in memory, fdatasync is fast only
+    /// because it does nothing.
     pub persistent: bool,
 }
 
-/// A full disk kills the schedd, so we never take its last room.
+/// Whether a filesystem has too little space or too few inodes left for condor-tune to take any. A
+/// full disk kills the schedd.
 pub fn is_nearly_full(volume: &Volume) -> bool {
-    let margin = (volume.total_bytes / 20).clamp(32 * MIB, GIB);
-    volume.free_bytes < margin || volume.free_inodes.is_some_and(|free| free < 100)
+    let reserve =
+        (volume.total_bytes / RESERVE_DIVISOR).clamp(MIN_RESERVE_BYTES, MAX_RESERVE_BYTES);
+    let is_short_of_space = volume.free_bytes < reserve;
+    let is_short_of_inodes = volume
+        .free_inodes
+        .is_some_and(|free| free < MIN_FREE_INODES);
+    is_short_of_space || is_short_of_inodes
 }
 
-pub fn run(folder: &Path) -> Result<DiskProbe> {
-    let owned = folder.to_owned();
-    let outcome = background::with_timeout(TIMEOUT, move || measure(&owned));
-    outcome
-        .context("its file system does not answer")
+/// Probes `dir`. This returns even if the filesystem hangs.
+pub fn run(dir: &Path) -> Result<DiskProbe> {
+    let owned_dir = dir.to_owned();
+    background::with_timeout(HANG_TIMEOUT, move || measure(&owned_dir))
+        .context("its filesystem does not answer. Check the mount.")
         .flatten()
-        .with_context(|| format!("cannot probe {}", folder.display()))
+        .with_context(|| format!("cannot probe {}", dir.display()))
 }
 
-fn measure(folder: &Path) -> Result<DiskProbe> {
-    ensure!(folder.metadata()?.is_dir(), "it is not a folder");
-    let volume = Volume::of(folder)?;
-    if is_nearly_full(&volume) {
-        bail!(
-            "its file system is nearly full ({} free). Make room first.",
-            units::bytes(volume.free_bytes)
-        );
-    }
-    // The file has no name, so nothing is left behind however we end.
-    let mut file = tempfile::tempfile_in(folder)?;
-    let (started, mut times) = (Instant::now(), Vec::new());
-    while times.len() < MAX_APPENDS && (times.is_empty() || started.elapsed() < LONGEST) {
-        let before = os::now();
-        file.write_all(&RECORD)?;
-        file.sync_data()?;
-        times.push(os::now() - before);
-    }
-    let (p50, p99) = units::percentile(&times, 0.5)
-        .zip(units::percentile(&times, 0.99))
-        .context("nothing was timed")?;
+fn measure(dir: &Path) -> Result<DiskProbe> {
+    ensure!(
+        dir.metadata()?.is_dir(),
+        "it is not a directory. Name a directory on the filesystem that you want to time."
+    );
+    let volume = Volume::of(dir)?;
+    ensure!(
+        !is_nearly_full(&volume),
+        "its filesystem is nearly full ({} free). Make room first.",
+        units::bytes(volume.free_bytes)
+    );
+
+    // The file has no name, so it is not left behind even if condor-tune is killed.
+    let mut file = tempfile::tempfile_in(dir)?;
+    let latencies = time_appends(&mut file)?;
+
+    let percentile = |rank| units::percentile(&latencies, rank).context("no append was timed");
     let persistent = !volume.mount.is_in_memory();
     Ok(DiskProbe {
-        path: folder.to_owned(),
+        path: dir.to_owned(),
         fs_type: volume.mount.fs_type,
-        p50,
-        p99,
-        count: times.len(),
+        p50: percentile(0.5)?,
+        p99: percentile(0.99)?,
+        count: latencies.len(),
         persistent,
     })
+}
+
+/// Appends to `file` at least once, and returns the seconds that each append and its fdatasync
+/// took.
+fn time_appends(file: &mut File) -> Result<Vec<f64>> {
+    let record = [b'x'; APPEND_BYTES];
+    let started = Instant::now();
+
+    let mut latencies = Vec::new();
+    for _ in 0..MAX_APPENDS {
+        let before = os::now();
+        file.write_all(&record)?;
+        file.sync_data()?;
+        latencies.push(os::now() - before);
+
+        if started.elapsed() >= MAX_DURATION {
+            break;
+        }
+    }
+    Ok(latencies)
 }

@@ -1,4 +1,4 @@
-//! Measurements that do something, and so are made only on request.
+//! Probes: measurements that put load on the host or the schedd, and so run only on request.
 
 pub mod disk;
 pub mod spool;

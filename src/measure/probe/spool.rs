@@ -1,5 +1,6 @@
-//! Whose files fill a folder.
+//! Adds up the files in SPOOL by owner.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -12,66 +13,101 @@ use serde::Serialize;
 use crate::os::background;
 use crate::os::host::accounts;
 
-const LONGEST: Duration = Duration::from_secs(20);
+/// After this time the walk stops, and reports what it has found so far.
+const MAX_DURATION: Duration = Duration::from_secs(20);
+/// After this time the filesystem counts as hung.
+const HANG_TIMEOUT: Duration = MAX_DURATION.saturating_add(Duration::from_secs(5));
+/// The unit of `st_blocks`, on every filesystem.
+const BLOCK_BYTES: u64 = 512;
 
+/// The disk usage of SPOOL, by owner.
 #[derive(Clone, Debug, Serialize)]
 pub struct SpoolProbe {
     #[serde(serialize_with = "crate::os::text::lossy_path")]
     pub path: PathBuf,
-    /// Largest first.
-    pub owners: Vec<Share>,
-    /// False if time ran out or a folder could not be read, so that the sizes are lower bounds.
+    /// The owner with the most bytes comes first.
+    pub owners: Vec<OwnerUsage>,
+    /// Whether the whole tree was read. If time ran out or a directory could not be read, the sizes
+    /// are lower bounds.
     pub complete: bool,
 }
 
+/// What one account has in SPOOL.
 #[derive(Clone, Debug, Serialize)]
-pub struct Share {
+pub struct OwnerUsage {
     pub owner: String,
+    /// The space that is allocated on disk.
     pub bytes: u64,
+    /// The number of files, directories included.
     pub files: u64,
 }
 
+/// The running totals for one uid.
+#[derive(Default)]
+struct FileTotals {
+    bytes: u64,
+    files: u64,
+}
+
+/// Measures the tree under `spool`. This returns even if the filesystem hangs.
 pub fn run(spool: &Path) -> Result<SpoolProbe> {
-    let owned = spool.to_owned();
-    let outcome = background::with_timeout(LONGEST + Duration::from_secs(5), move || walk(owned));
-    outcome
-        .context("its file system does not answer")
+    let owned_spool = spool.to_owned();
+    background::with_timeout(HANG_TIMEOUT, move || walk(owned_spool))
+        .context("its filesystem does not answer. Check the mount.")
         .flatten()
         .with_context(|| format!("cannot measure {}", spool.display()))
 }
 
-/// Follows no links, and stays on one file system.
+/// Walks the tree under `spool`. It follows no symbolic links, and stays on one filesystem.
 fn walk(spool: PathBuf) -> Result<SpoolProbe> {
-    let (device, deadline) = (spool.metadata()?.dev(), Instant::now() + LONGEST);
-    let mut by_owner: HashMap<u32, (u64, u64)> = HashMap::new();
-    let (mut folders, mut complete) = (vec![spool.clone()], true);
-    while let Some(folder) = folders.pop() {
-        let entries = fs::read_dir(folder).inspect_err(|_| complete = false);
-        for entry in entries
-            .into_iter()
-            .flatten()
-            .flatten()
-            .take_while(|_| Instant::now() < deadline)
-        {
-            let Some(file) = entry.metadata().ok().filter(|file| file.dev() == device) else {
+    let device = spool.metadata()?.dev();
+    let deadline = Instant::now() + MAX_DURATION;
+
+    let mut totals_by_uid: HashMap<u32, FileTotals> = HashMap::new();
+    let mut has_unreadable_dir = false;
+    let mut pending_dirs = vec![spool.clone()];
+    while let Some(dir) = pending_dirs.pop() {
+        let Ok(entries) = fs::read_dir(dir) else {
+            has_unreadable_dir = true;
+            continue;
+        };
+        for entry in entries.flatten() {
+            if Instant::now() >= deadline {
+                break;
+            }
+            let Ok(metadata) = entry.metadata() else {
                 continue;
             };
-            let (bytes, files) = by_owner.entry(file.uid()).or_default();
-            *bytes += file.blocks() * 512;
-            *files += 1;
-            folders.extend(file.is_dir().then(|| entry.path()));
+            if metadata.dev() != device {
+                continue;
+            }
+
+            let totals = totals_by_uid.entry(metadata.uid()).or_default();
+            totals.bytes += metadata.blocks() * BLOCK_BYTES;
+            totals.files += 1;
+            if metadata.is_dir() {
+                pending_dirs.push(entry.path());
+            }
         }
     }
-    let shares = by_owner.into_iter().map(|(uid, (bytes, files))| Share {
-        owner: accounts::name_of(uid),
-        bytes,
-        files,
-    });
-    let mut owners: Vec<Share> = shares.collect();
-    owners.sort_by_key(|share| std::cmp::Reverse(share.bytes));
+
     Ok(SpoolProbe {
         path: spool,
-        owners,
-        complete: complete && Instant::now() < deadline,
+        owners: ranked_owners(totals_by_uid),
+        complete: !has_unreadable_dir && Instant::now() < deadline,
     })
+}
+
+/// Looks up the name of each uid, and lists the owner with the most bytes first.
+fn ranked_owners(totals_by_uid: HashMap<u32, FileTotals>) -> Vec<OwnerUsage> {
+    let mut owners = Vec::new();
+    for (uid, totals) in totals_by_uid {
+        owners.push(OwnerUsage {
+            owner: accounts::name_of(uid),
+            bytes: totals.bytes,
+            files: totals.files,
+        });
+    }
+    owners.sort_by_key(|usage| Reverse(usage.bytes));
+    owners
 }

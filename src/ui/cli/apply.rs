@@ -1,10 +1,14 @@
-//! `apply`, `rollback`, `recover`, `verify` and `history`.
+//! The commands that make and review changes: `apply`, `rollback`, `recover`, `verify` and
+//! `history`.
+
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::arguments::{Apply, Consent, Global};
+use super::arguments::{ApplyArgs, ConsentArgs, RecoverArgs};
+use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::htcondor::knob::Risk;
 use crate::os::interrupt;
@@ -12,184 +16,246 @@ use crate::tune::change::{Changer, History, Intent, Mode, Outcome, Permit, Plan}
 use crate::ui::report;
 use crate::ui::report::Page;
 
-pub fn apply(
-    global: &Global,
-    Apply {
-        profile,
-        unset,
-        replace,
-        consent,
-    }: Apply,
-) -> Result<Exit> {
-    change(
-        global,
-        &Intent::Apply {
-            profile: global
-                .profile_store()
-                .load(&profile.profile, &profile.set)?,
-            unset,
-            replace,
-        },
-        &consent,
-    )
+/// Runs `apply`.
+pub fn apply(global: &GlobalOptions, arguments: ApplyArgs) -> Result<Exit> {
+    let chosen = &arguments.profile;
+    let intent = Intent::Apply {
+        profile: global.profile_store().load(&chosen.profile, &chosen.set)?,
+        unset: arguments.unset,
+        replace: arguments.replace,
+    };
+    change(global, &intent, &arguments.consent)
 }
 
-pub fn rollback(global: &Global, id: Option<u64>, consent: &Consent) -> Result<Exit> {
+/// Runs `rollback`.
+pub fn rollback(global: &GlobalOptions, id: Option<u64>, consent: &ConsentArgs) -> Result<Exit> {
     change(global, &Intent::Rollback { id }, consent)
 }
 
-pub fn recover(global: &Global, dry_run: bool, yes: bool) -> Result<Exit> {
-    change(
-        global,
-        &Intent::Recover,
-        &Consent {
-            dry_run,
-            yes,
-            while_stopped: true,
-            ..Consent::default()
-        },
-    )
+/// Runs `recover`.
+pub fn recover(global: &GlobalOptions, arguments: &RecoverArgs) -> Result<Exit> {
+    let consent = ConsentArgs {
+        dry_run: arguments.dry_run,
+        yes: arguments.yes,
+        // The interrupted change may have stopped the schedd.
+        while_stopped: true,
+        ..ConsentArgs::default()
+    };
+    change(global, &Intent::Recover, &consent)
 }
 
-pub fn verify(global: &Global, profile: Option<&str>, sets: &[String]) -> Result<Exit> {
-    let profile = profile
-        .map(|name| global.profile_store().load(name, sets)?.complete())
-        .transpose()?;
+/// Runs `verify`, against the named profile or else against what was applied.
+pub fn verify(global: &GlobalOptions, profile: Option<&str>, sets: &[String]) -> Result<Exit> {
+    let profile = match profile {
+        Some(name) => Some(global.profile_store().load(name, sets)?.complete()?),
+        None => None,
+    };
     let (changer, _scratch) = global.changer(Mode::Live)?;
+
     let verification = changer.verify(profile.as_ref())?;
-    global.report(&verification, &report::changes::verification(&verification))?;
-    Ok(if verification.is_clean() {
-        Exit::Fine
+    global.print_report(&verification, &report::changes::verification(&verification))?;
+    if verification.is_clean() {
+        Ok(Exit::Success)
     } else {
-        Exit::Attention
-    })
+        Ok(Exit::NeedsAttention)
+    }
 }
 
-pub fn history(global: &Global) -> Result<Exit> {
-    let scratch = global
-        .is_recorded()
-        .then(|| global.changer(Mode::Live))
-        .transpose()?;
-    let state_dir = scratch.as_ref().map_or_else(
-        || global.state_dir(),
-        |(changer, _)| Ok(changer.state_dir.clone()),
+/// Runs `history`. With `--demo`, it lists the changes to the demo's scratch copy.
+pub fn history(global: &GlobalOptions) -> Result<Exit> {
+    if global.is_recorded() {
+        let (changer, _scratch) = global.changer(Mode::Live)?;
+        print_history(global, &changer.state_dir)
+    } else {
+        print_history(global, &global.state_dir()?)
+    }
+}
+
+fn print_history(global: &GlobalOptions, state_dir: &Path) -> Result<Exit> {
+    let entries = History::load(state_dir)?.entries;
+    global.print_report(
+        json!({ "changes": entries }),
+        &report::changes::history(&entries),
     )?;
-    let entries = History::load(&state_dir)?.entries;
-    global
-        .report(
-            json!({ "changes": entries }),
-            &report::changes::history(&entries),
-        )
-        .map(|()| Exit::Fine)
+    Ok(Exit::Success)
 }
 
+/// Plans a change, and carries it out unless this is a dry run.
+fn change(global: &GlobalOptions, intent: &Intent, consent: &ConsentArgs) -> Result<Exit> {
+    let mode = if consent.while_stopped {
+        Mode::EvenIfStopped
+    } else {
+        Mode::Live
+    };
+    let (changer, _scratch) = global.changer(mode)?;
+    let command = ChangeCommand {
+        global,
+        changer: &changer,
+        intent,
+        consent,
+        permit: Permit {
+            risk: consent.accept.unwrap_or(global.settings.accept),
+            restart: consent.restart,
+            unchecked_edits: consent.accept_edits,
+            reason: consent.reason.clone(),
+        },
+    };
+
+    let plan = command.plan()?;
+    command.note_risk_accepted_by_settings(&plan);
+    if consent.dry_run {
+        command.dry_run(&plan)
+    } else {
+        command.run(&plan)
+    }
+}
+
+/// The JSON form of a change: its plan, and its outcome unless this is a dry run.
 #[derive(Serialize)]
-struct Report<'a> {
+struct ChangeReport<'a> {
     #[serde(flatten)]
     plan: &'a Plan,
     #[serde(flatten)]
     outcome: Option<&'a Outcome>,
 }
 
-fn change(global: &Global, intent: &Intent, consent: &Consent) -> Result<Exit> {
-    let (changer, _scratch) = global.changer(if consent.while_stopped {
-        Mode::EvenIfStopped
-    } else {
-        Mode::Live
-    })?;
-    let permit = Permit {
-        risk: consent.accept.unwrap_or(global.settings.accept),
-        restart: consent.restart,
-        unchecked_edits: consent.accept_edits,
-        reason: consent.reason.clone(),
-    };
-    let mut plan = changer.plan(intent, permit.restart)?;
-    if consent.accept.is_none() && plan.risk > Risk::None && plan.risk <= permit.risk {
-        output::note(&format!(
-            "The settings file accepts the risk `{}`.",
-            permit.risk
-        ));
-    }
-    if consent.dry_run {
-        global.report(
-            Report {
-                plan: &plan,
-                outcome: None,
-            },
-            &report::changes::plan(&plan),
-        )?;
-        permit.check(&plan).unwrap_or_else(|refusal| {
-            output::note(&format!("It would be refused as it stands: {refusal}"))
-        });
-        return Ok(Exit::Fine);
-    }
-    let mut outcome = carry_out(global, &changer, &plan, &permit, consent.yes)?;
-    let is_still_to_do = plan.recovers() && changer.goes_on_after(intent, &outcome)?;
-    if is_still_to_do && outcome.is_alarming() {
-        output::note(
-            "Only the earlier change was seen to. Once all is well, run this command again.",
-        );
-    } else if is_still_to_do {
-        output::note(&outcome.describe());
-        let next = changer.plan(intent, permit.restart).and_then(|plan| {
-            Ok((
-                carry_out(global, &changer, &plan, &permit, consent.yes)?,
-                plan,
-            ))
-        });
-        // The recovery stands, so this is no refusal with nothing changed.
-        let Ok(done) = next.inspect_err(output::error) else {
-            return Ok(Exit::Unconfirmed);
-        };
-        (outcome, plan) = done;
-    }
-    // The change is made, so a failure to say so must not pass for a refusal.
-    let mut ending = Page::default();
-    ending.verbatim("");
-    for line in outcome.describe().lines() {
-        ending.text(line);
-    }
-    global
-        .report(
-            Report {
-                plan: &plan,
-                outcome: Some(&outcome),
-            },
-            &ending,
-        )
-        .unwrap_or_else(|error| output::error(&error));
-    Ok(if outcome.needs_attention() {
-        Exit::Unconfirmed
-    } else {
-        Exit::Fine
-    })
+/// One run of `apply`, `rollback` or `recover`.
+struct ChangeCommand<'a> {
+    global: &'a GlobalOptions,
+    changer: &'a Changer,
+    intent: &'a Intent,
+    consent: &'a ConsentArgs,
+    permit: Permit,
 }
 
-fn carry_out(
-    global: &Global,
-    changer: &Changer,
-    plan: &Plan,
-    permit: &Permit,
-    yes: bool,
-) -> Result<Outcome> {
-    changer.check_possible(plan)?;
-    let page = report::changes::plan(plan);
-    if global.json {
-        output::page_aside(&page)
-    } else {
-        output::page(&page)?
+impl ChangeCommand<'_> {
+    /// Plans the change. If an earlier change was interrupted, the plan is to recover that one.
+    fn plan(&self) -> Result<Plan> {
+        self.changer.plan(self.intent, self.permit.restart)
     }
-    permit.check(plan)?;
-    if !yes && !plan.is_idle() {
-        ensure!(
-            output::can_ask(),
-            "there is no terminal to ask on, so nothing was changed. Add --yes to go ahead."
-        );
-        ensure!(
-            output::confirm("Go ahead?")? && !interrupt::requested(),
-            "nothing was changed."
-        );
+
+    /// Says so if the plan has a risk that only the settings file allows, since the user may not
+    /// know of that file.
+    fn note_risk_accepted_by_settings(&self, plan: &Plan) {
+        let is_from_settings = self.consent.accept.is_none();
+        let is_accepted_risk = plan.risk > Risk::None && plan.risk <= self.permit.risk;
+        if is_from_settings && is_accepted_risk {
+            output::note(&format!(
+                "The settings file accepts the risk `{}`.",
+                self.permit.risk
+            ));
+        }
     }
-    interrupt::defer()?;
-    changer.commit(plan, permit, &output::progress(), &global.rescue)
+
+    /// Prints the plan, and says whether a real run would be refused.
+    fn dry_run(&self, plan: &Plan) -> Result<Exit> {
+        let fields = ChangeReport {
+            plan,
+            outcome: None,
+        };
+        self.global
+            .print_report(fields, &report::changes::plan(plan))?;
+
+        if let Err(refusal) = self.permit.check(plan) {
+            output::note(&format!(
+                "A real run with these options would be refused: {refusal}"
+            ));
+        }
+        Ok(Exit::Success)
+    }
+
+    /// Carries out `plan`. If that only recovered an earlier change, this goes on to the change
+    /// that was asked for.
+    fn run(&self, plan: &Plan) -> Result<Exit> {
+        let outcome = self.carry_out(plan)?;
+
+        let is_still_to_do =
+            plan.recovers() && self.changer.goes_on_after(self.intent, &outcome)?;
+        if !is_still_to_do {
+            return Ok(self.report_outcome(plan, &outcome));
+        }
+        if outcome.is_alarming() {
+            output::note(
+                "Only the earlier, interrupted change was handled. Fix the problems that are \
+                 reported for it, and then run this command again.",
+            );
+            return Ok(self.report_outcome(plan, &outcome));
+        }
+
+        output::note(&outcome.describe());
+        match self.run_after_recovery() {
+            Ok(exit) => Ok(exit),
+            Err(error) => {
+                // The recovery has been made, so the status must not say that nothing was changed.
+                output::error(&error);
+                Ok(Exit::Unconfirmed)
+            }
+        }
+    }
+
+    fn run_after_recovery(&self) -> Result<Exit> {
+        let plan = self.plan()?;
+        let outcome = self.carry_out(&plan)?;
+        Ok(self.report_outcome(&plan, &outcome))
+    }
+
+    /// Shows the plan, checks that it is allowed, asks the user, and commits it.
+    fn carry_out(&self, plan: &Plan) -> Result<Outcome> {
+        self.changer.check_possible(plan)?;
+
+        let page = report::changes::plan(plan);
+        if self.global.json {
+            output::page_to_stderr(&page);
+        } else {
+            output::page(&page)?;
+        }
+
+        self.permit.check(plan)?;
+        if !self.consent.yes && !plan.is_idle() {
+            ask_for_confirmation()?;
+        }
+
+        interrupt::defer()?;
+        self.changer
+            .commit(plan, &self.permit, &output::progress(), &self.global.rescue)
+    }
+
+    /// Prints the outcome, and returns the exit status for it.
+    fn report_outcome(&self, plan: &Plan, outcome: &Outcome) -> Exit {
+        let mut page = Page::default();
+        page.verbatim("");
+        for line in outcome.describe().lines() {
+            page.text(line);
+        }
+
+        // The change has been made, so a failure to print must not look like a refusal.
+        let fields = ChangeReport {
+            plan,
+            outcome: Some(outcome),
+        };
+        if let Err(error) = self.global.print_report(fields, &page) {
+            output::error(&error);
+        }
+
+        if outcome.needs_attention() {
+            Exit::Unconfirmed
+        } else {
+            Exit::Success
+        }
+    }
+}
+
+/// Asks whether to go ahead, and fails unless the answer is yes.
+fn ask_for_confirmation() -> Result<()> {
+    ensure!(
+        output::can_ask(),
+        "there is no terminal to ask for confirmation on, so nothing was changed. Add --yes to go \
+         ahead."
+    );
+    let is_confirmed = output::confirm("Go ahead?")?;
+    ensure!(
+        is_confirmed && !interrupt::requested(),
+        "nothing was changed."
+    );
+    Ok(())
 }

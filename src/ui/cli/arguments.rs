@@ -1,364 +1,382 @@
+//! The commands and their arguments.
+//!
+//! The doc comment of each variant and field is its `--help` text, and is also used in the man
+//! page. clap derives commands and flags from the names of variants and fields, so a rename changes
+//! the command line.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, value_parser};
 
+use super::global_options::GlobalOptions;
+use super::value_parsers;
 use crate::htcondor::knob::Risk;
-use crate::htcondor::release::Release;
 use crate::measure::fleet;
-use crate::tune::change::Rescue;
 use crate::ui::report::export::Format;
-use crate::ui::settings::Settings;
 
-pub const EXIT_STATUS: &str = "Exit status: 0 fine; 1 findings, drift, or a schedd that does not \
-                               answer; 2 an error or a refusal, with nothing changed; 3 changed, \
-                               but not yet confirmed by the schedd, or the schedd is down.";
+/// The meaning of each exit status, for `--help` and the man page.
+pub const EXIT_STATUSES: [(u8, &str); 4] = [
+    (0, "Success."),
+    (
+        1,
+        "There are findings, verify found a difference, or the schedd does not answer.",
+    ),
+    (
+        2,
+        "There was an error or a refusal, and nothing was changed.",
+    ),
+    (
+        3,
+        "A change was made, but the schedd has not confirmed it yet, or is down.",
+    ),
+];
+
+fn exit_status_help() -> String {
+    let lines = EXIT_STATUSES.map(|(status, meaning)| format!("  {status}  {meaning}"));
+    format!("Exit status:\n{}", lines.join("\n"))
+}
 
 /// Find out why an HTCondor schedd is slow, and tune it without losing jobs.
 ///
-/// Without a command, opens the dashboard. Nothing is changed except by `apply`, `rollback` and
-/// `recover`.
+/// Without a command, condor-tune opens the dashboard. The only commands that change the config are
+/// `apply`, `rollback` and `recover`.
 #[derive(Parser)]
-#[command(version, after_help = EXIT_STATUS, max_term_width = 110)]
-pub struct Arguments {
+#[command(version, after_help = exit_status_help(), max_term_width = 110)]
+pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+
     #[command(flatten)]
-    pub global: Global,
+    pub global: GlobalOptions,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-pub struct Global {
-    /// The root config file [default: CONDOR_CONFIG, then HTCondor's search order]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-    /// One of several schedds on this host
-    #[arg(long, global = true, value_name = "NAME", value_parser = local_name)]
-    pub local_name: Option<String>,
-    /// A schedd on another host, read-only
-    #[arg(long, global = true, value_name = "NAME")]
-    pub name: Option<String>,
-    /// The collector that knows it [default: the config's]
-    #[arg(long, global = true, value_name = "HOST", value_parser = pool)]
-    pub pool: Option<String>,
-    /// The settings file [default: /etc/condor-tune/settings.toml, or a user's own in the XDG
-    /// config folder]
-    #[arg(
-        long = "settings",
-        global = true,
-        value_name = "FILE",
-        env = "CONDOR_TUNE_SETTINGS"
-    )]
-    pub settings_file: Option<PathBuf>,
-    #[arg(skip)]
-    pub settings: Settings,
-    #[arg(skip)]
-    pub rescue: Rescue,
-    /// Draw with ASCII only [default: if the locale is not UTF-8]
-    #[arg(long, global = true)]
-    pub ascii: bool,
-    /// Read files only: start no process and skip checks of this host
-    #[arg(long, global = true)]
-    pub offline: bool,
-    /// The release to judge for [default: the running schedd's, else the installed one]
-    #[arg(long, global = true, value_name = "X.Y.Z")]
-    pub condor_version: Option<Release>,
-    /// Where the history is kept [default: /var/lib/condor-tune for root, else the XDG state
-    /// folder]
-    #[arg(long, global = true, value_name = "DIR", env = "CONDOR_TUNE_STATE_DIR")]
-    pub state_dir: Option<PathBuf>,
-    /// Use a recording instead of a live schedd
-    #[arg(long, global = true, value_name = "FILE", conflicts_with = "demo")]
-    pub replay: Option<PathBuf>,
-    /// Use the bundled recording
-    #[arg(long, global = true)]
-    pub demo: bool,
-    /// With --replay, play this many times as fast in the dashboard
-    #[arg(long, global = true, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
-    pub speed: u16,
-    /// Time between samples, in the dashboard and in `record` [default: 3]
-    #[arg(long, global = true, value_name = "SECS", value_parser = seconds)]
-    pub interval: Option<Duration>,
-    /// A folder that could hold the queue log, for the advice to weigh; can be repeated
-    #[arg(long, global = true, value_name = "DIR")]
-    pub fast_dir: Vec<PathBuf>,
-    /// Submit a few held probe jobs this often, in the dashboard and in `record`
-    #[arg(long, global = true, value_name = "SECS", value_parser = seconds)]
-    pub probe_every: Option<Duration>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    pub json: bool,
-}
-
+/// The commands, in the order in which `--help` lists them.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Watch the schedd for a window, and print its metrics
-    Status(Status),
-    /// Show values as the schedd sees them, with file and line
+    /// Watch the schedd for a few seconds, and print its metrics
+    Status(StatusArgs),
+
+    /// Show the value of each knob as the schedd sees it, with the file and line that set it
     Config {
-        /// Any names [default: the catalogue's knobs]
+        /// The knobs to show; any name works [default: the knobs that condor-tune knows]
         #[arg(value_name = "KNOB")]
         knobs: Vec<String>,
     },
-    /// Find what would hurt the schedd in its config and on this host
+
+    /// Check the config and this host for problems that can harm the schedd
     Check,
-    /// Watch the schedd, name the bottleneck and recommend changes
-    Advise(Advise),
-    /// Explain a knob, a rule, a metric or a preset
+
+    /// Watch the schedd, name its bottleneck, and recommend changes
+    Advise(AdviseArgs),
+
+    /// Explain a knob, a rule, a metric, a preset, a risk level or a term on the screens
     Explain {
+        /// What to explain, such as `CONDOR_FSYNC`, queue-syncs, recent-jobs or "duty cycle"
         #[arg(value_name = "NAME")]
         topic: String,
     },
-    /// List, show and validate profiles
+
+    /// List, show and validate profiles, which are named sets of knob values
     #[command(subcommand)]
     Profile(ProfileCommand),
+
     /// Print a profile as a config snippet, or for Puppet, Ansible or a shell
     Export {
         #[command(flatten)]
-        profile: ProfileChoice,
-        /// What to write
+        profile: ProfileArgs,
+
+        /// The format to print
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
-    /// Time the current config against each profile, on throwaway schedds
-    Trial(Trial),
-    /// Show the plan for a profile, ask, write it, and confirm it with the schedd
-    Apply(Apply),
-    /// Compare each knob's wanted value with the one on disk and the one in use
+
+    /// Compare the speed of profiles with the current config, on throwaway schedds
+    Trial(TrialArgs),
+
+    /// Apply a profile: show the plan, ask, write the config, and confirm it with the schedd
+    Apply(ApplyArgs),
+
+    /// Check that the config files and the running schedd have the wanted value of each knob
     Verify {
         /// A preset's name, or a TOML file [default: what was applied]
         profile: Option<String>,
-        /// Add or replace a knob; can be repeated
+
+        /// Add or replace a knob in the profile; can be repeated
         #[arg(long, value_name = "KNOB=VALUE", requires = "profile")]
         set: Vec<String>,
     },
-    /// Finish or undo a change that was cut off
-    Recover {
-        /// Show the plan, and change nothing
-        #[arg(long)]
-        dry_run: bool,
-        /// Do not ask
-        #[arg(long, short)]
-        yes: bool,
-    },
-    /// List past changes
+
+    /// Finish or undo a change that was interrupted
+    Recover(RecoverArgs),
+
+    /// List the changes that condor-tune has made
     History,
-    /// Undo the last change, or go back to before change ID
+
+    /// Undo the last change, or go back to before the change with this ID
     Rollback {
+        /// The number of a change, as `history` lists it [default: the last one that is not undone]
         id: Option<u64>,
+
         #[command(flatten)]
-        consent: Consent,
+        consent: ConsentArgs,
     },
-    /// Measure by doing: sync a disk, or submit held jobs
+
+    /// Run an active test: time fsync on a disk, time submits, or add up SPOOL
     #[command(subcommand)]
     Probe(ProbeCommand),
-    /// Write samples to a file, for --replay
-    Record(Record),
+
+    /// Record samples of the schedd to a file, for --replay
+    Record(RecordArgs),
+
     /// List every schedd that the collector knows, the worst first
-    Fleet(Fleet),
+    Fleet(FleetArgs),
+
     /// Print the man page
     Man,
-    /// Print shell completions
-    Completions { shell: clap_complete::Shell },
+
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that the script is for
+        shell: clap_complete::Shell,
+    },
 }
 
+/// The option that says how long `status` and `advise` watch.
 #[derive(Args)]
-pub struct Window {
-    /// How long to watch [default: 5; of a recording, its last 300]
-    #[arg(long = "window", value_name = "SECS", value_parser = seconds)]
+pub struct WindowArgs {
+    /// Watch for this many seconds [default: 5, or the last 300 of a recording]
+    #[arg(long = "window", value_name = "SECS", value_parser = value_parsers::seconds)]
     pub length: Option<Duration>,
 }
 
+/// The arguments of `status`.
 #[derive(Args)]
-pub struct Status {
+pub struct StatusArgs {
     #[command(flatten)]
-    pub window: Window,
-    /// Also show earlier figures from the schedd's own history file
+    pub window: WindowArgs,
+
+    /// Also show earlier figures, from the schedd's own `SCHEDD_DAEMON_HISTORY` file
     #[arg(long)]
     pub earlier: bool,
-    /// Print Prometheus's text format
+
+    /// Print the metrics in Prometheus's text format
     #[arg(long, conflicts_with = "earlier")]
     pub prometheus: bool,
-    /// Replace this file with it, atomically, as the node exporter's textfile collector needs
+
+    /// With --prometheus, replace this file atomically, for the node exporter's textfile collector
     #[arg(long, value_name = "FILE", requires = "prometheus")]
     pub output: Option<PathBuf>,
 }
 
+/// The arguments of `fleet`.
 #[derive(Args)]
-pub struct Fleet {
-    /// How many of the worst to ask directly, for their fsync figures
-    #[arg(long, value_name = "N", default_value_t = fleet::DEFAULT_ASKED as u16, value_parser = clap::value_parser!(u16).range(0..=200))]
+pub struct FleetArgs {
+    /// Query the N schedds that look worst directly, for their fsync figures
+    #[arg(long, value_name = "N", default_value_t = fleet::DEFAULT_ASKED as u16)]
+    #[arg(value_parser = value_parser!(u16).range(0..=200))]
     pub ask: u16,
-    /// How long to give them [default: 1.5]
-    #[arg(long, value_name = "SECS", value_parser = seconds)]
+
+    /// The timeout for all direct queries together, in seconds [default: 1.5]
+    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
     pub wait: Option<Duration>,
 }
 
+/// The arguments of `advise`.
 #[derive(Args)]
-pub struct Advise {
+pub struct AdviseArgs {
     #[command(flatten)]
-    pub window: Window,
-    /// Also time syncs in each --fast-dir and beside the queue log
+    pub window: WindowArgs,
+
+    /// Also time fsync in each --fast-dir, and in the directory of the queue log
     #[arg(long)]
     pub probe: bool,
-    /// The highest risk to recommend [default: none, or the settings' accept]
+
+    /// The highest risk that a recommendation may have [default: `accept` in the settings file, or
+    /// else none]
     #[arg(long, value_enum, value_name = "RISK")]
     pub accept: Option<Risk>,
-    /// Write the recommended changes as a profile
+
+    /// Save the recommended changes to this file, as a profile for `trial` and `apply`
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
 }
 
+/// The arguments that name one profile and adjust it.
 #[derive(Args)]
-pub struct ProfileChoice {
+pub struct ProfileArgs {
     /// A preset's name, or a TOML file
     #[arg(value_name = "PROFILE")]
     pub profile: String,
-    /// Add or replace a knob; can be repeated
+
+    /// Add or replace a knob in the profile; can be repeated
     #[arg(long, value_name = "KNOB=VALUE")]
     pub set: Vec<String>,
 }
 
+/// The subcommands of `profile`.
 #[derive(Subcommand)]
 pub enum ProfileCommand {
-    /// List the presets
+    /// List the presets and your own saved profiles
     List,
-    /// Show what a profile sets and risks
-    Show(ProfileChoice),
-    /// Report every fault in a profile
-    Validate(ProfileChoice),
+
+    /// Show the knobs that a profile sets, and its risk
+    Show(ProfileArgs),
+
+    /// Check a profile, and report every error in it
+    Validate(ProfileArgs),
 }
 
+/// The arguments of `apply`.
 #[derive(Args)]
-pub struct Apply {
+pub struct ApplyArgs {
     #[command(flatten)]
-    pub profile: ProfileChoice,
-    /// Remove a knob from the managed file; can be repeated
+    pub profile: ProfileArgs,
+
+    /// Remove a knob from the config file that condor-tune manages; can be repeated
     #[arg(long, value_name = "KNOB")]
     pub unset: Vec<String>,
-    /// Remove every knob that the profile does not name from the managed file
+
+    /// Remove every knob that the profile does not set from the config file that condor-tune
+    /// manages
     #[arg(long)]
     pub replace: bool,
+
     #[command(flatten)]
-    pub consent: Consent,
+    pub consent: ConsentArgs,
 }
 
+/// The arguments of `recover`.
 #[derive(Args)]
-pub struct Trial {
-    /// Presets' names, or TOML files
-    #[arg(value_name = "PROFILE", required = true)]
-    pub profiles: Vec<String>,
-    /// Add or replace a knob in each profile; can be repeated
-    #[arg(long, value_name = "KNOB=VALUE")]
-    pub set: Vec<String>,
-    /// Put the jobs' logs on the file system of this folder [default: the temporary folder]
-    #[arg(long, value_name = "DIR")]
-    pub log_dir: Option<PathBuf>,
-    /// Also time a small DAG, three times
-    #[arg(long)]
-    pub dag: bool,
-    /// How long to time submits [default: 28]
-    #[arg(long, value_name = "SECS", value_parser = seconds)]
-    pub duration: Option<Duration>,
-}
-
-#[derive(Args, Default)]
-pub struct Consent {
+pub struct RecoverArgs {
     /// Show the plan, and change nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Do not ask. This accepts no more risk than --accept
+
+    /// Do not ask for confirmation
     #[arg(long, short)]
     pub yes: bool,
-    /// The highest risk to allow [default: none, or the settings' accept]
+}
+
+/// The arguments of `trial`.
+#[derive(Args)]
+pub struct TrialArgs {
+    /// The profiles to try, each a preset's name or a TOML file
+    #[arg(value_name = "PROFILE", required = true)]
+    pub profiles: Vec<String>,
+
+    /// Add or replace a knob in each profile; can be repeated
+    #[arg(long, value_name = "KNOB=VALUE")]
+    pub set: Vec<String>,
+
+    /// Put the job logs on the filesystem of this directory [default: the temporary directory]
+    #[arg(long, value_name = "DIR")]
+    pub log_dir: Option<PathBuf>,
+
+    /// Also time a small DAG, three times
+    #[arg(long)]
+    pub dag: bool,
+
+    /// Time submits for this many seconds [default: 28]
+    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
+    pub duration: Option<Duration>,
+}
+
+/// The options that say what `apply` and `rollback` are allowed to do.
+#[derive(Args, Default)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each bool is an independent flag"
+)]
+pub struct ConsentArgs {
+    /// Show the plan, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    /// Do not ask for confirmation; a risk above --accept is still refused
+    #[arg(long, short)]
+    pub yes: bool,
+
+    /// The highest risk to allow [default: `accept` in the settings file, or else none]
     #[arg(long, value_enum, value_name = "RISK")]
     pub accept: Option<Risk>,
-    /// Permit stopping daemons, to move the queue or for a knob that needs a restart
+
+    /// Allow stopping and starting daemons, to move the queue or for a knob that needs a restart
     #[arg(long)]
     pub restart: bool,
-    /// Permit the schedd to read earlier edits of the config that could not be checked
+
+    /// Go ahead even if the schedd would also read earlier config edits that could not be checked
     #[arg(long)]
     pub accept_edits: bool,
-    /// Write the file even though the schedd is not running
+
+    /// Write the config even if the schedd is not running
     #[arg(long)]
     pub while_stopped: bool,
-    /// Why, for the history
+
+    /// The reason for the change, which `history` shows
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
 }
 
+/// The subcommands of `probe`.
 #[derive(Subcommand)]
 pub enum ProbeCommand {
-    /// Time small appends with fdatasync in each folder (at most 400 KiB and 3 s each)
+    /// Time small appends with fdatasync in each directory (at most 400 KiB and 3 s each)
     Disk {
+        /// The directories to test; nothing is left in them
         #[arg(value_name = "DIR", required = true)]
-        folders: Vec<PathBuf>,
+        dirs: Vec<PathBuf>,
     },
-    /// Time condor_submit with held jobs that never run, and remove them
-    Submit(SubmitProbe),
-    /// Add up the files in SPOOL by owner
+
+    /// Time `condor_submit` with held jobs that never run, and then remove them
+    Submit(ProbeSubmitArgs),
+
+    /// Add up the size of the files in SPOOL, by owner
     Spool,
 }
 
+/// The arguments of `probe submit`.
 #[derive(Args)]
-pub struct SubmitProbe {
+pub struct ProbeSubmitArgs {
     /// How many jobs to submit, one at a time
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    #[arg(value_parser = value_parser!(u16).range(1..=1000))]
     pub count: u16,
-    /// Spread them over this long [default: a second for each, and 20 at most]
-    #[arg(long, value_name = "SECS", value_parser = seconds)]
+
+    /// Spread the submits over this many seconds [default: about 1 for each job, and at most 20]
+    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
     pub over: Option<Duration>,
-    /// As root, submit as this user [default: the owner of --log-dir, the user behind sudo, or
-    /// nobody]
+
+    /// When run as root, submit as this user [default: the owner of --log-dir, the user who ran
+    /// sudo, or else `nobody`]
     #[arg(long = "as", value_name = "USER")]
     pub user: Option<String>,
-    /// Give the jobs a log in this folder, to time that mount too
+
+    /// Give the jobs a job log in this directory, to include its filesystem in the time
     #[arg(long, value_name = "DIR")]
     pub log_dir: Option<PathBuf>,
-    /// Add this line to the submit file, for what the site requires; can be repeated
+
+    /// Add a `name = value` line to the submit file, if your site requires one; can be repeated
     #[arg(long, value_name = "LINE")]
     pub append: Vec<String>,
 }
 
+/// The arguments of `record`.
 #[derive(Args)]
-pub struct Record {
-    /// A file that does not exist yet
+pub struct RecordArgs {
+    /// The file to write; without --rotate, it must not exist yet
     pub file: PathBuf,
-    /// How long to record [default: until interrupted]
-    #[arg(long, value_name = "SECS", value_parser = seconds)]
+
+    /// Stop after this many seconds [default: record until interrupted]
+    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
     pub duration: Option<Duration>,
-    /// Replace the names of users, hosts and files. With --replay, this makes a redacted copy
+
+    /// Replace the names of users, hosts and files with placeholders; with --replay, write a
+    /// redacted copy of that recording
     #[arg(long)]
     pub redact: bool,
-    /// Go on with the file if it exists, and at this size rename it to FILE.1
-    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+
+    /// Append to FILE if it exists, and rename it to FILE.1 when it reaches this many MiB
+    #[arg(long, value_name = "MIB", value_parser = value_parser!(u32).range(1..))]
     pub rotate: Option<u32>,
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .parse()
-        .ok()
-        .filter(|seconds| (0.1..=31_536_000.0).contains(seconds));
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| "give a number of seconds, from 0.1 up to a year".to_owned())
-}
-
-fn pool(text: &str) -> Result<String, String> {
-    let is_host = !text.is_empty() && !text.starts_with('-');
-    is_host
-        .then(|| text.to_owned())
-        .ok_or_else(|| "give a collector's host, or HOST:PORT".to_owned())
-}
-
-fn local_name(text: &str) -> Result<String, String> {
-    let is_plain = !text.is_empty()
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    is_plain
-        .then(|| text.to_owned())
-        .ok_or_else(|| "a local name is made of letters, digits and `_`".to_owned())
 }

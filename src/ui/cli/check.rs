@@ -1,47 +1,51 @@
+//! `check`: applies the rules for the config and the host.
+
 use anyhow::Result;
 use serde_json::json;
 
-use super::Exit;
-use super::arguments::Global;
+use super::global_options::GlobalOptions;
+use super::{Exit, context};
 use crate::diagnose::check::{Subject, Survey};
-use crate::htcondor::config::KnobValues;
+use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::Site;
 use crate::tune::change;
 use crate::tune::change::History;
 use crate::ui::report;
 
-pub fn run(global: &Global) -> Result<Exit> {
-    let (config, on_this_host) = match global
-        .demo
-        .then(|| global.recording())
-        .transpose()?
-        .flatten()
-    {
-        Some(mut demo) => (
-            global.scratch(&demo.knob_values(0)?)?.changer.site.read()?,
-            false,
-        ),
-        None => {
-            global.refuse_recording("check")?;
-            let (site, config) = Site::open(&global.options())?;
-            global.note_assumed_release(&site);
-            (config, !global.offline)
-        }
-    };
+/// Runs `check`.
+pub fn run(global: &GlobalOptions) -> Result<Exit> {
+    let config = read_config(global)?;
     let knob_values = KnobValues::of(&config)?;
-    let survey = if on_this_host {
-        let history = global
-            .state_dir()
-            .ok()
-            .and_then(|folder| History::load_quickly(&folder));
-        change::survey(&config, &knob_values, history.as_ref())
-    } else {
+
+    let host_facts = if global.demo || global.offline {
         Survey::default()
+    } else {
+        let history = load_history(global);
+        change::survey(&config, &knob_values, history.as_ref())
     };
-    let findings = Subject::new(&config, &knob_values, &survey)?.findings();
-    global.report(
-        json!({ "release": knob_values.release, "findings": findings }),
-        &report::findings::all(&findings),
-    )?;
-    Ok(Exit::after(&findings))
+
+    let findings = Subject::new(&config, &knob_values, &host_facts)?.findings();
+    let fields = json!({ "release": knob_values.release, "findings": findings });
+    global.print_report(fields, &report::findings::all(&findings))?;
+    Ok(Exit::for_findings(&findings))
+}
+
+/// Reads the config to check: that of the demo's scratch copy with `--demo`, and otherwise this
+/// host's. Any other recording has no config files, and is refused.
+fn read_config(global: &GlobalOptions) -> Result<Config> {
+    if global.demo
+        && let Some(mut demo) = global.open_recording_with_note()?
+    {
+        return global.read_scratch_config(&demo.knob_values(0)?);
+    }
+
+    global.refuse_recording("check")?;
+    let (site, config) = Site::open(&global.site_options())?;
+    context::note_assumed_release(&site);
+    Ok(config)
+}
+
+fn load_history(global: &GlobalOptions) -> Option<History> {
+    let state_dir = global.state_dir().ok()?;
+    History::load_quickly(&state_dir)
 }

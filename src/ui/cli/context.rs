@@ -1,4 +1,5 @@
-//! What the global options amount to.
+//! Turns the global options into what the commands work with: a site or a recording, directories,
+//! and the form of the output.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::arguments::{Global, Window};
+use super::arguments::WindowArgs;
+use super::global_options::GlobalOptions;
 use super::output;
 use crate::htcondor::config::{Config, KnobValues, NotFound};
 use crate::htcondor::release::Release;
@@ -24,47 +26,155 @@ use crate::ui::report;
 use crate::ui::report::Page;
 use crate::ui::settings::Settings;
 
-impl Global {
-    pub fn load_preferences(&mut self) -> Result<()> {
+// The `--help` texts repeat these defaults.
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(3);
+const DEFAULT_LIVE_WINDOW: Duration = Duration::from_secs(5);
+const DEFAULT_RECORDED_WINDOW: Duration = Duration::from_mins(5);
+const ROOT_STATE_DIR: &str = "/var/lib/condor-tune";
+
+impl GlobalOptions {
+    /// Loads the settings file. `--ascii` overrides what the file says.
+    pub fn load_settings(&mut self) -> Result<()> {
         self.settings = Settings::load(self.settings_file.as_deref())?;
-        self.settings.ascii = self.ascii.then_some(true).or(self.settings.ascii);
+        if self.ascii {
+            self.settings.ascii = Some(true);
+        }
         Ok(())
     }
 
-    /// clap would miss a clash between an option before the command and one after it.
+    /// Whether the data comes from a recording, by `--replay` or `--demo`.
+    pub fn is_recorded(&self) -> bool {
+        self.demo || self.replay.is_some()
+    }
+
+    /// Whether `--name` has chosen a schedd on another host.
+    pub fn is_remote(&self) -> bool {
+        self.name.is_some()
+    }
+
+    /// Whether the command is about a schedd on this host, and not a recorded or a remote one.
+    pub fn is_local_schedd(&self) -> bool {
+        !self.is_recorded() && !self.is_remote()
+    }
+
+    /// Whether this host's disks and directories are the schedd's, and may be looked at.
+    pub fn may_inspect_host(&self) -> bool {
+        self.is_local_schedd() && !self.offline
+    }
+
+    /// Refuses the options that do not work together with `--name`.
+    ///
+    /// clap's own check would miss a conflict between an option before the command and one after
+    /// it.
     pub fn check_remote_options(&self) -> Result<()> {
-        let local = [
+        if !self.is_remote() {
+            return Ok(());
+        }
+
+        let local_options = [
             ("--local-name", self.local_name.is_some()),
             ("--offline", self.offline),
             ("--replay or --demo", self.is_recorded()),
             ("--probe-every", self.probe_every.is_some()),
             ("--fast-dir", !self.fast_dir.is_empty()),
         ];
-        match local
-            .into_iter()
-            .find(|(_, is_given)| *is_given && self.name.is_some())
-        {
-            Some((option, _)) => {
-                bail!("--name opens a schedd on another host, read-only. Leave out {option}.")
-            }
-            None => Ok(()),
+        for (option, is_given) in local_options {
+            ensure!(
+                !is_given,
+                "--name opens a schedd on another host, read-only. Leave out {option}."
+            );
         }
+        Ok(())
     }
 
+    /// Fails if a recording was asked for. `feature` names the command or option that needs a live
+    /// host.
+    pub fn refuse_recording(&self, feature: &str) -> Result<()> {
+        ensure!(
+            !self.is_recorded(),
+            "`{feature}` needs this host, not a recording. Leave out --replay and --demo."
+        );
+        Ok(())
+    }
+
+    /// Fails if HTCondor would read `file` as config. A profile, a recording or metrics in that
+    /// place would break the config.
+    pub fn refuse_config_path(&self, file: &Path) -> Result<()> {
+        let local_files_only = Options {
+            offline: true,
+            name: None,
+            ..self.site_options()
+        };
+        let Ok((_, config)) = Site::open(&local_files_only) else {
+            return Ok(());
+        };
+        ensure!(
+            !config.would_read(file, files::resolve),
+            "HTCondor would read {} as config. Write the file somewhere else.",
+            file.display()
+        );
+        Ok(())
+    }
+
+    /// Returns the time between samples: from `--interval`, the settings file or the default.
     pub fn interval(&self) -> Duration {
         self.interval
             .or(self.settings.interval())
-            .unwrap_or(Duration::from_secs(3))
+            .unwrap_or(DEFAULT_INTERVAL)
     }
 
+    /// Returns the absolute path of the directory that holds the history of changes.
+    pub fn state_dir(&self) -> Result<PathBuf> {
+        let dir = match &self.state_dir {
+            Some(dir) => dir.clone(),
+            None => default_state_dir()?,
+        };
+        Ok(std::path::absolute(dir)?)
+    }
+
+    /// Returns the store of saved profiles. The settings file's directory comes before the one in
+    /// the state directory.
     pub fn profile_store(&self) -> ProfileStore {
-        let own = self.state_dir().ok().map(|folder| folder.join("profiles"));
-        ProfileStore {
-            folders: self.settings.profiles.iter().cloned().chain(own).collect(),
+        let mut dirs = Vec::new();
+        if let Some(dir) = &self.settings.profiles {
+            dirs.push(dir.clone());
         }
+        if let Ok(state_dir) = self.state_dir() {
+            dirs.push(state_dir.join("profiles"));
+        }
+        ProfileStore { folders: dirs }
     }
 
-    pub fn options(&self) -> Options {
+    /// Returns the directories that could hold the queue log: those of `--fast-dir`, and then those
+    /// of the settings file.
+    pub fn fast_dirs(&self) -> Result<Vec<PathBuf>> {
+        if !self.fast_dir.is_empty() {
+            self.refuse_recording("--fast-dir")?;
+        }
+
+        let mut dirs = Vec::new();
+        for dir in &self.fast_dir {
+            dirs.push(checked_dir("--fast-dir", dir)?);
+        }
+        if !self.may_inspect_host() {
+            return Ok(dirs);
+        }
+
+        for dir in &self.settings.fast_dirs {
+            if self.fast_dir.contains(dir) {
+                continue;
+            }
+            // One settings file can serve many hosts, so a missing directory is only reported.
+            match checked_dir("fast_dirs", dir) {
+                Ok(dir) => dirs.push(dir),
+                Err(error) => output::error(&error),
+            }
+        }
+        Ok(dirs)
+    }
+
+    /// Returns the options that choose the config and the schedd.
+    pub fn site_options(&self) -> Options {
         Options {
             config: self.config.clone(),
             local_name: self.local_name.clone(),
@@ -75,53 +185,39 @@ impl Global {
         }
     }
 
-    pub fn is_recorded(&self) -> bool {
-        self.demo || self.replay.is_some()
-    }
-
-    /// The recording that was asked for, if any.
-    pub fn open_recording(&self) -> Result<Option<Recording>> {
-        match &self.replay {
-            Some(file) => Recording::open(file).map(Some),
-            None => self.demo.then(Recording::demo).transpose(),
-        }
-    }
-
-    /// As [`Global::open_recording`], and says that what follows is not live.
-    pub fn recording(&self) -> Result<Option<Recording>> {
-        let recording = self.open_recording()?;
-        if let Some(recording) = &recording {
-            let torn = if recording.ends_torn {
-                " Its last record was cut off, and is left out."
-            } else {
-                ""
-            };
-            output::note(&format!(
-                "This is from a recording, not from a live schedd.{torn}"
-            ));
-        }
-        Ok(recording)
-    }
-
-    pub fn scratch(&self, knob_values: &KnobValues) -> Result<Scratch> {
-        Scratch::of(knob_values, self.state_dir.as_deref())
-    }
-
-    /// This host's schedd, for a `command` that a recording cannot serve.
+    /// Opens this host's site, for a `command` that cannot work on a recording.
     pub fn live_site(&self, command: &str) -> Result<(Site, Config)> {
         self.refuse_recording(command)?;
-        Site::open_sound(&self.options())
+        Site::open_sound(&self.site_options())
     }
 
-    pub fn refuse_recording(&self, command: &str) -> Result<()> {
-        ensure!(
-            !self.is_recorded(),
-            "`{command}` needs this host, not a recording. Leave out --replay and --demo."
-        );
-        Ok(())
+    /// Opens the recording that `--replay` or `--demo` asks for, if there is one.
+    pub fn open_recording(&self) -> Result<Option<Recording>> {
+        if let Some(file) = &self.replay {
+            Ok(Some(Recording::open(file)?))
+        } else if self.demo {
+            Ok(Some(Recording::demo()?))
+        } else {
+            Ok(None)
+        }
     }
 
-    /// The release that a profile is judged for. It needs no HTCondor, so there may be none.
+    /// Does the same as [`Self::open_recording`], and tells the user that what follows is not live.
+    pub fn open_recording_with_note(&self) -> Result<Option<Recording>> {
+        let Some(recording) = self.open_recording()? else {
+            return Ok(None);
+        };
+
+        let mut note = "This is from a recording, not from a live schedd.".to_owned();
+        if recording.ends_torn {
+            note.push_str(" The recording's last line was cut off, and is left out.");
+        }
+        output::note(&note);
+        Ok(Some(recording))
+    }
+
+    /// Returns the release that profiles are checked against. Profiles can be used without
+    /// HTCondor, so there may be none.
     pub fn release(&self) -> Result<Option<Release>> {
         if self.condor_version.is_some() {
             return Ok(self.condor_version);
@@ -129,115 +225,65 @@ impl Global {
         if let Some(mut recording) = self.open_recording()? {
             return Ok(Some(recording.knob_values(0)?.release));
         }
-        match Site::open(&self.options()) {
+
+        let options = self.site_options();
+        match Site::open(&options) {
             Ok((site, _)) => Ok(site.release()),
             Err(error) if error.is::<NotFound>() && self.config.is_none() => {
-                Ok(Site::installed_release(&self.options()))
+                Ok(Site::installed_release(&options))
             }
             Err(error) => Err(error),
         }
     }
 
-    /// Says so when defaults are those of a release that nobody named.
-    pub fn note_assumed_release(&self, site: &Site) {
-        if site.release().is_none() {
-            output::note(&format!(
-                "Judging for HTCondor {}. Name your release with --condor-version.",
-                Release::NEWEST_KNOWN
-            ));
-        }
+    /// Opens the scratch copy of the demo's config, which the demo changes in place of a real one.
+    fn scratch(&self, demo_values: &KnobValues) -> Result<Scratch> {
+        Scratch::of(demo_values, self.state_dir.as_deref())
     }
 
-    pub fn state_dir(&self) -> Result<PathBuf> {
-        let default = match os::is_root() {
-            true => Some("/var/lib".into()),
-            false => os::xdg_folder("XDG_STATE_HOME", ".local/state"),
-        };
-        let folder = self
-            .state_dir
-            .clone()
-            .or_else(|| Some(default?.join("condor-tune")));
-        Ok(std::path::absolute(
-            folder.context("HOME is not set. Give --state-dir.")?,
-        )?)
+    /// Reads the config of the demo's scratch copy, with any changes that were applied to it.
+    pub fn read_scratch_config(&self, demo_values: &KnobValues) -> Result<Config> {
+        self.scratch(demo_values)?.changer.site.read()
     }
 
-    /// With the scratch copy that it works on, which must outlive it.
+    /// Returns the changer for this host's config.
+    ///
+    /// With `--demo`, the changer works on a scratch copy, which is returned too. The caller must
+    /// keep that copy for as long as it uses the changer.
     pub fn changer(&self, mode: Mode) -> Result<(Changer, Option<Scratch>)> {
         if self.replay.is_some() {
             bail!("a recording cannot be changed. Leave out --replay.");
         }
-        if let Some(mut recording) = self.open_recording()? {
-            let scratch = self.scratch(&recording.knob_values(0)?)?;
+        if let Some(mut demo) = self.open_recording()? {
+            let scratch = self.scratch(&demo.knob_values(0)?)?;
             return Ok((scratch.changer.clone(), Some(scratch)));
         }
-        Ok((
-            Changer {
-                site: Site::open(&self.options())?.0,
-                state_dir: self.state_dir()?,
-                mode,
-            },
-            None,
-        ))
-    }
 
-    /// HTCondor would take a profile or a recording there for config.
-    pub fn refuse_config_folder(&self, file: &Path) -> Result<()> {
-        let Ok((_, config)) = Site::open(&Options {
-            offline: true,
-            name: None,
-            ..self.options()
-        }) else {
-            return Ok(());
+        let (site, _) = Site::open(&self.site_options())?;
+        let changer = Changer {
+            site,
+            state_dir: self.state_dir()?,
+            mode,
         };
-        let is_config = config.would_read(file, files::resolve);
-        ensure!(
-            !is_config,
-            "HTCondor would read {} as config. Write it somewhere else.",
-            file.display()
-        );
-        Ok(())
+        Ok((changer, None))
     }
 
-    pub fn offered_folders(&self) -> Result<Vec<PathBuf>> {
-        if !self.fast_dir.is_empty() {
-            self.refuse_recording("--fast-dir")?;
+    /// Watches the live schedd for one window, or takes the last window of the recording.
+    pub fn observe(&self, window: &WindowArgs, fast_dirs: Vec<PathBuf>) -> Result<Observation> {
+        if let Some(mut recording) = self.open_recording_with_note()? {
+            let length = window.length.unwrap_or(DEFAULT_RECORDED_WINDOW);
+            return Observation::recorded(&mut recording, length);
         }
-        let is_here = !self.is_recorded() && self.name.is_none() && !self.offline;
-        // One settings file serves many hosts, and not each has every folder.
-        let usual = self
-            .settings
-            .fast_dirs
-            .iter()
-            .filter(|folder| is_here && !self.fast_dir.contains(folder));
-        let usual = usual.filter_map(|folder| {
-            checked_folder("fast_dirs", folder)
-                .inspect_err(output::error)
-                .ok()
-        });
-        self.fast_dir
-            .iter()
-            .map(|folder| checked_folder("--fast-dir", folder))
-            .chain(usual.map(Ok))
-            .collect()
+
+        // The config is not checked for fatal errors. A schedd that still runs can be watched, even
+        // if HTCondor would now reject its files.
+        let (site, config) = Site::open(&self.site_options())?;
+        let sampler = Sampler::new(&site, &config, Pace::Brief, fast_dirs)?;
+        Observation::live(sampler, window.length.unwrap_or(DEFAULT_LIVE_WINDOW))
     }
 
-    pub fn observe(&self, window: &Window, offered_folders: Vec<PathBuf>) -> Result<Observation> {
-        if let Some(mut recording) = self.recording()? {
-            return Observation::recorded(
-                &mut recording,
-                window.length.unwrap_or(Duration::from_secs(300)),
-            );
-        }
-        // A config that HTCondor would reject is no reason not to watch the schedd that still runs.
-        let (site, config) = Site::open(&self.options())?;
-        Observation::live(
-            Sampler::new(&site, &config, Pace::Brief, offered_folders)?,
-            window.length.unwrap_or(Duration::from_secs(5)),
-        )
-    }
-
-    pub fn report(&self, fields: impl Serialize, page: &Page) -> Result<()> {
+    /// Prints a command's result: `fields` as JSON with `--json`, and `page` otherwise.
+    pub fn print_report(&self, fields: impl Serialize, page: &Page) -> Result<()> {
         if self.json {
             output::raw(&report::json::document(fields)?)
         } else {
@@ -246,22 +292,56 @@ impl Global {
     }
 }
 
-pub fn checked_folder(option: &str, folder: &Path) -> Result<PathBuf> {
-    let absolute: PathBuf = std::path::absolute(folder)?.components().collect();
-    let text = absolute.to_string_lossy();
+fn default_state_dir() -> Result<PathBuf> {
+    if os::is_root() {
+        return Ok(ROOT_STATE_DIR.into());
+    }
+    let state_home = os::xdg_folder("XDG_STATE_HOME", ".local/state")
+        .context("HOME is not set, so there is no default state directory. Add --state-dir DIR.")?;
+    Ok(state_home.join("condor-tune"))
+}
+
+/// Tells the user which release is assumed, if the site's release is not known.
+pub fn note_assumed_release(site: &Site) {
+    if site.release().is_none() {
+        output::note(&format!(
+            "Assuming HTCondor {}. To name your release, add --condor-version X.Y.Z.",
+            Release::NEWEST_KNOWN
+        ));
+    }
+}
+
+/// Makes `dir` absolute, and checks that it exists and can be written in a config line. `option`
+/// names it in errors.
+///
+/// A directory on a mount that does not answer is accepted.
+pub fn checked_dir(option: &str, dir: &Path) -> Result<PathBuf> {
+    let absolute: PathBuf = std::path::absolute(dir)?.components().collect();
+    let shown = absolute.to_string_lossy();
+
+    // HTCondor would take a `$` for the start of a macro.
+    let fits_config_line = profile::check_value(&shown).is_ok() && !shown.contains('$');
     ensure!(
-        profile::check_value(&text).is_ok() && !text.contains('$'),
-        "{option} {text}: a config line cannot hold this path. Choose a plainer one."
+        fits_config_line,
+        "{option} {shown}: a config line cannot hold this path. Choose a short path without `$`, \
+         backslashes or control characters."
     );
-    let looked_at = absolute.clone();
-    // An NFS server may keep root out of a user's folders.
-    let is_missing = move || match looked_at.metadata() {
-        Ok(found) => !found.is_dir(),
-        Err(error) => error.kind() != ErrorKind::PermissionDenied || !os::is_root(),
-    };
-    ensure!(
-        background::with_timeout(DISK_TIMEOUT, is_missing) != Some(true),
-        "{option} {text}: there is no such folder. Create it first."
-    );
+
+    let to_check = absolute.clone();
+    let is_missing = background::with_timeout(DISK_TIMEOUT, move || is_missing_dir(&to_check));
+    if is_missing == Some(true) {
+        bail!("{option} {shown}: there is no such directory. Create it first.");
+    }
     Ok(absolute)
+}
+
+fn is_missing_dir(path: &Path) -> bool {
+    match path.metadata() {
+        Ok(metadata) => !metadata.is_dir(),
+        Err(error) => {
+            // An NFS server may keep root out of a user's directories.
+            let is_root_squashed = error.kind() == ErrorKind::PermissionDenied && os::is_root();
+            !is_root_squashed
+        }
+    }
 }

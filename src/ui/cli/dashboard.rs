@@ -1,44 +1,56 @@
+//! Opens the dashboard, which is what condor-tune does without a command.
+
 use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 
-use super::arguments::Global;
+use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::os::host::watchdog::Watchdog;
 use crate::ui::tui;
 use crate::ui::tui::{Live, Source};
 
-pub fn run(global: &Global, watchdog: Watchdog) -> Result<Exit> {
+/// Runs the dashboard until the user quits.
+pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {
     ensure!(
         !global.json,
-        "the dashboard has no JSON form. Use `condor-tune status --json`."
+        "the dashboard has no JSON output. Run `condor-tune status --json`."
     );
-    let offered_folders = global.offered_folders()?;
-    let source = match global.open_recording()? {
-        Some(recording) if global.demo => Source::Demo(recording),
-        Some(recording) => Source::Replay(recording, global.speed),
-        None => Source::Live(Live {
-            options: global.options(),
-            state_dir: global.state_dir()?,
-            interval: global.interval(),
-            probe_every: global.probe_every,
-            offered_folders,
-        }),
-    };
+    let source = data_source(global)?;
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "the dashboard needs a terminal. In a script, use `condor-tune status`."
     );
-    // From here on this thread only draws.
+
+    // From here on this thread only draws, so it cannot hang on a mount.
     drop(watchdog);
-    let Some(last_words) = tui::run(source, global.settings.clone(), global.profile_store())?
-    else {
-        return Ok(Exit::Fine);
+    let Some(ending) = tui::run(source, global.settings.clone(), global.profile_store())? else {
+        return Ok(Exit::Success);
     };
-    output::page_aside(&last_words.page);
-    Ok(match (last_words.failed, last_words.unconfirmed) {
-        (true, _) => Exit::Refused,
-        (_, true) => Exit::Unconfirmed,
-        _ => Exit::Fine,
-    })
+
+    output::page_to_stderr(&ending.page);
+    if ending.failed {
+        Ok(Exit::Refused)
+    } else if ending.unconfirmed {
+        Ok(Exit::Unconfirmed)
+    } else {
+        Ok(Exit::Success)
+    }
+}
+
+/// Chooses what the dashboard shows: the demo, another recording or a live schedd.
+fn data_source(global: &GlobalOptions) -> Result<Source> {
+    let fast_dirs = global.fast_dirs()?;
+    let source = match global.open_recording()? {
+        Some(recording) if global.demo => Source::Demo(recording),
+        Some(recording) => Source::Replay(recording, global.speed),
+        None => Source::Live(Live {
+            options: global.site_options(),
+            state_dir: global.state_dir()?,
+            interval: global.interval(),
+            probe_every: global.probe_every,
+            offered_folders: fast_dirs,
+        }),
+    };
+    Ok(source)
 }

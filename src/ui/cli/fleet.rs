@@ -1,39 +1,39 @@
+//! `fleet`: lists every schedd of a pool.
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::Exit;
-use super::arguments::{Fleet, Global};
+use super::arguments::FleetArgs;
+use super::global_options::GlobalOptions;
 use crate::htcondor::site::{Options, Site};
 use crate::measure::fleet;
 use crate::os::units;
 use crate::ui::report;
 use crate::ui::report::{Page, Tone};
 
-pub fn run(global: &Global, arguments: &Fleet) -> Result<Exit> {
+/// Runs `fleet`.
+pub fn run(global: &GlobalOptions, arguments: &FleetArgs) -> Result<Exit> {
     global.refuse_recording("fleet")?;
-    let (site, _) = Site::open(&Options {
+    let whole_pool = Options {
         name: None,
-        ..global.options()
-    })?;
-    let members = fleet::survey(
-        site.tools()?,
-        global.pool.as_deref(),
-        arguments.ask.into(),
-        arguments.wait.unwrap_or(fleet::DEFAULT_WAIT),
-    )?;
+        ..global.site_options()
+    };
+    let (site, _) = Site::open(&whole_pool)?;
+
+    let max_queried = usize::from(arguments.ask);
+    let timeout = arguments.wait.unwrap_or(fleet::DEFAULT_WAIT);
+    let schedds = fleet::survey(site.tools()?, global.pool.as_deref(), max_queried, timeout)?;
+
     let mut page = Page::default();
-    if members.is_empty() {
+    if schedds.is_empty() {
         page.text("The collector knows no schedd.");
     } else {
-        page.append(report::fleet::table(&members, &global.settings.thresholds))
-            .gap();
-        page.text(Tone::Faint.cell(format!(
-            "{}. {}",
-            units::count(members.len(), "schedd"),
-            report::fleet::LEGEND
-        )));
+        let count = units::count(schedds.len(), "schedd");
+        page.append(report::fleet::table(&schedds, &global.settings.thresholds));
+        page.gap();
+        page.text(Tone::Faint.cell(format!("{count}. {}", report::fleet::LEGEND)));
     }
-    global
-        .report(json!({ "schedds": members }), &page)
-        .map(|()| Exit::Fine)
+    global.print_report(json!({ "schedds": schedds }), &page)?;
+    Ok(Exit::Success)
 }

@@ -1,31 +1,36 @@
-//! Ending a command that is stuck on a dead mount.
+//! Ends a command that is stuck on a mount that does not answer.
 
-use super::arguments::Global;
-use super::{Exit, output};
+use super::global_options::GlobalOptions;
+use super::{Exit, output, record_log};
 use crate::os;
 use crate::os::host::watchdog::Watchdog;
 use crate::ui::report;
 
-/// Watches the calling thread.
-pub fn watch(global: &Global) -> Watchdog {
+/// Starts a watchdog over the calling thread. If that thread hangs, the watchdog deals with any
+/// change that is under way, says what happened, and ends the process.
+pub fn start_watchdog(global: &GlobalOptions) -> Watchdog {
     let rescue = global.rescue.clone();
-    let json = global.json;
+    let wants_json = global.json;
+
     Watchdog::over_this_thread(move |hang| {
-        // Should the call return after all, the command must go no further.
+        // If the stuck call returns after all, the command must go no further.
         os::interrupt::request();
-        let exit = match rescue.run(&hang, &output::progress()) {
-            Some(outcome) => {
-                output::note(&outcome.describe());
-                if json && let Ok(document) = report::json::document(&outcome) {
-                    output::raw(&document).unwrap_or_else(|error| output::error(&error));
-                }
-                Exit::Unconfirmed
+
+        let exit = if let Some(outcome) = rescue.run(&hang, &output::progress()) {
+            output::note(&outcome.describe());
+            if wants_json
+                && let Ok(document) = report::json::document(&outcome)
+                && let Err(error) = output::raw(&document)
+            {
+                output::error(&error);
             }
-            None => {
-                output::note(&format!("condor-tune: {hang}."));
-                Exit::Refused
-            }
+            Exit::Unconfirmed
+        } else {
+            record_log::stopped_by_hang(&hang);
+            output::note(&format!("condor-tune: {hang}."));
+            Exit::Refused
         };
+
         os::program::end_all();
         std::process::exit(exit as i32);
     })

@@ -1,4 +1,5 @@
-//! The command line. One file for each command, and no logic that the dashboard would need too.
+//! The command line. It has one file for each command, and no logic that the dashboard would need
+//! too.
 
 mod advise;
 mod apply;
@@ -8,137 +9,166 @@ mod config;
 mod context;
 mod dashboard;
 mod fleet;
+mod global_options;
 mod hang;
 mod manual;
 mod output;
 mod probe;
 mod profile;
 mod record;
+mod record_log;
 mod status;
 mod trial;
+mod value_parsers;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use arguments::{Arguments, Command};
-use clap::{CommandFactory, Parser};
+use anyhow::{Result, bail};
+use arguments::{Cli, Command};
+use clap::Parser;
+use global_options::GlobalOptions;
 
 use crate::diagnose::finding::{Finding, Severity};
 use crate::os;
 use crate::tune::change::{Changer, copier};
 use crate::ui::report::explain::Topic;
 
+/// The exit status of a command. Scripts rely on the numbers.
 #[derive(Clone, Copy, PartialEq)]
 enum Exit {
-    Fine = 0,
-    /// Findings, or a schedd that does not answer.
-    Attention = 1,
-    /// An error or a refusal, with nothing changed.
+    Success = 0,
+    /// There are findings or drift, or the schedd does not answer.
+    NeedsAttention = 1,
+    /// There was an error or a refusal, and nothing was changed.
     Refused = 2,
+    /// Something was changed, but the schedd has not confirmed it.
     Unconfirmed = 3,
 }
 
 impl Exit {
-    fn after(findings: &[Finding]) -> Self {
-        if findings
+    /// Chooses the status of a command that reports `findings`. Only a warning or worse needs
+    /// attention.
+    fn for_findings(findings: &[Finding]) -> Self {
+        let has_warning = findings
             .iter()
-            .any(|finding| finding.severity >= Severity::Warning)
-        {
-            Self::Attention
+            .any(|finding| finding.severity >= Severity::Warning);
+        if has_warning {
+            Self::NeedsAttention
         } else {
-            Self::Fine
+            Self::Success
         }
     }
 }
 
 /// Runs `condor-tune` with this process's arguments, and returns its exit status.
+#[must_use]
 pub fn run() -> ExitCode {
-    let outcome = match copier::order() {
-        Some(order) => copier::serve(&order).map(|()| Exit::Fine),
-        None => dispatch(Arguments::parse()),
+    // To move the queue, condor-tune starts itself again as a child process that only copies.
+    let result = match copier::order() {
+        Some(order) => copier::serve(&order).map(|()| Exit::Success),
+        None => dispatch(Cli::parse()),
     };
-    let exit = outcome.unwrap_or_else(|error| {
-        output::error(&error);
-        Exit::Refused
-    });
+    let exit = match result {
+        Ok(exit) => exit,
+        Err(error) => {
+            output::error(&error);
+            Exit::Refused
+        }
+    };
+
     os::program::end_all();
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(
-    Arguments {
+/// Loads the settings, checks the global options, and runs the command.
+fn dispatch(cli: Cli) -> Result<Exit> {
+    let Cli {
         mut global,
         command,
-    }: Arguments,
-) -> Result<Exit> {
-    let watchdog = hang::watch(&global);
-    if !matches!(command, Some(Command::Completions { .. } | Command::Man)) {
-        global.load_preferences()?;
+    } = cli;
+    let watchdog = hang::start_watchdog(&global);
+
+    let uses_settings = !matches!(command, Some(Command::Completions { .. } | Command::Man));
+    if uses_settings {
+        global.load_settings()?;
     }
     global.check_remote_options()?;
     output::set_theme(&global.settings);
+
     let Some(command) = command else {
         return dashboard::run(&global, watchdog);
     };
+    check_options_fit(&global, &command)?;
+    warn_of_unfinished_change(&global, &command);
+
+    match command {
+        Command::Status(arguments) => status::run(&global, &arguments),
+        Command::Config { knobs } => config::run(&global, &knobs),
+        Command::Check => check::run(&global),
+        Command::Advise(arguments) => advise::run(&global, &arguments),
+        Command::Explain { topic } => explain(&global, &topic),
+        Command::Profile(command) => profile::run(&global, &command),
+        Command::Export { profile, format } => profile::export(&global, &profile, format),
+        Command::Trial(arguments) => trial::run(&global, &arguments),
+        Command::Apply(arguments) => apply::apply(&global, arguments),
+        Command::Verify { profile, set } => apply::verify(&global, profile.as_deref(), &set),
+        Command::Recover(arguments) => apply::recover(&global, &arguments),
+        Command::History => apply::history(&global),
+        Command::Rollback { id, consent } => apply::rollback(&global, id, &consent),
+        Command::Probe(command) => probe::run(&global, &command),
+        Command::Record(arguments) => record::run(&global, &arguments, &watchdog),
+        Command::Fleet(arguments) => fleet::run(&global, &arguments),
+        Command::Man => manual::print_man_page(),
+        Command::Completions { shell } => manual::print_completions(shell),
+    }
+}
+
+/// Refuses `--name` and `--pool` for a command that cannot use them.
+fn check_options_fit(global: &GlobalOptions, command: &Command) -> Result<()> {
     let needs_this_host = matches!(
         command,
         Command::Check
             | Command::Trial(_)
             | Command::Apply(_)
             | Command::Verify { .. }
-            | Command::Recover { .. }
+            | Command::Recover(_)
             | Command::History
             | Command::Rollback { .. }
             | Command::Probe(_)
     );
-    ensure!(
-        global.name.is_none() || !needs_this_host,
-        "a schedd that is given by --name is read-only, and its files are out of reach. Run this \
-         on its host."
-    );
-    ensure!(
-        global.pool.is_none() || global.name.is_some() || matches!(command, Command::Fleet(_)),
-        "--pool needs --name here. `condor-tune fleet` lists the names."
-    );
-    if matches!(
+    if needs_this_host && global.is_remote() {
+        bail!(
+            "--name opens a schedd on another host read-only, without access to its files. Run \
+             this command on the schedd's host."
+        );
+    }
+
+    let uses_pool = global.is_remote() || matches!(command, Command::Fleet(_));
+    if global.pool.is_some() && !uses_pool {
+        bail!("--pool needs --name with this command. To list the names, run `condor-tune fleet`.");
+    }
+    Ok(())
+}
+
+/// Says so if a change on this host is under way or was cut off, before a command that reports on
+/// this host.
+fn warn_of_unfinished_change(global: &GlobalOptions, command: &Command) {
+    let is_report = matches!(
         command,
         Command::Status(_) | Command::Check | Command::Advise(_) | Command::History
-    ) && !global.is_recorded()
-        && global.name.is_none()
+    );
+    if is_report
+        && global.is_local_schedd()
+        && let Ok(state_dir) = global.state_dir()
+        && let Some(warning) = Changer::unfinished(&state_dir)
     {
-        global
-            .state_dir()
-            .ok()
-            .and_then(|folder| Changer::unfinished(&folder))
-            .inspect(|warning| output::note(warning));
+        output::note(&warning);
     }
-    match command {
-        Command::Status(arguments) => status::run(&global, &arguments),
-        Command::Config { knobs } => config::run(&global, &knobs),
-        Command::Check => check::run(&global),
-        Command::Advise(arguments) => advise::run(&global, &arguments),
-        Command::Profile(command) => profile::run(&global, &command),
-        Command::Export { profile, format } => profile::export(&global, &profile, format),
-        Command::Apply(arguments) => apply::apply(&global, arguments),
-        Command::Trial(arguments) => trial::run(&global, &arguments),
-        Command::Verify { profile, set } => apply::verify(&global, profile.as_deref(), &set),
-        Command::Recover { dry_run, yes } => apply::recover(&global, dry_run, yes),
-        Command::History => apply::history(&global),
-        Command::Rollback { id, consent } => apply::rollback(&global, id, &consent),
-        Command::Probe(command) => probe::run(&global, &command),
-        Command::Record(arguments) => record::run(&global, &arguments, &watchdog),
-        Command::Fleet(arguments) => fleet::run(&global, &arguments),
-        Command::Man => output::raw(&manual::render()?).map(|()| Exit::Fine),
-        Command::Explain { topic } => {
-            let topic = Topic::find(&topic)?;
-            global
-                .report(topic.json(), &topic.page())
-                .map(|()| Exit::Fine)
-        }
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "condor-tune", &mut script);
-            output::raw(&String::from_utf8_lossy(&script)).map(|()| Exit::Fine)
-        }
-    }
+}
+
+/// Runs `explain`.
+fn explain(global: &GlobalOptions, name: &str) -> Result<Exit> {
+    let topic = Topic::find(name)?;
+    global.print_report(topic.json(), &topic.page())?;
+    Ok(Exit::Success)
 }

@@ -1,9 +1,13 @@
+//! `probe disk`, `probe submit` and `probe spool`.
+
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::arguments::{Global, ProbeCommand, SubmitProbe};
+use super::arguments::{ProbeCommand, ProbeSubmitArgs};
+use super::global_options::GlobalOptions;
 use super::{Exit, context};
 use crate::htcondor::knob;
 use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
@@ -13,83 +17,99 @@ use crate::os::host::accounts;
 use crate::os::host::accounts::Account;
 use crate::os::{background, interrupt, text};
 use crate::ui::report;
-use crate::ui::report::probes;
 
-const LONGEST_DEFAULT_SPREAD: Duration = Duration::from_secs(20);
+/// Without `--over`, the submits are spread over no more than this.
+const MAX_DEFAULT_SPREAD: Duration = Duration::from_secs(20);
 
-pub fn run(global: &Global, command: &ProbeCommand) -> Result<Exit> {
+/// Runs one of the `probe` commands.
+pub fn run(global: &GlobalOptions, command: &ProbeCommand) -> Result<Exit> {
     ensure!(
         !global.offline,
-        "a probe acts on this host, and --offline reads only files. Leave out --offline."
+        "a probe acts on this host, but --offline allows only reading files. Leave out --offline."
     );
     global.refuse_recording("probe")?;
+
     match command {
-        ProbeCommand::Disk { folders } => {
-            let results: Vec<_> = folders
-                .iter()
-                .map(|folder| disk::run(folder))
-                .collect::<Result<_>>()?;
-            global.report(json!({ "dirs": results }), &probes::disks(&results))?;
-        }
-        ProbeCommand::Submit(arguments) => {
-            let plan = plan(arguments)?;
-            let (site, config) = global.live_site("probe")?;
-            let (tools, (address, _)) = (site.tools()?, ScheddLocator::of(&config).schedd()?);
-            interrupt::defer()?;
-            let result = plan.run(tools, &address)?;
-            global.report(
-                report::json::submit_probe(&result),
-                &probes::submit(&result),
-            )?;
-        }
-        ProbeCommand::Spool => {
-            let (_, config) = global.live_site("probe")?;
-            let result = spool::run(
-                config
-                    .value(&knob::SPOOL)?
-                    .context("SPOOL is not set")?
-                    .as_ref(),
-            )?;
-            global.report(&result, &probes::spool(&result))?;
-        }
+        ProbeCommand::Disk { dirs } => probe_disks(global, dirs)?,
+        ProbeCommand::Submit(arguments) => probe_submit(global, arguments)?,
+        ProbeCommand::Spool => probe_spool(global)?,
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }
 
-fn plan(arguments: &SubmitProbe) -> Result<submit::Plan> {
+fn probe_disks(global: &GlobalOptions, dirs: &[PathBuf]) -> Result<()> {
+    let mut probes = Vec::new();
+    for dir in dirs {
+        probes.push(disk::run(dir)?);
+    }
+    global.print_report(json!({ "dirs": probes }), &report::probes::disks(&probes))
+}
+
+fn probe_submit(global: &GlobalOptions, arguments: &ProbeSubmitArgs) -> Result<()> {
+    let plan = submit_plan(arguments)?;
+    let (site, config) = global.live_site("probe")?;
+    let tools = site.tools()?;
+    let (address, _) = ScheddLocator::of(&config).schedd()?;
+
+    // After Ctrl-C, the probe must still remove its jobs.
+    interrupt::defer()?;
+    let probe = plan.run(tools, &address)?;
+    global.print_report(
+        report::json::submit_probe(&probe),
+        &report::probes::submit(&probe),
+    )
+}
+
+fn probe_spool(global: &GlobalOptions) -> Result<()> {
+    let (_, config) = global.live_site("probe")?;
+    let spool_dir = config
+        .value(&knob::SPOOL)?
+        .context("SPOOL is not set. Run `condor-tune config SPOOL` to check the config.")?;
+
+    let probe = spool::run(spool_dir.as_ref())?;
+    global.print_report(&probe, &report::probes::spool(&probe))
+}
+
+/// Checks the arguments of `probe submit`, and fills in their defaults.
+fn submit_plan(arguments: &ProbeSubmitArgs) -> Result<submit::Plan> {
     submit::check_appended(&arguments.append)?;
-    let log_folder = arguments
-        .log_dir
-        .as_ref()
-        .map(|folder| context::checked_folder("--log-dir", folder))
-        .transpose()?;
-    let account = match (&arguments.user, log_folder.clone()) {
-        (Some(user), _) => Some(account_named(user)?),
-        (None, Some(folder)) => {
-            background::with_timeout(DISK_TIMEOUT, move || Account::owner_of(&folder)).flatten()
-        }
-        (None, None) => None,
+    let log_dir = match &arguments.log_dir {
+        Some(dir) => Some(context::checked_dir("--log-dir", dir)?),
+        None => None,
     };
-    let a_second_each = Duration::from_secs(u64::from(arguments.count) - 1);
+    let account = match &arguments.user {
+        Some(user) => Some(account_named(user)?),
+        None => log_dir.as_deref().and_then(owner_of),
+    };
+
+    let one_second_apart = Duration::from_secs(u64::from(arguments.count) - 1);
+    let default_spread = one_second_apart.min(MAX_DEFAULT_SPREAD);
     Ok(submit::Plan {
         count: arguments.count.into(),
-        spread_over: arguments
-            .over
-            .unwrap_or(a_second_each.min(LONGEST_DEFAULT_SPREAD)),
-        account: account.filter(|_| os::is_root()),
-        log_folder,
+        spread_over: arguments.over.unwrap_or(default_spread),
+        // Only root can switch to another account.
+        account: if os::is_root() { account } else { None },
+        log_dir,
         appended: arguments.append.clone(),
     })
 }
 
+/// Looks up the account that owns `dir`. This returns even if the filesystem hangs.
+fn owner_of(dir: &Path) -> Option<Account> {
+    let dir = dir.to_owned();
+    background::with_timeout(DISK_TIMEOUT, move || Account::owner_of(&dir)).flatten()
+}
+
+/// Looks up the account of `--as`, and checks that this process may submit as it.
 fn account_named(user: &str) -> Result<Account> {
     let shown = text::excerpt(user);
     let account = Account::named(user)
         .with_context(|| format!("--as {shown}: there is no such user. Check the name."))?;
-    let we_are_that = accounts::name_of(nix::unistd::geteuid().as_raw()) == user;
+
+    let is_current_user = accounts::name_of(nix::unistd::geteuid().as_raw()) == user;
     ensure!(
-        os::is_root() || we_are_that,
-        "--as {shown}: only root can submit as another user. Run as root."
+        os::is_root() || is_current_user,
+        "--as {shown}: only root can submit as another user. Run as root, or leave out --as."
     );
     Ok(account)
 }

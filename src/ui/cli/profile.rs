@@ -1,8 +1,13 @@
+//! The commands that only read profiles: `profile list`, `profile show`, `profile validate` and
+//! `export`.
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::arguments::{Global, ProfileChoice, ProfileCommand};
+use super::arguments::{ProfileArgs, ProfileCommand};
+use super::global_options::GlobalOptions;
 use super::{Exit, output};
+use crate::htcondor::config::Config;
 use crate::htcondor::placement::Placement;
 use crate::htcondor::site::Site;
 use crate::tune::profile::{Profile, Review};
@@ -10,95 +15,120 @@ use crate::ui::report;
 use crate::ui::report::Page;
 use crate::ui::report::export::Format;
 
-pub fn run(global: &Global, command: &ProfileCommand) -> Result<Exit> {
+/// Runs one of the `profile` commands.
+pub fn run(global: &GlobalOptions, command: &ProfileCommand) -> Result<Exit> {
     match command {
-        ProfileCommand::List => {
-            let (presets, faults) = global.profile_store().all();
-            faults.iter().for_each(|fault| output::note(fault));
-            let reviewed: Vec<_> = presets
-                .iter()
-                .map(|preset| (preset, preset.review(None, is_on_this_host(global))))
-                .collect();
-            let described: Vec<Value> = reviewed
-                .iter()
-                .map(|(preset, review)| describe(preset, review))
-                .collect();
-            global.report(
-                json!({ "profiles": described }),
-                &report::profiles::list(reviewed),
-            )?;
-        }
-        ProfileCommand::Show(choice) => {
-            let (profile, review) = load(global, choice)?;
-            global.report(
-                describe(&profile, &review),
-                &report::profiles::one(&profile, &review, report::profiles::needs(&profile)),
-            )?;
-        }
-        ProfileCommand::Validate(choice) => {
-            let (profile, review) = load(global, choice)?;
-            let needs = report::profiles::needs(&profile)
-                .map(|needs| format!(" {needs}"))
-                .unwrap_or_default();
-            let mut page = Page::default();
-            page.text(format!("The profile {} is valid.{needs}", profile.name))
-                .append(report::profiles::warnings(&review));
-            global.report(describe(&profile, &review), &page)?;
-        }
+        ProfileCommand::List => list(global)?,
+        ProfileCommand::Show(arguments) => show(global, arguments)?,
+        ProfileCommand::Validate(arguments) => validate(global, arguments)?,
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }
 
-pub fn export(global: &Global, choice: &ProfileChoice, format: Format) -> Result<Exit> {
-    let (profile, mut review) = load(global, choice)?;
-    // A macro of the site's can move the queue as well as SPOOL can.
-    let is_here = !global.is_recorded() && global.name.is_none();
-    let config = is_here
-        .then(|| Site::open(&global.options()).ok())
-        .flatten()
-        .map(|(_, config)| config);
-    let shift = config.and_then(|config| Placement::shift_by(&config, &review.values));
-    review.places_the_queue |= shift.is_some();
-    output::raw(&report::export::render(
-        if global.json { Format::Json } else { format },
-        &profile.complete()?,
-        &review,
-        global.local_name.as_deref(),
-    )?)?;
-    for name in review
-        .values
-        .keys()
-        .filter(|name| name.contains('.') && format == Format::Env && !global.json)
-    {
-        output::note(&format!(
-            "{name} is left out, since a shell's variable cannot have a dot in its name."
-        ));
+/// Lists the presets and the saved profiles. A profile that cannot be read is reported and left
+/// out.
+fn list(global: &GlobalOptions) -> Result<()> {
+    let (profiles, errors) = global.profile_store().all();
+    for error in &errors {
+        output::note(error);
     }
-    if let Some(shift) = shift {
-        output::note(&report::export::warning_of(&shift));
+
+    let mut reviewed = Vec::new();
+    let mut described = Vec::new();
+    for profile in &profiles {
+        let review = profile.review(None, global.may_inspect_host());
+        described.push(profile_json(profile, &review));
+        reviewed.push((profile, review));
+    }
+    global.print_report(
+        json!({ "profiles": described }),
+        &report::profiles::list(reviewed),
+    )
+}
+
+fn show(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<()> {
+    let (profile, review) = load_and_review(global, arguments)?;
+    let page = report::profiles::one(&profile, &review, report::profiles::needs(&profile));
+    global.print_report(profile_json(&profile, &review), &page)
+}
+
+/// Says that the profile is valid. For one that is not, loading fails with all of its errors.
+fn validate(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<()> {
+    let (profile, review) = load_and_review(global, arguments)?;
+
+    let mut summary = format!("The profile {} is valid.", profile.name);
+    if let Some(needs) = report::profiles::needs(&profile) {
+        summary = format!("{summary} {needs}");
+    }
+    let mut page = Page::default();
+    page.text(summary)
+        .append(report::profiles::warnings(&review));
+    global.print_report(profile_json(&profile, &review), &page)
+}
+
+/// Runs `export`. `--json` overrides `format`.
+pub fn export(global: &GlobalOptions, arguments: &ProfileArgs, format: Format) -> Result<Exit> {
+    let format = if global.json { Format::Json } else { format };
+    let (profile, mut review) = load_and_review(global, arguments)?;
+
+    // A macro of the site's own can move the queue just as SPOOL can, which only the site's config
+    // shows.
+    let queue_move =
+        local_config(global).and_then(|config| Placement::shift_by(&config, &review.values));
+    if queue_move.is_some() {
+        review.places_the_queue = true;
+    }
+
+    let profile = profile.complete()?;
+    let exported = report::export::render(format, &profile, &review, global.local_name.as_deref())?;
+    output::raw(&exported)?;
+
+    if format == Format::Env {
+        note_knobs_left_out_of_env(&review);
+    }
+    if let Some(queue_move) = queue_move {
+        output::note(&report::export::warning_of(&queue_move));
     } else if review.places_the_queue {
         output::note(
-            "This says where the queue is kept. Installing it without moving the queue loses \
-             every job; see its warnings.",
+            "This profile sets where the queue is. Installing it without moving the queue loses \
+             every job. Read the warnings in the export first.",
         );
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }
 
-fn load(global: &Global, choice: &ProfileChoice) -> Result<(Profile, Review)> {
-    let profile = global.profile_store().load(&choice.profile, &choice.set)?;
+/// Reads this host's config, if there is one and the command is about this host's schedd.
+fn local_config(global: &GlobalOptions) -> Option<Config> {
+    if !global.is_local_schedd() {
+        return None;
+    }
+    let (_, config) = Site::open(&global.site_options()).ok()?;
+    Some(config)
+}
+
+fn note_knobs_left_out_of_env(review: &Review) {
+    for name in review.values.keys() {
+        if name.contains('.') {
+            output::note(&format!(
+                "{name} is left out, because a shell variable cannot have a dot in its name."
+            ));
+        }
+    }
+}
+
+/// Loads the profile that the arguments name, and reviews it for the chosen schedd and release.
+fn load_and_review(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<(Profile, Review)> {
+    let profile = global
+        .profile_store()
+        .load(&arguments.profile, &arguments.set)?;
     let review = profile
         .clone()
         .for_schedd(global.local_name.as_deref())
-        .review(global.release()?, is_on_this_host(global));
+        .review(global.release()?, global.may_inspect_host());
     Ok((profile, review))
 }
 
-fn is_on_this_host(global: &Global) -> bool {
-    !global.offline && !global.is_recorded() && global.name.is_none()
-}
-
-fn describe(profile: &Profile, review: &Review) -> Value {
+fn profile_json(profile: &Profile, review: &Review) -> Value {
     json!({
         "name": profile.name,
         "description": profile.description,

@@ -1,9 +1,14 @@
+//! `record`: writes the samples of a live schedd to a file, or copies another recording.
+
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::arguments::{self, Global};
-use super::{Exit, output};
+use super::arguments::RecordArgs;
+use super::global_options::GlobalOptions;
+use super::record_log::{RotationLog, StateLog};
+use super::{Exit, output, record_log};
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::{ScheddLocator, Site};
 use crate::measure::sample::recording::{Record, Recording, Writer};
@@ -14,69 +19,41 @@ use crate::os::background::BackgroundTask;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::{interrupt, units};
 
-/// A stall of the recording's own disk is part of the trouble that it is meant to outlast.
-const LONGEST_WRITE: Duration = Duration::from_secs(120);
-const WAIT_FOR_THE_CONFIG: Duration = Duration::from_millis(50);
+/// How long one write may hang. It is long, because a stall of the recording's own disk may be part
+/// of the trouble that is being recorded.
+const WRITE_TIMEOUT: Duration = Duration::from_mins(2);
+/// How long each sample waits for the check of the config. A slower check is collected later.
+const CONFIG_CHECK_TIMEOUT: Duration = Duration::from_millis(50);
 
-struct Recorder {
-    writer: Writer,
-    redactor: Option<Redactor>,
-    samples: usize,
-}
-
-impl Recorder {
-    fn create(arguments: &arguments::Record) -> Result<Self> {
-        Ok(Self {
-            writer: match size_limit(arguments) {
-                Some(limit) => Writer::rotate(&arguments.file, limit)?,
-                None => Writer::create(&arguments.file)?,
-            },
-            redactor: arguments.redact.then(Redactor::default),
-            samples: 0,
-        })
+/// Runs `record`.
+pub fn run(global: &GlobalOptions, arguments: &RecordArgs, watchdog: &Watchdog) -> Result<Exit> {
+    global.refuse_config_path(&arguments.file)?;
+    if arguments.rotate.is_some() {
+        global.refuse_recording("--rotate")?;
     }
 
-    fn append(&mut self, mut record: Record) -> Result<()> {
-        self.redactor
-            .iter_mut()
-            .for_each(|redactor| redactor.redact(&mut record));
-        self.samples += usize::from(matches!(record, Record::Sample(_)));
-        self.writer.append(&record)
-    }
-}
-
-fn size_limit(arguments: &arguments::Record) -> Option<u64> {
-    arguments.rotate.map(|size| u64::from(size) * units::MIB)
-}
-
-pub fn run(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -> Result<Exit> {
-    global.refuse_config_folder(&arguments.file)?;
-    arguments
-        .rotate
-        .iter()
-        .try_for_each(|_| global.refuse_recording("--rotate"))?;
-    let recorder = match global.recording()? {
+    let recorder = match global.open_recording_with_note()? {
         Some(recording) => copy(recording, arguments)?,
-        None => record(global, arguments, watchdog)?,
+        None => record_live(global, arguments, watchdog)?,
     };
-    output::note(&format!(
-        "Wrote {} to {}.",
-        units::count(recorder.samples, "sample"),
-        arguments.file.display()
-    ));
-    Ok(Exit::Fine)
+
+    let samples = units::count(recorder.samples_written, "sample");
+    output::note(&format!("Wrote {samples} to {}.", arguments.file.display()));
+    Ok(Exit::Success)
 }
 
-fn copy(mut recording: Recording, arguments: &arguments::Record) -> Result<Recorder> {
+/// Copies a recording, or its first `--duration` seconds.
+fn copy(mut recording: Recording, arguments: &RecordArgs) -> Result<Recorder<'_>> {
     let mut recorder = Recorder::create(arguments)?;
     recorder.append(Record::Earlier(std::mem::take(&mut recording.earlier)))?;
+
     let times = recording.times();
-    let within = times.iter().take_while(|time| {
-        arguments
-            .duration
-            .is_none_or(|length| *time - times[0] <= length.as_secs_f64())
-    });
-    for index in 0..within.count() {
+    for (index, time) in times.iter().enumerate() {
+        if let Some(duration) = arguments.duration
+            && time - times[0] > duration.as_secs_f64()
+        {
+            break;
+        }
         if recording.settings_change_at(index) {
             recorder.append(Record::Settings(recording.knob_values(index)?))?;
         }
@@ -85,88 +62,251 @@ fn copy(mut recording: Recording, arguments: &arguments::Record) -> Result<Recor
     Ok(recorder)
 }
 
-fn record(global: &Global, arguments: &arguments::Record, watchdog: &Watchdog) -> Result<Recorder> {
-    let (site, config) = Site::open(&global.options())?;
-    let mut sampler = Sampler::new(&site, &config, Pace::Lasting, global.offered_folders()?)?;
+/// Records the live schedd until `--duration` has passed, a signal arrives or a write fails.
+fn record_live<'a>(
+    global: &GlobalOptions,
+    arguments: &'a RecordArgs,
+    watchdog: &Watchdog,
+) -> Result<Recorder<'a>> {
+    let (site, config) = Site::open(&global.site_options())?;
+    let mut sampler = Sampler::new(&site, &config, Pace::Lasting, global.fast_dirs()?)?;
     sampler.probe_every(global.probe_every);
+
+    record_log::init();
     let mut recorder = Recorder::create(arguments)?;
     recorder.append(Record::Earlier(watch::earlier(sampler.knob_values())))?;
     interrupt::defer()?;
-    let fingerprint = Some(Fingerprint::of(&config));
     let mut live = LiveRecorder {
         recorder,
-        arguments,
-        site,
-        fingerprint,
-        rereading: BackgroundTask::default(),
-        recorded_settings: None,
+        recorded_knob_values: None,
+        config_watch: ConfigWatch::new(site, Fingerprint::of(&config)),
+        state_log: StateLog::default(),
     };
-    watchdog.allow(LONGEST_WRITE);
-    sampler.run(global.interval(), arguments.duration, &mut live)?;
+
+    watchdog.allow(WRITE_TIMEOUT);
+    record_log::started(&arguments.file, global.interval(), live.recorder.size_limit);
+    let result = sampler.run(global.interval(), arguments.duration, &mut live);
+    match &result {
+        Err(error) => record_log::stopped_by_error(error),
+        Ok(()) if interrupt::requested() => record_log::stopped_by_signal(),
+        Ok(()) => record_log::stopped_after_duration(),
+    }
+
+    result?;
     Ok(live.recorder)
 }
 
+/// Writes records to the output file, redacted if that was asked for.
+struct Recorder<'a> {
+    file: &'a Path,
+    /// The size in bytes at which the file is rotated, with `--rotate`.
+    size_limit: Option<u64>,
+    writer: Writer,
+    redactor: Option<Redactor>,
+    samples_written: usize,
+}
+
+impl<'a> Recorder<'a> {
+    /// Opens the output file. It must be new, unless `--rotate` is given.
+    fn create(arguments: &'a RecordArgs) -> Result<Self> {
+        let file = arguments.file.as_path();
+        let size_limit = arguments.rotate.map(|mib| u64::from(mib) * units::MIB);
+        let writer = match size_limit {
+            Some(size_limit) => open_rotating(file, size_limit)?,
+            None => Writer::create(file)?,
+        };
+        Ok(Self {
+            file,
+            size_limit,
+            writer,
+            redactor: arguments.redact.then(Redactor::default),
+            samples_written: 0,
+        })
+    }
+
+    fn append(&mut self, mut record: Record) -> Result<()> {
+        if let Some(redactor) = &mut self.redactor {
+            redactor.redact(&mut record);
+        }
+        if matches!(record, Record::Sample(_)) {
+            self.samples_written += 1;
+        }
+        self.writer.append(&record)
+    }
+
+    /// Starts a new file if the current one has reached its size limit. Returns whether it did.
+    fn rotate_if_full(&mut self) -> Result<bool> {
+        let Some(size_limit) = self.size_limit else {
+            return Ok(false);
+        };
+        if self.writer.size() < size_limit {
+            return Ok(false);
+        }
+        self.writer = open_rotating(self.file, size_limit)?;
+        Ok(true)
+    }
+}
+
+/// Opens `file` for `--rotate`, and logs it if the file that was there is renamed.
+fn open_rotating(file: &Path, size_limit: u64) -> Result<Writer> {
+    let rotation_log = RotationLog::before_opening(file, size_limit);
+    let writer = Writer::rotate(file, size_limit);
+    // The old file may have been renamed even if the new one could not be created.
+    rotation_log.log_if_renamed();
+    writer
+}
+
+/// Takes the samples of a live schedd, and records them with the knob values that they were taken
+/// under.
 struct LiveRecorder<'a> {
-    recorder: Recorder,
-    arguments: &'a arguments::Record,
-    site: Site,
-    /// The errand has it while it looks at the config, whose mount may hang.
-    fingerprint: Option<Fingerprint>,
-    rereading: BackgroundTask<(Fingerprint, Option<(KnobValues, ScheddLocator)>)>,
-    recorded_settings: Option<KnobValues>,
+    recorder: Recorder<'a>,
+    /// The knob values that this run last wrote to the current file.
+    recorded_knob_values: Option<KnobValues>,
+    config_watch: ConfigWatch,
+    state_log: StateLog,
 }
 
 impl Listener for LiveRecorder<'_> {
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
-        if let Some(limit) =
-            size_limit(self.arguments).filter(|limit| self.recorder.writer.size() >= *limit)
-        {
-            self.recorder.writer = Writer::rotate(&self.arguments.file, limit)?;
-            self.recorded_settings = None;
+        self.state_log.log_if_changed(&sample);
+
+        if self.recorder.rotate_if_full()? {
+            // Each file needs the knob values, so that it can be replayed alone.
+            self.recorded_knob_values = None;
         }
-        if self.recorded_settings.as_ref() != Some(sampler.knob_values()) {
-            self.recorded_settings = Some(sampler.knob_values().clone());
+        let knob_values = sampler.knob_values();
+        if self.recorded_knob_values.as_ref() != Some(knob_values) {
+            self.recorded_knob_values = Some(knob_values.clone());
             self.recorder
-                .append(Record::Settings(sampler.knob_values().clone()))?;
+                .append(Record::Settings(knob_values.clone()))?;
         }
         self.recorder.append(Record::Sample(Box::new(sample)))?;
-        self.follow_the_config(sampler);
+
+        if let Some(changed) = self.config_watch.poll() {
+            sampler.config_changed(changed.knob_values, changed.locator);
+        }
         Ok(())
     }
 }
 
-impl LiveRecorder<'_> {
-    fn follow_the_config(&mut self, sampler: &mut Sampler) {
-        if let Some(fingerprint) = self.fingerprint.take() {
+/// Checks the config for changes on a background thread, because the config's mount may hang.
+struct ConfigWatch {
+    site: Site,
+    /// It is `None` while the background task has it.
+    fingerprint: Option<Fingerprint>,
+    task: BackgroundTask<(Fingerprint, Option<ChangedConfig>)>,
+}
+
+/// What the sampler needs to know of a config that has changed.
+struct ChangedConfig {
+    knob_values: KnobValues,
+    locator: ScheddLocator,
+}
+
+impl ConfigWatch {
+    fn new(site: Site, fingerprint: Fingerprint) -> Self {
+        Self {
+            site,
+            fingerprint: Some(fingerprint),
+            task: BackgroundTask::default(),
+        }
+    }
+
+    /// Starts a check unless one is under way, and waits briefly for it. Returns the new config if
+    /// the check has ended and found a change.
+    fn poll(&mut self) -> Option<ChangedConfig> {
+        if let Some(mut fingerprint) = self.fingerprint.take() {
             let site = self.site.clone();
-            self.rereading
-                .start(move || read_if_changed(&site, fingerprint));
+            self.task.start(move || {
+                let changed = read_if_changed(&site, &mut fingerprint);
+                (fingerprint, changed)
+            });
         }
-        let Some((fingerprint, changed)) =
-            self.rereading.collect(Instant::now() + WAIT_FOR_THE_CONFIG)
-        else {
-            return;
-        };
+
+        let (fingerprint, changed) = self.task.collect(Instant::now() + CONFIG_CHECK_TIMEOUT)?;
         self.fingerprint = Some(fingerprint);
-        if let Some((knob_values, locator)) = changed {
-            sampler.config_changed(knob_values, locator);
-        }
+        changed
     }
 }
 
-/// A config caught in mid-edit is read again when the edit is done.
-fn read_if_changed(
-    site: &Site,
-    mut fingerprint: Fingerprint,
-) -> (Fingerprint, Option<(KnobValues, ScheddLocator)>) {
-    if fingerprint.has_changed()
-        && let Ok(config) = site.read()
-        && let Ok(knob_values) = KnobValues::of(&config)
-    {
-        return (
-            Fingerprint::of(&config),
-            Some((knob_values, ScheddLocator::of(&config))),
-        );
+/// Reads the config again if any of its files has changed, and updates `fingerprint`.
+///
+/// A config that cannot be read may be in the middle of an edit. It is read again at its next
+/// change.
+fn read_if_changed(site: &Site, fingerprint: &mut Fingerprint) -> Option<ChangedConfig> {
+    if !fingerprint.has_changed() {
+        return None;
     }
-    (fingerprint, None)
+    let config = site.read().ok()?;
+    let knob_values = KnobValues::of(&config).ok()?;
+
+    *fingerprint = Fingerprint::of(&config);
+    Some(ChangedConfig {
+        knob_values,
+        locator: ScheddLocator::of(&config),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::measure::sample::State;
+    use crate::ui::cli::record_log::Timestamps;
+
+    #[test]
+    fn the_log_has_one_printable_line_for_each_event() {
+        let dir = tempfile::tempdir().unwrap();
+        let file = dir.path().join("new\nline");
+        let log_file = dir.path().join("log");
+        let log = record_log::subscriber(fs::File::create(&log_file).unwrap(), Timestamps::Off);
+
+        tracing::subscriber::with_default(log, || {
+            record_log::started(&file, Duration::from_secs(10), Some(units::MIB));
+
+            // A new file and a continued one are not renamed. A full one and a damaged one are.
+            open_rotating(&file, units::MIB).unwrap();
+            open_rotating(&file, units::MIB).unwrap();
+            open_rotating(&file, 1).unwrap();
+            let header = fs::read_to_string(&file).unwrap();
+            fs::write(&file, header + "damaged\n").unwrap();
+            open_rotating(&file, units::MIB).unwrap();
+
+            let mut state_log = StateLog::default();
+            for (state, trouble) in [
+                (State::Ok, None),
+                (State::Ok, None),
+                (State::Unresponsive, Some("no answer\x1b[2J")),
+                (State::Unresponsive, Some("still no answer")),
+                (State::Down, None),
+                (State::Ok, None),
+            ] {
+                state_log.log_if_changed(&Sample {
+                    state,
+                    trouble: trouble.map(str::to_owned),
+                    ..Sample::default()
+                });
+            }
+
+            record_log::stopped_by_signal();
+        });
+
+        let shown_file = format!(r"{}/new\nline", dir.path().display());
+        let logged = fs::read_to_string(log_file)
+            .unwrap()
+            .replace(&shown_file, "FILE");
+        let expected = [
+            "INFO Recording to FILE, with a sample every 10 s. The file is rotated at 1 MiB.",
+            "INFO FILE was full, and is now FILE.1.",
+            "WARN FILE could not be continued, and was set aside as FILE.kept-1. It is damaged, \
+             has another format or is ahead of the clock. Delete it when you no longer need it.",
+            "INFO The schedd is up.",
+            r"WARN The schedd is not answering: no answer\x1b[2J.",
+            "WARN The schedd is down.",
+            "INFO The schedd is up.",
+            "INFO Recording stopped, because condor-tune received a signal to stop.",
+        ];
+        assert_eq!(logged.lines().collect::<Vec<_>>(), expected);
+    }
 }

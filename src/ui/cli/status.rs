@@ -1,117 +1,156 @@
+//! `status`: watches the schedd and prints its metrics, for people, as JSON or for Prometheus.
+
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::arguments::{Global, Status};
+use super::arguments::StatusArgs;
+use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::diagnose::advice::Evidence;
 use crate::htcondor::config;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob::Risk;
-use crate::measure::metrics::Metrics;
+use crate::measure::metrics::{Metrics, Period};
 use crate::measure::sample::State;
+use crate::measure::watch::Observation;
 use crate::measure::{metrics, watch};
 use crate::os::units::MIB;
 use crate::os::{files, text};
 use crate::ui::report;
+use crate::ui::report::Page;
 
-pub fn run(global: &Global, arguments: &Status) -> Result<Exit> {
-    ensure!(
-        !(arguments.prometheus && global.json),
-        "--prometheus and --json are two formats. Choose one."
-    );
-    arguments.output.iter().try_for_each(|file| {
-        check_destination(file).and_then(|()| global.refuse_config_folder(file))
-    })?;
-    ensure!(
-        !arguments.earlier || global.name.is_none(),
-        "--earlier reads a file on the schedd's host. Run it there."
-    );
-    let watch::Observation {
+/// How every file starts that `--prometheus --output` has written.
+const PROMETHEUS_FILE_START: &[u8] = b"# HELP condor_tune_";
+
+/// Runs `status`.
+pub fn run(global: &GlobalOptions, arguments: &StatusArgs) -> Result<Exit> {
+    check_arguments(global, arguments)?;
+    let Observation {
         knob_values,
         metrics,
-    } = global.observe(&arguments.window, global.offered_folders()?)?;
-    let (mut fields, mut page) = (
-        report::json::status(&metrics, global.is_recorded()),
-        report::status::whole(&metrics),
-    );
+    } = global.observe(&arguments.window, global.fast_dirs()?)?;
+
+    let mut fields = report::json::status(&metrics, global.is_recorded());
+    let mut page = report::status::whole(&metrics);
     if arguments.earlier {
-        let records = global.open_recording()?.map_or_else(
-            || watch::earlier(&knob_values),
-            |recording| recording.earlier,
-        );
-        let periods = metrics::periods(&records);
+        let periods = earlier_periods(global, &knob_values)?;
         fields["earlier"] = json!(periods);
         page.gap().append(report::status::earlier(&periods));
     }
     if metrics.schedd.state == State::Down && !global.is_recorded() {
-        let advice = Evidence::new(
-            &knob_values,
-            &metrics,
-            global.settings.thresholds,
-            Risk::None,
-        )
-        .advise();
-        if let Some(down) = advice.findings.first() {
-            let reasons: String = down
-                .evidence
-                .iter()
-                .map(|sentence| format!("{} ", text::sentence(sentence)))
-                .collect();
-            output::note(&format!(
-                "condor-tune: {}. {reasons}{}.",
-                down.summary, down.remedy.action
-            ));
-        }
-        page = report::Page::default();
+        // The reason is of more use than a page of unavailable metrics.
+        explain_why_down(global, &knob_values, &metrics);
+        page = Page::default();
     }
-    match &arguments.output {
-        _ if !arguments.prometheus => global.report(fields, &page)?,
-        None => output::raw(&prometheus(global, &metrics))?,
-        Some(file) => files::replace(file, prometheus(global, &metrics).as_bytes(), 0o644)
-            .with_context(|| format!("cannot write {}", file.display()))?,
-    }
-    Ok(if metrics.schedd.state == State::Ok {
-        Exit::Fine
+
+    if arguments.prometheus {
+        write_prometheus(global, &metrics, arguments.output.as_deref())?;
     } else {
-        Exit::Attention
-    })
+        global.print_report(fields, &page)?;
+    }
+
+    if metrics.schedd.state == State::Ok {
+        Ok(Exit::Success)
+    } else {
+        Ok(Exit::NeedsAttention)
+    }
 }
 
-/// The labels stay the same while the schedd is down, and differ between the schedds of one host.
-fn prometheus(global: &Global, metrics: &Metrics) -> String {
+fn check_arguments(global: &GlobalOptions, arguments: &StatusArgs) -> Result<()> {
+    if arguments.prometheus && global.json {
+        bail!("--prometheus and --json are two formats. Choose one.");
+    }
+    if let Some(file) = &arguments.output {
+        check_output_file(file)?;
+        global.refuse_config_path(file)?;
+    }
+    if arguments.earlier && global.is_remote() {
+        bail!(
+            "--earlier reads a file on the schedd's host. Run this command there, without --name."
+        );
+    }
+    Ok(())
+}
+
+/// Checks that `--output` can write `file`. It may replace an empty file or earlier metrics, and
+/// nothing else.
+fn check_output_file(file: &Path) -> Result<()> {
+    ensure!(
+        !file.exists() || is_empty_or_metrics(file),
+        "--output {}: that path exists, and holds something else, not condor-tune's metrics. Name \
+         another file.",
+        file.display()
+    );
+    ensure!(
+        files::folder_of(file).is_dir(),
+        "--output {}: there is no such directory. Create it, or name another file.",
+        file.display()
+    );
+    Ok(())
+}
+
+fn is_empty_or_metrics(file: &Path) -> bool {
+    if !file.is_file() {
+        return false;
+    }
+    let Ok(content) = files::read(file, MIB) else {
+        return false;
+    };
+    content.is_empty() || content.starts_with(PROMETHEUS_FILE_START)
+}
+
+/// Returns the periods of the schedd's own history file, or of the copy of it in the recording.
+fn earlier_periods(global: &GlobalOptions, knob_values: &KnobValues) -> Result<Vec<Period>> {
+    let records = match global.open_recording()? {
+        Some(recording) => recording.earlier,
+        None => watch::earlier(knob_values),
+    };
+    Ok(metrics::periods(&records))
+}
+
+/// Prints the top finding of `advise` on standard error, which says why the schedd is down and what
+/// to do.
+fn explain_why_down(global: &GlobalOptions, knob_values: &KnobValues, metrics: &Metrics) {
+    let advice =
+        Evidence::new(knob_values, metrics, global.settings.thresholds, Risk::None).advise();
+    let Some(finding) = advice.findings.first() else {
+        return;
+    };
+
+    let mut sentences = vec![format!("{}.", finding.summary)];
+    for evidence in &finding.evidence {
+        sentences.push(text::sentence(evidence));
+    }
+    sentences.push(format!("{}.", finding.remedy.action));
+    output::note(&format!("condor-tune: {}", sentences.join(" ")));
+}
+
+/// Writes the metrics in Prometheus's text format, to `file` or else to standard output.
+fn write_prometheus(global: &GlobalOptions, metrics: &Metrics, file: Option<&Path>) -> Result<()> {
+    let exposition = report::prometheus::render(metrics, &prometheus_labels(global));
+    let Some(file) = file else {
+        return output::raw(&exposition);
+    };
+    files::replace(file, exposition.as_bytes(), 0o644)
+        .with_context(|| format!("cannot write {}", file.display()))
+}
+
+/// Returns the labels that every series has. They come from the options and not from the schedd, so
+/// that they stay the same while it is down. They differ between the schedds of one host.
+fn prometheus_labels(global: &GlobalOptions) -> Vec<(&'static str, String)> {
     let schedd = global
         .name
         .as_deref()
         .or(global.local_name.as_deref())
         .unwrap_or("schedd");
-    let root = config::locate(global.config.as_deref())
-        .ok()
-        .filter(|_| global.name.is_none() && !global.is_recorded());
-    let root = root.map(|root| ("config", root.display().to_string()));
-    report::prometheus::render(
-        metrics,
-        &[("schedd", schedd.to_owned())]
-            .into_iter()
-            .chain(root)
-            .collect(),
-    )
-}
 
-/// Earlier metrics may be replaced, and nothing else.
-fn check_destination(file: &Path) -> Result<()> {
-    let is_ours = |bytes: Vec<u8>| bytes.is_empty() || bytes.starts_with(b"# HELP condor_tune_");
-    let is_replaceable =
-        !file.exists() || file.is_file() && files::read(file, MIB).is_ok_and(is_ours);
-    ensure!(
-        is_replaceable,
-        "--output {}: that exists, and holds something else. Name another file.",
-        file.display()
-    );
-    ensure!(
-        files::folder_of(file).is_dir(),
-        "--output {}: there is no such folder.",
-        file.display()
-    );
-    Ok(())
+    let mut labels = vec![("schedd", schedd.to_owned())];
+    if global.is_local_schedd()
+        && let Ok(root_config) = config::locate(global.config.as_deref())
+    {
+        labels.push(("config", root_config.display().to_string()));
+    }
+    labels
 }

@@ -1,41 +1,55 @@
+//! `trial`: compares profiles with the current config on throwaway schedds.
+
 use anyhow::Result;
 
-use super::arguments::{self, Global};
+use super::arguments::TrialArgs;
+use super::global_options::GlobalOptions;
 use super::{Exit, context, output};
 use crate::os::interrupt;
 use crate::tune::change::Mode;
-use crate::tune::trial::Trial;
+use crate::tune::trial::{DEFAULT_LENGTH, Trial};
 use crate::ui::report;
 
-pub fn run(global: &Global, arguments: &arguments::Trial) -> Result<Exit> {
+/// Runs `trial`.
+pub fn run(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Exit> {
     global.refuse_recording("trial")?;
-    let load = |name: &String| {
-        global
-            .profile_store()
-            .load(name, &arguments.set)?
-            .complete()
-    };
-    let trial = Trial {
-        profiles: arguments.profiles.iter().map(load).collect::<Result<_>>()?,
-        job_logs: arguments
-            .log_dir
-            .as_ref()
-            .or(global.settings.log_dir.as_ref())
-            .map(|folder| context::checked_folder("--log-dir", folder))
-            .transpose()?,
-        dag: arguments.dag,
-        length: arguments
-            .duration
-            .unwrap_or(crate::tune::trial::DEFAULT_LENGTH),
-    };
+    let trial = trial_from(global, arguments)?;
     let (changer, _) = global.changer(Mode::Live)?;
+    // Without HTCondor's programs, fail before the warning is printed.
     changer.site.tools()?;
     output::note(&trial.warning());
+
+    // After Ctrl-C, the trial must still stop its schedds and remove their directories.
     interrupt::defer()?;
-    let findings = trial.run(&changer, &output::progress());
-    output::end_progress();
-    let findings = findings?;
-    global
-        .report(&findings, &report::trial::page(&findings))
-        .map(|()| Exit::Fine)
+    let results = trial.run(&changer, &output::progress());
+    output::clear_progress_line();
+    let results = results?;
+
+    global.print_report(&results, &report::trial::page(&results))?;
+    Ok(Exit::Success)
+}
+
+/// Loads the profiles, and fills in the defaults of the arguments.
+fn trial_from(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Trial> {
+    let store = global.profile_store();
+    let mut profiles = Vec::new();
+    for name in &arguments.profiles {
+        profiles.push(store.load(name, &arguments.set)?.complete()?);
+    }
+
+    let log_dir = arguments
+        .log_dir
+        .as_ref()
+        .or(global.settings.log_dir.as_ref());
+    let job_logs = match log_dir {
+        Some(dir) => Some(context::checked_dir("--log-dir", dir)?),
+        None => None,
+    };
+
+    Ok(Trial {
+        profiles,
+        job_logs,
+        dag: arguments.dag,
+        length: arguments.duration.unwrap_or(DEFAULT_LENGTH),
+    })
 }
