@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Sample;
-use super::sources::queue::KnownQueue;
+use super::known_queue::KnownQueue;
 use super::user_names::UserNames;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::ScheddLocator;

@@ -2,6 +2,7 @@
 
 mod cause;
 mod context;
+mod known_queue;
 mod layout;
 mod notice;
 mod probes;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::queue::KnownQueue;
 use crate::measure::sample::context::Context;
+use crate::measure::sample::known_queue::KnownQueue;
 use crate::measure::sample::redact::blank_reason;
 use crate::measure::sample::source::Source;
 use crate::measure::sample::{Redactor, Sample};

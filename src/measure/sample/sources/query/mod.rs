@@ -1,13 +1,13 @@
 //! The schedd's own counters and running values. Asking starts a tool, so it happens less often
 //! than sampling.
 
-mod asker;
+mod runner;
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use asker::{Asker, Message, SLOW_ANSWER};
+use runner::{Asker, Message, SLOW_ANSWER};
 
 use crate::htcondor::Counters;
 use crate::htcondor::site::Stopped;

@@ -1,6 +1,5 @@
 //! What the queue log tells about submits and job logs, without asking the schedd.
 
-mod known;
 mod log_cache;
 
 use std::collections::{BTreeMap, HashSet};
@@ -8,13 +7,13 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use known::KnownQueue;
 use log_cache::LogCache;
 use serde::{Deserialize, Serialize};
 
 use crate::htcondor::knob;
 use crate::htcondor::queue_log::jobs::Commit;
 use crate::measure::sample::context::Context;
+use crate::measure::sample::known_queue::KnownQueue;
 use crate::measure::sample::layout::Paths;
 use crate::measure::sample::redact::blank_reason;
 use crate::measure::sample::source::Source;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::Wait;
 use super::profiler::Close;
+use crate::measure::sample::known_queue::KnownQueue;
 use crate::measure::sample::layout::Paths;
-use crate::measure::sample::sources::queue::KnownQueue;
 use crate::measure::sample::{Cause, Class};
 use crate::os::host::call::Call;
 use crate::os::host::mounts::Mount;

@@ -17,7 +17,7 @@ use crate::os::units::MIB;
 const FORMAT: u32 = 1;
 const KIND: &str = "condor-tune recording";
 const LONGEST_RECORD: u64 = 16 * MIB;
-const DEMO: &[u8] = include_bytes!("../../../assets/demo.jsonl");
+const DEMO: &[u8] = include_bytes!("../../../../assets/demo.jsonl");
 
 #[derive(Serialize, Deserialize)]
 struct Header {

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use super::{JobLog, Traffic};
+use super::sources::queue::{JobLog, Traffic};
 use crate::htcondor::queue_log::jobs::{Commit, Jobs};
 use crate::measure::sample::layout::Paths;
 
