@@ -2,15 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What a file is to the schedd, or roughly what else it spends time on. [`Cause`] is finer.
+/// The role that a file has for the schedd or, where no file is involved, the rough kind of
+/// activity. [`Cause`] divides the schedd's time more finely.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Class {
     QueueLog,
     Spool,
     History,
+    /// SchedLog, its lock, and the other files in `LOG`.
     DaemonLog,
+    /// The global log that `EVENT_LOG` names.
     EventLog,
+    /// A log that a job names with `log =`, or a DAG's node log.
     JobLog,
     Network,
     Cpu,
@@ -19,6 +23,7 @@ pub enum Class {
 }
 
 impl Class {
+    /// Returns the short name for tables and sentences.
     pub fn label(self) -> &'static str {
         match self {
             Self::QueueLog => "queue log",
@@ -34,7 +39,7 @@ impl Class {
         }
     }
 
-    /// The cause of a wait of which no more is known than this.
+    /// Returns the cause of a wait of which only the class is known.
     pub fn cause(self) -> Cause {
         match self {
             Self::QueueLog => Cause::QueueLog,
@@ -51,7 +56,10 @@ impl Class {
     }
 }
 
-/// One part of the time budget. Every moment of the schedd's time has exactly one.
+/// One part of the time budget. Every moment of the schedd's time has exactly one cause.
+///
+/// The file causes and the CPU causes must each stay together, because [`Cause::is_file`] and
+/// [`Cause::is_cpu`] test for a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(strum::VariantArray))]
 #[serde(rename_all = "kebab-case")]
@@ -64,12 +72,15 @@ pub enum Cause {
     Spool,
     /// Files other than logs that the schedd uses as their owner, such as proxies and executables.
     UserFiles,
+    /// Files that are not known to be the schedd's or a user's.
     OtherFiles,
     /// Waits for a peer that is slow to send or to read.
     Clients,
     /// The quick waits within an ordinary exchange with a peer.
     RoundTrips,
+    /// Waits for `condor_procd`, for a fork, or for a child process.
     ProcdAndForks,
+    /// Waits for DNS, or for a directory service such as LDAP.
     NameLookups,
     CpuSubmits,
     CpuEdits,
@@ -79,15 +90,20 @@ pub enum Cause {
     CpuPeriodicExpressions,
     CpuCompaction,
     CpuOther,
+    /// The schedd is ready to run, but gets no CPU core.
     WaitingForCore,
+    /// Waits in page faults and in calls that manage memory.
     WaitingForMemory,
+    /// The process is stopped by a signal or a debugger, or its cgroup is frozen.
     Stopped,
+    /// The schedd waits for work in its main loop.
     Idle,
+    /// Time that no other cause accounts for.
     Unexplained,
 }
 
 impl Cause {
-    /// It completes "The schedd spends 40% of its time ...".
+    /// Returns the words that complete "The schedd spends 40% of its time ...".
     pub fn activity(self) -> &'static str {
         match self {
             Self::QueueLog => "waiting for the queue log",
@@ -118,6 +134,7 @@ impl Cause {
         }
     }
 
+    /// Returns the short name for tables and legends.
     pub fn label(self) -> &'static str {
         match self {
             Self::QueueLog => "queue log",
@@ -148,15 +165,17 @@ impl Cause {
         }
     }
 
+    /// Tells whether this is a wait for a file of any kind.
     pub fn is_file(self) -> bool {
         (Self::QueueLog..=Self::OtherFiles).contains(&self)
     }
 
+    /// Tells whether this is time in which the schedd runs on a CPU.
     pub fn is_cpu(self) -> bool {
         (Self::CpuSubmits..=Self::CpuOther).contains(&self)
     }
 
-    /// Serving clients, as opposed to waiting for something that should be quick.
+    /// Tells whether this is useful work, as opposed to a wait for something that should be quick.
     pub fn is_work(self) -> bool {
         self.is_cpu() || self == Self::RoundTrips
     }

@@ -1,170 +1,104 @@
-//! Which of the schedd's files is which, and where a path really leads.
+//! Which paths are the schedd's own files and directories, according to its config.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::Class;
-use super::context::Context;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
-use crate::os;
-use crate::os::files::folder_of;
-use crate::os::host::mounts::{Mount, Mounts};
 
-/// Seconds for which a link is taken not to change.
-const LINKS_KEPT_FOR: f64 = 60.0;
+/// The knobs that name a file of the schedd, apart from the queue log.
+const FILE_KNOBS: [(Class, KnobName); 5] = [
+    (Class::History, knob::HISTORY),
+    (Class::DaemonLog, knob::SCHEDD_LOG),
+    (Class::EventLog, knob::EVENT_LOG),
+    (Class::History, knob::SCHEDD_DAEMON_HISTORY),
+    (Class::DaemonLog, knob::SCHEDD_LOCK),
+];
 
-/// The first that fits a path decides, so files come before the folders that may hold them.
+/// The knobs that name a directory of the schedd.
+const DIR_KNOBS: [(Class, KnobName); 3] = [
+    (Class::History, knob::PER_JOB_HISTORY_DIR),
+    (Class::Spool, knob::SPOOL),
+    (Class::DaemonLog, knob::LOG),
+];
+
+/// The schedd's own files and directories, each with its class.
+///
+/// The order matters, because the first entry that matches a path decides its class.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Layout {
-    files: Vec<(Class, PathBuf)>,
-    folders: Vec<(Class, PathBuf)>,
+pub struct FileLayout {
+    pub files: Vec<(Class, PathBuf)>,
+    pub dirs: Vec<(Class, PathBuf)>,
 }
 
-impl Layout {
+impl FileLayout {
     pub fn of(knob_values: &KnobValues) -> Self {
-        let named = |(class, name): (Class, KnobName)| {
-            Some((
-                class,
-                knob_values.path(name).filter(|path| path.is_absolute())?,
-            ))
-        };
-        let files = [
-            (Class::History, knob::HISTORY),
-            (Class::DaemonLog, knob::SCHEDD_LOG),
-            (Class::EventLog, knob::EVENT_LOG),
-            (Class::History, knob::SCHEDD_DAEMON_HISTORY),
-            (Class::DaemonLog, knob::SCHEDD_LOCK),
-        ];
-        let folders = [
-            (Class::History, knob::PER_JOB_HISTORY_DIR),
-            (Class::Spool, knob::SPOOL),
-            (Class::DaemonLog, knob::LOG),
-        ];
-        let queue_log = knob_values.queue_log().map(|log| (Class::QueueLog, log));
-        Self {
-            files: queue_log
-                .into_iter()
-                .chain(files.into_iter().filter_map(named))
-                .collect(),
-            folders: folders.into_iter().filter_map(named).collect(),
+        let mut files = Vec::new();
+        if let Some(queue_log) = knob_values.queue_log() {
+            files.push((Class::QueueLog, queue_log));
         }
+        files.extend(absolute_paths(knob_values, &FILE_KNOBS));
+
+        let dirs = absolute_paths(knob_values, &DIR_KNOBS);
+        Self { files, dirs }
     }
 
-    /// The main path of each class, and the folder for history files of single jobs.
-    pub fn places(&self) -> Vec<(Class, PathBuf)> {
-        let mut places: Vec<_> = self.files.iter().chain(&self.folders).cloned().collect();
-        places.sort_by_key(|(class, _)| *class);
-        places.dedup_by_key(|(class, _)| *class);
-        let history_folder = self
-            .folders
-            .iter()
-            .find(|(class, _)| *class == Class::History);
-        places.extend(
-            history_folder
-                .filter(|folder| !places.contains(folder))
-                .cloned(),
-        );
-        places.sort_by_key(|(class, _)| *class);
-        places
-    }
+    /// Lists the first path of each class, and also `PER_JOB_HISTORY_DIR`, sorted by class.
+    pub fn main_paths(&self) -> Vec<(Class, PathBuf)> {
+        let mut paths: Vec<_> = self.all().cloned().collect();
+        paths.sort_by_key(|(class, _)| *class);
+        paths.dedup_by_key(|(class, _)| *class);
 
-    /// Rotated copies, drafts and locks count as the file whose name they extend.
-    pub fn file_class(&self, path: &str) -> Option<Class> {
-        let extends = |file: &Path| {
-            path.strip_prefix(&*file.to_string_lossy())
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        self.files
-            .iter()
-            .find(|(_, file)| extends(file))
-            .map(|(class, _)| *class)
-    }
-
-    pub fn folder_class(&self, path: &str) -> Option<Class> {
-        self.folders
-            .iter()
-            .find(|(_, folder)| Path::new(path).starts_with(folder))
-            .map(|(class, _)| *class)
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &(Class, PathBuf)> {
-        self.files.iter().chain(&self.folders)
-    }
-}
-
-/// The schedd names a file as its job or its config does, and the kernel by its path without links.
-#[derive(Default)]
-pub struct Paths {
-    /// Without links.
-    pub layout: Layout,
-    mounts: Arc<Mounts>,
-    real_folders: HashMap<PathBuf, PathBuf>,
-    cleared: f64,
-}
-
-impl Paths {
-    pub fn new(knob_values: &KnobValues, mounts: Arc<Mounts>) -> Self {
-        let mut paths = Self::default();
-        paths.adopt(knob_values, mounts);
+        let per_job_history = self.dirs.iter().find(|(class, _)| *class == Class::History);
+        if let Some(per_job_history) = per_job_history
+            && !paths.contains(per_job_history)
+        {
+            paths.push(per_job_history.clone());
+            paths.sort_by_key(|(class, _)| *class);
+        }
         paths
     }
 
-    pub fn refresh(&mut self, context: &Context) {
-        if os::now() - self.cleared > LINKS_KEPT_FOR {
-            *self = Self::new(&context.knob_values, context.mounts.clone());
-            self.cleared = os::now();
-        }
-        // These were resolved in full, through links on file servers too.
-        for place in context
-            .previous
-            .places
+    /// Finds the class of `path` if it is one of the schedd's files.
+    ///
+    /// A rotated copy, a temporary file or a lock counts as the file whose name it extends.
+    pub fn file_class(&self, path: &str) -> Option<Class> {
+        let (class, _) = self
+            .files
             .iter()
-            .filter(|place| place.class == Class::JobLog)
-        {
-            if let Ok(volume) = &place.volume {
-                self.real_folders
-                    .insert(place.path.clone(), volume.path.clone());
-            }
-        }
-        self.adopt(&context.knob_values, context.mounts.clone());
+            .find(|(_, file)| is_or_extends(path, file))?;
+        Some(*class)
     }
 
-    fn adopt(&mut self, knob_values: &KnobValues, mounts: Arc<Mounts>) {
-        self.mounts = mounts;
-        let mut layout = Layout::of(knob_values);
-        for (_, file) in &mut layout.files {
-            *file = self.real(&file.to_string_lossy()).into();
-        }
-        for (_, folder) in &mut layout.folders {
-            *folder = self.real_folder(folder);
-        }
-        self.layout = layout;
-    }
-
-    fn real_folder(&mut self, folder: &Path) -> PathBuf {
-        if let Some(real) = self.real_folders.get(folder) {
-            return real.clone();
-        }
-        let local = self.mounts.resolve_locally(folder);
-        let real = self.real_folders.get(&local).cloned().unwrap_or(local);
-        self.real_folders.insert(folder.to_owned(), real.clone());
-        real
-    }
-
-    /// With the links in its folder's path followed.
-    pub fn real(&mut self, path: &str) -> String {
+    /// Finds the class of the schedd's directory that contains `path`.
+    pub fn dir_class(&self, path: &str) -> Option<Class> {
         let path = Path::new(path);
-        let real = match path.file_name() {
-            Some(name) => self.real_folder(folder_of(path)).join(name),
-            None => self.real_folder(path),
-        };
-        real.to_string_lossy().into_owned()
+        let (class, _) = self.dirs.iter().find(|(_, dir)| path.starts_with(dir))?;
+        Some(*class)
     }
 
-    pub fn mount_of(&self, real_path: impl AsRef<Path>) -> Option<&Mount> {
-        self.mounts.holding(real_path.as_ref())
+    /// Lists the files, and then the directories.
+    pub fn all(&self) -> impl Iterator<Item = &(Class, PathBuf)> {
+        self.files.iter().chain(&self.dirs)
     }
+}
+
+/// Looks up the path of each knob, and leaves out those that are unset or relative.
+fn absolute_paths(knob_values: &KnobValues, knobs: &[(Class, KnobName)]) -> Vec<(Class, PathBuf)> {
+    let mut paths = Vec::new();
+    for &(class, name) in knobs {
+        if let Some(path) = knob_values.path(name)
+            && path.is_absolute()
+        {
+            paths.push((class, path));
+        }
+    }
+    paths
+}
+
+/// Tells whether `path` is `file` itself, or `file` with a suffix such as `.old`.
+fn is_or_extends(path: &str, file: &Path) -> bool {
+    let suffix = path.strip_prefix(&*file.to_string_lossy());
+    suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('.'))
 }

@@ -1,10 +1,19 @@
-//! Raw observations. Everything shown is derived from these, so live and replayed views agree.
+//! Raw observations of a schedd. Everything shown is derived from them, so live and replayed views
+//! agree.
+//!
+//! The [`Sampler`] runs the sampling loop. For each [`Sample`] it calls every source in turn, and
+//! each source fills its own fields. To measure something new, start at [`source::Source`].
+//!
+//! Recordings store a sample and all that it contains, so the names of those fields and variants
+//! must not change.
 
 mod cause;
 mod context;
 mod known_queue;
 mod layout;
 mod notice;
+mod path_resolver;
+mod placeholders;
 mod probes;
 pub mod recording;
 mod redact;
@@ -17,6 +26,9 @@ mod user_names;
 
 pub use cause::{Cause, Class};
 pub use context::Pace;
+pub use known_queue::JobLog;
+#[cfg(test)]
+pub use known_queue::Traffic;
 pub use notice::{Notice, NoticeKind};
 pub use redact::Redactor;
 pub use sampler::{Listener, Sampler};
@@ -28,86 +40,96 @@ pub use sources::halted_daemons::HaltedDaemon;
 pub use sources::neighbours::Neighbour;
 pub use sources::nfs::NfsActivity;
 pub use sources::pressure::Pressure;
-pub use sources::queue::{JobLog, QueueActivity};
+pub use sources::queue::QueueActivity;
 pub use sources::storage::Place;
 pub use sources::tool_runs::{Tool, ToolRuns};
 pub use sources::waits::{Wait, Waits};
 #[cfg(test)]
-pub use sources::{
-    dags::DagProgress,
-    queue::{JobCounts, Traffic},
-    waits::Stall,
-};
+pub use sources::{dags::DagProgress, queue::JobCounts, waits::Stall};
 
 use crate::htcondor::Counters;
 use crate::measure::probe::submit::SubmitProbe;
 use crate::os::host::Fact;
 use crate::os::host::process::Usage;
 
-/// Parts with a `seconds` field cover the time since the sample before.
+/// Everything that was observed of the schedd and its host at one moment.
+///
+/// A part that has a `seconds` field covers the time since the previous sample.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sample {
+    /// When the sample was complete, on the clock of [`crate::os::now`].
     pub time: f64,
     pub state: State,
     /// Why the state is not `Ok`.
     pub trouble: Option<String>,
-    /// Only if new since the sample before.
+    /// The schedd's own statistics, if there are new ones since the previous sample.
     pub counters: Option<Counters>,
+    /// The CPU, memory and descriptors that the schedd's process uses.
     pub process: Fact<Usage>,
+    /// HTCondor's other daemons that are stopped or blocked.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub halted_daemons: Vec<HaltedDaemon>,
+    /// What the schedd spent its time on.
     pub waits: Fact<Waits>,
+    /// The storage under the schedd's files, and under directories that the queue could move to.
     pub places: Vec<Place>,
+    /// The calls to each NFS mount that the schedd uses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nfs: Vec<NfsActivity>,
+    /// What the queue log tells about submits and job logs.
     pub queue: Fact<QueueActivity>,
+    /// How long users waited for `condor_submit` and `condor_q`.
     pub tool_runs: Fact<Vec<ToolRuns>>,
     pub pressure: Fact<Pressure>,
-    /// Only when the host's processes were surveyed since the sample before.
+    /// The host's busiest other processes, if they were scanned since the previous sample.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub neighbours: Option<Vec<Neighbour>>,
+    /// How much the schedd wrote to SchedLog.
     pub daemon_log: Fact<LogActivity>,
-    /// Lines of the schedd's and shadows' logs that tell of slow or failing I/O.
+    /// Lines of SchedLog and ShadowLog whose meaning is known, and the error of a failed probe.
     pub notices: Vec<Notice>,
+    /// The most frequent errors in SchedLog and ShadowLog.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<LogError>,
-    /// Only while the schedd is down, or has lately crashed.
+    /// How the schedd ended, if it is down or has crashed recently.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exits: Option<Exits>,
     pub dags: Vec<Dag>,
+    /// The submit probe that finished since the previous sample, if one did.
     pub probe: Option<SubmitProbe>,
+    /// The seconds for which the kernel may keep a write in memory only.
     pub writeback_delay: Option<f64>,
-    /// It was taken from another host.
+    /// Whether the sample was taken from another host than the schedd's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_remote: bool,
 }
 
+/// The default fills in the fields that an older recording lacks.
 impl Default for Sample {
     fn default() -> Self {
-        Self::without("not in this recording")
+        Self::unavailable("not in this recording")
     }
 }
 
 impl Sample {
-    /// With every part missing, for `reason`.
-    fn without(reason: &str) -> Self {
-        let absent = || reason.to_owned();
+    /// Makes a sample in which every part is missing because of `reason`.
+    fn unavailable(reason: &str) -> Self {
         Self {
             time: 0.0,
             state: State::Ok,
             trouble: None,
             counters: None,
-            process: Err(absent()),
+            process: Err(reason.to_owned()),
             halted_daemons: Vec::new(),
-            waits: Err(absent()),
+            waits: Err(reason.to_owned()),
             places: Vec::new(),
             nfs: Vec::new(),
-            queue: Err(absent()),
-            tool_runs: Err(absent()),
-            pressure: Err(absent()),
+            queue: Err(reason.to_owned()),
+            tool_runs: Err(reason.to_owned()),
+            pressure: Err(reason.to_owned()),
             neighbours: None,
-            daemon_log: Err(absent()),
+            daemon_log: Err(reason.to_owned()),
             notices: Vec::new(),
             errors: Vec::new(),
             exits: None,
@@ -119,11 +141,15 @@ impl Sample {
     }
 }
 
+/// Whether the schedd runs and answers queries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: ScheddState
 pub enum State {
     #[default]
     Ok,
+    /// A query failed or is overdue, but the schedd is not known to be down.
     Unresponsive,
+    /// The schedd has no process, and nothing answers at its address.
     Down,
 }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Fragments that a line must all have, and what it then means.
-const SIGNS: [(&[&str], NoticeKind); 18] = [
+/// The patterns of known lines. A line matches if it contains all the fragments, and the first
+/// match decides its meaning.
+const PATTERNS: [(&[&str], NoticeKind); 18] = [
     (
         &["Transaction::Commit()", " took"],
         NoticeKind::SlowQueueDisk,
@@ -40,7 +41,7 @@ const SIGNS: [(&[&str], NoticeKind); 18] = [
 pub struct Notice {
     pub meaning: NoticeKind,
     pub line: String,
-    /// When it was written, if that can be told.
+    /// When the line was written, if that is known.
     #[serde(default)]
     pub time: Option<f64>,
 }
@@ -78,15 +79,15 @@ pub enum NoticeKind {
     SubmitRefused,
     #[serde(rename = "probe failed")]
     ProbeFailed,
-    /// A later version recorded it.
+    /// A kind that only a later version of condor-tune knows.
     #[serde(rename = "other", other)]
     Other,
 }
 
 impl NoticeKind {
-    /// What a line of a daemon's log means, if it is one that we know.
+    /// Finds what a line of a daemon's log means, if it matches a known pattern.
     pub fn of_line(line: &str) -> Option<Self> {
-        for (fragments, kind) in SIGNS {
+        for (fragments, kind) in PATTERNS {
             if fragments.iter().all(|fragment| line.contains(fragment)) {
                 return Some(kind);
             }
@@ -95,6 +96,7 @@ impl NoticeKind {
     }
 }
 
+/// A kind is shown in the same words in which it is stored.
 impl fmt::Display for NoticeKind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)

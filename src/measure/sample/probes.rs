@@ -1,32 +1,35 @@
-//! Submit probes beside the sampling: one when asked, or regularly once that is turned on.
+//! Submit probes that run beside the sampling, either on request or at a regular interval.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Notice, Sample};
+use super::{Notice, NoticeKind, Sample};
 use crate::htcondor::Tools;
 use crate::htcondor::site::ScheddLocator;
 use crate::measure::probe::submit::{Plan, SubmitProbe};
-use crate::measure::sample::NoticeKind;
 use crate::os::background::BackgroundTask;
 
-const JOBS: usize = 5;
-const SPREAD_OVER: Duration = Duration::from_secs(2);
-/// Long enough for a slow schedd to take the removal.
+const JOBS_PER_PROBE: usize = 5;
+/// The time over which a probe spreads its submits.
+const PROBE_LENGTH: Duration = Duration::from_secs(2);
+/// How long a probe gets to remove its jobs when sampling ends. It allows for a slow schedd.
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Runs one submit probe at a time in the background.
 #[derive(Default)]
 pub struct Prober {
-    pub every: Option<Duration>,
-    pub requested: bool,
+    /// The time between regular probes, or `None` if they are off.
+    pub interval: Option<Duration>,
+    /// Whether a single probe was requested.
+    pub is_requested: bool,
     last_started: Option<Instant>,
     task: BackgroundTask<Result<SubmitProbe>>,
 }
 
 impl Prober {
-    /// Starts a probe if one is due, and adds any that has ended to the sample.
-    pub fn tend(&mut self, tools: &Tools, locator: &ScheddLocator, sample: &mut Sample) {
+    /// Adds the result of a probe that has finished to the sample. It never waits.
+    pub fn collect_into(&mut self, sample: &mut Sample) {
         match self.task.collect(Instant::now()) {
             Some(Ok(probe)) => sample.probe = Some(probe),
             Some(Err(error)) => sample.notices.push(Notice {
@@ -36,26 +39,39 @@ impl Prober {
             }),
             None => {}
         }
-        let was_requested = std::mem::take(&mut self.requested);
-        let is_due = self
-            .every
-            .is_some_and(|every| self.last_started.is_none_or(|last| last.elapsed() >= every));
-        if (was_requested || is_due) && self.task.waited().is_none() {
-            let tools = tools.clone();
-            let locator = locator.clone();
-            let plan = Plan {
-                count: JOBS,
-                spread_over: SPREAD_OVER,
-                ..Plan::default()
-            };
-            self.task
-                .start(move || plan.run(&tools, &locator.address()?));
-            self.last_started = Some(Instant::now());
-        }
     }
 
-    /// Lets a probe that is under way remove its jobs.
+    /// Starts a probe if one was requested or is due. A request is dropped while a probe runs.
+    pub fn start_if_due(&mut self, tools: &Tools, locator: &ScheddLocator) {
+        let was_requested = std::mem::take(&mut self.is_requested);
+        let is_wanted = was_requested || self.is_due();
+        let is_running = self.task.waited().is_some();
+        if !is_wanted || is_running {
+            return;
+        }
+
+        let tools = tools.clone();
+        let locator = locator.clone();
+        let plan = Plan {
+            count: JOBS_PER_PROBE,
+            spread_over: PROBE_LENGTH,
+            ..Plan::default()
+        };
+        self.task
+            .start(move || plan.run(&tools, &locator.address()?));
+        self.last_started = Some(Instant::now());
+    }
+
+    /// Waits for a running probe, so that it can remove its jobs.
     pub fn finish(&mut self) {
         self.task.collect(Instant::now() + CLEANUP_TIMEOUT);
+    }
+
+    fn is_due(&self) -> bool {
+        let Some(interval) = self.interval else {
+            return false;
+        };
+        self.last_started
+            .is_none_or(|last| last.elapsed() >= interval)
     }
 }

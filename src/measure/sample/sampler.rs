@@ -20,19 +20,23 @@ use crate::os::host::mounts::Mounts;
 use crate::os::host::process::Identity;
 use crate::os::interrupt;
 
-/// How long a sample waits for the schedd before it goes out without an answer.
+/// How long a sample waits for the schedd to answer a query.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(1600);
-/// The same for the last sample of a brief watch, which has no later one to take a late answer.
+/// How long the last sample of a brief run waits, since no later sample can take a late answer.
 const LAST_ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
-/// Rates need two samples, so the second comes early.
-const FIRST_INTERVAL: Duration = Duration::from_secs(1);
-const NO_PROCESS: &str = "the schedd's process was not found";
+/// The longest time between the first two samples. Rates need two, so the second comes early.
+const MAX_FIRST_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Whoever the samples are taken for.
+const NO_PROCESS: &str = "the schedd's process was not found";
+const NOT_ON_THIS_HOST: &str = "it can be seen only on the schedd's host";
+
+/// The receiver of the samples, such as a timeline, the dashboard or a recording.
+// RENAME: SampleListener
 pub trait Listener {
+    /// Receives a new sample. An error ends the sampling.
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()>;
 
-    /// Waits for the next sample to be due, and says whether to take it.
+    /// Waits until the next sample is due, and says whether to take that sample or to stop.
     fn wait_until(&mut self, due: Instant, _sampler: &mut Sampler) -> ControlFlow<()> {
         interrupt::sleep_until(due);
         if interrupt::requested() {
@@ -43,22 +47,26 @@ pub trait Listener {
     }
 }
 
+/// Takes samples of one schedd, by running every source for each sample.
 pub struct Sampler {
     context: Arc<Context>,
     sources: Vec<Box<dyn AnySource>>,
-    search: BackgroundTask<Option<Identity>>,
-    /// Those that the settings hold.
-    running: Values,
+    /// The search for the schedd's process. It reads files, so it can hang.
+    process_search: BackgroundTask<Option<Identity>>,
+    /// The running schedd's values, as far as they are merged into the context's knob values.
+    running_values: Values,
     prober: Prober,
 }
 
 impl Sampler {
-    /// `offered_folders` are places for the queue, whose storage is looked at too.
+    /// Prepares to sample the site's schedd.
+    ///
+    /// `offered_dirs` are directories that the queue could move to. Their storage is sampled too.
     pub fn new(
         site: &Site,
         config: &Config,
         pace: Pace,
-        offered_folders: Vec<PathBuf>,
+        offered_dirs: Vec<PathBuf>,
     ) -> Result<Self> {
         let locator = site.locator(config);
         let knob_values = if locator.is_remote() {
@@ -66,76 +74,82 @@ impl Sampler {
         } else {
             KnobValues::of(config)?
         };
+        let daemon_name = site.options.local_name.as_deref().unwrap_or("SCHEDD");
+
         let context = Context {
             tools: site.tools()?.clone(),
             locator,
-            daemon_name: site
-                .options
-                .local_name
-                .as_deref()
-                .unwrap_or("SCHEDD")
-                .to_ascii_uppercase(),
+            daemon_name: daemon_name.to_ascii_uppercase(),
             pace,
-            interval: FIRST_INTERVAL,
+            interval: MAX_FIRST_INTERVAL,
             knob_values: Arc::new(knob_values),
-            offered_folders,
-            execute_folders: site::execute_folders(config),
-            running: Arc::default(),
-            queue: Arc::default(),
+            offered_dirs,
+            execute_dirs: site::execute_folders(config),
+            running_values: Arc::default(),
+            known_queue: Arc::default(),
             user_names: Arc::default(),
             schedd: Err(NO_PROCESS.to_owned()),
             descriptors: Err(NO_PROCESS.to_owned()),
             mounts: Arc::default(),
-            answer_by: None,
-            wants_answer: false,
+            answer_deadline: None,
+            force_query: false,
             previous: Arc::default(),
             sample: Sample::default(),
         };
         Ok(Self {
             context: Arc::new(context),
             sources: sources::all(),
-            search: BackgroundTask::default(),
-            running: Values::new(),
+            process_search: BackgroundTask::default(),
+            running_values: Values::new(),
             prober: Prober::default(),
         })
     }
 
-    /// The files' values, with the running schedd's beside them.
+    /// Returns the knobs' values in the config files, together with those of the running schedd.
     pub fn knob_values(&self) -> &KnobValues {
         &self.context.knob_values
     }
 
+    /// Returns the knobs' values that the running schedd has reported so far.
     pub fn running_values(&self) -> &Values {
-        &self.running
+        &self.running_values
     }
 
+    /// Turns regular submit probes on, or off with `None`.
     pub fn probe_every(&mut self, period: Option<Duration>) {
-        self.prober.every = period;
+        self.prober.interval = period;
     }
 
-    /// Makes the next sample start a probe.
+    /// Makes the next sample start a submit probe.
     pub fn probe_once(&mut self) {
-        self.prober.requested = true;
+        self.prober.is_requested = true;
     }
 
-    /// Makes the next sample ask the schedd.
+    /// Makes the next sample query the schedd, even if no query is due.
+    // RENAME: force_query
     pub fn ask_again(&mut self) {
-        Arc::make_mut(&mut self.context).wants_answer = true;
+        Arc::make_mut(&mut self.context).force_query = true;
     }
 
+    /// Switches to a config that was read again. It is ignored for a remote schedd, which does not
+    /// use this host's config.
     pub fn config_changed(&mut self, mut knob_values: KnobValues, locator: ScheddLocator) {
-        if !self.context.locator.is_remote() {
-            knob_values.note_running(&self.running);
-            let context = Arc::make_mut(&mut self.context);
-            context.knob_values = Arc::new(knob_values);
-            context.locator = locator;
-            context.wants_answer = true;
+        if self.context.locator.is_remote() {
+            return;
         }
+
+        knob_values.note_running(&self.running_values);
+        let context = Arc::make_mut(&mut self.context);
+        context.knob_values = Arc::new(knob_values);
+        context.locator = locator;
+        context.force_query = true;
     }
 
-    /// Takes a sample now and after each `interval`, until the listener has had enough or `length`
-    /// has passed since the first. A brief watch asks the schedd only at its start and its end, and
-    /// ends at once if the schedd is down.
+    /// Takes a sample now and after each `interval`, until the listener stops it or `length` has
+    /// passed since the first sample.
+    ///
+    /// A brief run queries the schedd only at its start and its end, and ends at once if the schedd
+    /// is down.
     pub fn run(
         &mut self,
         interval: Duration,
@@ -143,103 +157,124 @@ impl Sampler {
         listener: &mut impl Listener,
     ) -> Result<()> {
         Arc::make_mut(&mut self.context).interval = interval;
-        let outcome = self.repeat(interval, length, listener);
+        let result = self.sampling_loop(interval, length, listener);
         self.prober.finish();
-        outcome
+        result
     }
 
-    fn repeat(
+    fn sampling_loop(
         &mut self,
         interval: Duration,
         length: Option<Duration>,
         listener: &mut impl Listener,
     ) -> Result<()> {
-        let is_brief = self.context.pace == Pace::Brief;
-        let mut due = Instant::now() + interval.min(FIRST_INTERVAL);
-        let first = self.take(Some(Instant::now() + ANSWER_TIMEOUT));
+        let pace = self.context.pace;
+        let mut due = Instant::now() + interval.min(MAX_FIRST_INTERVAL);
+
+        let first = self.take_sample(Some(Instant::now() + ANSWER_TIMEOUT));
         let is_down = first.state == State::Down;
         listener.take(first, self)?;
-        if is_brief && is_down {
+        if pace == Pace::Brief && is_down {
             return Ok(());
         }
+
         let end = length.map(|length| Instant::now() + length);
         loop {
-            // A last interval that would be short is added to the one before.
-            let last = end.filter(|end| due + interval / 2 >= *end);
-            if listener.wait_until(last.unwrap_or(due), self).is_break() {
+            // A last interval that would be short is added to the one before it.
+            let mut is_last = false;
+            if let Some(end) = end
+                && due + interval / 2 >= end
+            {
+                due = end;
+                is_last = true;
+            }
+            if listener.wait_until(due, self).is_break() {
                 return Ok(());
             }
+
             let started = Instant::now();
-            let answer_by = match (self.context.pace, last) {
-                (Pace::Lasting, _) => Some(started + ANSWER_TIMEOUT),
-                (Pace::Brief, Some(_)) => Some(started + LAST_ANSWER_TIMEOUT),
-                (Pace::Brief, None) => None,
+            let answer_deadline = match pace {
+                Pace::Lasting => Some(started + ANSWER_TIMEOUT),
+                Pace::Brief if is_last => Some(started + LAST_ANSWER_TIMEOUT),
+                Pace::Brief => None,
             };
-            let sample = self.take(answer_by);
+            let sample = self.take_sample(answer_deadline);
             listener.take(sample, self)?;
-            if last.is_some() {
+
+            if is_last {
                 return Ok(());
             }
             due = started + interval;
         }
     }
 
-    fn take(&mut self, answer_by: Option<Instant>) -> Sample {
-        self.prepare(answer_by);
+    /// Runs every source once, and returns the sample that they have filled.
+    fn take_sample(&mut self, answer_deadline: Option<Instant>) -> Sample {
+        self.prepare_context(answer_deadline);
         for index in 0..self.sources.len() {
             self.sources[index].fill(&mut self.context);
-            self.adopt_running_values();
+            self.merge_running_values();
         }
+
         let context = Arc::make_mut(&mut self.context);
-        context.wants_answer = false;
+        context.force_query = false;
         let mut sample = std::mem::take(&mut context.sample);
         sample.time = os::now();
         context.previous = Arc::new(sample.clone());
-        // A schedd that is in trouble gets no more work from us.
+
+        // A probe would be more work for a schedd that is already in trouble.
         if sample.state == State::Ok {
-            self.prober
-                .tend(&context.tools, &context.locator, &mut sample);
+            self.prober.collect_into(&mut sample);
+            self.prober.start_if_due(&context.tools, &context.locator);
         }
         sample
     }
 
-    fn prepare(&mut self, answer_by: Option<Instant>) {
+    /// Reads what several sources need: the schedd's process, its open files, and the mounts.
+    fn prepare_context(&mut self, answer_deadline: Option<Instant>) {
         let context = Arc::make_mut(&mut self.context);
-        context.answer_by = answer_by;
+        context.answer_deadline = answer_deadline;
         if context.locator.is_remote() {
             context.sample = Sample {
                 is_remote: true,
-                ..Sample::without("it can be seen only on the schedd's host")
+                ..Sample::unavailable(NOT_ON_THIS_HOST)
             };
             return;
         }
-        if !context
+
+        let is_alive = context
             .schedd
             .as_ref()
-            .is_ok_and(|schedd| schedd.is_alive())
-        {
+            .is_ok_and(|schedd| schedd.is_alive());
+        if !is_alive {
             let locator = context.locator.clone();
-            self.search.start(move || locator.process());
-            let found = self.search.collect(Instant::now() + FILE_TIMEOUT).flatten();
-            context.schedd = found.ok_or_else(|| NO_PROCESS.to_owned());
-            context.wants_answer = true;
+            self.process_search.start(move || locator.process());
+            let found = self.process_search.collect(Instant::now() + FILE_TIMEOUT);
+            context.schedd = found.flatten().ok_or_else(|| NO_PROCESS.to_owned());
+            context.force_query = true;
         }
+
         context.descriptors = context.schedd.clone().and_then(Identity::descriptors);
         context.mounts = Arc::new(Mounts::read().unwrap_or_default());
     }
 
-    fn adopt_running_values(&mut self) {
-        let heard = os::lock(&self.context.running);
-        if *heard == self.running {
-            return;
+    /// Merges the values that the schedd has newly reported into the context's knob values, so that
+    /// the next source already uses them.
+    fn merge_running_values(&mut self) {
+        {
+            let reported = os::lock(&self.context.running_values);
+            if *reported == self.running_values {
+                return;
+            }
+            self.running_values = reported.clone();
         }
-        self.running = heard.clone();
-        drop(heard);
+
         let context = Arc::make_mut(&mut self.context);
         let knob_values = Arc::make_mut(&mut context.knob_values);
         if context.locator.is_remote() {
-            *knob_values = KnobValues::remote(knob_values.release, knob::names(), &self.running);
+            *knob_values =
+                KnobValues::remote(knob_values.release, knob::names(), &self.running_values);
         }
-        knob_values.note_running(&self.running);
+        knob_values.note_running(&self.running_values);
     }
 }

@@ -1,5 +1,5 @@
-//! Names for user ids. The directory server may be the very thing that the schedd hangs on, so we
-//! never wait long.
+//! Looking up the names of user ids with a short timeout. The directory server may be the very
+//! thing that the schedd hangs on.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -11,26 +11,41 @@ use crate::os::host::accounts;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(100);
 
+/// A cache of user names, which all sources share.
 #[derive(Default)]
 pub struct UserNames(Mutex<Lookups>);
 
+/// The names that are known, and the one lookup that may be running.
 #[derive(Default)]
 struct Lookups {
-    known: HashMap<u32, String>,
-    pending: BackgroundTask<(u32, String)>,
+    names: HashMap<u32, String>,
+    task: BackgroundTask<(u32, String)>,
 }
 
 impl UserNames {
-    pub fn of(&self, uid: u32) -> String {
-        let Lookups { known, pending } = &mut *os::lock(&self.0);
-        known.extend(pending.collect(Instant::now()));
-        if !known.contains_key(&uid) && pending.waited().is_none() {
-            pending.start(move || (uid, accounts::name_of(uid)));
-            known.extend(pending.collect(Instant::now() + LOOKUP_TIMEOUT));
+    /// Returns the user's name, or a text such as "uid 1000" while the name is not known.
+    pub fn name_of(&self, uid: u32) -> String {
+        let mut lookups = os::lock(&self.0);
+        lookups.collect(Instant::now());
+
+        let is_lookup_running = lookups.task.waited().is_some();
+        if !lookups.names.contains_key(&uid) && !is_lookup_running {
+            lookups.task.start(move || (uid, accounts::name_of(uid)));
+            lookups.collect(Instant::now() + LOOKUP_TIMEOUT);
         }
-        known
-            .get(&uid)
-            .cloned()
-            .unwrap_or_else(|| format!("uid {uid}"))
+
+        match lookups.names.get(&uid) {
+            Some(name) => name.clone(),
+            None => format!("uid {uid}"),
+        }
+    }
+}
+
+impl Lookups {
+    /// Caches the result of the running lookup, if it arrives by `deadline`.
+    fn collect(&mut self, deadline: Instant) {
+        if let Some((uid, name)) = self.task.collect(deadline) {
+            self.names.insert(uid, name);
+        }
     }
 }

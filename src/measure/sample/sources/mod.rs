@@ -1,4 +1,5 @@
-//! Everything that a sample is read from.
+//! The sources that a sample is read from. [`Source`](super::source::Source) explains how to add
+//! one.
 
 pub mod daemon_logs;
 pub mod dags;
@@ -16,21 +17,31 @@ pub mod waits;
 
 use super::source::{AnySource, boxed};
 
-/// In the order in which they are read. Each can use what those before it have found.
+/// Makes all sources, in the order in which they are read.
+///
+/// A source can use what the sources before it have found. The comments say which ones do.
 pub fn all() -> Vec<Box<dyn AnySource>> {
     vec![
-        boxed::<query::Query>(),
-        boxed::<process::ProcessUsage>(),
-        boxed::<halted_daemons::HaltedDaemons>(),
-        boxed::<pressure::HostPressure>(),
-        boxed::<tool_runs::ToolTimer>(),
-        boxed::<storage::Storage>(),
-        boxed::<queue::QueueLog>(),
+        // This is first, so that the others use the knob values that the schedd reports.
+        boxed::<query::QuerySource>(),
+        boxed::<process::ProcessSource>(),
+        boxed::<halted_daemons::HaltedDaemonSource>(),
+        boxed::<pressure::PressureSource>(),
+        boxed::<tool_runs::ToolRunSource>(),
+        boxed::<storage::StorageSource>(),
+        // This uses the counters and the storage.
+        boxed::<queue::QueueLogSource>(),
+        // This uses the known queue.
         boxed::<waits::WaitSource>(),
-        boxed::<nfs::NfsStatistics>(),
-        boxed::<daemon_logs::DaemonLogs>(),
-        boxed::<exits::MasterLog>(),
-        boxed::<dags::Dags>(),
-        boxed::<neighbours::Neighbours>(),
+        // This uses the storage and the waits.
+        boxed::<nfs::NfsSource>(),
+        // This uses the known queue.
+        boxed::<daemon_logs::DaemonLogSource>(),
+        // This uses the schedd's state.
+        boxed::<exits::ExitSource>(),
+        // This uses the queue's activity and the known queue.
+        boxed::<dags::DagSource>(),
+        // This uses the process, the pressure and the waits.
+        boxed::<neighbours::NeighbourSource>(),
     ]
 }

@@ -1,4 +1,4 @@
-//! The kernel's own timing of the calls to NFS servers. Reading it makes no call.
+//! The kernel's own timing of the calls to NFS servers. Reading it sends nothing to a server.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,67 +6,70 @@ use procfs::process::{MountNFSStatistics, Process};
 use serde::{Deserialize, Serialize};
 
 use crate::htcondor::Timed;
+use crate::measure::sample::Sample;
 use crate::measure::sample::context::Context;
+use crate::measure::sample::placeholders::Placeholders;
 use crate::measure::sample::source::Source;
-use crate::measure::sample::{Redactor, Sample};
+use crate::os::host::mounts::Mount;
 use crate::os::host::{Fact, mounts};
 
-/// The calls that writing a log takes. The kernel counts a reopening apart, as OPEN_NOATTR.
+/// The NFS calls that are needed to write a log.
 const CALLS: [&str; 7] = [
     "OPEN", "WRITE", "COMMIT", "CLOSE", "LOOKUP", "GETATTR", "ACCESS",
 ];
 
-/// One mount's calls since the sample before, by all of the host's processes.
+/// The number and time of each of [`CALLS`] since the filesystem was mounted, in that order.
+type CallTotals = [Timed; CALLS.len()];
+
+/// The calls that all of the host's processes made to one NFS mount since the previous sample.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NfsActivity {
+    /// The mount point.
     pub mount: String,
+    /// The number and time of each kind of call that was made.
     pub calls: BTreeMap<String, Timed>,
 }
 
+/// Reads /proc/self/mountstats for the NFS mounts that the schedd uses. A host can have hundreds of
+/// others.
 #[derive(Default)]
-pub struct NfsStatistics {
-    /// By mount point, in the order of [`CALLS`].
-    totals: HashMap<String, [Timed; CALLS.len()]>,
+pub struct NfsSource {
+    /// The totals at the previous read, by mount point.
+    totals: HashMap<String, CallTotals>,
 }
 
-impl Source for NfsStatistics {
+impl Source for NfsSource {
     type Part = Vec<NfsActivity>;
 
-    /// Only while the schedd uses a mount, since a host can have hundreds.
     fn read(&mut self, context: &Context) -> Fact<Vec<NfsActivity>> {
-        let waited_on = context.sample.waits.iter().flat_map(|waits| &waits.mounts);
-        let under_its_files = context
-            .sample
-            .places
-            .iter()
-            .flat_map(|place| &place.volume)
-            .map(|volume| &volume.mount);
-        let in_use: Vec<String> = waited_on
-            .chain(under_its_files)
-            .filter(|mount| mount.nfs_server().is_some())
-            .map(|mount| mount.point.to_string_lossy().into_owned())
-            .collect();
-        let earlier = std::mem::take(&mut self.totals);
-        if in_use.is_empty() {
+        let previous_totals = std::mem::take(&mut self.totals);
+        let points_in_use = nfs_mount_points(&context.sample);
+        if points_in_use.is_empty() {
             return Ok(Vec::new());
         }
+
+        let all_mounts = Process::myself()
+            .and_then(|process| process.mountstats())
+            .map_err(|error| error.to_string())?;
+
         let mut activity = Vec::new();
-        for stat in Process::myself()
-            .and_then(|us| us.mountstats())
-            .map_err(|error| error.to_string())?
-        {
-            let mount = mounts::unescape(&stat.mount_point.to_string_lossy());
-            let Some(statistics) = stat.statistics.filter(|_| in_use.contains(&mount)) else {
+        for mount in all_mounts {
+            let point = mounts::unescape(&mount.mount_point.to_string_lossy());
+            if !points_in_use.contains(&point) {
+                continue;
+            }
+            let Some(statistics) = mount.statistics else {
                 continue;
             };
-            let totals = CALLS.map(|call| total(&statistics, call));
-            if let Some(earlier) = earlier.get(&mount) {
+
+            let totals = CALLS.map(|call| total_of(call, &statistics));
+            if let Some(previous) = previous_totals.get(&point) {
                 activity.push(NfsActivity {
-                    mount: mount.clone(),
-                    calls: rise(earlier, &totals),
+                    mount: point.clone(),
+                    calls: calls_between(previous, &totals),
                 });
             }
-            self.totals.insert(mount, totals);
+            self.totals.insert(point, totals);
         }
         Ok(activity)
     }
@@ -75,33 +78,53 @@ impl Source for NfsStatistics {
         sample.nfs = activity.unwrap_or_default();
     }
 
-    fn redact(sample: &mut Sample, redactor: &mut Redactor) {
+    fn redact(sample: &mut Sample, placeholders: &mut Placeholders) {
         for activity in &mut sample.nfs {
-            activity.mount = redactor.path_text(&activity.mount);
+            activity.mount = placeholders.path_text(&activity.mount);
         }
     }
 }
 
-fn total(statistics: &MountNFSStatistics, call: &str) -> Timed {
+/// Lists the NFS mounts that the schedd has waited for, or that its files are on.
+fn nfs_mount_points(sample: &Sample) -> Vec<String> {
+    let mut in_use: Vec<&Mount> = Vec::new();
+    if let Ok(waits) = &sample.waits {
+        in_use.extend(&waits.mounts);
+    }
+    for place in &sample.places {
+        if let Ok(volume) = &place.volume {
+            in_use.push(&volume.mount);
+        }
+    }
+
+    in_use
+        .into_iter()
+        .filter(|mount| mount.nfs_server().is_some())
+        .map(|mount| mount.point.to_string_lossy().into_owned())
+        .collect()
+}
+
+/// Adds up one kind of call. The kernel counts the reopening of a file separately, as
+/// `OPEN_NOATTR`, and that is added to `OPEN`.
+fn total_of(call: &str, statistics: &MountNFSStatistics) -> Timed {
     let mut total = Timed::default();
-    for (name, stat) in &statistics.per_op_stats {
+    for (name, operation) in &statistics.per_op_stats {
         if name.trim_end_matches("_NOATTR") == call {
-            total.count += stat.operations as f64;
-            total.seconds += stat.cum_total_req_time.as_secs_f64();
+            total.count += operation.operations as f64;
+            total.seconds += operation.cum_total_req_time.as_secs_f64();
         }
     }
     total
 }
 
-fn rise(before: &[Timed], after: &[Timed]) -> BTreeMap<String, Timed> {
+/// Subtracts two totals, and leaves out the kinds of call that were not made in between.
+fn calls_between(before: &CallTotals, after: &CallTotals) -> BTreeMap<String, Timed> {
     let mut calls = BTreeMap::new();
-    for (call, (before, after)) in CALLS.iter().zip(before.iter().zip(after)) {
-        if after.count > before.count {
-            let timed = Timed {
-                count: after.count - before.count,
-                seconds: after.seconds - before.seconds,
-            };
-            calls.insert((*call).to_owned(), timed);
+    for (index, call) in CALLS.into_iter().enumerate() {
+        let count = after[index].count - before[index].count;
+        let seconds = after[index].seconds - before[index].seconds;
+        if count > 0.0 {
+            calls.insert(call.to_owned(), Timed { count, seconds });
         }
     }
     calls

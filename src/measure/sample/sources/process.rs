@@ -1,37 +1,36 @@
-//! What the schedd's process uses.
+//! The CPU, memory and descriptors that the schedd's process uses.
 
+use crate::measure::sample::Sample;
 use crate::measure::sample::context::Context;
-use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
-use crate::measure::sample::{Redactor, Sample};
 use crate::os::host::Fact;
 use crate::os::host::process::Usage;
 
+/// Reads the schedd's usage from /proc.
 #[derive(Default)]
-pub struct ProcessUsage;
+pub struct ProcessSource;
 
-impl Source for ProcessUsage {
+impl Source for ProcessSource {
     type Part = Usage;
 
     fn read(&mut self, context: &Context) -> Fact<Usage> {
-        let descriptors = context
-            .descriptors
-            .as_ref()
-            .map(|open| open.count)
-            .map_err(Clone::clone);
-        context
-            .schedd
-            .clone()?
-            .usage(descriptors)
-            .ok_or_else(|| "the schedd's process has ended".to_owned())
+        let schedd = context.schedd.clone()?;
+        let descriptor_count = match &context.descriptors {
+            Ok(descriptors) => Ok(descriptors.count),
+            Err(reason) => Err(reason.clone()),
+        };
+
+        let usage = schedd.usage(descriptor_count);
+        usage.ok_or_else(|| "the schedd's process has ended".to_owned())
     }
 
     fn store(usage: Fact<Usage>, sample: &mut Sample) {
         sample.process = usage;
     }
 
-    /// It holds only numbers.
-    fn redact(sample: &mut Sample, _: &mut Redactor) {
-        blank_reason(&mut sample.process);
+    fn redact(sample: &mut Sample, _: &mut Placeholders) {
+        // The usage itself contains no names.
+        redact_reason(&mut sample.process);
     }
 }

@@ -1,16 +1,17 @@
-//! The file systems under the schedd's files.
+//! The filesystems and disks under the schedd's files, and under directories that the queue could
+//! move to.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use crate::measure::sample::context::Context;
-use crate::measure::sample::layout::Layout;
-use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::layout::FileLayout;
+use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::{FILE_TIMEOUT, Source};
-use crate::measure::sample::{Class, Pace, Redactor, Sample};
+use crate::measure::sample::{Class, Pace, Sample};
 use crate::os;
 use crate::os::background::BackgroundTask;
 use crate::os::files::folder_of;
@@ -19,75 +20,83 @@ use crate::os::host::disks::{Disk, Disks};
 use crate::os::host::mounts::{Mount, Mounts, Volume};
 use crate::os::units;
 
-const MAX_SPARE_DISKS: usize = 6;
-const MAX_JOB_LOG_FOLDERS: usize = 6;
-/// Threads that hang on dead mounts. Past this no new folder of job logs is looked at.
-const MAX_STUCK: usize = 32;
-/// Seconds for which a lasting watch takes free space not to have changed.
-const FRESH_FOR: f64 = 10.0;
+/// The most local disks that are considered for the queue, besides the directories that the admin
+/// named.
+const MAX_CANDIDATE_DISKS: usize = 6;
+const MAX_JOB_LOG_DIRS: usize = 6;
+/// With this many threads hanging on dead mounts, no new directory of job logs is read.
+const MAX_HUNG_READS: usize = 32;
+/// How long continuous sampling reuses a filesystem's free space before it reads it again.
+const MAX_VOLUME_AGE_SECONDS: f64 = 10.0;
+/// The timeout for the whole source. It is longer than [`FILE_TIMEOUT`], which each path gets, so
+/// that one dead mount does not hide the others.
+const STORAGE_TIMEOUT: Duration = FILE_TIMEOUT.saturating_mul(3);
 
+/// A file or directory, with the filesystem and the disk that it is on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+// RENAME: StoragePlace
 pub struct Place {
+    /// What the schedd keeps here. `Other` is a directory that the queue could move to.
     pub class: Class,
     #[serde(serialize_with = "crate::os::text::lossy_path")]
     pub path: PathBuf,
+    /// The mount and its free space, or why the place cannot be read or used.
     pub volume: Fact<Volume>,
     /// When `volume` was read.
     pub time: f64,
     pub disk: Option<Disk>,
-    /// Seconds for which its file system has not answered.
+    /// The seconds for which the filesystem has not answered, if it hangs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hung_for: Option<f64>,
     /// The mount that does not answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hung_mount: Option<Mount>,
-    /// The admin named it as a place for the queue.
+    /// Whether the admin named this directory as a place for the queue.
     #[serde(default)]
     pub offered: bool,
 }
 
+/// Reads the filesystem of each path of interest, on a separate thread for each.
 #[derive(Default)]
-pub struct Storage {
-    paths: HashMap<PathBuf, Watched>,
-    /// The most recently used first.
-    job_log_folders: Vec<PathBuf>,
+pub struct StorageSource {
+    readers: HashMap<PathBuf, VolumeReader>,
+    /// The directories of job logs, the most recently used first.
+    job_log_dirs: Vec<PathBuf>,
 }
 
+/// Reads the filesystem of one path in the background, and keeps the last result.
 #[derive(Default)]
-struct Watched {
+struct VolumeReader {
     task: BackgroundTask<Fact<Volume>>,
-    latest: Option<(f64, Fact<Volume>)>,
+    latest: Option<VolumeReading>,
 }
 
-impl Source for Storage {
+/// The result of reading a filesystem, with the time of the read.
+#[derive(Clone)]
+struct VolumeReading {
+    time: f64,
+    volume: Fact<Volume>,
+}
+
+impl Source for StorageSource {
     type Part = Vec<Place>;
 
     fn read(&mut self, context: &Context) -> Fact<Vec<Place>> {
-        self.note_job_logs(&context.previous);
-        let mut wanted = Layout::of(&context.knob_values).places();
-        wanted.extend(
-            self.job_log_folders
-                .iter()
-                .map(|folder| (Class::JobLog, folder.clone())),
-        );
-        let spare = spare_folders(&context.mounts);
-        wanted.extend(
-            context
-                .offered_folders
-                .iter()
-                .chain(&spare)
-                .map(|folder| (Class::Other, folder.clone())),
-        );
-        self.start(
-            &wanted,
-            if context.pace == Pace::Brief {
-                0.0
-            } else {
-                FRESH_FOR
-            },
-        );
-        let mut places = self.collect(wanted, context);
-        rule_out(&mut places, &context.execute_folders);
+        self.update_job_log_dirs(&context.previous);
+        let paths = self.paths_to_read(context);
+
+        self.drop_unused_readers(&paths);
+        let max_age = match context.pace {
+            Pace::Brief => 0.0,
+            Pace::Lasting => MAX_VOLUME_AGE_SECONDS,
+        };
+        for (_, path) in &paths {
+            let reader = self.readers.entry(path.clone()).or_default();
+            reader.start_if_older_than(max_age, path);
+        }
+
+        let mut places = self.collect(paths, context);
+        reject_places_in_execute(&mut places, &context.execute_dirs);
         Ok(places)
     }
 
@@ -95,179 +104,213 @@ impl Source for Storage {
         sample.places = places.unwrap_or_default();
     }
 
-    fn redact(sample: &mut Sample, redactor: &mut Redactor) {
+    fn redact(sample: &mut Sample, placeholders: &mut Placeholders) {
         for place in &mut sample.places {
-            place.path = redactor.path(&place.path);
-            if let Some(volume) = blank_reason(&mut place.volume) {
-                volume.path = redactor.path(&volume.path);
-                redactor.mount(&mut volume.mount);
+            place.path = placeholders.path(&place.path);
+            redact_reason(&mut place.volume);
+            if let Ok(volume) = &mut place.volume {
+                volume.path = placeholders.path(&volume.path);
+                placeholders.redact_mount(&mut volume.mount);
             }
             if let Some(mount) = &mut place.hung_mount {
-                redactor.mount(mount);
+                placeholders.redact_mount(mount);
             }
         }
     }
 
-    /// Each path has a thread and a timeout of its own, so that one dead mount does not hide the
-    /// others.
     fn deadline(_: &Context) -> Instant {
-        Instant::now() + 3 * FILE_TIMEOUT
+        Instant::now() + STORAGE_TIMEOUT
     }
 }
 
-impl Storage {
-    fn note_job_logs(&mut self, sample: &Sample) {
-        if self
-            .paths
-            .values()
-            .filter(|watched| watched.task.waited().is_some())
-            .count()
-            >= MAX_STUCK
-        {
+impl StorageSource {
+    /// Moves the directories of the job logs in the previous sample to the front of the list.
+    fn update_job_log_dirs(&mut self, previous: &Sample) {
+        let hung_reads = self.readers.values().filter(|reader| reader.is_running());
+        if hung_reads.count() >= MAX_HUNG_READS {
             return;
         }
-        let waits = sample
-            .waits
-            .iter()
-            .flat_map(|waits| &waits.spent)
-            .map(|(wait, _)| wait);
-        let waited_on = waits
-            .filter(|wait| wait.class == Class::JobLog)
-            .filter_map(|wait| wait.path.as_deref());
-        let busiest = sample
-            .queue
-            .iter()
-            .flat_map(|queue| &queue.logs)
-            .map(|log| &*log.path);
-        let newest = waited_on
-            .chain(busiest)
-            .map(|log| folder_of(Path::new(log)).to_owned());
-        let mut folders = Vec::new();
-        for folder in newest.chain(std::mem::take(&mut self.job_log_folders)) {
-            if folders.len() < MAX_JOB_LOG_FOLDERS && !folders.contains(&folder) {
-                folders.push(folder);
+
+        let mut candidates: Vec<PathBuf> = job_logs_in(previous)
+            .into_iter()
+            .map(|log| folder_of(Path::new(log)).to_owned())
+            .collect();
+        candidates.extend(std::mem::take(&mut self.job_log_dirs));
+
+        for dir in candidates {
+            if self.job_log_dirs.len() < MAX_JOB_LOG_DIRS && !self.job_log_dirs.contains(&dir) {
+                self.job_log_dirs.push(dir);
             }
         }
-        self.job_log_folders = folders;
     }
 
-    /// Reads again what is more than `fresh_for` seconds old.
-    fn start(&mut self, places: &[(Class, PathBuf)], fresh_for: f64) {
-        // A stuck errand is kept, or the same path could get a second thread.
-        self.paths.retain(|path, watched| {
-            if places.iter().any(|(_, place)| place == path) {
+    /// Lists the schedd's own paths, then the directories of job logs, and then the directories
+    /// that the queue could move to.
+    fn paths_to_read(&self, context: &Context) -> Vec<(Class, PathBuf)> {
+        let mut paths = FileLayout::of(&context.knob_values).main_paths();
+        for dir in &self.job_log_dirs {
+            paths.push((Class::JobLog, dir.clone()));
+        }
+        for dir in &context.offered_dirs {
+            paths.push((Class::Other, dir.clone()));
+        }
+        for dir in candidate_queue_dirs(&context.mounts) {
+            paths.push((Class::Other, dir));
+        }
+        paths
+    }
+
+    /// Drops the readers of paths that are no longer wanted. One that hangs is kept, because
+    /// otherwise its path could get a second thread.
+    fn drop_unused_readers(&mut self, wanted: &[(Class, PathBuf)]) {
+        self.readers.retain(|path, reader| {
+            if wanted.iter().any(|(_, wanted_path)| wanted_path == path) {
                 return true;
             }
-            watched.task.collect(Instant::now());
-            watched.task.waited().is_some()
+            reader.task.collect(Instant::now());
+            reader.is_running()
         });
-        for (_, path) in places {
-            let watched = self.paths.entry(path.clone()).or_default();
-            if watched
-                .latest
-                .as_ref()
-                .is_none_or(|(time, _)| os::now() - time > fresh_for)
-            {
-                let path = path.clone();
-                watched
-                    .task
-                    .start(move || Volume::of(&path).map_err(|error| error.to_string()));
-            }
-        }
     }
 
-    fn collect(&mut self, places: Vec<(Class, PathBuf)>, context: &Context) -> Vec<Place> {
+    /// Waits for the reads and describes each path.
+    ///
+    /// Of several paths with the same class and filesystem only the first is kept. A directory that
+    /// the admin named is always kept.
+    fn collect(&mut self, paths: Vec<(Class, PathBuf)>, context: &Context) -> Vec<Place> {
         let disks = Disks::read();
-        let mut collected: Vec<Place> = Vec::new();
-        for (class, path) in places {
-            let watched = self.paths.entry(path.clone()).or_default();
-            let (time, volume) = watched.volume();
-            let device = |volume: &Fact<Volume>| {
-                volume
-                    .as_ref()
-                    .ok()
-                    .map(|volume| volume.mount.device.clone())
-            };
-            let repeats = |earlier: &Place| {
-                earlier.class == class
-                    && volume.is_ok()
-                    && device(&earlier.volume) == device(&volume)
-            };
-            let offered = class == Class::Other && context.offered_folders.contains(&path);
-            if offered || !collected.iter().any(repeats) {
-                let disk = volume
-                    .as_ref()
-                    .ok()
-                    .and_then(|volume| disks.behind(&volume.mount));
-                let hung_for = watched.task.waited().map(|waited| waited.as_secs_f64());
-                let hung_mount = hung_for.and_then(|_| {
-                    context
-                        .mounts
-                        .holding(&context.mounts.resolve_locally(&path))
-                        .cloned()
-                });
-                collected.push(Place {
-                    class,
-                    path,
-                    volume,
-                    time,
-                    disk,
-                    hung_for,
-                    hung_mount,
-                    offered,
-                });
+        let mut places: Vec<Place> = Vec::new();
+        for (class, path) in paths {
+            let reader = self.readers.entry(path.clone()).or_default();
+            let VolumeReading { time, volume } = reader.collect();
+
+            let offered = class == Class::Other && context.offered_dirs.contains(&path);
+            let is_duplicate = places
+                .iter()
+                .any(|place| place.class == class && is_same_filesystem(&place.volume, &volume));
+            if is_duplicate && !offered {
+                continue;
             }
+
+            let disk = match &volume {
+                Ok(volume) => disks.behind(&volume.mount),
+                Err(_) => None,
+            };
+            let hung_for = reader.task.waited().map(|waited| waited.as_secs_f64());
+            let mut hung_mount = None;
+            if hung_for.is_some() {
+                let real_path = context.mounts.resolve_locally(&path);
+                hung_mount = context.mounts.holding(&real_path).cloned();
+            }
+
+            places.push(Place {
+                class,
+                path,
+                volume,
+                time,
+                disk,
+                hung_for,
+                hung_mount,
+                offered,
+            });
         }
-        collected
+        places
     }
 }
 
-impl Watched {
-    /// With the time at which it was read.
-    fn volume(&mut self) -> (f64, Fact<Volume>) {
-        let left = FILE_TIMEOUT.saturating_sub(self.task.waited().unwrap_or_default());
-        if let Some(volume) = self.task.collect(Instant::now() + left) {
-            self.latest = Some((os::now(), volume));
-        }
-        match (self.task.waited(), &self.latest) {
-            (None, Some(latest)) => latest.clone(),
-            (waited, _) => {
-                let waited = units::seconds(waited.unwrap_or_default().as_secs_f64());
-                (
-                    os::now(),
-                    Err(format!("its file system has not answered for {waited}")),
-                )
-            }
+impl VolumeReader {
+    fn is_running(&self) -> bool {
+        self.task.waited().is_some()
+    }
+
+    /// Starts a read, unless one is running or the last result is at most `max_age` seconds old.
+    fn start_if_older_than(&mut self, max_age: f64, path: &Path) {
+        let latest = self.latest.as_ref();
+        let is_stale = latest.is_none_or(|latest| os::now() - latest.time > max_age);
+        if is_stale {
+            let path = path.to_owned();
+            self.task
+                .start(move || Volume::of(&path).map_err(|error| error.to_string()));
         }
     }
-}
 
-/// No advice may put the queue where a startd would delete it.
-fn rule_out(places: &mut [Place], execute_folders: &[PathBuf]) {
-    for place in places
-        .iter_mut()
-        .filter(|place| place.class == Class::Other)
-    {
-        let real = place
-            .volume
-            .as_ref()
-            .map_or(&place.path, |volume| &volume.path);
-        if execute_folders
-            .iter()
-            .any(|folder| place.path.starts_with(folder) || real.starts_with(folder))
+    /// Returns the latest result. A running read gets [`FILE_TIMEOUT`] from its start, and after
+    /// that the result says that the filesystem hangs.
+    fn collect(&mut self) -> VolumeReading {
+        let time_left = FILE_TIMEOUT.saturating_sub(self.task.waited().unwrap_or_default());
+        if let Some(volume) = self.task.collect(Instant::now() + time_left) {
+            self.latest = Some(VolumeReading {
+                time: os::now(),
+                volume,
+            });
+        }
+
+        if !self.is_running()
+            && let Some(latest) = &self.latest
         {
+            return latest.clone();
+        }
+        let waited = units::seconds(self.task.waited().unwrap_or_default().as_secs_f64());
+        VolumeReading {
+            time: os::now(),
+            volume: Err(format!("its filesystem has not answered for {waited}")),
+        }
+    }
+}
+
+/// Lists the job logs that the schedd waited for in a sample, and then the busiest ones.
+fn job_logs_in(sample: &Sample) -> Vec<&str> {
+    let mut logs = Vec::new();
+    if let Ok(waits) = &sample.waits {
+        for (wait, _) in &waits.spent {
+            if wait.class == Class::JobLog
+                && let Some(path) = &wait.path
+            {
+                logs.push(path.as_str());
+            }
+        }
+    }
+    if let Ok(queue) = &sample.queue {
+        logs.extend(queue.logs.iter().map(|log| &*log.path));
+    }
+    logs
+}
+
+fn is_same_filesystem(one: &Fact<Volume>, other: &Fact<Volume>) -> bool {
+    match (one, other) {
+        (Ok(one), Ok(other)) => one.mount.device == other.mount.device,
+        _ => false,
+    }
+}
+
+/// Marks the candidates for the queue that are inside `EXECUTE` as unusable, so that no advice puts
+/// the queue where a startd would delete it.
+fn reject_places_in_execute(places: &mut [Place], execute_dirs: &[PathBuf]) {
+    let is_in_execute = |path: &Path| execute_dirs.iter().any(|dir| path.starts_with(dir));
+    for place in places {
+        if place.class != Class::Other {
+            continue;
+        }
+        let real_path = match &place.volume {
+            Ok(volume) => &volume.path,
+            Err(_) => &place.path,
+        };
+        if is_in_execute(&place.path) || is_in_execute(real_path) {
             place.volume = Err("it is inside EXECUTE, which the startd empties".to_owned());
         }
     }
 }
 
-/// A folder for the queue log on each of the host's local disks.
-fn spare_folders(mounts: &Mounts) -> Vec<PathBuf> {
-    let folders = mounts
+/// Proposes a directory for the queue log on each of the host's local disks.
+fn candidate_queue_dirs(mounts: &Mounts) -> impl Iterator<Item = PathBuf> {
+    mounts
         .local_disks()
-        .map(|mount| match mount.point.to_str() {
-            Some("/" | "/var" | "/var/lib") => "/var/lib/condor-queue".into(),
-            _ => mount.point.join("condor-queue"),
-        });
-    folders.take(MAX_SPARE_DISKS).collect()
+        .take(MAX_CANDIDATE_DISKS)
+        .map(queue_dir_on)
+}
+
+fn queue_dir_on(mount: &Mount) -> PathBuf {
+    match mount.point.to_str() {
+        Some("/" | "/var" | "/var/lib") => "/var/lib/condor-queue".into(),
+        _ => mount.point.join("condor-queue"),
+    }
 }

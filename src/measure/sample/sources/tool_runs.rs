@@ -1,7 +1,7 @@
 //! Timing every run of `condor_submit` and `condor_q` on this host.
 //!
-//! fanotify reports after the fact that a program's file was executed, and later closed, so no user
-//! waits for us.
+//! fanotify reports when a program's file is executed, and when it is closed again. It reports both
+//! after the fact, so no user ever waits for condor-tune.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
@@ -11,23 +11,30 @@ use std::thread;
 
 use nix::errno::Errno;
 use nix::fcntl::AT_FDCWD;
-use nix::sys::fanotify::{EventFFlags, Fanotify, InitFlags, MarkFlags, MaskFlags};
+use nix::sys::fanotify::{EventFFlags, Fanotify, FanotifyEvent, InitFlags, MarkFlags, MaskFlags};
 use serde::{Deserialize, Serialize};
 
+use crate::measure::sample::Sample;
 use crate::measure::sample::context::Context;
-use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
-use crate::measure::sample::{Redactor, Sample};
 use crate::os;
 use crate::os::host;
 use crate::os::host::process::Identity;
 use crate::os::host::{Fact, process};
 
-/// For one user and one sample. More runs are thinned out evenly.
-const MAX_TIMES: usize = 200;
-/// Between two samples, should those stop coming.
-const MAX_RUNS: usize = 100_000;
+/// The most durations that a sample stores for one user and tool. Of more, an even selection is
+/// stored.
+const MAX_DURATIONS: usize = 200;
+/// The most finished runs that are kept between two samples, in case the samples stop.
+const MAX_FINISHED_RUNS: usize = 100_000;
+/// Durations are rounded to a tenth of a millisecond, which keeps recordings small.
+const DURATION_STEPS_PER_SECOND: f64 = 1e4;
+/// A run whose process is gone is remembered up to this age, because the event of its end may still
+/// be on its way.
+const MAX_EXITED_RUN_AGE_SECONDS: f64 = 60.0;
 
+/// One of HTCondor's tools whose runs are timed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tool {
@@ -44,202 +51,280 @@ impl Tool {
     }
 }
 
-/// One user's runs of one tool since the sample before.
+/// One user's runs of one tool since the previous sample.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolRuns {
     pub tool: Tool,
     pub user: String,
-    /// Of those that ended.
+    /// The number of runs that finished.
     pub count: usize,
-    /// From the shortest to the longest.
+    /// The durations of those runs, or of an even selection, from the shortest to the longest.
     pub seconds: Vec<f64>,
-    /// The age of the oldest that has not ended.
+    /// The age in seconds of the oldest run that has not finished.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub still_running: Option<f64>,
 }
 
+/// Times the runs of the tools with fanotify.
 #[derive(Default)]
-pub struct ToolTimer {
-    watches: Vec<Watch>,
+pub struct ToolRunSource {
+    /// A timer for each tool. It is empty until all timers could be started.
+    timers: Vec<ToolTimer>,
 }
 
-struct Watch {
+/// Times the runs of one tool, with a thread that reads fanotify's events.
+struct ToolTimer {
     tool: Tool,
-    group: Arc<Fanotify>,
-    runs: Arc<Mutex<Runs>>,
+    fanotify: Arc<Fanotify>,
+    runs: Arc<Mutex<TrackedRuns>>,
 }
 
+/// The runs that a timer's thread has seen.
 #[derive(Default)]
-struct Runs {
-    /// By process id: the user id and the start.
-    started: HashMap<i32, (u32, f64)>,
-    /// The user id and the seconds taken.
-    ended: Vec<(u32, f64)>,
+struct TrackedRuns {
+    /// The runs that have not finished, by PID.
+    started: HashMap<i32, StartedRun>,
+    /// The runs that have finished since the previous sample.
+    finished: Vec<FinishedRun>,
 }
 
-impl Source for ToolTimer {
+/// A run of which only the start was seen so far.
+struct StartedRun {
+    uid: u32,
+    time: f64,
+}
+
+/// A run of which both the start and the end were seen.
+struct FinishedRun {
+    uid: u32,
+    seconds: f64,
+}
+
+/// One user's runs, while they are collected for a sample.
+#[derive(Default)]
+struct RunsOfUser {
+    durations: Vec<f64>,
+    oldest_unfinished_age: Option<f64>,
+}
+
+impl Source for ToolRunSource {
     type Part = Vec<ToolRuns>;
 
     fn read(&mut self, context: &Context) -> Fact<Vec<ToolRuns>> {
-        if self.watches.is_empty() {
-            let start = |tool: Tool| Watch::start(tool, &context.tools.program(tool.program()));
-            self.watches = vec![start(Tool::Submit)?, start(Tool::Query)?];
-            self.note_earlier_starts();
+        let path_of = |tool: Tool| context.tools.program(tool.program());
+        if self.timers.is_empty() {
+            self.timers = vec![
+                ToolTimer::start(Tool::Submit, &path_of(Tool::Submit))?,
+                ToolTimer::start(Tool::Query, &path_of(Tool::Query))?,
+            ];
+            self.add_runs_in_progress();
         }
-        let mut all = Vec::new();
-        for watch in &self.watches {
-            // An upgrade replaces the program's file.
-            mark(&watch.group, &context.tools.program(watch.tool.program()))?;
-            all.extend(watch.take(context));
+
+        let mut all_runs = Vec::new();
+        for timer in &self.timers {
+            // The mark is renewed each time, because an upgrade replaces the program's file.
+            mark(&timer.fanotify, &path_of(timer.tool))?;
+            all_runs.extend(timer.take_runs(context));
         }
-        Ok(all)
+        Ok(all_runs)
     }
 
     fn store(runs: Fact<Vec<ToolRuns>>, sample: &mut Sample) {
         sample.tool_runs = runs;
     }
 
-    fn redact(sample: &mut Sample, redactor: &mut Redactor) {
-        for runs in blank_reason(&mut sample.tool_runs).into_iter().flatten() {
-            runs.user = redactor.user(&runs.user);
+    fn redact(sample: &mut Sample, placeholders: &mut Placeholders) {
+        redact_reason(&mut sample.tool_runs);
+        if let Ok(all_runs) = &mut sample.tool_runs {
+            for runs in all_runs {
+                runs.user = placeholders.user(&runs.user);
+            }
         }
+    }
+}
+
+impl ToolRunSource {
+    /// Adds the runs that started before the timers did. Without them, a short window would miss
+    /// exactly the slowest runs.
+    fn add_runs_in_progress(&self) {
+        for run in process::named(|name| self.timer_for(name).is_some()) {
+            if let Some(name) = run.name()
+                && let Some(timer) = self.timer_for(&name)
+                && let Some(uid) = user_of_real_run(run.pid)
+                && let Some(age) = run.age()
+            {
+                let mut runs = os::lock(&timer.runs);
+                let time = os::now() - age;
+                runs.started
+                    .entry(run.pid)
+                    .or_insert(StartedRun { uid, time });
+            }
+        }
+    }
+
+    fn timer_for(&self, program: &str) -> Option<&ToolTimer> {
+        self.timers
+            .iter()
+            .find(|timer| timer.tool.program() == program)
     }
 }
 
 impl ToolTimer {
-    /// Without these, a short window would miss just the slowest runs.
-    fn note_earlier_starts(&self) {
-        for run in process::named(|name| {
-            self.watches
-                .iter()
-                .any(|watch| watch.tool.program() == name)
-        }) {
-            let watch = self
-                .watches
-                .iter()
-                .find(|watch| run.name().as_deref() == Some(watch.tool.program()));
-            if let (Some(watch), Some(user), Some(age)) = (watch, real_user(run.pid), run.age()) {
-                os::lock(&watch.runs)
-                    .started
-                    .entry(run.pid)
-                    .or_insert((user, os::now() - age));
-            }
-        }
-    }
-}
-
-impl Watch {
+    /// Starts to time the runs of the file `program`.
     fn start(tool: Tool, program: &Path) -> Fact<Self> {
-        let group = Fanotify::init(
-            InitFlags::FAN_CLOEXEC,
-            EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC,
-        );
-        let group = Arc::new(group.map_err(|error| match error {
-            Errno::EPERM => host::refusal("CAP_SYS_ADMIN"),
-            other => format!("this kernel gives no fanotify ({other})"),
-        })?);
-        let mut magic = [0; 2];
-        let _ = os::files::open_plain(program).and_then(|mut file| file.read_exact(&mut magic));
-        if magic == *b"#!" {
+        let fanotify = Arc::new(init_fanotify()?);
+        if is_script(program) {
             return Err(format!(
-                "{} on PATH is a script. Put HTCondor's own programs first",
+                "{} on PATH is a script. Put HTCondor's own programs first on PATH",
                 tool.program()
             ));
         }
-        mark(&group, program)?;
+        mark(&fanotify, program)?;
+
         let runs = Arc::default();
-        let reader = group.clone();
-        let shared = Arc::downgrade(&runs);
+        let thread_fanotify = fanotify.clone();
+        let thread_runs = Arc::downgrade(&runs);
         thread::Builder::new()
-            .spawn(move || listen(&reader, &shared))
+            .spawn(move || read_events(&thread_fanotify, &thread_runs))
             .map_err(|error| error.to_string())?;
-        Ok(Self { tool, group, runs })
+        Ok(Self {
+            tool,
+            fanotify,
+            runs,
+        })
     }
 
-    fn take(&self, context: &Context) -> Vec<ToolRuns> {
-        let mut by_user: BTreeMap<u32, (Vec<f64>, Option<f64>)> = BTreeMap::new();
-        let ended = std::mem::take(&mut os::lock(&self.runs).ended);
-        for (user, seconds) in ended {
-            by_user
-                .entry(user)
-                .or_default()
-                .0
-                .push((seconds * 1e4).round() / 1e4);
+    /// Returns each user's runs since the last call.
+    fn take_runs(&self, context: &Context) -> Vec<ToolRuns> {
+        let mut by_uid: BTreeMap<u32, RunsOfUser> = BTreeMap::new();
+
+        let finished = std::mem::take(&mut os::lock(&self.runs).finished);
+        for run in finished {
+            let steps = (run.seconds * DURATION_STEPS_PER_SECOND).round();
+            let runs = by_uid.entry(run.uid).or_default();
+            runs.durations.push(steps / DURATION_STEPS_PER_SECOND);
         }
-        os::lock(&self.runs).started.retain(|pid, (user, started)| {
-            let age = os::now() - *started;
+        os::lock(&self.runs).check_unfinished(&mut by_uid);
+
+        let mut all_runs = Vec::new();
+        for (uid, runs) in by_uid {
+            all_runs.push(ToolRuns {
+                tool: self.tool,
+                user: context.user_names.name_of(uid),
+                count: runs.durations.len(),
+                seconds: select_evenly(runs.durations),
+                still_running: runs.oldest_unfinished_age,
+            });
+        }
+        all_runs
+    }
+}
+
+impl TrackedRuns {
+    /// Takes in one event from fanotify. An event can report both a start and an end.
+    fn add_event(&mut self, event: &FanotifyEvent, now: f64) {
+        let pid = event.pid();
+        if event.mask().contains(MaskFlags::FAN_OPEN_EXEC) {
+            if let Some(uid) = user_of_real_run(pid) {
+                self.started.insert(pid, StartedRun { uid, time: now });
+            } else {
+                self.started.remove(&pid);
+            }
+        }
+
+        if event.mask().contains(MaskFlags::FAN_CLOSE_NOWRITE)
+            && let Some(run) = self.started.remove(&pid)
+        {
+            // If the start and the end were read together, the time between them is unknown.
+            let is_duration_known = run.time < now;
+            if is_duration_known && self.finished.len() < MAX_FINISHED_RUNS {
+                self.finished.push(FinishedRun {
+                    uid: run.uid,
+                    seconds: now - run.time,
+                });
+            }
+        }
+    }
+
+    /// Notes the age of each user's oldest unfinished run, and forgets old runs whose process is
+    /// gone.
+    fn check_unfinished(&mut self, by_uid: &mut BTreeMap<u32, RunsOfUser>) {
+        self.started.retain(|pid, run| {
+            let age = os::now() - run.time;
             let is_running = Identity::of(*pid).is_some();
             if is_running {
-                let oldest = &mut by_user.entry(*user).or_default().1;
+                let oldest = &mut by_uid.entry(run.uid).or_default().oldest_unfinished_age;
                 *oldest = Some(oldest.unwrap_or(0.0).max(age));
             }
-            // The end of one that has only just exited may still be on its way.
-            is_running || age < 60.0
+            is_running || age < MAX_EXITED_RUN_AGE_SECONDS
         });
-        let described = by_user
-            .into_iter()
-            .map(|(user, (mut seconds, still_running))| {
-                let count = seconds.len();
-                seconds.sort_by(|one, other| other.total_cmp(one));
-                let seconds = seconds
-                    .into_iter()
-                    .step_by(count.div_ceil(MAX_TIMES).max(1))
-                    .rev()
-                    .collect();
-                ToolRuns {
-                    tool: self.tool,
-                    user: context.user_names.of(user),
-                    count,
-                    seconds,
-                    still_running,
-                }
-            });
-        described.collect()
     }
 }
 
-fn mark(group: &Fanotify, program: &Path) -> Fact<()> {
+/// Sorts durations from the shortest to the longest, and keeps at most [`MAX_DURATIONS`] evenly
+/// spaced ones. The longest is always kept.
+fn select_evenly(mut durations: Vec<f64>) -> Vec<f64> {
+    let step = durations.len().div_ceil(MAX_DURATIONS).max(1);
+    durations.sort_by(|one, other| other.total_cmp(one));
+    durations.into_iter().step_by(step).rev().collect()
+}
+
+fn init_fanotify() -> Fact<Fanotify> {
+    let file_flags = EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC;
+    match Fanotify::init(InitFlags::FAN_CLOEXEC, file_flags) {
+        Ok(fanotify) => Ok(fanotify),
+        Err(Errno::EPERM) => Err(host::refusal("CAP_SYS_ADMIN")),
+        Err(error) => Err(format!("fanotify is not available on this host ({error})")),
+    }
+}
+
+/// Asks fanotify to report each execution and each close of `program`.
+fn mark(fanotify: &Fanotify, program: &Path) -> Fact<()> {
     let events = MaskFlags::FAN_OPEN_EXEC | MaskFlags::FAN_CLOSE_NOWRITE;
-    group
-        .mark(MarkFlags::FAN_MARK_ADD, events, AT_FDCWD, Some(program))
-        .map_err(|error| {
-            format!("fanotify cannot watch HTCondor's tools here ({error}). It needs Linux 5.0")
-        })
+    let marked = fanotify.mark(MarkFlags::FAN_MARK_ADD, events, AT_FDCWD, Some(program));
+    marked.map_err(|error| {
+        format!(
+            "fanotify cannot watch HTCondor's tools here ({error}). It needs Linux 5.0 or later"
+        )
+    })
 }
 
-/// The user of a run, unless it is one of condor-tune's own probes and trials.
-fn real_user(pid: i32) -> Option<u32> {
+/// Tells whether a program starts with `#!`. A script's file is not open for just as long as the
+/// script runs, so it cannot be timed.
+fn is_script(program: &Path) -> bool {
+    let Ok(mut file) = os::files::open_plain(program) else {
+        return false;
+    };
+    let mut start = [0; 2];
+    file.read_exact(&mut start).is_ok() && start == *b"#!"
+}
+
+/// Returns the user of a run, unless the run is part of condor-tune's own probes and trials.
+fn user_of_real_run(pid: i32) -> Option<u32> {
     let parent = process::parent_of(pid)?;
-    let is_ours =
-        parent.cast_unsigned() == std::process::id() || process::name_of(parent)? == "condor-tune";
-    if is_ours { None } else { process::user_of(pid) }
+    let is_from_this_process = parent.cast_unsigned() == std::process::id();
+    if is_from_this_process || process::name_of(parent)? == "condor-tune" {
+        return None;
+    }
+    process::user_of(pid)
 }
 
-/// Ends at the first event after the watch was dropped.
-fn listen(group: &Fanotify, runs: &Weak<Mutex<Runs>>) -> Option<()> {
+/// Passes fanotify's events to `runs`. It returns at the first event after the timer was dropped.
+fn read_events(fanotify: &Fanotify, runs: &Weak<Mutex<TrackedRuns>>) {
     loop {
-        let events = match group.read_events() {
+        let events = match fanotify.read_events() {
+            Ok(events) => events,
             Err(Errno::EINTR) => continue,
-            events => events.ok()?,
+            Err(_) => return,
         };
         let now = os::now();
-        let runs = runs.upgrade()?;
+
+        let Some(runs) = runs.upgrade() else {
+            return;
+        };
         let mut runs = os::lock(&runs);
         for event in events {
-            if event.mask().contains(MaskFlags::FAN_OPEN_EXEC) {
-                match real_user(event.pid()) {
-                    Some(user) => runs.started.insert(event.pid(), (user, now)),
-                    None => runs.started.remove(&event.pid()),
-                };
-            }
-            // One that started and ended while we were not running has no time that we could tell.
-            if event.mask().contains(MaskFlags::FAN_CLOSE_NOWRITE)
-                && let Some((user, started)) = runs.started.remove(&event.pid())
-                && started < now
-                && runs.ended.len() < MAX_RUNS
-            {
-                runs.ended.push((user, now - started));
-            }
+            runs.add_event(&event, now);
         }
     }
 }

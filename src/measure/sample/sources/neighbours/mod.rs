@@ -1,349 +1,183 @@
-//! The processes that use the disks, cores or memory that the schedd waits for. Walking through all
-//! of the host's processes is dear, so it happens only during such a wait, and the more seldom the
-//! longer it takes.
+//! The other processes that use the disks, cores or memory that the schedd waits for.
+//!
+//! A scan of all the host's processes is expensive. So there is one only while the schedd waits,
+//! and the longer a scan takes, the longer is the pause before the next.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-use std::thread;
+mod scan;
+
 use std::time::{Duration, Instant};
 
-use procfs::FromRead;
-use procfs::process::Io;
+use scan::{ProcessScan, ScanResult};
 use serde::{Deserialize, Serialize};
 
 use crate::measure::sample::context::Context;
+use crate::measure::sample::placeholders::Placeholders;
 use crate::measure::sample::source::{FILE_TIMEOUT, Source};
-use crate::measure::sample::user_names::UserNames;
-use crate::measure::sample::{Cause, Pace, Redactor, Sample};
+use crate::measure::sample::{Cause, Pace, Sample, Waits};
 use crate::os;
 use crate::os::background::BackgroundTask;
-use crate::os::host::disks::Disks;
-use crate::os::host::mounts::Mounts;
-use crate::os::host::process::Identity;
-use crate::os::host::{Fact, job_of_process, process};
-use crate::os::units::MIB;
+use crate::os::host::Fact;
 
-/// Of the schedd's time since the last sample. It is a little below what makes a finding.
-const WORTH_A_SURVEY: f64 = 0.12;
+/// A wait of this share of the time since the previous sample starts a scan. It is a little below
+/// the share that makes a finding.
+const MIN_WAIT_SHARE: f64 = 0.12;
+/// A wait of this length for a disk or for memory starts a scan, whatever its share is.
+const LONG_WAIT_SECONDS: f64 = 1.0;
+/// With this much I/O pressure on the host, any wait for a disk or for memory starts a scan.
 const HIGH_IO_PRESSURE: f64 = 0.25;
-/// Seconds, however long ago the last sample was.
-const LONG_WAIT: f64 = 1.0;
-const BETWEEN_PASSES: Duration = Duration::from_millis(400);
-/// A lasting watch rests this many times as long as a survey's work took, and at least
-/// [`MIN_REST`].
-const REST_FACTOR: u32 = 300;
-const MIN_REST: Duration = Duration::from_secs(15);
-const BRIEF_REST: Duration = Duration::from_secs(3);
-const KEPT_FOR_EACH_RESOURCE: usize = 4;
-/// Bytes a second, from which on a process's open files are looked at.
-const NOTABLE_IO: f64 = MIB as f64;
-const KERNEL_THREAD: u32 = 0x0020_0000;
 
-/// One user's processes of one name.
+// The pause after a scan is the scan's work time multiplied by the factor, and at least the
+// minimum.
+const BRIEF_PAUSE_FACTOR: u32 = 10;
+const MIN_BRIEF_PAUSE: Duration = Duration::from_secs(3);
+const CONTINUOUS_PAUSE_FACTOR: u32 = 300;
+const MIN_CONTINUOUS_PAUSE: Duration = Duration::from_secs(15);
+
+/// A group of processes with the same user and name, and the resources that they use together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Neighbour {
     pub name: String,
     pub user: String,
+    /// The number of processes in the group.
     pub processes: usize,
-    /// The busiest of them, with the job or DAG that it belongs to.
+    /// The PID of the busiest process.
     pub pid: i32,
+    /// The job or DAG that the busiest process belongs to.
     pub job: Option<String>,
+    /// The CPU seconds used per second.
     pub cores: f64,
-    /// I/O is read only while the schedd waits for a disk, and only as root.
+    /// Whether the scan tried to read I/O. It does so only while the schedd waits for a disk or for
+    /// memory, and other users' I/O needs root.
     pub has_io: bool,
-    /// Read from and written to storage.
+    /// The bytes read from and written to storage.
     pub bytes_per_second: f64,
     pub resident_bytes: u64,
-    /// The physical disks on which those that read or write much have files open.
+    /// The physical disks on which the processes with much I/O have files open.
     pub drives: Vec<String>,
 }
 
+/// Scans the host's processes in the background while the schedd waits for a shared resource.
 #[derive(Default)]
-pub struct Neighbours {
-    survey: BackgroundTask<(Vec<Neighbour>, Duration)>,
-    resting_until: Option<Instant>,
+pub struct NeighbourSource {
+    scan: BackgroundTask<ScanResult>,
+    /// The earliest time for the next scan. `None` until the first scan has finished.
+    paused_until: Option<Instant>,
 }
 
-impl Source for Neighbours {
+impl Source for NeighbourSource {
+    /// `None` if no scan has finished since the previous sample.
     type Part = Option<Vec<Neighbour>>;
 
     fn read(&mut self, context: &Context) -> Fact<Option<Vec<Neighbour>>> {
         let schedd = context.schedd.clone()?;
-        let is_rested = self
-            .resting_until
-            .is_none_or(|until| Instant::now() >= until);
-        let waits_for_disk = waits_for_disk_or_memory(&context.previous, &context.sample);
-        if is_rested && (waits_for_disk || waits_for_a_core(&context.previous, &context.sample)) {
-            let survey = Survey {
+
+        let is_paused = self
+            .paused_until
+            .is_some_and(|until| Instant::now() < until);
+        let waits_for_io = waits_for_disk_or_memory(&context.previous, &context.sample);
+        let is_waiting = waits_for_io || waits_for_core(&context.previous, &context.sample);
+        if is_waiting && !is_paused {
+            let scan = ProcessScan {
                 schedd,
-                with_io: waits_for_disk,
+                reads_io: waits_for_io,
                 mounts: context.mounts.clone(),
-                names: context.user_names.clone(),
+                user_names: context.user_names.clone(),
             };
-            self.survey.start(move || survey.run());
+            self.scan.start(move || scan.run());
         }
-        let Some((neighbours, work)) = self.survey.collect(self.wait_until(context)) else {
+
+        let Some(result) = self.scan.collect(self.scan_deadline(context)) else {
             return Ok(None);
         };
-        let rest = if context.pace == Pace::Brief {
-            BRIEF_REST.max(10 * work)
-        } else {
-            MIN_REST.max(REST_FACTOR * work)
+        let pause = match context.pace {
+            Pace::Brief => MIN_BRIEF_PAUSE.max(BRIEF_PAUSE_FACTOR * result.work_time),
+            Pace::Lasting => MIN_CONTINUOUS_PAUSE.max(CONTINUOUS_PAUSE_FACTOR * result.work_time),
         };
-        self.resting_until = Some(Instant::now() + rest);
-        Ok(Some(neighbours))
+        self.paused_until = Some(Instant::now() + pause);
+        Ok(Some(result.neighbours))
     }
 
     fn store(neighbours: Fact<Option<Vec<Neighbour>>>, sample: &mut Sample) {
         sample.neighbours = neighbours.unwrap_or_default();
     }
 
-    fn redact(sample: &mut Sample, redactor: &mut Redactor) {
-        for neighbour in sample.neighbours.iter_mut().flatten() {
-            neighbour.name = redactor.program(&neighbour.name);
-            neighbour.user = redactor.user(&neighbour.user);
+    fn redact(sample: &mut Sample, placeholders: &mut Placeholders) {
+        let Some(neighbours) = &mut sample.neighbours else {
+            return;
+        };
+        for neighbour in neighbours {
+            neighbour.name = placeholders.program(&neighbour.name);
+            neighbour.user = placeholders.user(&neighbour.user);
         }
     }
 
+    /// A read may wait for a scan until the deadline for the schedd's answer.
     fn deadline(context: &Context) -> Instant {
-        context
-            .answer_by
-            .unwrap_or_else(Instant::now)
-            .max(Instant::now())
-            + FILE_TIMEOUT
+        let now = Instant::now();
+        context.answer_deadline.unwrap_or(now).max(now) + FILE_TIMEOUT
     }
 }
 
-impl Neighbours {
-    /// A survey usually goes into a later sample. A brief watch that has none yet waits for it at
-    /// its end.
-    fn wait_until(&self, context: &Context) -> Instant {
-        match context.answer_by {
-            Some(deadline) if context.pace == Pace::Brief && self.resting_until.is_none() => {
-                deadline
-            }
-            _ => Instant::now(),
+impl NeighbourSource {
+    /// Says until when to wait for a running scan.
+    ///
+    /// Usually there is no wait, and the result goes into a later sample. A brief run that has no
+    /// result yet waits for it at its end.
+    fn scan_deadline(&self, context: &Context) -> Instant {
+        let has_result = self.paused_until.is_some();
+        if context.pace == Pace::Brief
+            && !has_result
+            && let Some(deadline) = context.answer_deadline
+        {
+            return deadline;
         }
+        Instant::now()
     }
 }
 
+/// Tells whether the schedd has waited enough for local disks or for memory to justify a scan.
 fn waits_for_disk_or_memory(previous: &Sample, sample: &Sample) -> bool {
     let Ok(waits) = &sample.waits else {
         return false;
     };
-    let mut waited = 0.0;
+    let waited = seconds_on_disk_or_memory(waits);
+    let observed = waits.seconds();
+
+    let host_waited = match (&previous.pressure, &sample.pressure) {
+        (Ok(before), Ok(now)) => now.io - before.io,
+        _ => 0.0,
+    };
+    let is_host_waiting = host_waited >= HIGH_IO_PRESSURE * observed;
+    let is_long_wait = waited >= LONG_WAIT_SECONDS.min(MIN_WAIT_SHARE * observed);
+    waited > 0.0 && (is_host_waiting || is_long_wait)
+}
+
+/// Adds up the waits for memory, and for files on mounts without a server.
+fn seconds_on_disk_or_memory(waits: &Waits) -> f64 {
+    let mut total = 0.0;
     for (wait, seconds) in &waits.spent {
         let is_local = waits
             .mount_of(wait)
             .is_some_and(|mount| !mount.has_a_server());
-        if wait.cause() == Cause::WaitingForMemory || wait.cause().is_file() && is_local {
-            waited += seconds;
+        let is_for_local_file = wait.cause().is_file() && is_local;
+        if is_for_local_file || wait.cause() == Cause::WaitingForMemory {
+            total += seconds;
         }
     }
-    let io_pressure = |sample: &Sample| sample.pressure.as_ref().ok().map(|pressure| pressure.io);
-    let host_waited = io_pressure(sample)
-        .zip(io_pressure(previous))
-        .map_or(0.0, |(now, then)| now - then);
-    let is_host_waiting = host_waited >= HIGH_IO_PRESSURE * waits.seconds();
-    waited > 0.0 && (is_host_waiting || waited >= LONG_WAIT.min(WORTH_A_SURVEY * waits.seconds()))
-}
-
-fn waits_for_a_core(previous: &Sample, sample: &Sample) -> bool {
-    let waited = |sample: &Sample| sample.process.as_ref().ok()?.core_wait_seconds;
-    let rise = waited(sample)
-        .zip(waited(previous))
-        .map(|(now, then)| now - then);
-    rise.is_some_and(|rise| rise >= WORTH_A_SURVEY * (os::now() - previous.time))
-}
-
-struct Survey {
-    schedd: Identity,
-    with_io: bool,
-    mounts: Arc<Mounts>,
-    names: Arc<UserNames>,
-}
-
-/// A process's totals at one moment.
-struct Totals {
-    name: String,
-    time: f64,
-    cpu_seconds: f64,
-    io_bytes: f64,
-    resident_bytes: u64,
-    waits_for_a_device: bool,
-}
-
-impl Survey {
-    /// With the time that the work took.
-    fn run(&self) -> (Vec<Neighbour>, Duration) {
-        let started = Instant::now();
-        let first: HashMap<Identity, Totals> = process::all_pids()
-            .into_iter()
-            .filter_map(|pid| self.totals(pid))
-            .collect();
-        thread::sleep(BETWEEN_PASSES);
-        let disks = Disks::read();
-        let mut groups: BTreeMap<(u32, String), Vec<Neighbour>> = BTreeMap::new();
-        for (process, totals) in process::all_pids()
-            .into_iter()
-            .filter_map(|pid| self.totals(pid))
-        {
-            let mut neighbour = usage(process, &totals, first.get(&process));
-            if neighbour.bytes_per_second >= NOTABLE_IO {
-                neighbour.drives = self.drives_of(process, &disks);
-            }
-            if let Some(user) = process::user_of(process.pid) {
-                groups
-                    .entry((user, totals.name))
-                    .or_default()
-                    .push(neighbour);
-            }
-        }
-        let all = groups.into_iter().map(|((user, name), members)| {
-            (
-                user,
-                Neighbour {
-                    name,
-                    ..sum(members)
-                },
-            )
-        });
-        let described = largest(all.collect())
-            .into_iter()
-            .map(|(user, neighbour)| Neighbour {
-                user: self.names.of(user),
-                has_io: self.with_io,
-                job: Identity::of(neighbour.pid).and_then(job_of_process::job_of),
-                ..neighbour
-            });
-        (
-            described.collect(),
-            started.elapsed().saturating_sub(BETWEEN_PASSES),
-        )
-    }
-
-    fn totals(&self, pid: i32) -> Option<(Identity, Totals)> {
-        let stat = process::stat_of(pid)?;
-        if stat.flags & KERNEL_THREAD != 0
-            || pid == self.schedd.pid
-            || pid.cast_unsigned() == std::process::id()
-        {
-            return None;
-        }
-        let io = if self.with_io {
-            Io::from_file(format!("/proc/{pid}/io")).ok()
-        } else {
-            None
-        };
-        let totals = Totals {
-            time: os::now(),
-            cpu_seconds: (stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64,
-            io_bytes: io.map_or(0.0, |io| io.read_bytes as f64 + io.write_bytes as f64),
-            resident_bytes: stat.rss * procfs::page_size(),
-            waits_for_a_device: stat.state == 'D',
-            name: stat.comm,
-        };
-        Some((
-            Identity {
-                pid,
-                born: stat.starttime,
-            },
-            totals,
-        ))
-    }
-
-    fn drives_of(&self, process: Identity, disks: &Disks) -> Vec<String> {
-        let files = process.descriptors().unwrap_or_default().files;
-        let mut mounts: Vec<_> = files
-            .iter()
-            .filter_map(|file| self.mounts.holding(&file.path))
-            .collect();
-        mounts.sort_by_key(|mount| &mount.device);
-        mounts.dedup();
-        mounts
-            .into_iter()
-            .filter_map(|mount| disks.behind(mount))
-            .flat_map(|disk| disk.drives)
-            .collect()
-    }
-}
-
-fn usage(process: Identity, now: &Totals, before: Option<&Totals>) -> Neighbour {
-    let age = || {
-        process
-            .age()
-            .unwrap_or(f64::INFINITY)
-            .max(BETWEEN_PASSES.as_secs_f64())
-    };
-    let (cores, mut bytes_per_second) = match before {
-        Some(before) => {
-            let seconds = now.time - before.time;
-            (
-                (now.cpu_seconds - before.cpu_seconds) / seconds,
-                (now.io_bytes - before.io_bytes) / seconds,
-            )
-        }
-        None => (now.cpu_seconds / age(), now.io_bytes / age()),
-    };
-    // A writer adds nothing to its total while it waits for its own sync.
-    if now.waits_for_a_device {
-        bytes_per_second = bytes_per_second.max(now.io_bytes / age());
-    }
-    let resident_bytes = now.resident_bytes;
-    Neighbour {
-        pid: process.pid,
-        processes: 1,
-        cores,
-        bytes_per_second,
-        resident_bytes,
-        ..Neighbour::default()
-    }
-}
-
-fn sum(members: Vec<Neighbour>) -> Neighbour {
-    let load = |member: &Neighbour| {
-        (
-            member.bytes_per_second >= NOTABLE_IO,
-            member.cores,
-            member.resident_bytes,
-        )
-    };
-    let busiest = members
-        .iter()
-        .reduce(|one, other| if load(other) > load(one) { other } else { one });
-    let mut total = Neighbour {
-        pid: busiest.map_or(0, |member| member.pid),
-        ..Neighbour::default()
-    };
-    for member in members {
-        total.processes += 1;
-        total.cores += member.cores;
-        total.bytes_per_second += member.bytes_per_second;
-        total.resident_bytes += member.resident_bytes;
-        total.drives.extend(member.drives);
-    }
-    total.drives.sort();
-    total.drives.dedup();
     total
 }
 
-/// The largest users of each resource, with their user ids.
-fn largest(mut all: Vec<(u32, Neighbour)>) -> Vec<(u32, Neighbour)> {
-    let resources: [fn(&Neighbour) -> f64; 3] = [
-        |used| used.cores,
-        |used| used.bytes_per_second,
-        |used| used.resident_bytes as f64,
-    ];
-    let mut kept = Vec::new();
-    for amount in resources {
-        all.sort_by(|(_, one), (_, other)| amount(other).total_cmp(&amount(one)));
-        let count = all
-            .iter()
-            .take(KEPT_FOR_EACH_RESOURCE)
-            .filter(|(_, used)| amount(used) > 0.0)
-            .count();
-        kept.extend(all.drain(..count));
-    }
-    kept
+/// Tells whether the schedd has waited enough for a CPU core to justify a scan.
+fn waits_for_core(previous: &Sample, sample: &Sample) -> bool {
+    let total_wait = |sample: &Sample| sample.process.as_ref().ok()?.core_wait_seconds;
+    let Some(before) = total_wait(previous) else {
+        return false;
+    };
+    let Some(now) = total_wait(sample) else {
+        return false;
+    };
+
+    let elapsed = os::now() - previous.time;
+    now - before >= MIN_WAIT_SHARE * elapsed
 }

@@ -1,5 +1,6 @@
-//! The schedd's own counters and running values. Asking starts a tool, so it happens less often
-//! than sampling.
+//! Querying the schedd for its counters and its knobs' values, which also shows whether it answers.
+//!
+//! A query starts one of HTCondor's tools, so not every sample makes one.
 
 mod runner;
 
@@ -7,215 +8,238 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use runner::{Asker, Message, SLOW_ANSWER};
+use runner::{MAX_COUNTERS_TIME, PendingRequest, QueryEvent, QueryRunner};
 
 use crate::htcondor::Counters;
 use crate::htcondor::site::Stopped;
 use crate::measure::sample::context::Context;
+use crate::measure::sample::placeholders::Placeholders;
 use crate::measure::sample::source::{FILE_TIMEOUT, Source};
-use crate::measure::sample::{Pace, Redactor, Sample, State};
+use crate::measure::sample::{Pace, Sample, State};
 use crate::os::host::{Fact, syscall};
 use crate::os::units;
 use crate::{htcondor, os};
 
-/// While /proc shows what the schedd does, it is asked at every fourth sample, or this often if
-/// that is sooner.
+/// While /proc shows that the schedd is fine, there is one query for this many samples.
+const SAMPLES_PER_QUERY: u32 = 4;
+/// With a long interval between samples, a query is due after this time instead.
 const MAX_QUERY_INTERVAL: Duration = Duration::from_secs(12);
-/// Seconds for which counters may be carried forward while the schedd sleeps.
-const LONGEST_QUIET: f64 = 45.0;
-/// Its idle timers take less than this, and serving any client takes more.
-const QUIET_NANOSECONDS: u64 = 1_000_000;
-/// Seconds. After such a stall we want to know whether the schedd still answers.
-const SUSPICIOUS_STALL: f64 = 1.0;
+/// The first queries are made without a pause, because rates need two sets of counters.
+const IMMEDIATE_QUERIES: usize = 2;
+/// After a stall of this length the schedd is queried at once, to see whether it still answers.
+const LONG_STALL_SECONDS: f64 = 1.0;
 
-pub struct Answer {
+/// How long the last counters may be reused while the schedd is idle.
+const MAX_CARRY_SECONDS: f64 = 45.0;
+/// The CPU time below which a schedd counts as idle. Its timers use less than this, and serving any
+/// client uses more.
+const MAX_IDLE_CPU_NANOSECONDS: u64 = 1_000_000;
+/// The schedd's CPU time must be read this soon after an answer. A later reading could hide work
+/// that was done in between.
+const MAX_CPU_READ_DELAY_SECONDS: f64 = 0.2;
+
+/// The time that a read gets beyond the deadline for the answer, for a host that is slow to run its
+/// thread.
+const DEADLINE_MARGIN: Duration = FILE_TIMEOUT.saturating_mul(4);
+
+/// What the queries contribute to one sample.
+pub struct QueryResult {
     state: State,
     trouble: Option<String>,
     counters: Option<Counters>,
 }
 
+/// Decides when to query the schedd, and judges its state by the answers. At most one query runs at
+/// a time.
 #[derive(Default)]
-pub struct Query {
-    /// At most one is under way.
-    exchange: Option<Exchange>,
-    asker: Asker,
-    exchanges: usize,
-    last_asked: Option<Instant>,
+pub struct QuerySource {
+    running_query: Option<RunningQuery>,
+    /// The query's thread has the real runner while it works, and this is then an empty one.
+    runner: QueryRunner,
+    queries_started: usize,
+    /// When a query was last started, or was replaced by reusing the last counters.
+    last_queried: Option<Instant>,
     state: State,
+    /// Why the state is not `Ok`.
     trouble: Option<String>,
-    /// The last answer, with the schedd's CPU time then.
-    answered: Option<(Counters, Option<u64>)>,
+    last_answer: Option<LastAnswer>,
 }
 
-struct Exchange {
-    messages: Receiver<Message>,
-    /// When the schedd got the question that is open, and how long it may take.
-    asked: Instant,
-    allowed: Duration,
+/// A query whose thread has not finished.
+struct RunningQuery {
+    events: Receiver<QueryEvent>,
+    request: PendingRequest,
 }
 
-impl Source for Query {
-    type Part = Answer;
-    const NEEDS_THE_HOST: bool = false;
+/// The counters that the schedd sent last.
+struct LastAnswer {
+    counters: Counters,
+    /// The schedd's CPU time at that moment, if it could be read in time.
+    cpu_nanoseconds: Option<u64>,
+}
 
-    fn read(&mut self, context: &Context) -> Fact<Answer> {
-        let mut counters = self.listen(context, Instant::now());
-        let is_due =
-            self.asker.has_more_to_ask() || context.answer_by.is_some() && self.is_due(context);
-        if self.exchange.is_none() && is_due {
-            self.last_asked = Some(Instant::now());
-            match self.carry_forward(context) {
+impl Source for QuerySource {
+    type Part = QueryResult;
+    const LOCAL_ONLY: bool = false;
+
+    fn read(&mut self, context: &Context) -> Fact<QueryResult> {
+        // An answer may have arrived since the previous sample.
+        let mut counters = self.receive(context, Instant::now());
+
+        if self.should_query(context) {
+            self.last_queried = Some(Instant::now());
+            match self.carried_counters(context) {
                 Some(carried) => counters = Some(carried),
-                None => self.ask(context),
+                None => self.start_query(context),
             }
         }
-        if let Some(deadline) = context.answer_by {
-            counters = self.listen(context, deadline).or(counters);
+
+        if let Some(deadline) = context.answer_deadline
+            && let Some(newer) = self.receive(context, deadline)
+        {
+            counters = Some(newer);
         }
-        if let Some(exchange) = &self.exchange {
-            let waited = exchange.asked.elapsed();
-            if waited >= exchange.allowed || self.answered.is_none() {
-                self.state = State::Unresponsive;
-                self.trouble = Some(format!(
-                    "the schedd has not answered for {}",
-                    units::age(waited.as_secs_f64())
-                ));
-            }
-        }
-        Ok(Answer {
+        self.note_if_overdue();
+
+        Ok(QueryResult {
             state: self.state,
             trouble: self.trouble.clone(),
             counters,
         })
     }
 
-    fn store(answer: Fact<Answer>, sample: &mut Sample) {
-        let silence = |reason| Answer {
-            state: State::Unresponsive,
-            trouble: Some(reason),
-            counters: None,
-        };
-        let answer = answer.unwrap_or_else(silence);
-        sample.state = answer.state;
-        sample.trouble = answer.trouble;
-        sample.counters = answer.counters;
+    fn store(result: Fact<QueryResult>, sample: &mut Sample) {
+        match result {
+            Ok(result) => {
+                sample.state = result.state;
+                sample.trouble = result.trouble;
+                sample.counters = result.counters;
+            }
+            Err(reason) => {
+                sample.state = State::Unresponsive;
+                sample.trouble = Some(reason);
+                sample.counters = None;
+            }
+        }
     }
 
-    fn redact(sample: &mut Sample, redactor: &mut Redactor) {
-        if sample.trouble.is_some() {
-            sample.trouble = Some("the schedd gave no answer".to_owned());
+    fn redact(sample: &mut Sample, placeholders: &mut Placeholders) {
+        if let Some(trouble) = &mut sample.trouble {
+            *trouble = "the schedd gave no answer".to_owned();
         }
         if let Some(counters) = &mut sample.counters {
-            redactor.counters(counters);
+            placeholders.redact_counters(counters);
         }
     }
 
-    /// It keeps to `answer_by` itself. The margin is for a host that is slow to run our thread.
     fn deadline(context: &Context) -> Instant {
-        context.answer_by.unwrap_or_else(Instant::now) + 4 * FILE_TIMEOUT
+        context.answer_deadline.unwrap_or_else(Instant::now) + DEADLINE_MARGIN
     }
 }
 
-impl Query {
-    fn is_due(&self, context: &Context) -> bool {
-        let seems_fine = match (&context.schedd, &context.previous.waits) {
-            (Ok(schedd), Ok(waits)) => {
-                !schedd.is_stopped()
-                    && waits
-                        .stall
-                        .as_ref()
-                        .is_none_or(|stall| stall.seconds < SUSPICIOUS_STALL)
-            }
-            _ => false,
-        };
-        if !seems_fine
-            || context.wants_answer
-            || context.pace == Pace::Brief
-            || self.state != State::Ok
-        {
+impl QuerySource {
+    fn should_query(&self, context: &Context) -> bool {
+        if self.running_query.is_some() {
+            return false;
+        }
+        if self.runner.has_pending_knobs() {
             return true;
         }
-        // Samples are never exactly on the beat.
-        let period = (4 * context.interval)
-            .min(MAX_QUERY_INTERVAL)
-            .saturating_sub(context.interval / 2);
-        self.exchanges < 2
-            || self
-                .last_asked
-                .is_none_or(|asked| asked.elapsed() >= period)
+        context.answer_deadline.is_some() && self.is_due(context)
     }
 
-    /// A schedd that sits in its main wait and has used no CPU has nothing new to say.
-    fn carry_forward(&self, context: &Context) -> Option<Counters> {
-        let must_ask = context.wants_answer || self.asker.has_more_to_ask();
-        if context.pace == Pace::Brief || must_ask || self.state != State::Ok {
+    fn is_due(&self, context: &Context) -> bool {
+        if !looks_healthy(context) || self.needs_real_answer(context) {
+            return true;
+        }
+        if self.queries_started < IMMEDIATE_QUERIES {
+            return true;
+        }
+
+        // Samples are never exactly on time, so half an interval early is close enough.
+        let period = (SAMPLES_PER_QUERY * context.interval)
+            .min(MAX_QUERY_INTERVAL)
+            .saturating_sub(context.interval / 2);
+        self.last_queried
+            .is_none_or(|last| last.elapsed() >= period)
+    }
+
+    /// Tells whether the schedd must be queried, whatever /proc shows.
+    fn needs_real_answer(&self, context: &Context) -> bool {
+        context.force_query || context.pace == Pace::Brief || self.state != State::Ok
+    }
+
+    /// Returns the last counters with the present time, if a query would bring nothing new.
+    ///
+    /// That is so for a schedd that waits for work and has used almost no CPU since it answered.
+    fn carried_counters(&self, context: &Context) -> Option<Counters> {
+        if self.needs_real_answer(context) || self.runner.has_pending_knobs() {
             return None;
         }
         let schedd = *context.schedd.as_ref().ok()?;
-        let (counters, cpu_then) = self.answered.as_ref()?;
-        let is_quiet = schedd.cpu_nanoseconds()?.checked_sub((*cpu_then)?)? < QUIET_NANOSECONDS
-            && syscall::is_idle(schedd)
-            && os::now() - counters.time < LONGEST_QUIET;
-        is_quiet.then(|| Counters {
+        let last = self.last_answer.as_ref()?;
+
+        let cpu_used = schedd
+            .cpu_nanoseconds()?
+            .checked_sub(last.cpu_nanoseconds?)?;
+        let has_stayed_idle = cpu_used < MAX_IDLE_CPU_NANOSECONDS && syscall::is_idle(schedd);
+        let is_recent = os::now() - last.counters.time < MAX_CARRY_SECONDS;
+        if !has_stayed_idle || !is_recent {
+            return None;
+        }
+
+        Some(Counters {
             time: os::now(),
             carried: true,
-            ..counters.clone()
+            ..last.counters.clone()
         })
     }
 
-    fn ask(&mut self, context: &Context) {
-        let (sender, messages) = mpsc::channel();
-        let mut asker = std::mem::take(&mut self.asker);
+    /// Starts a query on a new thread.
+    fn start_query(&mut self, context: &Context) {
+        let (sender, events) = mpsc::channel();
+        let mut runner = std::mem::take(&mut self.runner);
         let tools = context.tools.clone();
         let locator = context.locator.clone();
         let knob_values = context.knob_values.clone();
+
         let spawned = thread::Builder::new().spawn(move || {
-            let names: Vec<&str> = knob_values
-                .knobs
-                .iter()
-                .map(|setting| setting.name.as_str())
-                .collect();
-            let outcome = asker.ask(&tools, &locator, &names, &sender);
-            let _ = sender.send(Message::Done(Box::new(asker), outcome));
+            let knobs = knob_values.knobs.iter();
+            let knob_names: Vec<&str> = knobs.map(|knob| knob.name.as_str()).collect();
+            let result = runner.run(&tools, &locator, &knob_names, &sender);
+            let _ = sender.send(QueryEvent::Finished(Box::new(runner), result));
         });
         match spawned {
             Ok(_) => {
-                self.exchange = Some(Exchange {
-                    messages,
-                    asked: Instant::now(),
-                    allowed: SLOW_ANSWER,
-                })
+                let request = PendingRequest::sent_now(MAX_COUNTERS_TIME);
+                self.running_query = Some(RunningQuery { events, request });
             }
-            Err(error) => self.fail(&error.into(), context),
+            Err(error) => self.note_failure(&error.into(), context),
         }
-        self.exchanges += 1;
+        self.queries_started += 1;
     }
 
-    /// The newest counters that arrive by `deadline`.
-    fn listen(&mut self, context: &Context, deadline: Instant) -> Option<Counters> {
+    /// Handles the running query's events until it ends or `deadline` passes, and returns the
+    /// newest counters among them.
+    fn receive(&mut self, context: &Context, deadline: Instant) -> Option<Counters> {
         let mut newest = None;
-        while let Some(exchange) = &mut self.exchange {
-            match exchange
-                .messages
-                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-            {
-                Ok(Message::Asking(asked, allowed)) => {
-                    exchange.asked = asked;
-                    exchange.allowed = allowed;
-                }
-                Ok(Message::Counters(counters)) => {
+        while let Some(query) = &mut self.running_query {
+            let timeout = deadline.saturating_duration_since(Instant::now());
+            match query.events.recv_timeout(timeout) {
+                Ok(QueryEvent::Requested(request)) => query.request = request,
+                Ok(QueryEvent::Counters(counters)) => {
                     self.note_answer(&counters, context);
                     newest = Some(*counters);
                 }
-                Ok(Message::Values(values)) => os::lock(&context.running).extend(values),
-                Ok(Message::Done(asker, outcome)) => {
-                    self.asker = *asker;
-                    self.exchange = None;
-                    if let Err(error) = outcome {
-                        self.fail(&error, context);
+                Ok(QueryEvent::Values(values)) => os::lock(&context.running_values).extend(values),
+                Ok(QueryEvent::Finished(runner, result)) => {
+                    self.runner = *runner;
+                    self.running_query = None;
+                    if let Err(error) = result {
+                        self.note_failure(&error, context);
                     }
                 }
-                Err(RecvTimeoutError::Disconnected) => self.exchange = None,
+                Err(RecvTimeoutError::Disconnected) => self.running_query = None,
                 Err(RecvTimeoutError::Timeout) => break,
             }
         }
@@ -223,37 +247,76 @@ impl Query {
     }
 
     fn note_answer(&mut self, counters: &Counters, context: &Context) {
-        // CPU time read long after the answer could hide work done in between.
-        let is_fresh = os::now() - counters.time < 0.2;
-        let cpu = context
-            .schedd
-            .iter()
-            .find_map(|schedd| schedd.cpu_nanoseconds())
-            .filter(|_| is_fresh);
-        self.answered = Some((counters.clone(), cpu));
+        let mut cpu_nanoseconds = None;
+        if os::now() - counters.time < MAX_CPU_READ_DELAY_SECONDS
+            && let Ok(schedd) = &context.schedd
+        {
+            cpu_nanoseconds = schedd.cpu_nanoseconds();
+        }
+
+        self.last_answer = Some(LastAnswer {
+            counters: counters.clone(),
+            cpu_nanoseconds,
+        });
         self.state = State::Ok;
         self.trouble = None;
     }
 
-    fn fail(&mut self, error: &anyhow::Error, context: &Context) {
-        let is_alive = context
+    /// Marks the schedd as unresponsive if a request is overdue, or if a request is open and the
+    /// schedd has never answered.
+    fn note_if_overdue(&mut self) {
+        let Some(query) = &self.running_query else {
+            return;
+        };
+        let waited = query.request.sent.elapsed();
+        if waited >= query.request.allowed || self.last_answer.is_none() {
+            let waited = units::age(waited.as_secs_f64());
+            self.state = State::Unresponsive;
+            self.trouble = Some(format!("the schedd has not answered for {waited}"));
+        }
+    }
+
+    /// Decides from a query's error whether the schedd is down or only unresponsive.
+    fn note_failure(&mut self, error: &anyhow::Error, context: &Context) {
+        let has_process = context
             .schedd
             .as_ref()
             .is_ok_and(|schedd| schedd.is_alive());
-        let is_gone = !is_alive && (error.is::<Stopped>() || htcondor::is_refused(error));
-        self.state = if is_gone {
+        let has_no_address = error.is::<Stopped>();
+        let is_unreachable = has_no_address || htcondor::is_refused(error);
+        let is_down = is_unreachable && !has_process;
+
+        let trouble = if is_down && context.locator.is_remote() {
+            "nothing answers at the schedd's address: it is stopped or unreachable".to_owned()
+        } else if is_down && !has_no_address {
+            "the schedd is not running: nothing answers at its address".to_owned()
+        } else if has_process && has_no_address {
+            "the schedd is starting or stopping, and has no address".to_owned()
+        } else {
+            format!("{error:#}")
+        };
+
+        self.state = if is_down {
             State::Down
         } else {
             State::Unresponsive
         };
-        self.trouble = Some(if is_gone && context.locator.is_remote() {
-            "nothing answers at its address: it is stopped, or out of reach".to_owned()
-        } else if is_gone && !error.is::<Stopped>() {
-            "the schedd is not running: nothing answers at its address".to_owned()
-        } else if is_alive && error.is::<Stopped>() {
-            "the schedd is starting or stopping, and has no address".to_owned()
-        } else {
-            format!("{error:#}")
-        });
+        self.trouble = Some(trouble);
     }
+}
+
+/// Tells whether /proc shows a schedd that is not stopped and has had no long stall.
+///
+/// The answer is no if the waits are unavailable, as they are without root.
+fn looks_healthy(context: &Context) -> bool {
+    let Ok(schedd) = &context.schedd else {
+        return false;
+    };
+    let Ok(waits) = &context.previous.waits else {
+        return false;
+    };
+
+    let stall = waits.stall.as_ref();
+    let has_no_long_stall = stall.is_none_or(|stall| stall.seconds < LONG_STALL_SECONDS);
+    !schedd.is_stopped() && has_no_long_stall
 }

@@ -1,4 +1,5 @@
-//! The side of an exchange with the schedd that runs HTCondor's tools.
+//! The part of a query that runs HTCondor's tools. It has a thread of its own, because a tool can
+//! wait a long time for the schedd.
 
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
@@ -10,18 +11,19 @@ use crate::htcondor::knob::KnobName;
 use crate::htcondor::site::ScheddLocator;
 use crate::htcondor::{Address, Counters, Tools, Values, knob};
 
-/// A schedd that takes longer is unresponsive.
-pub const SLOW_ANSWER: Duration = Duration::from_millis(1500);
-/// Each query that we give up on leaves a connection in a frozen schedd's backlog, so we seldom do.
+/// A schedd that takes longer than this to send its counters counts as unresponsive.
+pub const MAX_COUNTERS_TIME: Duration = Duration::from_millis(1500);
+/// A schedd that takes longer than this for one batch of knobs counts as unresponsive.
+const MAX_BATCH_TIME: Duration = Duration::from_secs(10);
+/// The time after which a tool is killed. It is long, because each abandoned request leaves a
+/// connection in the backlog of a frozen schedd.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(55);
-/// Each knob is a question of its own. A slow schedd gets as many as take about this long, and the
-/// rest later.
+/// About how long one query spends on knobs. Each knob is a separate request, so a slow schedd is
+/// asked for the rest in later queries.
 const TIME_FOR_KNOBS: Duration = Duration::from_secs(1);
-/// For one batch of knobs, before the schedd counts as unresponsive.
-const SLOW_BATCH: Duration = Duration::from_secs(10);
-const SMALLEST_BATCH: usize = 4;
+const MIN_BATCH_SIZE: usize = 4;
 
-/// These are asked for first, since figures depend on them.
+/// The knobs that are requested first, because figures depend on them.
 const FIRST_KNOBS: [KnobName; 9] = [
     knob::CONDOR_FSYNC,
     knob::ENABLE_USERLOG_FSYNC,
@@ -34,104 +36,152 @@ const FIRST_KNOBS: [KnobName; 9] = [
     knob::SCHEDD_LOG,
 ];
 
-pub enum Message {
-    /// A question was put at this moment, and may take this long.
-    Asking(Instant, Duration),
+/// What the query's thread reports while it works.
+pub enum QueryEvent {
+    /// The schedd was sent a request.
+    Requested(PendingRequest),
     Counters(Box<Counters>),
+    /// The running values of one batch of knobs.
     Values(Values),
-    Done(Box<Asker>, Result<()>),
+    /// The query has ended, and the runner is handed back for the next one.
+    Finished(Box<QueryRunner>, Result<()>),
 }
 
+/// A request that the schedd has not answered yet.
+pub struct PendingRequest {
+    pub sent: Instant,
+    /// How long the answer may take before the schedd counts as unresponsive.
+    pub allowed: Duration,
+}
+
+impl PendingRequest {
+    pub fn sent_now(allowed: Duration) -> Self {
+        Self {
+            sent: Instant::now(),
+            allowed,
+        }
+    }
+}
+
+/// Queries the schedd for its counters and, after each start or reconfig, for its knobs' values.
 #[derive(Default)]
-pub struct Asker {
-    /// Kept for when the file that holds it is on a mount that hangs.
+pub struct QueryRunner {
+    /// The schedd's address, if the last query succeeded. It is kept because the address file may
+    /// be on a mount that hangs.
     address: Option<Address>,
-    previous: Option<Counters>,
-    /// Knobs whose values the schedd has not given since it last read its config.
-    unasked: Vec<String>,
+    previous_counters: Option<Counters>,
+    /// The knobs whose values the schedd has not given since it last read its config.
+    pending_knobs: Vec<String>,
     batch_size: usize,
 }
 
-impl Asker {
-    pub fn has_more_to_ask(&self) -> bool {
-        self.address.is_some() && !self.unasked.is_empty()
+impl QueryRunner {
+    /// Tells whether the last query succeeded, but had no time for some of the knobs.
+    pub fn has_pending_knobs(&self) -> bool {
+        self.address.is_some() && !self.pending_knobs.is_empty()
     }
 
-    pub fn ask(
+    /// Runs one query, and sends each answer to `events` as it arrives.
+    pub fn run(
         &mut self,
         tools: &Tools,
         locator: &ScheddLocator,
-        names: &[&str],
-        replies: &Sender<Message>,
+        knob_names: &[&str],
+        events: &Sender<QueryEvent>,
     ) -> Result<()> {
-        let address = self.address.take().map_or_else(|| locator.address(), Ok)?;
-        let counters = ask_for_counters(tools, &address, replies)?;
-        if self
-            .previous
-            .as_ref()
-            .is_none_or(|previous| has_read_config_since(&counters, previous))
-        {
-            self.unasked = names.iter().map(|name| (*name).to_owned()).collect();
-            self.unasked
-                .sort_by_key(|name| !knob::is_one_of(name, &FIRST_KNOBS));
-            self.batch_size = FIRST_KNOBS.len();
+        // The address is put back only at the end, so after an error it is looked up again.
+        let address = match self.address.take() {
+            Some(address) => address,
+            None => locator.address()?,
+        };
+
+        let counters = request_counters(tools, &address, events)?;
+        let previous = self.previous_counters.as_ref();
+        if previous.is_none_or(|previous| has_read_config_between(previous, &counters)) {
+            self.mark_all_pending(knob_names);
         }
-        self.previous = Some(counters);
-        if !self.unasked.is_empty() {
-            let started = Instant::now();
-            while !self.unasked.is_empty() && started.elapsed() < TIME_FOR_KNOBS {
-                self.ask_for_a_batch(tools, &address, replies)?;
-            }
-            // Once more, so that the cost of those questions falls outside any window. A reconfig
-            // in between shows at the next exchange, since these counters are not remembered.
-            if self.unasked.is_empty() {
-                ask_for_counters(tools, &address, replies)?;
-            }
+        self.previous_counters = Some(counters);
+
+        if !self.pending_knobs.is_empty() {
+            self.request_knobs(tools, &address, events)?;
         }
+
         self.address = Some(address);
         Ok(())
     }
 
-    fn ask_for_a_batch(
+    fn mark_all_pending(&mut self, knob_names: &[&str]) {
+        self.pending_knobs = knob_names.iter().copied().map(str::to_owned).collect();
+        // `false` sorts first.
+        self.pending_knobs
+            .sort_by_key(|name| !knob::is_one_of(name, &FIRST_KNOBS));
+        self.batch_size = FIRST_KNOBS.len();
+    }
+
+    /// Requests batches of the pending knobs for about [`TIME_FOR_KNOBS`].
+    fn request_knobs(
         &mut self,
         tools: &Tools,
         address: &Address,
-        replies: &Sender<Message>,
+        events: &Sender<QueryEvent>,
     ) -> Result<()> {
-        let batch: Vec<&str> = self
-            .unasked
+        let started = Instant::now();
+        while !self.pending_knobs.is_empty() && started.elapsed() < TIME_FOR_KNOBS {
+            self.request_batch(tools, address, events)?;
+        }
+
+        // The counters are requested once more, so that the cost of the knobs falls outside any
+        // window. They are not remembered, so the next query still notices a reconfig in between.
+        if self.pending_knobs.is_empty() {
+            request_counters(tools, address, events)?;
+        }
+        Ok(())
+    }
+
+    /// Requests one batch of knobs, and sizes the next batch to take about [`TIME_FOR_KNOBS`].
+    fn request_batch(
+        &mut self,
+        tools: &Tools,
+        address: &Address,
+        events: &Sender<QueryEvent>,
+    ) -> Result<()> {
+        let size = self.batch_size.min(self.pending_knobs.len());
+        let batch: Vec<&str> = self.pending_knobs[..size]
             .iter()
-            .take(self.batch_size)
             .map(String::as_str)
             .collect();
-        let started = Instant::now();
-        let _ = replies.send(Message::Asking(started, SLOW_BATCH));
-        let _ = replies.send(Message::Values(tools.running_values(
-            address,
-            &batch,
-            TOOL_TIMEOUT,
-        )?));
-        let asked = batch.len();
-        let affordable = asked as f64 * TIME_FOR_KNOBS.div_duration_f64(started.elapsed());
-        self.batch_size = (affordable as usize).max(SMALLEST_BATCH);
-        self.unasked.drain(..asked);
+
+        let request = PendingRequest::sent_now(MAX_BATCH_TIME);
+        let started = request.sent;
+        let _ = events.send(QueryEvent::Requested(request));
+        let values = tools.running_values(address, &batch, TOOL_TIMEOUT)?;
+        let _ = events.send(QueryEvent::Values(values));
+
+        let affordable = size as f64 * TIME_FOR_KNOBS.div_duration_f64(started.elapsed());
+        self.batch_size = (affordable as usize).max(MIN_BATCH_SIZE);
+        self.pending_knobs.drain(..size);
         Ok(())
     }
 }
 
-fn ask_for_counters(
+fn request_counters(
     tools: &Tools,
     address: &Address,
-    replies: &Sender<Message>,
+    events: &Sender<QueryEvent>,
 ) -> Result<Counters> {
-    let _ = replies.send(Message::Asking(Instant::now(), SLOW_ANSWER));
+    let request = PendingRequest::sent_now(MAX_COUNTERS_TIME);
+    let _ = events.send(QueryEvent::Requested(request));
     let counters = tools.counters(address, TOOL_TIMEOUT)?;
-    let _ = replies.send(Message::Counters(Box::new(counters.clone())));
+    let _ = events.send(QueryEvent::Counters(Box::new(counters.clone())));
     Ok(counters)
 }
 
-fn has_read_config_since(now: &Counters, then: &Counters) -> bool {
-    let ran_since =
-        |handler: Handler| now.handlers.get(handler.name()) != then.handlers.get(handler.name());
-    !now.continues(then) || ran_since(Handler::Reconfig) || ran_since(Handler::Sighup)
+/// Tells whether the schedd had a restart or a reconfig between two sets of counters.
+fn has_read_config_between(before: &Counters, after: &Counters) -> bool {
+    let has_run = |handler: Handler| {
+        let name = handler.name();
+        after.handlers.get(name) != before.handlers.get(name)
+    };
+    let has_restarted = !after.continues(before);
+    has_restarted || has_run(Handler::Reconfig) || has_run(Handler::Sighup)
 }

@@ -1,75 +1,89 @@
-//! Where the schedd's time goes, by looking at it often from the outside.
+//! Where the schedd's time goes, found by looking at its current system call many times a second.
+//!
+//! The `profiler` thread makes each look, with the help of `clients` and `blockers`. It describes
+//! the look with the types in `observed`, and adds it to a `tally`. Once per sample, `classify` and
+//! `files` turn that tally into [`Wait`]s. The slower work, such as resolving paths and user names,
+//! is left to that last step.
 
 mod blockers;
+mod classify;
 mod clients;
 mod files;
+mod observed;
 mod profiler;
+mod tally;
 
-use std::collections::{BTreeMap, HashMap};
-
+use classify::{MAX_DETAILED_WAITS, classify};
 use files::FileClassifier;
-use profiler::{Profiler, Seen};
+use profiler::Profiler;
 use serde::{Deserialize, Serialize};
 
 use crate::measure::sample::context::Context;
-use crate::measure::sample::layout::Paths;
-use crate::measure::sample::redact::blank_reason;
+use crate::measure::sample::path_resolver::PathResolver;
+use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
-use crate::measure::sample::{Cause, Class, Redactor, Sample};
+use crate::measure::sample::{Cause, Class, Sample};
 use crate::os::host::Fact;
 use crate::os::host::call::Call;
 use crate::os::host::mounts::Mount;
-use crate::os::host::peers::Peer;
 
-/// The rest of a sample's waits keep their cause, call, owner and mount, but not their path or
-/// process.
-const DETAILED_WAITS: usize = 12;
+/// Of a stall that is shorter than this, only the length is stored.
+const MIN_DETAILED_STALL_SECONDS: f64 = 0.5;
 
+/// What the schedd spent its time on since the previous sample.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Waits {
-    /// How many times we looked.
+    /// How many times the profiler looked at the schedd.
     pub looks: u64,
+    /// Each kind of wait with its seconds, the longest first. CPU time and idle time are included.
     pub spent: Vec<(Wait, f64)>,
-    /// The part of the CPU time that fell between two calls on users' files.
+    /// The seconds of CPU time that fell between two calls on users' files.
     pub cpu_amid_job_logs: f64,
-    /// Those that the waits name.
+    /// The mounts that the waits name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mounts: Vec<Mount>,
-    /// The longest that ended since the sample before, or still lasts. `None` only in old
-    /// recordings.
+    /// The longest stall that ended since the previous sample, or still lasts. It is `None` only in
+    /// old recordings.
     pub stall: Option<Stall>,
 }
 
+/// One thing that the schedd was seen to wait for or to do, such as an fsync of the queue log.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Wait {
     pub class: Class,
     pub call: Call,
-    /// For a client, the file that the client itself waits for.
+    /// The real path of the file. In a wait for a client, it is the file that the client itself
+    /// waits for.
     pub path: Option<String>,
+    /// The user to whom the file, the client or the blocking process belongs.
     pub owner: Option<String>,
-    /// Where it is not the one that goes with the class.
+    /// The cause, if it is not the usual one for the class. [`Wait::cause`] gives it in all cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    /// The mount point of the file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mount: Option<String>,
-    /// The program that it waits for, or the address of a peer on another host.
+    /// The program that the schedd waits for, or the address of a peer on another host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peer: Option<String>,
+    /// The PID of that program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pid: Option<i32>,
 }
 
-/// A time in which the main loop did not turn, so that nobody else was served.
+/// A time in which the schedd did not return to its main loop, so that it served nobody else.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+// RENAME: SampledStall
 pub struct Stall {
     pub seconds: f64,
-    /// The largest parts of it.
+    /// The longest waits within the stall, with their seconds. It is empty for a short stall.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spent: Vec<(Wait, f64)>,
 }
 
 impl Wait {
+    /// Makes a wait of which only the class and the call are known.
     pub fn new(class: Class, call: Call) -> Self {
         Self {
             class,
@@ -83,38 +97,67 @@ impl Wait {
         }
     }
 
+    /// Makes a wait whose cause may differ from the usual one for its class.
     pub fn caused_by(cause: Cause, class: Class, call: Call) -> Self {
-        Self {
-            cause: (cause != class.cause()).then_some(cause),
-            ..Self::new(class, call)
-        }
+        let mut wait = Self::new(class, call);
+        wait.set_cause(cause);
+        wait
     }
 
+    /// Returns the part of the time budget that the wait belongs to.
     pub fn cause(&self) -> Cause {
-        match (self.cause, self.class) {
-            (Some(cause), _) => cause,
-            (None, Class::Other) if self.path.is_some() => Cause::OtherFiles,
-            (None, class) => class.cause(),
+        if let Some(cause) = self.cause {
+            return cause;
+        }
+        if self.class == Class::Other && self.path.is_some() {
+            return Cause::OtherFiles;
+        }
+        self.class.cause()
+    }
+
+    /// Sets the cause. The usual one for the class is not stored.
+    fn set_cause(&mut self, cause: Cause) {
+        let is_usual = cause == self.class.cause();
+        self.cause = if is_usual { None } else { Some(cause) };
+    }
+
+    /// Removes the path and the PID, so that similar waits become equal. The cause stays the same.
+    fn remove_details(&mut self) {
+        self.set_cause(self.cause());
+        self.path = None;
+        self.pid = None;
+    }
+
+    fn redact(&mut self, placeholders: &mut Placeholders) {
+        placeholders.redact_optional_path(&mut self.path);
+        placeholders.redact_optional_path(&mut self.mount);
+        placeholders.redact_optional_user(&mut self.owner);
+        if let Some(peer) = &mut self.peer {
+            *peer = placeholders.program(peer);
         }
     }
 }
 
 impl Waits {
+    /// Returns the total time for which the schedd was observed.
     pub fn seconds(&self) -> f64 {
         self.spent.iter().map(|(_, seconds)| seconds).sum()
     }
 
+    /// Finds the mount that one of the waits names.
     pub fn mount_of(&self, wait: &Wait) -> Option<&Mount> {
+        let point = wait.mount.as_deref();
         self.mounts
             .iter()
-            .find(|mount| mount.point.to_str() == wait.mount.as_deref())
+            .find(|mount| mount.point.to_str() == point)
     }
 }
 
+/// Keeps a profiler running for the schedd's current process, and classifies what it has seen.
 #[derive(Default)]
 pub struct WaitSource {
     profiler: Option<Profiler>,
-    paths: Paths,
+    resolver: PathResolver,
 }
 
 impl Source for WaitSource {
@@ -122,41 +165,31 @@ impl Source for WaitSource {
 
     fn read(&mut self, context: &Context) -> Fact<Waits> {
         let schedd = context.schedd.clone()?;
+        // A schedd that has restarted gets a new profiler.
         let profiler = match self.profiler.take() {
             Some(profiler) if profiler.process() == schedd => profiler,
             _ => Profiler::start(schedd, context.pace)?,
         };
-        self.paths.refresh(context);
-        let mut open_files = context.descriptors.iter().flat_map(|open| &open.files);
-        let queue_log = open_files.find(|file| {
-            self.paths.layout.file_class(&file.path.to_string_lossy()) == Some(Class::QueueLog)
-        });
-        let tally = profiler.take(queue_log.map(|file| file.descriptor));
+        self.resolver
+            .refresh(&context.knob_values, &context.mounts, &context.previous);
+        let tally = profiler.take_tally(self.queue_log_descriptor(context));
         self.profiler = Some(profiler);
 
-        let queue = context.queue.try_lock().ok();
-        let name_of = |uid| context.user_names.of(uid);
-        let mut files = FileClassifier::new(&mut self.paths, queue.as_deref(), &name_of);
-        let spent = classify(&tally.seconds, &mut files, &name_of);
+        let queue = context.known_queue.try_lock().ok();
+        let user_name = |uid| context.user_names.name_of(uid);
+        let mut files = FileClassifier::new(&mut self.resolver, queue.as_deref(), &user_name);
+        let spent = classify(&tally.spent, &mut files, &user_name);
+
         let mut stall = Stall {
             seconds: tally.longest_stall.seconds,
             spent: Vec::new(),
         };
-        if stall.seconds >= profiler::NOTABLE_STALL {
-            stall.spent = classify(&tally.longest_stall.spent, &mut files, &name_of);
-            stall.spent.truncate(DETAILED_WAITS);
+        if stall.seconds >= MIN_DETAILED_STALL_SECONDS {
+            stall.spent = classify(&tally.longest_stall.spent, &mut files, &user_name);
+            stall.spent.truncate(MAX_DETAILED_WAITS);
         }
-        let points: Vec<&str> = spent
-            .iter()
-            .chain(&stall.spent)
-            .filter_map(|(wait, _)| wait.mount.as_deref())
-            .collect();
-        let mut mounts: Vec<Mount> = Vec::new();
-        for mount in points.iter().filter_map(|point| self.paths.mount_of(point)) {
-            if !mounts.contains(mount) {
-                mounts.push(mount.clone());
-            }
-        }
+
+        let mounts = self.mounts_of(spent.iter().chain(&stall.spent));
         Ok(Waits {
             looks: tally.looks,
             spent,
@@ -170,113 +203,52 @@ impl Source for WaitSource {
         sample.waits = waits;
     }
 
-    fn redact(sample: &mut Sample, redactor: &mut Redactor) {
-        let Some(waits) = blank_reason(&mut sample.waits) else {
+    fn redact(sample: &mut Sample, placeholders: &mut Placeholders) {
+        redact_reason(&mut sample.waits);
+        let Ok(waits) = &mut sample.waits else {
             return;
         };
-        let in_the_stall = waits.stall.iter_mut().flat_map(|stall| &mut stall.spent);
-        for (wait, _) in waits.spent.iter_mut().chain(in_the_stall) {
-            redactor.optional_path(&mut wait.path);
-            redactor.optional_path(&mut wait.mount);
-            redactor.optional_user(&mut wait.owner);
-            wait.peer = wait.peer.as_deref().map(|peer| redactor.program(peer));
+
+        for (wait, _) in &mut waits.spent {
+            wait.redact(placeholders);
+        }
+        if let Some(stall) = &mut waits.stall {
+            for (wait, _) in &mut stall.spent {
+                wait.redact(placeholders);
+            }
         }
         for mount in &mut waits.mounts {
-            redactor.mount(mount);
+            placeholders.redact_mount(mount);
         }
     }
 }
 
-/// The largest first.
-fn classify(
-    seconds: &HashMap<Seen, f64>,
-    files: &mut FileClassifier,
-    name_of: &dyn Fn(u32) -> String,
-) -> Vec<(Wait, f64)> {
-    let mut all: BTreeMap<Wait, f64> = BTreeMap::new();
-    let mut closes = Vec::new();
-    for (seen, seconds) in seconds {
-        let (seen, blocker) = match seen {
-            Seen::Behind(seen, blocker) => (&**seen, Some(blocker)),
-            seen => (seen, None),
-        };
-        let mut wait = match seen {
-            Seen::Behind(..) => Wait::new(Class::Other, Call::Other),
-            Seen::Plain(cause, call) => Wait::caused_by(*cause, class_of(*cause), *call),
-            Seen::File(call) => files.classify(call, *seconds),
-            Seen::SlowPeer(call, client) => describe_client(*call, client, files, name_of),
-            Seen::Close(close) => {
-                closes.push((close, seconds));
-                continue;
+impl WaitSource {
+    /// Finds the descriptor through which the schedd writes its queue log.
+    fn queue_log_descriptor(&self, context: &Context) -> Option<i32> {
+        for file in &context.descriptors.as_ref().ok()?.files {
+            let class = self
+                .resolver
+                .layout
+                .file_class(&file.path.to_string_lossy());
+            if class == Some(Class::QueueLog) {
+                return Some(file.descriptor);
             }
-        };
-        if let Some(blocker) = blocker {
-            wait.peer = Some(blocker.program.clone());
-            wait.pid = Some(blocker.process.pid);
-            wait.owner = Some(name_of(blocker.uid));
         }
-        *all.entry(wait).or_default() += seconds;
+        None
     }
-    // These come last, since the other calls tell which mounts are slow.
-    for (close, seconds) in closes {
-        for (wait, part) in files.classify_close(close) {
-            *all.entry(wait).or_default() += seconds * part;
-        }
-    }
-    let mut brief: BTreeMap<Wait, f64> = BTreeMap::new();
-    for (rank, (wait, seconds)) in largest_first(all).into_iter().enumerate() {
-        let cause = Some(wait.cause()).filter(|cause| *cause != wait.class.cause());
-        let wait = if rank < DETAILED_WAITS {
-            wait
-        } else {
-            Wait {
-                path: None,
-                pid: None,
-                cause,
-                ..wait
+
+    /// Lists the mounts that the waits name, each of them once.
+    fn mounts_of<'a>(&self, spent: impl Iterator<Item = &'a (Wait, f64)>) -> Vec<Mount> {
+        let mut mounts = Vec::new();
+        for (wait, _) in spent {
+            if let Some(point) = &wait.mount
+                && let Some(mount) = self.resolver.mount_of(point)
+                && !mounts.contains(mount)
+            {
+                mounts.push(mount.clone());
             }
-        };
-        *brief.entry(wait).or_default() += seconds;
-    }
-    largest_first(brief)
-}
-
-fn largest_first(seconds: BTreeMap<Wait, f64>) -> Vec<(Wait, f64)> {
-    let mut waits: Vec<(Wait, f64)> = seconds.into_iter().collect();
-    waits.sort_by(|one, other| other.1.total_cmp(&one.1));
-    waits
-}
-
-fn class_of(cause: Cause) -> Class {
-    match cause {
-        Cause::Idle => Class::Idle,
-        Cause::CpuOther => Class::Cpu,
-        Cause::Clients | Cause::RoundTrips | Cause::NameLookups => Class::Network,
-        _ => Class::Other,
-    }
-}
-
-fn describe_client(
-    call: Call,
-    client: &clients::Client,
-    files: &mut FileClassifier,
-    name_of: &dyn Fn(u32) -> String,
-) -> Wait {
-    let mut wait = Wait::caused_by(Cause::Clients, Class::Network, call);
-    match &client.peer {
-        Peer::NameService(server) => {
-            wait.cause = Some(Cause::NameLookups);
-            wait.peer = Some(server.clone());
         }
-        Peer::Remote(address) => wait.peer = Some(address.ip().to_string()),
-        Peer::Local { uid, process } => {
-            wait.owner = Some(name_of(*uid));
-            wait.peer = client.program.clone();
-            wait.pid = process.map(|process| process.pid);
-        }
+        mounts
     }
-    if let Some(path) = &client.waits_for {
-        (wait.path, wait.mount) = files.locate(path);
-    }
-    wait
 }
