@@ -1,0 +1,36 @@
+//! The format of recordings: one line of JSON for the header, and then one for each record.
+
+mod reader;
+mod writer;
+
+pub use reader::Recording;
+use serde::{Deserialize, Serialize};
+pub use writer::Writer;
+
+use super::Sample;
+use crate::htcondor::Counters;
+use crate::htcondor::config::KnobValues;
+
+/// The version of the format that is written and read.
+const FORMAT: u32 = 1;
+/// The words in the header that mark a file as a recording.
+const KIND: &str = "condor-tune recording";
+
+/// The first line of a recording.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    kind: String,
+}
+
+/// One line of a recording after its header.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+// RENAME: RecordingLine
+pub enum Record {
+    /// The knobs' values for the samples that follow.
+    Settings(KnobValues),
+    /// The schedd's counters from before the recording began, from `SCHEDD_DAEMON_HISTORY`.
+    Earlier(Vec<Counters>),
+    Sample(Box<Sample>),
+}
