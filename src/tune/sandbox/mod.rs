@@ -1,7 +1,7 @@
 //! A throwaway schedd: the host's own HTCondor, unprivileged, on loopback and in scratch folders.
 
-mod blueprint;
 mod scratch;
+mod spec;
 mod tuning;
 
 use std::os::unix::process::CommandExt;
@@ -11,8 +11,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-pub use blueprint::{Blueprint, Layout};
 pub use scratch::{ScratchDirs, UsersFolder};
+pub use spec::{Blueprint, Layout};
 pub use tuning::Tuning;
 
 use crate::htcondor;

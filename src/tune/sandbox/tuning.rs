@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::blueprint;
+use super::spec;
 use crate::htcondor::config::{Config, Expander, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Kind, KnobName};
@@ -82,7 +82,7 @@ impl Tuning {
             .value(&base)
             .map_err(|_| "its value cannot be worked out")?;
         let value = value.unwrap_or_default();
-        if blueprint::is_confined(&base) {
+        if spec::is_confined(&base) {
             return Err("a throwaway schedd must have a value of its own for it");
         }
         // A switch takes no host or file, whatever its name is. A word that it cannot read is
