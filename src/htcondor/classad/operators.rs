@@ -1,10 +1,13 @@
+//! The operators and functions of ClassAd expressions.
+
 use std::cmp::Ordering;
 
-use super::Failure;
+use super::EvalError;
 use super::Value::{self, Bool, Error, Int, List, Real, Text, Undefined};
 
+/// Evaluates `condition ? if_true : if_false`.
 pub fn choose(condition: &Value, if_true: Value, if_false: Value) -> Value {
-    match condition.truth() {
+    match condition.as_bool() {
         Some(true) => if_true,
         Some(false) => if_false,
         None if *condition == Undefined => Undefined,
@@ -12,131 +15,175 @@ pub fn choose(condition: &Value, if_true: Value, if_false: Value) -> Value {
     }
 }
 
-pub fn unary(symbol: &str, operand: Value) -> Result<Value, Failure> {
-    Ok(match (symbol, operand) {
-        ("!", operand) => choose(&operand, Bool(false), Bool(true)),
-        ("-", Int(number)) => Int(number.wrapping_neg()),
-        ("-", Real(number)) => Real(-number),
-        (_, same @ (Int(_) | Real(_) | Undefined | Error)) => same,
-        _ => return Err(Failure::Unsupported),
-    })
+/// Applies `!`, `-` or `+` to one operand.
+pub fn unary(symbol: &str, operand: Value) -> Result<Value, EvalError> {
+    match (symbol, operand) {
+        ("!", operand) => Ok(choose(&operand, Bool(false), Bool(true))),
+        ("-", Int(number)) => Ok(Int(number.wrapping_neg())),
+        ("-", Real(number)) => Ok(Real(-number)),
+        (_, unchanged @ (Int(_) | Real(_) | Undefined | Error)) => Ok(unchanged),
+        _ => Err(EvalError::Unsupported),
+    }
 }
 
-pub fn binary(symbol: &str, left: &Value, right: &Value) -> Result<Value, Failure> {
-    Ok(match (symbol, left, right) {
-        (_, List(_), _) | (_, _, List(_)) => return Err(Failure::Unsupported),
-        ("=?=", ..) => Bool(left == right),
-        ("=!=", ..) => Bool(left != right),
-        ("||", ..) => logic(true, left, right),
-        ("&&", ..) => logic(false, left, right),
-        (_, Error, _) | (_, _, Error) => Error,
-        (_, Undefined, _) | (_, _, Undefined) => Undefined,
-        ("+" | "-" | "*" | "/" | "%", ..) => arithmetic(symbol, left, right)?,
-        _ => order(left, right).map_or(Error, |order| Bool(holds(symbol, order))),
-    })
+/// Applies an operator to two operands.
+pub fn binary(symbol: &str, left: &Value, right: &Value) -> Result<Value, EvalError> {
+    if matches!(left, List(_)) || matches!(right, List(_)) {
+        return Err(EvalError::Unsupported);
+    }
+
+    // These four can have a result even if an operand is undefined or an error.
+    match symbol {
+        "=?=" => return Ok(Bool(left == right)),
+        "=!=" => return Ok(Bool(left != right)),
+        "||" | "&&" => return Ok(logical(symbol, left, right)),
+        _ => {}
+    }
+    if *left == Error || *right == Error {
+        return Ok(Error);
+    }
+    if *left == Undefined || *right == Undefined {
+        return Ok(Undefined);
+    }
+
+    match symbol {
+        "+" | "-" | "*" | "/" | "%" => arithmetic(symbol, left, right),
+        _ => Ok(comparison(symbol, left, right)),
+    }
 }
 
-/// `deciding` is the truth that settles the result on its own.
-fn logic(deciding: bool, left: &Value, right: &Value) -> Value {
+/// Applies `||` or `&&`.
+fn logical(symbol: &str, left: &Value, right: &Value) -> Value {
+    // One true operand decides `||`, and one false operand decides `&&`.
+    let deciding = symbol == "||";
     for operand in [left, right] {
-        match operand.truth() {
-            Some(truth) if truth == deciding => return Bool(deciding),
+        match operand.as_bool() {
+            Some(flag) if flag == deciding => return Bool(deciding),
             None if *operand != Undefined => return Error,
             _ => {}
         }
     }
-    if [left, right].contains(&&Undefined) {
+
+    if *left == Undefined || *right == Undefined {
         Undefined
     } else {
         Bool(!deciding)
     }
 }
 
-fn arithmetic(symbol: &str, left: &Value, right: &Value) -> Result<Value, Failure> {
-    match (left, right) {
-        (Text(_), _) | (_, Text(_)) => Ok(Error),
-        (Int(_), Int(0)) if matches!(symbol, "/" | "%") => Ok(Error),
-        (&Int(a), &Int(b)) => match symbol {
-            "+" => a.checked_add(b),
-            "-" => a.checked_sub(b),
-            "*" => a.checked_mul(b),
-            "/" => a.checked_div(b),
-            _ => a.checked_rem(b),
-        }
-        .map(Int)
-        .ok_or(Failure::Unsupported),
-        (Bool(_), _) | (_, Bool(_)) => Err(Failure::Unsupported),
-        _ => match (symbol, left.real().zip(right.real())) {
-            ("+", Some((a, b))) => Ok(Real(a + b)),
-            ("-", Some((a, b))) => Ok(Real(a - b)),
-            ("*", Some((a, b))) => Ok(Real(a * b)),
-            ("/", Some((a, b))) if b != 0.0 => Ok(Real(a / b)),
-            _ => Err(Failure::Unsupported),
-        },
+/// Applies `+`, `-`, `*`, `/` or `%`.
+fn arithmetic(symbol: &str, left: &Value, right: &Value) -> Result<Value, EvalError> {
+    let result = match (left, right) {
+        (Text(_), _) | (_, Text(_)) => Some(Error),
+        (Bool(_), _) | (_, Bool(_)) => None,
+        (&Int(left), &Int(right)) => integer_arithmetic(symbol, left, right),
+        _ => real_arithmetic(symbol, left, right),
+    };
+    result.ok_or(EvalError::Unsupported)
+}
+
+/// Calculates with two integers. Returns `None` on overflow.
+fn integer_arithmetic(symbol: &str, left: i64, right: i64) -> Option<Value> {
+    let result = match symbol {
+        "/" | "%" if right == 0 => return Some(Error),
+        "+" => left.checked_add(right),
+        "-" => left.checked_sub(right),
+        "*" => left.checked_mul(right),
+        "/" => left.checked_div(right),
+        _ => left.checked_rem(right),
+    };
+    result.map(Int)
+}
+
+/// Calculates with two real numbers. Returns `None` for `%` and for a division by zero.
+fn real_arithmetic(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
+    let left = left.as_real()?;
+    let right = right.as_real()?;
+    match symbol {
+        "+" => Some(Real(left + right)),
+        "-" => Some(Real(left - right)),
+        "*" => Some(Real(left * right)),
+        "/" if right != 0.0 => Some(Real(left / right)),
+        _ => None,
     }
 }
 
-fn order(left: &Value, right: &Value) -> Option<Ordering> {
-    match (left, right) {
-        (Text(a), Text(b)) => Some(a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase())),
-        (Int(a), Int(b)) => Some(a.cmp(b)),
-        _ => left.real()?.partial_cmp(&right.real()?),
-    }
-}
-
-fn holds(comparison: &str, order: Ordering) -> bool {
-    match comparison {
+/// Applies `==`, `!=`, `<`, `<=`, `>` or `>=`.
+fn comparison(symbol: &str, left: &Value, right: &Value) -> Value {
+    let Some(order) = order_of(left, right) else {
+        return Error;
+    };
+    Bool(match symbol {
         "==" => order.is_eq(),
         "!=" => order.is_ne(),
         "<" => order.is_lt(),
         "<=" => order.is_le(),
         ">" => order.is_gt(),
         _ => order.is_ge(),
-    }
-}
-
-pub fn call(function: &str, arguments: Vec<Value>) -> Result<Value, Failure> {
-    let value = match (function, arguments.as_slice()) {
-        ("ifthenelse", [condition, if_true, if_false]) => {
-            Some(choose(condition, if_true.clone(), if_false.clone()))
-        }
-        ("min", [List(items)]) => extreme(items, f64::min),
-        ("max", [List(items)]) => extreme(items, f64::max),
-        ("int", [number]) => number.int().map(Int),
-        ("real", [number]) => number.real().map(Real),
-        ("floor", [number]) => number.real().map(|number| Int(number.floor() as i64)),
-        ("ceiling", [number]) => number.real().map(|number| Int(number.ceil() as i64)),
-        ("size", [Text(text)]) => Some(Int(text.len() as i64)),
-        ("tolower", [Text(text)]) => Some(Text(text.to_ascii_lowercase())),
-        ("toupper", [Text(text)]) => Some(Text(text.to_ascii_uppercase())),
-        ("isundefined", [value]) => Some(Bool(*value == Undefined)),
-        ("strcat", parts) => parts
-            .iter()
-            .map(plain_text)
-            .collect::<Option<String>>()
-            .map(Text),
-        _ => None,
-    };
-    value.ok_or(Failure::Unsupported)
-}
-
-fn extreme(items: &[Value], pick: fn(f64, f64) -> f64) -> Option<Value> {
-    let numbers: Vec<f64> = items
-        .iter()
-        .map(|item| item.real().filter(|_| !matches!(item, Bool(_))))
-        .collect::<Option<_>>()?;
-    let best = numbers.into_iter().reduce(pick)?;
-    Some(if items.iter().all(|item| matches!(item, Int(_))) {
-        Int(best as i64)
-    } else {
-        Real(best)
     })
 }
 
-fn plain_text(value: &Value) -> Option<String> {
-    match value {
-        Text(text) => Some(text.clone()),
-        Int(number) => Some(number.to_string()),
-        _ => None,
+/// Orders two numbers, or two strings without regard to case.
+fn order_of(left: &Value, right: &Value) -> Option<Ordering> {
+    match (left, right) {
+        (Text(left), Text(right)) => {
+            Some(left.to_ascii_lowercase().cmp(&right.to_ascii_lowercase()))
+        }
+        (Int(left), Int(right)) => Some(left.cmp(right)),
+        _ => left.as_real()?.partial_cmp(&right.as_real()?),
     }
+}
+
+/// Calls a built-in function, whose name is given in lower case.
+pub fn call(function: &str, arguments: &[Value]) -> Result<Value, EvalError> {
+    let value = match (function, arguments) {
+        ("ifthenelse", [condition, if_true, if_false]) => {
+            Some(choose(condition, if_true.clone(), if_false.clone()))
+        }
+        ("min", [List(items)]) => min_or_max(items, f64::min),
+        ("max", [List(items)]) => min_or_max(items, f64::max),
+        ("int", [number]) => number.as_int().map(Int),
+        ("real", [number]) => number.as_real().map(Real),
+        ("floor", [number]) => number.as_real().map(|number| Int(number.floor() as i64)),
+        ("ceiling", [number]) => number.as_real().map(|number| Int(number.ceil() as i64)),
+        ("size", [Text(text)]) => i64::try_from(text.len()).ok().map(Int),
+        ("tolower", [Text(text)]) => Some(Text(text.to_ascii_lowercase())),
+        ("toupper", [Text(text)]) => Some(Text(text.to_ascii_uppercase())),
+        ("isundefined", [value]) => Some(Bool(*value == Undefined)),
+        ("strcat", parts) => concatenate(parts),
+        _ => None,
+    };
+    value.ok_or(EvalError::Unsupported)
+}
+
+/// Picks the smallest or the largest of some numbers. It is an integer only if all of them are.
+fn min_or_max(items: &[Value], pick: fn(f64, f64) -> f64) -> Option<Value> {
+    let mut numbers = Vec::new();
+    for item in items {
+        match *item {
+            Int(number) => numbers.push(number as f64),
+            Real(number) => numbers.push(number),
+            _ => return None,
+        }
+    }
+
+    let picked = numbers.into_iter().reduce(pick)?;
+    if items.iter().all(|item| matches!(item, Int(_))) {
+        Some(Int(picked as i64))
+    } else {
+        Some(Real(picked))
+    }
+}
+
+/// Joins strings and integers into one string. Returns `None` if a part is of another type.
+fn concatenate(parts: &[Value]) -> Option<Value> {
+    let mut joined = String::new();
+    for part in parts {
+        match part {
+            Text(text) => joined.push_str(text),
+            Int(number) => joined.push_str(&number.to_string()),
+            _ => return None,
+        }
+    }
+    Some(Text(joined))
 }

@@ -6,21 +6,16 @@ use std::sync::{LazyLock, Mutex};
 use anyhow::Result;
 
 use super::{Config, Origin, Unresolved};
+use crate::htcondor::knob::Knob;
 use crate::htcondor::release::Release;
-use crate::htcondor::{Tools, knob};
+use crate::htcondor::{Dumped, Tools, knob};
 use crate::os;
 use crate::os::host::accounts;
 
-/// With any of these set, HTCondor detects the host's names and addresses anew.
-const NETWORK_KNOBS: [&str; 6] = [
-    "NETWORK_HOSTNAME",
-    "NO_DNS",
-    "DEFAULT_DOMAIN_NAME",
-    "NETWORK_INTERFACE",
-    "ENABLE_IPV4",
-    "ENABLE_IPV6",
-];
-const PROGRAM_FLAGS: [&str; 9] = [
+/// Starts the name of an environment variable that sets a knob.
+const ENVIRONMENT_PREFIX: &str = "_CONDOR_";
+/// The programs that have a macro such as `IsSchedd`, which is true only in that program.
+const PROGRAMS_WITH_IS_MACRO: [&str; 9] = [
     "MASTER",
     "COLLECTOR",
     "NEGOTIATOR",
@@ -32,132 +27,137 @@ const PROGRAM_FLAGS: [&str; 9] = [
     "SUBMIT",
 ];
 
-/// Names only: which ones HTCondor knows, gives a default, or sets in a template.
-static NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    let lines = include_str!("../../../assets/builtin-names.txt")
+/// The flag of a built-in name that has a default.
+const HAS_DEFAULT: char = 'd';
+/// The flag of a built-in name that some template sets.
+const SET_BY_TEMPLATE: char = 't';
+/// The flag of a built-in name that a template sets even if no file asks for that template.
+const SET_AUTOMATICALLY: char = 'a';
+
+/// The names that HTCondor knows, each with its flags. A `*` in a name stands for any text.
+static BUILTIN_NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    include_str!("../../../assets/builtin-names.txt")
         .lines()
-        .filter(|line| !line.starts_with('#'));
-    lines
+        .filter(|line| !line.starts_with('#'))
         .map(|line| line.split_once(' ').unwrap_or((line, "")))
         .collect()
 });
 
+/// For each built-in name with a `*`, the text before the first `*` and after the last.
+static WILDCARD_NAMES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    let start_and_end = |name: &'static str| {
+        let (start, _) = name.split_once('*')?;
+        let (_, end) = name.rsplit_once('*')?;
+        Some((start, end))
+    };
+    builtin_names().filter_map(start_and_end).collect()
+});
+
 fn has_flag(name: &str, flag: char) -> bool {
-    NAMES.get(name).is_some_and(|flags| flags.contains(flag))
+    BUILTIN_NAMES
+        .get(name)
+        .is_some_and(|flags| flags.contains(flag))
 }
 
+/// Says whether HTCondor knows `name`, in any letter case.
 pub fn is_builtin_name(name: &str) -> bool {
-    NAMES.contains_key(name.to_ascii_uppercase().as_str())
+    BUILTIN_NAMES.contains_key(name.to_ascii_uppercase().as_str())
 }
 
+/// Lists the names that HTCondor knows, in upper case and in no order.
 pub fn builtin_names() -> impl Iterator<Item = &'static str> {
-    NAMES.keys().copied()
+    BUILTIN_NAMES.keys().copied()
 }
 
+/// Says whether any of HTCondor's templates can set `name`.
 pub fn templates_can_set(name: &str) -> bool {
-    static PATTERNS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
-        NAMES
-            .keys()
-            .filter_map(|name| Some((name.split_once('*')?.0, name.rsplit_once('*')?.1)))
-            .collect()
-    });
     let name = knob::base_name(name).to_ascii_uppercase();
-    has_flag(&name, 't')
-        || PATTERNS
-            .iter()
-            .any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+    if has_flag(&name, SET_BY_TEMPLATE) {
+        return true;
+    }
+    WILDCARD_NAMES
+        .iter()
+        .any(|(start, end)| name.starts_with(start) && name.ends_with(end))
 }
 
-/// The names that a template changes in some release even if no file asks for it.
-pub fn automatically_set() -> impl Iterator<Item = &'static str> {
-    NAMES
+/// Lists the names that a template changes in some release even if no file asks for that template.
+pub fn set_by_automatic_templates() -> impl Iterator<Item = &'static str> {
+    BUILTIN_NAMES
         .iter()
-        .filter(|(_, flags)| flags.contains('a'))
+        .filter(|(_, flags)| flags.contains(SET_AUTOMATICALLY))
         .map(|(name, _)| *name)
 }
 
-pub fn belongs_to_a_process(name: &str) -> bool {
+/// Says whether each process has its own value for `name`, which is given in upper case.
+pub fn differs_by_process(name: &str) -> bool {
     matches!(name, "PID" | "PPID")
 }
 
+/// Everything that a config's values depend on besides its files.
 pub struct Builtins {
+    /// The release that the config is read for, if one is known.
     release: Option<Release>,
-    installed: Option<Installed>,
-    /// Raw defaults and detected values, by upper-case name.
-    table: HashMap<String, String>,
+    installation: Option<Installation>,
+    /// Unexpanded defaults and detected values, by upper-case name.
+    defaults: HashMap<String, String>,
     environment: BTreeMap<String, String>,
 }
 
-struct Installed {
+/// The HTCondor on this host, which can be asked for the text of its templates.
+struct Installation {
     tools: Tools,
     release: Option<Release>,
-    templates: Mutex<HashMap<String, Option<String>>>,
+    /// The answers so far, by upper-case name. `None` means that there is no such template.
+    template_cache: Mutex<HashMap<String, Option<String>>>,
 }
 
 impl Builtins {
-    /// Knows only the catalogue.
+    /// Makes builtins without asking HTCondor. They have the catalogue's defaults, and no
+    /// templates.
     pub fn offline(release: Option<Release>, environment: BTreeMap<String, String>) -> Self {
-        let host = nix::unistd::gethostname()
-            .ok()
-            .and_then(|name| name.into_string().ok());
-        let detected = [
-            (
-                "HOSTNAME",
-                host.and_then(|name| name.split('.').next().map(str::to_owned)),
-            ),
-            (
-                "TILDE",
-                accounts::condor_home().map(|home| home.to_string_lossy().into_owned()),
-            ),
-        ];
-        let table = detected
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-            .collect();
+        let mut defaults = HashMap::new();
+        if let Some(hostname) = short_hostname() {
+            defaults.insert("HOSTNAME".to_owned(), hostname);
+        }
+        if let Some(home) = accounts::condor_home() {
+            defaults.insert("TILDE".to_owned(), home.to_string_lossy().into_owned());
+        }
         Self {
             release,
-            installed: None,
-            table,
+            installation: None,
+            defaults,
             environment,
         }
     }
 
-    /// Asks the installed HTCondor. Without `release`, its own is the one to judge for.
+    /// Asks the installed HTCondor for its defaults. Without `release`, the config is read for the
+    /// installed release.
     pub fn installed(
         tools: &Tools,
         release: Option<Release>,
         environment: BTreeMap<String, String>,
     ) -> Result<Self> {
-        let table: HashMap<String, String> = tools
-            .defaults()?
-            .into_iter()
-            .filter_map(|dumped| {
-                // What an automatic template set is not a default: we apply those ourselves.
-                let untouched = dumped.source == "<Detected>"
-                    || Origin::from_htcondor(&dumped.source) == Origin::Default;
-                Some((
-                    dumped.name.to_ascii_uppercase(),
-                    if untouched {
-                        dumped.raw
-                    } else {
-                        dumped.default?
-                    },
-                ))
-            })
-            .collect();
-        let own_release = table
+        let mut defaults = HashMap::new();
+        for dumped in tools.defaults()? {
+            let name = dumped.name.to_ascii_uppercase();
+            if let Some(default) = default_before_templates(dumped) {
+                defaults.insert(name, default);
+            }
+        }
+
+        let installed_release = defaults
             .get("CONDOR_VERSION")
             .and_then(|text| text.parse().ok())
             .or_else(|| tools.release());
-        let installed = Installed {
+        let installation = Installation {
             tools: tools.clone(),
-            release: own_release,
-            templates: Mutex::default(),
+            release: installed_release,
+            template_cache: Mutex::default(),
         };
         Ok(Self {
-            release: release.or(own_release),
-            installed: Some(installed),
-            table,
+            release: release.or(installed_release),
+            installation: Some(installation),
+            defaults,
             environment,
         })
     }
@@ -166,116 +166,157 @@ impl Builtins {
         self.release
     }
 
-    pub(super) fn installed_release(&self) -> Option<Release> {
-        self.installed.as_ref()?.release
-    }
-
     pub fn release_or_newest(&self) -> Release {
         self.release.unwrap_or(Release::NEWEST_KNOWN)
     }
 
+    pub(super) fn installed_release(&self) -> Option<Release> {
+        self.installation.as_ref()?.release
+    }
+
+    /// Returns the release for a value that depends on it, and fails if the release is not known.
     pub(super) fn known_release(&self) -> Result<Release, Unresolved> {
         self.release.ok_or_else(|| {
-            Unresolved::unknown("that depends on the release; give --condor-version")
+            Unresolved::unknown("that depends on the HTCondor release; add --condor-version")
         })
     }
 
+    /// Says whether there is no installed HTCondor to ask.
     pub(super) fn is_offline(&self) -> bool {
-        self.installed.is_none()
+        self.installation.is_none()
     }
 
-    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+    pub(super) fn environment_variable(&self, name: &str) -> Option<&str> {
         self.environment.get(name).map(String::as_str)
     }
 
-    /// The knobs that `_CONDOR_` variables set.
+    /// Lists the name and the value of each knob that a `_CONDOR_` variable sets.
     pub(super) fn knobs_in_environment(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.environment.iter().filter_map(|(variable, value)| {
-            let (prefix, name) = variable.split_at_checked("_CONDOR_".len())?;
-            (prefix.eq_ignore_ascii_case("_CONDOR_") && !name.is_empty())
-                .then_some((name, value.as_str()))
-        })
-    }
-
-    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
-        self.table.keys()
-    }
-
-    /// The unexpanded default, as `$(name)` sees it.
-    pub(super) fn raw(&self, name: &str, config: &Config) -> Result<Option<&str>, Unresolved> {
-        let name = name.to_ascii_uppercase();
-        if let Some(program) = name
-            .strip_prefix("IS")
-            .filter(|program| PROGRAM_FLAGS.contains(program))
-        {
-            return Ok(Some(if program == config.scope.subsystem {
-                "true"
-            } else {
-                "false"
-            }));
-        }
-        if belongs_to_a_process(&name) {
-            return Err(Unresolved::unknown(format!(
-                "each process has its own {name}"
-            )));
-        }
-        if let Some(knob) = network_knobs_behind(&name)
+        self.environment
             .iter()
-            .find(|knob| config.winner(knob).is_some())
-        {
-            return Err(Unresolved::unknown(format!(
-                "HTCondor works out {name} from {knob} and the network"
-            )));
-        }
-        let table_fits = self
-            .installed
-            .as_ref()
-            .is_some_and(|installed| installed.release == self.release);
-        match (
-            knob::find(&name).filter(|_| !table_fits),
-            self.table.get(&name),
-        ) {
-            (Some(knob), _) => {
-                let default = knob
-                    .default_in(self.release_or_newest())
-                    .filter(|default| !default.coded);
-                Ok(default.and_then(|default| default.value.as_deref()))
-            }
-            (None, None) if self.is_offline() && has_flag(&name, 'd') => Err(Unresolved::unknown(
-                format!("only an installed HTCondor knows the default of {name}"),
-            )),
-            (None, raw) => Ok(raw.map(String::as_str)),
-        }
+            .filter_map(|(variable, value)| Some((knob_set_by(variable)?, value.as_str())))
     }
 
-    /// The text of `CATEGORY:Name`, or `None` if this HTCondor has no such template.
+    /// Lists the names that have a default or a detected value, in upper case.
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.defaults.keys()
+    }
+
+    /// Returns the unexpanded default of `name`, as `$(name)` in `config` sees it.
+    pub(super) fn raw_default(
+        &self,
+        name: &str,
+        config: &Config,
+    ) -> Result<Option<&str>, Unresolved> {
+        let name = name.to_ascii_uppercase();
+        if let Some(program) = name.strip_prefix("IS")
+            && PROGRAMS_WITH_IS_MACRO.contains(&program)
+        {
+            let is_this_program = program == config.scope.subsystem;
+            return Ok(Some(if is_this_program { "true" } else { "false" }));
+        }
+        check_is_predictable(&name, config)?;
+
+        if !self.is_for_installed_release()
+            && let Some(knob) = knob::find(&name)
+        {
+            return Ok(self.default_from_catalogue(knob));
+        }
+        if let Some(raw) = self.defaults.get(&name) {
+            return Ok(Some(raw));
+        }
+        if self.is_offline() && has_flag(&name, HAS_DEFAULT) {
+            let reason = format!("only an installed HTCondor knows the default of {name}");
+            return Err(Unresolved::unknown(reason));
+        }
+        Ok(None)
+    }
+
+    /// Returns the text of the template `CATEGORY:Name`, or `None` if this HTCondor has no such
+    /// template.
     pub(super) fn template(&self, name: &str) -> Result<Option<String>, Unresolved> {
-        let unknown = || {
-            Unresolved::unknown(format!(
-                "only an installed HTCondor knows the template {name}"
-            ))
+        let Some(installation) = &self.installation else {
+            let reason = format!("only an installed HTCondor knows the template {name}");
+            return Err(Unresolved::unknown(reason));
         };
-        let installed = self.installed.as_ref().ok_or_else(unknown)?;
-        let mut templates = os::lock(&installed.templates);
+
+        let mut cache = os::lock(&installation.template_cache);
         let key = name.to_ascii_uppercase();
-        if let Some(text) = templates.get(&key) {
+        if let Some(text) = cache.get(&key) {
             return Ok(text.clone());
         }
-        let text = installed
+        let text = installation
             .tools
             .template(name)
             .map_err(|error| Unresolved::unknown(format!("{error:#}")))?;
-        templates.insert(key, text.clone());
+        cache.insert(key, text.clone());
         Ok(text)
+    }
+
+    /// Says whether the config is read for the installed release, so that all of its defaults
+    /// apply.
+    fn is_for_installed_release(&self) -> bool {
+        self.installation
+            .as_ref()
+            .is_some_and(|installation| installation.release == self.release)
+    }
+
+    /// Returns the catalogue's default for `knob`, unless it is one that a macro cannot see.
+    fn default_from_catalogue(&self, knob: &'static Knob) -> Option<&'static str> {
+        let default = knob.default_in(self.release_or_newest())?;
+        if default.coded {
+            return None;
+        }
+        default.value.as_deref()
     }
 }
 
-fn network_knobs_behind(name: &str) -> &'static [&'static str] {
+/// Returns this host's name without its domain.
+fn short_hostname() -> Option<String> {
+    let hostname = nix::unistd::gethostname().ok()?.into_string().ok()?;
+    hostname.split('.').next().map(str::to_owned)
+}
+
+/// Returns the default of a dumped name. What an automatic template has set is not a default,
+/// because condor-tune applies those templates itself.
+fn default_before_templates(dumped: Dumped) -> Option<String> {
+    let is_detected = dumped.source == "<Detected>";
+    if is_detected || Origin::from_dump(&dumped.source) == Origin::Default {
+        Some(dumped.raw)
+    } else {
+        dumped.default
+    }
+}
+
+/// Returns the knob that an environment variable sets, if the variable is `_CONDOR_` and a name.
+fn knob_set_by(variable: &str) -> Option<&str> {
+    let (prefix, name) = variable.split_at_checked(ENVIRONMENT_PREFIX.len())?;
+    let sets_a_knob = prefix.eq_ignore_ascii_case(ENVIRONMENT_PREFIX) && !name.is_empty();
+    sets_a_knob.then_some(name)
+}
+
+/// Fails if HTCondor detects the value of `name` in a way that condor-tune cannot repeat.
+fn check_is_predictable(name: &str, config: &Config) -> Result<(), Unresolved> {
+    if differs_by_process(name) {
+        let reason = format!("each process has its own {name}");
+        return Err(Unresolved::unknown(reason));
+    }
+    for knob in network_knobs_that_change(name) {
+        if config.winner(knob).is_some() {
+            let reason = format!("HTCondor works out {name} from {knob} and the network");
+            return Err(Unresolved::unknown(reason));
+        }
+    }
+    Ok(())
+}
+
+/// Lists the knobs that make HTCondor detect the host name or address `name` again.
+fn network_knobs_that_change(name: &str) -> &'static [&'static str] {
     match name {
-        "HOSTNAME" => &NETWORK_KNOBS[..2],
-        "FULL_HOSTNAME" => &NETWORK_KNOBS[..3],
+        "HOSTNAME" => &["NETWORK_HOSTNAME", "NO_DNS"],
+        "FULL_HOSTNAME" => &["NETWORK_HOSTNAME", "NO_DNS", "DEFAULT_DOMAIN_NAME"],
         "IP_ADDRESS" | "IP_ADDRESS_IS_IPV6" | "IPV4_ADDRESS" | "IPV6_ADDRESS" => {
-            &NETWORK_KNOBS[3..]
+            &["NETWORK_INTERFACE", "ENABLE_IPV4", "ENABLE_IPV6"]
         }
         _ => &[],
     }

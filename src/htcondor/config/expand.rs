@@ -1,261 +1,258 @@
-//! Expanding macros, within limits.
+//! Expanding the macros in a value, within limits on depth, size and time.
 
 use std::collections::HashMap;
-use std::fmt;
 
+use super::functions::{self, Lookup};
 use super::macros::{self, Macro};
-use super::{Config, functions};
+use super::{Cause, Config, Unresolved};
 use crate::os::units;
 use crate::os::units::MIB;
 
-pub const LONGEST_VALUE: usize = MIB as usize;
-const DEEPEST: usize = 100;
-/// Bytes scanned for one value.
-const MAX_WORK: usize = 64 * MIB as usize;
-const MAX_REMEMBERED: usize = 64 * MIB as usize;
+/// The longest that a value may be, before or after expansion.
+pub const MAX_VALUE_BYTES: usize = MIB as usize;
+/// How deeply macros may refer to other macros.
+const MAX_DEPTH: usize = 100;
+/// How many bytes may be scanned to expand one value.
+const MAX_SCANNED_BYTES: usize = 64 * MIB as usize;
+/// Each replacement counts as this many more bytes scanned, so that a loop on a short text ends
+/// too.
+const BYTES_PER_REPLACEMENT: usize = 64;
+/// The cache of expanded values is emptied when it grows past this size.
+const MAX_CACHED_BYTES: usize = 64 * MIB as usize;
 
-/// Why a value cannot be given.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unresolved {
-    pub cause: Cause,
-    pub reason: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    /// HTCondor has a value, and we cannot tell which.
-    Unknown,
-    /// A daemon that reads it exits.
-    Invalid,
-    /// A cycle or an explosion, which would hang a daemon.
-    Runaway,
-}
-
-impl Unresolved {
-    pub fn unknown(reason: impl Into<String>) -> Self {
-        Self {
-            cause: Cause::Unknown,
-            reason: reason.into(),
-        }
-    }
-
-    pub fn invalid(reason: impl Into<String>) -> Self {
-        Self {
-            cause: Cause::Invalid,
-            reason: reason.into(),
-        }
-    }
-}
-
-impl fmt::Display for Unresolved {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.reason)
-    }
-}
-
-impl std::error::Error for Unresolved {}
-
-/// Expands against one state of a config, and remembers what it has worked out.
+/// Expands values against one state of a config, and caches the results.
 pub struct Expander<'a> {
-    pub(super) config: &'a Config,
-    heeds_blind_spots: bool,
-    known: HashMap<String, Option<String>>,
-    remembered: usize,
-    trail: Vec<String>,
+    config: &'a Config,
+    /// Whether a value that an unread source may have set counts as unresolved.
+    checks_unread_sources: bool,
+    /// Expanded values by upper-case name, with `$(DOLLAR)` still in them.
+    cache: HashMap<String, String>,
+    cached_bytes: usize,
+    /// The names that are being expanded, the outermost first. A repeat among them is a cycle.
+    stack: Vec<String>,
     depth: usize,
-    work: usize,
+    scanned_bytes: usize,
 }
 
 impl<'a> Expander<'a> {
+    /// Makes an expander that fails for any value that an unread source may have set.
     pub fn new(config: &'a Config) -> Self {
-        let (known, trail) = Default::default();
         Self {
             config,
-            heeds_blind_spots: true,
-            known,
-            remembered: 0,
-            trail,
+            checks_unread_sources: true,
+            cache: HashMap::new(),
+            cached_bytes: 0,
+            stack: Vec::new(),
             depth: 0,
-            work: 0,
+            scanned_bytes: 0,
         }
     }
 
-    /// Supposes that unread sources set nothing.
+    /// Makes an expander that assumes that unread sources set nothing.
+    // RENAME: best_guess
     pub fn hopeful(config: &'a Config) -> Self {
         Self {
-            heeds_blind_spots: false,
+            checks_unread_sources: false,
             ..Self::new(config)
         }
     }
 
-    /// The value of a knob. Empty counts as undefined.
+    /// Returns the expanded value of a knob. Empty counts as undefined.
     pub fn value(&mut self, name: &str) -> Result<Option<String>, Unresolved> {
-        self.work = 0;
-        Ok(self.lookup(name)?.filter(|value| !value.is_empty()))
+        self.scanned_bytes = 0;
+        let value = self.macro_value(name)?;
+        Ok(value.filter(|value| !value.is_empty()))
     }
 
-    /// The value of exactly this name, whatever prefixed names would beat it.
+    /// Returns the expanded value of exactly this name, even if a prefixed name overrides it. The
+    /// value is empty if the name was never assigned.
+    // RENAME: value_of_exact_name
     pub fn assigned(&mut self, name: &str) -> Result<String, Unresolved> {
-        self.work = 0;
+        self.scanned_bytes = 0;
         let key = name.to_ascii_uppercase();
-        let raw = self
-            .config
-            .entries
-            .get(&key)
-            .map_or(Ok(""), |entry| entry.raw.as_deref().map_err(Clone::clone))?;
-        self.trail.push(key);
+        let raw = match self.config.definitions.get(&key) {
+            Some(definition) => definition.raw()?,
+            None => "",
+        };
+
+        self.stack.push(key);
         let value = self.text(raw);
-        self.trail.pop();
+        self.stack.pop();
         value
     }
 
+    /// Expands every macro in `text`.
+    // RENAME: expand
     pub fn text(&mut self, text: &str) -> Result<String, Unresolved> {
-        self.substitute(text).map(|text| restore_dollars(&text))
+        let expanded = self.expand_except_dollars(text)?;
+        Ok(replace_dollars(&expanded))
     }
 
-    /// The expanded value, or `None` if nothing defines the name.
-    pub(super) fn lookup(&mut self, name: &str) -> Result<Option<String>, Unresolved> {
-        Ok(self
-            .lookup_keeping_dollars(name)?
-            .map(|value| restore_dollars(&value)))
-    }
-
+    /// Returns the unexpanded text behind `$(name)`.
     pub(super) fn raw(&self, name: &str) -> Result<Option<&'a str>, Unresolved> {
-        if self.heeds_blind_spots {
-            self.config.vouch_for(name)?;
+        if self.checks_unread_sources {
+            self.config.check_unread_sources(name)?;
         }
         self.config.raw(name)
     }
 
-    /// Fills in only the references of `value` to `name` itself, as happens when it is assigned.
-    pub(super) fn own_references(&mut self, name: &str, value: &str) -> Result<String, Unresolved> {
-        let unprefixed = name.split_once('.').and_then(|(prefix, rest)| {
-            self.config
-                .scope
-                .prefixes()
-                .any(|ours| ours.eq_ignore_ascii_case(prefix))
-                .then_some(rest)
-        });
-        let is_own = |found: &Macro| {
-            let target = found.name_and_default().0;
-            (found.function.is_empty() || found.takes_path_apart())
-                && [Some(name), unprefixed]
-                    .into_iter()
-                    .flatten()
-                    .any(|own| own.eq_ignore_ascii_case(target))
+    /// Fills in only the references of `value` to `name` itself, as in `A = $(A) more`. HTCondor
+    /// does that at the assignment, and leaves all other macros for later.
+    pub(super) fn expand_self_references(
+        &mut self,
+        name: &str,
+        value: &str,
+    ) -> Result<String, Unresolved> {
+        let unprefixed = self.config.scope.strip_own_prefix(name);
+        let is_self_reference = |found: &Macro| {
+            let (target, _) = found.name_and_default();
+            let takes_a_name = found.is_plain() || found.is_path_function();
+            let is_target = |own: &str| own.eq_ignore_ascii_case(target);
+            takes_a_name && (is_target(name) || unprefixed.is_some_and(is_target))
         };
-        self.rewrite(value, is_own, |expander, found| {
-            match found.name_and_default() {
-                _ if found.takes_path_apart() => functions::call(expander, found),
-                (target, default) => Ok(expander
-                    .raw(target)?
-                    .filter(|raw| !raw.is_empty())
-                    .or(default)
-                    .unwrap_or("")
-                    .to_owned()),
-            }
-        })
+        self.replace_macros(value, is_self_reference, Self::earlier_value)
     }
 
-    fn lookup_keeping_dollars(&mut self, name: &str) -> Result<Option<String>, Unresolved> {
-        let raw = match self.raw(name)? {
-            Some(raw) if raw.contains('$') => raw,
-            plain => return Ok(plain.map(str::to_owned)),
+    /// Returns what a self-reference stands for: the name's value so far, or else the macro's
+    /// default.
+    fn earlier_value(&mut self, found: &Macro) -> Result<String, Unresolved> {
+        if found.is_path_function() {
+            return functions::call(found, self);
+        }
+        let (name, default) = found.name_and_default();
+        let earlier = self.raw(name)?.filter(|raw| !raw.is_empty());
+        Ok(earlier.or(default).unwrap_or("").to_owned())
+    }
+
+    /// Returns the value of `name`, with every macro but `$(DOLLAR)` expanded.
+    fn value_except_dollars(&mut self, name: &str) -> Result<Option<String>, Unresolved> {
+        let Some(raw) = self.raw(name)? else {
+            return Ok(None);
         };
+        if !raw.contains('$') {
+            return Ok(Some(raw.to_owned()));
+        }
+
         let key = name.to_ascii_uppercase();
-        if let Some(known) = self.known.get(&key) {
-            return Ok(known.clone());
+        if let Some(cached) = self.cache.get(&key) {
+            return Ok(Some(cached.clone()));
         }
-        if let Some(start) = self.trail.iter().position(|outer| *outer == key) {
-            let cycle = self.trail[start..].join(" -> ");
-            return Err(self.runaway(&format!(
-                "these macros refer to each other without end: {cycle} -> {key}"
-            )));
+        if let Some(start) = self.stack.iter().position(|outer| *outer == key) {
+            let cycle = self.stack[start..].join(" -> ");
+            let problem = format!("these macros refer to each other without end: {cycle} -> {key}");
+            return Err(self.runaway(&problem));
         }
-        self.trail.push(key.clone());
-        let value = self.substitute(raw);
-        self.trail.pop();
-        let value = value?;
-        self.remembered += value.len();
-        if self.remembered > MAX_REMEMBERED {
-            (self.known, self.remembered) = Default::default();
-        }
-        self.known.insert(key, Some(value.clone()));
+
+        self.stack.push(key.clone());
+        let result = self.expand_except_dollars(raw);
+        self.stack.pop();
+
+        let value = result?;
+        self.add_to_cache(key, value.clone());
         Ok(Some(value))
     }
 
-    fn substitute(&mut self, text: &str) -> Result<String, Unresolved> {
-        if self.depth >= DEEPEST {
-            return Err(self.runaway(&format!("macros nest more than {DEEPEST} deep")));
+    fn add_to_cache(&mut self, key: String, value: String) {
+        self.cached_bytes += value.len();
+        if self.cached_bytes > MAX_CACHED_BYTES {
+            self.cache = HashMap::new();
+            self.cached_bytes = 0;
+        }
+        self.cache.insert(key, value);
+    }
+
+    /// Expands every macro in `text` but `$(DOLLAR)`. That one is replaced last of all, so that its
+    /// `$` cannot start another macro.
+    fn expand_except_dollars(&mut self, text: &str) -> Result<String, Unresolved> {
+        if self.depth >= MAX_DEPTH {
+            return Err(self.runaway(&format!("macros nest more than {MAX_DEPTH} deep")));
         }
         self.depth += 1;
-        let result = self.rewrite(text, |found| !found.is_dollar(), Self::evaluate);
+        let result = self.replace_macros(text, |found| !found.is_dollar(), Self::evaluate);
         self.depth -= 1;
         result
     }
 
+    /// Returns the text that one macro stands for.
     fn evaluate(&mut self, found: &Macro) -> Result<String, Unresolved> {
-        if !found.function.is_empty() {
-            return functions::call(self, found);
+        if !found.is_plain() {
+            return functions::call(found, self);
         }
-        match found.name_and_default() {
-            (name, Some(default)) if self.raw(name)?.is_none_or(str::is_empty) => {
-                Ok(default.to_owned())
-            }
-            (name, _) => Ok(self.lookup_keeping_dollars(name)?.unwrap_or_default()),
+        let (name, default) = found.name_and_default();
+        if let Some(default) = default
+            && self.raw(name)?.is_none_or(str::is_empty)
+        {
+            return Ok(default.to_owned());
         }
+        Ok(self.value_except_dollars(name)?.unwrap_or_default())
     }
 
-    /// Replaces the leftmost wanted macro until there is none: a replacement can complete another.
-    fn rewrite(
+    /// Replaces the leftmost wanted macro until there is none. Each search starts from the
+    /// beginning, because a replacement can complete another macro, as in `$(A_$(B))`.
+    fn replace_macros(
         &mut self,
         text: &str,
-        wanted: impl Fn(&Macro) -> bool,
-        replace: impl Fn(&mut Self, &Macro) -> Result<String, Unresolved>,
+        is_wanted: impl Fn(&Macro) -> bool,
+        replacement_for: impl Fn(&mut Self, &Macro) -> Result<String, Unresolved>,
     ) -> Result<String, Unresolved> {
         let mut text = text.to_owned();
         loop {
-            let Some(found) = macros::all(&text).find(&wanted) else {
+            let Some(found) = macros::find_all(&text).find(&is_wanted) else {
                 return Ok(text);
             };
-            let (span, replacement) = (found.span.clone(), replace(self, &found)?);
+            let replacement = replacement_for(self, &found)?;
+            let span = found.span;
             text.replace_range(span, &replacement);
-            self.work += text.len() + 64;
-            if text.len() > LONGEST_VALUE {
-                return Err(self.runaway(&format!(
-                    "it expands to more than {}",
-                    units::bytes(LONGEST_VALUE as u64)
-                )));
+
+            self.scanned_bytes += text.len() + BYTES_PER_REPLACEMENT;
+            if text.len() > MAX_VALUE_BYTES {
+                let limit = units::bytes(MAX_VALUE_BYTES as u64);
+                return Err(self.runaway(&format!("the value expands to more than {limit}")));
             }
-            if self.work > MAX_WORK {
-                return Err(self.runaway("its expansion does not come to an end"));
+            if self.scanned_bytes > MAX_SCANNED_BYTES {
+                return Err(self.runaway("the value's expansion does not end"));
             }
         }
     }
 
-    fn runaway(&self, what: &str) -> Unresolved {
-        let culprit = self
-            .trail
+    /// Makes the error for an expansion that passed a limit. It names the innermost assignment that
+    /// was being expanded.
+    fn runaway(&self, problem: &str) -> Unresolved {
+        let innermost = self
+            .stack
             .iter()
             .rev()
             .find_map(|name| self.config.winner(name));
-        let place = culprit
-            .map(|culprit| format!("{}: {}: ", culprit.origin, culprit.name))
-            .unwrap_or_default();
+        let location = match innermost {
+            Some(assignment) => format!("{}: {}: ", assignment.origin, assignment.name),
+            None => String::new(),
+        };
         Unresolved {
             cause: Cause::Runaway,
-            reason: format!("{place}{what}. Give one of these macros a plain value."),
+            reason: format!("{location}{problem}. Give one of these macros a plain value."),
         }
     }
 }
 
-fn restore_dollars(text: &str) -> String {
-    let mut restored = String::with_capacity(text.len());
-    let mut copied = 0;
-    for dollar in macros::all(text).filter(Macro::is_dollar) {
-        restored.push_str(&text[copied..dollar.span.start]);
-        restored.push('$');
-        copied = dollar.span.end;
+impl Lookup for Expander<'_> {
+    fn macro_value(&mut self, name: &str) -> Result<Option<String>, Unresolved> {
+        let value = self.value_except_dollars(name)?;
+        Ok(value.as_deref().map(replace_dollars))
     }
-    restored + &text[copied..]
+
+    fn environment_variable(&self, name: &str) -> Option<&str> {
+        self.config.builtins.environment_variable(name)
+    }
+}
+
+/// Replaces each `$(DOLLAR)` in `text` with `$`.
+fn replace_dollars(text: &str) -> String {
+    let mut replaced = String::with_capacity(text.len());
+    let mut copied_up_to = 0;
+    for dollar in macros::find_all(text).filter(Macro::is_dollar) {
+        replaced.push_str(&text[copied_up_to..dollar.span.start]);
+        replaced.push('$');
+        copied_up_to = dollar.span.end;
+    }
+    replaced + &text[copied_up_to..]
 }

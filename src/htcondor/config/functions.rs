@@ -1,160 +1,213 @@
-//! `$INT(...)` and the other functions of a config.
+//! `$INT(...)` and the other functions of the config language.
 
-use super::lines::trim;
+use super::lines::{split_optional, trim};
 use super::macros::Macro;
 use super::printf::{self, Argument};
-use super::{Expander, Unresolved, path_parts};
+use super::{Unresolved, path_parts};
 use crate::htcondor::classad;
-use crate::htcondor::classad::{Failure, Value};
+use crate::htcondor::classad::{EvalError, Value};
 use crate::os::text;
 
-type Outcome<T = String> = Result<T, Unresolved>;
+/// What a function can look up about the names in its arguments.
+pub trait Lookup {
+    /// Returns the expanded value of a macro, or `None` if nothing defines it.
+    fn macro_value(&mut self, name: &str) -> Result<Option<String>, Unresolved>;
 
-pub fn call(expander: &mut Expander, found: &Macro) -> Outcome {
-    let written = || text::excerpt(&format!("${}({})", found.function, found.body));
-    let beyond_us = || Unresolved::unknown(format!("only HTCondor can evaluate {}", written()));
-    let (first, rest) = found
-        .body
-        .split_once(',')
-        .map_or((found.body, None), |(first, rest)| (first, Some(rest)));
+    fn environment_variable(&self, name: &str) -> Option<&str>;
+}
+
+/// Evaluates one call of a function.
+pub fn call(found: &Macro, lookup: &mut impl Lookup) -> Result<String, Unresolved> {
+    match evaluate(found, lookup)? {
+        Some(result) => Ok(result),
+        None => Err(only_htcondor_can_evaluate(&found.to_string())),
+    }
+}
+
+/// Evaluates one call of a function, or returns `None` if only HTCondor can.
+fn evaluate(found: &Macro, lookup: &mut impl Lookup) -> Result<Option<String>, Unresolved> {
+    if found.function == "ENV" {
+        let (name, default) = found.name_and_default();
+        let value = lookup.environment_variable(name).or(default);
+        return Ok(Some(value.unwrap_or("UNDEFINED").to_owned()));
+    }
     // An inner macro would have cut this one short at its own closing parenthesis.
-    if found.function != "ENV" && found.body.contains('$') {
-        return Err(beyond_us());
+    if found.body.contains('$') {
+        return Ok(None);
     }
-    let result = match found.function {
-        "ENV" => {
-            let (name, default) = found.name_and_default();
-            Some(
-                expander
-                    .config
-                    .builtins
-                    .variable(name)
-                    .or(default)
-                    .unwrap_or("UNDEFINED")
-                    .to_owned(),
-            )
-        }
+
+    let (first, rest) = split_optional(found.body, ',');
+    match found.function {
         "RANDOM_CHOICE" | "RANDOM_INTEGER" => {
-            return Err(Unresolved::unknown(format!(
-                "each process draws its own {}",
-                written()
-            )));
+            let call = text::excerpt(&found.to_string());
+            let reason = format!("{call} gives each process a different value");
+            Err(Unresolved::unknown(reason))
         }
-        "CHOICE" => Some(choice(expander, first, rest.unwrap_or(""))?),
-        "SUBSTR" => substring(expander, first, rest.unwrap_or(""))?,
-        "INT" => printf::format(
-            rest.unwrap_or("%d"),
-            Argument::Int(integer(expander, first)?),
-        ),
-        "REAL" => real(expander, first, rest)?,
-        "STRING" => string(expander, first)?
-            .and_then(|text| printf::format(rest.unwrap_or("%s"), Argument::Text(&text))),
-        "EVAL" => match classad::evaluate(&operand(expander, found.body)?) {
-            Ok(Value::Text(text)) => Some(text),
-            Ok(Value::Int(number)) => Some(number.to_string()),
-            Ok(Value::Bool(truth)) => Some(truth.to_string()),
-            _ => None,
+        "CHOICE" => choice(lookup, first, rest.unwrap_or("")).map(Some),
+        "SUBSTR" => substring(lookup, first, rest.unwrap_or("")),
+        "INT" => format_integer(lookup, first, rest.unwrap_or("%d")),
+        "REAL" => format_real(lookup, first, rest),
+        "STRING" => format_string(lookup, first, rest.unwrap_or("%s")),
+        "EVAL" => evaluate_expression(lookup, found.body),
+        "BASENAME" if rest.is_none() => parts_of_path(lookup, found.body, "nx"),
+        "DIRNAME" => parts_of_path(lookup, found.body, "p"),
+        _ => match found.path_letters() {
+            Some(letters) => parts_of_path(lookup, found.body, letters),
+            None => Ok(None),
         },
-        "BASENAME" if rest.is_none() => path_parts::pick("nx", &operand(expander, found.body)?),
-        "DIRNAME" => path_parts::pick("p", &operand(expander, found.body)?),
-        _ if found.takes_path_apart() => {
-            path_parts::pick(&found.function[1..], &operand(expander, found.body)?)
-        }
-        _ => None,
-    };
-    result.ok_or_else(beyond_us)
-}
-
-/// An argument is the name of a macro if there is such a macro, and otherwise stands for itself.
-fn operand(expander: &mut Expander, argument: &str) -> Outcome {
-    Ok(expander
-        .lookup(argument)?
-        .unwrap_or_else(|| argument.to_owned()))
-}
-
-fn number(expander: &mut Expander, argument: &str) -> Outcome<Value> {
-    let expression = operand(expander, argument)?;
-    match trim(&expression)
-        .parse()
-        .map(Value::Int)
-        .or_else(|_| classad::evaluate(&expression))
-    {
-        Ok(value) if value.real().is_some() => Ok(value),
-        Err(Failure::Unsupported) => Err(Unresolved::unknown(format!(
-            "only HTCondor can evaluate {}",
-            text::excerpt(&expression)
-        ))),
-        _ => Err(Unresolved::invalid(format!(
-            "\"{}\" is not a number",
-            text::excerpt(&expression)
-        ))),
     }
 }
 
-fn integer(expander: &mut Expander, argument: &str) -> Outcome<i64> {
-    Ok(number(expander, argument)?.int().unwrap_or_default())
+fn only_htcondor_can_evaluate(expression: &str) -> Unresolved {
+    let expression = text::excerpt(expression);
+    Unresolved::unknown(format!("only HTCondor can evaluate {expression}"))
 }
 
-fn real(expander: &mut Expander, argument: &str, format: Option<&str>) -> Outcome<Option<String>> {
-    let value = number(expander, argument)?.real().unwrap_or_default();
-    Ok(match format {
-        None => printf::sixteen_digits(value),
-        Some(format) => printf::format(format, Argument::Real(value)).map(|text| {
-            if text.contains('.') {
-                text
-            } else {
-                text + ".0"
-            }
-        }),
-    })
+/// Returns the value of the macro that `argument` names. Without such a macro, the argument stands
+/// for itself.
+fn text_argument(lookup: &mut impl Lookup, argument: &str) -> Result<String, Unresolved> {
+    let value = lookup.macro_value(argument)?;
+    Ok(value.unwrap_or_else(|| argument.to_owned()))
 }
 
-fn string(expander: &mut Expander, argument: &str) -> Outcome<Option<String>> {
-    let expression = operand(expander, argument)?;
+/// Evaluates an argument that must give a number or a boolean.
+fn number_argument(lookup: &mut impl Lookup, argument: &str) -> Result<Value, Unresolved> {
+    let expression = text_argument(lookup, argument)?;
+    if let Ok(number) = trim(&expression).parse() {
+        return Ok(Value::Int(number));
+    }
+
+    match classad::evaluate(&expression) {
+        Ok(value) if value.as_real().is_some() => Ok(value),
+        Err(EvalError::Unsupported) => Err(only_htcondor_can_evaluate(&expression)),
+        _ => {
+            let reason = format!("\"{}\" is not a number", text::excerpt(&expression));
+            Err(Unresolved::invalid(reason))
+        }
+    }
+}
+
+fn integer_argument(lookup: &mut impl Lookup, argument: &str) -> Result<i64, Unresolved> {
+    let number = number_argument(lookup, argument)?;
+    Ok(number.as_int().unwrap_or_default())
+}
+
+/// Evaluates `$INT(argument, format)`.
+fn format_integer(
+    lookup: &mut impl Lookup,
+    argument: &str,
+    format: &str,
+) -> Result<Option<String>, Unresolved> {
+    let number = integer_argument(lookup, argument)?;
+    Ok(printf::format(format, Argument::Int(number)))
+}
+
+/// Evaluates `$REAL(argument)` or `$REAL(argument, format)`.
+fn format_real(
+    lookup: &mut impl Lookup,
+    argument: &str,
+    format: Option<&str>,
+) -> Result<Option<String>, Unresolved> {
+    let number = number_argument(lookup, argument)?;
+    let number = number.as_real().unwrap_or_default();
+    let Some(format) = format else {
+        return Ok(printf::sixteen_digits(number));
+    };
+
+    let Some(mut text) = printf::format(format, Argument::Real(number)) else {
+        return Ok(None);
+    };
+    if !text.contains('.') {
+        text.push_str(".0");
+    }
+    Ok(Some(text))
+}
+
+/// Evaluates `$STRING(argument, format)`. An expression that does not give a string stays as it is.
+fn format_string(
+    lookup: &mut impl Lookup,
+    argument: &str,
+    format: &str,
+) -> Result<Option<String>, Unresolved> {
+    let expression = text_argument(lookup, argument)?;
+    let text = match classad::evaluate(&expression) {
+        Ok(Value::Text(text)) => text,
+        Err(EvalError::Unsupported) => return Ok(None),
+        _ => expression,
+    };
+    Ok(printf::format(format, Argument::Text(&text)))
+}
+
+/// Evaluates `$EVAL(argument)`.
+fn evaluate_expression(
+    lookup: &mut impl Lookup,
+    argument: &str,
+) -> Result<Option<String>, Unresolved> {
+    let expression = text_argument(lookup, argument)?;
     Ok(match classad::evaluate(&expression) {
         Ok(Value::Text(text)) => Some(text),
-        Err(Failure::Unsupported) => None,
-        _ => Some(expression),
+        Ok(Value::Int(number)) => Some(number.to_string()),
+        Ok(Value::Bool(flag)) => Some(flag.to_string()),
+        _ => None,
     })
 }
 
-fn choice(expander: &mut Expander, index: &str, items: &str) -> Outcome {
-    let index = integer(expander, trim(index))?;
+/// Evaluates `$F` with the given option letters.
+fn parts_of_path(
+    lookup: &mut impl Lookup,
+    argument: &str,
+    letters: &str,
+) -> Result<Option<String>, Unresolved> {
+    let path = text_argument(lookup, argument)?;
+    Ok(path_parts::select(letters, &path))
+}
+
+/// Evaluates `$CHOICE(index, items)`. `items` is a list, or the name of a macro that holds one.
+fn choice(lookup: &mut impl Lookup, index: &str, items: &str) -> Result<String, Unresolved> {
+    let index = integer_argument(lookup, trim(index))?;
     let list = if items.contains(',') {
         Some(items.to_owned())
     } else {
-        expander.lookup(trim(items))?
+        lookup.macro_value(trim(items))?
     };
-    let chosen = usize::try_from(index)
-        .ok()
-        .zip(list.as_ref())
-        .and_then(|(index, list)| list.split(',').nth(index));
-    chosen
-        .map(|item| trim(item).to_owned())
-        .ok_or_else(|| Unresolved::invalid(format!("$CHOICE has no item {index}")))
+
+    if let Some(list) = list
+        && let Ok(position) = usize::try_from(index)
+        && let Some(item) = list.split(',').nth(position)
+    {
+        return Ok(trim(item).to_owned());
+    }
+    Err(Unresolved::invalid(format!("$CHOICE has no item {index}")))
 }
 
-/// Negative positions count from the end.
-fn substring(expander: &mut Expander, name: &str, positions: &str) -> Outcome<Option<String>> {
-    let (start, length) = positions
-        .split_once(',')
-        .map_or((positions, None), |(start, length)| (start, Some(length)));
-    let (start, length) = (
-        integer(expander, start)?,
-        length.map(|length| integer(expander, length)).transpose()?,
-    );
-    let value = expander.lookup(name)?.unwrap_or_default();
-    let within = |position: i64, size: usize| {
-        let size = size as i64;
-        (if position < 0 {
-            size.saturating_add(position)
-        } else {
-            position
-        })
-        .clamp(0, size) as usize
+/// Evaluates `$SUBSTR(name, start)` or `$SUBSTR(name, start, length)`. Returns `None` if that would
+/// cut a character in two.
+fn substring(
+    lookup: &mut impl Lookup,
+    name: &str,
+    start_and_length: &str,
+) -> Result<Option<String>, Unresolved> {
+    let (start, length) = split_optional(start_and_length, ',');
+    let start = integer_argument(lookup, start)?;
+    let length = match length {
+        Some(length) => Some(integer_argument(lookup, length)?),
+        None => None,
     };
-    let tail = value.get(within(start, value.len())..);
-    Ok(tail
-        .and_then(|tail| tail.get(..length.map_or(tail.len(), |length| within(length, tail.len()))))
-        .map(str::to_owned))
+    let value = lookup.macro_value(name)?.unwrap_or_default();
+
+    let Some(tail) = value.get(offset_in(&value, start)..) else {
+        return Ok(None);
+    };
+    let end = length.map_or(tail.len(), |length| offset_in(tail, length));
+    Ok(tail.get(..end).map(str::to_owned))
+}
+
+/// Turns a position into a byte offset within `text`. A negative position counts from the end.
+fn offset_in(text: &str, position: i64) -> usize {
+    let distance = usize::try_from(position.unsigned_abs()).unwrap_or(usize::MAX);
+    if position < 0 {
+        text.len().saturating_sub(distance)
+    } else {
+        distance.min(text.len())
+    }
 }

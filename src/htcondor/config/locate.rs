@@ -1,14 +1,17 @@
 //! Finding the root config file.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
+use std::{env, fmt, io};
 
+use crate::os::files;
 use crate::os::host::accounts;
 
+/// The error for a host on which no root config file was found.
 #[derive(Debug)]
+// RENAME: ConfigNotFound
 pub struct NotFound {
-    /// Each place, with what was wrong with it.
-    pub looked_for: Vec<String>,
+    /// Each place that was tried, with what was wrong with it.
+    looked_for: Vec<String>,
 }
 
 impl fmt::Display for NotFound {
@@ -24,54 +27,69 @@ impl fmt::Display for NotFound {
 
 impl std::error::Error for NotFound {}
 
-/// A config that was asked for by name is never replaced by another.
-pub fn locate(asked_for: Option<&Path>) -> Result<PathBuf, NotFound> {
-    let variable = std::env::var_os("CONDOR_CONFIG").map(PathBuf::from);
-    let mut looked_for = Vec::new();
-    let (candidates, named_by) = match (asked_for, variable) {
-        (Some(path), _) => (vec![path.to_owned()], ", from --config"),
-        (None, Some(path)) => (vec![path], ", from CONDOR_CONFIG"),
-        (None, None) => {
-            looked_for.push("CONDOR_CONFIG (not set)".to_owned());
-            (usual_places().collect(), "")
-        }
-    };
-    for path in candidates {
-        if is_only_environment(&path) || is_command(&path.to_string_lossy()) {
-            return Ok(path);
-        }
-        match crate::os::files::open_plain(&path).and_then(|_| std::path::absolute(&path)) {
-            Ok(path) => return Ok(path),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                looked_for.push(format!("{} (not there{named_by})", path.display()));
-            }
-            Err(error) => looked_for.push(format!("{} ({error}{named_by})", path.display())),
+/// Finds the root config file: the one from `--config`, else from `CONDOR_CONFIG`, else at a
+/// default path. If a file was named and cannot be opened, no other file takes its place.
+pub fn locate(from_option: Option<&Path>) -> Result<PathBuf, NotFound> {
+    if let Some(path) = from_option {
+        return locate_named(path, "--config");
+    }
+    if let Some(path) = env::var_os("CONDOR_CONFIG") {
+        return locate_named(Path::new(&path), "CONDOR_CONFIG");
+    }
+
+    let mut looked_for = vec!["CONDOR_CONFIG (not set)".to_owned()];
+    for path in default_paths() {
+        match check_root(&path) {
+            Ok(root) => return Ok(root),
+            Err(reason) => looked_for.push(format!("{} ({reason})", path.display())),
         }
     }
     Err(NotFound { looked_for })
 }
 
-/// The config of a process that has no CONDOR_CONFIG.
+/// Finds the root config file of a process that has no `CONDOR_CONFIG`.
 pub fn locate_by_default() -> Option<PathBuf> {
-    usual_places().find(|path| path.exists())
+    default_paths().into_iter().find(|path| path.exists())
 }
 
-fn usual_places() -> impl Iterator<Item = PathBuf> {
-    let folders = [
-        Some("/etc/condor".into()),
-        Some("/usr/local/etc".into()),
-        accounts::condor_home(),
+/// Checks the root config file that the option or variable `named_by` gives.
+fn locate_named(path: &Path, named_by: &str) -> Result<PathBuf, NotFound> {
+    check_root(path).map_err(|reason| NotFound {
+        looked_for: vec![format!("{} ({reason}, from {named_by})", path.display())],
+    })
+}
+
+/// Returns `path` as an absolute path if the file can be opened, and otherwise the reason why not.
+/// A command and `ONLY_ENV` are not files, and stay as they are.
+fn check_root(path: &Path) -> Result<PathBuf, String> {
+    if is_only_environment(path) || is_command(&path.to_string_lossy()) {
+        return Ok(path.to_owned());
+    }
+    match files::open_plain(path).and_then(|_| path::absolute(path)) {
+        Ok(absolute) => Ok(absolute),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err("not there".to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+/// Lists the paths at which HTCondor looks for its root config file, in order.
+fn default_paths() -> Vec<PathBuf> {
+    let mut dirs = vec![
+        PathBuf::from("/etc/condor"),
+        PathBuf::from("/usr/local/etc"),
     ];
-    folders
-        .into_iter()
-        .flatten()
-        .map(|folder: PathBuf| folder.join("condor_config"))
+    if let Some(home) = accounts::condor_home() {
+        dirs.push(home);
+    }
+    dirs.iter().map(|dir| dir.join("condor_config")).collect()
 }
 
+/// Says whether `root` is `ONLY_ENV`, which tells HTCondor to read no config files.
 pub fn is_only_environment(root: &Path) -> bool {
     root.as_os_str().eq_ignore_ascii_case("ONLY_ENV")
 }
 
+/// Says whether `source` is a command whose output HTCondor reads, and not the name of a file.
 pub fn is_command(source: &str) -> bool {
     source.contains('|')
 }

@@ -1,9 +1,13 @@
 //! Finding `$(NAME)` and `$FUNCTION(...)` in a value.
 
 use std::ops::Range;
+use std::{fmt, iter};
 
+use super::lines::split_optional;
 use super::statement::is_name_character;
 
+/// The functions whose arguments end at the first `)`. `$ENV` is not one: it is written like
+/// `$(NAME)`.
 const FUNCTIONS: [&str; 10] = [
     "RANDOM_CHOICE",
     "RANDOM_INTEGER",
@@ -16,88 +20,136 @@ const FUNCTIONS: [&str; 10] = [
     "BASENAME",
     "DIRNAME",
 ];
+/// The letters that can follow `$F`. `path_parts` says what each means.
+const PATH_LETTERS: &str = "pnxdqabfwu";
 
+/// One `$(body)` or `$FUNCTION(body)` in a text.
 pub struct Macro<'a> {
+    /// Where the macro is in the text, from its `$` to its `)`.
     pub span: Range<usize>,
-    /// Empty for `$(NAME)`.
+    /// The name of the function. It is empty for `$(NAME)`.
     pub function: &'a str,
+    /// The text between the parentheses.
     pub body: &'a str,
 }
 
 impl<'a> Macro<'a> {
-    /// The two halves of `NAME:default`.
+    /// Splits a body of the form `NAME` or `NAME:default`.
     pub fn name_and_default(&self) -> (&'a str, Option<&'a str>) {
-        self.body
-            .split_once(':')
-            .map_or((self.body, None), |(name, default)| (name, Some(default)))
+        split_optional(self.body, ':')
     }
 
+    /// Says whether this is `$(NAME)`, and not a function.
+    pub fn is_plain(&self) -> bool {
+        self.function.is_empty()
+    }
+
+    /// Says whether this is `$(DOLLAR)`, which stands for a literal `$`.
     pub fn is_dollar(&self) -> bool {
-        self.function.is_empty() && self.body.eq_ignore_ascii_case("DOLLAR")
+        self.is_plain() && self.body.eq_ignore_ascii_case("DOLLAR")
     }
 
-    pub fn takes_path_apart(&self) -> bool {
-        self.function.strip_prefix('F').is_some_and(|letters| {
-            letters
-                .chars()
-                .all(|letter| "pnxdqabfwu".contains(letter.to_ascii_lowercase()))
-        })
+    /// Says whether this is `$F`, which selects parts of a path.
+    pub fn is_path_function(&self) -> bool {
+        self.path_letters().is_some()
+    }
+
+    /// Returns the option letters if this is `$F`: `nx` for `$Fnx(...)`.
+    pub fn path_letters(&self) -> Option<&'a str> {
+        path_letters(self.function)
     }
 }
 
-/// Each macro of `text`, without looking inside those that it yields.
-pub fn all(text: &str) -> impl Iterator<Item = Macro<'_>> {
+impl fmt::Display for Macro<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "${}({})", self.function, self.body)
+    }
+}
+
+/// Finds each macro in `text`, from left to right. It does not look inside the macros that it
+/// finds.
+pub fn find_all(text: &str) -> impl Iterator<Item = Macro<'_>> {
+    // No macro ends after the last `)`. Cutting the text there keeps a flood of `$(` from costing
+    // quadratic time.
+    let end = text.rfind(')').map_or(0, |close| close + 1);
+    let text = &text[..end];
+
     let mut position = 0;
-    // Nothing closes after this, which keeps a flood of `$(` from costing quadratic time.
-    let text = &text[..text.rfind(')').map_or(0, |close| close + 1)];
-    std::iter::from_fn(move || {
-        loop {
-            let start = position + text[position..].find('$')?;
-            let after = &text[start + 1..];
-            // `$$(...)` is for match time.
-            let doubled = usize::from(after.starts_with('$'));
-            let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-            let (function, rest) =
-                after.split_at(doubled + after.bytes().skip(doubled).take_while(is_word).count());
-            position = start + 1 + function.len();
-            let Some(inside) = rest.strip_prefix('(') else {
-                continue;
-            };
-            let mut found = Macro {
-                span: start..start,
-                function,
-                body: "",
-            };
-            let length = match function {
-                "" | "ENV" => name_body_length(inside),
-                _ if FUNCTIONS.contains(&function) || found.takes_path_apart() => inside.find(')'),
-                _ => None,
-            };
-            if let Some(length) = length {
-                position += length + 2;
-                found.span.end = position;
-                found.body = &inside[..length];
-                return Some(found);
-            }
-        }
+    iter::from_fn(move || {
+        let found = find_next(text, position)?;
+        position = found.span.end;
+        Some(found)
     })
 }
 
-/// A default may hold a few more characters than a name, and anything in parentheses.
-fn name_body_length(inside: &str) -> Option<usize> {
+/// Finds the first macro that starts at or after `position`.
+fn find_next(text: &str, mut position: usize) -> Option<Macro<'_>> {
+    loop {
+        let start = position + text[position..].find('$')?;
+        let after_dollar = &text[start + 1..];
+        let (function, rest) = after_dollar.split_at(function_name_length(after_dollar));
+        position = start + 1 + function.len();
+
+        if let Some(inside) = rest.strip_prefix('(')
+            && let Some(length) = body_length(function, inside)
+        {
+            return Some(Macro {
+                span: start..position + length + "()".len(),
+                function,
+                body: &inside[..length],
+            });
+        }
+    }
+}
+
+/// Measures the function name that follows a `$`.
+///
+/// A second `$` counts as part of the name. No function has such a name, so `$$(...)`, which
+/// HTCondor expands at match time, is skipped.
+fn function_name_length(after_dollar: &str) -> usize {
+    let word = after_dollar.strip_prefix('$').unwrap_or(after_dollar);
+    let rest = word.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || next == '_');
+    after_dollar.len() - rest.len()
+}
+
+/// Measures the body of a call of `function`, given the text after its `(`. Returns `None` if
+/// HTCondor does not take this for a macro.
+fn body_length(function: &str, inside: &str) -> Option<usize> {
+    if matches!(function, "" | "ENV") {
+        name_and_default_length(inside)
+    } else if FUNCTIONS.contains(&function) || path_letters(function).is_some() {
+        inside.find(')')
+    } else {
+        None
+    }
+}
+
+/// Measures a body of the form `NAME` or `NAME:default`. A default may hold a few more characters
+/// than a name, and anything in parentheses.
+fn name_and_default_length(inside: &str) -> Option<usize> {
     let mut characters = inside.char_indices();
     let mut in_default = false;
     while let Some((position, character)) = characters.next() {
         match character {
             ')' => return Some(position),
             ':' => in_default = true,
-            '(' if in_default => drop(characters.find(|(_, next)| *next == ')')?),
+            '(' if in_default => {
+                // Skip to the end of the inner parentheses.
+                characters.find(|(_, next)| *next == ')')?;
+            }
             '$' | ' ' | ',' | '\\' if in_default => {}
-            _ if is_name_character(character) => {}
+            other if is_name_character(other) => {}
             _ => return None,
         }
     }
     None
+}
+
+/// Returns the option letters if `function` is `F` followed only by such letters.
+fn path_letters(function: &str) -> Option<&str> {
+    let letters = function.strip_prefix('F')?;
+    let is_option = |letter: char| PATH_LETTERS.contains(letter.to_ascii_lowercase());
+    letters.chars().all(is_option).then_some(letters)
 }
 
 #[cfg(test)]
@@ -107,7 +159,7 @@ mod tests {
     #[test]
     fn finds_only_what_htcondor_expands() {
         let text = "$$(A) $(B) $(C:$(D), x) $(E:a-b) $int(F) $INT(G,%d) $(H$(I)) $Fnx(J) $(";
-        let found: Vec<&str> = all(text).map(|found| &text[found.span]).collect();
+        let found: Vec<&str> = find_all(text).map(|found| &text[found.span]).collect();
         assert_eq!(
             found,
             ["$(B)", "$(C:$(D), x)", "$INT(G,%d)", "$(I)", "$Fnx(J)"]

@@ -1,8 +1,19 @@
 //! HTCondor's configuration language, read without running any of a config's commands.
+//!
+//! Reading a config goes through these modules, from the outside in:
+//!
+//! - `request` and `sources` decide which files are read, and in what order.
+//! - `reader` opens one file or template, and keeps the whole config within limits.
+//! - `parser` walks its lines, with the help of `lines`, `branches` and `statement`.
+//! - `execute` carries out each statement, and `assignments` stores the result.
+//!
+//! Values are stored unexpanded. `expand` fills in their macros when a value is asked for.
 
+mod assignments;
 mod branches;
 mod builtins;
 mod condition;
+mod execute;
 mod expand;
 mod functions;
 mod knob_values;
@@ -13,7 +24,11 @@ mod origin;
 mod parser;
 mod path_parts;
 mod printf;
+mod problem;
+mod reader;
+mod request;
 mod schedds;
+mod scope;
 mod sources;
 mod statement;
 mod template;
@@ -21,147 +36,123 @@ mod template;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod unread;
+mod unresolved;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use assignments::Definition;
 pub use builtins::{Builtins, builtin_names, is_builtin_name};
-pub use expand::{Cause, Expander, Unresolved};
+pub use expand::Expander;
 pub use knob_values::{KnobValue, KnobValues};
 pub use locate::{NotFound, locate, locate_by_default};
-pub use origin::{Assignment, Origin, Problem, ProblemKind};
-pub use sources::{Pretend, Request};
+pub use origin::{Assignment, Origin};
+pub use problem::{Problem, ProblemKind};
+pub use reader::Pretend;
+pub use request::Request;
+pub use scope::Scope;
 pub use statement::is_name;
+use unread::UnreadSource;
+pub use unresolved::{Cause, Unresolved};
 
 use crate::htcondor::release::Release;
-use crate::htcondor::{Dumped, knob};
 
 /// The one file that condor-tune writes. It sorts after the `99_local` names that sites use.
 pub const MANAGED_FILE: &str = "zz-condor-tune.conf";
 
-/// Whose view of the config this is: prefixed names that match it win.
-#[derive(Clone, Debug)]
-pub struct Scope {
-    pub subsystem: &'static str,
-    pub local_name: Option<String>,
-}
-
-impl Scope {
-    pub fn schedd(local_name: Option<String>) -> Self {
-        Self {
-            subsystem: "SCHEDD",
-            local_name,
-        }
-    }
-
-    /// Whether a line of this name, with its prefix, speaks to this program.
-    pub fn heeds(&self, name: &str) -> bool {
-        name.split_once('.')
-            .is_none_or(|(prefix, _)| self.prefixes().any(|own| own.eq_ignore_ascii_case(prefix)))
-    }
-
-    fn prefixes(&self) -> impl Iterator<Item = &str> {
-        self.local_name
-            .as_deref()
-            .into_iter()
-            .chain([self.subsystem])
-    }
-
-    /// The keys that can answer for `name`, the strongest first.
-    pub fn keys(&self, name: &str) -> impl Iterator<Item = String> {
-        let prefixed = self
-            .prefixes()
-            .map(move |prefix| format!("{prefix}.{name}"));
-        prefixed.chain([name.to_owned()]).map(|mut key| {
-            key.make_ascii_uppercase();
-            key
-        })
-    }
-}
-
-/// Every assignment of one tree of config files.
+/// Every assignment of one tree of config files, as one HTCondor program sees them.
 pub struct Config {
+    /// The file that reading started from.
     pub root: PathBuf,
     pub scope: Scope,
     /// The files that were read, in order.
     pub files: Vec<Arc<Path>>,
-    /// The folders of LOCAL_CONFIG_DIR, in order.
+    /// The directories of `LOCAL_CONFIG_DIR`, in order.
+    // RENAME: config_dirs
     pub folders: Vec<PathBuf>,
-    /// Files that would be read if they existed.
+    /// The files that the config names, but that are missing or cannot be read.
+    // RENAME: missing_files
     pub absent: Vec<PathBuf>,
-    /// The root file decided LOCAL_CONFIG_DIR, and nothing changed it afterwards.
+    /// Whether the root file decided `LOCAL_CONFIG_DIR`, and nothing changed it afterwards.
+    // RENAME: root_decides_config_dirs
     pub folders_are_settled: bool,
     pub problems: Vec<Problem>,
-    /// Statements that are not assignments.
+    /// The text of each `if`, `elif`, `else`, `endif` and `include` line.
     directives: Vec<String>,
     builtins: Arc<Builtins>,
-    entries: HashMap<String, Entry>,
-    blind_spots: Vec<BlindSpot>,
-    assigned: usize,
-}
-
-/// One name, in upper case and with its prefix.
-struct Entry {
-    /// With references to itself filled in, and others still to be expanded.
-    raw: Result<String, Unresolved>,
-    assignments: Vec<Assignment>,
-}
-
-/// A source that was not read, and that may have changed what was set before it.
-struct BlindSpot {
-    after: usize,
-    kind: Unread,
-    reason: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Unread {
-    /// HTCondor's tools can read it, and we cannot.
-    Source,
-    /// Only the daemons can read it.
-    Forbidden,
-    Template,
+    /// The definition of each name. The keys are in upper case, and include any prefix.
+    definitions: HashMap<String, Definition>,
+    unread_sources: Vec<UnreadSource>,
+    /// How many assignments have been read, which is also the `order` of the latest.
+    assignment_count: usize,
 }
 
 impl Config {
-    /// The release that defaults are taken from.
+    /// Makes a config in which nothing is assigned yet.
+    fn empty(root: &Path, scope: Scope, builtins: Arc<Builtins>) -> Self {
+        Self {
+            root: root.to_owned(),
+            scope,
+            files: Vec::new(),
+            folders: Vec::new(),
+            absent: Vec::new(),
+            folders_are_settled: false,
+            problems: Vec::new(),
+            directives: Vec::new(),
+            builtins,
+            definitions: HashMap::new(),
+            unread_sources: Vec::new(),
+            assignment_count: 0,
+        }
+    }
+
+    /// Returns the release that defaults are taken from.
     pub fn release(&self) -> Release {
         self.builtins.release_or_newest()
     }
 
-    /// The same files by our own reader alone: as another program would see them, or with some of
-    /// them changed.
-    pub fn read_again(&self, scope: Scope, pretend: Pretend) -> anyhow::Result<Self> {
-        Request {
+    /// Returns the release of the installed HTCondor. With `--condor-version`, that can differ from
+    /// [`Config::release`].
+    pub fn installed_release(&self) -> Option<Release> {
+        self.builtins.installed_release()
+    }
+
+    /// Reads the same files again, as another program would see them or with some of them changed.
+    /// It does not ask `condor_config_val` for the files' values.
+    pub fn read_again(&self, scope: Scope, overrides: Pretend) -> anyhow::Result<Self> {
+        let request = Request {
             root: &self.root,
             scope,
             builtins: self.builtins.clone(),
-            pretend,
-        }
-        .read()
+            pretend: overrides,
+        };
+        request.read()
     }
 
-    /// HTCondor's own default, unexpanded.
+    /// Returns HTCondor's own default for `name`, unexpanded, if it is known and not empty.
     pub fn default_of(&self, name: &str) -> Option<&str> {
-        self.builtins
-            .raw(name, self)
-            .ok()
-            .flatten()
-            .filter(|default| !default.is_empty())
+        match self.builtins.raw_default(name, self) {
+            Ok(Some(default)) if !default.is_empty() => Some(default),
+            _ => None,
+        }
     }
 
-    /// The expanded value. Empty counts as undefined, as it does for HTCondor.
+    /// Returns the expanded value of `name`. Empty counts as undefined, as it does for HTCondor.
     pub fn value(&self, name: &str) -> Result<Option<String>, Unresolved> {
         Expander::new(self).value(name)
     }
 
-    /// The value if unread sources left it alone: good for finding things, not for showing.
+    /// Returns the value that `name` has if no unread source changes it. That is good enough for
+    /// finding files and programs, but not for showing to the user.
+    // RENAME: best_guess
     pub fn likely(&self, name: &str) -> Option<String> {
         Expander::hopeful(self).value(name).ok().flatten()
     }
 
-    /// The items of a list such as DAEMON_LIST, in upper case.
+    /// Returns the items of a list such as `DAEMON_LIST`, in upper case. Like any best guess, it
+    /// ignores unread sources.
     pub fn list(&self, name: &str) -> Vec<String> {
         let text = self.likely(name).unwrap_or_default().to_ascii_uppercase();
         text.split([',', ' ', '\t', '\n'])
@@ -170,218 +161,22 @@ impl Config {
             .collect()
     }
 
-    /// Whether HTCondor would read a file at `path`. `real` follows links.
-    pub fn would_read(&self, path: &Path, real: impl Fn(&Path) -> PathBuf) -> bool {
-        let (path, mut sources) = (
-            real(path),
-            self.files
-                .iter()
-                .map(|file| &**file)
-                .chain(self.absent.iter().map(PathBuf::as_path)),
-        );
-        self.folders
-            .iter()
-            .any(|folder| Some(&*real(folder)) == path.parent())
-            || sources.any(|source| real(source) == path)
+    /// Says whether HTCondor would read a file at `path` as config. `resolve` follows symbolic
+    /// links.
+    pub fn would_read(&self, path: &Path, resolve: impl Fn(&Path) -> PathBuf) -> bool {
+        let path = resolve(path);
+        let is_parent = |dir: &Path| path.parent() == Some(resolve(dir).as_path());
+        let is_same = |file: &Path| resolve(file) == path;
+
+        self.folders.iter().any(|dir| is_parent(dir))
+            || self.files.iter().any(|file| is_same(file))
+            || self.absent.iter().any(|file| is_same(file))
     }
 
-    /// The assignment that gives `name` its value.
-    pub fn winner(&self, name: &str) -> Option<&Assignment> {
-        self.entry(name)?.assignments.last()
-    }
-
-    /// Every assignment that competes for `name`, from the weakest to the winner.
-    pub fn contenders(&self, name: &str) -> Vec<&Assignment> {
-        let entries: Vec<_> = self
-            .scope
-            .keys(name)
-            .filter_map(|key| self.entries.get(&key))
-            .collect();
-        entries
-            .into_iter()
-            .rev()
-            .flat_map(|entry| &entry.assignments)
-            .collect()
-    }
-
-    /// The last assignment to each name, in the order of reading.
-    pub fn last_assignments(&self) -> Vec<&Assignment> {
-        let mut last: Vec<_> = self
-            .entries
-            .values()
-            .filter_map(|entry| entry.assignments.last())
-            .collect();
-        last.sort_by_key(|assignment| assignment.order);
-        last
-    }
-
-    /// Every word in a condition, an include or the value of another name, in upper case.
-    pub fn mentioned_names(&self) -> HashSet<String> {
-        let assignments = self.entries.values().flat_map(|entry| &entry.assignments);
-        let in_values = assignments.flat_map(|assignment| {
-            statement::words(&assignment.text)
-                .filter(|word| !word.eq_ignore_ascii_case(&assignment.name))
-        });
-        in_values
-            .chain(
-                self.directives
-                    .iter()
-                    .flat_map(|text| statement::words(text)),
-            )
-            .map(str::to_ascii_uppercase)
-            .collect()
-    }
-
-    /// The names, in upper case and with their prefixes, whose value refers to the macro `name`.
-    pub fn names_built_from(&self, name: &str) -> Vec<String> {
-        let refers = |raw: &String| {
-            raw.contains('$') && statement::words(raw).any(|word| word.eq_ignore_ascii_case(name))
-        };
-        let users = self
-            .entries
-            .iter()
-            .filter(|(_, entry)| entry.raw.as_ref().is_ok_and(refers));
-        users.map(|(user, _)| user.clone()).collect()
-    }
-
-    /// The release of the installed HTCondor, which need not be the one judged for.
-    pub fn installed_release(&self) -> Option<Release> {
-        self.builtins.installed_release()
-    }
-
-    /// The first thing that stops HTCondor from reading this config.
+    /// Returns the first problem that stops HTCondor from reading this config.
     pub fn fatal_problem(&self) -> Option<&Problem> {
         self.problems
             .iter()
             .find(|problem| problem.kind == ProblemKind::Fatal)
-    }
-
-    /// Why some values are unresolved.
-    pub fn unread_sources(&self) -> impl Iterator<Item = &str> {
-        self.blind_spots.iter().map(|spot| spot.reason.as_str())
-    }
-
-    /// Whether HTCondor's own tool would see something that we did not.
-    pub fn needs_second_opinion(&self) -> bool {
-        self.blind_spots
-            .iter()
-            .any(|spot| spot.kind == Unread::Source)
-            || [knob::SPOOL, knob::JOB_QUEUE_LOG, knob::LOG]
-                .iter()
-                .any(|name| {
-                    self.value(name)
-                        .is_err_and(|why| why.cause == Cause::Unknown)
-                })
-    }
-
-    /// Takes HTCondor's own reading of the same tree wherever it differs from ours.
-    pub fn adopt(&mut self, dump: Vec<Dumped>) {
-        let mut ours = std::mem::take(&mut self.entries);
-        for theirs in dump {
-            let key = theirs.name.to_ascii_uppercase();
-            let origin = Origin::from_htcondor(&theirs.source);
-            if let Some(entry) = ours.remove(&key) {
-                let agrees = entry.raw.as_ref().is_ok_and(|raw| *raw == theirs.raw);
-                self.entries.insert(key, entry);
-                if agrees {
-                    continue;
-                }
-            } else if origin == Origin::Default || builtins::belongs_to_a_process(&key) {
-                continue;
-            }
-            self.assign(
-                &theirs.name,
-                &format!("{} = {}", theirs.name, theirs.raw),
-                Ok(theirs.raw),
-                origin,
-            );
-        }
-        self.blind_spots
-            .retain(|spot| spot.kind == Unread::Forbidden);
-        self.blind_spots
-            .iter_mut()
-            .for_each(|spot| spot.after = self.assigned);
-    }
-
-    fn entry(&self, name: &str) -> Option<&Entry> {
-        self.scope.keys(name).find_map(|key| self.entries.get(&key))
-    }
-
-    /// The unexpanded text behind `$(name)`.
-    fn raw(&self, name: &str) -> Result<Option<&str>, Unresolved> {
-        match self.entry(name) {
-            Some(entry) => entry
-                .raw
-                .as_ref()
-                .map(|raw| Some(raw.as_str()))
-                .map_err(Clone::clone),
-            None => self.builtins.raw(name, self),
-        }
-    }
-
-    /// Fails if an unread source came after the last word on `name`.
-    fn vouch_for(&self, name: &str) -> Result<(), Unresolved> {
-        if self.blind_spots.is_empty() {
-            return Ok(());
-        }
-        let order = self.winner(name).map_or(0, |winner| winner.order);
-        let hides =
-            |spot: &&BlindSpot| spot.kind != Unread::Template || builtins::templates_can_set(name);
-        match self
-            .blind_spots
-            .iter()
-            .rev()
-            .take_while(|spot| spot.after >= order)
-            .find(hides)
-        {
-            Some(spot) => Err(Unresolved::unknown(format!(
-                "it may be set by {}",
-                spot.reason
-            ))),
-            None => Ok(()),
-        }
-    }
-
-    /// A first assignment of `TRUE` over a default of `true` leaves the default's spelling.
-    fn spelt_as_default(&self, name: &str, raw: String) -> String {
-        let default = (knob::is_truth(&raw)
-            && !self.entries.contains_key(&name.to_ascii_uppercase()))
-        .then(|| self.builtins.raw(knob::base_name(name), self));
-        default
-            .and_then(Result::ok)
-            .flatten()
-            .filter(|default| default.eq_ignore_ascii_case(&raw))
-            .map(str::to_owned)
-            .unwrap_or(raw)
-    }
-
-    fn assign(&mut self, name: &str, text: &str, raw: Result<String, Unresolved>, origin: Origin) {
-        self.assigned += 1;
-        let assignment = Assignment {
-            name: name.to_owned(),
-            text: text.to_owned(),
-            origin,
-            order: self.assigned,
-        };
-        let blank = || Entry {
-            raw: Ok(String::new()),
-            assignments: Vec::with_capacity(1),
-        };
-        let entry = self
-            .entries
-            .entry(name.to_ascii_uppercase())
-            .or_insert_with(blank);
-        entry.raw = raw;
-        entry.assignments.push(assignment);
-    }
-
-    fn note_unread(&mut self, kind: Unread, reason: String) {
-        // Only the latest of a kind decides anything, and lookups walk this list.
-        self.blind_spots.retain(|spot| spot.kind != kind);
-        self.blind_spots.push(BlindSpot {
-            after: self.assigned,
-            kind,
-            reason,
-        });
     }
 }

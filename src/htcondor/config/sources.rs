@@ -1,379 +1,277 @@
-//! Which sources make up a config, and in what order.
+//! Which files make up a config, and in what order they are read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::{Result, bail};
 use regex_lite::Regex;
 
-use super::lines::is_space;
-use super::parser::{Place, Reader};
-use super::{
-    Builtins, Cause, Config, Expander, Origin, ProblemKind, Scope, Unread, Unresolved, builtins,
-    condition, locate,
-};
+use super::lines::is_list_separator;
+use super::problem::Mistake;
+use super::reader::{Position, Presence, Reader};
+use super::unread::UnreadKind;
+use super::{Cause, Expander, Origin, ProblemKind, Unresolved, locate};
 use crate::htcondor::knob;
 use crate::htcondor::release::Release;
-use crate::os;
 use crate::os::host::accounts;
 
-/// Detected anew after the files are read, whatever those say.
-const REIMPOSED: [&str; 13] = [
-    "HOSTNAME",
-    "FULL_HOSTNAME",
-    "SUBSYSTEM",
-    "LOCALNAME",
-    "USERNAME",
-    "REAL_UID",
-    "REAL_GID",
-    "PID",
-    "PPID",
-    "IP_ADDRESS",
-    "IP_ADDRESS_IS_IPV6",
-    "IPV4_ADDRESS",
-    "DETECTED_CPUS",
+/// The file extensions that HTCondor skips in a config directory by default, each with the first
+/// release that does.
+const EXCLUDED_EXTENSIONS: [(Release, &str); 3] = [
+    (Release(0, 0, 0), "rpmsave|rpmnew"),
+    (Release(8, 2, 7), "dpkg-old|dpkg-dist|cfsaved"),
+    (Release(8, 5, 7), "pl|py|sh"),
 ];
 
-/// Files to read as if they had this content, or with `None` did not exist.
-pub type Pretend<'a> = &'a [(&'a Path, Option<&'a str>)];
-
-pub struct Request<'a> {
-    pub root: &'a Path,
-    pub scope: Scope,
-    pub builtins: Arc<Builtins>,
-    pub pretend: Pretend<'a>,
-}
-
-impl Request<'_> {
-    /// Fails only past a limit. What HTCondor would reject is among the config's problems.
-    pub fn read(self) -> Result<Config> {
-        let config = Config {
-            root: self.root.to_owned(),
-            scope: self.scope,
-            files: Vec::new(),
-            folders: Vec::new(),
-            absent: Vec::new(),
-            folders_are_settled: false,
-            problems: Vec::new(),
-            directives: Vec::new(),
-            builtins: self.builtins,
-            entries: HashMap::new(),
-            blind_spots: Vec::new(),
-            assigned: 0,
-        };
-        let mut reader = Reader::new(config, self.pretend);
-        reader.impose_identity();
-        if !locate::is_only_environment(self.root) {
-            reader.read_files(self.root)?;
-        }
-        reader.read_environment();
-        REIMPOSED
-            .iter()
-            .for_each(|name| drop(reader.config.entries.remove(*name)));
-        reader.impose_identity();
-        reader.read_persistent_settings()?;
-        for domain in ["UID_DOMAIN", "FILESYSTEM_DOMAIN"] {
-            if reader.config.winner(domain).is_some() && reader.config.value(domain) == Ok(None) {
-                reader.detect(domain, "$(FULL_HOSTNAME)");
-            }
-        }
-        reader.use_automatic_templates()?;
-        Ok(reader.config)
-    }
+/// Which files of a config directory HTCondor skips.
+enum Exclusions {
+    None,
+    Matching(Regex),
+    /// Only HTCondor can compile the pattern, so any file may be skipped.
+    Unknown(Unresolved),
 }
 
 impl Reader<'_> {
-    fn impose_identity(&mut self) {
-        let Scope {
-            subsystem,
-            local_name,
-        } = self.config.scope.clone();
-        self.detect("SUBSYSTEM", subsystem);
-        self.detect("LOCALNAME", local_name.as_deref().unwrap_or(subsystem));
-    }
+    /// Reads the root file, and then the files and directories that the config's knobs name.
+    pub fn read_files(&mut self, root: &Path) -> Result<()> {
+        let from = Position::top_level(Origin::whole_file(&root.into()));
+        self.read_file(root, Presence::Required, &from)?;
 
-    fn detect(&mut self, name: &str, value: &str) {
-        self.config.assign(
-            name,
-            &format!("{name} = {value}"),
-            Ok(value.to_owned()),
-            Origin::Detected,
-        );
-    }
+        let first_dirs = self.source_knob(knob::LOCAL_CONFIG_DIR)?;
+        self.read_config_dirs(first_dirs.as_deref())?;
+        self.read_local_config_files()?;
 
-    fn read_files(&mut self, root: &Path) -> Result<()> {
-        self.detect("CONFIG_ROOT", &os::files::folder_of(root).to_string_lossy());
-        self.read_source(root, true, &Place::top(Origin::at(&root.into(), 0)))?;
-        let folders = self.steering(knob::LOCAL_CONFIG_DIR)?;
-        self.read_folders(folders.as_deref())?;
-        self.read_local_files()?;
-        let later_folders = self.steering(knob::LOCAL_CONFIG_DIR)?;
-        self.config.folders_are_settled = later_folders == folders;
-        if later_folders != folders {
-            self.read_folders(later_folders.as_deref())?;
+        // If any of those files changed the list of directories, HTCondor reads the new list too.
+        let later_dirs = self.source_knob(knob::LOCAL_CONFIG_DIR)?;
+        self.config.folders_are_settled = later_dirs == first_dirs;
+        if later_dirs != first_dirs {
+            self.read_config_dirs(later_dirs.as_deref())?;
         }
-        // Only a personal pool's daemons read the user's file.
-        if let Some(home) =
-            accounts::home_if_owner_of(root).filter(|_| !self.config.builtins.is_offline())
-        {
-            let name = self.steering(knob::USER_CONFIG_FILE)?;
-            name.iter().try_for_each(|name| {
-                self.read_listed(
-                    &home.join(".condor").join(name),
-                    knob::USER_CONFIG_FILE,
-                    false,
-                )
-            })?;
+
+        self.read_user_config_file(root)
+    }
+
+    /// Reads the values that `condor_config_val -set` has stored.
+    pub fn read_persistent_config(&mut self) -> Result<()> {
+        let is_enabled = self.source_flag(knob::ENABLE_PERSISTENT_CONFIG)?;
+        if !is_enabled.unwrap_or(false) {
+            return Ok(());
+        }
+        let Some(index) = self.persistent_config_index()? else {
+            let at = self.position_of_knob(knob::ENABLE_PERSISTENT_CONFIG);
+            self.report(ProblemKind::Fatal, Mistake::NoPersistentConfigDir, "", &at);
+            return Ok(());
+        };
+        let from = self.position_of_knob(knob::ENABLE_PERSISTENT_CONFIG);
+        self.read_file(Path::new(&index), Presence::Optional, &from)?;
+
+        // The index lists the stored names, and each of them has a file beside it.
+        let names = self.source_knob(knob::RUNTIME_CONFIG_ADMIN)?;
+        for name in list_items(&names.unwrap_or_default()) {
+            let file = format!("{index}.{name}");
+            let from = self.position_of_knob(knob::RUNTIME_CONFIG_ADMIN);
+            self.read_file(Path::new(&file), Presence::Required, &from)?;
         }
         Ok(())
     }
 
-    /// A knob that decides what is read next. `None` also stands for a default that is not at hand.
-    fn steering(&mut self, name: &str) -> Result<Option<String>> {
-        match Expander::hopeful(&self.config).value(name) {
-            Ok(value) => Ok(value),
-            Err(why) if why.cause == Cause::Runaway => bail!(why),
-            Err(why) => {
-                if let Some(winner) = self.config.winner(name) {
-                    let reason = format!(
-                        "the sources that {name} decides at {}: {why}",
-                        winner.origin
-                    );
-                    self.config.note_unread(Unread::Source, reason);
-                }
-                Ok(None)
-            }
+    /// Returns the position of the line that sets `knob`, for problems with what the knob names.
+    pub fn position_of_knob(&self, knob: &str) -> Position {
+        let origin = match self.config.winner(knob) {
+            Some(assignment) => assignment.origin.clone(),
+            None => Origin::Default,
+        };
+        Position::top_level(origin)
+    }
+
+    /// Returns the value of a knob that decides what is read next.
+    ///
+    /// A value that cannot be worked out gives `None`. If the config assigns that value, the files
+    /// that it names are recorded as unread.
+    fn source_knob(&mut self, name: &str) -> Result<Option<String>> {
+        let error = match Expander::hopeful(&self.config).value(name) {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        if error.cause == Cause::Runaway {
+            bail!(error);
+        }
+
+        if let Some(assignment) = self.config.winner(name) {
+            let origin = &assignment.origin;
+            let description = format!("the files that depend on {name} at {origin}: {error}");
+            self.config.add_unread(UnreadKind::NeedsTools, description);
+        }
+        Ok(None)
+    }
+
+    /// Returns the value of a boolean knob that decides what is read next.
+    fn source_flag(&mut self, name: &str) -> Result<Option<bool>> {
+        let value = self.source_knob(name)?;
+        Ok(value.map(|text| !text.trim().starts_with(['f', 'F', '0'])))
+    }
+
+    /// Says whether the files of `LOCAL_CONFIG_FILE` and `LOCAL_CONFIG_DIR` are required.
+    fn presence_of_local_files(&mut self) -> Result<Presence> {
+        let is_required = self.source_flag(knob::REQUIRE_LOCAL_CONFIG_FILE)?;
+        if is_required.unwrap_or(true) {
+            Ok(Presence::Required)
+        } else {
+            Ok(Presence::Optional)
         }
     }
 
-    fn flag(&mut self, name: &str, default: bool) -> Result<bool> {
-        Ok(self
-            .steering(name)?
-            .map_or(default, |text| !text.trim().starts_with(['f', 'F', '0'])))
-    }
-
-    fn place_of(&self, knob: &str) -> Place {
-        Place::top(
-            self.config
-                .winner(knob)
-                .map(|winner| winner.origin.clone())
-                .unwrap_or_default(),
-        )
-    }
-
-    fn read_listed(&mut self, source: &Path, knob: &str, required: bool) -> Result<()> {
-        self.read_source(source, required, &self.place_of(knob))
-    }
-
-    fn read_folders(&mut self, list: Option<&str>) -> Result<()> {
-        let required = self.flag(knob::REQUIRE_LOCAL_CONFIG_FILE, true)?;
-        for folder in items(list.unwrap_or("")).map(Path::new) {
-            self.config.folders.retain(|earlier| earlier != folder);
-            self.config.folders.push(folder.to_owned());
-            let mut place = self.place_of(knob::LOCAL_CONFIG_DIR);
-            let excluded = self.exclusions()?.inspect_err(|why| {
-                place.live = Err(why.clone());
-                self.config.note_unread(
-                    Unread::Source,
-                    format!("files in {}: {why}", folder.display()),
-                );
-            });
-            for file in self.list(folder) {
-                let name = file.file_name().unwrap_or_default().to_string_lossy();
-                if !excluded.as_ref().is_ok_and(|pattern| {
-                    pattern
-                        .as_ref()
-                        .is_some_and(|pattern| pattern.is_match(&name))
-                }) {
-                    self.read_source(&file, required, &place)?;
-                }
-            }
+    /// Reads each directory in `list`, which is a value of `LOCAL_CONFIG_DIR`.
+    fn read_config_dirs(&mut self, list: Option<&str>) -> Result<()> {
+        let presence = self.presence_of_local_files()?;
+        for dir in list_items(list.unwrap_or("")) {
+            self.read_config_dir(Path::new(dir), presence)?;
         }
         Ok(())
     }
 
-    /// The files of a folder, in byte order.
-    fn list(&mut self, folder: &Path) -> BTreeSet<PathBuf> {
-        let entries = fs::read_dir(folder).inspect_err(|error| {
-            if error.kind() == io::ErrorKind::PermissionDenied {
-                self.config.note_unread(
-                    Unread::Forbidden,
-                    format!("{}, which only root may list", folder.display()),
-                );
+    /// Reads the files in `dir` that are not excluded.
+    fn read_config_dir(&mut self, dir: &Path, presence: Presence) -> Result<()> {
+        self.config.folders.retain(|earlier| earlier != dir);
+        self.config.folders.push(dir.to_owned());
+
+        let mut from = self.position_of_knob(knob::LOCAL_CONFIG_DIR);
+        let exclusions = self.exclusions()?;
+        if let Exclusions::Unknown(error) = &exclusions {
+            from.is_active = Err(error.clone());
+            let description = format!("files in {}: {error}", dir.display());
+            self.config.add_unread(UnreadKind::NeedsTools, description);
+        }
+
+        for file in self.files_in(dir) {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            if let Exclusions::Matching(pattern) = &exclusions
+                && pattern.is_match(&name)
+            {
+                continue;
             }
-        });
-        let paths = entries
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let mut files: BTreeSet<PathBuf> = paths.filter(|path| !path.is_dir()).collect();
-        for (path, content) in self.pretend {
-            if content.is_some() && path.parent() == Some(folder) {
+            self.read_file(&file, presence, &from)?;
+        }
+        Ok(())
+    }
+
+    /// Lists the files in `dir` in byte order, with those that exist only as overrides.
+    fn files_in(&mut self, dir: &Path) -> BTreeSet<PathBuf> {
+        let mut files = BTreeSet::new();
+        match fs::read_dir(dir) {
+            Ok(entries) => {
+                let paths = entries.flatten().map(|entry| entry.path());
+                files.extend(paths.filter(|path| !path.is_dir()));
+            }
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                let description = format!("{}, which only root may list", dir.display());
+                self.config
+                    .add_unread(UnreadKind::PermissionDenied, description);
+            }
+            Err(_) => {}
+        }
+
+        for (path, content) in self.overrides {
+            if content.is_some() && path.parent() == Some(dir) {
                 files.insert(path.to_path_buf());
             }
         }
         files
     }
 
-    fn exclusions(&mut self) -> Result<Result<Option<Regex>, Unresolved>> {
+    /// Compiles the current value of `LOCAL_CONFIG_DIR_EXCLUDE_REGEXP`.
+    fn exclusions(&mut self) -> Result<Exclusions> {
         const KNOB: &str = knob::LOCAL_CONFIG_DIR_EXCLUDE_REGEXP;
-        let pattern = match self.config.winner(KNOB) {
-            Some(_) => self.steering(KNOB)?,
-            None => Some(default_exclusions(self.config.release())),
+        let pattern = if self.config.winner(KNOB).is_some() {
+            self.source_knob(KNOB)?
+        } else {
+            Some(default_exclusions(self.config.release()))
         };
-        let compiled = pattern.map(|pattern| Regex::new(&pattern)).transpose();
-        Ok(compiled
-            .map_err(|_| Unresolved::unknown(format!("only HTCondor can match this {KNOB}"))))
+        let Some(pattern) = pattern else {
+            return Ok(Exclusions::None);
+        };
+
+        let Ok(regex) = Regex::new(&pattern) else {
+            let reason = format!("only HTCondor can match this {KNOB}");
+            return Ok(Exclusions::Unknown(Unresolved::unknown(reason)));
+        };
+        Ok(Exclusions::Matching(regex))
     }
 
-    /// A file may change the list, which is then followed, less what has been read.
-    fn read_local_files(&mut self) -> Result<()> {
+    /// Reads the files of `LOCAL_CONFIG_FILE`. If one of them changes that knob, reading goes on
+    /// with the new list, less the files that were already read.
+    fn read_local_config_files(&mut self) -> Result<()> {
         const KNOB: &str = knob::LOCAL_CONFIG_FILE;
-        let required = self.flag(knob::REQUIRE_LOCAL_CONFIG_FILE, true)?;
-        let sources_of = |list: &str| -> Vec<String> {
-            if locate::is_command(list) {
-                vec![list.to_owned()]
-            } else {
-                items(list).map(str::to_owned).collect()
-            }
-        };
-        let mut list = self.steering(KNOB)?.unwrap_or_default();
-        let mut waiting = sources_of(&list).into_iter();
+        let presence = self.presence_of_local_files()?;
+        let mut list = self.source_knob(KNOB)?.unwrap_or_default();
+        let mut waiting = files_or_command(&list);
         let mut done = BTreeSet::new();
-        while let Some(source) = waiting.next() {
-            self.read_listed(Path::new(&source), KNOB, required)?;
-            done.insert(source);
-            if let Some(changed) = self.steering(KNOB)?.filter(|latest| *latest != list) {
-                list = changed;
-                waiting = sources_of(&list)
-                    .into_iter()
-                    .filter(|source| !done.contains(source))
-                    .collect::<Vec<_>>()
-                    .into_iter();
+
+        while let Some(file) = waiting.pop_front() {
+            let from = self.position_of_knob(KNOB);
+            self.read_file(Path::new(&file), presence, &from)?;
+            done.insert(file);
+
+            if let Some(latest) = self.source_knob(KNOB)?
+                && latest != list
+            {
+                list = latest;
+                waiting = files_or_command(&list);
+                waiting.retain(|file| !done.contains(file));
             }
         }
         Ok(())
     }
 
-    fn read_environment(&mut self) {
-        let builtins = self.config.builtins.clone();
-        for (name, value) in builtins.knobs_in_environment() {
-            let value = value.trim_start_matches(is_space);
-            let raw = match self.config.entries.contains_key(&name.to_ascii_uppercase()) {
-                true => Expander::new(&self.config).own_references(name, value),
-                false => Ok(value.to_owned()),
-            };
-            self.config.assign(
-                name,
-                &format!("_CONDOR_{name}={value}"),
-                raw,
-                Origin::Environment,
-            );
-        }
-    }
-
-    /// What `condor_config_val -set` left behind.
-    fn read_persistent_settings(&mut self) -> Result<()> {
-        if !self.flag(knob::ENABLE_PERSISTENT_CONFIG, false)? {
-            return Ok(());
-        }
-        let subsystem = self.config.scope.subsystem;
-        let in_folder = self
-            .steering(knob::PERSISTENT_CONFIG_DIR)?
-            .map(|folder| format!("{folder}/.config.{subsystem}"));
-        let Some(index) = self.steering(&format!("{subsystem}_CONFIG"))?.or(in_folder) else {
-            let (place, message) = (
-                self.place_of(knob::ENABLE_PERSISTENT_CONFIG),
-                "persistent config is on, and has no folder",
-            );
-            self.report(
-                ProblemKind::Fatal,
-                &place,
-                "",
-                message.to_owned(),
-                "Set PERSISTENT_CONFIG_DIR.",
-            );
+    /// Reads `USER_CONFIG_FILE` if this user owns the config. Only the daemons of a personal pool
+    /// read that file.
+    fn read_user_config_file(&mut self, root: &Path) -> Result<()> {
+        let Some(home) = accounts::home_if_owner_of(root) else {
             return Ok(());
         };
-        self.read_listed(Path::new(&index), knob::ENABLE_PERSISTENT_CONFIG, false)?;
-        for name in items(
-            &self
-                .steering(knob::RUNTIME_CONFIG_ADMIN)?
-                .unwrap_or_default(),
-        ) {
-            self.read_listed(
-                Path::new(&format!("{index}.{name}")),
-                knob::RUNTIME_CONFIG_ADMIN,
-                true,
-            )?;
+        if self.config.builtins.is_offline() {
+            return Ok(());
         }
-        Ok(())
+        let Some(name) = self.source_knob(knob::USER_CONFIG_FILE)? else {
+            return Ok(());
+        };
+
+        let file = home.join(".condor").join(name);
+        let from = self.position_of_knob(knob::USER_CONFIG_FILE);
+        self.read_file(&file, Presence::Optional, &from)
     }
 
-    fn use_automatic_templates(&mut self) -> Result<()> {
-        let names = self
-            .config
-            .entries
-            .keys()
-            .chain(self.config.builtins.names());
-        let triggers: BTreeSet<String> = names
-            .filter(|name| name.starts_with("AUTO_USE_"))
-            .cloned()
-            .collect();
-        for trigger in triggers {
-            let Some((category, template)) = trigger["AUTO_USE_".len()..].split_once('_') else {
-                continue;
-            };
-            let live = self.config.value(&trigger).and_then(|text| {
-                text.map_or(Ok(false), |text| condition::test(&self.config, &text))
-            });
-            if live
-                .as_ref()
-                .map_or_else(|why| why.cause == Cause::Unknown, |live| *live)
-            {
-                let place = Place {
-                    live,
-                    ..self.place_of(&trigger)
-                };
-                self.use_template(
-                    &format!("{category}:{template}"),
-                    "",
-                    &place,
-                    ProblemKind::Misread,
-                )?;
-            }
-        }
-        if self.config.builtins.is_offline() {
-            for name in builtins::automatically_set() {
-                if let Some(entry) = self.config.entries.get_mut(name) {
-                    entry.raw = Err(Unresolved::unknown(
-                        "some releases add to it through a built-in template",
-                    ));
-                }
-            }
-        }
-        Ok(())
+    /// Returns the path of the file that lists this program's persistent settings.
+    fn persistent_config_index(&mut self) -> Result<Option<String>> {
+        let subsystem = self.config.scope.subsystem;
+        let dir = self.source_knob(knob::PERSISTENT_CONFIG_DIR)?;
+        let default_file = dir.map(|dir| format!("{dir}/.config.{subsystem}"));
+        let named_file = self.source_knob(&format!("{subsystem}_CONFIG"))?;
+        Ok(named_file.or(default_file))
     }
 }
 
-fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|next| next == ',' || is_space(next))
+fn list_items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(is_list_separator)
         .filter(|item| !item.is_empty())
 }
 
+/// Splits a value of `LOCAL_CONFIG_FILE` into files. A command stays whole, with its arguments.
+fn files_or_command(list: &str) -> VecDeque<String> {
+    if locate::is_command(list) {
+        VecDeque::from([list.to_owned()])
+    } else {
+        list_items(list).map(str::to_owned).collect()
+    }
+}
+
+/// Builds a pattern for the file names that `release` skips in a config directory by default.
 fn default_exclusions(release: Release) -> String {
-    let endings = [
-        (Release(0, 0, 0), "rpmsave|rpmnew"),
-        (Release(8, 2, 7), "dpkg-old|dpkg-dist|cfsaved"),
-        (Release(8, 5, 7), "pl|py|sh"),
-    ];
-    let known: Vec<&str> = endings
+    let extensions: Vec<&str> = EXCLUDED_EXTENSIONS
         .iter()
         .filter(|(since, _)| release >= *since)
-        .map(|(_, endings)| *endings)
+        .map(|(_, extensions)| *extensions)
         .collect();
-    format!(r"^[.#]|~$|\.({})$", known.join("|"))
+    format!(r"^[.#]|~$|\.({})$", extensions.join("|"))
 }

@@ -1,92 +1,112 @@
-//! The names and arguments of a `use` line.
+//! The template names and arguments of a `use` line.
 
-use super::lines::{is_space, trim};
+use super::lines::{is_list_separator, is_space, split_optional, trim};
 
-fn is_separator(character: char) -> bool {
-    is_space(character) || character == ','
-}
-
-/// `A, B(x, y)` gives `("A", "")` and `("B", "x, y")`.
-pub fn split(list: &str) -> Vec<(&str, &str)> {
-    let mut uses = Vec::new();
-    let mut rest = list.trim_start_matches(is_separator);
+/// Splits the list of a `use` line into names and their arguments. `A, B(x, y)` gives `("A", "")`
+/// and `("B", "x, y")`.
+pub fn split_list(list: &str) -> Vec<(&str, &str)> {
+    let mut templates = Vec::new();
+    let mut rest = list.trim_start_matches(is_list_separator);
     while !rest.is_empty() {
-        let (name, after) = rest.split_at(
-            rest.find(|next| is_separator(next) || next == '(')
-                .unwrap_or(rest.len()),
-        );
-        let (arguments, after) = match after.trim_start_matches(is_space).strip_prefix('(') {
-            Some(inside) => closing(inside).map_or((inside, ""), |close| {
-                (&inside[..close], &inside[close + 1..])
-            }),
-            None => ("", after),
-        };
-        uses.push((name, arguments));
-        rest = after.trim_start_matches(is_separator);
+        let name_end = rest.find(|next| is_list_separator(next) || next == '(');
+        let (name, after_name) = rest.split_at(name_end.unwrap_or(rest.len()));
+        let (arguments, after_arguments) = split_off_arguments(after_name);
+
+        templates.push((name, arguments));
+        rest = after_arguments.trim_start_matches(is_list_separator);
     }
-    uses
+    templates
 }
 
-/// The position of the parenthesis that closes one opened just before `inside`.
-fn closing(inside: &str) -> Option<usize> {
-    let mut open = 1;
-    inside.bytes().position(|byte| {
-        open += i32::from(byte == b'(') - i32::from(byte == b')');
-        open == 0
-    })
+/// Splits the text after a template's name into its arguments, if any, and the rest. Without a
+/// closing parenthesis, the arguments run to the end.
+fn split_off_arguments(text: &str) -> (&str, &str) {
+    match text.trim_start_matches(is_space).strip_prefix('(') {
+        Some(inside) => split_at_closing_parenthesis(inside).unwrap_or((inside, "")),
+        None => ("", text),
+    }
 }
 
-/// Fills in `$(1)`, `$(2:default)`, `$(1?)`, `$(2+)`, `$(0)` and `$(0#)`.
-pub fn fill(template: &str, arguments: &str) -> String {
+/// Splits the text after a `(` into what comes before the matching `)` and what comes after it.
+fn split_at_closing_parenthesis(inside: &str) -> Option<(&str, &str)> {
+    let mut depth = 0_usize;
+    for (position, byte) in inside.bytes().enumerate() {
+        match byte {
+            b'(' => depth += 1,
+            b')' if depth > 0 => depth -= 1,
+            b')' => return Some((&inside[..position], &inside[position + 1..])),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Fills the `arguments` of a `use` line into the text of a template. Other macros stay as they
+/// are.
+///
+/// | Macro | Stands for |
+/// |---|---|
+/// | `$(1)` | The first argument |
+/// | `$(2:default)` | The second argument, or else the default |
+/// | `$(1?)` | 1 if there is a first argument, and otherwise 0 |
+/// | `$(2+)` | The arguments from the second on |
+/// | `$(0)` | All the arguments |
+/// | `$(0#)` | The number of arguments |
+pub fn fill_arguments(template: &str, arguments: &str) -> String {
     let mut filled = String::new();
     let mut rest = template;
     while let Some((before, inside)) = rest.split_once("$(") {
         filled.push_str(before);
-        let body = closing(inside).map(|close| &inside[..close]);
-        match body.and_then(|body| Some((body.len(), argument(body, arguments)?))) {
-            Some((length, value)) => {
-                filled.push_str(&value);
-                rest = &inside[length + 1..];
-            }
-            None => {
-                filled.push_str("$(");
-                rest = inside;
-            }
+        if let Some((body, after)) = split_at_closing_parenthesis(inside)
+            && let Some(value) = argument_macro(body, arguments)
+        {
+            filled.push_str(&value);
+            rest = after;
+        } else {
+            filled.push_str("$(");
+            rest = inside;
         }
     }
     filled + rest
 }
 
-fn argument(body: &str, arguments: &str) -> Option<String> {
-    let (selector, default) = body
-        .split_once(':')
-        .map_or((body, None), |(selector, rest)| (selector, Some(rest)));
+/// Returns what `$(body)` stands for, or `None` if it does not refer to an argument.
+fn argument_macro(body: &str, arguments: &str) -> Option<String> {
+    let (selector, default) = split_optional(body, ':');
     let digits = selector.trim_end_matches(['?', '#', '+']);
-    let index: usize = digits.parse().ok()?;
-    let items = || {
-        arguments
-            .split(',')
-            .map(trim)
-            .filter(|item| !item.is_empty())
+    let suffix = &selector[digits.len()..];
+    let number: usize = digits.parse().ok()?;
+
+    let value = match select_arguments(arguments, number, suffix) {
+        Some(selected) => selected,
+        None => fill_arguments(default.unwrap_or(""), arguments),
     };
-    let given = match (index, &selector[digits.len()..]) {
-        (0, "#" | "+") => Some(items().count().to_string()),
+    let value = trim(&value);
+
+    if suffix.ends_with('?') {
+        let flag = if value.is_empty() { "0" } else { "1" };
+        return Some(flag.to_owned());
+    }
+    Some(value.to_owned())
+}
+
+/// Returns the part of `arguments` that a number and its suffix select, if there is such a part.
+fn select_arguments(arguments: &str, number: usize, suffix: &str) -> Option<String> {
+    let mut items = arguments
+        .split(',')
+        .map(trim)
+        .filter(|item| !item.is_empty());
+    match (number, suffix) {
+        (0, "#" | "+") => Some(items.count().to_string()),
         (0, _) => Some(arguments.to_owned()),
-        (_, "#" | "+") => arguments
-            .splitn(index, ',')
-            .nth(index - 1)
-            .filter(|rest| !rest.is_empty())
-            .map(str::to_owned),
-        _ => items().nth(index - 1).map(str::to_owned),
-    };
-    let value = given
-        .or_else(|| default.map(|default| fill(default, arguments)))
-        .unwrap_or_default();
-    Some(if selector.ends_with('?') {
-        u8::from(!trim(&value).is_empty()).to_string()
-    } else {
-        trim(&value).to_owned()
-    })
+        (_, "#" | "+") => {
+            let from_there_on = arguments.splitn(number, ',').nth(number - 1);
+            from_there_on
+                .filter(|rest| !rest.is_empty())
+                .map(str::to_owned)
+        }
+        _ => items.nth(number - 1).map(str::to_owned),
+    }
 }
 
 #[cfg(test)]
@@ -94,13 +114,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn arguments_are_filled_in_and_other_macros_left() {
+    fn a_list_is_split_into_names_and_arguments() {
         assert_eq!(
-            split("A, B ( x, $(Y) ) C"),
+            split_list("A, B ( x, $(Y) ) C"),
             [("A", ""), ("B", " x, $(Y) "), ("C", "")]
         );
+    }
+
+    #[test]
+    fn arguments_are_filled_in_and_other_macros_left() {
         assert_eq!(
-            fill("$(1) $(3:$(2)) $(3?) $(0#) [$(2+)] $(X_$(1))", " a, b"),
+            fill_arguments("$(1) $(3:$(2)) $(3?) $(0#) [$(2+)] $(X_$(1))", " a, b"),
             "a b 0 2 [b] $(X_a)"
         );
     }

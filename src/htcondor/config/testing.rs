@@ -9,45 +9,52 @@ use tempfile::TempDir;
 use super::{Builtins, Config, KnobValues, Request, Scope};
 use crate::htcondor::release::Release;
 
+/// The older of the two releases that the live tests run.
 pub const OLD: Release = Release(23, 9, 6);
+/// The newer of the two releases that the live tests run.
 pub const NEW: Release = Release(25, 14, 1);
 
-/// Reads `files` offline, as the contents of LOCAL_CONFIG_DIR.
+const ROOT_CONFIG: &str = "\
+LOCAL_DIR = /srv
+LOCK = /lock
+LOG = /log
+SCHEDD_LOG = /log/SchedLog
+LOCAL_CONFIG_DIR = $(CONFIG_ROOT)/d
+";
+
+/// Reads a config offline. `files` has the name and the content of each file in its config
+/// directory.
 pub fn read(release: Option<Release>, files: &[(&str, &[u8])]) -> anyhow::Result<Config> {
-    read_and_keep(release, files).1
+    let (_dir, config) = read_and_keep(release, files);
+    config
 }
 
-/// With the folder, for whatever reads the files again.
+/// Does what [`read`] does, and also returns the directory, for a test that reads the files again.
 pub fn read_and_keep(
     release: Option<Release>,
     files: &[(&str, &[u8])],
 ) -> (TempDir, anyhow::Result<Config>) {
-    let folder = tempfile::tempdir().unwrap();
-    let root = folder.path().join("condor_config");
-    fs::write(
-        &root,
-        "LOCAL_DIR = /srv\n\
-         LOCK = /lock\n\
-         LOG = /log\n\
-         SCHEDD_LOG = /log/SchedLog\n\
-         LOCAL_CONFIG_DIR = $(CONFIG_ROOT)/d\n",
-    )
-    .unwrap();
-    fs::create_dir(folder.path().join("d")).unwrap();
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().join("condor_config");
+    fs::write(&root, ROOT_CONFIG).unwrap();
+
+    let config_dir = dir.path().join("d");
+    fs::create_dir(&config_dir).unwrap();
     for (name, content) in files {
-        fs::write(folder.path().join("d").join(name), content).unwrap();
+        fs::write(config_dir.join(name), content).unwrap();
     }
-    let builtins = Arc::new(Builtins::offline(release, BTreeMap::new()));
-    let config = Request {
+
+    let request = Request {
         root: &root,
         scope: Scope::schedd(None),
-        builtins,
+        builtins: Arc::new(Builtins::offline(release, BTreeMap::new())),
         pretend: &[],
-    }
-    .read();
-    (folder, config)
+    };
+    (dir, request.read())
 }
 
+/// Returns the knobs of a config that has the lines `text`.
 pub fn knob_values(release: Release, text: &str) -> KnobValues {
-    KnobValues::of(&read(Some(release), &[("site", text.as_bytes())]).unwrap()).unwrap()
+    let config = read(Some(release), &[("site", text.as_bytes())]).unwrap();
+    KnobValues::of(&config).unwrap()
 }

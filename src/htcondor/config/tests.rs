@@ -1,31 +1,56 @@
+//! Tests of reading whole configs, without an installed HTCondor.
+
+use std::fmt::Write;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use super::expand::MAX_VALUE_BYTES;
 use super::testing::{NEW, OLD, read};
 use super::*;
+use crate::diagnose::check::{Subject, Survey};
+use crate::htcondor::knob;
+use crate::os::units::MIB;
+use crate::ui::report;
 
+/// Reads a config whose directory `d` has one file, `f`, with the lines `text`.
 fn config(release: Option<Release>, text: &str) -> Config {
     read(release, &[("f", text.as_bytes())]).unwrap()
 }
 
 #[track_caller]
+fn assert_value(config: &Config, name: &str, expected: &str) {
+    assert_eq!(config.value(name).unwrap().unwrap(), expected);
+}
+
+#[track_caller]
 fn assert_unknown(config: &Config, name: &str, reason: &str) {
-    let why = config.value(name).unwrap_err();
-    assert!(
-        why.cause == Cause::Unknown && why.reason.contains(reason),
-        "{name}: {why}"
-    );
+    let error = config.value(name).unwrap_err();
+    assert_eq!(error.cause, Cause::Unknown, "{name}: {error}");
+    assert!(error.reason.contains(reason), "{name}: {error}");
+}
+
+/// Asserts that the config `text` can be read, but that expanding `name` passes a limit.
+#[track_caller]
+fn assert_runaway(text: &str, name: &str, reason: &str) {
+    let error = config(Some(NEW), text).value(name).unwrap_err();
+    assert_eq!(error.cause, Cause::Runaway, "{error}");
+    assert!(error.reason.contains(reason), "{error}");
+}
+
+/// Asserts that reading the config `text` fails.
+#[track_caller]
+fn assert_refused(text: &str, reason: &str) {
+    let error = read(Some(NEW), &[("f", text.as_bytes())]).err().unwrap();
+    assert!(error.to_string().contains(reason), "{error}");
 }
 
 #[test]
 fn appending_follows_the_release() {
     let text = "A = a\nA += b\nA +,= c\nA +&&= d\n";
-    assert_eq!(
-        config(Some(NEW), text).value("A").unwrap().unwrap(),
-        "a b,c && d"
-    );
-    assert_eq!(config(Some(OLD), text).value("A").unwrap().unwrap(), "d");
+    assert_value(&config(Some(NEW), text), "A", "a b,c && d");
+    assert_value(&config(Some(OLD), text), "A", "d");
     assert_unknown(&config(None, text), "A", "--condor-version");
 }
 
@@ -62,105 +87,131 @@ fn what_cannot_be_worked_out_is_never_guessed() {
     ] {
         assert_unknown(&config, name, reason);
     }
-    assert_eq!(config.value("D").unwrap().unwrap(), "d");
-    assert_eq!(config.value("SPOOL").unwrap().unwrap(), "/srv/spool");
+    assert_value(&config, "D", "d");
+    assert_value(&config, "SPOOL", "/srv/spool");
 }
 
 #[test]
 fn a_command_is_not_run_and_hides_only_what_came_before() {
-    let folder = tempfile::tempdir().unwrap();
-    let witness = folder.path().join("ran");
-    for source in [
-        "include command : /usr/bin/touch {}",
-        "include : /usr/bin/touch {} |",
-        "include command into /nonexistent : /usr/bin/touch {}",
+    let dir = tempfile::tempdir().unwrap();
+    let marker = dir.path().join("ran");
+    let command = format!("/usr/bin/touch {}", marker.display());
+    for include in [
+        format!("include command : {command}"),
+        format!("include : {command} |"),
+        format!("include command into /nonexistent : {command}"),
     ] {
-        let config = config(
-            Some(NEW),
-            &format!(
-                "A = 1\n{}\nB = 2\nC = $(A)\n",
-                source.replace("{}", witness.to_str().unwrap())
-            ),
-        );
-        ["A", "C", "SPOOL", "NEVER_SET"]
-            .into_iter()
-            .for_each(|name| assert_unknown(&config, name, "f:2, which is not run"));
-        assert_eq!(config.value("B").unwrap().unwrap(), "2");
-        assert!(!witness.exists());
+        let config = config(Some(NEW), &format!("A = 1\n{include}\nB = 2\nC = $(A)\n"));
+        for name in ["A", "C", "SPOOL", "NEVER_SET"] {
+            assert_unknown(&config, name, "f:2, which is not run");
+        }
+        assert_value(&config, "B", "2");
+        assert!(!marker.exists());
     }
 }
 
 #[test]
-fn runaways_are_refused_with_their_place() {
-    let doubling = |base: &str| {
-        (1..60).fold(format!("L0 = {base}\n"), |text, n| {
-            text + &format!("L{n} = $(L{0})$(L{0})\n", n - 1)
-        })
-    };
-    let chain: String = (0..500)
-        .map(|n| format!("L{n} = $(L{})\n", n + 1))
-        .collect();
-    for (text, name, words) in [
-        (
-            "A = $(B)\nB = x $(a)\n",
-            "A",
-            "d/f:2: B: these macros refer to each other without end: A -> B -> A",
-        ),
-        ("A = $INT(B)\nB = $INT(A)\n", "A", "without end"),
-        (&doubling("lol"), "L59", "expands to more than 1 MiB"),
-        (&chain, "L0", "more than 100 deep"),
-    ] {
-        let why = config(Some(NEW), text).value(name).unwrap_err();
-        assert!(
-            why.cause == Cause::Runaway && why.reason.contains(words),
-            "{why}"
-        );
-    }
-    assert_eq!(config(Some(NEW), &doubling("")).value("L59"), Ok(None));
-
-    let refusal = |text: &[u8]| read(Some(NEW), &[("f", text)]).err().unwrap().to_string();
-    assert!(refusal(b"\ninclude : $(CONFIG_ROOT)/d/f\n").contains("d/f:2: includes nest 20 deep"));
-    assert!(
-        refusal(format!("A = x\n{}", "A = $(A)$(A)\n".repeat(64)).as_bytes())
-            .contains("d/f:22: A: it expands")
+fn a_cycle_of_macros_is_refused_with_its_line() {
+    assert_runaway(
+        "A = $(B)\nB = x $(a)\n",
+        "A",
+        "d/f:2: B: these macros refer to each other without end: A -> B -> A",
     );
-    assert!(refusal(&vec![b'#'; 17 << 20]).contains("d/f: it is larger than the limit of 16 MiB"));
+    assert_runaway("A = $INT(B)\nB = $INT(A)\n", "A", "without end");
+}
+
+/// Makes a config in which `L0` is `first`, and each macro up to `L59` is twice the one before.
+fn doubling_macros(first: &str) -> String {
+    let mut text = format!("L0 = {first}\n");
+    for level in 1..60 {
+        let previous = level - 1;
+        writeln!(text, "L{level} = $(L{previous})$(L{previous})").unwrap();
+    }
+    text
+}
+
+#[test]
+fn macros_that_keep_doubling_are_refused_unless_they_are_empty() {
+    assert_runaway(&doubling_macros("lol"), "L59", "expands to more than 1 MiB");
+    assert_eq!(
+        config(Some(NEW), &doubling_macros("")).value("L59"),
+        Ok(None)
+    );
+}
+
+#[test]
+fn a_long_chain_of_macros_is_refused() {
+    let mut text = String::new();
+    for level in 0..500 {
+        writeln!(text, "L{level} = $(L{})", level + 1).unwrap();
+    }
+    assert_runaway(&text, "L0", "more than 100 deep");
+}
+
+#[test]
+fn reading_stops_at_a_limit_and_says_where() {
+    let includes_itself = "\ninclude : $(CONFIG_ROOT)/d/f\n";
+    assert_refused(includes_itself, "d/f:2: includes nest 20 deep");
+
+    let doubles_itself = format!("A = x\n{}", "A = $(A)$(A)\n".repeat(64));
+    assert_refused(&doubles_itself, "d/f:22: A: the value expands");
+
+    let too_large = "#".repeat(17 * MIB as usize);
+    assert_refused(&too_large, "d/f: it is larger than the limit of 16 MiB");
 }
 
 #[test]
 fn an_empty_value_unsets_a_path_but_not_a_number() {
     let knob_values = testing::knob_values(NEW, "HISTORY =\nJOB_START_COUNT =\nCONDOR_FSYNC =\n");
-    assert_eq!(
-        (
-            knob_values.text(knob::HISTORY),
-            knob_values.number(knob::JOB_START_COUNT),
-            knob_values.flag(knob::CONDOR_FSYNC)
-        ),
-        (None, Some(1.0), Some(true))
-    );
+    assert_eq!(knob_values.text(knob::HISTORY), None);
+    assert_eq!(knob_values.number(knob::JOB_START_COUNT), Some(1.0));
+    assert_eq!(knob_values.flag(knob::CONDOR_FSYNC), Some(true));
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn no_bytes_cause_a_panic(pieces in prop::collection::vec(piece(), 0..40), is_new: bool) {
-        let Ok(config) = read(Some(if is_new { NEW } else { OLD }), &[("f", &pieces.concat())]) else { return Ok(()) };
-        for assignment in config.last_assignments() {
-            let is_bounded = config.value(&assignment.name).map_or(true, |value| value.is_none_or(|text| text.len() <= expand::LONGEST_VALUE));
-            prop_assert!(is_bounded);
-        }
-        if let Ok(knob_values) = KnobValues::of(&config) {
-            let survey = crate::diagnose::check::Survey::default();
-            let findings = crate::diagnose::check::Subject::new(&config, &knob_values, &survey).map(|subject| subject.findings()).unwrap_or_default();
-            prop_assert!(!crate::ui::report::findings::all(&findings).plain(80).contains(|shown: char| shown.is_control() && shown != '\n'));
+        let release = if is_new { NEW } else { OLD };
+        if let Ok(config) = read(Some(release), &[("f", &pieces.concat())]) {
+            assert_values_are_bounded(&config);
+            assert_findings_are_printable(&config);
         }
     }
 }
 
-/// Arbitrary bytes, mixed with enough of the language to get past its first line.
+fn assert_values_are_bounded(config: &Config) {
+    for assignment in config.last_assignments() {
+        if let Ok(Some(value)) = config.value(&assignment.name) {
+            assert!(value.len() <= MAX_VALUE_BYTES);
+        }
+    }
+}
+
+/// Asserts that no control character of `config` reaches the terminal through `check`.
+fn assert_findings_are_printable(config: &Config) {
+    let Ok(knob_values) = KnobValues::of(config) else {
+        return;
+    };
+    let survey = Survey::default();
+    let findings = Subject::new(config, &knob_values, &survey)
+        .map(|subject| subject.findings())
+        .unwrap_or_default();
+
+    let page = report::findings::all(&findings).plain(80);
+    assert!(!page.contains(|shown: char| shown.is_control() && shown != '\n'));
+}
+
+/// Generates a piece of a config: mostly a fragment of the language, so that reading gets past the
+/// first line, and sometimes arbitrary bytes.
 fn piece() -> impl Strategy<Value = Vec<u8>> {
-    const WORDS: [&str; 48] = [
+    const FRAGMENTS: [&str; 48] = [
         "\n",
         "\nA = ",
         "\nB=",
@@ -210,5 +261,7 @@ fn piece() -> impl Strategy<Value = Vec<u8>> {
         "defined ",
         "é",
     ];
-    prop_oneof![8 => select(&WORDS[..]).prop_map(|word| word.as_bytes().to_vec()), 1 => prop::collection::vec(any::<u8>(), 1..4)]
+    let fragment = select(&FRAGMENTS[..]).prop_map(|text| text.as_bytes().to_vec());
+    let arbitrary_bytes = prop::collection::vec(any::<u8>(), 1..4);
+    prop_oneof![8 => fragment, 1 => arbitrary_bytes]
 }

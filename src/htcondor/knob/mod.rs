@@ -1,22 +1,25 @@
 //! The catalogue of knobs, read from `assets/knobs.toml`.
 
+mod log_limit;
 mod names;
 mod risk;
 mod value;
 
 use std::sync::LazyLock;
 
+pub use log_limit::log_size;
 pub use names::*;
 pub use risk::Risk;
 use serde::{Deserialize, Serialize};
-pub use value::{Kind, Typed, Verdict, log_size};
+pub use value::{Kind, TypedValue, Verdict};
 
 use crate::htcondor::release::{Release, Since};
 use crate::os::text;
 
-/// The knobs whose change is a move.
+/// The knobs that give the queue's location. Changing one of them means moving the queue.
+// RENAME: QUEUE_LOCATION
 pub const PLACEMENT: [KnobName; 2] = [JOB_QUEUE_LOG, SPOOL];
-/// Prefixes that name a kind of program, as opposed to one schedd among several.
+/// The prefixes that name a kind of program, as opposed to one schedd among several.
 pub const SUBSYSTEMS: [&str; 12] = [
     "SCHEDD",
     "SHADOW",
@@ -32,6 +35,7 @@ pub const SUBSYSTEMS: [&str; 12] = [
     "GRIDMANAGER",
 ];
 
+/// One knob of the catalogue. The top of `assets/knobs.toml` describes each field in full.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Knob {
@@ -40,32 +44,52 @@ pub struct Knob {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub unit: Option<String>,
-    /// Outside `min..=max` the process that reads the knob dies.
+    /// The lowest valid value. Below it, the process that reads the knob exits.
     pub min: Option<f64>,
+    /// The highest valid value. Above it, the process that reads the knob exits.
     pub max: Option<f64>,
-    /// HTCondor takes less than this, but a profile may not.
+    /// The lowest value that a profile may set, although HTCondor accepts lower ones.
     pub sane_min: Option<f64>,
+    /// The defaults that the knob has had, the oldest first.
     #[serde(default, rename = "default")]
     pub defaults: Vec<DefaultValue>,
+    /// The first release that reads the knob.
     pub since: Option<Since>,
+    /// The last release that reads the knob.
     pub last: Option<Release>,
+    /// The programs that read the knob, or `all`.
     pub read_by: Vec<String>,
     pub takes_effect: Effect,
+    /// What the knob does.
     pub about: String,
+    /// What can be lost, with which value and on which event.
     pub loss: Option<String>,
+    /// A cost other than lost data, to show whenever the knob is changed.
     pub caveat: Option<String>,
 }
 
+/// A knob's default from some release on.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct DefaultValue {
+    /// The first release with this default. The oldest default has none.
     pub from: Option<Since>,
+    /// The unexpanded value, or `None` if the knob is unset by default.
     pub value: Option<String>,
-    /// It lives in the program, not in the table of defaults, so `$(NAME)` does not see it.
+    /// Whether the default is only in HTCondor's code, and not in its table of defaults. `$(NAME)`
+    /// does not see such a default.
     #[serde(default)]
     pub coded: bool,
 }
 
+impl DefaultValue {
+    /// Says whether `release` has this default or a newer one.
+    fn has_started_by(&self, release: Release) -> bool {
+        self.from.as_ref().is_none_or(|from| from.includes(release))
+    }
+}
+
+/// The topic under which a knob is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Group {
@@ -77,17 +101,21 @@ pub enum Group {
     Dagman,
 }
 
-/// What it takes for a new value to count, from the least disruptive to the most.
+/// When a knob's new value takes effect, from the least disruptive way to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: TakesEffect
 pub enum Effect {
+    /// In the next tool, shadow or DAGMan that starts.
     NextProcess,
     Reconfig,
     Restart,
+    /// After the schedd is stopped and its data is moved.
     Move,
 }
 
 impl Effect {
+    /// Returns a phrase that completes "It takes effect ...".
     pub fn describe(self) -> &'static str {
         match self {
             Self::NextProcess => "in the next process that starts",
@@ -99,41 +127,54 @@ impl Effect {
 }
 
 impl Knob {
-    /// Its name, in the form that a snapshot of the config is asked with.
+    /// Returns the knob's name as the type that a snapshot of the config is asked with.
+    // RENAME: knob_name
     pub fn id(&'static self) -> KnobName {
         KnobName(&self.name)
     }
 
+    /// Says whether `release` has this knob.
     pub fn is_read_by(&self, release: Release) -> bool {
-        self.since
+        let was_added = self
+            .since
             .as_ref()
-            .is_none_or(|since| since.includes(release))
-            && self.last.is_none_or(|last| release <= last)
+            .is_none_or(|since| since.includes(release));
+        let was_removed = self.last.is_some_and(|last| release > last);
+        was_added && !was_removed
     }
 
-    /// Why `release` does not read this knob.
+    /// Returns a phrase that says why `release` does not read this knob, or `None` if it does.
+    // RENAME: why_not_read_by
     pub fn absence(&self, release: Release) -> Option<String> {
-        match (&self.since, self.last) {
-            _ if self.is_read_by(release) => None,
-            (_, Some(last)) if release > last => Some(format!("it was removed after {last}")),
-            (since, _) => since.as_ref().map(|since| format!("it arrived in {since}")),
+        if self.is_read_by(release) {
+            return None;
         }
+        if let Some(last) = self.last
+            && release > last
+        {
+            return Some(format!("it was removed after {last}"));
+        }
+        let since = self.since.as_ref()?;
+        Some(format!("it was added in {since}"))
     }
 
+    /// Returns the knob's default in `release`, if that release reads the knob.
     pub fn default_in(&self, release: Release) -> Option<&DefaultValue> {
-        let applies = |default: &&DefaultValue| {
-            default
-                .from
-                .as_ref()
-                .is_none_or(|from| from.includes(release))
-        };
+        if !self.is_read_by(release) {
+            return None;
+        }
         self.defaults
             .iter()
-            .rev()
-            .find(applies)
-            .filter(|_| self.is_read_by(release))
+            .rfind(|default| default.has_started_by(release))
     }
 
+    /// Returns the unexpanded text of the knob's default in `release`.
+    pub fn default_text_in(&self, release: Release) -> Option<&str> {
+        self.default_in(release)?.value.as_deref()
+    }
+
+    /// Says whether a program such as `schedd` or `job-router` reads this knob.
+    // RENAME: is_read_by_program
     pub fn concerns(&self, program: &str) -> bool {
         self.read_by
             .iter()
@@ -141,6 +182,7 @@ impl Knob {
     }
 }
 
+/// Returns every knob of the catalogue, in the order of the file.
 pub fn all() -> &'static [Knob] {
     #[derive(Deserialize)]
     struct Catalogue {
@@ -153,46 +195,51 @@ pub fn all() -> &'static [Knob] {
     &CATALOGUE.knob
 }
 
+/// Lists the names of the catalogue's knobs.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    all().iter().map(|knob| knob.name.as_str())
+}
+
+/// Finds a knob in the catalogue by its name, in any letter case and without a prefix.
 pub fn find(name: &str) -> Option<&'static Knob> {
     all()
         .iter()
         .find(|knob| knob.name.eq_ignore_ascii_case(name))
 }
 
-/// `SCHEDD.SPOOL` is `SPOOL`.
+/// Returns " Did you mean X?" if `name` looks like a misspelt knob, and otherwise nothing.
+pub fn suggestion(name: &str) -> String {
+    text::suggestion(base_name(name), names())
+}
+
+/// Returns `name` without its prefix: `SPOOL` for `SCHEDD.SPOOL`.
 pub fn base_name(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
 
-pub fn is_truth(text: &str) -> bool {
-    ["true", "false"]
-        .iter()
-        .any(|truth| truth.eq_ignore_ascii_case(text))
+/// Says whether `text` is the word `true` or `false`, in any letter case.
+pub fn is_true_or_false(text: &str) -> bool {
+    text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")
 }
 
-/// Whether two values mean the same. Outside the catalogue only their text can tell.
+/// Says whether two values of the knob `name` mean the same. Outside the catalogue their texts must
+/// be equal, except for the letter case of `true` and `false`.
+// RENAME: same_value
 pub fn same(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
-    let is_same_truth = || {
-        one.zip(other)
-            .is_some_and(|(one, other)| is_truth(one) && one.eq_ignore_ascii_case(other))
-    };
-    find(name).map_or_else(
-        || one == other || is_same_truth(),
-        |knob| knob.same(one, other),
-    )
+    if let Some(knob) = find(name) {
+        return knob.same(one, other);
+    }
+    match (one, other) {
+        (Some(one), Some(other)) if is_true_or_false(one) => one.eq_ignore_ascii_case(other),
+        _ => one == other,
+    }
 }
 
-/// Whether this knob decides where the queue is kept.
+/// Says whether the knob `name`, in upper case and with any prefix, sets where the queue is.
+// RENAME: sets_queue_location
 pub fn places_the_queue(name: &str) -> bool {
-    is_one_of(base_name(name), &PLACEMENT) || base_name(name) == LOCAL_DIR
-}
-
-pub fn names() -> impl Iterator<Item = &'static str> {
-    all().iter().map(|knob| knob.name.as_str())
-}
-
-pub fn suggestion(name: &str) -> String {
-    text::suggestion(base_name(name), names())
+    let base = base_name(name);
+    is_one_of(base, &PLACEMENT) || base == LOCAL_DIR
 }
 
 #[cfg(test)]
@@ -200,40 +247,36 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_are_unique_and_literal_defaults_are_valid() {
+    fn names_are_unique() {
         for knob in all() {
-            assert!(
-                std::ptr::eq(find(&knob.name).unwrap(), knob),
-                "{} is listed twice",
-                knob.name
-            );
-            let literals = knob
-                .defaults
-                .iter()
-                .filter_map(|default| default.value.as_deref());
-            for default in literals.filter(|default| !default.contains('$')) {
-                assert!(
-                    !matches!(knob.judge(default), Verdict::Fatal(_)),
-                    "{} = {default}",
-                    knob.name
-                );
+            let first = find(&knob.name).unwrap();
+            assert!(std::ptr::eq(first, knob), "{} is listed twice", knob.name);
+        }
+    }
+
+    #[test]
+    fn defaults_without_macros_are_valid() {
+        for knob in all() {
+            for default in &knob.defaults {
+                if let Some(text) = &default.value
+                    && !text.contains('$')
+                {
+                    let is_fatal = matches!(knob.judge(text), Verdict::Fatal(_));
+                    assert!(!is_fatal, "{} = {text}", knob.name);
+                }
             }
         }
     }
 
     #[test]
-    fn defaults_and_presence_follow_the_release() {
-        let default = |release| {
-            find("enable_userlog_fsync")
-                .unwrap()
-                .default_in(release)
-                .unwrap()
-                .value
-                .as_deref()
-        };
-        assert_eq!(default(Release(10, 0, 9)), Some("true"));
-        assert_eq!(default(Release(10, 8, 0)), Some("false"));
+    fn the_default_follows_the_release() {
+        let fsync = find("enable_userlog_fsync").unwrap();
+        assert_eq!(fsync.default_text_in(Release(10, 0, 9)), Some("true"));
+        assert_eq!(fsync.default_text_in(Release(10, 8, 0)), Some("false"));
+    }
 
+    #[test]
+    fn a_knob_says_why_a_release_does_not_read_it() {
         let cache = find("USERLOG_FILE_CACHE_MAX").unwrap();
         assert_eq!(cache.absence(Release(25, 0, 13)), None);
         assert_eq!(
@@ -242,7 +285,7 @@ mod tests {
         );
         assert_eq!(
             cache.absence(Release(8, 0, 0)).unwrap(),
-            "it arrived in 8.1.6"
+            "it was added in 8.1.6"
         );
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 /// The name of a knob that every snapshot of the config holds, and that rules can therefore read.
 ///
-/// It dereferences to `str`, so `&knob::SPOOL` serves where any name will do.
+/// It dereferences to `str`, so `&knob::SPOOL` works wherever a name is taken as `&str`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KnobName(pub(super) &'static str);
 
@@ -53,7 +53,7 @@ impl PartialEq<KnobName> for String {
     }
 }
 
-/// Whether `name`, which may come from a user, is one of these knobs.
+/// Says whether `name`, which may come from a user, is one of these knobs.
 pub fn is_one_of(name: &str, knobs: &[KnobName]) -> bool {
     knobs.iter().any(|knob| name == *knob)
 }
@@ -68,7 +68,8 @@ macro_rules! knob_names {
     };
 }
 
-/// Makes a `&str` constant of each name. These knobs are read from the whole config.
+/// Makes a `&str` constant of each name. A snapshot does not hold these knobs, so they can be read
+/// only from the whole config.
 macro_rules! other_names {
     ($($name:ident,)+) => {
         $(pub const $name: &str = stringify!($name);)+
@@ -189,12 +190,15 @@ mod tests {
     #[test]
     fn the_other_names_are_known_to_htcondor() {
         // HTCondor's table of knobs leaves this one out.
-        let without_default = [CONDOR_IDS];
+        let not_in_table = [CONDOR_IDS];
         let known = include_str!("../../../assets/builtin-names.txt");
         let in_snapshots = ALSO_IN_SNAPSHOTS.iter().map(|name| name.as_str());
         for name in in_snapshots.chain(OTHER_NAMES.iter().copied()) {
+            if not_in_table.contains(&name) {
+                continue;
+            }
             let is_known = known.split_whitespace().any(|word| word == name);
-            assert!(is_known || without_default.contains(&name), "{name}");
+            assert!(is_known, "{name}");
         }
     }
 }

@@ -1,8 +1,8 @@
-use std::fmt;
+//! How much a change to the config can cause to be lost.
 
 use serde::{Deserialize, Serialize};
 
-/// What a change newly puts at stake, in rising order.
+/// What can be lost after a change that was safe before it, from the least to the most.
 #[derive(
     Clone,
     Copy,
@@ -15,44 +15,36 @@ use serde::{Deserialize, Serialize};
     Serialize,
     Deserialize,
     clap::ValueEnum,
+    strum::Display,
 )]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Risk {
     /// Nothing that was safe before
     #[default]
     None,
-    /// The last job-log events, on power loss
+    /// The last events in job logs, in a power cut
     Events,
-    /// Acknowledged submits and removals, on power loss
+    /// Acknowledged submits and removals, in a power cut
     RecentJobs,
     /// The whole queue, on any reboot
     Queue,
 }
 
 impl Risk {
+    /// Says what can be lost, in whole sentences.
     pub fn loss(self) -> &'static str {
         match self {
             Self::None => "Nothing that was safe before can be lost.",
             Self::Events => {
-                "A power loss can drop the last events of job logs. The jobs themselves are kept."
+                "A power cut can lose the last events of job logs. The jobs themselves are kept."
             }
             Self::RecentJobs => {
-                "A power loss can drop acknowledged submits and removals, and their cluster ids \
-                 are then used again. On some file systems, such as XFS, one just after a \
-                 compaction takes the whole queue."
+                "A power cut can lose acknowledged submits and removals, and their cluster ids \
+                 are then used again. On some filesystems, such as XFS, a power cut just after a \
+                 compaction loses the whole queue."
             }
             Self::Queue => "Any reboot loses the whole queue.",
         }
-    }
-}
-
-impl fmt::Display for Risk {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(match self {
-            Self::None => "none",
-            Self::Events => "events",
-            Self::RecentJobs => "recent-jobs",
-            Self::Queue => "queue",
-        })
     }
 }

@@ -1,25 +1,34 @@
-//! What a knob's text means: to a daemon, which is lenient until it dies, and in a profile.
+//! What a knob's value means to a daemon, and which values a profile may give it.
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Knob;
-use crate::htcondor::classad::{Failure, Value};
+use super::log_limit::LogLimit;
+use super::{Effect, Knob};
+use crate::htcondor::classad::{EvalError, Value};
 use crate::htcondor::{classad, knob};
 
+/// The type of a knob's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
+// RENAME: ValueKind
 pub enum Kind {
     Bool,
-    /// Any word that starts with `t` or `f` will do.
+    /// A boolean for which any word that starts with `t` or `f` is valid too.
     LooseBool,
+    /// A 32-bit integer.
     Int,
+    /// A 64-bit integer.
     Long,
     Real,
-    /// A log size or an age, with a unit.
+    /// A log's size or age, with a unit.
     Size,
     /// A number, or `LOW to HIGH`.
     Range,
     File,
+    #[serde(rename = "folder")]
+    // RENAME: Directory
     Folder,
     Text,
 }
@@ -29,209 +38,224 @@ impl Kind {
         matches!(self, Self::File | Self::Folder)
     }
 
-    /// An empty value unsets a path or a text, but brings back the default of anything else.
+    /// Says whether an empty value unsets the knob. For the other kinds it brings back the default.
     pub fn can_be_unset(self) -> bool {
         self.is_path() || matches!(self, Self::Text | Self::Range)
     }
+
+    /// Names the values of this kind, in words.
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Bool | Self::LooseBool => "true or false",
+            Self::Int | Self::Long => "a whole number",
+            Self::Real => "a number",
+            Self::Size => "a size or an age, such as 100 Mb or 1 Day",
+            Self::Range => "a number, or a range such as 2.0 to 2.5",
+            Self::File => "the absolute path of a file",
+            Self::Folder => "the absolute path of a directory",
+            Self::Text => "text",
+        }
+    }
 }
 
+/// A valid value, as a daemon understands it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Typed {
+pub enum TypedValue {
     Flag(bool),
     Number(f64),
     Text(String),
 }
 
+/// Whether a daemon accepts a value for a knob.
 #[derive(Clone, Debug, PartialEq)]
+// RENAME: Validity
 pub enum Verdict {
-    Fine(Typed),
-    /// The process that reads it exits. Says what is wrong, as in "is below the minimum of 1".
+    Valid(TypedValue),
+    /// The process that reads the value exits. The text follows the value in a sentence, as "is
+    /// below the minimum of 1" does.
     Fatal(String),
-    /// An expression that only HTCondor can evaluate.
+    /// The value is an expression that only HTCondor can evaluate.
     Unknown,
 }
 
 impl Knob {
-    /// How a daemon takes this expanded text.
+    /// Works out how a daemon reads the expanded value `text`.
+    // RENAME: validate
     pub fn judge(&self, text: &str) -> Verdict {
         let text = text.trim_ascii();
+        let valid_text = || Verdict::Valid(TypedValue::Text(text.to_owned()));
         match self.kind {
-            Kind::File | Kind::Folder | Kind::Text => Verdict::Fine(Typed::Text(text.to_owned())),
-            Kind::Size => match is_age(text) {
-                Some(true) if self.name == knob::MAX_DEFAULT_LOG => {
+            Kind::File | Kind::Folder | Kind::Text => valid_text(),
+            Kind::Size => match LogLimit::parse(text) {
+                Some(LogLimit::Age) if self.name == knob::MAX_DEFAULT_LOG => {
                     Verdict::Fatal("is an age, not a size".to_owned())
                 }
-                Some(_) => Verdict::Fine(Typed::Text(text.to_owned())),
-                None => self.malformed(),
+                Some(_) => valid_text(),
+                None => Verdict::Fatal(self.wrong_type()),
             },
-            Kind::Range if is_range(text) => Verdict::Fine(Typed::Text(text.to_owned())),
-            Kind::Range => self.malformed(),
-            Kind::LooseBool if text.starts_with(['t', 'T', 'f', 'F']) => {
-                Verdict::Fine(Typed::Flag(text.starts_with(['t', 'T'])))
+            Kind::Range if is_range(text) => valid_text(),
+            Kind::Range => Verdict::Fatal(self.wrong_type()),
+            Kind::LooseBool if text.starts_with(['t', 'T']) => {
+                Verdict::Valid(TypedValue::Flag(true))
             }
-            _ => match text
-                .parse()
-                .map(Value::Int)
-                .or_else(|_| classad::evaluate(text))
-            {
-                Ok(value) => self.judge_value(&value).unwrap_or_else(|| self.malformed()),
-                Err(Failure::Syntax) => self.malformed(),
-                Err(Failure::Unsupported) => Verdict::Unknown,
-            },
+            Kind::LooseBool if text.starts_with(['f', 'F']) => {
+                Verdict::Valid(TypedValue::Flag(false))
+            }
+            Kind::Bool | Kind::LooseBool | Kind::Int | Kind::Long | Kind::Real => {
+                self.validate_expression(text)
+            }
         }
     }
 
-    fn judge_value(&self, value: &Value) -> Option<Verdict> {
-        let number = match self.kind {
-            Kind::Bool | Kind::LooseBool => {
-                return Some(Verdict::Fine(Typed::Flag(value.truth()?)));
-            }
-            Kind::Real => value.real()?,
-            _ => value.int()? as f64,
+    /// Validates a boolean or a number, which may be written as a ClassAd expression.
+    fn validate_expression(&self, text: &str) -> Verdict {
+        let evaluated = match text.parse() {
+            Ok(number) => Ok(Value::Int(number)),
+            Err(_) => classad::evaluate(text),
         };
-        let (lowest, highest) = self.range();
-        Some(if number < lowest {
-            Verdict::Fatal(format!("is below the minimum of {lowest}"))
-        } else if number > highest {
-            Verdict::Fatal(format!("is above the maximum of {highest}"))
+        let value = match evaluated {
+            Ok(value) => value,
+            Err(EvalError::Syntax) => return Verdict::Fatal(self.wrong_type()),
+            Err(EvalError::Unsupported) => return Verdict::Unknown,
+        };
+
+        let typed = match self.kind {
+            Kind::Bool | Kind::LooseBool => value.as_bool().map(TypedValue::Flag),
+            Kind::Real => value.as_real().map(TypedValue::Number),
+            _ => value
+                .as_int()
+                .map(|number| TypedValue::Number(number as f64)),
+        };
+        match typed {
+            Some(TypedValue::Number(number)) => self.validate_number(number),
+            Some(flag) => Verdict::Valid(flag),
+            None => Verdict::Fatal(self.wrong_type()),
+        }
+    }
+
+    /// Checks `number` against the knob's bounds, or else against those of its type.
+    fn validate_number(&self, number: f64) -> Verdict {
+        let type_bounds = if self.kind == Kind::Int {
+            f64::from(i32::MIN)..=f64::from(i32::MAX)
         } else {
-            Verdict::Fine(Typed::Number(number))
-        })
-    }
-
-    fn malformed(&self) -> Verdict {
-        Verdict::Fatal(format!("is not {}", self.expects()))
-    }
-
-    fn range(&self) -> (f64, f64) {
-        let (lowest, highest) = match self.kind {
-            Kind::Int => (i32::MIN.into(), i32::MAX.into()),
-            _ => (f64::MIN, f64::MAX),
+            f64::MIN..=f64::MAX
         };
-        (self.min.unwrap_or(lowest), self.max.unwrap_or(highest))
+        let min = self.min.unwrap_or(*type_bounds.start());
+        let max = self.max.unwrap_or(*type_bounds.end());
+
+        if number < min {
+            Verdict::Fatal(format!("is below the minimum of {min}"))
+        } else if number > max {
+            Verdict::Fatal(format!("is above the maximum of {max}"))
+        } else {
+            Verdict::Valid(TypedValue::Number(number))
+        }
     }
 
-    /// The values that it takes, in words.
+    /// Says what is wrong with a value of the wrong type, as in "is not true or false".
+    fn wrong_type(&self) -> String {
+        format!("is not {}", self.expects())
+    }
+
+    /// Describes the values that the knob takes, as in "a whole number of seconds from 1 up".
+    // RENAME: describe_values
     pub fn expects(&self) -> String {
-        let kind = match self.kind {
-            Kind::Bool | Kind::LooseBool => "true or false",
-            Kind::Int | Kind::Long => "a whole number",
-            Kind::Real => "a number",
-            Kind::Size => "a size or an age, such as 100 Mb or 1 Day",
-            Kind::Range => "a number, or a range such as 2.0 to 2.5",
-            Kind::File => "the absolute path of a file",
-            Kind::Folder => "the absolute path of a folder",
-            Kind::Text => "text",
+        let unit = match &self.unit {
+            Some(unit) => format!(" of {unit}"),
+            None => String::new(),
         };
-        let unit = self
-            .unit
-            .as_ref()
-            .map(|unit| format!(" of {unit}"))
-            .unwrap_or_default();
-        let range = match (self.sane_min.or(self.min), self.max) {
-            (Some(lowest), Some(highest)) => format!(" from {lowest} to {highest}"),
-            (Some(lowest), None) => format!(" from {lowest} up"),
-            (None, Some(highest)) => format!(" up to {highest}"),
+        let bounds = match (self.sane_min.or(self.min), self.max) {
+            (Some(min), Some(max)) => format!(" from {min} to {max}"),
+            (Some(min), None) => format!(" from {min} up"),
+            (None, Some(max)) => format!(" up to {max}"),
             (None, None) => String::new(),
         };
-        format!("{kind}{unit}{range}")
+        format!("{}{unit}{bounds}", self.kind.describe())
     }
 
-    /// The text to write for a value from a profile, where only plain literals are allowed.
-    pub fn accept(&self, text: &str) -> Result<String, String> {
-        let plain = match self.kind {
+    /// Checks a value from a profile, where expressions are not allowed, and returns the text to
+    /// write for it. An error follows the value in a sentence.
+    pub fn check_literal(&self, text: &str) -> Result<String, String> {
+        let Some(literal) = self.normalize_literal(text) else {
+            return Err(self.wrong_type());
+        };
+
+        let validity = self.judge(&literal);
+        if let Verdict::Fatal(problem) = validity {
+            return Err(problem);
+        }
+        if let Verdict::Valid(TypedValue::Number(number)) = validity
+            && let Some(min) = self.sane_min
+            && number < min
+        {
+            return Err(format!("is below the minimum of {min}"));
+        }
+        Ok(literal)
+    }
+
+    /// Returns the one spelling of a literal, or `None` if `text` is no literal of the knob's type.
+    fn normalize_literal(&self, text: &str) -> Option<String> {
+        match self.kind {
             Kind::Bool | Kind::LooseBool => match text.to_ascii_lowercase().as_str() {
                 "true" | "1" => Some("true".to_owned()),
                 "false" | "0" => Some("false".to_owned()),
                 _ => None,
             },
-            Kind::Int | Kind::Long => text.parse::<i64>().ok().map(|number| number.to_string()),
-            Kind::Real => text
-                .parse::<f64>()
-                .ok()
-                .filter(|number| number.is_finite())
-                .map(|number| number.to_string()),
-            Kind::File | Kind::Folder => self.is_path(text).then(|| text.to_owned()),
-            Kind::Size | Kind::Range | Kind::Text => Some(text.to_owned()),
-        };
-        let plain = plain.ok_or_else(|| format!("is not {}", self.expects()))?;
-        match (self.judge(&plain), self.sane_min) {
-            (Verdict::Fatal(problem), _) => Err(problem),
-            (Verdict::Fine(Typed::Number(number)), Some(lowest)) if number < lowest => {
-                Err(format!("is below the minimum of {lowest}"))
+            Kind::Int | Kind::Long => {
+                let number: i64 = text.parse().ok()?;
+                Some(number.to_string())
             }
-            _ => Ok(plain),
+            Kind::Real => {
+                let number: f64 = text.parse().ok()?;
+                number.is_finite().then(|| number.to_string())
+            }
+            Kind::File | Kind::Folder => self.is_allowed_path(text).then(|| text.to_owned()),
+            Kind::Size | Kind::Range | Kind::Text => Some(text.to_owned()),
         }
     }
 
-    fn is_path(&self, text: &str) -> bool {
+    /// Says whether a profile may give this knob the path `text`.
+    fn is_allowed_path(&self, text: &str) -> bool {
+        // An empty path turns a file off, but the queue must be somewhere.
         if text.is_empty() {
-            return self.takes_effect != super::Effect::Move;
+            return self.takes_effect != Effect::Move;
         }
-        (text.starts_with('/') || text.starts_with("$("))
-            && !(self.kind == Kind::File && text.ends_with('/'))
+        let can_be_absolute = text.starts_with('/') || text.starts_with("$(");
+        let is_wrongly_a_directory = self.kind == Kind::File && text.ends_with('/');
+        can_be_absolute && !is_wrongly_a_directory
     }
 
-    /// Whether two expanded texts mean the same, as `True` and `1` do.
+    /// Says whether two expanded values mean the same, as `True` and `1` do. If either is not
+    /// valid, their texts must be equal.
+    // RENAME: same_value
     pub fn same(&self, one: Option<&str>, other: Option<&str>) -> bool {
-        let meaning = |text: Option<&str>| match text.map(|text| self.judge(text)) {
-            Some(Verdict::Fine(typed)) => Some(typed),
-            _ => None,
-        };
-        match (meaning(one), meaning(other)) {
-            (Some(Typed::Text(one)), Some(Typed::Text(other))) if self.kind.is_path() => {
-                std::path::Path::new(&one) == std::path::Path::new(&other)
+        match (self.typed_value(one), self.typed_value(other)) {
+            (Some(TypedValue::Text(one)), Some(TypedValue::Text(other))) if self.kind.is_path() => {
+                Path::new(&one) == Path::new(&other)
             }
             (Some(one), Some(other)) => one == other,
             _ => one == other,
         }
     }
-}
 
-fn is_range(text: &str) -> bool {
-    let bounds: Result<Vec<f64>, _> = text.split("to").map(|bound| bound.trim().parse()).collect();
-    text.is_empty()
-        || bounds.is_ok_and(|bounds| {
-            bounds.len() <= 2 && bounds.is_sorted() && bounds.iter().all(|bound| *bound >= 0.0)
-        })
-}
-
-/// A log limit in bytes, unless it is an age.
-pub fn log_size(text: &str) -> Option<f64> {
-    let unit = text
-        .trim_ascii()
-        .trim_start_matches(|digit: char| digit.is_ascii_digit());
-    let number: f64 = text
-        .trim_ascii()
-        .strip_suffix(unit)?
-        .parse()
-        .ok()
-        .filter(|_| is_age(text.trim_ascii()) == Some(false))?;
-    let power = "bkmgt".find(
-        unit.trim_ascii()
-            .chars()
-            .next()
-            .unwrap_or('b')
-            .to_ascii_lowercase(),
-    )?;
-    Some(number * 1024_f64.powi(power as i32))
-}
-
-/// Whether a log limit is an age rather than a size. `None` if it is neither. HTCondor looks only
-/// at the unit's first letters, and a lone `m` means minutes where a lone `M` means megabytes.
-fn is_age(text: &str) -> Option<bool> {
-    let after_digits = text.trim_start_matches(|digit: char| digit.is_ascii_digit());
-    let unit = after_digits.trim_ascii();
-    if after_digits.len() == text.len() || !unit.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-        return None;
-    }
-    match unit.to_ascii_lowercase().as_bytes() {
-        [b'm'] => Some(unit == "m"),
-        [] | [b'b' | b'k' | b'g' | b't', ..] | [b'm', b'b', ..] | [b'm', b'i', b'b', ..] => {
-            Some(false)
+    fn typed_value(&self, text: Option<&str>) -> Option<TypedValue> {
+        match self.judge(text?) {
+            Verdict::Valid(typed) => Some(typed),
+            _ => None,
         }
-        [b's' | b'h' | b'd' | b'w', ..] | [b'm', b'i', ..] => Some(true),
-        _ => None,
+    }
+}
+
+/// Says whether `text` is empty, a number or `LOW to HIGH`, without a negative number.
+fn is_range(text: &str) -> bool {
+    if text.is_empty() {
+        return true;
+    }
+    let bounds: Result<Vec<f64>, _> = text.split("to").map(|bound| bound.trim().parse()).collect();
+    match bounds.as_deref() {
+        Ok(&[number]) => number >= 0.0,
+        Ok(&[low, high]) => 0.0 <= low && low <= high,
+        _ => false,
     }
 }
 
@@ -245,35 +269,45 @@ mod tests {
     }
 
     #[test]
-    fn knows_what_kills_a_daemon() {
+    fn knows_which_booleans_kill_a_daemon() {
         for text in ["no", "yes", "on", "T", "true # safe", "\"true\""] {
             assert!(is_fatal("CONDOR_FSYNC", text), "{text}");
         }
         for text in ["True", "0", "2", "1 < 2"] {
             assert!(!is_fatal("CONDOR_FSYNC", text), "{text}");
         }
-        assert!(is_fatal("MAX_HISTORY_ROTATIONS", "0"));
-        assert!(is_fatal("MAX_JOBS_RUNNING", "3000000000"));
-        assert!(is_fatal("MAX_HISTORY_LOG", "20 Mb"));
-        assert!(!is_fatal("MAX_HISTORY_LOG", "20*1024*1024*1024"));
-        assert!(is_fatal("MAX_DEFAULT_LOG", "1 Day") && !is_fatal("MAX_SCHEDD_LOG", "1 Day"));
-        assert!(is_fatal("MAX_SCHEDD_LOG", "10 Megs") && is_fatal("MAX_SCHEDD_LOG", "10*1024"));
         assert!(!is_fatal("SUBMIT_SKIP_FILECHECKS", "truly"));
     }
 
     #[test]
+    fn knows_which_numbers_kill_a_daemon() {
+        assert!(is_fatal("MAX_HISTORY_ROTATIONS", "0"));
+        assert!(is_fatal("MAX_JOBS_RUNNING", "3000000000"));
+        assert!(is_fatal("MAX_HISTORY_LOG", "20 Mb"));
+        assert!(!is_fatal("MAX_HISTORY_LOG", "20*1024*1024*1024"));
+    }
+
+    #[test]
+    fn knows_which_log_limits_kill_a_daemon() {
+        assert!(is_fatal("MAX_DEFAULT_LOG", "1 Day"));
+        assert!(!is_fatal("MAX_SCHEDD_LOG", "1 Day"));
+        assert!(is_fatal("MAX_SCHEDD_LOG", "10 Megs"));
+        assert!(is_fatal("MAX_SCHEDD_LOG", "10*1024"));
+    }
+
+    #[test]
     fn profiles_take_literals_and_write_them_one_way() {
-        let accept = |name: &str, text: &str| find(name).unwrap().accept(text);
-        assert_eq!(accept("CONDOR_FSYNC", "True").unwrap(), "true");
-        assert_eq!(accept("SCHEDD_QUERY_WORKERS", "+016").unwrap(), "16");
-        assert_eq!(accept("HISTORY", "").unwrap(), "");
+        let check = |name: &str, text: &str| find(name).unwrap().check_literal(text);
+        assert_eq!(check("CONDOR_FSYNC", "True").unwrap(), "true");
+        assert_eq!(check("SCHEDD_QUERY_WORKERS", "+016").unwrap(), "16");
+        assert_eq!(check("HISTORY", "").unwrap(), "");
         for (name, text) in [
             ("SCHEDD_QUERY_WORKERS", "1.5"),
             ("SPOOL", "spool"),
             ("SPOOL", ""),
             ("JOB_QUEUE_LOG", "/x/"),
         ] {
-            assert!(accept(name, text).is_err(), "{name} = {text}");
+            assert!(check(name, text).is_err(), "{name} = {text}");
         }
     }
 }

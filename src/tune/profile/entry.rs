@@ -1,11 +1,12 @@
-//! One name and value of a profile.
+//! Checking one name and value of a profile.
 
 use crate::htcondor::knob;
 use crate::os::text;
 
-const LONGEST_VALUE: usize = 4096;
-/// As names, these would be read as statements, or would bring in other config.
-const FORBIDDEN: [&str; 15] = [
+const MAX_NAME_BYTES: usize = 200;
+const MAX_VALUE_BYTES: usize = 4096;
+/// The names that HTCondor would read as a statement, or that would bring in other config.
+const FORBIDDEN_NAMES: [&str; 15] = [
     "IF",
     "ELIF",
     "ELSE",
@@ -23,66 +24,93 @@ const FORBIDDEN: [&str; 15] = [
     knob::RUNTIME_CONFIG_ADMIN,
 ];
 
+/// One of the two tables of values in a profile.
 #[derive(Clone, Copy, PartialEq)]
+// RENAME: ProfileSection
 pub enum Section {
+    /// `[knobs]`: the catalogue's knobs, without a prefix or with `SCHEDD.`.
     Knobs,
+    /// `[extra]`: any other name.
     Extra,
 }
 
 impl Section {
-    /// The name and value to keep, or what is wrong and what to do.
+    /// Checks an entry of this section. Returns the name and the value to keep, or else a message
+    /// that says what is wrong and what to do.
     pub fn check(self, name: &str, value: &str) -> Result<(String, String), String> {
         let name = name.to_ascii_uppercase();
-        let is_word = |part: &str| {
-            !part.is_empty()
-                && part
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        };
-        if !name.split('.').all(is_word) || name.len() > 200 {
+        if !is_valid_name(&name) {
             return Err(format!(
-                "\"{}\" is not a knob's name. Use letters, digits and `_`.",
+                "\"{}\" is not a valid knob name. Use letters, digits and `_`.",
                 text::excerpt(&name)
             ));
         }
         let value = value.trim_matches([' ', '\t']);
-        check_value(value).map_err(|fault| format!("the value of {name} {fault}"))?;
-        let base = knob::base_name(&name);
-        let is_for_the_schedd = name == base || name.strip_prefix("SCHEDD.") == Some(base);
-        match (self, knob::find(base)) {
-            _ if FORBIDDEN.contains(&base) => Err(format!(
+        check_value(value).map_err(|problem| format!("the value of {name} {problem}"))?;
+        self.check_belongs_here(&name)?;
+
+        let Some(knob) = knob::find(knob::base_name(&name)) else {
+            return Ok((name, value.to_owned()));
+        };
+        match knob.check_literal(value) {
+            Ok(literal) => Ok((name, literal)),
+            Err(problem) => Err(format!("{name}: \"{}\" {problem}.", text::excerpt(value))),
+        }
+    }
+
+    /// Fails if `name` belongs in the other section, or in no profile at all.
+    fn check_belongs_here(self, name: &str) -> Result<(), String> {
+        let base = knob::base_name(name);
+        if FORBIDDEN_NAMES.contains(&base) {
+            return Err(format!(
                 "a profile cannot set {name}, which would bring in other config. Remove it."
+            ));
+        }
+
+        let is_in_catalogue = knob::find(base).is_some();
+        let is_for_the_schedd = name == base || name.strip_prefix("SCHEDD.") == Some(base);
+        match self {
+            Self::Knobs if !is_in_catalogue => Err(format!(
+                "{name} is not in the catalogue.{} Put other knobs under [extra].",
+                knob::suggestion(name)
             )),
-            (Self::Knobs, None) => Err(format!(
-                "{name} is not in the catalogue.{} Other knobs go under [extra].",
-                knob::suggestion(&name)
-            )),
-            (Self::Knobs, Some(_)) if !is_for_the_schedd => Err(format!(
+            Self::Knobs if !is_for_the_schedd => Err(format!(
                 "{name} has a prefix other than `SCHEDD.`. Put it under [extra], or use \
                  --local-name."
             )),
-            (Self::Extra, Some(_)) if is_for_the_schedd => {
+            Self::Extra if is_in_catalogue && is_for_the_schedd => {
                 Err(format!("{name} is in the catalogue. Put it under [knobs]."))
             }
-            (_, Some(knob)) => match knob.accept(value) {
-                Ok(value) => Ok((name, value)),
-                Err(fault) => Err(format!("{name}: \"{}\" {fault}.", text::excerpt(value))),
-            },
-            (Self::Extra, None) => Ok((name, value.to_owned())),
+            Self::Knobs | Self::Extra => Ok(()),
         }
     }
 }
 
-/// A value must stay on its own line of a config file.
+/// Says whether `name` is made of words of letters, digits and `_`, with dots between them.
+fn is_valid_name(name: &str) -> bool {
+    let is_word_byte = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let is_word = |part: &str| !part.is_empty() && part.bytes().all(is_word_byte);
+    name.len() <= MAX_NAME_BYTES && name.split('.').all(is_word)
+}
+
+/// Checks that `value` stays on its own line when it is written to a config file. An error follows
+/// "the value of NAME" in a sentence.
 pub fn check_value(value: &str) -> Result<(), String> {
-    if value.contains(|character| text::is_unprintable(character) && character != '\t') {
-        Err("holds a line break or another control character. Keep it to one line.".to_owned())
+    let is_control = |character| text::is_unprintable(character) && character != '\t';
+    if value.contains(is_control) {
+        Err("has a line break or another control character. Keep it to one line.".to_owned())
     } else if value.trim_end().ends_with('\\') {
-        Err("ends in a backslash, which would swallow the next config line. Remove it.".to_owned())
-    } else if value.contains('\u{fffd}') {
+        Err(
+            "ends in a backslash, which would join the next config line to it. Remove the \
+             backslash."
+                .to_owned(),
+        )
+    } else if value.contains(char::REPLACEMENT_CHARACTER) {
         Err("is not UTF-8. Save the file as UTF-8.".to_owned())
-    } else if value.len() > LONGEST_VALUE {
-        Err(format!("is longer than {LONGEST_VALUE} bytes. Shorten it."))
+    } else if value.len() > MAX_VALUE_BYTES {
+        Err(format!(
+            "is longer than {MAX_VALUE_BYTES} bytes. Shorten it."
+        ))
     } else {
         Ok(())
     }

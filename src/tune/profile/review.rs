@@ -1,137 +1,176 @@
-//! A profile as one release would take it, with everything that its user should know.
+//! What a profile would do on one release, with everything that its user should be warned of.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Profile;
 use crate::htcondor::durability::Durability;
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::htcondor::release::Release;
 use crate::htcondor::{durability, knob};
 
-const MOVE_WARNING: &str = "WARNING: this says where the job queue is kept. If that is a new \
-                            place, a schedd that starts with it finds an empty queue and loses \
-                            every job, without an error. Do not just reconfigure. Use \
+/// The warning for a profile that sets where the queue is. `MOVE_STEPS` follow it.
+const MOVE_WARNING: &str = "WARNING: this config sets where the job queue is. If that is a new \
+                            path, a schedd that starts with this config finds an empty queue and \
+                            loses every job, without an error. Do not just run a reconfig. Use \
                             `condor-tune apply --restart`, or move the queue by hand:";
 const MOVE_STEPS: [&str; 6] = [
-    "1. Create the new folder on a persistent disk, owned by the daemons' account. For the log \
-     alone, keep it outside SPOOL.",
-    "2. Note `condor_q -allusers -totals`. Stop the schedd with `condor_off -fast -daemon \
-     schedd`, and wait until its process is gone. Running jobs reconnect later; local-universe \
-     jobs are killed. To move SPOOL, stop every daemon on the host, and first let spooled jobs \
-     and job factories finish, since they keep the old path.",
-    "3. Copy job_queue.log, or all of SPOOL, with `cp -a`. Run `sync`, and compare with `cmp` or \
-     `diff -r`.",
+    "1. Create the new directory on a persistent disk, owned by the daemons' account. If only the \
+     queue log moves, choose a directory outside SPOOL.",
+    "2. Note the output of `condor_q -allusers -totals`. Stop the schedd with `condor_off -fast \
+     -daemon schedd`, and wait until its process is gone. Running jobs reconnect later, but \
+     local-universe jobs are killed. To move SPOOL, stop every daemon on the host. Before that, \
+     let spooled jobs and job factories finish, because they keep the old path.",
+    "3. Copy job_queue.log, or all of SPOOL, with `cp -a`. Run `sync`, and compare the copy with \
+     the original, using `cmp` or `diff -r`.",
     "4. Only now install this config.",
-    "5. Start with `condor_on -daemon schedd`, and compare the totals.",
-    "6. Rename the old job_queue.log, so that it can never be started from again.",
+    "5. Start the schedd with `condor_on -daemon schedd`, and compare the totals with those from \
+     step 2.",
+    "6. Rename the old job_queue.log, so that no schedd can start from it again.",
 ];
 
+/// The values that a profile sets on one release, and what they risk.
+// RENAME: ProfileReview
 pub struct Review {
     pub release: Option<Release>,
-    /// Knobs and extras, less those that the release does not read.
+    /// The values of both sections, without the knobs that the release does not read.
     pub values: BTreeMap<String, String>,
-    /// Against a config that keeps everything.
+    /// The risk compared with a config that can lose nothing.
     pub risk: Risk,
-    /// A sentence for each knob that was dropped.
+    /// A sentence for each knob that is not in `values`.
     pub left_out: Vec<String>,
+    /// Sentences about costs other than lost data.
     pub caveats: Vec<String>,
+    /// Whether one of the values sets where the queue is.
+    // RENAME: sets_queue_location
     pub places_the_queue: bool,
-    /// Where it puts the queue, if that was not looked at. `risk` then takes it for a disk.
+    /// The path that the profile gives the queue, if its filesystem was not checked. `risk` then
+    /// assumes that it is on a disk.
+    // RENAME: unchecked_queue_path
     pub unseen_place: Option<String>,
 }
 
 impl Profile {
-    /// Without a release nothing is left out. `on_this_host` allows a look at where its paths lead.
+    /// Works out what the profile would do on `release`. Without a release, no knob is left out.
+    ///
+    /// The filesystem of the queue's path is checked only if the profile is for use `on_this_host`.
     pub fn review(&self, release: Option<Release>, on_this_host: bool) -> Review {
-        let (mut values, mut left_out, mut caveats) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for (name, value) in self.knobs.iter().chain(&self.extra) {
-            let knob = knob::find(knob::base_name(name));
-            if let Some((release, why)) =
-                release.and_then(|release| Some((release, knob?.absence(release)?)))
-            {
-                left_out.push(format!(
-                    "{name} is left out, since HTCondor {release} does not read it: {why}."
-                ));
-                continue;
-            }
-            if let Some(last) = knob
-                .and_then(|knob| knob.last)
-                .filter(|_| release.is_none())
-            {
-                caveats.push(format!("{name}: releases after {last} ignore it."));
-            }
-            if knob.is_none() {
-                caveats.push(format!(
-                    "{name} is not in the catalogue, so it is written as given and not checked, \
-                     except by `apply`."
-                ));
-            }
-            caveats.extend(
-                knob.and_then(|knob| knob.caveat.as_ref())
-                    .map(|caveat| format!("{name}: {caveat}")),
-            );
-            values.insert(name.clone(), value.clone());
-        }
-        let all = |base: &'static str| {
-            values
-                .iter()
-                .filter(move |(name, _)| knob::base_name(name) == base)
-                .map(|(_, value)| value)
-        };
-        let stays_on = |base| all(base).all(|value| value != "false");
-        let queue = all(&knob::JOB_QUEUE_LOG)
-            .chain(all(&knob::SPOOL))
-            .find(|path| path.starts_with('/'));
-        let risk = Durability::default().risk_of(Durability {
-            queue_on_disk: !(on_this_host
-                && queue.is_some_and(|path| durability::is_in_memory(Path::new(path)))),
-            syncs: stays_on(&knob::CONDOR_FSYNC),
-            syncs_job_logs: stays_on(&knob::ENABLE_USERLOG_FSYNC),
-            syncs_event_log: stays_on(&knob::EVENT_LOG_FSYNC),
-        });
-        let places_the_queue = values.keys().any(|name| knob::places_the_queue(name));
-        let unseen_place = queue.filter(|_| !on_this_host).cloned();
-        Review {
+        let mut review = Review {
             release,
-            values,
-            risk,
-            left_out,
-            caveats,
-            places_the_queue,
-            unseen_place,
+            values: BTreeMap::new(),
+            risk: Risk::None,
+            left_out: Vec::new(),
+            caveats: Vec::new(),
+            places_the_queue: false,
+            unseen_place: None,
+        };
+        for (name, value) in self.knobs.iter().chain(&self.extra) {
+            review.add_value(name, value);
         }
+
+        let mut is_queue_in_memory = false;
+        if let Some(path) = review.queue_path() {
+            if on_this_host {
+                is_queue_in_memory = durability::is_in_memory(Path::new(path));
+            } else {
+                review.unseen_place = Some(path.to_owned());
+            }
+        }
+        review.risk = Durability::default().risk_of(Durability {
+            queue_on_disk: !is_queue_in_memory,
+            syncs: !review.turns_off(knob::CONDOR_FSYNC),
+            syncs_job_logs: !review.turns_off(knob::ENABLE_USERLOG_FSYNC),
+            syncs_event_log: !review.turns_off(knob::EVENT_LOG_FSYNC),
+        });
+        review
     }
 }
 
 impl Review {
-    /// For a caller that knows the place without looking.
+    /// Corrects the risk for a caller that knows the filesystem of the queue's unchecked path.
+    // RENAME: set_queue_in_memory
     pub fn note_the_place(&mut self, is_in_memory: bool) {
         self.unseen_place = None;
-        self.risk = if is_in_memory { Risk::Queue } else { self.risk };
+        if is_in_memory {
+            self.risk = Risk::Queue;
+        }
     }
 
-    /// Paragraphs, the gravest first.
+    /// Returns the warnings as paragraphs, the most serious first.
     pub fn warnings(&self) -> Vec<String> {
-        let moving = [MOVE_WARNING]
-            .into_iter()
-            .chain(MOVE_STEPS)
-            .filter(|_| self.places_the_queue)
-            .map(str::to_owned);
-        let risk =
-            (self.risk > Risk::None).then(|| format!("Risk {}: {}", self.risk, self.risk.loss()));
-        let unseen = self.unseen_place.iter().map(|path| {
-            format!("The risk is `queue` if {path} is in memory, which was not looked at.")
-        });
-        moving
-            .chain(risk)
-            .chain(unseen)
-            .chain(self.left_out.iter().chain(&self.caveats).cloned())
-            .collect()
+        let mut warnings = Vec::new();
+        if self.places_the_queue {
+            warnings.push(MOVE_WARNING.to_owned());
+            warnings.extend(MOVE_STEPS.map(str::to_owned));
+        }
+        if self.risk > Risk::None {
+            warnings.push(format!("Risk {}: {}", self.risk, self.risk.loss()));
+        }
+        if let Some(path) = &self.unseen_place {
+            warnings.push(format!(
+                "The risk is `queue` if {path} is in memory. condor-tune has not checked its \
+                 filesystem."
+            ));
+        }
+        warnings.extend_from_slice(&self.left_out);
+        warnings.extend_from_slice(&self.caveats);
+        warnings
+    }
+
+    /// Adds one value with its caveats, unless the release does not read the knob.
+    fn add_value(&mut self, name: &str, value: &str) {
+        if let Some(knob) = knob::find(knob::base_name(name)) {
+            if let Some(release) = self.release
+                && let Some(reason) = knob.absence(release)
+            {
+                self.left_out.push(format!(
+                    "{name} is left out, since HTCondor {release} does not read it: {reason}."
+                ));
+                return;
+            }
+            if self.release.is_none()
+                && let Some(last) = knob.last
+            {
+                self.caveats
+                    .push(format!("{name}: releases after {last} ignore it."));
+            }
+            if let Some(caveat) = &knob.caveat {
+                self.caveats.push(format!("{name}: {caveat}"));
+            }
+        } else {
+            self.caveats.push(format!(
+                "{name} is not in the catalogue, so it is written as given and not checked, \
+                 except by `apply`."
+            ));
+        }
+
+        if knob::places_the_queue(name) {
+            self.places_the_queue = true;
+        }
+        self.values.insert(name.to_owned(), value.to_owned());
+    }
+
+    /// Lists the values of the knob `wanted`, with any prefix or none.
+    fn values_of(&self, wanted: KnobName) -> impl Iterator<Item = &str> {
+        self.values
+            .iter()
+            .filter(move |(name, _)| knob::base_name(name) == wanted)
+            .map(|(_, value)| value.as_str())
+    }
+
+    fn turns_off(&self, flag: KnobName) -> bool {
+        self.values_of(flag).any(|value| value == "false")
+    }
+
+    /// Returns the absolute path that the values give the queue log, or else `SPOOL`.
+    fn queue_path(&self) -> Option<&str> {
+        self.values_of(knob::JOB_QUEUE_LOG)
+            .chain(self.values_of(knob::SPOOL))
+            .find(|path| path.starts_with('/'))
     }
 }
 
-/// `NAME = value`, for a value that [`super::check_value`] has passed.
+/// Writes `NAME = value`, for a value that has passed [`super::check_value`].
 pub fn config_line(name: &str, value: &str) -> String {
     format!("{name} = {value}").trim_end().to_owned()
 }

@@ -1,45 +1,46 @@
+//! Tests of loading and reviewing profiles.
+
 use std::fs;
 
 use super::*;
 use crate::htcondor::knob::Risk;
 use crate::htcondor::release::Release;
 
+/// Writes `files` to a temporary directory, and loads the first of them. In an error, paths are
+/// relative to that directory.
 fn load_files(files: &[(&str, &[u8])]) -> Result<Profile, String> {
-    let folder = tempfile::tempdir().unwrap();
+    let dir = tempfile::tempdir().unwrap();
     for (name, content) in files {
-        fs::write(folder.path().join(name), content).unwrap();
+        fs::write(dir.path().join(name), content).unwrap();
     }
-    let shorten = |error: anyhow::Error| {
-        error
-            .to_string()
-            .replace(&format!("{}/", folder.path().display()), "")
-    };
-    Profile::load(folder.path().join(files[0].0).to_str().unwrap(), &[]).map_err(shorten)
+
+    let (first_name, _) = files[0];
+    let first = dir.path().join(first_name);
+    let dir_prefix = format!("{}/", dir.path().display());
+    Profile::load(first.to_str().unwrap(), &[])
+        .map_err(|error| error.to_string().replace(&dir_prefix, ""))
 }
 
 #[test]
 fn each_preset_loads_and_has_its_stated_risk() {
-    let risks: Vec<(String, Risk)> = Profile::presets()
-        .into_iter()
-        .map(|preset| (preset.name.clone(), preset.review(None, false).risk))
+    let presets = Profile::presets();
+    let names: Vec<&str> = presets.iter().map(|preset| preset.name.as_str()).collect();
+    assert_eq!(names, PRESETS.map(|(name, _)| name));
+
+    let risks: Vec<(&str, Risk)> = presets
+        .iter()
+        .map(|preset| (preset.name.as_str(), preset.review(None, false).risk))
         .collect();
     let expected = [
-        Risk::None,
-        Risk::Events,
-        Risk::Events,
-        Risk::Events,
-        Risk::None,
-        Risk::None,
-        Risk::RecentJobs,
+        ("durable", Risk::None),
+        ("balanced", Risk::Events),
+        ("high-throughput", Risk::Events),
+        ("shared-fs", Risk::Events),
+        ("fast-queue-disk", Risk::None),
+        ("dagman", Risk::None),
+        ("ephemeral", Risk::RecentJobs),
     ];
-    assert_eq!(
-        risks,
-        PRESETS
-            .iter()
-            .zip(expected)
-            .map(|((name, _), risk)| ((*name).to_owned(), risk))
-            .collect::<Vec<_>>()
-    );
+    assert_eq!(risks, expected);
 }
 
 #[test]
@@ -57,20 +58,25 @@ fn the_cache_is_left_out_where_it_is_gone() {
             .values
             .contains_key("USERLOG_FILE_CACHE_MAX")
     };
-    assert!(has_cache(Release(23, 9, 6)) && !has_cache(Release(25, 14, 1)));
+    assert!(has_cache(Release(23, 9, 6)));
+    assert!(!has_cache(Release(25, 14, 1)));
 }
 
 #[test]
 fn files_are_read_as_people_save_them() {
-    let saved = b"\xef\xbb\xbf# caf\xe9\r\nformat = 1\r\nname = 'x'\r\nextends = 'base.toml'\r\n[knobs]\r\n\
+    // It has a byte-order mark, Latin-1 in a comment, Windows line endings and no final newline.
+    let saved = b"\xef\xbb\xbf# caf\xe9\r\nformat = 1\r\nname = 'x'\r\n\
+                  extends = 'base.toml'\r\n[knobs]\r\n\
                   \tcondor_fsync = \"True\"\r\nSchedd.max_jobs_running = 1_000";
     let base = b"format = 1\nname = 'base'\nextends = 'ephemeral'\n[extra]\nmine = 'a \"b\" # c'\n";
     let profile = load_files(&[("p.toml", saved), ("base.toml", base)]).unwrap();
     assert_eq!(profile.knobs["CONDOR_FSYNC"], "true");
     assert_eq!(profile.knobs["ENABLE_USERLOG_FSYNC"], "false");
     assert_eq!(profile.knobs["SCHEDD.MAX_JOBS_RUNNING"], "1000");
+
     let again = load_files(&[("p.toml", profile.to_toml().as_bytes())]).unwrap();
-    assert_eq!((again.knobs, again.extra), (profile.knobs, profile.extra));
+    assert_eq!(again.knobs, profile.knobs);
+    assert_eq!(again.extra, profile.extra);
 }
 
 #[test]
@@ -96,13 +102,17 @@ SPOOL = "/x"
 }
 
 #[test]
-fn loops_and_newer_formats_are_refused() {
+fn a_profile_that_extends_itself_is_refused() {
     let error =
         load_files(&[("p.toml", b"format = 1\nname = 'x'\nextends = 'p.toml'")]).unwrap_err();
     assert!(
         error.starts_with("p.toml:3: p.toml: `extends` goes more than 10 deep"),
         "{error}"
     );
+}
+
+#[test]
+fn a_newer_format_is_refused() {
     let error = load_files(&[("p.toml", b"format = 2\nname = 'x'")]).unwrap_err();
     assert!(
         error.starts_with("p.toml:1: this version reads only format = 1"),

@@ -1,4 +1,4 @@
-//! The config and folders of one throwaway schedd.
+//! Creating the directories and the config of one throwaway schedd.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{ScratchDirs, Tuning};
+use super::{ScratchDirs, Tuning, confinement};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
 use crate::htcondor::knob::Kind;
 use crate::os::host::accounts;
+use crate::os::host::accounts::Account;
 use crate::tune::profile::{check_value, config_line};
 
-/// Where HTCondor is installed.
-const INSTALLATION: [&str; 5] = [
+/// The knobs that say where HTCondor is installed.
+const INSTALLATION_KNOBS: [&str; 5] = [
     knob::RELEASE_DIR,
     knob::BIN,
     knob::SBIN,
@@ -22,122 +23,119 @@ const INSTALLATION: [&str; 5] = [
     knob::LIBEXEC,
 ];
 
-/// It comes last, so that nothing overrides it. Only its own account can reach FS_LOCAL_DIR, and so
-/// log in.
-const CONFINEMENT: &str = "\
-LOCAL_CONFIG_DIR =
-LOCAL_CONFIG_FILE =
-USER_CONFIG_FILE =
-LOG = $(LOCAL_DIR)
-LOCK = $(LOCAL_DIR)
-RUN = $(LOCAL_DIR)
-EXECUTE = $(LOCAL_DIR)
-TMP_DIR = $(LOCAL_DIR)
-LOCAL_DISK_LOCK_DIR = $(LOCAL_DIR)/locks
-SCHEDD_ADDRESS_FILE = $(LOCAL_DIR)/address
-CONDOR_HOST =
-COLLECTOR_HOST =
-NETWORK_INTERFACE = 127.0.0.1
-NETWORK_HOSTNAME = localhost
-BIND_ALL_INTERFACES = false
-ENABLE_IPV6 = false
-USE_SHARED_PORT = false
-USE_PROCD = false
-CREATE_CORE_FILES = false
-MAIL = /bin/true
-SENDMAIL = /bin/true
-FS_LOCAL_DIR = $(LOCAL_DIR)
-SEC_DEFAULT_AUTHENTICATION = REQUIRED
-SEC_DEFAULT_AUTHENTICATION_METHODS = FS
-SEC_CLIENT_AUTHENTICATION_METHODS = FS
-SEC_PASSWORD_DIRECTORY = $(LOCAL_DIR)/none
-SEC_TOKEN_SYSTEM_DIRECTORY = $(LOCAL_DIR)/none
-SEC_TOKEN_DIRECTORY = $(LOCAL_DIR)/none
-DAGMAN_USE_STRICT = 0
-";
-
-pub fn is_confined(name: &str) -> bool {
-    CONFINEMENT
-        .lines()
-        .any(|line| line.split(' ').next() == Some(name))
-}
-
+/// The description of a throwaway schedd, from which its files are created.
+// RENAME: SandboxSpec
 pub struct Blueprint<'a> {
+    /// The name of its subdirectory in each scratch directory.
     pub name: &'a str,
+    /// The real config, which says where HTCondor is installed.
+    // RENAME: site_config
     pub site: &'a Config,
     pub tuning: &'a Tuning,
-    /// A folder on the file system that its jobs should log to.
+    /// A directory on the filesystem that its jobs should log to.
+    // RENAME: job_log_dir
     pub job_logs: Option<&'a Path>,
 }
 
-pub struct Layout {
+/// The files of a throwaway schedd that is ready to start.
+pub struct SandboxFiles {
     pub config: PathBuf,
-    /// Where jobs are submitted from, and keep their logs.
-    pub work: PathBuf,
+    /// The directory that jobs are submitted from, and keep their logs in.
+    pub work_dir: PathBuf,
     pub address_file: PathBuf,
     pub daemon_log: PathBuf,
-    /// For what the schedd says before it has a log.
-    pub early_errors: File,
+    /// A file without a name, for the errors that the schedd prints before it has a log.
+    pub stderr: File,
 }
 
 impl Blueprint<'_> {
-    pub fn build(&self, scratch_dirs: &ScratchDirs) -> Result<Layout> {
-        let folder = |near: Option<&Path>, below: &str| -> Result<PathBuf> {
-            let path = scratch_dirs.beside(near).join(self.name).join(below);
-            let text = path.to_string_lossy();
-            ensure!(
-                check_value(&text).is_ok() && !text.contains('$'),
-                "a config line cannot hold the path {text}"
-            );
-            scratch_dirs.write(&path, |path| fs::create_dir_all(path))?;
-            Ok(path)
-        };
-        let home = folder(None, "home")?;
-        let mut paths = BTreeMap::from([
-            (knob::LOCAL_DIR, home.clone()),
-            (&knob::SCHEDD_LOG, home.join("SchedLog")),
-        ]);
-        paths.insert(&knob::SPOOL, folder(None, "spool")?);
-        for (name, (kind, real)) in &self.tuning.paths {
-            let own = folder(Some(real), &name.to_ascii_lowercase())?;
-            paths.insert(
-                name,
-                if *kind == Kind::File {
-                    own.join("file")
-                } else {
-                    own
-                },
-            );
-        }
-        let installation = INSTALLATION
-            .iter()
-            .filter_map(|name| Some(config_line(name, &self.site.likely(name)?)));
-        let account = format!("{}@*", accounts::name_of(scratch_dirs.account.uid));
-        let lines = (self
-            .tuning
-            .values
-            .iter()
-            .map(|(name, value)| config_line(name, value)))
-        .chain(installation)
-        .chain(
-            paths
-                .iter()
-                .map(|(name, path)| config_line(name, &path.to_string_lossy())),
-        )
-        .chain([knob::ALLOW_READ, knob::ALLOW_WRITE].map(|level| config_line(level, &account)))
-        .chain([format!(
-            "CONDOR_IDS = {}.{}",
-            scratch_dirs.account.uid, scratch_dirs.account.gid
-        )]);
+    /// Creates the schedd's directories and its config in `scratch_dirs`.
+    pub fn build(&self, scratch_dirs: &ScratchDirs) -> Result<SandboxFiles> {
+        let home = self.create_dir(scratch_dirs, None, "home")?;
+        let paths = self.create_knob_paths(scratch_dirs, &home)?;
+
         let config = home.join("condor_config");
-        let text = lines.map(|line| line + "\n").collect::<String>() + CONFINEMENT;
+        let text = self.config_text(&paths, &scratch_dirs.account);
         scratch_dirs.write(&config, |config| fs::write(config, text))?;
-        Ok(Layout {
+
+        Ok(SandboxFiles {
             config,
-            work: folder(self.job_logs, "work")?,
+            work_dir: self.create_dir(scratch_dirs, self.job_logs, "work")?,
             address_file: home.join("address"),
             daemon_log: paths[knob::SCHEDD_LOG.as_str()].clone(),
-            early_errors: scratch_dirs.write(&home, |home| tempfile::tempfile_in(home))?,
+            stderr: scratch_dirs.write(&home, |home| tempfile::tempfile_in(home))?,
         })
+    }
+
+    /// Returns the value of each knob that is a path, and creates the directory for it. If the site
+    /// has a path for that knob, the new one is on the same filesystem where possible.
+    fn create_knob_paths(
+        &self,
+        scratch_dirs: &ScratchDirs,
+        home: &Path,
+    ) -> Result<BTreeMap<&str, PathBuf>> {
+        let mut paths = BTreeMap::from([
+            (knob::LOCAL_DIR, home.to_owned()),
+            (knob::SCHEDD_LOG.as_str(), home.join("SchedLog")),
+            (
+                knob::SPOOL.as_str(),
+                self.create_dir(scratch_dirs, None, "spool")?,
+            ),
+        ]);
+        for (name, real) in &self.tuning.paths {
+            let dir_name = name.to_ascii_lowercase();
+            let mut path = self.create_dir(scratch_dirs, Some(&real.path), &dir_name)?;
+            if real.kind == Kind::File {
+                path.push("file");
+            }
+            paths.insert(name, path);
+        }
+        Ok(paths)
+    }
+
+    /// Creates a directory of this schedd on the filesystem of `near`, or else in the temporary
+    /// directory.
+    fn create_dir(
+        &self,
+        scratch_dirs: &ScratchDirs,
+        near: Option<&Path>,
+        dir_name: &str,
+    ) -> Result<PathBuf> {
+        let path = scratch_dirs.dir_near(near).join(self.name).join(dir_name);
+        let text = path.to_string_lossy();
+        let fits_a_config_line = check_value(&text).is_ok() && !text.contains('$');
+        ensure!(
+            fits_a_config_line,
+            "a config line cannot hold the path {text}"
+        );
+
+        scratch_dirs.write(&path, |path| fs::create_dir_all(path))?;
+        Ok(path)
+    }
+
+    /// Writes the schedd's config. The site's values come first, so that all the other lines
+    /// override them.
+    fn config_text(&self, paths: &BTreeMap<&str, PathBuf>, account: &Account) -> String {
+        let mut lines = Vec::new();
+        for (name, value) in &self.tuning.values {
+            lines.push(config_line(name, value));
+        }
+        for name in INSTALLATION_KNOBS {
+            if let Some(path) = self.site.likely(name) {
+                lines.push(config_line(name, &path));
+            }
+        }
+        for (name, path) in paths {
+            lines.push(config_line(name, &path.to_string_lossy()));
+        }
+
+        let own_user = format!("{}@*", accounts::name_of(account.uid));
+        lines.push(config_line(knob::ALLOW_READ, &own_user));
+        lines.push(config_line(knob::ALLOW_WRITE, &own_user));
+        let ids = format!("{}.{}", account.uid, account.gid);
+        lines.push(config_line(knob::CONDOR_IDS, &ids));
+
+        lines.push(confinement::LINES.to_owned());
+        lines.join("\n")
     }
 }

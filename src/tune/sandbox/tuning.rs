@@ -1,122 +1,164 @@
-//! What a throwaway schedd takes from a site's config. Nothing in it can lead to a real file or
-//! host.
+//! The values that a throwaway schedd takes from a site's config. None of them can lead it to a
+//! real file, host or program.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::spec;
-use crate::htcondor::config::{Config, Expander, KnobValues};
+use super::confinement;
+use crate::htcondor::config::{Config, Expander, KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Kind, KnobName};
 use crate::tune::profile::check_value;
 
-/// In the catalogue as text, though they give paths.
+/// The knobs that give paths although the catalogue has them as text. They are not passed on.
 const PATHS_AS_TEXT: [KnobName; 2] = [knob::ALTERNATE_JOB_SPOOL, knob::DAGMAN_DEFAULT_NODE_LOG];
 /// A knob with one of these words in its name is about hosts, programs, files or who may do what.
-const OUTWARD_WORDS: &str = "ADDR ADDRESS ADMIN ALLOW ARGS AUTH AUTO BIN BIND CCB CGROUP \
-                             COLLECTOR CONFIG CREDD CREDMON CRON DENY DIR DIRECTORY DNS DOMAIN \
-                             EMAIL ENV ENVIRONMENT EXECUTABLE EXECUTE FILE FILES FLOCK FORWARDING \
-                             GAHP HIGHPORT HOOK HOST HOSTNAME HOSTS IDS INTERFACE IPV4 IPV6 LIB \
-                             LIBEXEC LIBS LOCK LOG LOWPORT MAIL MAPFILE MODULES NAME NETWORK PATH \
-                             PLUGIN PLUGINS POOL PORT PROCD PROCESS PROXY RUN SBIN SEC SENDMAIL \
-                             SERVER SHUTDOWN SOCKET SPOOL STARTER TOKEN URL USERID";
+const EXTERNAL_WORDS: &str = "ADDR ADDRESS ADMIN ALLOW ARGS AUTH AUTO BIN BIND CCB CGROUP \
+                              COLLECTOR CONFIG CREDD CREDMON CRON DENY DIR DIRECTORY DNS DOMAIN \
+                              EMAIL ENV ENVIRONMENT EXECUTABLE EXECUTE FILE FILES FLOCK \
+                              FORWARDING GAHP HIGHPORT HOOK HOST HOSTNAME HOSTS IDS INTERFACE \
+                              IPV4 IPV6 LIB LIBEXEC LIBS LOCK LOG LOWPORT MAIL MAPFILE MODULES \
+                              NAME NETWORK PATH PLUGIN PLUGINS POOL PORT PROCD PROCESS PROXY RUN \
+                              SBIN SEC SENDMAIL SERVER SHUTDOWN SOCKET SPOOL STARTER TOKEN URL \
+                              USERID";
+/// A knob with one of these words in its name is an amount, whatever its other words are.
+/// `MAX_SCHEDD_AUDIT_LOG` and `COLLECTOR_UPDATE_INTERVAL` are examples.
+const AMOUNT_WORDS: [&str; 6] = ["MAX", "MIN", "INTERVAL", "TIMEOUT", "SIZE", "DELAY"];
 
+/// The part of a site's config that a throwaway schedd is given.
 #[derive(Clone, Default)]
 pub struct Tuning {
+    /// The values that are passed on as they are, by knob name.
     pub values: BTreeMap<String, String>,
-    /// Where the site keeps each file or folder. The throwaway schedd gets one of its own instead.
-    pub paths: BTreeMap<String, (Kind, PathBuf)>,
+    /// The site's paths, by knob name. The throwaway schedd gets a path of its own for each.
+    pub paths: BTreeMap<String, SitePath>,
+}
+
+/// A real file or directory that the site's config names.
+#[derive(Clone)]
+pub struct SitePath {
+    pub kind: Kind,
+    pub path: PathBuf,
 }
 
 impl Tuning {
-    /// The catalogue's knobs that the site sets, and where its queue and logs are.
+    /// Collects the catalogue's knobs that the site sets, and the paths of its queue and its logs.
     pub fn of(config: &Config) -> Result<Self> {
-        let (knob_values, mut tuning) = (KnobValues::of(config)?, Self::default());
-        for setting in knob_values
-            .knobs
-            .iter()
-            .filter(|setting| !setting.assignments.is_empty())
-        {
-            let Some(knob) =
-                knob::find(&setting.name).filter(|knob| !PATHS_AS_TEXT.contains(&knob.id()))
-            else {
-                continue;
-            };
-            let value = setting.value.as_deref().unwrap_or("");
-            if knob.kind.is_path() && !["", "/dev/null"].contains(&value) {
-                tuning
-                    .paths
-                    .insert(knob.name.clone(), (knob.kind, value.into()));
-            } else if setting.unresolved.is_none() && check_value(value).is_ok() {
-                tuning.values.insert(knob.name.clone(), value.to_owned());
+        let knob_values = KnobValues::of(config)?;
+        let mut tuning = Self::default();
+        for knob_value in &knob_values.knobs {
+            if !knob_value.assignments.is_empty() {
+                tuning.add_catalogue_knob(knob_value);
             }
         }
-        let essential = [
-            (knob::SPOOL, Kind::Folder, knob_values.path(knob::SPOOL)),
-            (knob::JOB_QUEUE_LOG, Kind::File, knob_values.queue_log()),
-            (
-                knob::SCHEDD_LOG,
-                Kind::File,
-                knob_values
-                    .path(knob::SCHEDD_LOG)
-                    .filter(|path| path.is_absolute() && !path.starts_with("/dev")),
-            ),
-        ];
-        for (name, kind, path) in essential {
-            tuning
-                .paths
-                .extend(path.map(|path| (name.into(), (kind, path))));
+
+        // The schedd writes to these three even if the site leaves them at their defaults.
+        if let Some(spool) = knob_values.path(knob::SPOOL) {
+            tuning.add_path(knob::SPOOL, Kind::Folder, spool);
+        }
+        if let Some(queue_log) = knob_values.queue_log() {
+            tuning.add_path(knob::JOB_QUEUE_LOG, Kind::File, queue_log);
+        }
+        if let Some(daemon_log) = knob_values.path(knob::SCHEDD_LOG)
+            && daemon_log.is_absolute()
+            && !daemon_log.starts_with("/dev")
+        {
+            tuning.add_path(knob::SCHEDD_LOG, Kind::File, daemon_log);
         }
         Ok(tuning)
     }
 
-    /// Adds a knob from outside the catalogue, or says why it must be withheld.
+    /// Adds a knob from outside the catalogue, or returns a phrase that says why it must be left
+    /// out.
+    // RENAME: add_extra_knob
     pub fn admit(&mut self, config: &Config, name: &str) -> Result<(), &'static str> {
-        let base = knob::base_name(name).to_ascii_uppercase();
         if !config.scope.heeds(name) {
             return Err("it is for another program than the schedd");
         }
-        let value = Expander::hopeful(config)
-            .value(&base)
-            .map_err(|_| "its value cannot be worked out")?;
+        let base = knob::base_name(name).to_ascii_uppercase();
+        let Ok(value) = Expander::hopeful(config).value(&base) else {
+            return Err("its value cannot be worked out");
+        };
         let value = value.unwrap_or_default();
-        if spec::is_confined(&base) {
-            return Err("a throwaway schedd must have a value of its own for it");
+        if confinement::sets(&base) {
+            return Err("a throwaway schedd needs its own value for it");
         }
-        // A switch takes no host or file, whatever its name is. A word that it cannot read is
-        // fatal.
-        let is_a_switch = config.default_of(&base).is_some_and(knob::is_truth);
-        let is_a_wrong_word =
-            value.bytes().all(|byte| byte.is_ascii_alphabetic()) && !knob::is_truth(&value);
-        if !(is_inert(&base, &value) || is_a_switch && is_a_wrong_word) {
+        if !is_self_contained(&base, &value) && !is_invalid_boolean(config, &base, &value) {
             return Err("it could name a real file, host or program");
         }
+
         self.values.insert(base, value);
         Ok(())
     }
+
+    /// Adds a knob as a path or as a value. It is left out if it is not in the catalogue, or if its
+    /// value is not known or does not fit on a config line.
+    fn add_catalogue_knob(&mut self, knob_value: &KnobValue) {
+        let Some(knob) = knob::find(&knob_value.name) else {
+            return;
+        };
+        if PATHS_AS_TEXT.contains(&knob.id()) {
+            return;
+        }
+
+        let value = knob_value.value.as_deref().unwrap_or("");
+        let is_turned_off = matches!(value, "" | "/dev/null");
+        if knob.kind.is_path() && !is_turned_off {
+            self.add_path(knob.id(), knob.kind, value.into());
+        } else if knob_value.unresolved.is_none() && check_value(value).is_ok() {
+            self.values.insert(knob.name.clone(), value.to_owned());
+        }
+    }
+
+    fn add_path(&mut self, name: KnobName, kind: Kind, path: PathBuf) {
+        self.paths.insert(name.into(), SitePath { kind, path });
+    }
 }
 
-fn is_inert(name: &str, value: &str) -> bool {
+/// Says whether `value` is a word other than true or false, for a knob whose default is a boolean.
+///
+/// Such a value is safe to pass on whatever the knob's name is, because a boolean names no host or
+/// file. It is also worth passing on, because it can make the schedd exit.
+fn is_invalid_boolean(config: &Config, name: &str, value: &str) -> bool {
+    let is_boolean_knob = config.default_of(name).is_some_and(knob::is_true_or_false);
+    let is_word = value.bytes().all(|byte| byte.is_ascii_alphabetic());
+    is_boolean_knob && is_word && !knob::is_true_or_false(value)
+}
+
+/// Says whether neither the knob's name nor its value suggests a real file, host or program.
+fn is_self_contained(name: &str, value: &str) -> bool {
+    !is_external_name(name) && !is_external_value(value) && check_value(value).is_ok()
+}
+
+/// Says whether the knob `name` could be about something outside the schedd.
+fn is_external_name(name: &str) -> bool {
     let words: Vec<&str> = name.split('_').collect();
-    // As in MAX_SCHEDD_AUDIT_LOG or COLLECTOR_UPDATE_INTERVAL.
-    let is_amount = words
-        .iter()
-        .any(|word| ["MAX", "MIN", "INTERVAL", "TIMEOUT", "SIZE", "DELAY"].contains(word));
-    let is_outward = words.len() == 1
-        || words
-            .iter()
-            .any(|word| OUTWARD_WORDS.split(' ').any(|outward| outward == *word));
-    let plain = value
+    if words.iter().any(|word| AMOUNT_WORDS.contains(word)) {
+        return false;
+    }
+    // A name of one word, such as SCHEDD, can be the path of a program.
+    words.len() == 1
+        || EXTERNAL_WORDS
+            .split(' ')
+            .any(|external| words.contains(&external))
+}
+
+/// Says whether `value` could be a path, an address, a command or a macro.
+fn is_external_value(value: &str) -> bool {
+    let without_operators = value
         .replace(" / ", " ")
         .replace(" : ", " ")
         .replace("||", " ");
-    let is_address = |word: &str| word.split('.').filter(|part| !part.is_empty()).count() > 2;
-    let looks_outward = plain.contains(['/', ':', '@', '|', '$', '~', '\\'])
-        || plain.contains("..")
-        || plain.split(' ').any(is_address);
-    (is_amount || !is_outward) && !looks_outward && check_value(value).is_ok()
+    without_operators.contains(['/', ':', '@', '|', '$', '~', '\\'])
+        || without_operators.contains("..")
+        || without_operators.split(' ').any(is_dotted_address)
+}
+
+/// Says whether `word` has three or more parts between dots, as a host name or an IP address does.
+fn is_dotted_address(word: &str) -> bool {
+    word.split('.').filter(|part| !part.is_empty()).count() >= 3
 }
 
 #[cfg(test)]
@@ -133,7 +175,7 @@ mod tests {
                 "TotalLocalJobsRunning < 4096 / 2 || x ? 1 : 0",
             ),
         ] {
-            assert!(is_inert(name, value), "{name}");
+            assert!(is_self_contained(name, value), "{name}");
         }
         for (name, value) in [
             ("COLLECTOR_HOST", "cm"),
@@ -146,7 +188,7 @@ mod tests {
             ("MY_THING", "cm:9618"),
             ("MAX_THING", ".."),
         ] {
-            assert!(!is_inert(name, value), "{name} = {value}");
+            assert!(!is_self_contained(name, value), "{name} = {value}");
         }
     }
 }
