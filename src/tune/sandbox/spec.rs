@@ -1,0 +1,141 @@
+//! Creating the directories and the config of one throwaway schedd.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{ScratchDirs, Tuning, confinement};
+use crate::htcondor::config::Config;
+use crate::htcondor::knob;
+use crate::htcondor::knob::Kind;
+use crate::os::host::accounts;
+use crate::os::host::accounts::Account;
+use crate::tune::profile::{check_value, config_line};
+
+/// The knobs that say where HTCondor is installed.
+const INSTALLATION_KNOBS: [&str; 5] = [
+    knob::RELEASE_DIR,
+    knob::BIN,
+    knob::SBIN,
+    knob::LIB,
+    knob::LIBEXEC,
+];
+
+/// The description of a throwaway schedd, from which its files are created.
+// RENAME: SandboxSpec
+pub struct Blueprint<'a> {
+    /// The name of its subdirectory in each scratch directory.
+    pub name: &'a str,
+    /// The real config, which says where HTCondor is installed.
+    // RENAME: site_config
+    pub site: &'a Config,
+    pub tuning: &'a Tuning,
+    /// A directory on the filesystem that its jobs should log to.
+    // RENAME: job_log_dir
+    pub job_logs: Option<&'a Path>,
+}
+
+/// The files of a throwaway schedd that is ready to start.
+pub struct SandboxFiles {
+    pub config: PathBuf,
+    /// The directory that jobs are submitted from, and keep their logs in.
+    pub work_dir: PathBuf,
+    pub address_file: PathBuf,
+    pub daemon_log: PathBuf,
+    /// A file without a name, for the errors that the schedd prints before it has a log.
+    pub stderr: File,
+}
+
+impl Blueprint<'_> {
+    /// Creates the schedd's directories and its config in `scratch_dirs`.
+    pub fn build(&self, scratch_dirs: &ScratchDirs) -> Result<SandboxFiles> {
+        let home = self.create_dir(scratch_dirs, None, "home")?;
+        let paths = self.create_knob_paths(scratch_dirs, &home)?;
+
+        let config = home.join("condor_config");
+        let text = self.config_text(&paths, &scratch_dirs.account);
+        scratch_dirs.write(&config, |config| fs::write(config, text))?;
+
+        Ok(SandboxFiles {
+            config,
+            work_dir: self.create_dir(scratch_dirs, self.job_logs, "work")?,
+            address_file: home.join("address"),
+            daemon_log: paths[knob::SCHEDD_LOG.as_str()].clone(),
+            stderr: scratch_dirs.write(&home, |home| tempfile::tempfile_in(home))?,
+        })
+    }
+
+    /// Returns the value of each knob that is a path, and creates the directory for it. If the site
+    /// has a path for that knob, the new one is on the same filesystem where possible.
+    fn create_knob_paths(
+        &self,
+        scratch_dirs: &ScratchDirs,
+        home: &Path,
+    ) -> Result<BTreeMap<&str, PathBuf>> {
+        let mut paths = BTreeMap::from([
+            (knob::LOCAL_DIR, home.to_owned()),
+            (knob::SCHEDD_LOG.as_str(), home.join("SchedLog")),
+            (
+                knob::SPOOL.as_str(),
+                self.create_dir(scratch_dirs, None, "spool")?,
+            ),
+        ]);
+        for (name, real) in &self.tuning.paths {
+            let dir_name = name.to_ascii_lowercase();
+            let mut path = self.create_dir(scratch_dirs, Some(&real.path), &dir_name)?;
+            if real.kind == Kind::File {
+                path.push("file");
+            }
+            paths.insert(name, path);
+        }
+        Ok(paths)
+    }
+
+    /// Creates a directory of this schedd on the filesystem of `near`, or else in the temporary
+    /// directory.
+    fn create_dir(
+        &self,
+        scratch_dirs: &ScratchDirs,
+        near: Option<&Path>,
+        dir_name: &str,
+    ) -> Result<PathBuf> {
+        let path = scratch_dirs.dir_near(near).join(self.name).join(dir_name);
+        let text = path.to_string_lossy();
+        let fits_a_config_line = check_value(&text).is_ok() && !text.contains('$');
+        ensure!(
+            fits_a_config_line,
+            "a config line cannot hold the path {text}"
+        );
+
+        scratch_dirs.write(&path, |path| fs::create_dir_all(path))?;
+        Ok(path)
+    }
+
+    /// Writes the schedd's config. The site's values come first, so that all the other lines
+    /// override them.
+    fn config_text(&self, paths: &BTreeMap<&str, PathBuf>, account: &Account) -> String {
+        let mut lines = Vec::new();
+        for (name, value) in &self.tuning.values {
+            lines.push(config_line(name, value));
+        }
+        for name in INSTALLATION_KNOBS {
+            if let Some(path) = self.site.likely(name) {
+                lines.push(config_line(name, &path));
+            }
+        }
+        for (name, path) in paths {
+            lines.push(config_line(name, &path.to_string_lossy()));
+        }
+
+        let own_user = format!("{}@*", accounts::name_of(account.uid));
+        lines.push(config_line(knob::ALLOW_READ, &own_user));
+        lines.push(config_line(knob::ALLOW_WRITE, &own_user));
+        let ids = format!("{}.{}", account.uid, account.gid);
+        lines.push(config_line(knob::CONDOR_IDS, &ids));
+
+        lines.push(confinement::LINES.to_owned());
+        lines.join("\n")
+    }
+}
