@@ -247,7 +247,7 @@ fn a_risk_is_accepted_only_by_typing_its_name() {
     let intent = planned(press(&mut app, "6Ga"));
     let plan = scratch.changer.plan(&intent, false).unwrap();
     app.update(Event::Planned(Box::new(plan)));
-    assert!(draw(&mut app).contains("A power loss can drop acknowledged submits"));
+    assert!(draw(&mut app).contains("A power cut can lose acknowledged submits"));
 
     assert!(press(&mut app, "\ny\n").is_none());
 
