@@ -289,7 +289,7 @@ fn a_schedd_without_a_duty_cycle_is_not_called_ok() {
     let bare_ad = Counters::from_ad("DaemonStartTime = 5\n", 0.0).unwrap();
     let member = Member::answered(&Listing::default(), bare_ad, None);
     let cell = crate::ui::report::fleet::state(&member, &Settings::default().thresholds);
-    assert_eq!(cell.text, "unknown");
+    assert_eq!(Page::from_text(cell).plain(80).trim(), "unknown");
 }
 
 #[test]
