@@ -1,20 +1,20 @@
 //! From measurements to recommendations. The verdict says what holds the schedd back, and the
 //! rules, one to a file, explain that and look for other trouble. Nothing here has side effects.
 
-mod blame;
-mod neighbours;
-mod other_waits;
-mod places;
+mod attribution;
+mod coverage;
+mod destinations;
+mod fallback;
+mod other_processes;
 mod rules;
-mod scope;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 use std::collections::HashSet;
 
-use blame::Blame;
-use scope::Scope;
+use attribution::Blame;
+use coverage::Scope;
 use serde::Serialize;
 pub use verdict::{Bottleneck, Thresholds};
 use verdict::{HOLDS_BACK, Verdict};
@@ -71,10 +71,7 @@ const RULES: [Rule; 23] = [
 const ROUGH_ABOVE: f64 = 5.0;
 
 pub fn rules() -> impl Iterator<Item = &'static About> {
-    RULES
-        .iter()
-        .map(|(about, _)| *about)
-        .chain(other_waits::RULES)
+    RULES.iter().map(|(about, _)| *about).chain(fallback::RULES)
 }
 
 pub struct Evidence<'a> {
@@ -140,7 +137,7 @@ impl<'a> Evidence<'a> {
                 .iter()
                 .any(|diagnosis| diagnosis.cause == Some(hold.cause))
             {
-                diagnoses.push(other_waits::diagnose(self, *hold));
+                diagnoses.push(fallback::diagnose(self, *hold));
             }
         }
         let share = |diagnosis: &Diagnosis| {

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::neighbours;
+use super::other_processes;
 use crate::measure::metrics::{Basis, Metrics, catalogue as metric, totals};
 use crate::measure::sample::{Cause, State};
 use crate::os::host::call::Call;
@@ -117,7 +117,7 @@ impl Verdict {
             .holds
             .sort_by(|one, other| other.share.total_cmp(&one.share));
         verdict.bottleneck = match verdict.holds.first() {
-            Some(hold) if neighbours::on_the_disk_of(hold.cause, metrics).is_some() => {
+            Some(hold) if other_processes::on_the_disk_of(hold.cause, metrics).is_some() => {
                 Bottleneck::Host
             }
             Some(hold) => Bottleneck::of(hold.cause, Self::is_storm(hold.cause, metrics)),
@@ -287,7 +287,9 @@ fn threshold(cause: Cause, metrics: &Metrics, thresholds: &Thresholds) -> Option
             HOLDS_BACK_IF_QUICK
         }
         // The schedd's own clients compete with it for the cores.
-        Cause::WaitingForCore if !neighbours::explain_waits_for_a_core(metrics) => MOSTLY_WAITING,
+        Cause::WaitingForCore if !other_processes::explain_waits_for_a_core(metrics) => {
+            MOSTLY_WAITING
+        }
         Cause::ProcdAndForks => HOLDS_BACK_IF_USUAL,
         Cause::Unexplained if metrics.budget.basis == Basis::Sampled => HOLDS_BACK_IF_USUAL,
         _ => HOLDS_BACK,

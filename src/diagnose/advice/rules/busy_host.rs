@@ -1,6 +1,6 @@
-use crate::diagnose::advice::blame::Blame;
+use crate::diagnose::advice::attribution::Blame;
 use crate::diagnose::advice::verdict::Hold;
-use crate::diagnose::advice::{Diagnosis, Evidence, neighbours};
+use crate::diagnose::advice::{Diagnosis, Evidence, other_processes};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
 use crate::measure::metrics::{Metric, catalogue as metric};
 use crate::measure::sample::{Cause, Neighbour};
@@ -91,7 +91,7 @@ fn with_pressure(
 }
 
 fn disk(evidence: &Evidence, cause: Cause, severity: Severity) -> Option<Diagnosis> {
-    let (neighbour, storage) = neighbours::on_the_disk_of(cause, evidence.metrics)?;
+    let (neighbour, storage) = other_processes::on_the_disk_of(cause, evidence.metrics)?;
     let mount = storage
         .volume
         .as_ref()
@@ -133,7 +133,7 @@ fn disk(evidence: &Evidence, cause: Cause, severity: Severity) -> Option<Diagnos
     );
     let finding = with_pressure(finding, evidence, &metric::IO_PRESSURE, "I/O");
     // HTCondor's own I/O is mostly file transfers, which will go on.
-    let comes_first = neighbours::is_foreign(neighbour);
+    let comes_first = other_processes::is_foreign(neighbour);
     let action = if comes_first {
         action
     } else {
@@ -150,7 +150,7 @@ fn disk(evidence: &Evidence, cause: Cause, severity: Severity) -> Option<Diagnos
 
 fn cores(evidence: &Evidence, hold: Hold) -> Diagnosis {
     let mut finding = Blame::of(hold, evidence.metrics).finding(&ABOUT);
-    let busy = neighbours::on_the_cores(evidence.metrics);
+    let busy = other_processes::on_the_cores(evidence.metrics);
     for neighbour in busy.iter().take(3) {
         finding = finding.because(format!(
             "{} uses {:.1} cores.",
@@ -158,12 +158,15 @@ fn cores(evidence: &Evidence, hold: Hold) -> Diagnosis {
             neighbour.cores
         ));
     }
-    let action = if neighbours::has_quota(evidence.metrics) {
+    let action = if other_processes::has_quota(evidence.metrics) {
         let limit = evidence.current(&metric::CPU_LIMIT).unwrap_or(1.0);
         let sentence = format!("Its cgroup may use only {} of a core.", percent(limit));
         finding = finding.because(sentence).figure("cpu_limit", limit);
         "Raise the CPU quota of HTCondor's cgroup, which is CPUQuota= in a systemd unit".to_owned()
-    } else if let Some(first) = busy.first().filter(|first| neighbours::is_foreign(first)) {
+    } else if let Some(first) = busy
+        .first()
+        .filter(|first| other_processes::is_foreign(first))
+    {
         finding = finding.about(subject(first)).figure("cores", first.cores);
         format!(
             "Ask {} to run {} on another host, or run `renice 19 {}`",
@@ -190,7 +193,7 @@ fn memory(evidence: &Evidence, hold: Hold) -> Diagnosis {
         .because(own);
     let is_larger =
         |other: &&Neighbour| Some(other.resident_bytes as f64) > evidence.current(&metric::MEMORY);
-    if let Some(largest) = neighbours::largest_in_memory(evidence.metrics).filter(is_larger) {
+    if let Some(largest) = other_processes::largest_in_memory(evidence.metrics).filter(is_larger) {
         let sentence = format!(
             "The largest other user is {}, with {}.",
             name(largest),

@@ -1,4 +1,4 @@
-use crate::diagnose::advice::blame::Blame;
+use crate::diagnose::advice::attribution::Blame;
 use crate::diagnose::advice::{Diagnosis, Evidence, HOLDS_BACK, gain};
 use crate::diagnose::finding::{About, Remedy};
 use crate::htcondor::knob;

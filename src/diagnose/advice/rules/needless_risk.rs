@@ -1,5 +1,5 @@
 use super::spool_in_memory;
-use crate::diagnose::advice::places::Place;
+use crate::diagnose::advice::destinations::Place;
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
 use crate::htcondor::knob;

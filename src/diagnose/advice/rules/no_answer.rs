@@ -1,6 +1,6 @@
 use super::stuck_daemon;
-use crate::diagnose::advice::blame::{Blame, HUNG_AFTER};
-use crate::diagnose::advice::{Diagnosis, Evidence, blame};
+use crate::diagnose::advice::attribution::{Blame, HUNG_AFTER};
+use crate::diagnose::advice::{Diagnosis, Evidence, attribution};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
 use crate::measure::sample::{Cause, Class, State};
 
@@ -122,6 +122,9 @@ fn hung_mount(evidence: &Evidence) -> Option<Diagnosis> {
     ))
     .about(subject)
     .figure("hung_for", hung.hung_for);
-    let action = mount.map_or("Check the mount and its server".to_owned(), blame::check);
+    let action = mount.map_or(
+        "Check the mount and its server".to_owned(),
+        attribution::check,
+    );
     Some(Diagnosis::new(finding).remedies([Remedy::advice(action)]))
 }

@@ -1,4 +1,4 @@
-use crate::diagnose::advice::places::Place;
+use crate::diagnose::advice::destinations::Place;
 use crate::diagnose::advice::{Diagnosis, Evidence, gain};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
 use crate::htcondor::knob;

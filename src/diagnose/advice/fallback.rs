@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::blame::Blame;
+use super::attribution::Blame;
 use super::rules::overload;
 use super::verdict::Hold;
 use super::{Diagnosis, Evidence, gain};
