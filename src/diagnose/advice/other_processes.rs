@@ -1,80 +1,79 @@
-//! The other processes that take what the schedd waits for.
+//! Finds the other processes on the host that use the cores, memory or disk that the schedd waits for.
 
 use crate::measure::metrics::{Metrics, Storage, catalogue as metric, totals};
 use crate::measure::sample::{Cause, Neighbour};
 use crate::os::units::MIB;
 
-/// Bytes a second.
-const HEAVY_IO: f64 = 2.0 * MIB as f64;
-/// A disk that is busy less than this has time for the schedd as well.
-const BUSY_DISK: f64 = 0.3;
-const NOTABLE_CORES: f64 = 0.5;
+/// The bytes per second from which a process is a heavy user of a disk.
+const MIN_HEAVY_IO: f64 = 2.0 * MIB as f64;
+/// A disk that is busy for less than this share of the time can serve the schedd as well.
+const MIN_BUSY_DISK_SHARE: f64 = 0.3;
+/// The cores from which a process is a heavy user of the CPU.
+const MIN_HEAVY_CORES: f64 = 0.5;
 
 fn all(metrics: &Metrics) -> impl Iterator<Item = &Neighbour> {
     metrics.survey.iter().flat_map(|survey| &survey.processes)
 }
 
-/// HTCondor's own daemons and tools are the schedd's own load, seen from the other side.
-pub fn is_foreign(neighbour: &Neighbour) -> bool {
-    !neighbour.name.starts_with("condor_") || neighbour.name == "condor_dagman"
+/// Whether a process is separate from the schedd's own load. HTCondor's daemons and tools are a part of that load, except for DAGMan.
+pub fn is_foreign(process: &Neighbour) -> bool {
+    !process.name.starts_with("condor_") || process.name == "condor_dagman"
 }
 
-/// Foreign ones first, and then the busiest.
-pub fn on_the_cores(metrics: &Metrics) -> Vec<&Neighbour> {
-    let mut busy: Vec<&Neighbour> = all(metrics)
-        .filter(|other| other.cores >= NOTABLE_CORES)
+/// Lists the heavy users of the CPU: foreign processes first, and then by the cores that they use.
+pub fn heavy_on_the_cores(metrics: &Metrics) -> Vec<&Neighbour> {
+    let mut heavy: Vec<&Neighbour> = all(metrics)
+        .filter(|process| process.cores >= MIN_HEAVY_CORES)
         .collect();
-    busy.sort_by(|one, other| {
-        is_foreign(other)
-            .cmp(&is_foreign(one))
-            .then(other.cores.total_cmp(&one.cores))
+    heavy.sort_by(|one, other| {
+        let foreign_first = is_foreign(other).cmp(&is_foreign(one));
+        foreign_first.then(other.cores.total_cmp(&one.cores))
     });
-    busy
+    heavy
 }
 
+/// Whether a CPU quota or a foreign process explains why the schedd waits for a core.
 pub fn explain_waits_for_a_core(metrics: &Metrics) -> bool {
-    has_quota(metrics) || on_the_cores(metrics).into_iter().any(is_foreign)
+    tight_cpu_quota(metrics).is_some() || heavy_on_the_cores(metrics).into_iter().any(is_foreign)
 }
 
-pub fn has_quota(metrics: &Metrics) -> bool {
-    metrics
-        .readings
-        .current(&metric::CPU_LIMIT)
-        .is_some_and(|limit| limit < 1.0)
+/// Returns the CPU quota of the schedd's cgroup, if that is less than one core.
+pub fn tight_cpu_quota(metrics: &Metrics) -> Option<f64> {
+    let cores = metrics.readings.current(&metric::CPU_LIMIT);
+    cores.filter(|cores| *cores < 1.0)
 }
 
 pub fn largest_in_memory(metrics: &Metrics) -> Option<&Neighbour> {
-    all(metrics).max_by_key(|other| other.resident_bytes)
+    all(metrics).max_by_key(|process| process.resident_bytes)
 }
 
-/// The heaviest user of the disk that the files of this cause are on.
-pub fn on_the_disk_of(cause: Cause, metrics: &Metrics) -> Option<(&Neighbour, &Storage)> {
-    let waits = metrics
-        .waits
-        .as_ref()
-        .ok()?
-        .busy()
-        .filter(|entry| cause.is_file() && entry.wait.cause() == cause);
-    let (point, _) = *totals(waits, |wait| wait.mount.as_deref()).first()?;
-    let is_there = |storage: &&Storage| {
-        storage
-            .volume
-            .as_ref()
-            .is_ok_and(|on| on.mount.point.to_str() == Some(point))
-    };
-    let storage = metrics.storage.iter().find(is_there)?;
-    if storage
-        .utilisation
-        .current()
-        .is_some_and(|busy| busy < BUSY_DISK)
-    {
+/// Finds the heaviest user of the disk that the files of a cause are on, and that storage. Returns `None` if the disk is known not to be busy.
+pub fn heaviest_on_the_disk(cause: Cause, metrics: &Metrics) -> Option<(&Neighbour, &Storage)> {
+    let storage = slowest_storage(cause, metrics)?;
+    let utilisation = storage.utilisation.current();
+    if utilisation.is_some_and(|busy| busy < MIN_BUSY_DISK_SHARE) {
         return None;
     }
+
     let drives = &storage.disk.as_ref()?.drives;
-    let heavy = all(metrics).filter(|other| other.bytes_per_second >= HEAVY_IO);
-    let on_it = heavy.filter(|other| other.drives.iter().any(|drive| drives.contains(drive)));
-    Some((
-        on_it.max_by(|one, other| one.bytes_per_second.total_cmp(&other.bytes_per_second))?,
-        storage,
-    ))
+    let heaviest = all(metrics)
+        .filter(|process| process.bytes_per_second >= MIN_HEAVY_IO)
+        .filter(|process| process.drives.iter().any(|drive| drives.contains(drive)))
+        .max_by(|one, other| one.bytes_per_second.total_cmp(&other.bytes_per_second))?;
+    Some((heaviest, storage))
+}
+
+/// Finds the storage on the mount where a cause spends the most time.
+fn slowest_storage(cause: Cause, metrics: &Metrics) -> Option<&Storage> {
+    if !cause.is_file() {
+        return None;
+    }
+    let all_waits = metrics.waits.as_ref().ok()?.busy();
+    let waits = all_waits.filter(|entry| entry.wait.cause() == cause);
+    let (mount_point, _) = *totals(waits, |wait| wait.mount.as_deref()).first()?;
+
+    metrics.storage.iter().find(|storage| match &storage.volume {
+        Ok(volume) => volume.mount.point.to_str() == Some(mount_point),
+        Err(_) => false,
+    })
 }

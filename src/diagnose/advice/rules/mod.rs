@@ -1,25 +1,66 @@
 //! The rules of `advise`. Each file is named after the id of its rule.
+//!
+//! A main rule has an `ABOUT` and a `diagnose` function, and is listed in [`RULES`]. A fallback rule has an `ABOUT` and an `explain` function, and is listed in `advice::fallback`.
 
-pub mod busy_host;
-pub mod caches;
-pub mod crashes;
-pub mod daemon_log;
-pub mod disk_space;
-pub mod event_log;
-pub mod job_logs;
-pub mod little_load;
-pub mod near_a_limit;
-pub mod needless_risk;
-pub mod no_answer;
-pub mod other_host;
-pub mod overload;
-pub mod periodic_expressions;
-pub mod queue_syncs;
-pub mod recurring_errors;
-pub mod refused_submits;
-pub mod slow_dags;
-pub mod spool_in_memory;
-pub mod storm;
-pub mod stuck_daemon;
-pub mod submit_tool;
-pub mod syncs_per_job;
+mod busy_host;
+mod caches;
+mod crashes;
+mod daemon_log;
+mod disk_space;
+mod event_log;
+mod job_logs;
+mod little_load;
+pub mod long_stall;
+mod near_a_limit;
+mod needless_risk;
+mod no_answer;
+mod other_host;
+mod overload;
+mod periodic_expressions;
+mod queue_syncs;
+mod recurring_errors;
+mod refused_submits;
+pub mod slow_client;
+mod slow_dags;
+pub mod slow_dns;
+pub mod slow_files;
+pub mod slow_helpers;
+mod spool_in_memory;
+mod storm;
+mod stuck_daemon;
+mod submit_tool;
+mod syncs_per_job;
+pub mod unseen_waits;
+
+use super::{Diagnosis, Evidence};
+use crate::diagnose::finding::About;
+
+/// A rule's description, and the function that applies the rule.
+type Rule = (&'static About, fn(&Evidence) -> Vec<Diagnosis>);
+
+/// The main rules. Findings of equal severity and share are reported in this order.
+pub const RULES: &[Rule] = &[
+    (&busy_host::ABOUT, busy_host::diagnose),
+    (&queue_syncs::ABOUT, queue_syncs::diagnose),
+    (&job_logs::ABOUT, job_logs::diagnose),
+    (&event_log::ABOUT, event_log::diagnose),
+    (&daemon_log::ABOUT, daemon_log::diagnose),
+    (&syncs_per_job::ABOUT, syncs_per_job::diagnose),
+    (&storm::ABOUT, storm::diagnose),
+    (&periodic_expressions::ABOUT, periodic_expressions::diagnose),
+    (&overload::ABOUT, overload::diagnose),
+    (&needless_risk::ABOUT, needless_risk::diagnose),
+    (&spool_in_memory::ABOUT, spool_in_memory::diagnose),
+    (&disk_space::ABOUT, disk_space::diagnose),
+    (&near_a_limit::ABOUT, near_a_limit::diagnose),
+    (&refused_submits::ABOUT, refused_submits::diagnose),
+    (&recurring_errors::ABOUT, recurring_errors::diagnose),
+    (&submit_tool::ABOUT, submit_tool::diagnose),
+    (&slow_dags::ABOUT, slow_dags::diagnose),
+    (&caches::ABOUT, caches::diagnose),
+    (&no_answer::ABOUT, no_answer::diagnose),
+    (&stuck_daemon::ABOUT, stuck_daemon::diagnose),
+    (&crashes::ABOUT, crashes::diagnose),
+    (&other_host::ABOUT, other_host::diagnose),
+    (&little_load::ABOUT, little_load::diagnose),
+];

@@ -1,5 +1,7 @@
+//! The `needless-risk` rule: the queue is not durable, although a fast enough disk may be available.
+
 use super::spool_in_memory;
-use crate::diagnose::advice::destinations::Place;
+use crate::diagnose::advice::destinations::{Destinations, StorageLocation};
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
 use crate::htcondor::knob;
@@ -10,128 +12,125 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "needless-risk",
-    detects: "Syncs are off, or the queue is in memory, while a persistent disk that is fast \
-              enough is at hand. The finding says what going back would cost. With no such disk, \
-              or with that risk allowed by `--accept`, it is only a note.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "CONDOR_FSYNC is false, or the queue log is in memory. A queue in memory is a warning, and so is fsync being off while a persistent disk is fast enough. Fast enough is 10 ms per fsync, or 60 ms for a queue that leaves memory and for a mere estimate of the disk in use. If fsync is off and no disk is fast enough, or if `--accept` allows the risk, the finding is only info.",
+    why: "Without fsync, a power cut loses jobs that the schedd has already acknowledged. With the queue in memory, any reboot loses every job. On a fast disk, that risk gains almost no speed.",
+    example: "`CONDOR_FSYNC = false` was set years ago for a spinning disk. SPOOL is now on NVMe, where an fsync takes less than 1 ms.",
+    fix: "Set `CONDOR_FSYNC = true`, which takes effect at reconfig, or move the queue log to a fast persistent disk, which stops the schedd while the log is copied. Both have the risk level `none`. The finding says what the fsyncs would cost in time. Name a disk with `--fast-dir`, and measure disks with `--probe`.",
 };
 
-const FAST_ENOUGH: f64 = 0.010;
-/// A device's mean since boot includes bulk writes, so only a very bad one counts against the disk
-/// in use.
-const CLEARLY_SLOW: f64 = 0.060;
+/// A disk whose fsync takes less time than this is fast enough.
+const FAST_FSYNC_SECONDS: f64 = 0.010;
+/// A device's mean since boot includes bulk writes, so only an estimate this bad counts against the disk in use. A queue in memory is also better off on any disk up to this.
+const CLEARLY_SLOW_FSYNC_SECONDS: f64 = 0.060;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let Some(current) = evidence.place_of(Class::QueueLog) else {
+    let Some(current) = evidence.location_of(Class::QueueLog) else {
         return Vec::new();
     };
-    let is_unsynced = evidence.knob_values.flag(knob::CONDOR_FSYNC) == Some(false);
-    let (risk, summary) = match current.volume.mount.is_in_memory() {
-        true => (
-            Risk::Queue,
-            format!(
-                "The queue is on {}, so any reboot loses every job",
-                current.volume.mount.fs_type
-            ),
-        ),
-        false if is_unsynced => (
-            Risk::RecentJobs,
-            "The queue is not synced, so a power cut loses acknowledged jobs".to_owned(),
-        ),
-        false => return Vec::new(),
-    };
-    let places = evidence.places_better_than(
-        &current,
-        if risk == Risk::Queue {
-            CLEARLY_SLOW
-        } else {
-            FAST_ENOUGH
-        },
-    );
-    let is_offered_better = places.on_disk.iter().any(|place| place.storage.offered);
-    let bearable = |probed| {
-        if probed || is_offered_better {
-            FAST_ENOUGH
-        } else {
-            CLEARLY_SLOW
-        }
-    };
-    let can_stay = risk != Risk::Queue
-        && current
-            .sync
-            .is_some_and(|sync| sync.seconds < bearable(sync.probed));
-    let sync_again = is_unsynced.then(|| evidence.set(knob::CONDOR_FSYNC, true));
-    let remedy = if can_stay {
-        Some(priced(
-            evidence,
-            &current,
-            Remedy::change(
-                "Turn syncs back on",
-                sync_again.into_iter().collect(),
-                Risk::None,
-            ),
-        ))
+    let is_in_memory = current.is_in_memory();
+    let (risk, summary) = if is_in_memory {
+        let fs_type = &current.volume.mount.fs_type;
+        let summary = format!("The queue is on {fs_type}, so any reboot loses every job");
+        (Risk::Queue, summary)
+    } else if evidence.is_off(knob::CONDOR_FSYNC) {
+        let summary = "CONDOR_FSYNC is off, so a power cut loses recently submitted jobs";
+        (Risk::RecentJobs, summary.to_owned())
     } else {
-        places.on_disk.first().map(|place| {
-            let changes = [evidence.set(knob::JOB_QUEUE_LOG, place.queue_log().display())]
-                .into_iter()
-                .chain(sync_again)
-                .collect();
-            let action = format!(
-                "Move the queue log to {}, and keep it synced",
-                place.storage.path.display()
-            );
-            let mut remedy = priced(evidence, place, Remedy::change(action, changes, Risk::None));
-            let spool = evidence
-                .place_of(Class::Spool)
-                .filter(|spool| spool.volume.mount.is_in_memory());
-            remedy.caveats.extend(
-                spool.map(|_| format!("This moves only the log. {}", spool_in_memory::LOSS)),
-            );
-            remedy.caveats.extend(evidence.doubt_about_room(place));
-            remedy
-        })
+        return Vec::new();
     };
-    let is_accepted = evidence.accept >= risk;
-    let severity = if !is_accepted && (remedy.is_some() || risk == Risk::Queue) {
+
+    let max_fsync_seconds = if is_in_memory {
+        CLEARLY_SLOW_FSYNC_SECONDS
+    } else {
+        FAST_FSYNC_SECONDS
+    };
+    let destinations = evidence.destinations(&current, max_fsync_seconds);
+    let remedy = make_durable(evidence, &current, &destinations);
+
+    let is_accepted = evidence.accepted_risk >= risk;
+    let needs_action = is_in_memory || remedy.is_some();
+    let severity = if needs_action && !is_accepted {
         Severity::Warning
     } else {
         Severity::Info
     };
-    let at_risk = evidence
-        .current(&metric::JOBS_AT_RISK)
-        .map(|jobs| format!("Jobs at risk now: {}. {}", units::number(jobs), risk.loss()));
-    let finding = Finding::new(&ABOUT, severity, summary)
-        .figure("jobs_at_risk", evidence.current(&metric::JOBS_AT_RISK));
-    let mut diagnosis = Diagnosis::new(finding)
-        .because(at_risk)
-        .because(places.rejected);
+    let mut finding = Finding::new(&ABOUT, severity, summary);
+    if let Some(jobs) = evidence.current(&metric::JOBS_AT_RISK) {
+        let sentence = format!("Jobs at risk now: {}. {}", units::number(jobs), risk.loss());
+        finding = finding.with_evidence(sentence).with_figure("jobs_at_risk", jobs);
+    }
+    finding.evidence.extend(destinations.rejections);
+
+    let mut remedies = Vec::new();
     match remedy {
-        Some(remedy) if is_accepted => diagnosis.finding.alternatives.push(remedy),
-        Some(remedy) => diagnosis.remedies.push(remedy),
-        None => diagnosis.remedies.push(Remedy::advice(
-            "Name a fast persistent disk with --fast-dir, or measure this one with --probe",
+        Some(remedy) if is_accepted => finding.alternatives.push(remedy),
+        Some(remedy) => remedies.push(remedy),
+        None => remedies.push(Remedy::manual(
+            "Name a directory on a fast persistent disk with `condor-tune advise --fast-dir DIR`, or measure the queue's disk with `condor-tune advise --probe`",
         )),
     }
-    vec![diagnosis]
+    vec![Diagnosis::new(finding, remedies)]
 }
 
-fn priced(evidence: &Evidence, place: &Place, mut remedy: Remedy) -> Remedy {
-    remedy.caveats.extend(place.sync.map(|sync| {
-        let load = evidence
-            .metrics
-            .submits
-            .filter(|rate| *rate > 0.0)
-            .map(|rate| {
-                format!(
-                    ": at {} submits a second, {} of the schedd's time",
-                    units::number(rate),
-                    units::percent((rate * sync.seconds).min(1.0))
-                )
-            });
-        format!("It costs {}{}.", sync.describe(), load.unwrap_or_default())
-    }));
+/// Makes the remedy that removes the risk. Returns `None` if no disk is known to be fast enough.
+fn make_durable(evidence: &Evidence, current: &StorageLocation, destinations: &Destinations) -> Option<Remedy> {
+    if can_stay(current, destinations) {
+        let changes = vec![evidence.change(knob::CONDOR_FSYNC, true)];
+        let mut remedy = Remedy::change("Turn fsync back on", changes, Risk::None);
+        remedy.caveats.extend(describe_cost(evidence, current));
+        return Some(remedy);
+    }
+    let best = destinations.on_disk.first()?;
+    Some(move_to(evidence, best))
+}
+
+/// Whether the queue log is on a disk that is fast enough with fsync on.
+fn can_stay(current: &StorageLocation, destinations: &Destinations) -> bool {
+    if current.is_in_memory() {
+        return false;
+    }
+    let Some(fsync) = current.fsync else {
+        return false;
+    };
+
+    let has_offered_disk = destinations.on_disk.iter().any(StorageLocation::is_offered);
+    if fsync.is_probed || has_offered_disk {
+        fsync.seconds < FAST_FSYNC_SECONDS
+    } else {
+        fsync.seconds < CLEARLY_SLOW_FSYNC_SECONDS
+    }
+}
+
+fn move_to(evidence: &Evidence, destination: &StorageLocation) -> Remedy {
+    let queue_log = destination.queue_log();
+    let mut changes = vec![evidence.change(knob::JOB_QUEUE_LOG, queue_log.display())];
+    if evidence.is_off(knob::CONDOR_FSYNC) {
+        changes.push(evidence.change(knob::CONDOR_FSYNC, true));
+    }
+
+    let action = format!("Move the queue log to {}, with fsync on", destination.path().display());
+    let mut remedy = Remedy::change(action, changes, Risk::None);
+    remedy.caveats.extend(describe_cost(evidence, destination));
+    if let Some(spool) = evidence.location_of(Class::Spool)
+        && spool.is_in_memory()
+    {
+        let caveat = format!("This moves only the queue log. {}", spool_in_memory::LOSS);
+        remedy.caveats.push(caveat);
+    }
+    remedy.caveats.extend(evidence.free_space_caveat(destination));
     remedy
+}
+
+/// Says how much time fsyncs would take at a location, if their speed there is known.
+fn describe_cost(evidence: &Evidence, location: &StorageLocation) -> Option<String> {
+    let fsync = location.fsync?;
+    let cost = format!("This costs {}.", fsync.describe());
+    match evidence.metrics.submits {
+        Some(submit_rate) if submit_rate > 0.0 => Some(format!(
+            "{cost} At {} submits per second, that is {} of the schedd's time.",
+            units::number(submit_rate),
+            units::percent((submit_rate * fsync.seconds).min(1.0))
+        )),
+        _ => Some(cost),
+    }
 }

@@ -1,8 +1,12 @@
-use crate::diagnose::advice::destinations::Place;
+//! The `queue-syncs` rule: the queue log is slow, usually because of its fsyncs.
+
+use crate::diagnose::advice::attribution::Attribution;
+use crate::diagnose::advice::destinations::{Destinations, StorageLocation};
+use crate::diagnose::advice::thresholds::MIN_SLOWDOWN_SHARE;
 use crate::diagnose::advice::{Diagnosis, Evidence, gain};
-use crate::diagnose::finding::{About, Finding, Remedy, Severity};
+use crate::diagnose::finding::{About, Finding, Gain, Remedy, Severity};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Risk;
+use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::metrics::catalogue as metric;
 use crate::measure::sample::{Cause, Class};
 use crate::os::host::call::Call;
@@ -11,247 +15,273 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "queue-syncs",
-    detects: "The queue log takes 15% or more of the schedd's time, or 1 s in one stall. If each \
-              sync takes under 10 ms, the limit is 40%. Syncs of 10 ms or more that cost less are \
-              a note. The safe cure is to put JOB_QUEUE_LOG on a faster persistent disk, which \
-              gains nearly all that turning syncs off would. Places come from `--fast-dir` and \
-              the host's local disks, and are ranked by measured speed, other traffic and free \
-              space. CONDOR_FSYNC = false, and after it tmpfs, are riskier alternatives.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "The queue log takes 15% or more of the schedd's time, or 1 s of one stall. If each fsync takes less than 10 ms, the threshold is 40%. If each takes 10 ms or more but the total stays below the threshold, that is reported as info. So is a quiet schedd whose fsyncs since it started took 10 ms or more on average.",
+    why: "The schedd waits for an fsync of the queue log before it acknowledges a submit, an edit or a removal, and serves nobody else meanwhile. At 25 ms per fsync, it can commit at most 40 times per second.",
+    example: "SPOOL is on a spinning disk. 17 submits per second at 25 ms per fsync take 43% of the schedd's time.",
+    fix: "The safe fix (risk level `none`) is to put JOB_QUEUE_LOG on a faster persistent disk, which gains nearly as much as turning fsync off. The schedd is stopped while the log is copied, so `condor-tune apply` needs `--restart`. Destinations come from `--fast-dir` and then the host's local disks, and are ranked by measured speed, other traffic and free space. The riskier alternatives are `CONDOR_FSYNC = false` (risk level `recent-jobs`, at reconfig), and after that tmpfs (risk level `queue`).",
 };
 
-/// Fewer than this could be one hiccup.
-const MIN_SYNCS: f64 = 3.0;
+/// A mean over fewer fsyncs than this could come from one outlier.
+const MIN_FSYNCS: f64 = 3.0;
+/// The schedd's fsyncs count as the queue log's if this part of their time was sampled on it.
+const MIN_PART_ON_QUEUE_LOG: f64 = 0.3;
+/// A destination's fsync must be this many times as fast as the present one.
+const MIN_DISK_SPEEDUP: f64 = 3.0;
+const MAX_OFFERED_DISKS: usize = 2;
+/// No gain is predicted if the queue log takes less than this share of the schedd's time.
+const MIN_SHARE_FOR_GAIN: f64 = 0.01;
+
+/// What the queue log costs the schedd.
+struct QueueLogCost {
+    /// The share of the schedd's time that goes to the queue log.
+    share: f64,
+    /// `None` if the schedd's fsync counter does not explain that share.
+    fsyncs: Option<CountedFsyncs>,
+}
+
+/// The fsyncs that the schedd itself counted.
+struct CountedFsyncs {
+    /// The mean seconds for one fsync.
+    latency: f64,
+    /// The evidence that gives the counts.
+    sentence: String,
+}
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let syncs = Syncs::in_window(evidence).or_else(|| Syncs::of_the_past(evidence));
-    syncs
-        .map(|syncs| syncs.diagnosis(evidence))
-        .into_iter()
-        .collect()
-}
-
-/// Whether a slow mean since the schedd started can be laid at the queue's disk. A reconfig does
-/// not reset it, so it may be from logs that are no longer synced.
-fn is_the_past_the_queues(evidence: &Evidence) -> bool {
-    let is_untouched = |knob| {
-        evidence
-            .knob_values
-            .get(knob)
-            .is_none_or(|setting| setting.assignments.is_empty())
+    let Some(cost) = cost_in_window(evidence).or_else(|| cost_since_start(evidence)) else {
+        return Vec::new();
     };
-    match evidence
-        .place_of(Class::QueueLog)
-        .and_then(|place| place.sync)
-        .filter(|sync| sync.probed)
+
+    let attribution = evidence.attribution(Cause::QueueLog);
+    let current = evidence.location_of(Class::QueueLog);
+    let max_fsync_seconds = match cost.latency() {
+        Some(latency) => latency / MIN_DISK_SPEEDUP,
+        None => evidence.thresholds.slow_sync,
+    };
+    let destinations = match &current {
+        Some(current) => evidence.destinations(current, max_fsync_seconds),
+        None => Destinations::default(),
+    };
+    let remedies = cost.remedies(evidence, attribution.as_ref(), &destinations);
+
+    let mut finding = cost.into_finding(attribution.as_ref());
+    if finding.subject.file.is_none()
+        && let Some(current) = &current
     {
-        Some(sync) => sync.seconds >= evidence.thresholds.slow_sync,
-        None => {
-            evidence.metrics.syncs_only_the_queue
-                && [knob::ENABLE_USERLOG_FSYNC, knob::EVENT_LOG_FSYNC]
-                    .into_iter()
-                    .all(|name| is_untouched(name.as_str()))
-        }
+        add_location(&mut finding, current);
+    }
+    finding.evidence.extend(destinations.rejections);
+    vec![Diagnosis::new(finding, remedies).explaining(Cause::QueueLog)]
+}
+
+/// Returns the cost in this window, if the queue log is a slowdown or its fsyncs are slow.
+fn cost_in_window(evidence: &Evidence) -> Option<QueueLogCost> {
+    let cost = QueueLogCost {
+        share: evidence.metrics.budget.share(Cause::QueueLog),
+        fsyncs: fsyncs_in_window(evidence),
+    };
+    let is_slowdown = evidence.verdict.slowdown(Cause::QueueLog).is_some();
+    let has_slow_fsyncs = cost.latency().is_some_and(|latency| latency >= evidence.thresholds.slow_sync);
+    if is_slowdown || has_slow_fsyncs {
+        Some(cost)
+    } else {
+        None
     }
 }
 
-struct Syncs {
-    /// Of the schedd's time, on the queue log alone.
-    share: f64,
-    latency: Option<f64>,
-    seen: Option<String>,
+/// Returns the fsyncs of this window, if they are enough to judge by and explain the queue log's time.
+fn fsyncs_in_window(evidence: &Evidence) -> Option<CountedFsyncs> {
+    let rate = evidence.current(&metric::FSYNC_RATE)?;
+    let fsync_share = evidence.current(&metric::FSYNC_BUSY)?;
+    if rate * evidence.metrics.window < MIN_FSYNCS {
+        return None;
+    }
+
+    // The schedd has one counter for all of its fsyncs, and only sampling tells them apart.
+    let sampled_share = evidence.wait_share(|wait| wait.call == Call::Fsync && wait.class == Class::QueueLog);
+    let were_seen_on_queue_log = sampled_share.is_some_and(|share| share >= MIN_PART_ON_QUEUE_LOG * fsync_share);
+    if !evidence.metrics.syncs_only_the_queue && !were_seen_on_queue_log {
+        return None;
+    }
+
+    let is_slowdown = evidence.verdict.slowdown(Cause::QueueLog).is_some();
+    let other_calls_cost_more = fsync_share < evidence.metrics.budget.share(Cause::QueueLog) / 2.0;
+    if is_slowdown && other_calls_cost_more {
+        return None;
+    }
+
+    let latency = fsync_share / rate;
+    let sentence = format!(
+        "{} fsyncs per second at {} each take {} of the schedd's time.",
+        units::number(rate),
+        seconds(latency),
+        percent(fsync_share)
+    );
+    Some(CountedFsyncs { latency, sentence })
 }
 
-impl Syncs {
-    fn in_window(evidence: &Evidence) -> Option<Self> {
-        let share = evidence.metrics.budget.share(Cause::QueueLog);
-        let holds_back = evidence.verdict.hold(Cause::QueueLog).is_some();
-        let uncounted = holds_back.then_some(Self {
-            share,
-            latency: None,
-            seen: None,
-        });
-        let Some((rate, busy)) = evidence
-            .current(&metric::FSYNC_RATE)
-            .zip(evidence.current(&metric::FSYNC_BUSY))
-        else {
-            return uncounted;
+/// Returns the cost for a schedd that is quiet now, if its fsyncs since it started were slow.
+fn cost_since_start(evidence: &Evidence) -> Option<QueueLogCost> {
+    let is_quiet = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window < MIN_FSYNCS;
+    if !is_quiet || evidence.is_off(knob::CONDOR_FSYNC) {
+        return None;
+    }
+
+    let total = evidence.metrics.syncs_since_start?;
+    let latency = total.seconds / total.count;
+    let were_slow = total.count >= MIN_FSYNCS && latency >= evidence.thresholds.slow_sync;
+    if !were_slow || !past_fsyncs_were_on_queue_disk(evidence) {
+        return None;
+    }
+
+    let sentence = format!(
+        "The schedd makes almost no fsyncs now, but its {} fsyncs since it started took {} each.",
+        total.count,
+        seconds(latency)
+    );
+    Some(QueueLogCost {
+        share: 0.0,
+        fsyncs: Some(CountedFsyncs { latency, sentence }),
+    })
+}
+
+/// Whether a slow mean since the schedd started is due to the queue's disk. A reconfig does not reset the mean, so it may come from other logs whose fsync is off by now.
+fn past_fsyncs_were_on_queue_disk(evidence: &Evidence) -> bool {
+    if let Some(current) = evidence.location_of(Class::QueueLog)
+        && let Some(fsync) = current.probed_fsync()
+    {
+        return fsync.seconds >= evidence.thresholds.slow_sync;
+    }
+    evidence.metrics.syncs_only_the_queue
+        && is_never_set(evidence, knob::ENABLE_USERLOG_FSYNC)
+        && is_never_set(evidence, knob::EVENT_LOG_FSYNC)
+}
+
+fn is_never_set(evidence: &Evidence, name: KnobName) -> bool {
+    let value = evidence.knob_values.get(&name);
+    value.is_none_or(|value| value.assignments.is_empty())
+}
+
+/// Names the queue log and its mount, for a finding that has no sampled waits to name them.
+fn add_location(finding: &mut Finding, current: &StorageLocation) {
+    let path = current.path().display();
+    let mount = &current.volume.mount;
+    finding.subject.file = Some(path.to_string());
+    finding.subject.mount = Some(mount.point.display().to_string());
+    finding.evidence.push(format!("{path} is on {}.", mount.label()));
+}
+
+impl QueueLogCost {
+    fn latency(&self) -> Option<f64> {
+        self.fsyncs.as_ref().map(|fsyncs| fsyncs.latency)
+    }
+
+    /// Makes a warning for a slowdown, which has an attribution, and otherwise info.
+    fn into_finding(self, attribution: Option<&Attribution>) -> Finding {
+        let mut finding = match attribution {
+            Some(attribution) => attribution.finding(&ABOUT),
+            None => Finding::new(&ABOUT, Severity::Info, "The queue log is slow").with_figure("share", self.share),
         };
-        // The schedd has one counter for all of its syncs, and only sampling tells them apart.
-        let in_syncs =
-            evidence.wait_share(|wait| wait.call == Call::Fsync && wait.class == Class::QueueLog);
-        let are_the_queues = evidence.metrics.syncs_only_the_queue || in_syncs >= Some(0.3 * busy);
-        let are_the_cost = !holds_back || busy >= share / 2.0;
-        if rate * evidence.metrics.window < MIN_SYNCS || !are_the_queues || !are_the_cost {
-            return uncounted;
+        let Some(CountedFsyncs { latency, sentence }) = self.fsyncs else {
+            return finding;
+        };
+
+        // For a stall, its length says more than the mean time of an fsync.
+        let is_only_a_stall = attribution.is_some_and(|attribution| attribution.slowdown.is_only_a_stall());
+        if !is_only_a_stall {
+            finding.summary = format!("Each fsync of the queue log takes {}", seconds(latency));
         }
-        let latency = busy / rate;
-        let seen = format!(
-            "{} syncs a second at {} each take {} of the schedd's time.",
-            units::number(rate),
-            seconds(latency),
-            percent(busy)
-        );
-        let is_slow = holds_back || latency >= evidence.thresholds.slow_sync;
-        is_slow.then_some(Self {
-            share,
-            latency: Some(latency),
-            seen: Some(seen),
-        })
+        finding.evidence.insert(0, sentence);
+        finding.with_figure("latency", latency)
     }
 
-    fn of_the_past(evidence: &Evidence) -> Option<Self> {
-        let is_quiet = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window < MIN_SYNCS;
-        let is_synced = evidence.knob_values.flag(knob::CONDOR_FSYNC) != Some(false);
-        let past = evidence.metrics.syncs_since_start?;
-        let latency = past.seconds / past.count;
-        let was_slow = past.count >= MIN_SYNCS && latency >= evidence.thresholds.slow_sync;
-        if !(is_quiet && is_synced && was_slow && is_the_past_the_queues(evidence)) {
-            return None;
+    /// Lists the remedies from the safest to the riskiest.
+    fn remedies(&self, evidence: &Evidence, attribution: Option<&Attribution>, destinations: &Destinations) -> Vec<Remedy> {
+        let mut remedies = Vec::new();
+        for destination in destinations.on_disk.iter().take(MAX_OFFERED_DISKS) {
+            remedies.push(self.move_to(evidence, destination));
         }
-        let seen = format!(
-            "It hardly syncs now, but its {} syncs since it started took {} each.",
-            past.count,
-            seconds(latency)
-        );
-        Some(Self {
-            share: 0.0,
-            latency: Some(latency),
-            seen: Some(seen),
-        })
-    }
-
-    fn diagnosis(self, evidence: &Evidence) -> Diagnosis {
-        let blame = evidence.blame(Cause::QueueLog);
-        let current = evidence.place_of(Class::QueueLog);
-        let slowest = self.latency.unwrap_or(evidence.thresholds.slow_sync * 3.0) / 3.0;
-        let places = current
-            .as_ref()
-            .map(|current| evidence.places_better_than(current, slowest))
-            .unwrap_or_default();
-        let mut remedies: Vec<Remedy> = places
-            .on_disk
-            .iter()
-            .take(2)
-            .map(|place| self.move_to(evidence, place))
-            .collect();
         if remedies.is_empty() {
-            let place = if evidence.metrics.is_remote {
-                ", on its host"
-            } else {
-                ""
-            };
-            remedies.push(Remedy::advice(format!(
-                "Give the queue log a faster persistent disk; name one with --fast-dir{place}"
-            )));
+            remedies.push(ask_for_a_faster_disk(evidence));
         }
-        // With nothing to gain now, there is no reason to give anything up.
-        if self.share >= crate::diagnose::advice::HOLDS_BACK {
-            let in_syncs = blame
-                .as_ref()
-                .map_or(0.0, |blame| blame.share_in(|call| call == Call::Fsync));
-            if self.latency.is_some() || in_syncs >= self.share / 2.0 {
-                remedies.push(self.stop_syncing(evidence));
-            }
-            remedies.extend(
-                places
-                    .in_memory
-                    .iter()
-                    .map(|place| self.move_to(evidence, place)),
-            );
+
+        // With little to gain now, there is no reason to offer a risk.
+        if self.share < MIN_SLOWDOWN_SHARE {
+            return remedies;
         }
-        let mut finding = match &blame {
-            Some(blame) => blame.finding(&ABOUT),
-            None => Finding::new(&ABOUT, Severity::Info, "").figure("share", self.share),
+
+        let sampled_fsync_share = attribution.map_or(0.0, |attribution| attribution.share_in(Call::Fsync));
+        let fsyncs_are_the_cost = self.fsyncs.is_some() || sampled_fsync_share >= self.share / 2.0;
+        if fsyncs_are_the_cost {
+            remedies.push(self.turn_fsync_off(evidence));
+        }
+        if let Some(destination) = &destinations.in_memory {
+            remedies.push(self.move_to(evidence, destination));
+        }
+        remedies
+    }
+
+    fn move_to(&self, evidence: &Evidence, destination: &StorageLocation) -> Remedy {
+        let dir = destination.path().display();
+        let changes = vec![evidence.change(knob::JOB_QUEUE_LOG, destination.queue_log().display())];
+        let mut remedy = if destination.is_in_memory() {
+            let action = format!("For a throwaway pool only, move the queue log to {dir}");
+            let free = units::bytes(destination.volume.free_bytes);
+            Remedy::change(action, changes, Risk::Queue).with_caveat(format!(
+                "The queue log can grow to use all {free} that is free there, and that space is memory."
+            ))
+        } else {
+            let action = format!("Move the queue log to {dir}");
+            Remedy::change(action, changes, Risk::None).with_caveat(
+                "The schedd is stopped while the queue log is copied, so `condor-tune apply` needs --restart.",
+            )
         };
-        if let Some(latency) = self.latency.filter(|_| {
-            blame
-                .as_ref()
-                .is_none_or(|blame| !blame.hold.is_only_a_stall())
-        }) {
-            finding.summary = format!("Each sync of the queue log takes {}", seconds(latency));
+
+        remedy.caveats.extend(evidence.free_space_caveat(destination));
+        if self.share >= MIN_SHARE_FOR_GAIN {
+            remedy.gain = Some(self.gain_of_move(destination));
         }
-        finding.evidence.splice(..0, self.seen);
-        if let Some(current) = current.filter(|_| finding.subject.file.is_none()) {
-            finding.subject.file = Some(current.storage.path.display().to_string());
-            finding.subject.mount = Some(current.volume.mount.point.display().to_string());
-            finding.evidence.push(format!(
-                "{} is on {}.",
-                current.storage.path.display(),
-                current.volume.mount.label()
+        remedy
+    }
+
+    fn gain_of_move(&self, destination: &StorageLocation) -> Gain {
+        if let Some(there) = destination.probed_fsync()
+            && let Some(latency) = self.latency()
+        {
+            let saved_share = self.share * (1.0 - there.seconds / latency);
+            return gain::estimate(saved_share, &format!("At {}, the move", there.describe()));
+        }
+        let remedy = "If an fsync there takes almost no time (--probe measures that), the move";
+        gain::estimate(self.share, remedy)
+    }
+
+    fn turn_fsync_off(&self, evidence: &Evidence) -> Remedy {
+        let saved_share = evidence.current(&metric::FSYNC_BUSY).unwrap_or(self.share);
+        let changes = vec![evidence.change(knob::CONDOR_FSYNC, false)];
+        let mut remedy = Remedy::change("Set CONDOR_FSYNC = false", changes, Risk::RecentJobs)
+            .with_gain(gain::estimate(saved_share, "Turning fsync off"))
+            .with_caveat("This turns fsync off for every daemon on this host, the negotiator too.");
+
+        if let Some(job_rate) = evidence.current(&metric::SUBMIT_RATE)
+            && let Some(delay) = evidence.metrics.writeback_delay
+        {
+            remedy.loss = Some(format!(
+                "{} On this host, a power cut can lose the last {} s of submits (the kernel's write-back delay). At {} jobs per second, that is about {:.0} jobs.",
+                Risk::RecentJobs.loss(),
+                units::number(delay),
+                units::number(job_rate),
+                job_rate * delay
             ));
         }
-        Diagnosis::of(Cause::QueueLog, finding.figure("latency", self.latency))
-            .because(places.rejected)
-            .remedies(remedies)
-    }
-
-    fn move_to(&self, evidence: &Evidence, place: &Place) -> Remedy {
-        let (folder, in_memory) = (
-            place.storage.path.display(),
-            place.volume.mount.is_in_memory(),
-        );
-        let change = vec![evidence.set(knob::JOB_QUEUE_LOG, place.queue_log().display())];
-        let mut remedy = match in_memory {
-            true => Remedy::change(
-                format!("For a throwaway pool only, move the queue log to {folder}"),
-                change,
-                Risk::Queue,
-            ),
-            false => Remedy::change(
-                format!("Move the queue log to {folder}"),
-                change,
-                Risk::None,
-            ),
-        };
-        let probed = place.sync.filter(|sync| sync.probed).zip(self.latency);
-        let (remaining, basis) = match probed {
-            Some((sync, now)) => (sync.seconds / now, format!("Going to {}", sync.describe())),
-            None => (
-                0.0,
-                "If syncs there take next to no time (--probe measures them), this".to_owned(),
-            ),
-        };
-        remedy.gain = gain(self.share * (1.0 - remaining), &basis).filter(|_| self.share >= 0.01);
-        remedy.caveats.push(match in_memory {
-            true => format!(
-                "The log can grow to take all {} free there from memory.",
-                units::bytes(place.volume.free_bytes)
-            ),
-            false => "The schedd is stopped while the log is copied, so `apply` needs --restart."
-                .to_owned(),
-        });
-        remedy.caveats.extend(evidence.doubt_about_room(place));
         remedy
     }
+}
 
-    fn stop_syncing(&self, evidence: &Evidence) -> Remedy {
-        let mut remedy = Remedy::change(
-            "Set CONDOR_FSYNC = false",
-            vec![evidence.set(knob::CONDOR_FSYNC, false)],
-            Risk::RecentJobs,
-        );
-        remedy.gain = gain(
-            evidence.current(&metric::FSYNC_BUSY).unwrap_or(self.share),
-            "Not syncing",
-        );
-        if let Some((rate, delay)) = evidence
-            .current(&metric::SUBMIT_RATE)
-            .zip(evidence.metrics.writeback_delay)
-        {
-            let jobs = format!(
-                "At {} jobs a second and {} s of write-back delay, that is about {:.0} jobs.",
-                units::number(rate),
-                units::number(delay),
-                rate * delay
-            );
-            remedy.loss = Some(format!("{} {jobs}", Risk::RecentJobs.loss()));
-        }
-        remedy
-            .caveats
-            .push("Every daemon on this host stops syncing, the negotiator too.".to_owned());
-        remedy
+fn ask_for_a_faster_disk(evidence: &Evidence) -> Remedy {
+    let action = "Put the queue log on a faster persistent disk. Name a directory on such a disk with `condor-tune advise --fast-dir DIR`";
+    if evidence.metrics.is_remote {
+        Remedy::manual(format!("{action}, on the schedd's host"))
+    } else {
+        Remedy::manual(action)
     }
 }

@@ -1,6 +1,8 @@
-use crate::diagnose::advice::verdict::Verdict;
-use crate::diagnose::advice::{Diagnosis, Evidence, HOLDS_BACK};
-use crate::diagnose::finding::{About, Finding, Remedy, Severity, Subject};
+//! The `storm` rule: queries, or edits of jobs, take much of the schedd's time.
+
+use crate::diagnose::advice::thresholds::MIN_SLOWDOWN_SHARE;
+use crate::diagnose::advice::{Diagnosis, Evidence, verdict};
+use crate::diagnose::finding::{About, Finding, Remedy, Severity};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::metrics::catalogue as metric;
@@ -10,97 +12,93 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "storm",
-    detects: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% \
-              or more of its time, apart from any waiting on disks. As root the finding names who \
-              runs `condor_q`, and from 24.3.0 on the schedd's busiest users. More query workers \
-              are recommended only if there are fewer than 8.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% or more of its time, not counting waits for disks. As root, the finding names who runs `condor_q`. From HTCondor 24.3.0 on, it also names the schedd's busiest users.",
+    why: "Every query and edit takes time on the schedd's only thread, so one script in a tight loop delays everybody's submits and job starts.",
+    example: "A workflow script runs `condor_q` 40 times per second to see whether its jobs have finished.",
+    fix: "Ask the users to poll less often or to use `condor_watch_q`, and to edit many jobs with one constraint. `SCHEDD_QUERY_WORKERS = 8` is recommended only if there are fewer workers now. It takes effect at reconfig and has the risk level `none`, but each worker can grow to use as much memory as the schedd.",
 };
 
 const WORKERS: KnobName = knob::SCHEDD_QUERY_WORKERS;
-const USUAL_WORKERS: f64 = 8.0;
+const RECOMMENDED_WORKERS: f64 = 8.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let storms = evidence
-        .verdict
-        .holds
-        .iter()
-        .filter(|hold| Verdict::is_storm(hold.cause, evidence.metrics));
-    storms
-        .map(|hold| describe(evidence, hold.cause, hold.share))
-        .collect()
+    let mut diagnoses = Vec::new();
+    for slowdown in &evidence.verdict.slowdowns {
+        if !verdict::is_storm(slowdown.cause, evidence.metrics) {
+            continue;
+        }
+        let mut diagnosis = if slowdown.cause == Cause::CpuQueries {
+            query_storm(evidence, slowdown.share)
+        } else {
+            edit_storm(evidence, slowdown.share)
+        };
+        diagnosis.finding.evidence.extend(evidence.busiest_users());
+        diagnoses.push(diagnosis.explaining(slowdown.cause));
+    }
+    diagnoses
 }
 
-fn describe(evidence: &Evidence, cause: Cause, share: f64) -> Diagnosis {
+fn query_storm(evidence: &Evidence, share: f64) -> Diagnosis {
+    let mut finding = describe(evidence, "queries", evidence.metrics.work.queries, share);
+    let runs_by_user = evidence.metrics.query_runs.iter().flatten();
+    if let Some(runs) = runs_by_user.max_by_key(|runs| runs.count) {
+        finding.subject.user = Some(runs.user.clone());
+        finding.evidence.push(format!(
+            "{} ran condor_q {} times, and a typical run took {}.",
+            runs.user,
+            runs.count,
+            units::seconds(runs.p50)
+        ));
+    }
+
+    let mut remedies = Vec::new();
+    remedies.extend(add_workers(evidence));
+    remedies.push(Remedy::manual(
+        "Ask the users who run the queries to poll less often, or to use `condor_watch_q`, which reads job logs instead",
+    ));
+    Diagnosis::new(finding, remedies)
+}
+
+fn edit_storm(evidence: &Evidence, share: f64) -> Diagnosis {
     let work = &evidence.metrics.work;
-    let (what, rate) = match cause {
-        Cause::CpuQueries => ("queries", work.queries),
-        _ if work.edits_are_certain => ("edits", work.edits),
-        _ => ("edits or refused submits", work.edits),
+    let commands = if work.edits_are_certain {
+        "edits"
+    } else {
+        "edits or refused submits"
     };
+    let action = "Ask the users who edit jobs to do so less often, and to change many jobs at once with one constraint";
+    Diagnosis::manual(describe(evidence, commands, work.edits, share), action)
+}
+
+/// Makes the finding for `rate` commands per second that take `share` of the schedd's time.
+fn describe(evidence: &Evidence, commands: &str, rate: f64, share: f64) -> Finding {
     let summary = format!(
-        "{} {what} a second take about {} of the schedd's time",
+        "{} {commands} per second take about {} of the schedd's time",
         units::number(rate),
         percent(share)
     );
     let mut finding = Finding::new(&ABOUT, Severity::Warning, summary)
-        .figure("share", share)
-        .figure("rate", rate);
-    if let Some(syncs) = evidence
-        .current(&metric::FSYNC_BUSY)
-        .filter(|syncs| *syncs < HOLDS_BACK)
+        .with_figure("share", share)
+        .with_figure("rate", rate);
+
+    if let Some(fsync_share) = evidence.current(&metric::FSYNC_BUSY)
+        && fsync_share < MIN_SLOWDOWN_SHARE
     {
-        finding = finding.because(format!(
-            "Syncs take {}, so fsync is not the problem.",
-            percent(syncs)
+        finding.evidence.push(format!(
+            "The schedd spends {} of its time in fsync, so fsync is not the problem.",
+            percent(fsync_share)
         ));
     }
-    let mut remedies = vec![Remedy::advice(
-        "Ask those users to edit many jobs with one constraint, and less often",
-    )];
-    if cause == Cause::CpuQueries {
-        if let Some(runs) = evidence
-            .metrics
-            .query_runs
-            .iter()
-            .flatten()
-            .max_by_key(|runs| runs.count)
-        {
-            let sentence = format!(
-                "{} ran condor_q {} times, for {} each.",
-                runs.user,
-                runs.count,
-                units::seconds(runs.p50)
-            );
-            finding = finding.because(sentence).about(Subject {
-                user: Some(runs.user.clone()),
-                ..Subject::default()
-            });
-        }
-        let poll_less = Remedy::advice(
-            "Ask those users to poll less often, or to follow job logs with condor_watch_q",
-        );
-        remedies = more_workers(evidence)
-            .into_iter()
-            .chain([poll_less])
-            .collect();
-    }
-    Diagnosis::of(cause, finding)
-        .because(evidence.busiest_users())
-        .remedies(remedies)
+    finding
 }
 
-fn more_workers(evidence: &Evidence) -> Option<Remedy> {
-    evidence
-        .knob_values
-        .number(WORKERS)
-        .filter(|workers| *workers < USUAL_WORKERS)?;
-    let change = evidence.set(WORKERS, USUAL_WORKERS);
-    let mut remedy = Remedy::change("Let more workers answer queries", vec![change], Risk::None);
-    remedy.caveats.push(
-        "Each worker is a fork of the schedd, and can come to need as much memory.".to_owned(),
+fn add_workers(evidence: &Evidence) -> Option<Remedy> {
+    if evidence.knob_values.number(WORKERS)? >= RECOMMENDED_WORKERS {
+        return None;
+    }
+    let changes = vec![evidence.change(WORKERS, RECOMMENDED_WORKERS)];
+    let remedy = Remedy::change("Let more workers answer queries", changes, Risk::None).with_caveat(
+        "Each worker is a fork of the schedd, and can grow to use as much memory as the schedd.",
     );
     Some(remedy)
 }

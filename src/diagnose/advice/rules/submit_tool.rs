@@ -1,3 +1,5 @@
+//! The `submit-tool` rule: submitters wait for `condor_submit` itself, and not for the schedd.
+
 use crate::diagnose::advice::{Bottleneck, Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
 use crate::htcondor::knob;
@@ -8,108 +10,117 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "submit-tool",
-    detects: "The schedd is idle half of the time, so what submitters wait for is mostly \
-              condor_submit itself: a submit takes over 0.2 s, or the tool checks every file, or \
-              jobs come one to a submit or many thousands to a submit. Knobs are offered only \
-              where their value is not right already.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "The schedd is idle more than half of the time and nothing slows it down, but submitting could be faster. A submit takes more than 0.2 s, or `condor_submit` checks the files of every job. Or 5 or more submits per second bring about one job each while no DAG runs, or submits bring 5,000 or more jobs each.",
+    why: "Submitters then wait mostly for `condor_submit` itself, so tuning the schedd would gain little.",
+    example: "A shell loop runs `condor_submit` 1,000 times with one job each, and the tool starts and connects 1,000 times.",
+    fix: "Ask users to queue many jobs in one submit, and to set `max_idle` or `max_materialize` for very large submits. `SUBMIT_SKIP_FILECHECKS = true` has the risk level `none` and applies from the next submit, but a wrong path then shows only when the job runs. `SUBMIT_SEND_RESCHEDULE = false` is only an alternative, because it can leave new jobs waiting for minutes. A knob is offered only if its value is not already right.",
 };
 
-const SLOW_SUBMIT: f64 = 0.2;
-const MANY_SUBMITS: f64 = 5.0;
-const HUGE_CLUSTER: f64 = 5000.0;
+/// From this duty cycle, submitters may well be waiting for the schedd.
+const MAX_DUTY_CYCLE: f64 = 0.5;
+const SLOW_SUBMIT_SECONDS: f64 = 0.2;
+/// The submits per second from which it matters that each has few jobs.
+const MIN_HIGH_SUBMIT_RATE: f64 = 5.0;
+/// Below this mean number of jobs per submit, most submits have one job.
+const MAX_JOBS_PER_TINY_SUBMIT: f64 = 1.5;
+const MIN_JOBS_PER_HUGE_SUBMIT: f64 = 5000.0;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    // Where something holds the schedd back, or it does not answer, that is what submitters wait
-    // for.
-    let has_time = |duty: &f64| *duty < 0.5 && evidence.verdict.bottleneck == Bottleneck::None;
-    let Some(duty) = evidence.current(&metric::DUTY_CYCLE).filter(has_time) else {
+    let Some(duty_cycle) = evidence.current(&metric::DUTY_CYCLE) else {
         return Vec::new();
     };
-    let (jobs, submits) = (
-        evidence.current(&metric::SUBMIT_RATE).unwrap_or(0.0),
-        evidence.metrics.submits.unwrap_or(0.0),
-    );
-    let latency = evidence.current(&metric::SUBMIT_LATENCY);
-    let is_slow = latency > Some(SLOW_SUBMIT)
-        && !evidence
-            .metrics
-            .longest_stall
-            .as_ref()
-            .is_some_and(|stall| Some(2.0 * stall.seconds) > latency);
-    let mut remedies = Vec::new();
-    if (is_slow || jobs > 0.0)
-        && evidence.knob_values.flag(knob::SUBMIT_SKIP_FILECHECKS) == Some(false)
-    {
-        let mut remedy = Remedy::change(
-            "Stop condor_submit from opening each job's files",
-            vec![evidence.set(knob::SUBMIT_SKIP_FILECHECKS, true)],
-            Risk::None,
-        );
-        remedy
-            .caveats
-            .push("A wrong path then shows only when the job runs.".to_owned());
-        remedies.push(remedy);
+    // If the schedd is busy, slow or does not answer, submitters wait for the schedd.
+    if duty_cycle >= MAX_DUTY_CYCLE || evidence.verdict.bottleneck != Bottleneck::None {
+        return Vec::new();
     }
-    if submits > 0.0 && jobs / submits >= HUGE_CLUSTER {
-        let allow = (evidence
-            .knob_values
-            .flag(knob::SCHEDD_ALLOW_LATE_MATERIALIZE)
-            == Some(false))
-        .then(|| evidence.set(knob::SCHEDD_ALLOW_LATE_MATERIALIZE, true));
-        let action = "Have users set `max_idle` or `max_materialize`, so that the schedd makes \
-                      jobs as it needs them";
-        remedies.push(allow.map_or_else(
-            || Remedy::advice(action),
-            |allow| Remedy::change(action, vec![allow], Risk::None),
-        ));
-    } else if is_slow
-        || submits >= MANY_SUBMITS && jobs / submits < 1.5 && evidence.metrics.dags.is_empty()
-    {
-        remedies.push(Remedy::advice(
-            "Have users queue many jobs in one submit: the tool's start-up is paid once for each",
-        ));
-    }
+
+    let job_rate = evidence.current(&metric::SUBMIT_RATE).unwrap_or(0.0);
+    let remedies = remedies(evidence, job_rate);
     if remedies.is_empty() {
         return Vec::new();
     }
-    let mut finding = Finding::new(
-        &ABOUT,
-        Severity::Info,
-        "Submitters wait for condor_submit more than for the schedd",
-    )
-    .because(format!(
-        "The schedd is busy {} of the time, and takes {} jobs a second.",
-        percent(duty),
-        units::number(jobs)
-    ));
-    finding.evidence.extend(latency.map(|_| {
-        format!(
-            "A submit takes {}.",
-            evidence.metrics.readings.figure(&metric::SUBMIT_LATENCY)
-        )
-    }));
-    finding.evidence.extend(
-        evidence
-            .metrics
-            .probe
-            .as_ref()
-            .and_then(|probe| probe.tool_startup)
-            .map(|startup| format!("{} of that is the tool's start-up.", seconds(startup))),
-    );
-    finding = finding
-        .figure("duty_cycle", duty)
-        .figure("submit_rate", jobs)
-        .figure("submit_latency", latency);
-    // It can leave jobs waiting for minutes, so it is never the first choice.
-    if is_slow && evidence.knob_values.flag(knob::SUBMIT_SEND_RESCHEDULE) == Some(true) {
-        finding.alternatives.push(Remedy::change(
-            "Save a second connection after each submit",
-            vec![evidence.set(knob::SUBMIT_SEND_RESCHEDULE, false)],
-            Risk::None,
+
+    let mut finding = describe(evidence, duty_cycle, job_rate);
+    // This change can leave jobs waiting for minutes, so it is never the recommended one.
+    if is_tool_slow(evidence) && evidence.is_on(knob::SUBMIT_SEND_RESCHEDULE) {
+        let action = "Skip the second connection after each submit";
+        let changes = vec![evidence.change(knob::SUBMIT_SEND_RESCHEDULE, false)];
+        finding.alternatives.push(Remedy::change(action, changes, Risk::None));
+    }
+    vec![Diagnosis::new(finding, remedies)]
+}
+
+/// Whether a submit is slow, and no stall of the schedd explains that.
+fn is_tool_slow(evidence: &Evidence) -> bool {
+    let Some(latency) = evidence.current(&metric::SUBMIT_LATENCY) else {
+        return false;
+    };
+    let stall = evidence.metrics.longest_stall.as_ref();
+    let is_mostly_a_stall = stall.is_some_and(|stall| stall.seconds > latency / 2.0);
+    latency > SLOW_SUBMIT_SECONDS && !is_mostly_a_stall
+}
+
+fn remedies(evidence: &Evidence, job_rate: f64) -> Vec<Remedy> {
+    let mut remedies = Vec::new();
+    let is_slow = is_tool_slow(evidence);
+
+    let is_in_use = is_slow || job_rate > 0.0;
+    if is_in_use && evidence.is_off(knob::SUBMIT_SKIP_FILECHECKS) {
+        remedies.push(skip_file_checks(evidence));
+    }
+
+    let submit_rate = evidence.metrics.submits.unwrap_or(0.0);
+    let jobs_per_submit = job_rate / submit_rate;
+    let are_huge = submit_rate > 0.0 && jobs_per_submit >= MIN_JOBS_PER_HUGE_SUBMIT;
+    let are_many_and_tiny = submit_rate >= MIN_HIGH_SUBMIT_RATE && jobs_per_submit < MAX_JOBS_PER_TINY_SUBMIT;
+    // DAGMan submits its nodes one at a time, which users cannot change.
+    let could_be_batched = are_many_and_tiny && evidence.metrics.dags.is_empty();
+    if are_huge {
+        remedies.push(materialize_late(evidence));
+    } else if is_slow || could_be_batched {
+        remedies.push(Remedy::manual(
+            "Ask users to queue many jobs in one submit, because each run of condor_submit has a start-up cost",
         ));
     }
-    vec![Diagnosis::new(finding).remedies(remedies)]
+    remedies
+}
+
+fn skip_file_checks(evidence: &Evidence) -> Remedy {
+    let action = "Stop condor_submit from opening each job's files";
+    let changes = vec![evidence.change(knob::SUBMIT_SKIP_FILECHECKS, true)];
+    Remedy::change(action, changes, Risk::None).with_caveat("A wrong path then shows only when the job runs.")
+}
+
+fn materialize_late(evidence: &Evidence) -> Remedy {
+    let action = "Ask users to set `max_idle` or `max_materialize`, so that the schedd creates jobs as it needs them";
+    if evidence.is_off(knob::SCHEDD_ALLOW_LATE_MATERIALIZE) {
+        let changes = vec![evidence.change(knob::SCHEDD_ALLOW_LATE_MATERIALIZE, true)];
+        Remedy::change(action, changes, Risk::None)
+    } else {
+        Remedy::manual(action)
+    }
+}
+
+fn describe(evidence: &Evidence, duty_cycle: f64, job_rate: f64) -> Finding {
+    let summary = "Submitters wait for condor_submit more than for the schedd";
+    let mut finding = Finding::new(&ABOUT, Severity::Info, summary)
+        .with_evidence(format!(
+            "The schedd is busy {} of the time, and receives {} jobs per second.",
+            percent(duty_cycle),
+            units::number(job_rate)
+        ))
+        .with_figure("duty_cycle", duty_cycle)
+        .with_figure("submit_rate", job_rate);
+
+    if let Some(latency) = evidence.current(&metric::SUBMIT_LATENCY) {
+        let sentence = format!("A submit takes {}.", evidence.formatted(&metric::SUBMIT_LATENCY));
+        finding = finding.with_evidence(sentence).with_figure("submit_latency", latency);
+    }
+    if let Some(probe) = &evidence.metrics.probe
+        && let Some(startup) = probe.tool_startup
+    {
+        let sentence = format!("The start-up of condor_submit alone takes {}.", seconds(startup));
+        finding.evidence.push(sentence);
+    }
+    finding
 }
