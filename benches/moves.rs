@@ -1,4 +1,4 @@
-//! How long a move keeps the schedd down, beside a plain restart. `scripts/bench moves` runs it.
+//! Measures how long a move keeps the schedd down, beside a plain restart. `scripts/bench moves` runs it.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -7,26 +7,84 @@ use std::thread;
 use std::time::Instant;
 
 use support::pool::{NEW, OLD, Pool, WITH_SLOTS};
-use support::{median, wait_until};
+use support::{median, seconds, wait_until};
 
 const ROUNDS: usize = 3;
 
-/// From the last answer that a client got to the next.
+/// The schedd's downtimes in one round, in seconds.
+struct Round {
+    restart: f64,
+    move_there: f64,
+    move_back: f64,
+}
+
+impl Round {
+    /// Returns how much longer the slower move took than the plain restart.
+    fn extra(&self) -> f64 {
+        self.move_there.max(self.move_back) - self.restart
+    }
+}
+
+/// Keeps asking the schedd while `work` runs, and returns the longest gap between two answers, in seconds.
 fn downtime(pool: &Pool, work: impl FnOnce() + Send) -> f64 {
     thread::scope(|scope| {
-        let (working, mut answered, mut longest) = (scope.spawn(work), Instant::now(), 0.0f64);
+        let worker = scope.spawn(work);
+        let mut last_answer = Instant::now();
+        let mut longest_gap = 0.0_f64;
         loop {
-            let is_last = working.is_finished();
-            wait_until("an answer", || {
-                pool.condor("condor_config_val", &["-schedd", "SPOOL"]).code == 0
-            });
-            longest = longest.max(answered.elapsed().as_secs_f64());
-            answered = Instant::now();
+            let is_last = worker.is_finished();
+            wait_until("an answer", || pool.condor("condor_config_val", &["-schedd", "SPOOL"]).succeeded());
+            longest_gap = longest_gap.max(last_answer.elapsed().as_secs_f64());
+            last_answer = Instant::now();
             if is_last {
-                return longest;
+                return longest_gap;
             }
         }
     })
+}
+
+/// Moves the queue log of a pool with 10,000 held jobs and 3 running ones, and prints a row of the table.
+fn measure_moves(release: &'static str) {
+    let pool = Pool::running(release, WITH_SLOTS);
+    let running = pool.start_jobs(3);
+    pool.submit("queue 10000");
+    let jobs = pool.job_ids();
+    let setting = format!("JOB_QUEUE_LOG={}/job_queue.log", pool.daemon_dir("fast"));
+
+    let restart = || {
+        pool.turn_the_schedd_off();
+        pool.condor("condor_on", &["-daemon", "schedd"]).exits(0);
+    };
+    let tune = |arguments: &[&str]| {
+        pool.tune(&[arguments, &["--yes", "--restart"]].concat()).exits(0);
+    };
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        rounds.push(Round {
+            restart: downtime(&pool, restart),
+            move_there: downtime(&pool, || tune(&["apply", "fast-queue-disk", "--set", &setting])),
+            move_back: downtime(&pool, || tune(&["rollback"])),
+        });
+    }
+    assert_eq!(pool.job_ids(), jobs);
+
+    let plain = median(rounds.iter().map(|round| round.restart).collect());
+    let there = median(rounds.iter().map(|round| round.move_there).collect());
+    let back = median(rounds.iter().map(|round| round.move_back).collect());
+    let extra = rounds.iter().map(Round::extra).fold(f64::MIN, f64::max);
+    println!("| {release} | {plain:.2} s | {there:.2} s | {back:.2} s | {extra:.2} s | {} of 3 |", running.finish());
+}
+
+/// Prints how the time for a plan grows with the number of knobs from outside the catalogue.
+fn measure_large_plans() {
+    let pool = Pool::running(OLD, "");
+    let time_plan = |knobs| {
+        let profile = pool.profile_with_extras(knobs);
+        seconds(|| pool.tune(&["apply", &profile, "--dry-run"]).exits(0))
+    };
+    let few = time_plan(1000);
+    let many = time_plan(10_000);
+    println!("\nA plan for ten times as many extra knobs takes {:.1} times as long ({many:.2} s).", many / few);
 }
 
 fn main() {
@@ -36,55 +94,7 @@ fn main() {
     );
     println!("|---|---|---|---|---|---|");
     for release in [OLD, NEW] {
-        let pool = Pool::running(release, WITH_SLOTS);
-        let finish = pool.start_jobs(3);
-        pool.submit("queue 10000");
-        let (jobs, set) = (
-            pool.job_ids(),
-            format!(
-                "JOB_QUEUE_LOG={}/job_queue.log",
-                pool.daemons_folder("fast")
-            ),
-        );
-        let restart = || {
-            pool.condor("condor_off", &["-fast", "-daemon", "schedd"])
-                .exits(0);
-            wait_until("the schedd to exit", || pool.schedd_pid().is_none());
-            pool.condor("condor_on", &["-daemon", "schedd"]).exits(0);
-        };
-        let tune = |arguments: &[&str]| {
-            drop(
-                pool.tune(&[arguments, &["--yes", "--restart"]].concat())
-                    .exits(0),
-            )
-        };
-        let round = |_| {
-            [
-                downtime(&pool, restart),
-                downtime(&pool, || tune(&["apply", "fast-queue-disk", "--set", &set])),
-                downtime(&pool, || tune(&["rollback"])),
-            ]
-        };
-        let rounds: Vec<[f64; 3]> = (0..ROUNDS).map(round).collect();
-        assert_eq!(pool.job_ids(), jobs);
-        let [plain, there, back] =
-            [0, 1, 2].map(|kind| median(rounds.iter().map(|round| round[kind]).collect()));
-        let extra = rounds
-            .iter()
-            .map(|[plain, there, back]| there.max(*back) - plain)
-            .fold(f64::MIN, f64::max);
-        println!(
-            "| {release} | {plain:.2} s | {there:.2} s | {back:.2} s | {extra:.2} s | {} of 3 |",
-            finish()
-        );
+        measure_moves(release);
     }
-    let pool = Pool::running(OLD, "");
-    let [few, many] = [1000, 10_000].map(|knobs| {
-        let profile = pool.profile_with_extras(knobs);
-        support::seconds(|| drop(pool.tune(&["apply", &profile, "--dry-run"]).exits(0)))
-    });
-    println!(
-        "\nA plan for ten times as many extra knobs takes {:.1} times as long ({many:.2} s).",
-        many / few
-    );
+    measure_large_plans();
 }

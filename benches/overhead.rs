@@ -1,130 +1,122 @@
-//! What watching costs, beside `condor_top`. `scripts/bench overhead` runs it.
+//! Measures what the dashboard costs, beside `condor_top`. `scripts/bench overhead` runs it.
+//!
+//! `ONLY=top,day` runs only the parts of those names, which `main` lists.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::fs;
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
 use std::process::{Child, Command};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::Signal;
+use procfs::process::Process;
 use serde_json::Value;
-use support::pool::{NEW, Pool, SLOW_DISK, lab};
+use support::pool::{NEW, Pool, SLOW_DISK, lab, under_load};
 use support::screen::Screen;
 use support::{BINARY, median, seconds};
 
-const WATCHED_FOR: Duration = Duration::from_secs(48);
+/// How long a program runs before its CPU time is measured.
+const SETTLING_TIME: Duration = Duration::from_secs(4);
+const MEASURING_TIME: Duration = Duration::from_secs(48);
 const JOB: &str = "log = ../home/job.log\nqueue";
 
-/// Of one core, with that of children that have ended.
+/// Returns the CPU time of a process, with that of its children that have ended.
 fn cpu_seconds(pid: i32) -> f64 {
-    let stat = procfs::process::Process::new(pid).unwrap().stat().unwrap();
-    (stat.utime as f64 + stat.stime as f64 + stat.cutime as f64 + stat.cstime as f64)
-        / procfs::ticks_per_second() as f64
+    let stat = Process::new(pid).unwrap().stat().unwrap();
+    let ticks = stat.utime as f64 + stat.stime as f64 + stat.cutime as f64 + stat.cstime as f64;
+    ticks / procfs::ticks_per_second() as f64
 }
 
 fn resident_mib(pid: i32) -> f64 {
-    procfs::process::Process::new(pid)
-        .unwrap()
-        .status()
-        .unwrap()
-        .vmrss
-        .unwrap() as f64
-        / 1024.0
+    let status = Process::new(pid).unwrap().status().unwrap();
+    status.vmrss.unwrap() as f64 / 1024.0
 }
 
-/// With the seconds until it showed figures.
-fn open(command: &Command, first_screen: &str) -> (Screen, f64) {
+/// A program that has started and shows figures.
+struct Opened {
+    screen: Screen,
+    startup_seconds: f64,
+}
+
+/// Starts a program, and waits until its screen matches `pattern`.
+fn open(command: &Command, pattern: &str) -> Opened {
     let started = Instant::now();
     let mut screen = Screen::open(command);
-    screen.shows(first_screen);
-    (screen, started.elapsed().as_secs_f64())
+    screen.shows(pattern);
+    Opened { screen, startup_seconds: started.elapsed().as_secs_f64() }
 }
 
-fn ours(pool: &Pool) -> (Screen, f64) {
+fn open_dashboard(pool: &Pool) -> Opened {
     open(&pool.command(BINARY), r"HTCondor \d")
 }
 
-fn theirs(pool: &Pool) -> (Screen, f64) {
+fn open_dashboard_with_rates(pool: &Pool) -> Opened {
+    open(&pool.command(BINARY), "in fsync")
+}
+
+fn open_condor_top(pool: &Pool) -> Opened {
+    let path = format!("{}:/usr/bin:/bin", lab().join("conda/bin").display());
     let mut top = pool.command(lab().join("conda/bin/condor_top"));
-    top.env(
-        "PATH",
-        format!("{}:/usr/bin:/bin", lab().join("conda/bin").display()),
-    )
-    .env("TERM", "xterm")
-    .args(["-schedd", "-l", "-d", "2"]);
+    top.env("PATH", path).env("TERM", "xterm").args(["-schedd", "-l", "-d", "2"]);
     open(&top, "InstRt")
 }
 
-/// The share of a core that each uses, once it has settled.
+/// Measures the share of a core that each program uses, once it has settled.
 fn cpu_shares<const N: usize>(screens: [&Screen; N]) -> [f64; N] {
-    sleep(Duration::from_secs(4));
+    sleep(SETTLING_TIME);
     let before = screens.map(|screen| cpu_seconds(screen.pid()));
-    sleep(WATCHED_FOR);
+    sleep(MEASURING_TIME);
     std::array::from_fn(|index| {
-        (cpu_seconds(screens[index].pid()) - before[index]) / WATCHED_FOR.as_secs_f64()
+        let used = cpu_seconds(screens[index].pid()) - before[index];
+        used / MEASURING_TIME.as_secs_f64()
     })
 }
 
-fn row(what: &str, ours: f64, theirs: f64, target: &str) {
-    println!(
-        "{what:<34} {ours:>8.3} {theirs:>8.3}   ratio {:.2} (target: {target})",
-        ours / theirs
-    );
+fn print_row(what: &str, ours: f64, theirs: f64, target: &str) {
+    println!("{what:<34} {ours:>8.3} {theirs:>8.3}   ratio {:.2} (target: {target})", ours / theirs);
 }
 
+/// Compares the startup time, the CPU time and the memory of the two programs.
 fn beside_condor_top() {
     let pool = Pool::running(NEW, "");
-    pool.folder("home");
+    pool.public_dir("home");
     println!("{:<34} {:>8} {:>8}", "", "ours", "top");
-    let first_screen =
-        |open: fn(&Pool) -> (Screen, f64)| median((0..3).map(|_| open(&pool).1).collect());
-    row(
-        "first screen, s",
-        first_screen(ours),
-        first_screen(theirs),
-        "0.1",
-    );
-    let first_rates = |pool: &Pool| open(&pool.command(BINARY), "in fsync");
-    row(
-        "first rates, s",
-        first_screen(first_rates),
-        first_screen(theirs),
-        "none",
-    );
-    // One at a time while idle: the other's queries would keep the schedd awake.
-    let [[our_idle], [their_idle]] = [ours, theirs].map(|open| cpu_shares([&open(&pool).0]));
-    row(
-        "CPU, idle schedd, % of a core",
-        our_idle * 100.0,
-        their_idle * 100.0,
-        "0.5",
-    );
+
+    let startup = |open: fn(&Pool) -> Opened| median((0..3).map(|_| open(&pool).startup_seconds).collect());
+    print_row("first screen, s", startup(open_dashboard), startup(open_condor_top), "0.1");
+    print_row("first rates, s", startup(open_dashboard_with_rates), startup(open_condor_top), "none");
+
+    // On an idle schedd they run one at a time, since the other's queries would keep it awake.
+    let [our_idle] = cpu_shares([&open_dashboard(&pool).screen]);
+    let [their_idle] = cpu_shares([&open_condor_top(&pool).screen]);
+    print_row("CPU, idle schedd, % of a core", our_idle * 100.0, their_idle * 100.0, "0.5");
     on_a_busy_schedd(&pool);
 }
 
+/// Compares the CPU time and the memory of the two programs while jobs are submitted.
 fn on_a_busy_schedd(pool: &Pool) {
-    let (us, them) = (ours(pool).0, theirs(pool).0);
-    let [our_busy, their_busy] = pool.under_submits(JOB, || cpu_shares([&us, &them]));
-    row(
-        "CPU, busy schedd, % of a core",
-        our_busy * 100.0,
-        their_busy * 100.0,
-        "2",
-    );
-    row(
-        "resident memory, MiB",
-        resident_mib(us.pid()),
-        resident_mib(them.pid()),
-        "0.5",
-    );
+    let dashboard = open_dashboard(pool).screen;
+    let top = open_condor_top(pool).screen;
+    let [our_busy, their_busy] = pool.under_submits(JOB, || cpu_shares([&dashboard, &top]));
+    print_row("CPU, busy schedd, % of a core", our_busy * 100.0, their_busy * 100.0, "2");
+    print_row("resident memory, MiB", resident_mib(dashboard.pid()), resident_mib(top.pid()), "0.5");
 }
 
 /// Sleeping processes, which end when this is dropped.
-struct Crowd(Vec<Child>);
+struct Sleepers(Vec<Child>);
 
-impl Drop for Crowd {
+impl Sleepers {
+    fn start(count: usize) -> Self {
+        let start_one = |_| Command::new("sleep").arg("1800").spawn().unwrap();
+        Self((0..count).map(start_one).collect())
+    }
+}
+
+impl Drop for Sleepers {
     fn drop(&mut self) {
         for process in &mut self.0 {
             let _ = process.kill();
@@ -133,135 +125,128 @@ impl Drop for Crowd {
     }
 }
 
-fn in_a_crowd() {
-    let _crowd = Crowd(
-        (0..10_000)
-            .map(|_| Command::new("sleep").arg("1800").spawn().unwrap())
-            .collect(),
-    );
+/// Compares the two programs on a host with as many processes as a large access point has.
+fn among_many_processes() {
+    let _sleepers = Sleepers::start(10_000);
     println!("With 10,000 other processes:");
     let pool = Pool::running(NEW, "");
-    pool.folder("home");
+    pool.public_dir("home");
     on_a_busy_schedd(&pool);
+
     println!("The same with a slow spool:");
-    let pool = Pool::prepare(NEW).slow("spool", SLOW_DISK).start("");
-    pool.folder("home");
+    let pool = Pool::prepare(NEW).with_slow_mount("spool", SLOW_DISK).start("");
+    pool.public_dir("home");
     on_a_busy_schedd(&pool);
 }
 
-fn on_the_schedd() {
+/// Measures what being watched costs the schedd.
+fn cost_to_the_schedd() {
     let pool = Pool::running(NEW, "");
-    pool.folder("home");
-    // Without root the dashboard never backs off, so it asks an idle schedd as often as a busy one.
+    pool.public_dir("home");
+    cost_in_cpu_time(&pool);
+    cost_in_throughput(&pool);
+}
+
+/// Measures the CPU time of an idle schedd under a dashboard without root. That one never backs off, so it asks an idle schedd as often as a busy one.
+fn cost_in_cpu_time(pool: &Pool) {
+    // This makes a copy of the binary that the user can run.
     pool.tune_as_user(&["--version"]);
-    let copy = pool.path("condor-tune");
     let mut unprivileged = pool.command("setpriv");
-    unprivileged
-        .args(["--reuid=games", "--regid=games", "--clear-groups"])
-        .arg(copy);
-    let screen = open(&unprivileged, r"HTCondor \d").0;
+    unprivileged.args(["--reuid=games", "--regid=games", "--clear-groups"]).arg(pool.path("condor-tune"));
+    let _dashboard = open(&unprivileged, r"HTCondor \d");
+
     sleep(Duration::from_secs(2));
     let before = pool.schedd_cpu_seconds();
-    sleep(WATCHED_FOR);
-    println!(
-        "the schedd's time, at our busiest: {:.3}% (target: under 0.2%)",
-        (pool.schedd_cpu_seconds() - before) / WATCHED_FOR.as_secs_f64() * 100.0
-    );
-    drop(screen);
-
-    // Short turns, since this machine's speed drifts by more than the effect. A stopped process
-    // costs nothing.
-    let mut screen = ours(&pool).0;
-    let mut turn = |signal| {
-        screen.signal(signal);
-        seconds(|| (0..30).for_each(|_| pool.submit(JOB)))
-    };
-    let ratios: Vec<f64> = (0..60)
-        .map(|_| turn(nix::sys::signal::SIGSTOP) / turn(nix::sys::signal::SIGCONT))
-        .collect();
-    let mean = ratios.iter().sum::<f64>() / ratios.len() as f64;
-    let variance = ratios
-        .iter()
-        .map(|ratio| (ratio - mean).powi(2))
-        .sum::<f64>()
-        / (ratios.len() - 1) as f64;
-    println!(
-        "submit throughput, watched over unwatched: {mean:.3} ± {:.3} (target: at least 0.98)",
-        2.0 * (variance / ratios.len() as f64).sqrt()
-    );
+    sleep(MEASURING_TIME);
+    let used = pool.schedd_cpu_seconds() - before;
+    println!("the schedd's time, at our busiest: {:.3}% (target: under 0.2%)", used / MEASURING_TIME.as_secs_f64() * 100.0);
 }
 
+/// Times submits with the dashboard stopped and running, in turns. The turns are short, since a machine's speed drifts by more than the effect.
+fn cost_in_throughput(pool: &Pool) {
+    let mut screen = open_dashboard(pool).screen;
+    let mut ratios = Vec::new();
+    for _ in 0..60 {
+        screen.signal(Signal::SIGSTOP);
+        let unwatched = seconds(|| pool.submit_repeatedly(30, JOB));
+        screen.signal(Signal::SIGCONT);
+        let watched = seconds(|| pool.submit_repeatedly(30, JOB));
+        ratios.push(unwatched / watched);
+    }
+
+    let count = ratios.len() as f64;
+    let mean = ratios.iter().sum::<f64>() / count;
+    let squares: f64 = ratios.iter().map(|ratio| (ratio - mean).powi(2)).sum();
+    let variance = squares / (count - 1.0);
+    let standard_error = (variance / count).sqrt();
+    println!("submit throughput, watched over unwatched: {mean:.3} ± {:.3} (target: at least 0.98)", 2.0 * standard_error);
+}
+
+/// Compares the dashboard on queues of 10,000 and 100,000 jobs.
 fn by_queue_size() {
     let pools = [1, 10].map(|clusters| {
         let pool = Pool::running(NEW, "MAX_JOBS_PER_OWNER = 200000");
-        pool.folder("home");
-        (0..clusters).for_each(|_| pool.submit("queue 10000"));
+        pool.public_dir("home");
+        pool.submit_repeatedly(clusters, "queue 10000");
         pool
     });
-    let screens = pools.each_ref().map(|pool| ours(pool).0);
+    let screens = pools.each_ref().map(|pool| open_dashboard(pool).screen);
     let step = || {
         sleep(Duration::from_millis(100));
         pools.iter().all(|pool| pool.try_submit(JOB))
     };
-    let [small, large] = support::pool::under_load(1, step, || cpu_shares(screens.each_ref()));
+    let [small, large] = under_load(1, step, || cpu_shares(screens.each_ref()));
+
     println!("{:<34} {:>8} {:>8}", "", "100,000", "10,000");
-    row("CPU, % of a core", large * 100.0, small * 100.0, "2");
-    row(
-        "resident memory, MiB",
-        resident_mib(screens[1].pid()),
-        resident_mib(screens[0].pid()),
-        "2",
-    );
+    print_row("CPU, % of a core", large * 100.0, small * 100.0, "2");
+    print_row("resident memory, MiB", resident_mib(screens[1].pid()), resident_mib(screens[0].pid()), "2");
 }
 
-/// The demo's samples over and over, 3 s apart, for a day.
-fn over_a_day() {
-    let records: Vec<Value> = include_str!("../assets/demo.jsonl")
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
-    let (samples, others): (Vec<Value>, Vec<Value>) = records
-        .into_iter()
-        .partition(|record| record.get("sample").is_some());
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let mut out = std::io::BufWriter::new(fs::File::create(&file).unwrap());
-    others
-        .iter()
-        .for_each(|record| writeln!(out, "{record}").unwrap());
-    for (index, mut record) in samples.into_iter().cycle().take(28_801).enumerate() {
-        record["sample"]["time"] = (index * 3).into();
-        record["sample"]["counters"]["time"] = (index * 3).into();
+/// Writes a recording that repeats the demo's samples for a whole day.
+fn write_a_days_recording(path: &Path) {
+    const INTERVAL_SECONDS: usize = 3;
+    const DAY_SECONDS: usize = 86_400;
+
+    let mut out = BufWriter::new(File::create(path).unwrap());
+    let mut samples = Vec::new();
+    for line in include_str!("../assets/demo.jsonl").lines() {
+        let record: Value = serde_json::from_str(line).unwrap();
+        if record.get("sample").is_some() {
+            samples.push(record);
+        } else {
+            writeln!(out, "{record}").unwrap();
+        }
+    }
+
+    let times = (0..=DAY_SECONDS).step_by(INTERVAL_SECONDS);
+    for (time, mut record) in times.zip(samples.into_iter().cycle()) {
+        record["sample"]["time"] = time.into();
+        record["sample"]["counters"]["time"] = time.into();
         writeln!(out, "{record}").unwrap();
     }
-    drop(out);
-    let mut screen = Screen::open(
-        Command::new(BINARY)
-            .arg("--replay")
-            .arg(file.path())
-            .args(["--speed", "3000"]),
-    );
-    let [early, late] = [r"RECORDING 1\d\d:\d\d/", "RECORDING 1440:00/"]
-        .map(|position| resident_mib(screen.shows(position).pid()));
-    println!(
-        "resident memory after a day of samples, over that after 2 hours: {:.2} ({late:.1} MiB)",
-        late / early
-    );
+}
+
+/// Measures whether the dashboard's memory grows over a day of samples.
+fn over_a_day() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write_a_days_recording(file.path());
+    let mut screen = Screen::open(Command::new(BINARY).arg("--replay").arg(file.path()).args(["--speed", "3000"]));
+
+    screen.shows(r"RECORDING 1\d\d:\d\d/");
+    let early = resident_mib(screen.pid());
+    screen.shows("RECORDING 1440:00/");
+    let late = resident_mib(screen.pid());
+    println!("resident memory after a day of samples, over that after 2 hours: {:.2} ({late:.1} MiB)", late / early);
 }
 
 fn main() {
-    let parts: [(&str, fn()); 5] = [
-        ("top", beside_condor_top),
-        ("crowd", in_a_crowd),
-        ("schedd", on_the_schedd),
-        ("queue", by_queue_size),
-        ("day", over_a_day),
-    ];
+    let parts: [(&str, fn()); 5] = [("top", beside_condor_top), ("crowd", among_many_processes), ("schedd", cost_to_the_schedd), ("queue", by_queue_size), ("day", over_a_day)];
     let only = std::env::var("ONLY").ok();
-    for (_, part) in parts
-        .into_iter()
-        .filter(|(name, _)| only.as_ref().is_none_or(|only| only.contains(name)))
-    {
-        part();
-        println!();
+    for (name, part) in parts {
+        let is_selected = only.as_ref().is_none_or(|only| only.contains(name));
+        if is_selected {
+            part();
+            println!();
+        }
     }
 }

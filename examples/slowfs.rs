@@ -1,7 +1,8 @@
-//! A file system that passes everything through to a folder, but late. It stands in for a busy disk
-//! or a shared file system in tests. The delay replaces the real sync, so it keeps nothing safe.
+//! A FUSE filesystem that passes everything through to a directory, but late. It stands in for a busy disk or a shared filesystem in tests. The delay replaces the real fsync, so it keeps nothing safe.
 //!
-//!     slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]      (as root; umount ends it)
+//! Run it as root. `umount` ends it.
+//!
+//!     slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -16,37 +17,34 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use fuser::*;
+use fuser::{BsdFileFlags, Config, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation, INodeNo, LockOwner, MountOption, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, Request, SessionACL, TimeOrNow, WriteFlags, mount};
 use nix::libc;
 
+/// How long the kernel may cache a name or its attributes.
 const NO_CACHING: Duration = Duration::ZERO;
+const BLOCK_BYTES: u32 = 4096;
+const MAX_NAME_BYTES: u32 = 255;
+const SERVER_THREADS: usize = 4;
 
+/// The delays of the filesystem, and the backing files that it knows.
 struct SlowFs {
     fsync_delay: Duration,
     open_delay: Duration,
     write_delay: Duration,
     /// Real NFS spends most of a job-log event in close.
     close_delay: Duration,
-    /// By the backing file's inode number.
+    /// The path of each backing file, by its inode number.
     paths: Mutex<HashMap<INodeNo, PathBuf>>,
-    files: Mutex<HashMap<u64, File>>,
+    /// The open backing files, by their handles.
+files: Mutex<HashMap<u64, File>>,
     next_handle: AtomicU64,
-}
-
-/// Sends `$reply` the error, or else evaluates `$send`.
-macro_rules! answer {
-    ($reply:ident, $outcome:expr, $value:pat => $send:expr) => {
-        match $outcome {
-            Ok($value) => $send,
-            Err(error) => $reply.error(Errno::from(error)),
-        }
-    };
 }
 
 fn kind(file: fs::FileType) -> FileType {
     FileType::from_std(file).unwrap_or(FileType::RegularFile)
 }
 
+/// Converts the metadata of a backing file to what FUSE expects.
 fn attributes(ino: INodeNo, file: &Metadata) -> FileAttr {
     let modified = file.modified().unwrap_or(UNIX_EPOCH);
     FileAttr {
@@ -63,90 +61,112 @@ fn attributes(ino: INodeNo, file: &Metadata) -> FileAttr {
         uid: file.uid(),
         gid: file.gid(),
         rdev: 0,
-        blksize: 4096,
+        blksize: BLOCK_BYTES,
         flags: 0,
     }
 }
 
+/// Answers a request for a directory entry.
+fn reply_with_entry(reply: ReplyEntry, outcome: io::Result<FileAttr>) {
+    match outcome {
+        Ok(file) => reply.entry(&NO_CACHING, &file, Generation(0)),
+        Err(error) => reply.error(Errno::from(error)),
+    }
+}
+
+/// Answers a request for a file's attributes.
+fn reply_with_attributes(reply: ReplyAttr, outcome: io::Result<FileAttr>) {
+    match outcome {
+        Ok(file) => reply.attr(&NO_CACHING, &file),
+        Err(error) => reply.error(Errno::from(error)),
+    }
+}
+
+/// Answers a request that only succeeds or fails.
+fn reply_with_status<T>(reply: ReplyEmpty, outcome: io::Result<T>) {
+    match outcome {
+        Ok(_) => reply.ok(),
+        Err(error) => reply.error(Errno::from(error)),
+    }
+}
+
+/// Sets those of a file's owner, group, mode and size that are given.
+fn change_attributes(path: &Path, uid: Option<u32>, gid: Option<u32>, mode: Option<u32>, size: Option<u64>) -> io::Result<()> {
+    lchown(path, uid, gid)?;
+    if let Some(mode) = mode {
+        fs::set_permissions(path, Permissions::from_mode(mode))?;
+    }
+    if let Some(size) = size {
+        OpenOptions::new().write(true).open(path)?.set_len(size)?;
+    }
+    Ok(())
+}
+
 impl SlowFs {
+    /// Returns the backing path of an inode. The path is empty if the inode is unknown.
     fn path(&self, ino: INodeNo) -> PathBuf {
-        self.paths
-            .lock()
-            .unwrap()
-            .get(&ino)
-            .cloned()
-            .unwrap_or_default()
+        let paths = self.paths.lock().unwrap();
+        paths.get(&ino).cloned().unwrap_or_default()
     }
 
-    fn enter(&self, path: PathBuf) -> io::Result<FileAttr> {
+    /// Remembers the path of a backing file under its inode number, and returns its attributes.
+    fn register(&self, path: PathBuf) -> io::Result<FileAttr> {
         let file = path.symlink_metadata()?;
-        self.paths.lock().unwrap().insert(INodeNo(file.ino()), path);
-        Ok(attributes(INodeNo(file.ino()), &file))
+        let ino = INodeNo(file.ino());
+        self.paths.lock().unwrap().insert(ino, path);
+        Ok(attributes(ino, &file))
     }
 
-    fn give_to(&self, caller: &Request, path: PathBuf) -> io::Result<FileAttr> {
-        lchown(&path, caller.uid(), caller.gid()).and_then(|()| self.enter(path))
+    /// Makes the caller the owner of a new file, and registers the file.
+    fn register_as_owned_by(&self, caller: &Request, path: PathBuf) -> io::Result<FileAttr> {
+        lchown(&path, caller.uid(), caller.gid())?;
+        self.register(path)
     }
 
+    /// Opens a backing file for reading and writing, after the delay.
     fn open_late(&self, path: &Path, flags: i32, mode: u32) -> io::Result<FileHandle> {
         sleep(self.open_delay);
         let passed = flags & (libc::O_CREAT | libc::O_EXCL | libc::O_TRUNC);
-        let file = OpenOptions::new()
-            .read(true)
-            .write(true)
-            .custom_flags(passed)
-            .mode(mode)
-            .open(path)?;
+        let file = OpenOptions::new().read(true).write(true).custom_flags(passed).mode(mode).open(path)?;
         let handle = self.next_handle.fetch_add(1, Ordering::Relaxed);
         self.files.lock().unwrap().insert(handle, file);
         Ok(FileHandle(handle))
     }
 
-    fn with_file<T>(
-        &self,
-        handle: FileHandle,
-        work: impl FnOnce(&File) -> io::Result<T>,
-    ) -> io::Result<T> {
-        work(
-            self.files
-                .lock()
-                .unwrap()
-                .get(&handle.0)
-                .ok_or(io::Error::from_raw_os_error(libc::EBADF))?,
-        )
+    /// Runs `work` on the open backing file of a handle.
+    fn with_file<T>(&self, handle: FileHandle, work: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
+        let files = self.files.lock().unwrap();
+        match files.get(&handle.0) {
+            Some(file) => work(file),
+            None => Err(io::Error::from_raw_os_error(libc::EBADF)),
+        }
     }
 
-    /// A file that is open can have lost its name.
-    fn describe(&self, ino: INodeNo) -> io::Result<FileAttr> {
-        let named = self
-            .path(ino)
-            .symlink_metadata()
-            .ok()
-            .filter(|file| ino == INodeNo::ROOT || file.ino() == ino.0);
-        let open = || {
-            self.files
-                .lock()
-                .unwrap()
-                .values()
-                .filter_map(|file| file.metadata().ok())
-                .find(|file| file.ino() == ino.0)
-        };
-        Ok(attributes(
-            ino,
-            &named
-                .or_else(open)
-                .ok_or(io::Error::from_raw_os_error(libc::ENOENT))?,
-        ))
+    /// Returns the attributes of an inode. A file that has lost its name is still found while it is open.
+    fn attributes_of(&self, ino: INodeNo) -> io::Result<FileAttr> {
+        if let Ok(file) = self.path(ino).symlink_metadata() {
+            let still_has_the_name = ino == INodeNo::ROOT || file.ino() == ino.0;
+            if still_has_the_name {
+                return Ok(attributes(ino, &file));
+            }
+        }
+
+        let files = self.files.lock().unwrap();
+        let open = files.values().filter_map(|file| file.metadata().ok()).find(|file| file.ino() == ino.0);
+        match open {
+            Some(file) => Ok(attributes(ino, &file)),
+            None => Err(io::Error::from_raw_os_error(libc::ENOENT)),
+        }
     }
 }
 
 impl Filesystem for SlowFs {
     fn lookup(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        answer!(reply, self.enter(self.path(parent).join(name)), file => reply.entry(&NO_CACHING, &file, Generation(0)));
+        reply_with_entry(reply, self.register(self.path(parent).join(name)));
     }
 
     fn getattr(&self, _: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        answer!(reply, self.describe(ino), file => reply.attr(&NO_CACHING, &file));
+        reply_with_attributes(reply, self.attributes_of(ino));
     }
 
     fn setattr(
@@ -168,19 +188,8 @@ impl Filesystem for SlowFs {
         _: bool,
         reply: ReplyAttr,
     ) {
-        let path = self.path(ino);
-        let changed = lchown(&path, uid, gid)
-            .and_then(|()| {
-                mode.map_or(Ok(()), |mode| {
-                    fs::set_permissions(&path, Permissions::from_mode(mode))
-                })
-            })
-            .and_then(|()| {
-                size.map_or(Ok(()), |size| {
-                    OpenOptions::new().write(true).open(&path)?.set_len(size)
-                })
-            });
-        answer!(reply, changed.and_then(|()| self.describe(ino)), file => reply.attr(&NO_CACHING, &file));
+        let changed = change_attributes(&self.path(ino), uid, gid, mode, size);
+reply_with_attributes(reply, changed.and_then(|()| self.attributes_of(ino)));
     }
 
     fn mkdir(
@@ -194,19 +203,16 @@ impl Filesystem for SlowFs {
         reply: ReplyEntry,
     ) {
         let path = self.path(parent).join(name);
-        let made = fs::DirBuilder::new()
-            .mode(mode)
-            .create(&path)
-            .and_then(|()| self.give_to(caller, path));
-        answer!(reply, made, folder => reply.entry(&NO_CACHING, &folder, Generation(0)));
+        let created = fs::DirBuilder::new().mode(mode).create(&path).and_then(|()| self.register_as_owned_by(caller, path));
+reply_with_entry(reply, created);
     }
 
     fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        answer!(reply, fs::remove_file(self.path(parent).join(name)), () => reply.ok());
+        reply_with_status(reply, fs::remove_file(self.path(parent).join(name)));
     }
 
     fn rmdir(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        answer!(reply, fs::remove_dir(self.path(parent).join(name)), () => reply.ok());
+        reply_with_status(reply, fs::remove_dir(self.path(parent).join(name)));
     }
 
     fn rename(
@@ -221,17 +227,19 @@ impl Filesystem for SlowFs {
         reply: ReplyEmpty,
     ) {
         let target = self.path(new_parent).join(new_name);
-        answer!(reply, fs::rename(self.path(parent).join(name), &target).and_then(|()| self.enter(target)), _ => reply.ok());
+        let renamed = fs::rename(self.path(parent).join(name), &target);
+reply_with_status(reply, renamed.and_then(|()| self.register(target)));
     }
 
     fn link(&self, _: &Request, ino: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
-        let linked = fs::hard_link(self.path(ino), self.path(parent).join(name))
-            .and_then(|()| self.describe(ino));
-        answer!(reply, linked, file => reply.entry(&NO_CACHING, &file, Generation(0)));
+        let linked = fs::hard_link(self.path(ino), self.path(parent).join(name));
+reply_with_entry(reply, linked.and_then(|()| self.attributes_of(ino)));
     }
 
     fn open(&self, _: &Request, ino: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
-        answer!(reply, self.open_late(&self.path(ino), flags.0, 0), handle => reply.opened(handle, FopenFlags::empty()));
+        match self.open_late(&self.path(ino), flags.0, 0) {
+Ok(handle) => reply.opened(handle, FopenFlags::empty()),
+Err(error) => reply.error(Errno::from(error)), }
     }
 
     fn create(
@@ -247,10 +255,12 @@ impl Filesystem for SlowFs {
         reply: ReplyCreate,
     ) {
         let path = self.path(parent).join(name);
-        let created = self
-            .open_late(&path, flags | libc::O_CREAT, mode)
-            .and_then(|handle| Ok((handle, self.give_to(caller, path)?)));
-        answer!(reply, created, (handle, file) => reply.created(&NO_CACHING, &file, Generation(0), handle, FopenFlags::empty()));
+        let handle = match self.open_late(&path, flags | libc::O_CREAT, mode) {
+Ok(handle) => handle,
+Err(error) => return reply.error(Errno::from(error)), };
+match self.register_as_owned_by(caller, path) {
+Ok(file) => reply.created(&NO_CACHING, &file, Generation(0), handle, FopenFlags::empty()),
+Err(error) => reply.error(Errno::from(error)), }
     }
 
     fn read(
@@ -265,7 +275,9 @@ impl Filesystem for SlowFs {
         reply: ReplyData,
     ) {
         let mut data = vec![0; size as usize];
-        answer!(reply, self.with_file(handle, |file| file.read_at(&mut data, offset)), length => reply.data(&data[..length]));
+        match self.with_file(handle, |file| file.read_at(&mut data, offset)) {
+Ok(length) => reply.data(&data[..length]),
+Err(error) => reply.error(Errno::from(error)), }
     }
 
     fn write(
@@ -281,7 +293,9 @@ impl Filesystem for SlowFs {
         reply: ReplyWrite,
     ) {
         sleep(self.write_delay);
-        answer!(reply, self.with_file(handle, |file| file.write_all_at(data, offset)), () => reply.written(data.len() as u32));
+        match self.with_file(handle, |file| file.write_all_at(data, offset)) {
+Ok(()) => reply.written(data.len() as u32),
+Err(error) => reply.error(Errno::from(error)), }
     }
 
     fn release(
@@ -320,18 +334,23 @@ impl Filesystem for SlowFs {
         offset: u64,
         mut reply: ReplyDirectory,
     ) {
-        answer!(reply, fs::read_dir(self.path(ino)), entries => {
-            let mut rest = (1..).zip(entries.flatten()).skip(offset as usize);
-            rest.any(|(next, entry)| reply.add(INodeNo(entry.ino()), next, entry.file_type().map_or(FileType::RegularFile, kind), entry.file_name()));
-            reply.ok();
-        });
+        let entries = match fs::read_dir(self.path(ino)) {
+Ok(entries) => entries,
+Err(error) => return reply.error(Errno::from(error)), };
+for (next_offset, entry) in (1..).zip(entries.flatten()).skip(offset as usize) {
+let file_type = entry.file_type().map_or(FileType::RegularFile, kind);
+let is_full = reply.add(INodeNo(entry.ino()), next_offset, file_type, entry.file_name());
+if is_full { break; }
+}
+reply.ok();
     }
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
-        answer!(reply, nix::sys::statvfs::statvfs(&self.path(INodeNo::ROOT)).map_err(io::Error::from), space => {
-            let size = space.fragment_size() as u32;
-            reply.statfs(space.blocks(), space.blocks_free(), space.blocks_available(), space.files(), space.files_free(), size, 255, size);
-        });
+        let space = match nix::sys::statvfs::statvfs(&self.path(INodeNo::ROOT)) {
+Ok(space) => space,
+Err(error) => return reply.error(Errno::from(io::Error::from(error))), };
+let block_bytes = space.fragment_size() as u32;
+reply.statfs(space.blocks(), space.blocks_free(), space.blocks_available(), space.files(), space.files_free(), block_bytes, MAX_NAME_BYTES, block_bytes);
     }
 }
 
@@ -340,13 +359,10 @@ fn main() -> anyhow::Result<()> {
     let [backing, mount_point, _, _, ..] = arguments.as_slice() else {
         anyhow::bail!("usage: slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]");
     };
-    let delay = |position: usize| {
-        arguments
-            .get(position)
-            .map_or(Ok(0), |text| text.parse())
-            .map(Duration::from_millis)
-    };
-    let file_system = SlowFs {
+    let delay = |position: usize| match arguments.get(position) {
+Some(milliseconds) => milliseconds.parse().map(Duration::from_millis),
+None => Ok(Duration::ZERO), };
+    let filesystem = SlowFs {
         fsync_delay: delay(2)?,
         open_delay: delay(3)?,
         write_delay: delay(4)?,
@@ -355,12 +371,16 @@ fn main() -> anyhow::Result<()> {
         files: Mutex::default(),
         next_handle: AtomicU64::new(1),
     };
-    nix::sys::stat::umask(nix::sys::stat::Mode::empty());
+    
+
+// The modes in requests already have the caller's umask applied.
+nix::sys::stat::umask(nix::sys::stat::Mode::empty());
     let mut config = Config::default();
     config.mount_options = vec![
         MountOption::DefaultPermissions,
         MountOption::Subtype("slowfs".to_owned()),
     ];
-    (config.acl, config.n_threads) = (SessionACL::All, Some(4));
-    Ok(mount(file_system, mount_point, &config)?)
+    config.acl = SessionACL::All;
+config.n_threads = Some(SERVER_THREADS);
+Ok(mount(filesystem, mount_point, &config)?)
 }

@@ -1,18 +1,18 @@
-//! The order of the six folders, and that no modules import each other in a circle.
+//! Checks the order of the six directories in `src`, and that no modules import each other in a circle.
 //!
 //! A module and its own submodules may use each other. Test code may use anything.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use syn::visit::{self, Visit};
 use syn::{Attribute, Item, ItemMod, ItemUse, UseTree};
 
-/// Each may import only from those before it.
-const FOLDERS: [&str; 6] = ["os", "htcondor", "measure", "diagnose", "tune", "ui"];
+/// The directories in `src`. Each may import only from those before it.
+const LAYERS: [&str; 6] = ["os", "htcondor", "measure", "diagnose", "tune", "ui"];
 
-/// A module or an item, from the root of the crate.
+/// The path of a module or an item, from the root of the crate.
 type ItemPath = Vec<String>;
 /// For each module, the modules beside it that it or its submodules import from.
 type Graph = BTreeMap<ItemPath, BTreeSet<ItemPath>>;
@@ -20,15 +20,15 @@ type Graph = BTreeMap<ItemPath, BTreeSet<ItemPath>>;
 #[test]
 fn each_folder_imports_only_from_those_before_it() {
     let graph = Imports::of_the_crate().between_siblings();
-    for (position, folder) in FOLDERS.iter().enumerate() {
-        let imported = graph.get(&vec![folder.to_string()]).into_iter().flatten();
+    for (position, &layer) in LAYERS.iter().enumerate() {
+        let Some(imported) = graph.get(&vec![layer.to_owned()]) else { continue; };
         for other in imported {
-            let is_earlier = FOLDERS[..position].contains(&other[0].as_str());
-            assert!(is_earlier, "{folder} imports from {}", other[0]);
+            let is_earlier = LAYERS[..position].contains(&other[0].as_str());
+            assert!(is_earlier, "{layer} imports from {}", other[0]);
         }
     }
-    // So that a reader that finds nothing cannot pass.
-    assert_eq!(graph[&vec!["ui".to_owned()]].len(), FOLDERS.len() - 1);
+    // Without this, a reader that finds no imports would pass.
+    assert_eq!(graph[&vec!["ui".to_owned()]].len(), LAYERS.len() - 1);
 }
 
 #[test]
@@ -45,6 +45,7 @@ fn no_modules_import_each_other_in_a_circle() {
     assert!(imports_in_circles.is_empty(), "{imports_in_circles:#?}");
 }
 
+/// Returns `start`, and every module that a chain of imports leads to from it.
 fn reachable<'a>(graph: &'a Graph, start: &'a ItemPath) -> BTreeSet<&'a ItemPath> {
     let mut seen = BTreeSet::new();
     let mut waiting = vec![start];
@@ -56,6 +57,11 @@ fn reachable<'a>(graph: &'a Graph, start: &'a ItemPath) -> BTreeSet<&'a ItemPath
     seen
 }
 
+fn source_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(name)
+}
+
+/// Every path that the crate's modules name, gathered by a walk over their syntax trees.
 #[derive(Default)]
 struct Imports {
     /// The module that is being read.
@@ -74,8 +80,7 @@ impl Imports {
     }
 
     fn read(&mut self, file: &str) {
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(file);
-        let text = fs::read_to_string(file).unwrap();
+        let text = fs::read_to_string(source_path(file)).unwrap();
         self.visit_file(&syn::parse_file(&text).unwrap());
     }
 
@@ -93,7 +98,8 @@ impl Imports {
         path
     }
 
-    fn note_use(&mut self, prefix: &[String], tree: &UseTree) {
+    /// Notes every path in a `use` tree. `prefix` is the part of the path before the tree.
+fn note_use(&mut self, prefix: &[String], tree: &UseTree) {
         let with = |name: &syn::Ident| [prefix, &[name.to_string()]].concat();
         match tree {
             UseTree::Path(path) => self.note_use(&with(&path.ident), &path.tree),
@@ -104,17 +110,21 @@ impl Imports {
             }
             UseTree::Name(name) => self.note_name(&with(&name.ident), None),
             UseTree::Rename(name) => self.note_name(&with(&name.ident), Some(&name.rename)),
-            UseTree::Glob(_) => self
-                .named
-                .push((self.current.clone(), self.absolute(prefix))),
+            UseTree::Glob(_) => self.note_path(self.absolute(prefix)),
         }
     }
 
-    fn note_name(&mut self, written: &[String], alias: Option<&syn::Ident>) {
+    /// Notes one name that a `use` brings into the current module.
+fn note_name(&mut self, written: &[String], alias: Option<&syn::Ident>) {
         let origin = self.absolute(written);
         let name = alias.map_or(origin.last().unwrap().clone(), ToString::to_string);
         self.origins.insert(self.absolute(&[name]), origin.clone());
-        self.named.push((self.current.clone(), origin));
+        self.note_path(origin);
+    }
+
+    /// Notes that the current module names `path`.
+    fn note_path(&mut self, path: ItemPath) {
+        self.named.push((self.current.clone(), path));
     }
 
     /// Follows re-exports to the module that defines the item.
@@ -131,7 +141,8 @@ impl Imports {
         path.clone()
     }
 
-    fn between_siblings(&self) -> Graph {
+    /// Turns each import into one between siblings: the two modules at which the importing path and the imported path part.
+fn between_siblings(&self) -> Graph {
         let mut graph = Graph::new();
         for (module, named) in &self.named {
             let item = self.defined_at(named);
@@ -149,6 +160,7 @@ impl Imports {
     }
 }
 
+/// Says whether one of the attributes is `#[cfg(test)]`.
 fn is_for_tests(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| {
         let argument = attribute.parse_args::<syn::Ident>();
@@ -158,10 +170,8 @@ fn is_for_tests(attributes: &[Attribute]) -> bool {
 
 impl Visit<'_> for Imports {
     fn visit_item(&mut self, item: &Item) {
-        match item {
-            Item::Mod(module) if is_for_tests(&module.attrs) => {}
-            _ => visit::visit_item(self, item),
-        }
+        if let Item::Mod(module) = item && is_for_tests(&module.attrs) { return; }
+        visit::visit_item(self, item);
     }
 
     fn visit_item_mod(&mut self, module: &ItemMod) {
@@ -169,10 +179,7 @@ impl Visit<'_> for Imports {
         let stem = self.current.join("/");
         if module.content.is_some() {
             visit::visit_item_mod(self, module);
-        } else if Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("src")
-            .join(&stem)
-            .is_dir()
+        } else if source_path(&stem).is_dir()
         {
             self.read(&format!("{stem}/mod.rs"));
         } else {
@@ -188,8 +195,7 @@ impl Visit<'_> for Imports {
     fn visit_path(&mut self, path: &syn::Path) {
         let parts = path.segments.iter();
         let written: Vec<String> = parts.map(|part| part.ident.to_string()).collect();
-        self.named
-            .push((self.current.clone(), self.absolute(&written)));
+        self.note_path(self.absolute(&written));
         visit::visit_path(self, path);
     }
 }

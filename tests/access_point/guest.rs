@@ -1,30 +1,31 @@
-//! The virtual machine that `scripts/test-access-point` has booted.
+//! Runs commands in the virtual machine that `scripts/test-access-point` has booted.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Ran, wait_for, wait_until};
+use crate::support::{CommandOutput, Run, repository_path, wait_for, wait_until};
 
 /// Runs a shell command in the guest, as root.
-pub fn run(command: &str) -> Ran {
+pub fn run(command: &str) -> CommandOutput {
     let machine = std::env::var_os("CONDOR_TUNE_ACCESS_POINT")
         .expect("run this through scripts/test-access-point");
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/access-point");
-    Ran::of(Command::new(script).arg("ssh").arg(machine).arg(command))
+    Command::new(repository_path("scripts/access-point")).arg("ssh").arg(machine).arg(command).run()
 }
 
+/// Runs a shell command that must succeed, and returns its trimmed stdout.
 #[track_caller]
 pub fn output(command: &str) -> String {
     run(command).exits(0).stdout.trim().to_owned()
 }
 
+/// Runs condor-tune with `--json`. Its exit status is not checked.
 #[track_caller]
 pub fn tune(arguments: &str) -> Value {
     run(&format!("condor-tune --json {arguments}")).json()
 }
 
+/// Says whether the guest's HTCondor release has the job log cache.
 pub fn has_log_cache() -> bool {
     output("condor_version").contains("Version: 23.")
 }
@@ -33,27 +34,24 @@ pub fn job_count() -> usize {
     output("condor_q -allusers -af ClusterId").lines().count()
 }
 
-/// Puts the guest back as it was booted, even when a test fails.
-pub struct Tidy;
+/// Removes the delays, the load and the jobs from the guest when it is dropped, even when a test fails.
+pub struct Cleanup;
 
-impl Drop for Tidy {
+impl Drop for Cleanup {
     fn drop(&mut self) {
         run(
             "tc qdisc del dev lo parent 1:4; delay disk 0; systemctl stop 'load-*'; systemctl \
              reset-failed",
         );
         wait_for(|| {
-            let ran = run("condor_rm -all; condor_q -allusers -af ClusterId | wc -l");
-            if ran.stdout.ends_with("\n0\n") || ran.stdout == "0\n" {
-                Ok(())
-            } else {
-                Err(format!("{ran:?}"))
-            }
+            let listed = run("condor_rm -all; condor_q -allusers -af ClusterId | wc -l");
+            let is_empty = listed.stdout.ends_with("\n0\n") || listed.stdout == "0\n";
+            if is_empty { Ok(()) } else { Err(format!("{listed:?}")) }
         });
     }
 }
 
-/// Has `user` run a shell command in their home over and over, until [`stop_load`].
+/// Runs a shell command as `user` in their home directory, over and over, until [`stop_load`].
 pub fn start_load(user: &str, command: &str) {
     output(&format!(
         "systemd-run -q --unit load-{user} --uid {user} sh -c 'cd && while :; do {command}; done'"

@@ -5,11 +5,11 @@ mod guest;
 #[path = "../support/mod.rs"]
 mod support;
 
-use guest::{Tidy, output, run, start_load, stop_load, submit_command, tune};
+use guest::{Cleanup, output, run, start_load, stop_load, submit_command, tune};
 use serde_json::Value;
 use support::scenario::recommended;
 use support::{
-    assert_mentions, assert_within, finding, list, metric, wait_for, wait_until, warnings,
+    assert_contains, assert_lacks, assert_mentions, assert_within, finding, list, metric, share, wait_for, wait_until, warnings,
 };
 
 #[track_caller]
@@ -22,43 +22,37 @@ fn assert_names_adas_log(advice: &Value) {
     assert_eq!(subject["server"], "127.0.0.1");
 }
 
+/// Has ada keep submitting jobs whose log is in her NFS home directory.
 fn start_logging_to_the_home() {
     start_load("ada", &submit_command("logged", "log = run.log\\nqueue 20"));
     guest::wait_for_jobs();
 }
 
+/// Runs `status`. Returns its result, and the NFS opens per second that the kernel counted meanwhile.
+fn status_and_kernel_open_rate() -> (Value, f64) {
+    let count_opens = "awk '/^device/ { nfs = /nfs4/ } nfs && /OPEN(_NOATTR)?:/ { n += $2 } END { print n }' /proc/self/mountstats";
+    let count_and_time = format!("{{ {count_opens}; date +%s.%N; }} >&2");
+    let result = run(&format!("{count_and_time}; condor-tune --json status --window 30; {count_and_time}"));
+    let status = result.json();
+
+    let numbers: Vec<f64> = result.stderr.lines().map(|line| line.parse().unwrap()).collect();
+    let [first_count, start, last_count, end] = numbers[..] else { panic!("{result:?}") };
+    // Only rates can be compared, since the command runs for some seconds longer than its window.
+    (status, (last_count - first_count) / (end - start))
+}
+
 #[test]
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
-    let _tidy = Tidy;
+    let _cleanup = Cleanup;
     output("delay nfs 40");
     start_logging_to_the_home();
     let advice = tune("advise --window 15 --save /root/advice.toml");
     assert_names_adas_log(&advice);
     assert_mentions(&finding(&advice, "job-logs")["evidence"], "for CLOSE");
 
-    let opens = "awk '/^device/ { nfs = /nfs4/ } nfs && /OPEN(_NOATTR)?:/ { n += $2 } END { print \
-                 n }' /proc/self/mountstats";
-    let look = format!("{{ {opens}; date +%s.%N; }} >&2");
-    let ran = run(&format!(
-        "{look}; condor-tune --json status --window 30; {look}"
-    ));
-    let before = ran.json();
-    let numbers: Vec<f64> = ran
-        .stderr
-        .lines()
-        .map(|line| line.parse().unwrap())
-        .collect();
-    let [first_count, start, last_count, end] = numbers[..] else {
-        panic!("{ran:?}")
-    };
-    // As rates, since the command runs for some seconds longer than its window.
-    let kernels = (last_count - first_count) / (end - start);
-    assert_within(
-        0.2,
-        metric(&before, "job_log_open_rate"),
-        kernels,
-        "opens a second, against the kernel's",
+    let (before, kernel_rate) = status_and_kernel_open_rate();
+assert_within(0.2, metric(&before, "job_log_open_rate"), kernel_rate, "opens a second, against the kernel's",
     );
     if !guest::has_log_cache() {
         assert_eq!(recommended(&advice), []);
@@ -75,12 +69,13 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
         .unwrap();
     println!("the trial's speed-up: {}", cluster["speedup"]);
     assert!(cluster["low"].as_f64().unwrap() > 2.0, "{trial:#}");
-    assert!(!output("ls -a /export/home/ada").contains("condor-tune"));
+    assert_lacks(&output("ls -a /export/home/ada"), "condor-tune");
 
     output("condor-tune apply /root/advice.toml --yes");
     start_logging_to_the_home();
     let after = tune("status --window 20");
-    let [slow, fast] = [&before, &after].map(|status| metric(status, "submit_latency"));
+    let slow = metric(&before, "submit_latency");
+let fast = metric(&after, "submit_latency");
     println!("a real submit: {slow:.2} s before, and {fast:.2} s with the cache");
     assert!(slow / fast > 2.0);
     assert!(metric(&after, "log_cache_hit_ratio") > 0.9);
@@ -90,10 +85,11 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
     output("condor-tune rollback --yes");
 }
 
+/// Drops all NFS traffic at a moment when the schedd is closing a job log.
 #[test]
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn hung_homes_are_named() {
-    let _tidy = Tidy;
+    let _cleanup = Cleanup;
     output("delay nfs 40");
     start_load("ada", &submit_command("many", "log = run.log\\nqueue 200"));
     // Of the calls in an event, only close has no file that the kernel would name.
@@ -114,7 +110,7 @@ fn hung_homes_are_named() {
 #[test]
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn a_slow_disk_leads_to_a_move_and_back() {
-    let _tidy = Tidy;
+    let _cleanup = Cleanup;
     output(
         "condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=/slow/condor/job_queue.log --yes \
          --restart",
@@ -152,33 +148,24 @@ fn a_slow_disk_leads_to_a_move_and_back() {
 #[test]
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn the_packaged_units_run() {
-    let _tidy = Tidy;
+    let _cleanup = Cleanup;
     start_load("cy", &submit_command("single", "queue"));
     output(
         "mkdir -p /var/lib/prometheus/node-exporter && systemctl start condor-tune-record \
          condor-tune-metrics.timer",
     );
     let metrics = wait_for(|| {
-        let ran = run("systemctl start condor-tune-metrics && cat \
-             /var/lib/prometheus/node-exporter/condor-tune.prom");
-        if ran.stdout.contains(r#"state="ok"} 1"#) {
-            Ok(ran.stdout)
-        } else {
-            Err(format!("{ran:?}"))
-        }
+        let command = "systemctl start condor-tune-metrics && cat /var/lib/prometheus/node-exporter/condor-tune.prom";
+        let written = run(command);
+        if written.stdout.contains(r#"state="ok"} 1"#) { Ok(written.stdout) } else { Err(format!("{written:?}")) }
     });
-    assert!(metrics.contains("condor_tune_budget_ratio"), "{metrics}");
-    assert!(
-        metrics.contains("condor_tune_submit_latency_seconds"),
-        "{metrics}"
-    );
+    assert_contains(&metrics, "condor_tune_budget_ratio");
+assert_contains(&metrics, "condor_tune_submit_latency_seconds");
 
     let recording = "/var/log/condor-tune/schedd.jsonl";
     wait_until("three samples", || {
-        output(&format!("grep -c '^{{.sample' {recording}"))
-            .parse::<u32>()
-            .unwrap()
-            >= 3
+        let samples = output(&format!("grep -c '^{{.sample' {recording}"));
+        samples.parse::<u32>().unwrap() >= 3
     });
     output("systemctl stop condor-tune-record condor-tune-metrics.timer");
     assert_eq!(
@@ -193,21 +180,22 @@ fn the_packaged_units_run() {
 #[test]
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn a_probe_times_a_squashed_home_as_its_owner() {
-    let _tidy = Tidy;
+    let _cleanup = Cleanup;
     output("delay nfs 1000");
-    let [plain, logged] = ["", "--log-dir /nfs/home/ben"]
-        .map(|more| tune(&format!("probe submit --count 3 --as ben {more}")));
+    let probe = |options: &str| tune(&format!("probe submit --count 3 --as ben {options}"));
+let plain = probe("");
+let logged = probe("--log-dir /nfs/home/ben");
     assert!(
         logged["p50"].as_f64().unwrap() >= plain["p50"].as_f64().unwrap() + 1.0,
         "{plain} {logged}"
     );
-    assert!(!output("ls /export/home/ben").contains("condor-tune"));
+    assert_lacks(&output("ls /export/home/ben"), "condor-tune");
 }
 
 #[test]
 #[ignore = "needs a virtual machine: run scripts/test-access-point"]
 fn the_clock_stepping_back_hides_no_job_at_risk() {
-    let _tidy = Tidy;
+    let _cleanup = Cleanup;
     output("condor-tune apply ephemeral --yes --accept recent-jobs");
     output(
         "systemd-run -q --unit load-recorder condor-tune record /root/stepped.jsonl --interval 1",
@@ -243,5 +231,5 @@ fn a_frozen_service_is_not_taken_for_an_idle_one() {
         run("systemctl freeze condor; condor-tune --json advise --window 3; systemctl thaw condor")
             .json();
     assert_mentions(&advice["findings"][0]["action"], "systemctl thaw");
-    assert!(support::share(&advice, "stopped") > 0.9, "{advice:#}");
+    assert!(share(&advice, "stopped") > 0.9, "{advice:#}");
 }

@@ -1,147 +1,103 @@
+//! The dashboard in a pseudo-terminal, on the demo recording.
+
+use std::fs::File;
 use std::io::{Read, Write};
 
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::pty::{Winsize, openpty};
 use nix::sys::signal::Signal;
 
 use crate::support::screen::Screen;
 use crate::support::site::Site;
-use crate::support::{BINARY, contents, wait_until};
+use crate::support::{BINARY, dir_contents, wait_until};
 
 #[test]
 fn without_htcondor_it_says_where_it_looked_and_offers_the_demo() {
     let site = Site::new();
-    let mut screen = Screen::open(
-        site.command(BINARY)
-            .env("CONDOR_CONFIG", "/nonexistent/condor_config"),
-    );
-    screen
-        .shows("Looked for: /nonexistent/condor_config")
-        .press("d")
-        .shows("DEMO RECORDING")
-        .shows("Move the queue log");
+    let mut screen = Screen::open(site.command(BINARY).env("CONDOR_CONFIG", "/nonexistent/condor_config"));
+    screen.shows("Looked for: /nonexistent/condor_config");
+    screen.press("d").shows("DEMO RECORDING").shows("Move the queue log");
     assert_eq!(screen.press("q").ends(), 0);
 }
 
+/// TMPDIR is the empty `config.d`, so a scratch copy that is left behind shows there.
 #[test]
 fn the_demo_applies_to_a_scratch_copy_and_removes_it() {
     let site = Site::new();
-    let mut screen = Screen::open(
-        site.command(BINARY)
-            .env("TMPDIR", site.path("config.d"))
-            .arg("--demo"),
-    );
-    screen
-        .shows("SLOW")
-        .press("6a")
-        .shows("scratch copy")
-        .press("y")
-        .shows("This is change 1");
-    screen
-        .press("\r4")
-        .shows(r"ENABLE_USERLOG_FSYNC +true +\S*tune.conf");
-    screen
-        .press("u")
-        .shows("is removed")
-        .press("events\r")
-        .shows("This is change 2")
-        .press("\r")
-        .shows(r"ENABLE_USERLOG_FSYNC +false +default");
+    let mut screen = Screen::open(site.command(BINARY).env("TMPDIR", site.path("config.d")).arg("--demo"));
+    screen.shows("SLOW");
+
+    screen.press("6a").shows("scratch copy");
+    screen.press("y").shows("This is change 1");
+    screen.press("\r4").shows(r"ENABLE_USERLOG_FSYNC +true +\S*tune.conf");
+
+    screen.press("u").shows("is removed");
+    screen.press("events\r").shows("This is change 2");
+    screen.press("\r").shows(r"ENABLE_USERLOG_FSYNC +false +default");
+
     assert_eq!(screen.press("q").ends(), 0);
-    assert!(contents(&site.path("config.d")).is_empty() && !site.path("state").exists());
+    assert!(dir_contents(&site.path("config.d")).is_empty());
+    assert!(!site.path("state").exists());
 }
 
 #[test]
 fn a_replay_pauses_and_seeks() {
     let recording = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/demo.jsonl");
     let mut screen = Screen::open(Site::new().command(BINARY).args(["--replay", recording]));
-    screen
-        .shows("RECORDING 0:")
-        .press(" ")
-        .shows("paused")
-        .press("}")
-        .shows(r"RECORDING 1:(39|40)/");
-    screen
-        .press("[")
-        .shows(r"RECORDING 1:2[45]/")
-        .press("{")
-        .shows("RECORDING 0:00/")
-        .press(" ")
-        .shows(r"RECORDING 0:0[1-9]/\S+ *\n");
+    screen.shows("RECORDING 0:");
+    screen.press(" ").shows("paused");
+    screen.press("}").shows(r"RECORDING 1:(39|40)/");
+    screen.press("[").shows(r"RECORDING 1:2[45]/");
+    screen.press("{").shows("RECORDING 0:00/");
+    screen.press(" ").shows(r"RECORDING 0:0[1-9]/\S+ *\n");
 }
 
+/// `Screen::ends` checks the state of the terminal.
 #[test]
 fn the_terminal_is_restored_after_any_signal() {
-    for signal in [
-        Signal::SIGTERM,
-        Signal::SIGHUP,
-        Signal::SIGINT,
-        Signal::SIGQUIT,
-    ] {
-        assert_eq!(
-            Screen::open(Site::new().command(BINARY).arg("--demo"))
-                .shows("SLOW")
-                .signal(signal)
-                .ends(),
-            0
-        );
+    let open_demo = |site: &Site| Screen::open(site.command(BINARY).arg("--demo"));
+    for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
+        let site = Site::new();
+        assert_eq!(open_demo(&site).shows("SLOW").signal(signal).ends(), 0);
     }
-    assert_eq!(
-        Screen::open(Site::new().command(BINARY).arg("--demo"))
-            .shows("SLOW")
-            .press("?\x03")
-            .ends(),
-        0
-    );
+
+    // Ctrl-C arrives as a key, here with the help open.
+    let site = Site::new();
+    assert_eq!(open_demo(&site).shows("SLOW").press("?\x03").ends(), 0);
 }
 
 #[test]
 fn it_needs_a_terminal() {
-    Site::new()
-        .tune(&["--demo"])
-        .refuses(&["needs a terminal", "status"]);
+    Site::new().tune(&["--demo"]).refuses(&["needs a terminal", "status"]);
 }
 
-/// The terminal is not its controlling one here, so no SIGHUP comes to help.
+/// Closes the terminal under the dashboard, as a lost SSH connection does. It is not the dashboard's controlling terminal here, so no SIGHUP is sent.
 #[test]
 fn a_dropped_link_ends_it() {
-    let (site, pty) = (
-        Site::new(),
-        nix::pty::openpty(
-            &nix::pty::Winsize {
-                ws_row: 24,
-                ws_col: 80,
-                ws_xpixel: 0,
-                ws_ypixel: 0,
-            },
-            None,
-        )
-        .unwrap(),
-    );
-    nix::fcntl::fcntl(
-        &pty.master,
-        nix::fcntl::FcntlArg::F_SETFD(nix::fcntl::FdFlag::FD_CLOEXEC),
-    )
-    .unwrap();
-    let end = || pty.slave.try_clone().unwrap();
+    let site = Site::new();
+    let size = Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
+    let pty = openpty(&size, None).unwrap();
+    fcntl(&pty.master, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC)).unwrap();
+    let terminal = || pty.slave.try_clone().unwrap();
     let mut command = site.command("/usr/bin/setsid");
-    let mut dashboard = command
-        .args([BINARY, "--demo"])
-        .stdin(end())
-        .stdout(end())
-        .stderr(end())
-        .spawn()
-        .unwrap();
-    let (mut link, mut seen) = (std::fs::File::from(pty.master), Vec::new());
-    let mut read_until = |link: &mut std::fs::File, word: &str| {
-        while !String::from_utf8_lossy(&seen).contains(word) {
-            let mut chunk = [0; 4096];
-            let length = link.read(&mut chunk).unwrap();
-            seen.extend(&chunk[..length]);
-        }
-    };
-    read_until(&mut link, "SLOW");
-    // Paused, it draws nothing more, so no failing write can tell it either.
+    let mut dashboard = command.args([BINARY, "--demo"]).stdin(terminal()).stdout(terminal()).stderr(terminal()).spawn().unwrap();
+
+    let mut link = File::from(pty.master);
+    let mut seen = Vec::new();
+    read_until(&mut link, &mut seen, "SLOW");
+    // A paused dashboard draws nothing more, so no failing write can tell it either.
     link.write_all(b" ").unwrap();
-    read_until(&mut link, "aused");
+    read_until(&mut link, &mut seen, "aused");
+
     drop(link);
     wait_until("it to end", || dashboard.try_wait().unwrap().is_some());
+}
+
+/// Appends the terminal's output to `seen` until `word` is in it.
+fn read_until(link: &mut File, seen: &mut Vec<u8>, word: &str) {
+    while !String::from_utf8_lossy(seen).contains(word) {
+        let mut chunk = [0; 4096];
+        let length = link.read(&mut chunk).unwrap();
+        seen.extend(&chunk[..length]);
+    }
 }

@@ -1,4 +1,4 @@
-//! The binary on a machine without HTCondor.
+//! Tests of the binary on a machine without HTCondor.
 
 #[path = "../support/mod.rs"]
 mod support;

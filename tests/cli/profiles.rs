@@ -1,69 +1,35 @@
+//! Profiles and their exports, and the disk probe.
+
+use serde_json::json;
+
 use crate::support::site::Site;
-use crate::support::{contents, list};
+use crate::support::{assert_mentions, dir_contents, list};
 
 #[test]
 fn the_seven_presets_are_listed_and_valid() {
     let site = Site::new();
     let listed = site.tune(&["profile", "list", "--json"]).exits(0).json();
-    let names: Vec<&str> = list(&listed["profiles"])
-        .iter()
-        .map(|profile| profile["name"].as_str().unwrap())
-        .collect();
-    assert_eq!(
-        names,
-        [
-            "durable",
-            "balanced",
-            "high-throughput",
-            "shared-fs",
-            "fast-queue-disk",
-            "dagman",
-            "ephemeral"
-        ]
-    );
+    let names: Vec<&str> = list(&listed["profiles"]).iter().map(|profile| profile["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["durable", "balanced", "high-throughput", "shared-fs", "fast-queue-disk", "dagman", "ephemeral"]);
     for name in names {
-        assert!(
-            site.tune(&["profile", "validate", name])
-                .exits(0)
-                .stdout
-                .contains("is valid")
-        );
+        site.tune(&["profile", "validate", name]).exits(0).assert_stdout_has("is valid");
     }
 }
 
 #[test]
 fn an_export_says_what_it_leaves_out_and_what_it_moves() {
     let site = Site::new();
-    insta::assert_snapshot!(
-        site.tune(&["export", "shared-fs", "--condor-version", "25.14.1"])
-            .exits(0)
-            .stdout
-    );
-    site.tune(&["export", "fast-queue-disk"])
-        .refuses(&["--set JOB_QUEUE_LOG="]);
-    insta::assert_snapshot!(
-        site.tune(&[
-            "export",
-            "fast-queue-disk",
-            "--set",
-            "JOB_QUEUE_LOG=/nvme/job_queue.log"
-        ])
-        .exits(0)
-        .stdout
-    );
+    insta::assert_snapshot!(site.tune(&["export", "shared-fs", "--condor-version", "25.14.1"]).exits(0).stdout);
+    site.tune(&["export", "fast-queue-disk"]).refuses(&["--set JOB_QUEUE_LOG="]);
+    insta::assert_snapshot!(site.tune(&["export", "fast-queue-disk", "--set", "JOB_QUEUE_LOG=/nvme/job_queue.log"]).exits(0).stdout);
 
-    site.write(
-        "p.toml",
-        "format = 1\nname = 'x'\n[extra]\nLOCAL_DIR = '/elsewhere'\n",
-    );
-    let warnings = site
-        .tune(&["export", "p.toml", "--format", "json"])
-        .exits(0)
-        .json()["warnings"]
-        .to_string();
-    assert!(warnings.contains("condor_off") && warnings.contains("not checked"));
+    site.write("p.toml", "format = 1\nname = 'x'\n[extra]\nLOCAL_DIR = '/elsewhere'\n");
+    let export = site.tune(&["export", "p.toml", "--format", "json"]).exits(0).json();
+    assert_mentions(&export["warnings"], "condor_off");
+    assert_mentions(&export["warnings"], "not checked");
 }
 
+/// The profile's name and description have line breaks. The export is then read back as config.
 #[test]
 fn no_text_in_a_profile_can_add_a_config_line() {
     let site = Site::new();
@@ -75,119 +41,72 @@ fn no_text_in_a_profile_can_add_a_config_line() {
          [extra]\n\
          MINE = 'a # b @=end'\n",
     );
-    site.write(
-        "config.d/export",
-        site.tune(&["export", "p.toml"]).exits(0).stdout,
-    );
-    let knobs = site
-        .tune(&["config", "SPOOL", "MINE", "--json"])
-        .exits(0)
-        .json()["knobs"]
-        .take();
-    assert_eq!(
-        [&knobs[0]["value"], &knobs[1]["value"]],
-        ["/srv/condor/spool", "a # b @=end"]
-    );
+    let export = site.tune(&["export", "p.toml"]).exits(0).stdout;
+    site.write("config.d/export", export);
+
+    let report = site.tune(&["config", "SPOOL", "MINE", "--json"]).exits(0).json();
+    assert_eq!(report["knobs"][0]["value"], "/srv/condor/spool");
+    assert_eq!(report["knobs"][1]["value"], "a # b @=end");
 }
 
 #[test]
 fn a_bad_profile_is_refused_with_its_line() {
     let site = Site::new();
-    site.write(
-        "p.toml",
-        "format = 1\nname = 'x'\n[knobs]\nSPOOL = /no/quotes\n",
-    );
-    site.tune(&["profile", "validate", "p.toml"])
-        .refuses(&["p.toml:4", "quotes"]);
-    site.tune(&["apply", "balanced", "--set", "CONDOR_FSYNC=no"])
-        .refuses(&["--set CONDOR_FSYNC=no", "true or false"]);
-    site.tune(&["export", "balancd"])
-        .refuses(&["Did you mean balanced?"]);
-    assert!(contents(&site.path("config.d")).is_empty());
+    site.write("p.toml", "format = 1\nname = 'x'\n[knobs]\nSPOOL = /no/quotes\n");
+    site.tune(&["profile", "validate", "p.toml"]).refuses(&["p.toml:4", "quotes"]);
+    site.tune(&["apply", "balanced", "--set", "CONDOR_FSYNC=no"]).refuses(&["--set CONDOR_FSYNC=no", "true or false"]);
+    site.tune(&["export", "balancd"]).refuses(&["Did you mean balanced?"]);
+    assert!(dir_contents(&site.path("config.d")).is_empty());
 }
 
 #[test]
 fn a_profile_of_format_1_opens() {
-    let profile = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/fixtures/formats/profile-1.toml"
-    );
-    let knobs = Site::new()
-        .tune(&["export", profile, "--json"])
-        .exits(0)
-        .json()["knobs"]
-        .take();
-    assert_eq!(
-        [
-            &knobs["JOB_QUEUE_LOG"],
-            &knobs["SCHEDD_LOG_KEEP_OPEN"],
-            &knobs["SITE_NAME"]
-        ],
-        ["/nvme/condor/job_queue.log", "true", "north"]
-    );
+    let profile = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats/profile-1.toml");
+    let export = Site::new().tune(&["export", profile, "--json"]).exits(0).json();
+    let knobs = &export["knobs"];
+    assert_eq!(knobs["JOB_QUEUE_LOG"], "/nvme/condor/job_queue.log");
+    assert_eq!(knobs["SCHEDD_LOG_KEEP_OPEN"], "true");
+    assert_eq!(knobs["SITE_NAME"], "north");
 }
 
 #[test]
 fn the_disk_probe_leaves_nothing_behind() {
     let site = Site::new();
     let probed = site.tune(&["probe", "disk", "config.d", "--json"]);
-    // Where the temporary folder's disk is nearly full, refusing is the right result.
-    if probed.code == 0 {
-        let result = probed.json()["dirs"][0].take();
-        assert!(
-            result["p50"].as_f64().unwrap() <= result["p99"].as_f64().unwrap()
-                && result["path"] == "config.d"
-        );
+    if probed.succeeded() {
+        let result = &probed.json()["dirs"][0];
+        assert!(result["p50"].as_f64().unwrap() <= result["p99"].as_f64().unwrap());
+        assert_eq!(result["path"], "config.d");
     } else {
+        // Refusing is right where the disk of the temporary directory is nearly full.
         probed.refuses(&["nearly full"]);
     }
-    assert!(contents(&site.path("config.d")).is_empty());
-    site.tune(&["probe", "disk", "condor_config"])
-        .refuses(&["not a folder"]);
+    assert!(dir_contents(&site.path("config.d")).is_empty());
+    site.tune(&["probe", "disk", "condor_config"]).refuses(&["not a folder"]);
 }
 
 #[test]
 fn an_export_for_a_named_schedd_speaks_to_it_alone() {
-    let arguments = [
-        "--local-name",
-        "two",
-        "export",
-        "fast-queue-disk",
-        "--set",
-        "JOB_QUEUE_LOG=/fast/log",
-        "--json",
-    ];
-    let knobs = Site::new().tune(&arguments).exits(0).json()["knobs"].take();
+    let arguments = ["--local-name", "two", "export", "fast-queue-disk", "--set", "JOB_QUEUE_LOG=/fast/log", "--json"];
+    let export = Site::new().tune(&arguments).exits(0).json();
     assert_eq!(
-        knobs,
-        serde_json::json!({ "TWO.CONDOR_FSYNC": "true", "TWO.JOB_QUEUE_LOG": "/fast/log" })
+        export["knobs"],
+        json!({ "TWO.CONDOR_FSYNC": "true", "TWO.JOB_QUEUE_LOG": "/fast/log" })
     );
 }
 
 #[test]
 fn every_format_carries_the_steps_of_a_move() {
     for format in ["condor", "puppet", "ansible", "env", "json"] {
-        let exported = Site::new()
-            .tune(&[
-                "export",
-                "balanced",
-                "--set",
-                "SPOOL=/fast",
-                "--format",
-                format,
-            ])
-            .exits(0)
-            .stdout;
-        let is_comment = |words| {
-            exported
-                .lines()
-                .any(|line| line.contains(words) && (format == "json" || line.starts_with("# ")))
-        };
-        assert!(
-            is_comment("WARNING")
-                && is_comment("condor_off")
-                && !exported.contains("condor_reconfig"),
-            "{exported}"
-        );
+        let arguments = ["export", "balanced", "--set", "SPOOL=/fast", "--format", format];
+        let exported = Site::new().tune(&arguments).exits(0).stdout;
+
+        // JSON has no comments, so any of its lines will do.
+        let is_comment = |line: &str| format == "json" || line.starts_with("# ");
+        for words in ["WARNING", "condor_off"] {
+            let is_in_a_comment = exported.lines().any(|line| is_comment(line) && line.contains(words));
+            assert!(is_in_a_comment, "{words}: {exported}");
+        }
+        assert!(!exported.contains("condor_reconfig"), "{exported}");
     }
 }

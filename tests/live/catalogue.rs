@@ -1,14 +1,14 @@
-//! Our data about HTCondor, against HTCondor.
+//! Checks condor-tune's data about HTCondor's knobs against HTCondor itself.
 
+use std::fmt::Write;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use toml::{Table, Value};
 
 use crate::support::pool::{NEW, OLD, Pool, lab, programs};
 use crate::support::site::Site;
-use crate::support::{BINARY, Ran, list, wait_until};
+use crate::support::{BINARY, Run, list, repository_path, wait_until};
 
 on_both_releases!(
     the_defaults_are_the_releases_own,
@@ -16,157 +16,122 @@ on_both_releases!(
     a_value_that_we_call_fatal_is
 );
 
-fn repository(name: &str) -> std::path::PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
-}
-
+/// Reads the entries of the knob catalogue.
 fn knobs() -> Vec<Value> {
-    let catalogue: Table = fs::read_to_string(repository("assets/knobs.toml"))
-        .unwrap()
-        .parse()
-        .unwrap();
+    let text = fs::read_to_string(repository_path("assets/knobs.toml")).unwrap();
+    let catalogue: Table = text.parse().unwrap();
     catalogue["knob"].as_array().unwrap().clone()
 }
 
-/// Offline, `$(KNOB)` can come only from the catalogue.
+/// Sets `SEEN_KNOB = <$(KNOB)>` for every knob, and has both programs expand it. With `--offline`, condor-tune can take `$(KNOB)` only from its catalogue.
 fn the_defaults_are_the_releases_own(release: &'static str) {
     let site = Site::new();
-    let names: Vec<String> = knobs()
-        .iter()
-        .map(|knob| format!("SEEN_{}", knob["name"].as_str().unwrap()))
-        .collect();
-    let probes: String = names
-        .iter()
-        .map(|name| format!("{name} = <$({})>\n", &name[5..]))
-        .collect();
-    site.write(
-        "config.d/probes",
-        format!("DETECTED_MEMORY = 4096\nLOCK = /lock\nLOG = /log\n{probes}"),
-    );
-    let real = |arguments: &[String]| {
-        Ran::of(
-            site.command(programs(release).join("condor_config_val"))
-                .args(["-subsystem", "SCHEDD"])
-                .args(arguments),
-        )
-        .stdout
+    let mut names = Vec::new();
+    let mut config = "DETECTED_MEMORY = 4096\nLOCK = /lock\nLOG = /log\n".to_owned();
+    for knob in knobs() {
+        let knob_name = knob["name"].as_str().unwrap();
+        let name = format!("SEEN_{knob_name}");
+        writeln!(config, "{name} = <$({knob_name})>").unwrap();
+        names.push(name);
+    }
+    site.write("config.d/probes", config);
+
+    let config_val = |arguments: &[String]| {
+        site.command(programs(release).join("condor_config_val")).args(["-subsystem", "SCHEDD"]).args(arguments).run().stdout
     };
-    let version = real(&["CONDOR_VERSION".to_owned()]);
-    let ours = Ran::of(
-        site.command(BINARY)
-            .args([
-                "--offline",
-                "--json",
-                "--condor-version",
-                version.trim(),
-                "config",
-            ])
-            .args(&names),
-    )
-    .exits(0)
-    .json();
-    let ours: Vec<_> = list(&ours["knobs"])
-        .iter()
-        .map(|knob| {
-            format!(
-                "{} {}",
-                knob["name"],
-                knob["value"].as_str().unwrap_or("unresolved")
-            )
-        })
-        .collect();
-    let theirs: Vec<_> = names
-        .iter()
-        .zip(real(&names).lines())
-        .map(|(name, value)| format!("\"{name}\" {value}"))
-        .collect();
+    let version = config_val(&["CONDOR_VERSION".to_owned()]);
+    let report = site.command(BINARY).args(["--offline", "--json", "--condor-version", version.trim()]).arg("config").args(&names).run().exits(0).json();
+
+    let mut ours = Vec::new();
+    for knob in list(&report["knobs"]) {
+        let value = knob["value"].as_str().unwrap_or("unresolved");
+        ours.push(format!("{} {value}", knob["name"]));
+    }
+    let mut theirs = Vec::new();
+    for (name, value) in names.iter().zip(config_val(&names).lines()) {
+        theirs.push(format!("\"{name}\" {value}"));
+    }
     assert_eq!(ours.len(), theirs.len());
-    let differing: Vec<_> = ours
-        .iter()
-        .zip(&theirs)
-        .filter(|(ours, theirs)| ours != theirs)
-        .collect();
+    let differing: Vec<_> = ours.iter().zip(&theirs).filter(|(ours, theirs)| ours != theirs).collect();
     assert!(differing.is_empty(), "{differing:#?}");
 }
 
 #[test]
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn the_list_of_builtin_names_lacks_none() {
-    let fresh = Ran::of(
-        Command::new(repository("scripts/list-builtin-names"))
-            .args([OLD, NEW].map(|release| lab().join(release))),
-    )
-    .exits(0);
-    let ours = fs::read_to_string(repository("assets/builtin-names.txt")).unwrap();
-    let name = |line: &str| line.split(' ').next().unwrap_or("").to_owned();
-    let known: Vec<String> = ours.lines().map(name).collect();
-    // These depend on the host.
-    let detected = |name: &String| {
-        [
-            "TILDE",
-            "IPV6_ADDRESS",
-            "IPV4_ADDRESS",
-            "DETECTED_CPUS_LIMIT",
-        ]
-        .contains(&name.as_str())
-            || name.starts_with("PYTHON")
-    };
-    let missing: Vec<String> = fresh
-        .stdout
-        .lines()
-        .map(name)
-        .filter(|name| !known.contains(name) && !detected(name))
-        .collect();
-    assert!(
-        fresh.stdout.lines().count() > 1000 && missing.is_empty(),
-        "{missing:?}"
-    );
+    let fresh = Command::new(repository_path("scripts/list-builtin-names")).args([OLD, NEW].map(|release| lab().join(release))).run().exits(0).stdout;
+    let shipped = fs::read_to_string(repository_path("assets/builtin-names.txt")).unwrap();
+
+    let known: Vec<&str> = shipped.lines().map(first_word).collect();
+    let missing: Vec<&str> = fresh.lines().map(first_word).filter(|name| !known.contains(name) && !depends_on_the_host(name)).collect();
+    assert!(fresh.lines().count() > 1000, "{missing:?}");
+    assert!(missing.is_empty(), "{missing:?}");
 }
 
-/// The lowest, or else the highest, value that a profile may give each number.
-fn boundaries(lowest: bool) -> Vec<(String, String)> {
-    let boundary = |knob: &Value| {
-        let stated = if lowest {
-            knob.get("sane_min").or(knob.get("min"))
+fn first_word(line: &str) -> &str {
+    line.split(' ').next().unwrap_or("")
+}
+
+/// Says whether HTCondor defines this name on some hosts only.
+fn depends_on_the_host(name: &str) -> bool {
+    let detected = ["TILDE", "IPV6_ADDRESS", "IPV4_ADDRESS", "DETECTED_CPUS_LIMIT"];
+    detected.contains(&name) || name.starts_with("PYTHON")
+}
+
+/// One end of the range of values that a profile may give a knob.
+#[derive(Clone, Copy, Debug)]
+enum Boundary {
+    Lowest,
+    Highest,
+}
+
+impl Boundary {
+    /// Returns the option that sets the knob to this boundary, or `None` if the knob has none.
+    fn option_for(self, knob: &Value) -> Option<String> {
+        let name = knob["name"].as_str()?;
+        let is_integer = knob["type"].as_str()? == "int";
+        let stated = match self {
+            Self::Lowest => knob.get("sane_min").or(knob.get("min")),
+            Self::Highest => knob.get("max"),
+        };
+        let value = if let Some(stated) = stated {
+            stated.to_string()
+        } else if is_integer {
+            self.of_an_integer().to_string()
         } else {
-            knob.get("max")
+            return None;
         };
-        let of_the_type = match knob["type"].as_str()? {
-            "int" => Some(if lowest { i32::MIN } else { i32::MAX }.to_string()),
-            _ => None,
-        };
-        Some((
-            knob["name"].as_str()?.to_owned(),
-            stated.map(Value::to_string).or(of_the_type)?,
-        ))
-    };
-    knobs().iter().filter_map(boundary).collect()
-}
+        Some(format!("--set={name}={value}"))
+    }
 
-fn the_schedd_survives_every_boundary(release: &'static str) {
-    for lowest in [true, false] {
-        let boundaries = boundaries(lowest);
-        assert!(boundaries.len() > 40);
-        let sets: Vec<String> = boundaries
-            .iter()
-            .map(|(name, value)| format!("--set={name}={value}"))
-            .collect();
-        let arguments: Vec<&str> = ["export", "balanced"]
-            .into_iter()
-            .chain(sets.iter().map(String::as_str))
-            .collect();
-        let pool = Pool::running(release, &Site::new().tune(&arguments).exits(0).stdout);
-        let pid = pool.schedd_pid();
-        pool.submit("log = job.log\nqueue");
-        pool.condor("condor_reconfig", &["-schedd"]).exits(0);
-        pool.condor("condor_rm", &["-all"]).exits(0);
-        assert!(
-            pool.ad()["DCCommand_DC_RECONFIG_FULL"] == 1 && pool.schedd_pid() == pid,
-            "lowest: {lowest}"
-        );
+    fn of_an_integer(self) -> i32 {
+        match self {
+            Self::Lowest => i32::MIN,
+            Self::Highest => i32::MAX,
+        }
     }
 }
 
+/// Starts a schedd with every number at its lowest value, and another with every number at its highest.
+fn the_schedd_survives_every_boundary(release: &'static str) {
+    for boundary in [Boundary::Lowest, Boundary::Highest] {
+        let options: Vec<String> = knobs().iter().filter_map(|knob| boundary.option_for(knob)).collect();
+        assert!(options.len() > 40);
+        let mut arguments = vec!["export", "balanced"];
+        arguments.extend(options.iter().map(String::as_str));
+        let config = Site::new().tune(&arguments).exits(0).stdout;
+
+        let pool = Pool::running(release, &config);
+        let pid = pool.schedd_pid();
+        pool.submit("log = job.log\nqueue");
+        pool.reconfig();
+        pool.condor("condor_rm", &["-all"]).exits(0);
+        assert_eq!(pool.ad()["DCCommand_DC_RECONFIG_FULL"], 1, "{boundary:?}");
+        assert_eq!(pool.schedd_pid(), pid, "{boundary:?}");
+    }
+}
+
+/// `check` calls each of these lines fatal, and a real schedd exits when it reads the line.
 fn a_value_that_we_call_fatal_is(release: &'static str) {
     let fatal = [
         "MAX_HISTORY_ROTATIONS = 0",
@@ -184,12 +149,10 @@ fn a_value_that_we_call_fatal_is(release: &'static str) {
         let pool = Pool::running(release, "");
         let pid = pool.schedd_pid();
         pool.write("config.d/20-fatal.conf", &format!("{line}\n"));
-        assert_eq!(
-            pool.tune(&["check", "--json"]).exits(1).json()["findings"][0]["rule"],
-            "fatal-value",
-            "{line}"
-        );
-        pool.condor("condor_reconfig", &["-schedd"]).exits(0);
+        let report = pool.tune(&["check", "--json"]).exits(1).json();
+        assert_eq!(report["findings"][0]["rule"], "fatal-value", "{line}");
+
+        pool.reconfig();
         wait_until(line, || pool.schedd_pid() != pid);
     }
 }

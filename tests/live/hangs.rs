@@ -1,13 +1,13 @@
-//! No command waits for ever on a mount that hangs, and none leaves the schedd down for it.
+//! No command waits for ever on a mount that hangs, and none leaves the schedd down because of one.
 
 use std::fs::{self, File};
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 
-use crate::support::pool::{Delays, LONE_SCHEDD, Pool};
-use crate::support::{BINARY, Ran, contents, wait_for, wait_until};
+use crate::support::pool::{Delays, LONE_SCHEDD, MANAGED_FILE, Pool};
+use crate::support::{BINARY, CommandOutput, assert_contains, dir_contents, send_signal, wait_for, wait_until};
 
 on_both_releases!(
     a_destination_that_hangs_brings_the_schedd_back_on_the_original,
@@ -20,130 +20,97 @@ on_both_releases!(
     every_command_ends_with_the_history_hung,
 );
 
-/// A command that has not ended yet. It writes to files, since one that is stuck would hold a pipe
-/// open.
-struct Started {
+/// A run of condor-tune that has not ended yet. It writes to files, since a stuck process would hold a pipe open.
+struct BackgroundRun {
     child: Child,
-    outputs: [std::path::PathBuf; 2],
+    stdout_file: PathBuf,
+    stderr_file: PathBuf,
 }
 
-impl Started {
-    fn new(pool: &Pool, number: usize, arguments: &str) -> Self {
-        let outputs = ["out", "err"].map(|stream| pool.path(&format!("{stream}.{number}")));
-        let [stdout, stderr] = outputs.each_ref().map(|path| File::create(path).unwrap());
-        let mut command = pool.command(BINARY);
-        command
-            .args(arguments.split(' '))
-            .stdin(Stdio::null())
-            .stdout(stdout)
-            .stderr(stderr);
-        Self {
-            child: command.spawn().unwrap(),
-            outputs,
-        }
+impl BackgroundRun {
+    /// Starts condor-tune with `arguments`, which are split at spaces. `number` keeps the output files of several runs apart.
+    fn start(pool: &Pool, number: usize, arguments: &str) -> Self {
+        let stdout_file = pool.path(&format!("out.{number}"));
+        let stderr_file = pool.path(&format!("err.{number}"));
+        let child = pool.command(BINARY).args(arguments.split(' ')).stdin(Stdio::null()).stdout(File::create(&stdout_file).unwrap()).stderr(File::create(&stderr_file).unwrap()).spawn().unwrap();
+        Self { child, stdout_file, stderr_file }
     }
 
-    fn wait_to_say(&self, words: &str) {
+    fn wait_for_stderr(&self, words: &str) {
         wait_for(|| {
-            let said = fs::read_to_string(&self.outputs[1]).unwrap();
-            if said.contains(words) {
-                Ok(())
-            } else {
-                Err(said)
-            }
+            let stderr = fs::read_to_string(&self.stderr_file).unwrap();
+            if stderr.contains(words) { Ok(()) } else { Err(stderr) }
         });
     }
 
     fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+        send_signal(self.child.id().cast_signed(), signal);
     }
 
-    fn ends(mut self, what: &str) -> Ran {
+    /// Waits for the run to end. `what` names it in the message of a timeout.
+    fn ends(mut self, what: &str) -> CommandOutput {
         let status = wait_for(|| {
-            self.child
-                .try_wait()
-                .unwrap()
-                .ok_or(format!("`{what}` to end"))
+            let status = self.child.try_wait().unwrap();
+            status.ok_or(format!("`{what}` to end"))
         });
-        let [stdout, stderr] = self.outputs.map(|path| fs::read_to_string(path).unwrap());
-        Ran {
-            code: status.code().unwrap_or(-1),
-            stdout,
-            stderr,
+        CommandOutput {
+            code: status.code().unwrap_or(CommandOutput::KILLED),
+            stdout: fs::read_to_string(self.stdout_file).unwrap(),
+            stderr: fs::read_to_string(self.stderr_file).unwrap(),
         }
     }
 }
 
-/// The copy's first sync takes so long that the test gets its turn before the copy can end.
-fn moving_to_a_slow_disk(release: &'static str) -> (Pool, Started) {
-    let pool = Pool::prepare(release)
-        .slow(
-            "new",
-            Delays {
-                fsync: 10_000,
-                ..Delays::default()
-            },
-        )
-        .start(LONE_SCHEDD);
+/// Starts to move a queue log with ten jobs to the mount `new`. An fsync takes so long there that the test can act before the copy ends.
+fn start_a_move_to_a_slow_disk(release: &'static str) -> (Pool, BackgroundRun) {
+    let delays = Delays { fsync: 10_000, ..Delays::default() };
+    let pool = Pool::prepare(release).with_slow_mount("new", delays).start(LONE_SCHEDD);
     pool.submit("queue 10");
-    let arguments = format!(
-        "apply balanced --yes --restart --set JOB_QUEUE_LOG={}/log",
-        pool.daemons_folder("new")
-    );
-    let moving = Started::new(&pool, 0, &arguments);
+    let arguments = format!("apply balanced --yes --restart --set JOB_QUEUE_LOG={}/log", pool.daemon_dir("new"));
+    let moving = BackgroundRun::start(&pool, 0, &arguments);
     (pool, moving)
 }
 
+/// Asserts that the schedd has its jobs on the original queue log, and that the move is closed.
 #[track_caller]
 fn assert_is_on_the_original(pool: &Pool) {
     assert_eq!(pool.job_ids().len(), 10);
-    assert!(
-        pool.open_queue_log().ends_with("spool/job_queue.log")
-            && !pool.path("config.d/zz-condor-tune.conf").exists()
-    );
-    assert!(
-        contents(&pool.path("state/history"))
-            .keys()
-            .all(|path| path.extension().unwrap() != "journal")
-    );
+    assert!(pool.open_queue_log().ends_with("spool/job_queue.log"));
+    assert!(!pool.path(MANAGED_FILE).exists());
+    for path in dir_contents(&pool.path("state/history")).keys() {
+        assert_ne!(path.extension().unwrap(), "journal");
+    }
 }
 
 fn a_destination_that_hangs_brings_the_schedd_back_on_the_original(release: &'static str) {
-    let (pool, moving) = moving_to_a_slow_disk(release);
-    moving.wait_to_say("Stopping SCHEDD");
+    let (pool, moving) = start_a_move_to_a_slow_disk(release);
+    moving.wait_for_stderr("Stopping SCHEDD");
     let _hung = pool.hang("new");
-    moving
-        .ends("the move")
-        .refuses(&["Copied 0 B of", "no progress", "as they were"]);
+    moving.ends("the move").refuses(&["Copied 0 B of", "no progress", "as they were"]);
     assert_is_on_the_original(&pool);
     pool.tune(&["apply", "dagman", "--yes"]).exits(0);
 }
 
 fn ctrl_c_ends_a_copy_that_hangs(release: &'static str) {
-    let (pool, moving) = moving_to_a_slow_disk(release);
-    moving.wait_to_say("Copying");
+    let (pool, moving) = start_a_move_to_a_slow_disk(release);
+    moving.wait_for_stderr("Copying");
     let _hung = pool.hang("new");
     moving.signal(Signal::SIGINT);
-    moving
-        .ends("the move")
-        .refuses(&["interrupted", "as they were"]);
+    moving.ends("the move").refuses(&["interrupted", "as they were"]);
     assert_is_on_the_original(&pool);
 }
 
 fn a_kill_in_the_middle_of_the_copy_is_recovered(release: &'static str) {
-    let (pool, moving) = moving_to_a_slow_disk(release);
-    wait_until("the draft", || {
-        pool.path("new.backing/job_queue.log.draft-1/job_queue.log")
-            .exists()
-    });
+    let (pool, moving) = start_a_move_to_a_slow_disk(release);
+    let draft = pool.path("new.backing/job_queue.log.draft-1/job_queue.log");
+    wait_until("the draft", || draft.exists());
     moving.signal(Signal::SIGKILL);
-    moving.ends("the move").exits(-1);
+    moving.ends("the move").exits(CommandOutput::KILLED);
+
     // The disk is lost for good, and the schedd must come back all the same.
     let _hung = pool.hang("new");
-    let recovered = Started::new(&pool, 1, "recover --yes")
-        .ends("recover")
-        .exits(3);
-    assert!(format!("{recovered:?}").contains("answer"), "{recovered:?}");
+    let recovered = BackgroundRun::start(&pool, 1, "recover --yes").ends("recover").exits(3);
+    assert_contains(&format!("{recovered:?}"), "answer");
     pool.wait_for_schedd();
     assert_eq!(pool.job_ids().len(), 10);
 }
@@ -172,47 +139,48 @@ const COMMANDS: [&str; 21] = [
     "fleet",
 ];
 
+/// Hangs the directory `mount`, starts all commands at once, and asserts that each ends with a clear message, and that no job is lost.
 fn every_command_ends(release: &'static str, mount: &str) {
-    let pool = Pool::prepare(release).slow(mount, Delays::default());
-    pool.daemons_folder("queue");
-    pool.daemons_folder("fast");
+    let pool = Pool::prepare(release).with_slow_mount(mount, Delays::default());
+    pool.daemon_dir("queue");
+    pool.daemon_dir("fast");
     let pool = pool.start("JOB_QUEUE_LOG = $(LOCAL_DIR)/queue/job_queue.log");
     pool.submit("queue 3");
     pool.tune(&["apply", "dagman", "--yes"]).exits(0);
+
     let hung = pool.hang(mount);
     let probe = format!("probe disk ../{mount}");
-    let commands: Vec<&str> = COMMANDS.into_iter().chain([probe.as_str()]).collect();
-    let started: Vec<Started> = (0..)
-        .zip(&commands)
-        .map(|(number, line)| Started::new(&pool, number, line))
-        .collect();
-    for (command, started) in commands.into_iter().zip(started) {
-        let ran = started.ends(command);
-        let said = format!("{}{}", ran.stdout, ran.stderr);
-        println!(
-            "{command}: {}, {}",
-            ran.code,
-            ran.stderr.lines().last().unwrap_or("")
-        );
-        // Three of them change the config at the same time, and only one gets the lock.
-        let is_clear = ["answer", "another run", "changed while"]
-            .iter()
-            .any(|words| said.contains(words));
-        assert!(
-            ran.code == 0 && !said.is_empty() || (1..=3).contains(&ran.code) && is_clear,
-            "{command}: {ran:?}"
-        );
+    let mut runs = Vec::new();
+    for (number, command) in COMMANDS.into_iter().chain([probe.as_str()]).enumerate() {
+        runs.push((command, BackgroundRun::start(&pool, number, command)));
     }
+    for (command, run) in runs {
+        assert_ended_clearly(command, &run.ends(command));
+    }
+
     drop(hung);
     pool.restart();
-    // The probe's submit may have got through at last.
-    assert_eq!(
-        pool.jobs(&["CondorTuneProbe"])
-            .iter()
-            .filter(|marker| *marker == "undefined")
-            .count(),
-        3
-    );
+    // The probe's submit may have got through at last, so its job is not counted.
+    let markers = pool.jobs(&["CondorTuneProbe"]);
+    let ordinary_jobs = markers.iter().filter(|marker| *marker == "undefined");
+    assert_eq!(ordinary_jobs.count(), 3);
+}
+
+/// Asserts that a command either succeeded and printed something, or failed and said why.
+fn assert_ended_clearly(command: &str, output: &CommandOutput) {
+    let last_line = output.stderr.lines().last().unwrap_or("");
+    println!("{command}: {}, {last_line}", output.code);
+
+    let printed = output.both_streams();
+    if output.succeeded() {
+        assert!(!printed.is_empty(), "{command}: {output:?}");
+        return;
+    }
+    assert!((1..=3).contains(&output.code), "{command}: {output:?}");
+    // Three of the commands change the config at the same time, and only one gets the lock.
+    let reasons = ["answer", "another run", "changed while"];
+    let gives_a_reason = reasons.iter().any(|words| printed.contains(words));
+    assert!(gives_a_reason, "{command}: {output:?}");
 }
 
 fn every_command_ends_with_the_config_hung(release: &'static str) {

@@ -3,7 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-/// Makes a test for each release out of each `fn(&'static str)`.
+/// Makes two tests, `NAME::on_23_9` and `NAME::on_25_14`, out of each function that takes the release as its argument.
 macro_rules! on_both_releases {
     ($($name:ident),+ $(,)?) => {$(
         mod $name {

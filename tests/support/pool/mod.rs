@@ -1,80 +1,84 @@
-//! A real pool on loopback. `scripts/test-live` fetches the builds that it runs.
+//! A real HTCondor pool on loopback. `scripts/test-live` fetches the builds that it runs.
 
-use std::collections::BTreeMap;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+mod jobs;
+mod load;
+mod mounts;
+
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::{fs, thread};
+use std::process::Command;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{BINARY, Ran, contents, wait_for, wait_until};
+pub use load::under_load;
+use mounts::Mount;
+#[allow(unused_imports, reason = "each binary uses only a part")]
+pub use mounts::{Delays, SLOW_CLOSES, SLOW_DISK, SLOW_HOME};
 
+use super::{BINARY, CommandOutput, DirContents, Run, dir_contents, repository_path, send_signal, set_mode, wait_until};
+
+/// The older HTCondor release under test. It has the job log cache.
 pub const OLD: &str = "23.9";
+/// The newer HTCondor release under test. It has no job log cache.
 pub const NEW: &str = "25.14";
+
+/// The config of a pool that can run jobs.
 pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR STARTD\n\
                               NUM_CPUS = 4\n\
                               NEGOTIATOR_INTERVAL = 2\n\
                               NEGOTIATOR_CYCLE_DELAY = 1";
 
-/// Without a collector the master restarts sooner.
+/// The config of a pool with no collector, whose master restarts sooner.
 pub const LONE_SCHEDD: &str = "DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST =";
 
+/// The config file that condor-tune writes, relative to the pool's directory.
+pub const MANAGED_FILE: &str = "config.d/zz-condor-tune.conf";
+
+/// The account that stands for an ordinary user.
+const DEFAULT_USER: &str = "games";
+
+/// The kernel keeps this many bytes of a process's name.
+const MAX_PROCESS_NAME_BYTES: usize = 15;
+
+/// Returns the directory that holds the HTCondor builds and the pools.
 pub fn lab() -> PathBuf {
     std::env::var_os("CONDOR_TUNE_LAB")
         .expect("this needs HTCondor; run it through scripts/test-live or scripts/bench")
         .into()
 }
 
+/// Returns the directory of a release's command-line tools.
 pub fn programs(release: &str) -> PathBuf {
     lab().join(release).join("usr/bin")
 }
 
-/// Milliseconds that a slow mount adds to each call.
-#[derive(Clone, Copy, Default)]
-pub struct Delays {
-    pub fsync: u32,
-    pub open: u32,
-    pub write: u32,
-    pub close: u32,
-}
-
-pub const SLOW_DISK: Delays = Delays {
-    fsync: 25,
-    open: 0,
-    write: 0,
-    close: 0,
-};
-pub const SLOW_HOME: Delays = Delays {
-    fsync: 25,
-    open: 10,
-    write: 0,
-    close: 0,
-};
-/// As on real NFS, where a job-log event waits in close, and an open can be served from the
-/// client's cache.
-pub const SLOW_CLOSES: Delays = Delays {
-    fsync: 0,
-    open: 0,
-    write: 0,
-    close: 18,
-};
-
+/// A pool in a temporary directory. Dropping it stops the daemons and removes the mounts.
+///
+/// Every method that takes the `name` of a file or a directory takes it relative to the pool's directory.
 pub struct Pool {
     pub release: &'static str,
     dir: TempDir,
+    /// The lines that each start writes to `config.d/10-site.conf`.
     config: String,
-    /// With the process that serves it, if any.
-    mounts: Vec<(PathBuf, Option<Child>)>,
+    mounts: Vec<Mount>,
 }
 
-/// Resumes a stopped process, even when a test fails.
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.stop();
+        for mount in &mut self.mounts {
+            mount.unmount();
+        }
+    }
+}
+
+/// A process that was stopped with SIGSTOP. Dropping this resumes it, even when a test fails.
 pub struct Frozen(Pid);
 
 impl Drop for Frozen {
@@ -84,34 +88,28 @@ impl Drop for Frozen {
 }
 
 pub fn freeze(pid: i32) -> Frozen {
-    kill(Pid::from_raw(pid), Signal::SIGSTOP).unwrap();
+    send_signal(pid, Signal::SIGSTOP);
     Frozen(Pid::from_raw(pid))
 }
 
+/// Starting and stopping.
 impl Pool {
-    /// An empty folder, to mount things in before starting.
+    /// Makes the pool's empty directory, so that things can be mounted in it before `start`.
     pub fn prepare(release: &'static str) -> Self {
-        let dir = tempfile::Builder::new()
-            .prefix("pool.")
-            .tempdir_in(lab())
-            .unwrap();
-        fs::set_permissions(dir.path(), fs::Permissions::from_mode(0o755)).unwrap();
-        Self {
-            release,
-            dir,
-            config: String::new(),
-            mounts: Vec::new(),
-        }
+        let dir = tempfile::Builder::new().prefix("pool.").tempdir_in(lab()).unwrap();
+        set_mode(dir.path(), 0o755);
+        Self { release, dir, config: String::new(), mounts: Vec::new() }
     }
 
+    /// Starts a pool on the local disk, with these lines of config.
     pub fn running(release: &'static str, config: &str) -> Self {
         Self::prepare(release).start(config)
     }
 
-    /// With `SECOND` beside the usual one.
+    /// Starts a pool that has a schedd with the local name `second` beside the usual one.
     pub fn with_a_second_schedd(release: &'static str) -> Self {
         let pool = Self::prepare(release);
-        let spool = pool.daemons_folder("spool2");
+        let spool = pool.daemon_dir("spool2");
         let pool = pool.start(&format!(
             "SECOND = $(SCHEDD)\n\
              SECOND_ARGS = -local-name second\n\
@@ -123,14 +121,12 @@ impl Pool {
              DC_DAEMON_LIST = + SECOND"
         ));
         wait_until("the second schedd", || {
-            pool.tune(&["--local-name", "second", "status", "--window", "0.1"])
-                .code
-                == 0
+            pool.tune(&["--local-name", "second", "status", "--window", "0.1"]).succeeded()
         });
         pool
     }
 
-    /// Access points ap0 to ap2, with the collector beside the first.
+    /// Starts the access points ap0 to ap2. The first also runs the collector for all three.
     pub fn fleet(release: &'static str) -> [Self; 3] {
         let first = Self::running(release, "SCHEDD_NAME = ap0@test");
         let joining = format!(
@@ -138,530 +134,242 @@ impl Pool {
             first.collector()
         );
         let [second, third] = [1, 2].map(|number| {
-            Self::running(
-                release,
-                &format!("{joining}\nSCHEDD_NAME = ap{number}@test"),
-            )
+            Self::running(release, &format!("{joining}\nSCHEDD_NAME = ap{number}@test"))
         });
         wait_until("three ads", || {
-            first
-                .condor("condor_status", &["-schedd", "-af", "Name"])
-                .stdout
-                .lines()
-                .count()
-                == 3
+            let names = first.condor("condor_status", &["-schedd", "-af", "Name"]);
+            names.stdout.lines().count() == 3
         });
         [first, second, third]
     }
 
-    /// As HOST:PORT.
-    pub fn collector(&self) -> String {
-        let address = fs::read_to_string(self.path("log/.collector_address")).unwrap();
-        address[1..].split(['?', '>']).next().unwrap().to_owned()
+    /// Gives the daemons' account the name `condor`, as on a packaged install. Only the daemons see that name.
+    pub fn with_an_account_named_condor(self) -> Self {
+        let daemon = User::from_name("daemon").unwrap().unwrap();
+        let accounts = fs::read_to_string("/etc/passwd").unwrap();
+        self.write("passwd", &format!("condor:x:{}:{}::/nonexistent:/bin/false\n{accounts}", daemon.uid, daemon.gid));
+        self
     }
 
+    /// Starts the daemons with these lines of config.
     pub fn start(mut self, config: &str) -> Self {
         self.config = config.to_owned();
         self.restart();
         self
     }
 
-    /// The master too.
+    /// Stops all daemons, the master too, and starts them again.
     pub fn restart(&self) {
         self.stop();
-        Ran::of(
-            self.script()
-                .arg("start")
-                .arg(lab().join(self.release))
-                .arg(self.dir.path())
-                .arg(&self.config),
-        )
-        .exits(0);
+        self.pool_script().arg("start").arg(lab().join(self.release)).arg(self.dir.path()).arg(&self.config).run().exits(0);
     }
 
-    /// As on a packaged install. Only the daemons see that name.
-    pub fn with_an_account_named_condor(self) -> Self {
-        let (daemon, accounts) = (
-            User::from_name("daemon").unwrap().unwrap(),
-            fs::read_to_string("/etc/passwd").unwrap(),
-        );
-        self.write(
-            "passwd",
-            &format!(
-                "condor:x:{}:{}::/nonexistent:/bin/false\n{accounts}",
-                daemon.uid, daemon.gid
-            ),
-        );
-        self
+    /// Stops all daemons, if any are running.
+    pub fn stop(&self) {
+        self.pool_script().arg("stop").arg(self.dir.path()).run();
     }
 
-    fn script(&self) -> Command {
-        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/pool");
+    /// Returns a command for `scripts/pool`. If the pool has its own `passwd`, the script runs in a mount namespace where that file is `/etc/passwd`.
+    fn pool_script(&self) -> Command {
+        let script = repository_path("scripts/pool");
         if !self.path("passwd").exists() {
             return Command::new(script);
         }
         let mut command = Command::new("unshare");
         command
-            .args([
-                "--mount",
-                "sh",
-                "-c",
-                r#"mount --bind "$0" /etc/passwd && exec "$@""#,
-            ])
+            .args(["--mount", "sh", "-c", r#"mount --bind "$0" /etc/passwd && exec "$@""#])
             .arg(self.path("passwd"))
             .arg(script);
         command
     }
 
-    pub fn stop(&self) {
-        Ran::of(self.script().arg("stop").arg(self.dir.path()));
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.dir.path().join(name)
-    }
-
-    /// A folder that anyone can write to.
-    pub fn folder(&self, name: &str) -> String {
-        fs::create_dir_all(self.path(name)).unwrap();
-        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o1777)).unwrap();
-        self.path(name).display().to_string()
-    }
-
-    pub fn daemons_folder(&self, name: &str) -> String {
-        Ran::of(
-            Command::new("install")
-                .args(["-d", "-o", "daemon", "-g", "daemon", "-m", "755"])
-                .arg(self.path(name)),
-        )
-        .exits(0);
-        self.path(name).display().to_string()
-    }
-
-    pub fn write(&self, name: &str, content: &str) -> String {
-        fs::write(self.path(name), content).unwrap();
-        self.path(name).display().to_string()
-    }
-
-    pub fn profile_with_extras(&self, knobs: usize) -> String {
-        let lines: String = (0..knobs)
-            .map(|number| format!("SITE_MACRO_{number} = '1'\n"))
-            .collect();
-        self.write(
-            "extras.toml",
-            &format!("format = 1\nname = 'extras'\n[extra]\n{lines}"),
-        )
-    }
-
-    pub fn slow(mut self, name: &str, delays: Delays) -> Self {
-        let (backing, point) = (self.folder(&format!("{name}.backing")), self.folder(name));
-        let mut server = Command::new(Path::new(BINARY).with_file_name("examples/slowfs"));
-        server.args([&backing, &point]).args(
-            [delays.fsync, delays.open, delays.write, delays.close].map(|delay| delay.to_string()),
-        );
-        self.mounts
-            .push((point.clone().into(), Some(server.spawn().unwrap())));
-        wait_until("the mount", || {
-            fs::read_to_string("/proc/self/mounts")
-                .unwrap()
-                .contains(&format!(" {point} "))
-        });
-        self
-    }
-
-    pub fn slow_opens(self, name: &str, milliseconds: u32) -> Self {
-        self.slow(
-            name,
-            Delays {
-                open: milliseconds,
-                ..Delays::default()
-            },
-        )
-    }
-
-    pub fn in_memory(mut self, name: &str, size: &str) -> Self {
-        Ran::of(Command::new("mount").args([
-            "-t",
-            "tmpfs",
-            "-o",
-            &format!("size={size}"),
-            "tmpfs",
-            &self.folder(name),
-        ]))
-        .exits(0);
-        self.mounts.push((self.path(name), None));
-        self
-    }
-
-    /// A real file system in an image. `options` are for mounting it.
-    pub fn on_disk(mut self, name: &str, fs_type: &str, options: &str) -> Self {
-        let image = self.path(&format!("{name}.image"));
-        fs::File::create(&image)
-            .unwrap()
-            .set_len(320 << 20)
-            .unwrap();
-        Ran::of(
-            Command::new(format!("mkfs.{fs_type}"))
-                .arg("-q")
-                .arg(&image),
-        )
-        .exits(0);
-        self.folder(name);
-        self.mount_image(name, options);
-        self.mounts.push((self.folder(name).into(), None));
-        self
-    }
-
-    fn mount_image(&self, name: &str, options: &str) {
-        let (image, options) = (
-            self.path(&format!("{name}.image")),
-            format!("loop,{options}"),
-        );
-        Ran::of(
-            Command::new("mount")
-                .args(["-o", &options])
-                .arg(image)
-                .arg(self.path(name)),
-        )
-        .exits(0);
-    }
-
-    /// Drops all that these images have not written, and starts the pool again.
-    pub fn cut_the_power(&self, names: &[&str]) {
-        for name in names {
-            // On any other folder this would shut down the host's own file system.
-            assert!(
-                self.path(&format!("{name}.image")).exists()
-                    && self
-                        .mounts
-                        .iter()
-                        .any(|(point, _)| *point == self.path(name))
-            );
-            let source = Ran::of(
-                Command::new("findmnt")
-                    .args(["-no", "SOURCE", "--mountpoint"])
-                    .arg(self.path(name)),
-            );
-            assert!(source.exits(0).stdout.starts_with("/dev/loop"));
-            Ran::of(
-                Command::new("xfs_io")
-                    .args(["-x", "-c", "shutdown"])
-                    .arg(self.path(name)),
-            )
-            .exits(0);
-        }
-        self.stop();
-        for name in names {
-            wait_until("the disk to be free", || {
-                Ran::of(Command::new("umount").arg(self.path(name))).code == 0
-            });
-            // Another test's mount namespace may still hold it, and a new mount would then share
-            // the dead one.
-            let mut users = Command::new("losetup");
-            users
-                .arg("--associated")
-                .arg(self.path(&format!("{name}.image")));
-            wait_until("the loop device to be free", || {
-                Ran::of(&mut users).stdout.is_empty()
-            });
-            self.mount_image(name, "rw");
-        }
-        self.restart();
-    }
-
-    /// Makes every call on a slow mount hang.
-    pub fn hang(&self, name: &str) -> Frozen {
-        let (_, server) = self
-            .mounts
-            .iter()
-            .find(|(point, _)| *point == self.path(name))
-            .unwrap();
-        freeze(server.as_ref().unwrap().id() as i32)
-    }
-
-    /// The master lives on.
+    /// Stops the schedd, and leaves the master running.
     pub fn turn_the_schedd_off(&self) {
-        self.condor("condor_off", &["-fast", "-daemon", "schedd"])
-            .exits(0);
+        self.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
         wait_until("the schedd to exit", || self.schedd_pid().is_none());
+    }
+
+    /// Tells the schedd to read its config again. It does not wait until the schedd has done so.
+    #[track_caller]
+    pub fn reconfig(&self) {
+        self.condor("condor_reconfig", &["-schedd"]).exits(0);
     }
 
     pub fn freeze_schedd(&self) -> Frozen {
         freeze(self.schedd_pid().unwrap())
     }
 
-    pub fn schedd_pid(&self) -> Option<i32> {
-        self.daemon_pid("condor_schedd")
+    pub fn wait_for_schedd(&self) {
+        wait_until("the schedd to answer", || self.condor("condor_q", &["-totals"]).succeeded());
+    }
+}
+
+/// Files and directories.
+impl Pool {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
     }
 
-    pub fn daemon_pid(&self, program: &str) -> Option<i32> {
-        // The kernel keeps 15 bytes of a name.
-        let name = program.get(..15).unwrap_or(program);
-        let master = fs::read_to_string(self.path("run/master.pid")).ok()?;
-        Ran::of(Command::new("pgrep").args(["-P", master.trim(), "-x", name, "--oldest"]))
-            .stdout
-            .lines()
-            .next()?
-            .parse()
-            .ok()
+    pub fn path_string(&self, name: &str) -> String {
+        self.path(name).display().to_string()
     }
 
-    pub fn schedd_cpu_seconds(&self) -> f64 {
-        let schedd = procfs::process::Process::new(self.schedd_pid().unwrap()).unwrap();
-        schedd.schedstat().unwrap().sum_exec_runtime as f64 / 1e9
+    /// Makes a directory that anyone can write to, and returns its path.
+    pub fn public_dir(&self, name: &str) -> String {
+        fs::create_dir_all(self.path(name)).unwrap();
+        set_mode(self.path(name), 0o1777);
+        self.path_string(name)
     }
 
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    /// Makes a directory that only the daemons' account can write to, and returns its path.
+    pub fn daemon_dir(&self, name: &str) -> String {
+        Command::new("install").args(["-d", "-o", "daemon", "-g", "daemon", "-m", "755"]).arg(self.path(name)).run().exits(0);
+        self.path_string(name)
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Writes a file, and returns its path.
+    pub fn write(&self, name: &str, content: &str) -> String {
+        fs::write(self.path(name), content).unwrap();
+        self.path_string(name)
+    }
+
+    /// Writes a profile that sets `count` knobs from outside the catalogue, and returns its path.
+    pub fn profile_with_extras(&self, count: usize) -> String {
+        let mut profile = "format = 1\nname = 'extras'\n[extra]\n".to_owned();
+        for number in 0..count {
+            writeln!(profile, "SITE_MACRO_{number} = '1'").unwrap();
+        }
+        self.write("extras.toml", &profile)
+    }
+
+    /// Reads all of `config.d`, to compare it before and after a command.
+    pub fn config_files(&self) -> DirContents {
+        dir_contents(&self.path("config.d"))
+    }
+}
+
+/// Running commands.
+impl Pool {
+    /// Returns a command that sees only this pool, and runs as root in the directory `work`.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let path = format!("{0}:{0}/../sbin:/usr/bin:/bin", programs(self.release).display());
         let mut command = Command::new(program);
-        let path = format!(
-            "{0}:{0}/../sbin:/usr/bin:/bin",
-            programs(self.release).display()
-        );
         command
             .env_clear()
             .env("PATH", path)
-            .env("CONDOR_CONFIG", self.path("condor_config"));
-        command
+            .env("CONDOR_CONFIG", self.path("condor_config"))
             .env("CONDOR_TUNE_STATE_DIR", self.path("state"))
             .current_dir(self.path("work"));
         command
     }
 
-    pub fn as_user(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        self.as_account("games", program)
+    /// Returns a [`Pool::command`] that runs as the ordinary user `games`.
+    pub fn as_user(&self, program: impl AsRef<OsStr>) -> Command {
+        self.as_account(DEFAULT_USER, program)
     }
 
-    pub fn as_account(&self, name: &str, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let user = User::from_name(name).unwrap().unwrap();
+    pub fn as_account(&self, account: &str, program: impl AsRef<OsStr>) -> Command {
+        let user = User::from_name(account).unwrap().unwrap();
         let mut command = self.command(program);
         command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         command
     }
 
-    pub fn tune(&self, arguments: &[&str]) -> Ran {
-        Ran::of(self.command(BINARY).args(arguments))
+    /// Runs one of HTCondor's tools as root.
+    pub fn condor(&self, program: &str, arguments: &[&str]) -> CommandOutput {
+        self.command(program).args(arguments).run()
+    }
+
+    /// Runs condor-tune as root.
+    pub fn tune(&self, arguments: &[&str]) -> CommandOutput {
+        self.command(BINARY).args(arguments).run()
+    }
+
+    /// Runs condor-tune as an ordinary user, from a copy in the pool's directory that the user can reach.
+    pub fn tune_as_user(&self, arguments: &[&str]) -> CommandOutput {
+        let copy = self.path("condor-tune");
+        if !copy.exists() {
+            Command::new("cp").arg(BINARY).arg(&copy).run().exits(0);
+        }
+        self.as_user(copy).env("CONDOR_TUNE_STATE_DIR", self.path("work/state")).args(arguments).run()
     }
 
     /// Gives `knob` a new value with `apply`, which moves the queue if it must.
-    pub fn move_to(&self, knob: &str, path: &str) -> Ran {
-        self.tune(&[
-            "apply",
-            "balanced",
-            "--set",
-            &format!("{knob}={path}"),
-            "--yes",
-            "--restart",
-        ])
+    pub fn move_to(&self, knob: &str, path: &str) -> CommandOutput {
+        let setting = format!("{knob}={path}");
+        self.tune(&["apply", "balanced", "--set", &setting, "--yes", "--restart"])
     }
 
-    pub fn tune_as_user(&self, arguments: &[&str]) -> Ran {
-        let copy = self.path("condor-tune");
-        if !copy.exists() {
-            Ran::of(Command::new("cp").arg(BINARY).arg(&copy)).exits(0);
-        }
-        Ran::of(
-            self.as_user(copy)
-                .env("CONDOR_TUNE_STATE_DIR", self.path("work/state"))
-                .args(arguments),
-        )
-    }
-
+    /// Runs `status` for `window` seconds, and asserts that it exits with 0.
     pub fn status(&self, window: &str) -> Value {
-        self.tune(&["status", "--json", "--window", window])
-            .exits(0)
-            .json()
+        self.tune(&["status", "--json", "--window", window]).exits(0).json()
     }
 
-    /// Its exit status says only whether there are warnings.
+    /// Runs `advise` for `window` seconds. Its exit status is not checked, since that says only whether there are warnings.
     pub fn advise(&self, window: &str) -> Value {
         self.tune(&["advise", "--json", "--window", window]).json()
     }
+}
 
-    pub fn condor(&self, program: &str, arguments: &[&str]) -> Ran {
-        Ran::of(self.command(program).args(arguments))
+/// Looking at the daemons without condor-tune.
+impl Pool {
+    /// Returns the collector's address as HOST:PORT.
+    pub fn collector(&self) -> String {
+        let address = self.read("log/.collector_address");
+        address[1..].split(['?', '>']).next().unwrap().to_owned()
     }
 
+    pub fn schedd_pid(&self) -> Option<i32> {
+        self.daemon_pid("condor_schedd")
+    }
+
+    /// Returns the PID of the master's oldest child that runs `program`.
+    pub fn daemon_pid(&self, program: &str) -> Option<i32> {
+        let name = program.get(..MAX_PROCESS_NAME_BYTES).unwrap_or(program);
+        let master = fs::read_to_string(self.path("run/master.pid")).ok()?;
+        let found = Command::new("pgrep").args(["-P", master.trim(), "-x", name, "--oldest"]).run();
+        found.stdout.lines().next()?.parse().ok()
+    }
+
+    pub fn schedd_cpu_seconds(&self) -> f64 {
+        let schedd = procfs::process::Process::new(self.schedd_pid().unwrap()).unwrap();
+        let nanoseconds = schedd.schedstat().unwrap().sum_exec_runtime;
+        nanoseconds as f64 / 1e9
+    }
+
+    /// Asks the running schedd for its value of `knob`.
     pub fn running_value(&self, knob: &str) -> String {
-        self.condor("condor_config_val", &["-schedd", knob])
-            .stdout
-            .trim()
-            .to_owned()
+        let output = self.condor("condor_config_val", &["-schedd", knob]);
+        output.stdout.trim().to_owned()
     }
 
-    pub fn wait_for_schedd(&self) {
-        wait_until("the schedd to answer", || {
-            self.condor("condor_q", &["-totals"]).code == 0
-        });
-    }
-
-    /// One line for each job.
-    pub fn jobs(&self, attributes: &[&str]) -> Vec<String> {
-        self.condor("condor_q", &[&["-allusers", "-af"], attributes].concat())
-            .exits(0)
-            .stdout
-            .lines()
-            .map(str::to_owned)
-            .collect()
-    }
-
-    pub fn job_ids(&self) -> Vec<String> {
-        let mut ids = self.jobs(&["ClusterId", "ProcId", "QDate"]);
-        ids.sort();
-        ids
-    }
-
+    /// Returns the path of the queue log that the schedd has open.
     pub fn open_queue_log(&self) -> String {
-        let links = fs::read_dir(format!("/proc/{}/fd", self.schedd_pid().unwrap()))
-            .unwrap()
-            .flatten();
-        let mut files = links
-            .filter_map(|link| fs::read_link(link.path()).ok())
-            .filter(|path| path.is_file());
-        files
-            .find(|path| fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"107 ")))
-            .unwrap()
-            .display()
-            .to_string()
+        let descriptors = fs::read_dir(format!("/proc/{}/fd", self.schedd_pid().unwrap())).unwrap();
+        let log = descriptors
+            .flatten()
+            .filter_map(|descriptor| fs::read_link(descriptor.path()).ok())
+            .find(|path| is_queue_log(path))
+            .unwrap();
+        log.display().to_string()
     }
 
-    /// Returns once they run. Its result lets them finish, and counts how often any was started.
-    /// Call it before filling the queue: just after a large submit, 25.14 can leave new jobs
-    /// unmatched.
-    pub fn start_jobs(&self, jobs: usize) -> impl FnOnce() -> usize {
-        let (starts, release) = (self.path("work/starts"), self.path("work/release"));
-        let script = format!(
-            "echo >> {}\nwhile [ ! -e {} ]; do sleep 0.2; done\n",
-            starts.display(),
-            release.display()
-        );
-        fs::write(&starts, "").unwrap();
-        fs::set_permissions(&starts, fs::Permissions::from_mode(0o666)).unwrap();
-        let description = format!(
-            "executable = /bin/sh\n\
-             arguments = {}\n\
-             log = running.log\n\
-             request_memory = 16\n\
-             request_disk = 4096\n\
-             queue {jobs}\n",
-            self.write("work/wait.sh", &script)
-        );
-        Ran::of(
-            self.as_user("condor_submit")
-                .arg(self.write("work/running", &description)),
-        )
-        .exits(0);
-        let (log, started) = (self.path("work/running.log"), move || {
-            fs::read(&starts).unwrap().len()
-        });
-        wait_until("the jobs to run", || started() == jobs);
-        move || {
-            fs::write(release, "").unwrap();
-            wait_until("the jobs to finish", || {
-                fs::read_to_string(&log)
-                    .unwrap()
-                    .matches("(return value 0)")
-                    .count()
-                    == jobs
-            });
-            started()
-        }
-    }
-
-    /// The schedd's ad, asked for without condor-tune.
+    /// Asks the schedd for its ad, with all statistics.
     pub fn ad(&self) -> Value {
-        let address = fs::read_to_string(self.path("spool/.schedd_address")).unwrap();
-        let ran = self.condor(
-            "condor_status",
-            &[
-                "-schedd",
-                "-direct",
-                address.lines().next().unwrap(),
-                "-statistics",
-                "ALL:2",
-                "-json",
-            ],
-        );
-        serde_json::from_str::<Value>(&ran.exits(0).stdout).unwrap()[0].take()
-    }
-
-    pub fn config_folder(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
-        contents(&self.path("config.d"))
-    }
-
-    /// Held jobs. `description` ends with its `queue` line.
-    pub fn try_submit(&self, description: &str) -> bool {
-        self.try_submit_as("games", description)
-    }
-
-    pub fn try_submit_as(&self, account: &str, description: &str) -> bool {
-        let mut submit = self.as_account(account, "condor_submit");
-        submit
-            .args(["-terse", "-"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
-        let mut child = submit.spawn().unwrap();
-        writeln!(
-            child.stdin.take().unwrap(),
-            "executable = /bin/true\nhold = true\n{description}"
-        )
-        .unwrap();
-        let output = child.wait_with_output().unwrap();
-        // So it is shown only if the test fails.
-        eprint!("{}", String::from_utf8_lossy(&output.stderr));
-        output.status.success()
-    }
-
-    pub fn submit(&self, description: &str) {
-        assert!(self.try_submit(description), "cannot submit {description}");
-    }
-
-    /// Runs `work` while jobs are submitted one after another.
-    pub fn under_submits<T>(&self, description: &str, work: impl FnOnce() -> T) -> T {
-        under_load(1, || self.try_submit(description), work)
+        let address_file = self.read("spool/.schedd_address");
+        let address = address_file.lines().next().unwrap();
+        let output = self.condor("condor_status", &["-schedd", "-direct", address, "-statistics", "ALL:2", "-json"]).exits(0);
+        let mut ads: Value = serde_json::from_str(&output.stdout).unwrap();
+        ads[0].take()
     }
 }
 
-/// Runs `work` once `step`, repeated on each of `threads`, has succeeded.
-pub fn under_load<T>(
-    threads: usize,
-    step: impl Fn() -> bool + Sync,
-    work: impl FnOnce() -> T,
-) -> T {
-    struct Stop<'a>(&'a AtomicBool);
-    impl Drop for Stop<'_> {
-        fn drop(&mut self) {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-    let (stopped, done) = (AtomicBool::new(false), AtomicUsize::new(0));
-    thread::scope(|scope| {
-        let _stop = Stop(&stopped);
-        for _ in 0..threads {
-            scope.spawn(|| {
-                while !stopped.load(Ordering::Relaxed) {
-                    done.fetch_add(usize::from(step()), Ordering::Relaxed);
-                }
-            });
-        }
-        wait_for(|| {
-            (done.load(Ordering::Relaxed) > 0)
-                .then_some(())
-                .ok_or_else(|| "the load to start".to_owned())
-        });
-        work()
-    })
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        self.stop();
-        for (point, server) in &mut self.mounts {
-            let _ = Command::new("umount").arg("--lazy").arg(point).status();
-            if let Some(server) = server {
-                let _ = server.kill();
-                let _ = server.wait();
-            }
-        }
-    }
+/// Says whether the file starts as a queue log does, with a record of type 107.
+fn is_queue_log(path: &Path) -> bool {
+    path.is_file() && fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"107 "))
 }
