@@ -1,9 +1,10 @@
-//! What the rules need to know about this host, gathered without waiting long on a dead mount.
+//! What the rules need to know about this host. Every access to a disk has a timeout.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::knob::Kind;
+use crate::htcondor::knob::{Kind, KnobName};
 use crate::htcondor::placement::{Kinship, LeftBehind};
 use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
 use crate::htcondor::{knob, queue_log, site};
@@ -12,153 +13,154 @@ use crate::os::files::{folder_of, resolve};
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
 
+/// The state of the paths that a config names. The default stands for a host that is not examined.
 #[derive(Default)]
-pub struct Survey {
+pub struct HostFacts {
+    /// Where the configured queue log is stored.
     pub queue_volume: Option<Volume>,
-    /// With links followed.
+    /// SPOOL, with symlinks followed.
     pub spool: Option<PathBuf>,
+    /// The queue log that the running schedd has open.
     pub open_queue_log: Option<PathBuf>,
-    /// By knob.
+    /// Each fault, with the name of the knob whose path has it.
     pub path_faults: Vec<(String, PathFault)>,
-    /// HTCondor is not set up on this host.
+    /// The host has no account for HTCondor's daemons.
     pub lacks_account: bool,
     pub left_behind: Vec<LeftBehind>,
 }
 
+/// Why the daemons cannot use a path.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PathFault {
     Missing(PathBuf),
+    /// A file is where a directory belongs, or the reverse.
     WrongKind(PathBuf),
     Unwritable(PathBuf),
+    /// The filesystem did not answer in time.
     Hung(PathBuf),
 }
 
-impl Survey {
+impl HostFacts {
     pub fn of(config: &Config, knob_values: &KnobValues) -> Self {
-        let (queue_log, spool, locator) = (
-            knob_values.queue_log(),
-            knob_values.path(knob::SPOOL),
-            ScheddLocator::of(config),
-        );
-        let account = site::daemon_account(config);
-        Self {
-            queue_volume: background::with_timeout(DISK_TIMEOUT, move || {
-                Volume::of(&queue_log?).ok()
-            })
-            .flatten(),
-            spool: background::with_timeout(DISK_TIMEOUT, move || Some(resolve(&spool?))).flatten(),
-            open_queue_log: background::with_timeout(DISK_TIMEOUT, move || {
-                queue_log::opened_by(locator.process()?)
-            })
-            .flatten(),
-            path_faults: account
-                .iter()
-                .flat_map(|account| path_faults(config, knob_values, account))
-                .collect(),
-            lacks_account: account.is_none(),
-            left_behind: Vec::new(),
-        }
-    }
+        let queue_log = knob_values.queue_log();
+        let find_volume = move || Volume::of(&queue_log?).ok();
+        let spool = knob_values.path(knob::SPOOL);
+        let resolve_spool = move || Some(resolve(&spool?));
+        let locator = ScheddLocator::of(config);
+        let find_open_log = move || queue_log::opened_by(locator.process()?);
 
-    /// `earlier` are the queue logs that the change history knows of.
-    pub fn with_queues_left_behind(
-        self,
-        config: &Config,
-        knob_values: &KnobValues,
-        earlier: &[PathBuf],
-    ) -> Self {
-        // Beside a queue that cannot be read, any other would pass for the real one.
-        let Some(current) = knob_values
-            .queue_log()
-            .filter(|_| self.hung_path().is_none())
-        else {
-            return self;
+        let mut facts = Self {
+            queue_volume: background::with_timeout(DISK_TIMEOUT, find_volume).flatten(),
+            spool: background::with_timeout(DISK_TIMEOUT, resolve_spool).flatten(),
+            open_queue_log: background::with_timeout(DISK_TIMEOUT, find_open_log).flatten(),
+            ..Self::default()
         };
-        Self {
-            left_behind: LeftBehind::find(config, &current, earlier),
-            ..self
+        match site::daemon_account(config) {
+            Some(account) => facts.path_faults = path_faults(config, knob_values, &account),
+            None => facts.lacks_account = true,
         }
+        facts
     }
 
-    /// Those with jobs that the schedd is known to lack.
+    /// Also searches for queues that were left behind. `earlier` lists the queue logs in the change history.
+    pub fn with_queues_left_behind(mut self, config: &Config, knob_values: &KnobValues, earlier: &[PathBuf]) -> Self {
+        // While the current queue cannot be read, any old copy would look like the real queue.
+        if self.hung_path().is_none()
+            && let Some(current) = knob_values.queue_log()
+        {
+            self.left_behind = LeftBehind::find(config, &current, earlier);
+        }
+        self
+    }
+
+    /// Lists the queues that were left behind with jobs that the schedd does not have.
     pub fn stranded_queues(&self) -> impl Iterator<Item = &LeftBehind> {
-        self.left_behind
-            .iter()
-            .filter(|queue| queue.kinship == Kinship::HasOtherJobs)
+        self.left_behind.iter().filter(|queue| queue.kinship == Kinship::HasOtherJobs)
     }
 
-    /// Of the queue log or the spool.
+    /// Returns the path of the queue log or of SPOOL, if its filesystem does not answer.
     pub fn hung_path(&self) -> Option<&Path> {
-        self.path_faults
-            .iter()
-            .find_map(|(name, fault)| match fault {
-                PathFault::Hung(path) if knob::places_the_queue(name) => Some(path.as_path()),
-                _ => None,
-            })
+        for (name, fault) in &self.path_faults {
+            if let PathFault::Hung(path) = fault
+                && knob::places_the_queue(name)
+            {
+                return Some(path);
+            }
+        }
+        None
     }
 }
 
-/// The paths that the schedd cannot do without, and any other that someone set.
-fn path_faults(
-    config: &Config,
-    knob_values: &KnobValues,
-    account: &Account,
-) -> Vec<(String, PathFault)> {
-    let is_set = |name: &str| {
-        config
-            .winner(name)
-            .is_some_and(|winner| winner.origin.is_written())
-    };
-    // The master makes the folder for lock files itself.
-    let tuned = knob::all().iter().filter(|knob| {
-        knob.kind.is_path() && is_set(&knob.name) && knob.name != knob::LOCAL_DISK_LOCK_DIR
-    });
-    let essential = [
+/// Lists the paths that the schedd cannot run without, and every other path knob that the config sets.
+fn path_knobs(config: &Config) -> Vec<(KnobName, Kind)> {
+    let mut knobs = vec![
         (knob::SPOOL, Kind::Folder),
         (knob::LOG, Kind::Folder),
         (knob::JOB_QUEUE_LOG, Kind::File),
         (knob::SCHEDD_LOG, Kind::File),
     ];
-    let mut faults: Vec<(String, PathFault)> = Vec::new();
-    for (name, kind) in essential
-        .into_iter()
-        .chain(tuned.map(|knob| (knob.id(), knob.kind)))
-    {
-        let Some(path) = knob_values
-            .path(name)
-            .filter(|path| path.is_absolute() && !path.starts_with("/dev/null"))
-        else {
+    for knob in knob::all() {
+        let is_set = config.winner(&knob.name).is_some_and(|assignment| assignment.origin.is_written());
+        let is_created_by_the_master = knob.name == knob::LOCAL_DISK_LOCK_DIR;
+        if knob.kind.is_path() && is_set && !is_created_by_the_master {
+            knobs.push((knob.id(), knob.kind));
+        }
+    }
+    knobs
+}
+
+fn path_faults(config: &Config, knob_values: &KnobValues, account: &Account) -> Vec<(String, PathFault)> {
+    let mut faults = Vec::new();
+    let mut hung_paths: Vec<PathBuf> = Vec::new();
+    for (name, kind) in path_knobs(config) {
+        let Some(path) = knob_values.path(name) else {
             continue;
         };
-        if let Some((_, hung)) = faults
-            .iter()
-            .find(|(_, fault)| matches!(fault, PathFault::Hung(hung) if path.starts_with(hung)))
-        {
-            faults.push((name.into(), hung.clone()));
+        if !path.is_absolute() || path.starts_with("/dev/null") {
             continue;
         }
-        let (account, hung) = (account.clone(), PathFault::Hung(path.clone()));
-        let fault = background::with_timeout(DISK_TIMEOUT, move || fault_of(&path, kind, &account))
-            .unwrap_or(Some(hung));
-        faults.extend(fault.map(|fault| (name.into(), fault)));
+
+        // A path below a hung one would only cost another timeout.
+        let fault = match hung_paths.iter().find(|hung| path.starts_with(hung)) {
+            Some(hung) => Some(PathFault::Hung(hung.clone())),
+            None => find_fault_with_timeout(&path, kind, account),
+        };
+        if let Some(PathFault::Hung(hung)) = &fault {
+            hung_paths.push(hung.clone());
+        }
+        if let Some(fault) = fault {
+            faults.push((name.into(), fault));
+        }
     }
     faults
 }
 
-fn fault_of(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
-    let folder = if kind == Kind::Folder {
-        path
-    } else {
-        folder_of(path)
+fn find_fault_with_timeout(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
+    let hung = PathFault::Hung(path.to_owned());
+    let path = path.to_owned();
+    let account = account.clone();
+    background::with_timeout(DISK_TIMEOUT, move || find_fault(&path, kind, &account)).unwrap_or(Some(hung))
+}
+
+fn find_fault(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
+    let dir = if kind == Kind::Folder { path } else { folder_of(path) };
+    let metadata = match dir.metadata() {
+        Ok(metadata) => metadata,
+        // The daemons may have access where this user has none.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => return None,
+        Err(_) => return Some(PathFault::Missing(dir.to_owned())),
     };
-    match folder.metadata() {
-        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => None,
-        Err(_) => Some(PathFault::Missing(folder.to_owned())),
-        Ok(found) if !found.is_dir() => Some(PathFault::WrongKind(folder.to_owned())),
-        Ok(_) if kind == Kind::File && path.is_dir() => Some(PathFault::WrongKind(path.to_owned())),
-        Ok(_) => [folder, path]
-            .into_iter()
-            .find(|part| !account.can_write(&resolve(part)))
-            .map(|part| PathFault::Unwritable(part.to_owned())),
+
+    if !metadata.is_dir() {
+        return Some(PathFault::WrongKind(dir.to_owned()));
     }
+    if kind == Kind::File && path.is_dir() {
+        return Some(PathFault::WrongKind(path.to_owned()));
+    }
+    for part in [dir, path] {
+        if !account.can_write(&resolve(part)) {
+            return Some(PathFault::Unwritable(part.to_owned()));
+        }
+    }
+    None
 }

@@ -5,21 +5,18 @@ use crate::htcondor::release::Release;
 use crate::os::host::mounts::{Mount, Volume};
 use crate::ui::report;
 
-fn findings(release: Release, survey: &Survey, files: &[(&str, &[u8])]) -> Vec<Finding> {
-    let (_folder, config) = read_and_keep(Some(release), files);
+fn findings(release: Release, host: &HostFacts, files: &[(&str, &[u8])]) -> Vec<Finding> {
+    let (_dir, config) = read_and_keep(Some(release), files);
     let config = config.unwrap();
-    Subject::new(&config, &KnobValues::of(&config).unwrap(), survey)
-        .unwrap()
-        .findings()
+    let knob_values = KnobValues::of(&config).unwrap();
+    Checker::new(&config, &knob_values, host).unwrap().findings()
 }
 
-/// The rule and line of each warning or worse.
+/// Lists the rule and the line of each finding that is a warning or critical.
 fn warnings(release: Release, text: &str) -> Vec<(&'static str, usize)> {
-    let found = findings(release, &Survey::default(), &[("f", text.as_bytes())]);
-    let grave = found
+    findings(release, &HostFacts::default(), &[("f", text.as_bytes())])
         .into_iter()
-        .filter(|finding| finding.severity > Severity::Info);
-    grave
+        .filter(|finding| finding.severity > Severity::Info)
         .map(|finding| (finding.rule, finding.location.map_or(0, |at| at.line)))
         .collect()
 }
@@ -101,18 +98,12 @@ fn old_releases_have_their_known_faults() {
             .filter(|(rule, _)| *rule == "release-fault")
             .count()
     };
-    let releases = [
-        Release(7, 4, 0),
-        Release(7, 6, 4),
-        Release(7, 7, 1),
-        Release(8, 8, 17),
-        Release(8, 9, 4),
-    ];
-    assert_eq!(releases.map(|release| faults(release, "")), [4, 3, 2, 1, 0]);
-    assert_eq!(
-        faults(Release(8, 8, 17), "DAGMAN_ABORT_DUPLICATES = false\n"),
-        0
-    );
+    assert_eq!(faults(Release(7, 4, 0), ""), 4);
+    assert_eq!(faults(Release(7, 6, 4), ""), 3);
+    assert_eq!(faults(Release(7, 7, 1), ""), 2);
+    assert_eq!(faults(Release(8, 8, 17), ""), 1);
+    assert_eq!(faults(Release(8, 9, 4), ""), 0);
+    assert_eq!(faults(Release(8, 8, 17), "DAGMAN_ABORT_DUPLICATES = false\n"), 0);
 }
 
 #[test]
@@ -134,26 +125,22 @@ fn the_report_shows_each_line_in_place() {
         fs_type: "nfs4".into(),
         ..Mount::default()
     };
-    let survey = Survey {
+    let host = HostFacts {
         queue_volume: Some(Volume {
             path: "/srv/spool/job_queue.log".into(),
             mount,
             ..Volume::default()
         }),
-        ..Survey::default()
+        ..HostFacts::default()
     };
-    let text = report::findings::all(&findings(NEW, &survey, &files)).plain(300);
-    insta::assert_snapshot!(
-        regex_lite::Regex::new(r"\S*/\.tmp\w+/")
-            .unwrap()
-            .replace_all(&text, "")
-    );
+    let text = report::findings::all(&findings(NEW, &host, &files)).plain(300);
+    let temp_dir = regex_lite::Regex::new(r"\S*/\.tmp\w+/").unwrap();
+    insta::assert_snapshot!(temp_dir.replace_all(&text, ""));
 }
 
-/// The actions of one rule, in the order of the report.
+/// Lists the actions of one rule's findings, in the order of the report.
 fn actions(rule: &str, files: &[(&str, &[u8])]) -> Vec<String> {
-    let found = findings(NEW, &Survey::default(), files);
-    found
+    findings(NEW, &HostFacts::default(), files)
         .into_iter()
         .filter(|finding| finding.rule == rule)
         .map(|finding| finding.remedy.action)
@@ -162,58 +149,46 @@ fn actions(rule: &str, files: &[(&str, &[u8])]) -> Vec<String> {
 
 #[test]
 fn a_backup_is_offered_for_removal_only_if_the_queue_stays_where_it_is() {
-    let place: &[u8] = b"JOB_QUEUE_LOG = /fast/job_queue.log\n";
-    assert!(
-        actions("live-backup", &[("a", place), ("a.bak", place)])[0].starts_with("Move it out")
-    );
-    for content in [place, b"BASE = /fast\n", b"SECOND.SPOOL = /fast\n"] {
-        let action = &actions(
-            "live-backup",
-            &[("a", b"SPOOL = $(BASE:/srv)/spool\n"), ("a.bak", content)],
-        )[0];
-        assert!(
-            action.starts_with("Leave ") && action.contains("would change from /fast"),
-            "{action}"
-        );
+    let location: &[u8] = b"JOB_QUEUE_LOG = /fast/job_queue.log\n";
+    let of_a_true_copy = actions("live-backup", &[("a", location), ("a.bak", location)]);
+    assert!(of_a_true_copy[0].starts_with("Move the file out"));
+
+    let original: &[u8] = b"SPOOL = $(BASE:/srv)/spool\n";
+    for backup in [location, b"BASE = /fast\n", b"SECOND.SPOOL = /fast\n"] {
+        let action = &actions("live-backup", &[("a", original), ("a.bak", backup)])[0];
+        assert!(action.starts_with("Leave "), "{action}");
+        assert!(action.contains("would change from /fast"), "{action}");
     }
+
     // Either could go, but not both.
-    let both = actions("live-backup", &[("a.bak", place), ("a.old", place)]);
-    assert!(
-        both[0].starts_with("Move it out") && both[1].starts_with("Leave "),
-        "{both:?}"
-    );
+    let both = actions("live-backup", &[("a.bak", location), ("a.old", location)]);
+    assert!(both[0].starts_with("Move the file out"), "{both:?}");
+    assert!(both[1].starts_with("Leave "), "{both:?}");
 }
 
 #[test]
 fn no_line_is_corrected_or_removed_if_that_would_move_the_queue() {
     for (rule, text) in [
-        ("misspelt-knob", "JOB_QUEUE_LGO = /fast/job_queue.log"),
-        ("fatal-value", "SPOOL = /fast # new disk"),
-        (
-            "ignored-knob",
-            "USERLOG_FILE_CACHE_MAX = 100\nSPOOL = /disk$(USERLOG_FILE_CACHE_MAX:1)",
-        ),
+        ("misspelt-knob", "JOB_QUEUE_LGO = /fast/job_queue.log\n"),
+        ("fatal-value", "SPOOL = /fast # new disk\n"),
+        ("ignored-knob", "USERLOG_FILE_CACHE_MAX = 100\nSPOOL = /disk$(USERLOG_FILE_CACHE_MAX:1)\n"),
     ] {
-        let action = &actions(rule, &[("f", format!("{text}\n").as_bytes())])[0];
-        assert!(
-            action.contains("would start without its jobs"),
-            "{text}: {action}"
-        );
-        assert!(
-            !action.contains("Rename")
-                && !action.contains("Move the")
-                && !action.contains("Remove the"),
-            "{action}"
-        );
+        let action = &actions(rule, &[("f", text.as_bytes())])[0];
+        assert!(action.contains("would start without its jobs"), "{text}: {action}");
+        for request in ["Rename", "Move the", "Remove the"] {
+            assert!(!action.contains(request), "{action}");
+        }
     }
 }
 
 #[test]
 fn of_two_lines_that_place_the_queue_neither_is_offered_for_removal() {
-    let (old, new): (&[u8], &[u8]) = (b"SPOOL = /old\n", b"SPOOL = /new\n");
-    assert_eq!(
-        actions("overridden", &[("a", old), ("zz-condor-tune.conf", new)]),
-        [""; 0]
-    );
-    assert!(actions("overridden", &[("a", old), ("b", new)])[0].starts_with("Keep both lines."));
+    let old: &[u8] = b"SPOOL = /old\n";
+    let new: &[u8] = b"SPOOL = /new\n";
+
+    let after_a_move = actions("overridden", &[("a", old), ("zz-condor-tune.conf", new)]);
+    assert!(after_a_move.is_empty(), "{after_a_move:?}");
+
+    let after_an_edit = actions("overridden", &[("a", old), ("b", new)]);
+    assert!(after_an_edit[0].starts_with("Keep both lines."));
 }

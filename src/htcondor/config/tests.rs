@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 use super::expand::MAX_VALUE_BYTES;
 use super::testing::{NEW, OLD, read};
 use super::*;
-use crate::diagnose::check::{Subject, Survey};
+use crate::diagnose::check::{Checker, HostFacts};
 use crate::htcondor::knob;
 use crate::os::units::MIB;
 use crate::ui::report;
@@ -199,9 +199,9 @@ fn assert_findings_are_printable(config: &Config) {
     let Ok(knob_values) = KnobValues::of(config) else {
         return;
     };
-    let survey = Survey::default();
-    let findings = Subject::new(config, &knob_values, &survey)
-        .map(|subject| subject.findings())
+    let host = HostFacts::default();
+    let findings = Checker::new(config, &knob_values, &host)
+        .map(|checker| checker.findings())
         .unwrap_or_default();
 
     let page = report::findings::all(&findings).plain(80);

@@ -38,7 +38,7 @@ pub use relocate::copier;
 pub use rescue::Rescue;
 pub use scratch::Scratch;
 pub use unread_edits::UnreadEdit;
-pub use verify::{Standing, Verification, survey};
+pub use verify::{Standing, Verification, host_facts};
 
 use crate::htcondor::site::Site;
 

@@ -10,7 +10,7 @@ use super::managed::Lines;
 use super::relocate::Journal;
 use super::schedd::RunningSchedd;
 use super::{Changer, History, managed};
-use crate::diagnose::check::Survey;
+use crate::diagnose::check::HostFacts;
 use crate::htcondor::config::{Config, Expander, KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::placement::is_queue_log;
@@ -148,15 +148,15 @@ impl Changer {
 
 /// Gathers the facts about this host that `check` needs. They include the queues that earlier moves
 /// and edits have left behind.
-pub fn survey(config: &Config, knob_values: &KnobValues, history: Option<&History>) -> Survey {
-    let survey = Survey::of(config, knob_values);
+pub fn host_facts(config: &Config, knob_values: &KnobValues, history: Option<&History>) -> HostFacts {
+    let host = HostFacts::of(config, knob_values);
     let earlier_logs = match history {
         // An unfinished move has two copies of the queue, and `recover` deals with them.
-        Some(history) if history.id_of_open_journal().is_some() => return survey,
+        Some(history) if history.id_of_open_journal().is_some() => return host,
         Some(history) => history.queue_logs(config),
         None => Vec::new(),
     };
-    survey.with_queues_left_behind(config, knob_values, &earlier_logs)
+    host.with_queues_left_behind(config, knob_values, &earlier_logs)
 }
 
 /// Lists the problems that the config files and the history show. `content` is what the managed
@@ -202,15 +202,15 @@ fn queues_left_behind(
     knob_values: &KnobValues,
     history: &History,
 ) -> Result<Vec<String>> {
-    let survey = survey(config, knob_values, Some(history));
-    if let Some(path) = survey.hung_path() {
+    let host = host_facts(config, knob_values, Some(history));
+    if let Some(path) = host.hung_path() {
         bail!(
             "the filesystem of {} does not answer. Check its mount.",
             path.display()
         );
     }
     let mut problems = Vec::new();
-    for queue in survey.stranded_queues() {
+    for queue in host.stranded_queues() {
         problems.push(format!(
             "{} holds jobs that the schedd does not have. Run `condor-tune check`.",
             queue.log.display()

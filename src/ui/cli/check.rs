@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::global_options::GlobalOptions;
 use super::{Exit, context};
-use crate::diagnose::check::{Subject, Survey};
+use crate::diagnose::check::{Checker, HostFacts};
 use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::Site;
 use crate::tune::change;
@@ -18,13 +18,13 @@ pub fn run(global: &GlobalOptions) -> Result<Exit> {
     let knob_values = KnobValues::of(&config)?;
 
     let host_facts = if global.demo || global.offline {
-        Survey::default()
+        HostFacts::default()
     } else {
         let history = load_history(global);
-        change::survey(&config, &knob_values, history.as_ref())
+        change::host_facts(&config, &knob_values, history.as_ref())
     };
 
-    let findings = Subject::new(&config, &knob_values, &host_facts)?.findings();
+    let findings = Checker::new(&config, &knob_values, &host_facts)?.findings();
     let fields = json!({ "release": knob_values.release, "findings": findings });
     global.print_report(fields, &report::findings::all(&findings))?;
     Ok(Exit::for_findings(&findings))

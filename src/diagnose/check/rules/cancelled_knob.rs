@@ -1,4 +1,6 @@
-use crate::diagnose::check::Subject;
+//! The `cancelled-knob` rule: one knob makes another's value pointless.
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
@@ -7,129 +9,125 @@ use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "cancelled-knob",
-    detects: "A knob that was set, but that another makes pointless, as CONDOR_FSYNC = false does \
-              to ENABLE_USERLOG_FSYNC = true.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "The config sets a knob, but another value makes that knob pointless.",
+    why: "The config promises a behaviour that the schedd does not have. That can be durability, or speed.",
+    example: "`ENABLE_USERLOG_FSYNC = true` is set, but `CONDOR_FSYNC = false` turns off every fsync, so a power cut can lose job log events.",
+    fix: "Remove the line, which changes nothing. If you want its effect, change the other knob that the finding names.",
 };
 
-/// The knob, when its value is in vain, why, and how much that matters.
-type Case = (
-    KnobName,
-    fn(&KnobValues, KnobName) -> bool,
-    &'static str,
-    Severity,
-);
-
-fn is_on(knob_values: &KnobValues, name: KnobName) -> bool {
-    knob_values.flag(name) == Some(true)
+/// One way in which a knob has no effect.
+struct Case {
+    knob: KnobName,
+    applies: fn(&KnobValues) -> bool,
+    reason: &'static str,
+    severity: Severity,
 }
 
-fn is_off(knob_values: &KnobValues, name: KnobName) -> bool {
-    knob_values.flag(name) == Some(false)
-}
-
-fn is_unset(knob_values: &KnobValues, name: KnobName) -> bool {
-    knob_values
-        .get(&name)
-        .is_some_and(|setting| setting.value.is_none() && setting.unresolved.is_none())
-}
-
-const CASES: [Case; 12] = [
-    (
-        knob::ENABLE_USERLOG_FSYNC,
-        |s, it| is_on(s, it) && is_off(s, knob::CONDOR_FSYNC),
-        "CONDOR_FSYNC = false turns off every sync",
-        Severity::Warning,
-    ),
-    (
-        knob::EVENT_LOG_FSYNC,
-        |s, it| is_on(s, it) && is_off(s, knob::CONDOR_FSYNC),
-        "CONDOR_FSYNC = false turns off every sync",
-        Severity::Warning,
-    ),
-    (
-        knob::EVENT_LOG_FSYNC,
-        |s, it| is_on(s, it) && is_unset(s, knob::EVENT_LOG),
-        "EVENT_LOG is not set",
-        Severity::Info,
-    ),
-    (
-        knob::SCHEDD_LOG_KEEP_OPEN,
-        |s, it| is_on(s, it) && s.text(knob::SCHEDD_LOCK).is_some(),
-        "a log with a SCHEDD_LOCK is reopened for every line",
-        Severity::Warning,
-    ),
-    (
-        knob::SHADOW_LOG_KEEP_OPEN,
-        |s, it| is_on(s, it) && s.text(knob::SHADOW_LOCK).is_some(),
-        "a log with a SHADOW_LOCK is reopened for every line",
-        Severity::Warning,
-    ),
-    (
-        knob::USERLOG_FILE_CACHE_MAX,
-        |s, it| s.number(it) == Some(1.0),
-        "a cache of 1 is full, and so emptied, before every lookup",
-        Severity::Warning,
-    ),
-    (
-        knob::USERLOG_FILE_CACHE_CLEAR_INTERVAL,
-        |s, _| s.number(knob::USERLOG_FILE_CACHE_MAX) == Some(0.0),
-        "USERLOG_FILE_CACHE_MAX = 0 turns the cache off",
-        Severity::Warning,
-    ),
-    (
-        knob::MAX_EVENT_LOG,
-        |s, _| {
-            s.number(knob::EVENT_LOG_MAX_SIZE)
-                .is_some_and(|size| size >= 0.0)
+const CASES: &[Case] = &[
+    Case {
+        knob: knob::ENABLE_USERLOG_FSYNC,
+        applies: |values| is_on(values, knob::ENABLE_USERLOG_FSYNC) && is_off(values, knob::CONDOR_FSYNC),
+        reason: "CONDOR_FSYNC = false turns off every fsync",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::EVENT_LOG_FSYNC,
+        applies: |values| is_on(values, knob::EVENT_LOG_FSYNC) && is_off(values, knob::CONDOR_FSYNC),
+        reason: "CONDOR_FSYNC = false turns off every fsync",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::EVENT_LOG_FSYNC,
+        applies: |values| is_on(values, knob::EVENT_LOG_FSYNC) && is_unset(values, knob::EVENT_LOG),
+        reason: "EVENT_LOG is not set",
+        severity: Severity::Info,
+    },
+    Case {
+        knob: knob::SCHEDD_LOG_KEEP_OPEN,
+        applies: |values| is_on(values, knob::SCHEDD_LOG_KEEP_OPEN) && values.text(knob::SCHEDD_LOCK).is_some(),
+        reason: "a log with a SCHEDD_LOCK is reopened for every line",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::SHADOW_LOG_KEEP_OPEN,
+        applies: |values| is_on(values, knob::SHADOW_LOG_KEEP_OPEN) && values.text(knob::SHADOW_LOCK).is_some(),
+        reason: "a log with a SHADOW_LOCK is reopened for every line",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::USERLOG_FILE_CACHE_MAX,
+        applies: |values| values.number(knob::USERLOG_FILE_CACHE_MAX) == Some(1.0),
+        reason: "a cache of 1 is always full, so the schedd empties it before every lookup",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::USERLOG_FILE_CACHE_CLEAR_INTERVAL,
+        applies: |values| values.number(knob::USERLOG_FILE_CACHE_MAX) == Some(0.0),
+        reason: "USERLOG_FILE_CACHE_MAX = 0 turns the cache off",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::MAX_EVENT_LOG,
+        applies: |values| values.number(knob::EVENT_LOG_MAX_SIZE).is_some_and(|size| size >= 0.0),
+        reason: "HTCondor reads it only if EVENT_LOG_MAX_SIZE is negative",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::MAX_HISTORY_LOG,
+        applies: |values| is_off(values, knob::ENABLE_HISTORY_ROTATION),
+        reason: "ENABLE_HISTORY_ROTATION is false",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::MAX_HISTORY_ROTATIONS,
+        applies: |values| is_off(values, knob::ENABLE_HISTORY_ROTATION),
+        reason: "ENABLE_HISTORY_ROTATION is false",
+        severity: Severity::Warning,
+    },
+    Case {
+        knob: knob::JOB_START_COUNT,
+        applies: |values| {
+            let starts_in_batches = values.number(knob::JOB_START_COUNT) > Some(1.0);
+            starts_in_batches && values.number(knob::JOB_START_DELAY) == Some(0.0)
         },
-        "it counts only while EVENT_LOG_MAX_SIZE is negative",
-        Severity::Warning,
-    ),
-    (
-        knob::MAX_HISTORY_LOG,
-        |s, _| is_off(s, knob::ENABLE_HISTORY_ROTATION),
-        "ENABLE_HISTORY_ROTATION is false",
-        Severity::Warning,
-    ),
-    (
-        knob::MAX_HISTORY_ROTATIONS,
-        |s, _| is_off(s, knob::ENABLE_HISTORY_ROTATION),
-        "ENABLE_HISTORY_ROTATION is false",
-        Severity::Warning,
-    ),
-    (
-        knob::JOB_START_COUNT,
-        |s, it| s.number(it) > Some(1.0) && s.number(knob::JOB_START_DELAY) == Some(0.0),
-        "with JOB_START_DELAY = 0 starts are not throttled",
-        Severity::Info,
-    ),
-    (
-        knob::DAGMAN_LOG_ON_NFS_IS_ERROR,
-        |s, it| {
-            is_on(s, it)
-                && (is_off(s, knob::ENABLE_USERLOG_LOCKING)
-                    || is_on(s, knob::CREATE_LOCKS_ON_LOCAL_DISK))
+        reason: "with JOB_START_DELAY = 0, job starts are not throttled",
+        severity: Severity::Info,
+    },
+    Case {
+        knob: knob::DAGMAN_LOG_ON_NFS_IS_ERROR,
+        applies: |values| {
+            let leaves_logs_unlocked = is_off(values, knob::ENABLE_USERLOG_LOCKING) || is_on(values, knob::CREATE_LOCKS_ON_LOCAL_DISK);
+            is_on(values, knob::DAGMAN_LOG_ON_NFS_IS_ERROR) && leaves_logs_unlocked
         },
-        "it counts only where job logs themselves are locked",
-        Severity::Info,
-    ),
+        reason: "DAGMan reads it only if the job logs themselves are locked",
+        severity: Severity::Info,
+    },
 ];
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let findings = CASES
-        .iter()
-        .filter(|(name, in_vain, ..)| in_vain(subject.knob_values, *name))
-        .filter_map(|(name, _, why, severity)| {
-            let line = subject.written(name)?;
-            let finding =
-                Finding::new(&ABOUT, *severity, format!("{name} has no effect: {why}")).on(line);
-            Some(finding.edit(
-                Edit::RemoveLine(line.clone()),
-                "Remove it, or change what cancels it.",
-            ))
-        });
-    findings.collect()
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for case in CASES {
+        if (case.applies)(checker.knob_values)
+            && let Some(assignment) = checker.written_assignment(&case.knob)
+        {
+            let summary = format!("{} has no effect: {}", case.knob, case.reason);
+            let finding = Finding::new(&ABOUT, case.severity, summary)
+                .at_assignment(assignment)
+                .with_edit(Edit::RemoveLine(assignment.clone()), "Remove this line, or change the value that cancels it.");
+            findings.push(finding);
+        }
+    }
+    findings
+}
+
+fn is_on(values: &KnobValues, name: KnobName) -> bool {
+    values.flag(name) == Some(true)
+}
+
+fn is_off(values: &KnobValues, name: KnobName) -> bool {
+    values.flag(name) == Some(false)
+}
+
+fn is_unset(values: &KnobValues, name: KnobName) -> bool {
+    values.get(&name).is_some_and(|knob| knob.value.is_none() && knob.unresolved.is_none())
 }

@@ -1,43 +1,48 @@
-use crate::diagnose::check::Subject;
+//! The `changed-default` rule: another release has another default for a knob that is not set.
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::knob;
+use crate::htcondor::knob::Knob;
+use crate::htcondor::release::Release;
 
 pub const ABOUT: About = About {
     name: "changed-default",
-    detects: "With `--condor-version`: a knob that the config leaves alone, and whose default in \
-              that release differs from the installed one's.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "`--condor-version` names a release whose default for a knob differs from the installed release's, and the config does not set that knob.",
+    why: "The schedd's behaviour changes at the upgrade, although the config stays the same.",
+    example: "On a host with 23.9, `condor-tune check --condor-version 25.14.1` shows the new default of QUEUE_CLEAN_INTERVAL.",
+    fix: "Do nothing to accept the new default. To keep the current behaviour, set the knob to its current default before the upgrade.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let (Some(installed), target) = (
-        subject.config.installed_release(),
-        subject.knob_values.release,
-    ) else {
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    let Some(installed) = checker.config.installed_release() else {
         return Vec::new();
     };
-    let left_alone = knob::all()
-        .iter()
-        .filter(|knob| subject.config.winner(&knob.name).is_none());
-    let findings = left_alone
-        .filter(|knob| knob.is_read_by(installed) && knob.is_read_by(target))
-        .filter_map(|knob| {
-            let [now, then] = [installed, target].map(|release| {
-                knob.default_in(release)
-                    .and_then(|default| default.value.as_deref())
-            });
-            let [shown_now, shown_then] = [now, then].map(|value| value.unwrap_or("unset"));
-            let summary = format!(
-                "{} goes from {shown_now} in {installed} to {shown_then} in {target}",
-                knob.name
-            );
-            (!knob.same(now, then)).then(|| {
-                Finding::new(&ABOUT, Severity::Info, summary)
-                    .because(&knob.about)
-                    .so("Set it, to keep today's behaviour.")
-            })
-        });
-    findings.collect()
+    let target = checker.knob_values.release;
+
+    let mut findings = Vec::new();
+    for knob in knob::all() {
+        let is_set = checker.config.winner(&knob.name).is_some();
+        if is_set || !knob.is_read_by(installed) || !knob.is_read_by(target) {
+            continue;
+        }
+        let old = default_value(knob, installed);
+        let new = default_value(knob, target);
+        if knob.same(old, new) {
+            continue;
+        }
+
+        let old = old.unwrap_or("unset");
+        let new = new.unwrap_or("unset");
+        let summary = format!("{} goes from {old} in {installed} to {new} in {target}", knob.name);
+        let finding = Finding::new(&ABOUT, Severity::Info, summary)
+            .with_evidence(&knob.about)
+            .with_action("To keep the current behaviour, set the knob before the upgrade.");
+        findings.push(finding);
+    }
+    findings
+}
+
+fn default_value(knob: &Knob, release: Release) -> Option<&str> {
+    knob.default_in(release)?.value.as_deref()
 }

@@ -1,32 +1,34 @@
-use crate::diagnose::check::Subject;
+//! The `ignored-knob` rule: this release of HTCondor does not read a knob that is set.
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "ignored-knob",
-    detects: "A knob that this release does not read, because it came later or has been removed. \
-              With `--condor-version` this shows what an upgrade would silently drop.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "The config sets a knob that this release does not read, because the knob came later or was removed. With `--condor-version`, the rule shows which knobs an upgrade would drop.",
+    why: "HTCondor ignores such a line without a warning, so the tuning that you rely on is not in effect.",
+    example: "`USERLOG_FILE_CACHE_MAX = 100` is still set after an upgrade to 25.14, which has no such cache.",
+    fix: "Remove the line, which changes nothing on this release. If hosts with other releases share the file, put the line under `if version`.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let release = subject.knob_values.release;
-    let findings = subject
-        .tuned
-        .iter()
-        .filter(|tuned| tuned.assignment.origin.is_written())
-        .filter_map(|tuned| {
-            let summary = format!(
-                "HTCondor {release} ignores {}: {}",
-                tuned.knob.name,
-                tuned.knob.absence(release)?
-            );
-            let finding = Finding::new(&ABOUT, Severity::Warning, summary).on(tuned.assignment);
-            let action =
-                "Remove the line, or put it under `if version` where releases share this file.";
-            Some(finding.edit(Edit::RemoveLine(tuned.assignment.clone()), action))
-        });
-    findings.collect()
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    let release = checker.knob_values.release;
+    let mut findings = Vec::new();
+    for assigned in &checker.assigned_knobs {
+        let assignment = assigned.assignment;
+        if assignment.origin.is_written()
+            && let Some(reason) = assigned.knob.absence(release)
+        {
+            let summary = format!("HTCondor {release} ignores {}: {reason}", assigned.knob.name);
+            let finding = Finding::new(&ABOUT, Severity::Warning, summary)
+                .at_assignment(assignment)
+                .with_edit(
+                    Edit::RemoveLine(assignment.clone()),
+                    "Remove the line. If other releases share this file, put the line under `if version` instead.",
+                );
+            findings.push(finding);
+        }
+    }
+    findings
 }

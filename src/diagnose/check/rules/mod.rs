@@ -1,18 +1,46 @@
 //! The rules of `check`. Each file is named after the id of its rule.
+//!
+//! A rule has an `ABOUT` and a `check` function, and is listed in [`RULES`].
 
-pub mod cancelled_knob;
-pub mod changed_default;
+mod cancelled_knob;
+mod changed_default;
 pub mod fatal_value;
-pub mod ignored_knob;
-pub mod live_backup;
-pub mod misspelt_knob;
-pub mod overridden;
+mod ignored_knob;
+mod live_backup;
+mod misspelt_knob;
+mod overridden;
 pub mod preen_deletes_queue;
-pub mod queue_left_behind;
-pub mod queue_log_mismatch;
-pub mod queue_storage;
-pub mod release_fault;
-pub mod startd_deletes_queue;
-pub mod syntax;
-pub mod unresolved;
+mod queue_left_behind;
+mod queue_log_mismatch;
+mod queue_storage;
+mod release_fault;
+mod startd_deletes_queue;
+mod syntax;
+mod unresolved;
 pub mod unusable_path;
+
+use super::Checker;
+use crate::diagnose::finding::{About, Finding};
+
+/// A rule's description, and the function that applies the rule.
+type Rule = (&'static About, fn(&Checker) -> Vec<Finding>);
+
+/// Findings of equal severity are reported in this order.
+pub const RULES: &[Rule] = &[
+    (&syntax::ABOUT, syntax::check),
+    (&queue_log_mismatch::ABOUT, queue_log_mismatch::check),
+    (&queue_left_behind::ABOUT, queue_left_behind::check),
+    (&fatal_value::ABOUT, fatal_value::check),
+    (&preen_deletes_queue::ABOUT, preen_deletes_queue::check),
+    (&startd_deletes_queue::ABOUT, startd_deletes_queue::check),
+    (&unusable_path::ABOUT, unusable_path::check),
+    (&queue_storage::ABOUT, queue_storage::check),
+    (&live_backup::ABOUT, live_backup::check),
+    (&misspelt_knob::ABOUT, misspelt_knob::check),
+    (&ignored_knob::ABOUT, ignored_knob::check),
+    (&overridden::ABOUT, overridden::check),
+    (&cancelled_knob::ABOUT, cancelled_knob::check),
+    (&release_fault::ABOUT, release_fault::check),
+    (&changed_default::ABOUT, changed_default::check),
+    (&unresolved::ABOUT, unresolved::check),
+];

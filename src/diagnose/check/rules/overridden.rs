@@ -1,112 +1,111 @@
-use crate::diagnose::check::Subject;
+//! The `overridden` rule: a line has no effect, because another line sets the same knob.
+
+use std::path::Path;
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::{Assignment, Config, MANAGED_FILE};
 use crate::htcondor::knob;
+use crate::htcondor::knob::Knob;
 use crate::htcondor::placement::Edit;
+use crate::os::text;
 
 pub const ABOUT: About = About {
     name: "overridden",
-    detects: "A line that has no effect on the schedd, because another gives the knob a different \
-              value. A prefixed name such as `SCHEDD.X` beats `X` wherever it stands, and \
-              otherwise the later line wins. It is only a note where that is ordinary layering: \
-              over the root file or a package's folder, or by condor-tune's own file. Of lines \
-              that place the queue, none is offered for removal.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "A line has no effect on the schedd, because another line gives the knob a different value. A prefixed name such as `SCHEDD.X` always overrides `X`. Otherwise the later line wins. Ordinary layering is reported as info: the overridden line is in the root file or in a package's directory, or the winning line is in the managed file.",
+    why: "Whoever reads or edits the overridden line is misled about the schedd's value.",
+    example: "10-site.conf has `SCHEDD.JOB_START_DELAY = 2`, so `JOB_START_DELAY = 0` in 99-fast.conf does nothing.",
+    fix: "Remove the line that you do not mean. Removing the overridden line changes nothing. Lines that set SPOOL or JOB_QUEUE_LOG are never offered for removal.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for knob in knob::all() {
-        let contenders = subject.config.contenders(&knob.name);
-        // A line that refers to the knob itself builds on what came before it.
-        let builds_on = |line: &Assignment| {
-            line.text.contains(" +")
-                || value_of(line)
-                    .to_ascii_uppercase()
-                    .contains(&format!("$({}", knob.name))
-        };
-        let Some(cut) = contenders.iter().rposition(|line| !builds_on(line)) else {
-            continue;
-        };
-        let winner = contenders[cut];
-        let places_the_queue = knob::places_the_queue(&knob.name);
-        if places_the_queue
-            && winner
-                .origin
-                .file()
-                .is_some_and(|file| file.ends_with(MANAGED_FILE))
-        {
-            continue;
-        }
-        let is_lost = |line: &&&Assignment| {
-            line.origin.is_written()
-                && line.origin != winner.origin
-                && !knob.same(Some(value_of(line)), Some(value_of(winner)))
-        };
-        for loser in contenders[..cut].iter().filter(is_lost).take(10) {
-            let is_ordinary = places_the_queue || is_layering(subject.config, loser, winner);
-            let severity = if is_ordinary {
-                Severity::Info
-            } else {
-                Severity::Warning
-            };
-            let why = if winner.order < loser.order {
-                ", since a prefixed name wins wherever it stands"
-            } else {
-                ""
-            };
-            let finding = Finding::new(
-                &ABOUT,
-                severity,
-                format!("This {} is overridden at {}", knob.name, winner.origin),
-            );
-            let finding = finding.because(format!(
-                "The schedd takes `{}`{why}.",
-                crate::os::text::excerpt(&winner.text)
-            ));
-            let finding = finding.on(*loser);
-            findings.push(if places_the_queue {
-                finding.so(
-                    "Keep both lines. To move the queue, use `condor-tune apply` with --restart.",
-                )
-            } else {
-                finding
-                    .edit(
-                        Edit::RemoveLine((*loser).clone()),
-                        "Remove this line if you do not mean it.",
-                    )
-                    .edit(
-                        Edit::RemoveLine(winner.clone()),
-                        "If you do, remove the other.",
-                    )
-            });
-        }
+const MAX_FINDINGS_PER_KNOB: usize = 10;
+
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    knob::all().iter().flat_map(|knob| check_knob(checker.config, knob)).collect()
+}
+
+fn check_knob(config: &Config, knob: &Knob) -> Vec<Finding> {
+    // The assignments come in rising order of precedence.
+    let assignments = config.contenders(&knob.name);
+    let Some(position) = assignments.iter().rposition(|line| !extends_the_value(line, knob)) else {
+        return Vec::new();
+    };
+    let winner = assignments[position];
+
+    // After a move, the overridden line is what a rollback returns to.
+    if knob::places_the_queue(&knob.name) && is_in_the_managed_file(winner) {
+        return Vec::new();
     }
-    findings
+
+    let is_overridden = |line: &Assignment| {
+        let has_the_same_value = knob.same(Some(value_of(line)), Some(value_of(winner)));
+        line.origin.is_written() && line.origin != winner.origin && !has_the_same_value
+    };
+    assignments[..position]
+        .iter()
+        .filter(|line| is_overridden(line))
+        .take(MAX_FINDINGS_PER_KNOB)
+        .map(|loser| report(config, knob, loser, winner))
+        .collect()
+}
+
+fn report(config: &Config, knob: &Knob, loser: &Assignment, winner: &Assignment) -> Finding {
+    let sets_queue_location = knob::places_the_queue(&knob.name);
+    let severity = if sets_queue_location || is_layering(config, loser, winner) { Severity::Info } else { Severity::Warning };
+
+    let winning_line = text::excerpt(&winner.text);
+    let evidence = if winner.order < loser.order {
+        format!("The schedd uses `{winning_line}`, because a prefixed name wins even if it is read first.")
+    } else {
+        format!("The schedd uses `{winning_line}`.")
+    };
+
+    let summary = format!("This {} is overridden at {}", knob.name, winner.origin);
+    let finding = Finding::new(&ABOUT, severity, summary).with_evidence(evidence).at_assignment(loser);
+    if sets_queue_location {
+        return finding.with_action("Keep both lines. To move the queue, use `condor-tune apply` with --restart.");
+    }
+    finding
+        .with_edit(Edit::RemoveLine(loser.clone()), "Remove this line if you do not want its value.")
+        .with_edit(Edit::RemoveLine(winner.clone()), "If you do, remove the other line.")
+}
+
+/// Tells whether a line builds on the knob's earlier value, with `+=` or by naming the knob.
+fn extends_the_value(line: &Assignment, knob: &Knob) -> bool {
+    let reference = format!("$({}", knob.name);
+    line.text.contains(" +") || value_of(line).to_ascii_uppercase().contains(&reference)
 }
 
 fn value_of(line: &Assignment) -> &str {
-    line.text
-        .split_once('=')
-        .map_or("", |(_, value)| value.trim())
+    line.text.split_once('=').map_or("", |(_, value)| value.trim())
 }
 
+fn is_in_the_managed_file(line: &Assignment) -> bool {
+    line.origin.file().is_some_and(|file| file.ends_with(MANAGED_FILE))
+}
+
+/// Tells whether overriding `loser` with `winner` is a usual way to arrange a config.
 fn is_layering(config: &Config, loser: &Assignment, winner: &Assignment) -> bool {
-    let (from, by) = (loser.origin.file(), winner.origin.file());
-    let narrows = !winner.name.eq_ignore_ascii_case(&loser.name);
-    let in_earlier_folder = config
-        .folders
-        .iter()
-        .rev()
-        .skip(1)
-        .any(|folder| from.and_then(|file| file.parent()) == Some(folder));
-    if narrows && from == by {
+    let losing_file = loser.origin.file();
+
+    // One file may give a general value, and another value for the schedd.
+    let has_another_prefix = !winner.name.eq_ignore_ascii_case(&loser.name);
+    if has_another_prefix && losing_file == winner.origin.file() {
         return true;
     }
-    winner.order > loser.order
-        && (from == Some(&config.root)
-            || in_earlier_folder
-            || by.is_some_and(|file| file.ends_with(MANAGED_FILE)))
+    if winner.order <= loser.order {
+        return false;
+    }
+
+    let is_in_the_root_file = losing_file == Some(&config.root);
+    let is_a_package_default = losing_file.is_some_and(|file| is_in_an_earlier_config_dir(config, file));
+    is_in_the_root_file || is_a_package_default || is_in_the_managed_file(winner)
+}
+
+/// Tells whether a file is in a config directory other than the last, which is the admin's own.
+fn is_in_an_earlier_config_dir(config: &Config, file: &Path) -> bool {
+    let Some((_, earlier_dirs)) = config.folders.split_last() else {
+        return false;
+    };
+    earlier_dirs.iter().any(|dir| file.parent() == Some(dir))
 }

@@ -1,70 +1,65 @@
+//! The `preen-deletes-queue` rule: `condor_preen` takes the queue log for a stray file.
+
 use std::path::Path;
 
-use crate::diagnose::check::Subject;
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
 
 pub const ABOUT: About = About {
     name: "preen-deletes-queue",
-    detects: "The queue log is inside SPOOL under a name, or in a subfolder, that condor_preen \
-              does not know. Preen never reads JOB_QUEUE_LOG, runs within an hour of the master's \
-              start and then daily, and deletes what it does not know.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "The queue log is inside SPOOL, under a name or in a subdirectory that condor_preen does not know.",
+    why: "condor_preen deletes what it does not know from SPOOL, and it never reads JOB_QUEUE_LOG. It runs within an hour of the master's start, and then daily. The schedd then restarts without its jobs.",
+    example: "A fast disk is mounted at $(SPOOL)/fast, and `JOB_QUEUE_LOG = $(SPOOL)/fast/job_queue.log` is set.",
+    fix: "Add the name to VALID_SPOOL_FILES, which has no cost. Or move the queue log out of SPOOL with `condor-tune apply` and `--restart`, which stops the schedd during the copy.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let (log, spool) = match (&subject.survey.queue_volume, &subject.survey.spool) {
-        (Some(volume), Some(spool)) if volume.path.starts_with(spool) => {
-            (Some(volume.path.clone()), Some(spool.clone()))
-        }
-        _ => (
-            subject.knob_values.queue_log(),
-            subject.knob_values.path(knob::SPOOL),
-        ),
-    };
-    let Some(entry) = log
-        .zip(spool)
-        .and_then(|(log, spool)| preened_entry(subject.config, &log, &spool))
-    else {
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    let Some(entry) = preened_queue_entry(checker) else {
         return Vec::new();
     };
-    let finding = Finding::new(
-        &ABOUT,
-        Severity::Critical,
-        "condor_preen will delete the queue log",
-    );
-    let finding = finding
-        .because(format!(
-            "It removes \"{entry}\" from SPOOL, as a name that it does not know."
-        ))
-        .on(subject.queue_placement());
-    vec![finding.so(format!(
-        "Set `VALID_SPOOL_FILES = $(VALID_SPOOL_FILES) {entry}*` now, or move the log out of \
-         SPOOL with `condor-tune apply` and --restart."
-    ))]
+    let finding = Finding::new(&ABOUT, Severity::Critical, "condor_preen will delete the queue log")
+        .with_evidence(format!("condor_preen removes \"{entry}\" from SPOOL, because it does not know that name."))
+        .at_assignment(checker.queue_location_assignment())
+        .with_action(format!("Set `VALID_SPOOL_FILES = $(VALID_SPOOL_FILES) {entry}*` now, or move the queue log out of SPOOL with `condor-tune apply` and --restart."));
+    vec![finding]
 }
 
-/// The entry of `spool` that condor_preen would delete, taking `path` with it.
+fn preened_queue_entry(checker: &Checker) -> Option<String> {
+    // A symlink can lead into SPOOL, so the paths on the host come before the config's text.
+    if let Some(queue_log) = &checker.host.queue_volume
+        && let Some(spool) = &checker.host.spool
+        && queue_log.path.starts_with(spool)
+    {
+        return preened_entry(checker.config, &queue_log.path, spool);
+    }
+
+    let queue_log = checker.knob_values.queue_log()?;
+    let spool = checker.knob_values.path(knob::SPOOL)?;
+    preened_entry(checker.config, &queue_log, &spool)
+}
+
+/// Returns the entry of `spool` that holds `path`, if `condor_preen` would delete that entry.
 pub fn preened_entry(config: &Config, path: &Path, spool: &Path) -> Option<String> {
-    let entry = path
-        .strip_prefix(spool)
-        .ok()?
-        .iter()
-        .next()?
-        .to_string_lossy()
-        .into_owned();
-    let lists = [knob::VALID_SPOOL_FILES, knob::SYSTEM_VALID_SPOOL_FILES]
-        .map(|list| config.likely(list).unwrap_or_default());
-    let keeps = |pattern: &str| match pattern.split_once('*') {
-        Some((start, end)) => entry.starts_with(start) && entry.ends_with(end),
-        None => pattern == entry,
-    };
-    let is_spared = ["job_queue.log*", ".."]
-        .into_iter()
-        .chain(lists.join(" ").split([',', ' ', '\t']))
-        .any(keeps);
-    (!is_spared).then_some(entry)
+    let inside_spool = path.strip_prefix(spool).ok()?;
+    let entry = inside_spool.iter().next()?.to_string_lossy();
+
+    let site_list = config.likely(knob::VALID_SPOOL_FILES).unwrap_or_default();
+    let system_list = config.likely(knob::SYSTEM_VALID_SPOOL_FILES).unwrap_or_default();
+    // A path that goes on with `..` leaves SPOOL again.
+    let kept = format!("job_queue.log* .. {site_list} {system_list}");
+
+    if kept.split([',', ' ', '\t']).any(|pattern| matches(pattern, &entry)) {
+        return None;
+    }
+    Some(entry.into_owned())
+}
+
+/// Compares a name with a pattern that has at most one `*`.
+fn matches(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+        None => pattern == name,
+    }
 }

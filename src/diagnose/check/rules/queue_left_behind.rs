@@ -1,108 +1,86 @@
-use crate::diagnose::check::Subject;
-use crate::diagnose::finding;
-use crate::diagnose::finding::{About, Finding, Severity};
+//! The `queue-left-behind` rule: a queue log with jobs lies where no schedd looks.
+
+use crate::diagnose::check::Checker;
+use crate::diagnose::finding::{About, Finding, Severity, Subject};
+use crate::htcondor::config::Config;
 use crate::htcondor::knob;
+use crate::htcondor::knob::KnobName;
 use crate::htcondor::placement::{Kinship, LeftBehind};
 use crate::os::files::folder_of;
-use crate::os::units::count;
+use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "queue-left-behind",
-    detects: "A queue log with jobs in it that no schedd uses, since a move or an edit pointed \
-              the config elsewhere. It is looked for in the places of the change history, of \
-              HTCondor's defaults, and of lines that are overridden, commented out or in a \
-              backup. It is critical if it holds jobs that the schedd lacks, and a note if it is \
-              an older copy of the schedd's queue.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "A queue log holds jobs, and no schedd uses it. The rule searches the paths in the change history, HTCondor's default paths, and the paths in lines that are overridden, commented out or in a backup. The finding is critical if the schedd lacks some of those jobs, and info if the log is an older copy of the schedd's queue.",
+    why: "After a move or an edit that points the config elsewhere, the schedd starts without its jobs and reports no error. The jobs stay in the old file until somebody deletes it.",
+    example: "The line that set JOB_QUEUE_LOG was deleted, and the schedd was restarted. `condor_q` now shows no jobs.",
+    fix: "Stop the schedd, point the config at the old queue log with the lines that the finding gives, and start the schedd. Two queues cannot be merged, so jobs that were submitted in between must finish first, or be submitted again. If you do not want the old jobs, rename the file.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    subject
-        .survey
-        .left_behind
-        .iter()
-        .map(|queue| judge(subject, queue))
-        .collect()
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    checker.host.left_behind.iter().map(|queue| report(checker, queue)).collect()
 }
 
-fn judge(subject: &Subject, queue: &LeftBehind) -> Finding {
+fn report(checker: &Checker, queue: &LeftBehind) -> Finding {
     let log = queue.log.display();
-    let jobs = queue
-        .jobs
-        .map_or("jobs".to_owned(), |jobs| count(jobs, "job"));
-    let retire = format!("rename it to {log}.retired, so that no schedd can start from it");
+    let restore = how_to_restore(checker, queue);
+    let retire = format!("rename the file to {log}.retired, so that no schedd can start from it");
+
     let finding = match queue.kinship {
-        Kinship::HasOtherJobs => Finding::new(
-            &ABOUT,
-            Severity::Critical,
-            format!("A queue with {jobs} was left behind in {log}"),
-        )
-        .so(format!(
-            "{} If you do not want these jobs, {retire}.",
-            revert(subject, queue)
-        )),
-        Kinship::OlderCopy => Finding::new(
-            &ABOUT,
-            Severity::Info,
-            format!("{log} is an older copy of the queue"),
-        )
-        .so(format!(
-            "A schedd would run its finished jobs again. If you miss no job, {retire}."
-        )),
-        Kinship::Copy => Finding::new(
-            &ABOUT,
-            Severity::Warning,
-            format!("{log} is another copy of the queue"),
-        )
-        .because("The two are too long to compare here.")
-        .so(format!(
-            "If you miss no job, {retire}. Otherwise: {}",
-            revert(subject, queue)
-        )),
+        Kinship::HasOtherJobs => {
+            let jobs = match queue.jobs {
+                Some(count) => units::count(count, "job"),
+                None => "jobs".to_owned(),
+            };
+            let summary = format!("A queue with {jobs} was left behind in {log}");
+            Finding::new(&ABOUT, Severity::Critical, summary)
+                .with_action(format!("{restore} If you do not want these jobs, {retire}."))
+        }
+        Kinship::OlderCopy => {
+            let summary = format!("{log} is an older copy of the queue");
+            Finding::new(&ABOUT, Severity::Info, summary)
+                .with_action(format!("A schedd that started from this copy would run finished jobs again. If no job is missing, {retire}."))
+        }
+        Kinship::Copy => {
+            let summary = format!("{log} is another copy of the queue");
+            Finding::new(&ABOUT, Severity::Warning, summary)
+                .with_evidence("The two queue logs are too long to compare.")
+                .with_action(format!("If no job is missing, {retire}. {restore}"))
+        }
     };
-    let configured = subject.knob_values.queue_log().unwrap_or_default();
+
+    let configured = checker.knob_values.queue_log().unwrap_or_default();
     finding
-        .because(format!(
-            "The config says that the queue log is {}.",
-            configured.display()
-        ))
-        .about(finding::Subject {
-            file: Some(log.to_string()),
-            ..finding::Subject::default()
-        })
-        .figure("jobs", queue.jobs.map(|jobs| jobs as f64))
+        .with_evidence(format!("The config says that the queue log is {}.", configured.display()))
+        .with_subject(Subject { file: Some(log.to_string()), ..Subject::default() })
+        .with_figure("jobs", queue.jobs.map(|jobs| jobs as f64))
 }
 
-fn revert(subject: &Subject, queue: &LeftBehind) -> String {
-    // Only a line with the same prefix beats the one that wins now.
-    let prefix = subject
-        .config
-        .scope
-        .local_name
-        .as_ref()
-        .map(|name| format!("{name}."))
-        .unwrap_or_default();
-    let name = |knob: &str| {
-        let prefixed = subject
-            .config
-            .winner(knob)
-            .map(|line| line.name.clone())
-            .filter(|name| name.contains('.'));
-        prefixed
-            .filter(|_| prefix.is_empty())
-            .unwrap_or(format!("{prefix}{knob}"))
-    };
-    let mut lines = format!("`{} = {}`", name(&knob::JOB_QUEUE_LOG), queue.log.display());
-    let folder = folder_of(&queue.log);
-    if queue.is_in_a_spool && subject.knob_values.path(knob::SPOOL).as_deref() != Some(folder) {
-        lines += &format!(" and `{} = {}`", name(&knob::SPOOL), folder.display());
+/// Says how to make the schedd start from `queue` again.
+fn how_to_restore(checker: &Checker, queue: &LeftBehind) -> String {
+    let config = checker.config;
+    let log_knob = name_that_overrides(config, knob::JOB_QUEUE_LOG);
+    let mut lines = vec![format!("`{log_knob} = {}`", queue.log.display())];
+
+    let dir = folder_of(&queue.log);
+    let spool = checker.knob_values.path(knob::SPOOL);
+    if queue.is_in_a_spool && spool.as_deref() != Some(dir) {
+        let spool_knob = name_that_overrides(config, knob::SPOOL);
+        lines.push(format!("`{spool_knob} = {}`", dir.display()));
     }
-    let schedd = subject.config.schedd_name();
-    format!(
-        "To get the jobs back, run `condor_off -fast -daemon {schedd}`, write {lines} in the \
-         config file that is read last, and run `condor_on -daemon {schedd}`. Two queues cannot \
-         be merged, so first let any jobs of the present one finish, or have them submitted again."
-    )
+
+    let lines = lines.join(" and ");
+    let schedd = config.schedd_name();
+    format!("To get the jobs back, run `condor_off -fast -daemon {schedd}`, write {lines} in the config file that is read last, and run `condor_on -daemon {schedd}`. Two queues cannot be merged, so first let the jobs in the current queue finish, or have them submitted again.")
+}
+
+/// Returns the knob's name with the prefix that a new line needs to override the current one.
+fn name_that_overrides(config: &Config, knob: KnobName) -> String {
+    if let Some(local_name) = &config.scope.local_name {
+        return format!("{local_name}.{knob}");
+    }
+    match config.winner(&knob) {
+        Some(current) if current.name.contains('.') => current.name.clone(),
+        _ => knob.to_string(),
+    }
 }

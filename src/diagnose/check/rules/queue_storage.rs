@@ -1,43 +1,36 @@
-use crate::diagnose::check::Subject;
+//! The `queue-storage` rule: the queue log is in memory, or on a network filesystem.
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 
 pub const ABOUT: About = About {
     name: "queue-storage",
-    detects: "The queue log is in memory, where any reboot loses every job, or on a network file \
-              system, where each commit waits for the server and an outage stops the schedd.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "The queue log is on a filesystem in memory, such as tmpfs, or on a network filesystem.",
+    why: "In memory, any reboot loses every job. On a network filesystem, every commit waits for the server, and an outage of the server stops the schedd.",
+    example: "JOB_QUEUE_LOG was put in /dev/shm to make submits faster.",
+    fix: "Move the queue log to a local disk with `condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=FILE --restart`. The schedd is stopped during the copy. A move out of memory makes every commit wait for an fsync on that disk.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let Some(volume) = &subject.survey.queue_volume else {
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    let Some(queue_log) = &checker.host.queue_volume else {
         return Vec::new();
     };
-    let (severity, consequence) = match &volume.mount {
-        mount if mount.is_in_memory() => (Severity::Critical, "any reboot loses every job"),
-        mount if mount.is_on_the_network() => {
-            (Severity::Warning, "every commit waits for the network")
-        }
-        _ => return Vec::new(),
+    let mount = &queue_log.mount;
+    let fs_type = &mount.fs_type;
+
+    let finding = if mount.is_in_memory() {
+        let summary = format!("The queue log is on {fs_type}, so any reboot loses every job");
+        Finding::new(&ABOUT, Severity::Critical, summary)
+    } else if mount.is_on_the_network() {
+        let summary = format!("The queue log is on {fs_type}, so every commit waits for the network");
+        Finding::new(&ABOUT, Severity::Warning, summary)
+    } else {
+        return Vec::new();
     };
-    let finding = Finding::new(
-        &ABOUT,
-        severity,
-        format!(
-            "The queue log is on {}, so {consequence}",
-            volume.mount.fs_type
-        ),
-    );
+
     let finding = finding
-        .because(format!(
-            "{} is on {}.",
-            volume.path.display(),
-            volume.mount.label()
-        ))
-        .on(subject.queue_placement());
-    vec![finding.so(
-        "Move it to a local disk: `condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=FILE \
-         --restart`.",
-    )]
+        .with_evidence(format!("{} is on {}.", queue_log.path.display(), mount.label()))
+        .at_assignment(checker.queue_location_assignment())
+        .with_action("Move the queue log to a local disk: `condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=FILE --restart`.");
+    vec![finding]
 }

@@ -1,39 +1,46 @@
-use crate::diagnose::check::Subject;
+//! The `syntax` rule: HTCondor cannot read a line, or reads it differently from how it looks.
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::ProblemKind;
 use crate::htcondor::knob;
 
 pub const ABOUT: About = About {
     name: "syntax",
-    detects: "A line that HTCondor cannot read, or reads differently from how it looks: a \
-              byte-order mark, a missing `=`, an unclosed `if`, a missing include, an unknown \
-              template, or `+=` before 25.11.0. A critical one stops every HTCondor program on \
-              the host at its next start or reconfig.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "HTCondor cannot read a line, or reads it differently from how it looks. Causes include a byte-order mark, a missing `=`, an unclosed `if`, a missing include, an unknown template, and `+=` before release 25.11.0.",
+    why: "A critical finding stops every HTCondor program on the host at its next start or reconfig. After a warning, the programs run with a value that you did not intend.",
+    example: "A file was saved with a byte-order mark, so HTCondor does not recognize its first line.",
+    fix: "Correct the line as the finding says, before the next reconfig or restart. Then run `condor-tune check` again.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let findings = subject.config.problems.iter().map(|problem| {
-        let (severity, lead) = match problem.kind {
+const QUEUE_CAUTION: &str = "That may change where the schedd looks for its jobs, so run `condor-tune check` again before any restart.";
+
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for problem in &checker.config.problems {
+        let (severity, introduction) = match problem.kind {
             ProblemKind::Fatal => (Severity::Critical, "HTCondor cannot read this config"),
-            ProblemKind::Misread => (Severity::Warning, "HTCondor stumbles here"),
-            ProblemKind::Remark => (Severity::Info, "A warning"),
+            ProblemKind::Misread => (Severity::Warning, "HTCondor misreads this line"),
+            ProblemKind::Remark => (Severity::Info, "HTCondor prints a warning"),
         };
-        // What the corrected line will say is not known, so it cannot be judged here.
-        let mut words = problem
-            .text
-            .split(|next: char| !next.is_ascii_alphanumeric() && next != '_');
-        let caution = if words.any(|word| knob::places_the_queue(&word.to_ascii_uppercase())) {
-            " That may change where the schedd looks for its jobs, so run `condor-tune check` \
-             again before any restart."
+
+        // The corrected line is not known yet, so the guard on edits cannot judge it.
+        let action = if mentions_the_queue_location(&problem.text) {
+            format!("{} {QUEUE_CAUTION}", problem.remedy)
         } else {
-            ""
+            problem.remedy.to_string()
         };
-        Finding::new(&ABOUT, severity, format!("{lead}: {}", problem.message))
-            .at(&problem.origin, &problem.text)
-            .so(format!("{}{caution}", problem.remedy))
-    });
-    findings.collect()
+
+        let summary = format!("{introduction}: {}", problem.message);
+        let finding = Finding::new(&ABOUT, severity, summary)
+            .at_statement(&problem.origin, &problem.text)
+            .with_action(action);
+        findings.push(finding);
+    }
+    findings
+}
+
+fn mentions_the_queue_location(line: &str) -> bool {
+    let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '_';
+    line.to_ascii_uppercase().split(is_separator).any(knob::places_the_queue)
 }

@@ -1,36 +1,31 @@
-use crate::diagnose::check::Subject;
+//! The `unresolved` rule: a part of the config could not be checked.
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::Cause;
 
 pub const ABOUT: About = About {
     name: "unresolved",
-    detects: "A part of the config that could not be worked out, and so was not checked: a \
-              command's output, a template with `--offline`, a random value, or a file that only \
-              root may read.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "condor-tune cannot work out a part of the config. That can be a command's output, a template under `--offline`, a random value, or a file that only root may read.",
+    why: "The other rules did not examine that part, so it may hold faults that `check` does not report.",
+    example: "The config has `include command : /usr/local/bin/site-config`, and `check` runs with `--offline`.",
+    fix: "Run `check` as root on the schedd's host, without `--offline`. A random value always stays unchecked.",
 };
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    let sources = subject
-        .config
-        .unread_sources()
-        .map(|source| Finding::new(&ABOUT, Severity::Info, format!("Not checked: {source}")));
-    let values = subject.tuned.iter().filter_map(|tuned| {
-        let why = tuned
-            .value
-            .as_ref()
-            .err()
-            .filter(|why| why.cause == Cause::Unknown)?;
-        Some(
-            Finding::new(
-                &ABOUT,
-                Severity::Info,
-                format!("{} was not checked: {why}", tuned.assignment.name),
-            )
-            .on(tuned.assignment),
-        )
-    });
-    sources.chain(values).collect()
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for source in checker.config.unread_sources() {
+        findings.push(Finding::new(&ABOUT, Severity::Info, format!("Not checked: {source}")));
+    }
+
+    for assigned in &checker.assigned_knobs {
+        if let Err(unresolved) = &assigned.value
+            && unresolved.cause == Cause::Unknown
+        {
+            let summary = format!("{} was not checked: {unresolved}", assigned.assignment.name);
+            let finding = Finding::new(&ABOUT, Severity::Info, summary);
+            findings.push(finding.at_assignment(assigned.assignment));
+        }
+    }
+    findings
 }

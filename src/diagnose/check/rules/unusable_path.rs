@@ -1,4 +1,6 @@
-use crate::diagnose::check::Subject;
+//! The `unusable-path` rule: the daemons cannot write where a knob tells them to.
+
+use crate::diagnose::check::Checker;
 use crate::diagnose::check::host_facts::PathFault;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::knob;
@@ -6,81 +8,60 @@ use crate::htcondor::knob::KnobName;
 
 pub const ABOUT: About = About {
     name: "unusable-path",
-    detects: "A folder that is missing, or that the daemons' account cannot write to by its mode \
-              (access lists are not consulted). The schedd exits if that is where its queue log, \
-              its own log or its lock belongs. The master creates a missing SPOOL, which can hide \
-              a mount that failed.",
-    why: "",
-    example: "",
-    fix: "",
+    detects: "A path knob names a directory that is missing, that is on a filesystem that does not answer, or that the daemons' account cannot write to. Only the owner and the mode are examined, not ACLs.",
+    why: "The schedd exits if it cannot write its queue log, its daemon log or its lock file. The master creates a missing SPOOL, so after a failed mount the schedd starts with an empty queue.",
+    example: "JOB_QUEUE_LOG is on /nvme, and /nvme was not mounted after a reboot.",
+    fix: "Mount the filesystem, or create the directory and give it to the daemons' account. Do not create a missing SPOOL or queue log directory for a schedd that has had jobs, because the schedd starts a new queue there.",
 };
 
-const ESSENTIAL: [KnobName; 5] = [
-    knob::SPOOL,
-    knob::JOB_QUEUE_LOG,
-    knob::LOG,
-    knob::SCHEDD_LOG,
-    knob::SCHEDD_LOCK,
-];
+/// The schedd cannot run without these paths.
+const ESSENTIAL: [KnobName; 5] = [knob::SPOOL, knob::JOB_QUEUE_LOG, knob::LOG, knob::SCHEDD_LOG, knob::SCHEDD_LOCK];
 
-pub fn check(subject: &Subject) -> Vec<Finding> {
-    if subject.survey.lacks_account {
-        let finding = Finding::new(
-            &ABOUT,
-            Severity::Info,
-            "Paths were not checked: this host has no account for the daemons",
-        );
-        return vec![finding.because("There is no `condor` user, and CONDOR_IDS is not set.")];
+pub fn check(checker: &Checker) -> Vec<Finding> {
+    if checker.host.lacks_account {
+        let summary = "Paths were not checked, because this host has no account for the daemons";
+        let finding = Finding::new(&ABOUT, Severity::Info, summary)
+            .with_evidence("There is no `condor` user, and CONDOR_IDS is not set.");
+        return vec![finding];
     }
-    // Knobs that share a folder share its fault, and the one that matters most speaks for them.
-    let mut faults: Vec<_> = subject.survey.path_faults.iter().collect();
+
+    // Knobs that share a directory share its fault, which is reported once, for an essential knob if there is one.
+    let mut faults: Vec<_> = checker.host.path_faults.iter().collect();
     faults.sort_by_key(|(name, _)| !knob::is_one_of(name, &ESSENTIAL));
-    let firsts = faults.iter().enumerate().filter(|(position, (_, fault))| {
-        faults[..*position]
-            .iter()
-            .all(|(_, earlier)| earlier != fault)
-    });
-    let findings = firsts.map(|(_, (name, fault))| {
-        let (path, problem, action) = match fault {
-            PathFault::Missing(path) if knob::places_the_queue(name) => (
-                path,
-                "does not exist",
-                "Mount its disk. Create it only if this schedd has never had jobs, since it \
-                 starts a new queue there.",
-            ),
-            PathFault::Missing(path) => (
-                path,
-                "does not exist",
-                "Create it for the daemons' account, or mount it.",
-            ),
-            PathFault::WrongKind(path) => (
-                path,
-                "is a file where a folder belongs, or the reverse",
-                "Correct the path.",
-            ),
-            PathFault::Unwritable(path) => (
-                path,
-                "cannot be written by the daemons' account",
-                "Give it to that account, and let it enter the folders above.",
-            ),
-            PathFault::Hung(path) => (
-                path,
-                "is on a file system that does not answer",
-                "See to the mount.",
-            ),
-        };
-        let severity = if knob::is_one_of(name, &ESSENTIAL) {
-            Severity::Critical
-        } else {
-            Severity::Warning
-        };
-        Finding::new(
-            &ABOUT,
-            severity,
-            format!("{name}: {} {problem}", path.display()),
-        )
-        .on(subject.written(name))
-        .so(action)
-    });
-    findings.collect()
+
+    let mut reported = Vec::new();
+    let mut findings = Vec::new();
+    for (name, fault) in faults {
+        if !reported.contains(&fault) {
+            reported.push(fault);
+            findings.push(report(checker, name, fault));
+        }
+    }
+    findings
+}
+
+fn report(checker: &Checker, name: &str, fault: &PathFault) -> Finding {
+    let severity = if knob::is_one_of(name, &ESSENTIAL) { Severity::Critical } else { Severity::Warning };
+    Finding::new(&ABOUT, severity, format!("{name}: {}", describe(fault)))
+        .at_assignment(checker.written_assignment(name))
+        .with_action(action(name, fault))
+}
+
+fn describe(fault: &PathFault) -> String {
+    match fault {
+        PathFault::Missing(path) => format!("{} does not exist", path.display()),
+        PathFault::WrongKind(path) => format!("{} is a file where a directory belongs, or the reverse", path.display()),
+        PathFault::Unwritable(path) => format!("{} cannot be written by the daemons' account", path.display()),
+        PathFault::Hung(path) => format!("{} is on a filesystem that does not answer", path.display()),
+    }
+}
+
+fn action(name: &str, fault: &PathFault) -> &'static str {
+    match fault {
+        PathFault::Missing(_) if knob::places_the_queue(name) => "Mount the directory's disk. Create the directory only if this schedd has never had jobs, because the schedd starts a new queue there.",
+        PathFault::Missing(_) => "Create the directory for the daemons' account, or mount its disk.",
+        PathFault::WrongKind(_) => "Correct the path.",
+        PathFault::Unwritable(_) => "Give the path to that account with `chown`, and let the account enter the directories above it.",
+        PathFault::Hung(_) => "Check the filesystem's disk or server, and run `condor-tune check` again when it answers.",
+    }
 }

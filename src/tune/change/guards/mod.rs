@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use super::managed::Lines;
 use super::schedd::RunningSchedd;
 use super::{BeforeAfter, Changer, Mode};
-use crate::diagnose::check::{Subject, Survey};
+use crate::diagnose::check::{Checker, HostFacts};
 use crate::htcondor::config::{Config, KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
@@ -92,17 +92,17 @@ impl Guards<'_> {
 
         let must_look_at_the_host =
             !changed_paths.is_empty() && self.changer.mode != Mode::ScratchCopy;
-        let mut survey = if must_look_at_the_host {
-            Survey::of(self.configs.after, self.values_after)
+        let mut host = if must_look_at_the_host {
+            HostFacts::of(self.configs.after, self.values_after)
         } else {
-            Survey::default()
+            HostFacts::default()
         };
-        survey
+        host
             .path_faults
             .retain(|(name, _)| knob::is_one_of(name, &changed_paths));
 
-        let subject = Subject::new(self.configs.after, self.values_after, &survey)?;
-        let Some(finding) = subject.fatal_to_a_reconfig() else {
+        let checker = Checker::new(self.configs.after, self.values_after, &host)?;
+        let Some(finding) = checker.fatal_to_a_reconfig() else {
             return Ok(());
         };
         let location = match &finding.location {

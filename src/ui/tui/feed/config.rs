@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::diagnose::check::{Subject, Survey};
+use crate::diagnose::check::{Checker, HostFacts};
 use crate::htcondor::config::{Config, KnobValues};
 use crate::measure::watch::Fingerprint;
 use crate::os::files::folder_of;
@@ -81,19 +81,19 @@ impl<F: Fn(&Config, &KnobValues)> ConfigFollower<F> {
     fn announce(&self, config: &Config) -> Result<()> {
         let knob_values = KnobValues::of(config)?;
         (self.on_change)(config, &knob_values);
-        self.send_checked(config, &knob_values, &Survey::default())?;
+        self.send_checked(config, &knob_values, &HostFacts::default())?;
         if self.changer.site.options.offline {
             return Ok(());
         }
 
         let history = History::load_quickly(&self.changer.state_dir);
-        let host = change::survey(config, &knob_values, history.as_ref());
+        let host = change::host_facts(config, &knob_values, history.as_ref());
         self.send_checked(config, &knob_values, &host)
     }
 
     /// Sends the knobs, with what `check` finds in the config.
-    fn send_checked(&self, config: &Config, knob_values: &KnobValues, host: &Survey) -> Result<()> {
-        let findings = Subject::new(config, knob_values, host)?.findings();
+    fn send_checked(&self, config: &Config, knob_values: &KnobValues, host: &HostFacts) -> Result<()> {
+        let findings = Checker::new(config, knob_values, host)?.findings();
         let _ = self
             .events
             .send(Event::Config(knob_values.clone(), findings));
