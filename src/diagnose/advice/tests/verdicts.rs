@@ -23,19 +23,22 @@ const HANDLERS: [&str; 5] = [
     "Timer_unheard_of",
 ];
 
+/// How much of the schedd condor-tune can see.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum View {
     Root,
-    /// Our looks take all of its busy time for idling.
+    /// The profiler takes all of the busy time for idling.
     Misled,
     User,
     OtherHost,
 }
 
+/// What a schedd really does, and how it is observed.
 #[derive(Clone, Debug)]
 struct World {
+    /// The duty cycle.
     busy: f64,
-    /// With their weights in the busy time.
+    /// Each cause has a weight, which decides its part of the busy time.
     causes: Vec<(Cause, f64)>,
     handler: &'static str,
     view: View,
@@ -98,16 +101,13 @@ impl World {
         };
         let load = Load {
             duty: self.busy,
+            cpu,
             handlers: vec![(self.handler, 20.0, self.busy / 2.0)],
+            waits: Some(Vec::new()),
             stall,
             ..Load::default()
         };
-        let mut sample = Load {
-            cpu,
-            waits: Some(Vec::new()),
-            ..load
-        }
-        .at(time);
+        let mut sample = load.at(time);
         if let Ok(usage) = &mut sample.process {
             usage.cpu_seconds = cpu * time;
         }
@@ -122,7 +122,7 @@ impl World {
                     .push((Wait::new(Class::Idle, Call::Idle), 1.0 - self.busy));
             }
             (Ok(waits), View::Misled) => {
-                waits.spent = vec![(Wait::new(Class::Idle, Call::Idle), 1.0)]
+                waits.spent = vec![(Wait::new(Class::Idle, Call::Idle), 1.0)];
             }
             _ => sample.waits = Err("needs root".to_owned()),
         }
