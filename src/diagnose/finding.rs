@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::htcondor::config::{Assignment, Origin};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{Effect, Risk};
+use crate::htcondor::knob::{TakesEffect, Risk};
 use crate::htcondor::placement::Edit;
 use crate::os::text;
 
@@ -62,7 +62,7 @@ pub struct Remedy {
     /// What can be lost, and on which event.
     pub loss: Option<String>,
     pub gain: Option<Gain>,
-    pub takes_effect: Option<Effect>,
+    pub takes_effect: Option<TakesEffect>,
     pub caveats: Vec<String>,
 }
 

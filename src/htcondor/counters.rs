@@ -14,8 +14,7 @@ const FIRST_WITH_USER_TIMES: Release = Release(24, 3, 0);
 
 /// How often something was done, and how long that took in all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-// RENAME: TimedCount
-pub struct Timed {
+pub struct TimedCount {
     pub count: f64,
     pub seconds: f64,
 }
@@ -38,7 +37,7 @@ pub struct Counters {
     pub started: Option<WallTime>,
     /// Seconds spent in the main loop.
     pub lifetime: Option<f64>,
-    pub fsync: Option<Timed>,
+    pub fsync: Option<TimedCount>,
     /// Seconds spent outside the main loop's wait.
     pub busy: Option<f64>,
     pub submitted: Option<f64>,
@@ -51,9 +50,9 @@ pub struct Counters {
     pub running: Option<f64>,
     pub autocluster_lookups: Option<f64>,
     pub autocluster_hits: Option<f64>,
-    pub name_lookups: Option<Timed>,
+    pub name_lookups: Option<TimedCount>,
     /// The handlers that have run, by name.
-    pub handlers: BTreeMap<String, Timed>,
+    pub handlers: BTreeMap<String, TimedCount>,
     /// Seconds spent on commands, by user.
     pub users: Option<BTreeMap<String, f64>>,
 }
@@ -133,8 +132,8 @@ impl<'a> DaemonAd<'a> {
     }
 
     /// Reads a count, with the seconds from the attribute whose name adds `Runtime`.
-    fn timed(&self, attribute: &str) -> Option<Timed> {
-        Some(Timed {
+    fn timed(&self, attribute: &str) -> Option<TimedCount> {
+        Some(TimedCount {
             count: self.number(attribute)?,
             seconds: self.number(&format!("{attribute}Runtime"))?,
         })
@@ -154,7 +153,7 @@ impl<'a> DaemonAd<'a> {
             .reduce(f64::max)
     }
 
-    fn handlers(&self) -> BTreeMap<String, Timed> {
+    fn handlers(&self) -> BTreeMap<String, TimedCount> {
         let mut handlers = BTreeMap::new();
         for attribute in self.0.keys() {
             if let Some(name) = attribute.strip_prefix("DC")

@@ -39,30 +39,26 @@ impl Default for Durability {
 /// What to assume of an fsync knob whose value is not known, so that a caller can err on the safe
 /// side.
 #[derive(Clone, Copy, PartialEq)]
-// RENAME: IfUnknown
-pub enum Doubt {
-    // RENAME: AssumeSynced
-    TakeForSynced,
-    // RENAME: AssumeUnsynced
-    TakeForUnsynced,
+pub enum IfUnknown {
+    AssumeSynced,
+    AssumeUnsynced,
 }
 
 impl Durability {
     /// Works out the durability from the fsync knobs and the filesystem of the queue log.
-    pub fn of(knob_values: &KnobValues, if_unknown: Doubt) -> Self {
+    pub fn of(knob_values: &KnobValues, if_unknown: IfUnknown) -> Self {
         let queue_in_memory = knob_values
             .queue_log()
             .is_some_and(|log| is_in_memory(&log));
         Self {
             queue_on_disk: !queue_in_memory,
-            ..Self::by_switches(knob_values, if_unknown)
+            ..Self::from_knobs_alone(knob_values, if_unknown)
         }
     }
 
     /// Works out the durability from the fsync knobs alone. It assumes that the queue is on a disk,
     /// and so touches no filesystem.
-    // RENAME: from_knobs_alone
-    pub fn by_switches(knob_values: &KnobValues, if_unknown: Doubt) -> Self {
+    pub fn from_knobs_alone(knob_values: &KnobValues, if_unknown: IfUnknown) -> Self {
         let is_on = |name| is_fsync_knob_on(name, knob_values, if_unknown);
         let has_event_log = knob_values.text(knob::EVENT_LOG).is_some();
         Self {
@@ -95,13 +91,13 @@ impl Durability {
     }
 }
 
-fn is_fsync_knob_on(name: KnobName, knob_values: &KnobValues, if_unknown: Doubt) -> bool {
+fn is_fsync_knob_on(name: KnobName, knob_values: &KnobValues, if_unknown: IfUnknown) -> bool {
     if let Some(is_on) = knob_values.flag(name) {
         return is_on;
     }
     // A release that does not read the knob cannot turn that fsync off.
     let is_ignored = knob::find(&name).is_some_and(|knob| !knob.is_read_by(knob_values.release));
-    is_ignored || if_unknown == Doubt::TakeForSynced
+    is_ignored || if_unknown == IfUnknown::AssumeSynced
 }
 
 /// Tells whether `path` is on a filesystem in memory. The answer is no if the filesystem does not

@@ -16,5 +16,5 @@ pub mod site;
 mod tools;
 
 pub use address::Address;
-pub use counters::{Counters, Timed};
-pub use tools::{Dumped, Listing, Summary, Tools, Values, is_refused, is_timeout, succeed};
+pub use counters::{Counters, TimedCount};
+pub use tools::{DumpEntry, AdvertisedSchedd, ConfigSummary, Tools, ExpandedValues, is_refused, is_timeout, run_checked};

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::htcondor;
 use crate::htcondor::release::Release;
-use crate::htcondor::{Counters, Listing, Tools};
+use crate::htcondor::{Counters, AdvertisedSchedd, Tools};
 use crate::measure::metrics;
 use crate::measure::metrics::{Period, Reading};
 use crate::os::clock::WallTime;
@@ -20,12 +20,10 @@ use crate::os::host::Fact;
 use crate::os::units;
 
 /// The default time limit for all direct queries together.
-// RENAME: DEFAULT_QUERY_TIMEOUT
-pub const DEFAULT_WAIT: Duration = Duration::from_millis(1500);
+pub const DEFAULT_QUERY_TIMEOUT: Duration = Duration::from_millis(1500);
 /// The default number of schedds that are queried directly. The others are shown as the collector
 /// has them.
-// RENAME: DEFAULT_MAX_QUERIED
-pub const DEFAULT_ASKED: usize = 12;
+pub const DEFAULT_MAX_QUERIED: usize = 12;
 /// An ad that is older than this is overdue. It is twice the usual time between a schedd's updates.
 const MAX_AD_AGE_SECONDS: f64 = 600.0;
 const DIRECT_QUERIES: &str = "two direct queries";
@@ -33,8 +31,7 @@ const DIRECT_QUERIES: &str = "two direct queries";
 /// What came of contacting a schedd. The variants are ordered from the worst to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: ContactState
-pub enum Contact {
+pub enum ContactState {
     /// Nothing listens at the schedd's address.
     Down,
     /// The query timed out.
@@ -50,20 +47,18 @@ pub enum Contact {
 
 /// One schedd of the pool.
 #[derive(Clone, Debug, Serialize)]
-// RENAME: FleetSchedd
-pub struct Member {
+pub struct FleetSchedd {
     pub name: String,
     pub version: Option<Release>,
-    pub state: Contact,
+    pub state: ContactState,
     /// Why the schedd gave no answer.
     pub trouble: Option<String>,
-    pub metrics: Figures,
+    pub metrics: FleetMetrics,
 }
 
 /// The few metrics that are shown for every schedd of the pool.
 #[derive(Clone, Debug, Serialize)]
-// RENAME: FleetMetrics
-pub struct Figures {
+pub struct FleetMetrics {
     pub duty_cycle: Reading,
     pub fsync_rate: Reading,
     pub fsync_latency: Reading,
@@ -75,13 +70,12 @@ pub struct Figures {
 ///
 /// The `max_queried` schedds whose ads look worst are queried directly, all at once, and have
 /// `timeout` to answer.
-// RENAME: list_schedds
-pub fn survey(
+pub fn list_schedds(
     tools: &Tools,
     pool: Option<&str>,
     max_queried: usize,
     timeout: Duration,
-) -> Result<Vec<Member>> {
+) -> Result<Vec<FleetSchedd>> {
     let mut listings = tools.schedds(pool)?;
     listings.sort_by(|one, other| {
         let by_priority = query_priority(other).total_cmp(&query_priority(one));
@@ -92,18 +86,18 @@ pub fn survey(
     let mut members = query_all(tools, to_query, timeout);
     for listing in others {
         let state = if is_overdue(listing) {
-            Contact::Overdue
+            ContactState::Overdue
         } else {
-            Contact::NotAsked
+            ContactState::NotAsked
         };
-        members.push(Member::listed(listing, state, None));
+        members.push(FleetSchedd::from_collector(listing, state, None));
     }
     members.sort_by(worst_first);
     Ok(members)
 }
 
 /// Scores how bad a schedd looks from its ad. An overdue ad counts as much as a full duty cycle.
-fn query_priority(listing: &Listing) -> f64 {
+fn query_priority(listing: &AdvertisedSchedd) -> f64 {
     let duty_cycle = listing.duty_cycle.unwrap_or(0.0);
     if is_overdue(listing) {
         1.0 + duty_cycle
@@ -113,27 +107,27 @@ fn query_priority(listing: &Listing) -> f64 {
 }
 
 /// Orders schedds by their state, and then by their duty cycle, the highest first.
-fn worst_first(one: &Member, other: &Member) -> Ordering {
+fn worst_first(one: &FleetSchedd, other: &FleetSchedd) -> Ordering {
     // A schedd that was not queried ranks with those that answered.
-    let rank = |member: &Member| member.state.min(Contact::Ok);
+    let rank = |member: &FleetSchedd| member.state.min(ContactState::Ok);
     // An unknown duty cycle comes after every known one.
-    let duty_cycle = |member: &Member| member.metrics.duty_cycle.value.unwrap_or(-1.0);
+    let duty_cycle = |member: &FleetSchedd| member.metrics.duty_cycle.value.unwrap_or(-1.0);
 
     let by_state = rank(one).cmp(&rank(other));
     by_state.then(duty_cycle(other).total_cmp(&duty_cycle(one)))
 }
 
 /// Returns the seconds since the collector last heard from the schedd, or 0 if the ad does not say.
-fn ad_age(listing: &Listing) -> f64 {
-    listing.heard.map_or(0.0, WallTime::age)
+fn ad_age(listing: &AdvertisedSchedd) -> f64 {
+    listing.last_heard.map_or(0.0, WallTime::age)
 }
 
-fn is_overdue(listing: &Listing) -> bool {
+fn is_overdue(listing: &AdvertisedSchedd) -> bool {
     ad_age(listing) > MAX_AD_AGE_SECONDS
 }
 
 /// Queries all of `listings` at once, each on a thread of its own.
-fn query_all(tools: &Tools, listings: &[Listing], timeout: Duration) -> Vec<Member> {
+fn query_all(tools: &Tools, listings: &[AdvertisedSchedd], timeout: Duration) -> Vec<FleetSchedd> {
     let started = Instant::now();
     thread::scope(|scope| {
         let mut threads = Vec::new();
@@ -149,39 +143,38 @@ fn query_all(tools: &Tools, listings: &[Listing], timeout: Duration) -> Vec<Memb
 
 /// Queries one schedd. If there is time, it is queried twice, since only the difference between two
 /// answers shows what the schedd does now.
-fn query(tools: &Tools, listing: &Listing, started: Instant, timeout: Duration) -> Member {
+fn query(tools: &Tools, listing: &AdvertisedSchedd, started: Instant, timeout: Duration) -> FleetSchedd {
     let Some(address) = &listing.address else {
         let trouble = "the schedd's ad has no address".to_owned();
-        return Member::listed(listing, Contact::Unreachable, Some(trouble));
+        return FleetSchedd::from_collector(listing, ContactState::Unreachable, Some(trouble));
     };
     let first = match tools.counters(address, timeout) {
         Ok(first) => first,
-        Err(error) => return Member::failed(listing, &error, timeout),
+        Err(error) => return FleetSchedd::failed(listing, &error, timeout),
     };
 
     // The last third of the time is kept for the second answer.
     let second_query_after = timeout * 2 / 3;
     let Some(pause) = second_query_after.checked_sub(started.elapsed()) else {
-        return Member::answered(listing, first, None);
+        return FleetSchedd::from_answers(listing, first, None);
     };
     thread::sleep(pause);
 
     let time_left = timeout.saturating_sub(started.elapsed());
     let second = tools.counters(address, time_left).ok();
-    Member::answered(listing, first, second)
+    FleetSchedd::from_answers(listing, first, second)
 }
 
-impl Member {
+impl FleetSchedd {
     /// Describes a schedd from the collector's ad alone.
-    // RENAME: from_collector
-    pub fn listed(listing: &Listing, state: Contact, trouble: Option<String>) -> Self {
+    pub fn from_collector(listing: &AdvertisedSchedd, state: ContactState, trouble: Option<String>) -> Self {
         let no_fsync_figure = Reading::unavailable("not in the collector's ad", "DCfsync");
         Self {
             name: listing.name.clone(),
             version: listing.release,
             state,
             trouble,
-            metrics: Figures {
+            metrics: FleetMetrics {
                 duty_cycle: collector_reading(listing, listing.duty_cycle),
                 fsync_rate: no_fsync_figure.clone(),
                 fsync_latency: no_fsync_figure,
@@ -192,21 +185,20 @@ impl Member {
     }
 
     /// Describes a schedd whose query failed with `error`.
-    fn failed(listing: &Listing, error: &anyhow::Error, timeout: Duration) -> Self {
+    fn failed(listing: &AdvertisedSchedd, error: &anyhow::Error, timeout: Duration) -> Self {
         if htcondor::is_timeout(error) {
             let trouble = format!("no answer in {}", units::seconds(timeout.as_secs_f64()));
-            Self::listed(listing, Contact::Unresponsive, Some(trouble))
+            Self::from_collector(listing, ContactState::Unresponsive, Some(trouble))
         } else if htcondor::is_refused(error) {
             let trouble = "nothing answers at its address".to_owned();
-            Self::listed(listing, Contact::Down, Some(trouble))
+            Self::from_collector(listing, ContactState::Down, Some(trouble))
         } else {
-            Self::listed(listing, Contact::Unreachable, Some(format!("{error:#}")))
+            Self::from_collector(listing, ContactState::Unreachable, Some(format!("{error:#}")))
         }
     }
 
     /// Describes a schedd from its answers to one or two direct queries.
-    // RENAME: from_answers
-    pub fn answered(listing: &Listing, first: Counters, second: Option<Counters>) -> Self {
+    pub fn from_answers(listing: &AdvertisedSchedd, first: Counters, second: Option<Counters>) -> Self {
         let version = first.release.or(listing.release);
         let jobs_queued = jobs_queued(listing, second.as_ref().unwrap_or(&first));
         let jobs_running = last_count(first.running);
@@ -231,9 +223,9 @@ impl Member {
         Self {
             name: listing.name.clone(),
             version,
-            state: Contact::Ok,
+            state: ContactState::Ok,
             trouble: None,
-            metrics: Figures {
+            metrics: FleetMetrics {
                 duty_cycle,
                 fsync_rate,
                 fsync_latency,
@@ -249,7 +241,7 @@ fn ad_value(value: Option<f64>) -> Fact<f64> {
 }
 
 /// Makes a reading of a value in the collector's ad. The reading is stale, and as old as the ad.
-fn collector_reading(listing: &Listing, value: Option<f64>) -> Reading {
+fn collector_reading(listing: &AdvertisedSchedd, value: Option<f64>) -> Reading {
     Reading::measured(ad_value(value), "the collector").with_stale_age(Some(ad_age(listing)))
 }
 
@@ -275,7 +267,7 @@ fn fsync_latency_since_start(counters: &Counters) -> Option<f64> {
 }
 
 /// Estimates the number of jobs in the queue at the time of a direct `answer`.
-fn jobs_queued(listing: &Listing, answer: &Counters) -> Reading {
+fn jobs_queued(listing: &AdvertisedSchedd, answer: &Counters) -> Reading {
     match corrected_job_count(listing, answer) {
         Some(jobs) => Reading::estimated(Ok(jobs), "the schedd's last count, and the jobs since"),
         None => last_count(answer.queued),
@@ -286,7 +278,7 @@ fn jobs_queued(listing: &Listing, answer: &Counters) -> Reading {
 ///
 /// A schedd sends its ad to the collector whenever it counts its jobs, so that ad has the totals as
 /// of the count. Returns `None` if the schedd has counted again or restarted since that ad.
-fn corrected_job_count(listing: &Listing, answer: &Counters) -> Option<f64> {
+fn corrected_job_count(listing: &AdvertisedSchedd, answer: &Counters) -> Option<f64> {
     if answer.queued != listing.queued {
         return None;
     }
@@ -305,11 +297,11 @@ mod tests {
 
     #[test]
     fn jobs_since_the_last_count_are_added_unless_the_schedd_counted_again_or_restarted() {
-        let listing = Listing {
+        let listing = AdvertisedSchedd {
             queued: Some(10.0),
             submitted: Some(50.0),
             jobs_exited: Some(40.0),
-            ..Listing::default()
+            ..AdvertisedSchedd::default()
         };
 
         let same_count = Counters {

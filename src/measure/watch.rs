@@ -11,7 +11,7 @@ use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{Counters, daemon_history, knob};
 use crate::measure::metrics::{Metrics, Timeline};
 use crate::measure::sample::recording::Recording;
-use crate::measure::sample::{Listener, Sample, Sampler};
+use crate::measure::sample::{SampleListener, Sample, Sampler};
 use crate::os::background;
 
 const MIN_SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ pub struct Observation {
     pub metrics: Metrics,
 }
 
-impl Listener for Timeline {
+impl SampleListener for Timeline {
     fn take(&mut self, sample: Sample, _: &mut Sampler) -> Result<()> {
         self.push(sample);
         Ok(())
@@ -77,8 +77,7 @@ impl Observation {
 
 /// Reads the counters that the schedd has saved in its `SCHEDD_DAEMON_HISTORY` file. The list is
 /// empty if there is no such file, or if it cannot be read quickly.
-// RENAME: read_daemon_history
-pub fn earlier(knob_values: &KnobValues) -> Vec<Counters> {
+pub fn read_daemon_history(knob_values: &KnobValues) -> Vec<Counters> {
     // The path of a schedd on another host would lead to this host's own file.
     let is_remote = knob_values
         .get(&knob::SCHEDD_DAEMON_HISTORY)
@@ -97,8 +96,7 @@ pub fn earlier(knob_values: &KnobValues) -> Vec<Counters> {
 /// Notices changes to the files and directories of a config. It compares their metadata, so it also
 /// works on NFS, where inotify misses changes from other hosts.
 #[derive(Default)]
-// RENAME: ConfigFingerprint
-pub struct Fingerprint(Vec<StampedPath>);
+pub struct ConfigFingerprint(Vec<StampedPath>);
 
 /// A path, and how it was when it was last checked.
 struct StampedPath {
@@ -128,13 +126,13 @@ impl ChangeStamp {
     }
 }
 
-impl Fingerprint {
+impl ConfigFingerprint {
     /// Notes the current state of every file and directory that `config` was read from, and of
     /// those that it names but that do not exist.
     pub fn of(config: &Config) -> Self {
         let mut paths: Vec<PathBuf> = config.files.iter().map(|file| file.to_path_buf()).collect();
-        paths.extend(config.folders.iter().cloned());
-        paths.extend(config.absent.iter().cloned());
+        paths.extend(config.config_dirs.iter().cloned());
+        paths.extend(config.missing_files.iter().cloned());
 
         let mut stamped = Vec::new();
         for path in paths {

@@ -56,8 +56,7 @@ impl<T: Send + 'static> BackgroundTask<T> {
     }
 
     /// Returns how long ago the uncollected work was started, or `None` if there is none.
-    // RENAME: pending_for
-    pub fn waited(&self) -> Option<Duration> {
+    pub fn pending_for(&self) -> Option<Duration> {
         Some(self.pending.as_ref()?.started.elapsed())
     }
 }
@@ -82,7 +81,7 @@ impl<S: Default + Send + 'static, T: Send + 'static> StatefulTask<S, T> {
     /// Starts `work` on the state, unless earlier work has not been collected yet. After a panic in
     /// the work, the state starts again from its default.
     pub fn start(&mut self, work: impl FnOnce(&mut S) -> T + Send + 'static) {
-        if self.task.waited().is_some() {
+        if self.task.pending_for().is_some() {
             return;
         }
 
@@ -101,9 +100,8 @@ impl<S: Default + Send + 'static, T: Send + 'static> StatefulTask<S, T> {
     }
 
     /// Returns how long ago the uncollected work was started, or `None` if there is none.
-    // RENAME: pending_for
-    pub fn waited(&self) -> Option<Duration> {
-        self.task.waited()
+    pub fn pending_for(&self) -> Option<Duration> {
+        self.task.pending_for()
     }
 }
 
@@ -133,6 +131,6 @@ mod tests {
         release.send(()).unwrap();
         let deadline = Instant::now() + Duration::from_mins(1);
         assert_eq!(task.collect(deadline), Some("first"));
-        assert_eq!(task.waited(), None);
+        assert_eq!(task.pending_for(), None);
     }
 }

@@ -15,8 +15,7 @@ pub(super) const PRIVATE_DIR_MODE: u32 = 0o700;
 
 /// Opens a regular file, or /dev/null, for reading. Anything else is an error, because a read from
 /// a pipe or a terminal could block forever.
-// RENAME: open_regular
-pub fn open_plain(path: &Path) -> io::Result<File> {
+pub fn open_regular(path: &Path) -> io::Result<File> {
     let file = OpenOptions::new()
         .read(true)
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
@@ -38,7 +37,7 @@ fn leads_to_dev_null(path: &Path) -> bool {
 /// Reads a whole file. It fails with `FileTooLarge` if the file has more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    open_plain(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    open_regular(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         let reason = format!("it is larger than the limit of {}", units::bytes(limit));
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
@@ -48,7 +47,7 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Reads the last `length` bytes of a file, as text.
 pub fn read_tail(path: &Path, length: u64) -> io::Result<String> {
-    let mut file = open_plain(path)?;
+    let mut file = open_regular(path)?;
     let start = file.metadata()?.len().saturating_sub(length);
     file.seek(SeekFrom::Start(start))?;
 
@@ -65,7 +64,7 @@ pub(super) fn paths_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// Replaces the file at `path`, so that a crash leaves either the old content or the new.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
-    replace_via(folder_of(path), path, content, mode)
+    replace_via(directory_of(path), path, content, mode)
 }
 
 /// Does what [`replace`] does, but writes the draft in `draft_dir`, which must be on the same
@@ -81,12 +80,11 @@ pub fn replace_via(draft_dir: &Path, path: &Path, content: &[u8], mode: u32) -> 
     draft.as_file().sync_all()?;
 
     draft.persist(path)?;
-    sync_folder(folder_of(path))
+    sync_dir(directory_of(path))
 }
 
 /// Turns a `NotFound` error into success, since it is no failure to remove what is not there.
-// RENAME: ignore_not_found
-pub fn if_there(result: io::Result<()>) -> io::Result<()> {
+pub fn ignore_not_found(result: io::Result<()>) -> io::Result<()> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other,
@@ -94,20 +92,17 @@ pub fn if_there(result: io::Result<()>) -> io::Result<()> {
 }
 
 /// Returns a path in /proc that leads to an open file or directory, even after it was renamed.
-// RENAME: proc_fd_path
-pub fn path_of(handle: &File) -> PathBuf {
+pub fn proc_fd_path(handle: &File) -> PathBuf {
     format!("/proc/self/fd/{}", handle.as_raw_fd()).into()
 }
 
 /// Calls fsync on a directory, so that the names in it survive a power cut.
-// RENAME: sync_dir
-pub fn sync_folder(dir: &Path) -> io::Result<()> {
+pub fn sync_dir(dir: &Path) -> io::Result<()> {
     File::open(dir)?.sync_all()
 }
 
 /// Creates a directory, and any missing ones above it, that only this user can enter.
-// RENAME: create_private_dir
-pub fn create_private_folder(dir: &Path) -> io::Result<()> {
+pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     fs::DirBuilder::new()
         .recursive(true)
         .mode(PRIVATE_DIR_MODE)
@@ -115,8 +110,7 @@ pub fn create_private_folder(dir: &Path) -> io::Result<()> {
 }
 
 /// Fails if `path` exists and another user could have put it there, or could change it.
-// RENAME: check_only_we_can_write
-pub fn check_ours(path: &Path) -> io::Result<()> {
+pub fn check_only_we_can_write(path: &Path) -> io::Result<()> {
     let Ok(metadata) = path.symlink_metadata() else {
         return Ok(());
     };
@@ -134,8 +128,7 @@ pub fn check_ours(path: &Path) -> io::Result<()> {
 }
 
 /// Returns the directory that holds `path`. That is `.` for a bare name, and `/` for `/`.
-// RENAME: directory_of
-pub fn folder_of(path: &Path) -> &Path {
+pub fn directory_of(path: &Path) -> &Path {
     match path.parent() {
         Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
         Some(parent) => parent,

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 /// The signals that ask a program to exit.
-// RENAME: TERMINATION_SIGNALS
-pub const ENDING_SIGNALS: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
+pub const TERMINATION_SIGNALS: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 
 /// How often a sleep checks for an interrupt.
 const CHECK_INTERVAL: Duration = Duration::from_millis(200);
@@ -21,7 +20,7 @@ static COUNT: AtomicUsize = AtomicUsize::new(0);
 /// Installs signal handlers, so that from now on a termination signal only makes [`requested`]
 /// true.
 pub fn defer() -> std::io::Result<()> {
-    for signal in ENDING_SIGNALS {
+    for signal in TERMINATION_SIGNALS {
         signal_hook::flag::register(signal, HAS_UNCOUNTED_REQUEST.clone())?;
     }
     Ok(())

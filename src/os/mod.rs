@@ -20,8 +20,7 @@ pub use clock::now;
 
 /// Returns the directory that the XDG variable `name` names, or else `default` below the home
 /// directory.
-// RENAME: xdg_dir
-pub fn xdg_folder(name: &str, default: &str) -> Option<PathBuf> {
+pub fn xdg_dir(name: &str, default: &str) -> Option<PathBuf> {
     if let Some(dir) = absolute_path_in_variable(name) {
         return Some(dir);
     }

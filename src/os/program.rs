@@ -46,8 +46,7 @@ pub struct Output {
 
 impl Output {
     /// Returns the start of what the program said about its failure, on one printable line.
-    // RENAME: error_summary
-    pub fn complaint(&self) -> String {
+    pub fn error_summary(&self) -> String {
         let message = if self.stderr.trim().is_empty() {
             &self.stdout
         } else {
@@ -146,8 +145,7 @@ fn send_lines(stdout: ChildStdout, sender: &Sender<String>) {
 }
 
 /// Kills the programs that are still running, so that no query outlives condor-tune.
-// RENAME: kill_all_children
-pub fn end_all() {
+pub fn kill_all_children() {
     for pid in lock(&CHILDREN).iter() {
         let _ = kill(Pid::from_raw(pid.cast_signed()), Signal::SIGKILL);
     }

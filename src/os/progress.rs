@@ -38,8 +38,7 @@ impl Progress {
     }
 
     /// Reports a step, and the fraction of the task that is `done`, from 0 to 1.
-    // RENAME: say_with_fraction
-    pub fn reach(&self, step: &str, done: f64) {
+    pub fn say_with_fraction(&self, step: &str, done: f64) {
         (self.on_step)(step, Some(done.clamp(0.0, 1.0)));
     }
 
@@ -63,8 +62,7 @@ impl Progress {
 
     /// Returns a clone that only a further cancel or signal stops. It is for the cleanup after a
     /// cancel.
-    // RENAME: ignoring_earlier_cancels
-    pub fn anew(&self) -> Self {
+    pub fn ignoring_earlier_cancels(&self) -> Self {
         Self {
             ignored_requests: self.stop_requests(),
             ..self.clone()

@@ -31,8 +31,7 @@ struct ReadPosition {
 }
 
 /// The part of a log that has not been read yet.
-// RENAME: NewLines
-pub struct Unread<'a> {
+pub struct NewLines<'a> {
     position: &'a mut ReadPosition,
     reader: io::Take<BufReader<File>>,
     /// This is the first read of the file, so the lines are old and do not show its growth.
@@ -45,7 +44,7 @@ pub struct Unread<'a> {
 impl Tail {
     /// Opens what was appended since the last read. For a file that was not read before, it opens
     /// the last `backlog` bytes.
-    pub fn open(&mut self, path: &Path, backlog: u64) -> io::Result<Unread<'_>> {
+    pub fn open(&mut self, path: &Path, backlog: u64) -> io::Result<NewLines<'_>> {
         self.open_with(path, |_| backlog)
     }
 
@@ -54,8 +53,8 @@ impl Tail {
         &mut self,
         path: &Path,
         backlog: impl FnOnce(u64) -> u64,
-    ) -> io::Result<Unread<'_>> {
-        let mut file = files::open_plain(path)?;
+    ) -> io::Result<NewLines<'_>> {
+        let mut file = files::open_regular(path)?;
         let metadata = file.metadata()?;
         let size = metadata.len();
 
@@ -69,7 +68,7 @@ impl Tail {
             offset,
         });
         let bytes = size - offset;
-        Ok(Unread {
+        Ok(NewLines {
             position,
             reader: BufReader::with_capacity(READ_BUFFER_BYTES, file).take(bytes),
             is_backlog: resume_offset.is_none(),
@@ -88,11 +87,10 @@ impl Tail {
     }
 }
 
-impl Unread<'_> {
+impl NewLines<'_> {
     /// Calls `on_line` with each whole line and the offset of its end. An unfinished last line is
     /// left for the next read.
-    // RENAME: for_each_line
-    pub fn lines(mut self, mut on_line: impl FnMut(&str, u64)) -> io::Result<()> {
+    pub fn for_each_line(mut self, mut on_line: impl FnMut(&str, u64)) -> io::Result<()> {
         let mut line = Vec::new();
         loop {
             line.clear();
@@ -120,9 +118,9 @@ mod tests {
 
     use super::*;
 
-    fn read_all(unread: Unread) -> Vec<String> {
+    fn read_all(unread: NewLines) -> Vec<String> {
         let mut lines = Vec::new();
-        unread.lines(|line, _| lines.push(line.to_owned())).unwrap();
+        unread.for_each_line(|line, _| lines.push(line.to_owned())).unwrap();
         lines
     }
 

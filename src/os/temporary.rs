@@ -19,13 +19,12 @@ const MAX_SECONDS_TO_LOCK: f64 = 2.0;
 const LINKS_WITHOUT_SUBDIRS: u64 = 2;
 
 /// A private temporary directory, which is locked until it is dropped and removed.
-// RENAME: LockedTempDir
-pub struct Temporary {
+pub struct LockedTempDir {
     dir: TempDir,
     _lock: File,
 }
 
-impl Temporary {
+impl LockedTempDir {
     /// Creates one in the system's temporary directory, and removes those that killed runs left
     /// there.
     pub fn new() -> io::Result<Self> {
@@ -34,7 +33,7 @@ impl Temporary {
 
     fn new_in(parent: &Path) -> io::Result<Self> {
         let our_uid = nix::unistd::geteuid().as_raw();
-        for (path, _lock) in abandoned(parent, PREFIX, &[our_uid]) {
+        for (path, _lock) in abandoned_dirs(parent, PREFIX, &[our_uid]) {
             let _ = fs::remove_dir_all(path);
         }
 
@@ -55,8 +54,7 @@ impl Temporary {
 
 /// Tells whether `path` is a directory, and not a symlink, whose name starts with `prefix` and that
 /// one of `owners` owns.
-// RENAME: is_scratch_dir
-pub fn is_scratch(path: &Path, prefix: &str, owners: &[u32]) -> bool {
+pub fn is_scratch_dir(path: &Path, prefix: &str, owners: &[u32]) -> bool {
     let name = path.file_name();
     if !name.is_some_and(|name| name.to_string_lossy().starts_with(prefix)) {
         return false;
@@ -69,14 +67,13 @@ pub fn is_scratch(path: &Path, prefix: &str, owners: &[u32]) -> bool {
 
 /// Lists the scratch directories in `parent` that no run has locked. Each comes with the file that
 /// now holds its lock.
-// RENAME: abandoned_dirs
-pub fn abandoned(
+pub fn abandoned_dirs(
     parent: &Path,
     prefix: &str,
     owners: &[u32],
 ) -> impl Iterator<Item = (PathBuf, File)> {
     files::paths_in(parent)
-        .filter(move |path| is_scratch(path, prefix, owners) && !was_just_created(path))
+        .filter(move |path| is_scratch_dir(path, prefix, owners) && !was_just_created(path))
         .filter_map(with_lock)
 }
 
@@ -106,7 +103,7 @@ mod tests {
     #[test]
     fn only_what_a_dead_run_left_is_removed() {
         let parent = tempfile::tempdir().unwrap();
-        let in_use = Temporary::new_in(parent.path()).unwrap();
+        let in_use = LockedTempDir::new_in(parent.path()).unwrap();
         let left = parent.path().join(format!("{PREFIX}left"));
         let other = parent.path().join("other");
         let link = parent.path().join(format!("{PREFIX}link"));
@@ -117,7 +114,7 @@ mod tests {
         symlink(&other, &link).unwrap();
         symlink(&other, left.join("link")).unwrap();
 
-        Temporary::new_in(parent.path()).unwrap();
+        LockedTempDir::new_in(parent.path()).unwrap();
 
         assert!(!left.exists());
         assert!(link.exists());

@@ -90,7 +90,7 @@ impl Settings {
         let mut settings: Self =
             toml::from_str(content).map_err(|error| toml_error(file, content, &error))?;
         settings.check_ranges(file)?;
-        settings.resolve_paths(files::folder_of(file));
+        settings.resolve_paths(files::directory_of(file));
         Ok(settings)
     }
 
@@ -141,7 +141,7 @@ fn find_default_file() -> Option<PathBuf> {
     // Under sudo, HOME and XDG_CONFIG_HOME can still be the user's. Root must not trust a file
     // there.
     if !os::is_root()
-        && let Some(config_home) = os::xdg_folder("XDG_CONFIG_HOME", ".config")
+        && let Some(config_home) = os::xdg_dir("XDG_CONFIG_HOME", ".config")
     {
         let user_file = config_home.join("condor-tune/settings.toml");
         if user_file.exists() {

@@ -93,7 +93,7 @@ fn a_broken_config_is_a_finding_for_check_and_an_error_elsewhere() {
     let syntax = finding(&report, "syntax");
     assert_eq!(syntax["location"]["file"], file);
     assert_eq!(syntax["changes"], json!([]));
-    site.tune(&["config"]).refuses(&["config.d/a:2", "byte-order mark", "Save it"]);
+    site.tune(&["config"]).refuses(&["config.d/a:2", "byte-order mark", "Save the file"]);
 
     site.write("config.d/a", "A = $(B)\nB = $(A)\n");
     site.tune(&["check"]).refuses(&["config.d/a:2", "A -> B -> A"]);

@@ -82,7 +82,7 @@ fn the_disk_probe_leaves_nothing_behind() {
         probed.refuses(&["nearly full"]);
     }
     assert!(dir_contents(&site.path("config.d")).is_empty());
-    site.tune(&["probe", "disk", "condor_config"]).refuses(&["not a folder"]);
+    site.tune(&["probe", "disk", "condor_config"]).refuses(&["not a directory"]);
 }
 
 #[test]

@@ -102,5 +102,5 @@ fn a_second_config_on_the_host_is_kept_apart(release: &'static str) {
     assert!(ce.open_queue_log().ends_with("fast/log"));
     on_ce(&["rollback", "--yes", "--restart"]).exits(0);
     assert_eq!(batch.schedd_pid(), batch_pid);
-    assert_eq!(batch.job_ids().len(), 0);
+    assert_eq!(batch.job_count(), 0);
 }

@@ -102,7 +102,7 @@ fn what_would_kill_the_schedd_or_do_nothing_is_refused(release: &'static str) {
     }
     let macro_cycle = ["apply", "balanced", "--set", "SCHEDD_DEBUG=$(ALL_DEBUG)", "--set", "ALL_DEBUG=$(SCHEDD_DEBUG)"];
     assert_refused(&pool, &macro_cycle, &["without end"]);
-    assert_refused(&pool, &["apply", "high-throughput"], &["10-site.conf:1", "beats it"]);
+    assert_refused(&pool, &["apply", "high-throughput"], &["10-site.conf:1", "overrides it"]);
     assert_refused(&pool, &["apply", "balanced", "--offline"], &["--offline"]);
     for name in ["spool/state", "config.d"] {
         let state_dir = pool.path_string(name);

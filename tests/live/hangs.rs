@@ -74,7 +74,7 @@ fn start_a_move_to_a_slow_disk(release: &'static str) -> (Pool, BackgroundRun) {
 /// Asserts that the schedd has its jobs on the original queue log, and that the move is closed.
 #[track_caller]
 fn assert_is_on_the_original(pool: &Pool) {
-    assert_eq!(pool.job_ids().len(), 10);
+    assert_eq!(pool.job_count(), 10);
     assert!(pool.open_queue_log().ends_with("spool/job_queue.log"));
     assert!(!pool.path(MANAGED_FILE).exists());
     for path in dir_contents(&pool.path("state/history")).keys() {
@@ -112,7 +112,7 @@ fn a_kill_in_the_middle_of_the_copy_is_recovered(release: &'static str) {
     let recovered = BackgroundRun::start(&pool, 1, "recover --yes").ends("recover").exits(3);
     assert_contains(&format!("{recovered:?}"), "answer");
     pool.wait_for_schedd();
-    assert_eq!(pool.job_ids().len(), 10);
+    assert_eq!(pool.job_count(), 10);
 }
 
 const COMMANDS: [&str; 21] = [

@@ -70,7 +70,7 @@ impl Loss {
 fn measure_a_power_cut(pool: &Pool) -> Loss {
     let predicted = metric(&pool.status("0.2"), "jobs_at_risk");
     pool.cut_the_power(&["spool"]);
-    let lost = JOBS - pool.jobs(&["ClusterId"]).len();
+    let lost = JOBS - pool.job_count();
     println!("predicted {predicted}, lost {lost}");
     Loss { predicted, lost }
 }

@@ -1,12 +1,12 @@
+//! The `probe` commands, and the timing of real submits.
+
 use std::sync::Mutex;
 
 use nix::sys::signal::Signal;
 
 use crate::support::pool::{NEW, Pool, SLOW_DISK, under_load};
 use crate::support::screen::Screen;
-use crate::support::{
-    BINARY, Ran, assert_within, contents, list, median, metric, seconds, wait_until,
-};
+use crate::support::{BINARY, Run, assert_within, dir_contents, list, median, metric, number, seconds, wait_until};
 
 on_both_releases!(
     the_submit_probe_matches_a_stopwatch_and_leaves_no_job,
@@ -16,239 +16,169 @@ on_both_releases!(
     real_submits_match_a_stopwatch_and_are_told_apart_by_user
 );
 
+const HELD_JOB: &str = "executable = /bin/true\nhold = true\nqueue\n";
+
 fn the_submit_probe_matches_a_stopwatch_and_leaves_no_job(release: &'static str) {
-    let pool = Pool::prepare(release).slow("spool", SLOW_DISK).start("");
+    let pool = Pool::prepare(release).with_slow_mount("spool", SLOW_DISK).start("");
     pool.submit("+CondorTuneProbe = \"someone else's\"\nqueue");
-    let job = pool.write("work/job", "executable = /bin/true\nhold = true\nqueue\n");
-    // In turns, so that a noisy moment falls on both.
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let job = pool.write("work/job", HELD_JOB);
+
+    // The probe and the stopwatch take turns, so that a noisy moment falls on both.
+    let mut ours = Vec::new();
+    let mut theirs = Vec::new();
     for _ in 0..21 {
-        let probe = pool
-            .tune(&["probe", "submit", "--count", "3", "--over", "0.1", "--json"])
-            .exits(0)
-            .json();
-        let figure = |name: &str| probe[name].as_f64().unwrap();
-        assert!(
-            probe["count"] == 3
-                && figure("p99") >= figure("p50")
-                && figure("fsync") >= 0.025
-                && figure("tool_startup") > 0.0
-        );
-        ours.push(figure("p50"));
-        theirs.extend(
-            (0..3).map(|_| {
-                seconds(|| drop(Ran::of(pool.as_user("condor_submit").arg(&job)).exits(0)))
-            }),
-        );
+        let probe = pool.tune(&["probe", "submit", "--count", "3", "--over", "0.1", "--json"]).exits(0).json();
+        assert_eq!(probe["count"], 3);
+        assert!(number(&probe["p99"]) >= number(&probe["p50"]));
+        assert!(number(&probe["fsync"]) >= 0.025);
+        assert!(number(&probe["tool_startup"]) > 0.0);
+        ours.push(number(&probe["p50"]));
+
+        for _ in 0..3 {
+            theirs.push(seconds(|| pool.as_user("condor_submit").arg(&job).run().exits(0)));
+        }
     }
-    let (ours, theirs) = (median(ours), median(theirs));
-    println!("median submit: ours {ours:.4}, theirs {theirs:.4}");
-    assert!(
-        (ours / theirs - 1.0).abs() <= 0.15,
-        "ours {ours}, theirs {theirs}"
-    );
-    wait_until("only the other jobs to be left", || {
-        pool.jobs(&["ClusterId"]).len() == 64
-    });
-    assert_eq!(
-        pool.jobs(&["CondorTuneProbe", "JobStatus"])[0],
-        "someone else's 5"
-    );
+    assert_within(0.15, median(ours), median(theirs), "median submit");
+
+    wait_until("only the other jobs to be left", || pool.job_count() == 64);
+    assert_eq!(pool.jobs(&["CondorTuneProbe", "JobStatus"])[0], "someone else's 5");
 }
 
 fn probe_jobs_go_away_however_we_end(release: &'static str) {
     let pool = Pool::running(release, "PERIODIC_EXPR_INTERVAL = 1");
-    let start = || {
-        let screen = Screen::open(
-            pool.command(BINARY)
-                .args(["probe", "submit", "--count", "1000"]),
-        );
-        wait_until("a probe job", || !pool.jobs(&["ClusterId"]).is_empty());
+    let start_probe = || {
+        let screen = Screen::open(pool.command(BINARY).args(["probe", "submit", "--count", "1000"]));
+        wait_until("a probe job", || pool.job_count() > 0);
         screen
     };
-    assert_eq!(start().press("\x03").shows("jobs are removed").ends(), 2);
-    wait_until("an empty queue", || pool.jobs(&["ClusterId"]).is_empty());
+    assert_eq!(start_probe().press("\x03").shows("jobs are removed").ends(), 2);
+    wait_until("an empty queue", || pool.job_count() == 0);
 
-    start().signal(Signal::SIGKILL).ends();
-    assert!(
-        pool.jobs(&["JobStatus", "Requirements"])
-            .iter()
-            .all(|job| job == "5 false")
-    );
-    // The jobs' own expiry, with its clock put forward.
-    let expiry = pool
-        .condor("condor_q", &["-allusers", "-af:r", "PeriodicRemove"])
-        .stdout
-        .lines()
-        .next()
-        .unwrap()
-        .to_owned();
+    start_probe().signal(Signal::SIGKILL).ends();
+    for job in pool.jobs(&["JobStatus", "Requirements"]) {
+        assert_eq!(job, "5 false");
+    }
+
+    // The jobs remove themselves after five minutes, so the test puts their clock forward.
+    let expressions = pool.condor("condor_q", &["-allusers", "-af:r", "PeriodicRemove"]).stdout;
+    let expiry = expressions.lines().next().unwrap();
     assert_eq!(expiry, "time() - QDate > 300");
+    let expired = expiry.replace("time()", "time() + 300");
     wait_until("the jobs to expire", || {
-        pool.condor(
-            "condor_qedit",
-            &[
-                "-constraint",
-                "true",
-                "PeriodicRemove",
-                &expiry.replace("time()", "time() + 300"),
-            ],
-        );
-        pool.jobs(&["ClusterId"]).is_empty()
+        pool.condor("condor_qedit", &["-constraint", "true", "PeriodicRemove", &expired]);
+        pool.job_count() == 0
     });
 }
 
 #[test]
 #[ignore = "needs root and FUSE: run scripts/test-live"]
 fn the_disk_probe_tells_disks_apart_and_spares_a_full_one() {
-    let pool = Pool::prepare(NEW)
-        .slow("slow", SLOW_DISK)
-        .in_memory("roomy", "128m")
-        .in_memory("full", "8m");
-    let [slow, roomy, full] = ["slow", "roomy", "full"].map(|name| pool.folder(name));
-    pool.folder("work");
-    let dirs = pool
-        .tune(&["probe", "disk", &slow, &roomy, "--json"])
-        .exits(0)
-        .json()["dirs"]
-        .take();
-    assert!(dirs[0]["p50"].as_f64().unwrap() >= 0.025 && dirs[1]["p50"].as_f64().unwrap() < 0.025);
-    assert_eq!(
-        (&dirs[1]["fs_type"], &dirs[1]["persistent"]),
-        (&"tmpfs".into(), &false.into())
-    );
-    pool.tune(&["probe", "disk", &full])
-        .refuses(&["nearly full"]);
-    assert!(
-        [slow, roomy, full]
-            .iter()
-            .all(|folder| contents(folder.as_ref()).is_empty())
-    );
+    let pool = Pool::prepare(NEW).with_slow_mount("slow", SLOW_DISK).with_tmpfs("roomy", "128m").with_tmpfs("full", "8m");
+    let [slow, roomy, full] = ["slow", "roomy", "full"].map(|name| pool.public_dir(name));
+    pool.public_dir("work");
+
+    let report = pool.tune(&["probe", "disk", &slow, &roomy, "--json"]).exits(0).json();
+    let dirs = &report["dirs"];
+    assert!(number(&dirs[0]["p50"]) >= 0.025);
+    assert!(number(&dirs[1]["p50"]) < 0.025);
+    assert_eq!(dirs[1]["fs_type"], "tmpfs");
+    assert_eq!(dirs[1]["persistent"], false);
+
+    pool.tune(&["probe", "disk", &full]).refuses(&["nearly full"]);
+    for dir in [slow, roomy, full] {
+        assert!(dir_contents(dir.as_ref()).is_empty(), "{dir}");
+    }
 }
 
 #[test]
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn the_spool_probe_names_who_fills_it() {
+    const INPUT_BYTES: usize = 3 << 20;
+
     let pool = Pool::running(NEW, "");
-    pool.write("work/input", &"x".repeat(3 << 20));
-    let job = pool.write(
-        "work/job",
-        "executable = /bin/true\ntransfer_input_files = input\nqueue\n",
-    );
-    Ran::of(pool.as_user("condor_submit").args(["-spool", &job])).exits(0);
-    let owners = pool.tune(&["probe", "spool", "--json"]).exits(0).json()["owners"].take();
-    assert!(
-        list(&owners)[0]["owner"] == "games" && owners[0]["bytes"].as_u64().unwrap() >= 3 << 20,
-        "{owners:#}"
-    );
+    pool.write("work/input", &"x".repeat(INPUT_BYTES));
+    let job = pool.write("work/job", "executable = /bin/true\ntransfer_input_files = input\nqueue\n");
+    pool.as_user("condor_submit").args(["-spool", &job]).run().exits(0);
+
+    let report = pool.tune(&["probe", "spool", "--json"]).exits(0).json();
+    let largest = &report["owners"][0];
+    assert_eq!(largest["owner"], "games");
+    assert!(number(&largest["bytes"]) >= INPUT_BYTES as f64, "{report:#}");
 }
 
 fn root_can_probe_where_it_may_own_no_job(release: &'static str) {
-    let pool = Pool::prepare(release)
-        .with_an_account_named_condor()
-        .start("");
-    let job = pool.write("work/job", "executable = /bin/true\nhold = true\nqueue\n");
+    let pool = Pool::prepare(release).with_an_account_named_condor().start("");
+    let job = pool.write("work/job", HELD_JOB);
     pool.condor("condor_submit", &[&job]).exits(1);
-    assert_eq!(
-        pool.tune(&["probe", "submit", "--count", "2", "--json"])
-            .exits(0)
-            .json()["count"],
-        2
-    );
-    wait_until("the probe's jobs to go", || {
-        pool.jobs(&["ClusterId"]).is_empty()
-    });
+
+    let probe = pool.tune(&["probe", "submit", "--count", "2", "--json"]).exits(0).json();
+    assert_eq!(probe["count"], 2);
+    wait_until("the probe's jobs to go", || pool.job_count() == 0);
 }
 
 fn a_probe_can_be_a_users_own_job(release: &'static str) {
     let policy = "SUBMIT_REQUIREMENT_NAMES = Ours\n\
                   SUBMIT_REQUIREMENT_Ours = Project =?= \"x\" && Owner == \"man\"";
-    let pool = Pool::prepare(release).slow_opens("home", 200).start(policy);
-    let home = pool.folder("home");
-    let probe = ["probe", "submit", "--json", "--count", "3", "--as", "man"];
-    pool.tune(&probe).refuses(&["Ours"]);
-    pool.tune(&[&probe[..], &["--append", "queue 5"]].concat())
-        .refuses(&["name = value"]);
+    let pool = Pool::prepare(release).with_slow_opens("home", 200).start(policy);
+    let home = pool.public_dir("home");
+    let probe = |options: &[&str]| {
+        let arguments = ["probe", "submit", "--json", "--count", "3", "--as", "man"];
+        pool.tune(&[&arguments, options].concat())
+    };
+    probe(&[]).refuses(&["Ours"]);
+    probe(&["--append", "queue 5"]).refuses(&["name = value"]);
 
-    let options = [
-        "--append",
-        "+Project = \"x\"",
-        "--append",
-        "hold = false",
-        "--log-dir",
-        &home,
-    ];
-    let result = pool.tune(&[&probe[..], &options].concat()).exits(0).json();
-    assert!(result["p50"].as_f64().unwrap() >= 0.2, "{result:#}");
-    assert!(contents(home.as_ref()).is_empty());
-    wait_until("the probe's jobs to go", || {
-        pool.jobs(&["ClusterId"]).is_empty()
-    });
-    let history = pool
-        .condor("condor_history", &["-af", "QDate", "LastJobStatus"])
-        .exits(0)
-        .stdout;
-    let jobs: Vec<(&str, &str)> = history
-        .lines()
-        .map(|line| line.split_once(' ').unwrap())
-        .collect();
-    assert!(jobs.iter().all(|(_, status)| *status == "5"), "{history}");
-    assert_ne!(jobs[0].0, jobs[2].0, "they were not spread over time");
+    let options = ["--append", "+Project = \"x\"", "--append", "hold = false", "--log-dir", &home];
+    let result = probe(&options).exits(0).json();
+    assert!(number(&result["p50"]) >= 0.2, "{result:#}");
+    assert!(dir_contents(home.as_ref()).is_empty());
+    wait_until("the probe's jobs to go", || pool.job_count() == 0);
+
+    let history = pool.condor("condor_history", &["-af", "QDate", "LastJobStatus"]).exits(0).stdout;
+    let mut submit_times = Vec::new();
+    for line in history.lines() {
+        let (submit_time, status) = line.split_once(' ').unwrap();
+        assert_eq!(status, "5", "a job was not held: {history}");
+        submit_times.push(submit_time);
+    }
+    assert_ne!(submit_times[0], submit_times[2], "they were not spread over time");
 }
 
 fn real_submits_match_a_stopwatch_and_are_told_apart_by_user(release: &'static str) {
-    let pool = Pool::prepare(release).slow_opens("home", 100).start("");
-    let jobs = [
-        ("games", "queue"),
-        ("man", "log = ../home/job.log\nqueue 3"),
-    ];
-    for users in [&jobs[..1], &jobs[1..], &jobs[..]] {
-        let times = Mutex::new(vec![Vec::new(); users.len()]);
-        let step = || {
-            for (number, (user, job)) in users.iter().enumerate() {
-                let took = seconds(|| assert!(pool.try_submit_as(user, job)));
-                times.lock().unwrap()[number].push(took);
-            }
-            true
-        };
-        let status = under_load(1, step, || pool.status("4"));
-        let times = times.into_inner().unwrap();
-        assert_eq!(
-            list(&status["submits"]).len(),
-            users.len(),
-            "{:#}",
-            status["submits"]
-        );
-        for ((user, _), times) in users.iter().zip(&times) {
-            let ours = list(&status["submits"])
-                .iter()
-                .find(|runs| runs["user"] == *user)
-                .unwrap();
-            assert_within(
-                0.1,
-                ours["p50"].as_f64().unwrap(),
-                median(times.clone()),
-                user,
-            );
-        }
-        if let [times] = times.as_slice() {
-            assert_within(
-                0.1,
-                metric(&status, "submit_latency"),
-                median(times.clone()),
-                "submit_latency",
-            );
-        }
-    }
-    let status = under_load(
-        1,
-        || Ran::of(&mut pool.as_user("condor_q")).code == 0,
-        || pool.status("1"),
-    );
+    let pool = Pool::prepare(release).with_slow_opens("home", 100).start("");
+    let quick = ("games", "queue");
+    let slow = ("man", "log = ../home/job.log\nqueue 3");
+    assert_submits_match_a_stopwatch(&pool, &[quick]);
+    assert_submits_match_a_stopwatch(&pool, &[slow]);
+    assert_submits_match_a_stopwatch(&pool, &[quick, slow]);
+
+    let query = || pool.as_user("condor_q").run().succeeded();
+    let status = under_load(1, query, || pool.status("1"));
     assert_eq!(status["queries"][0]["user"], "games");
     assert!(metric(&status, "query_latency") > 0.0);
-    assert_eq!(
-        status["metrics"]["submit_latency"]["quality"],
-        "unavailable"
-    );
+    assert_eq!(status["metrics"]["submit_latency"]["quality"], "unavailable");
+}
+
+/// Lets each user submit their job in turn, and compares the times in `status` with the test's own.
+fn assert_submits_match_a_stopwatch(pool: &Pool, jobs_by_user: &[(&str, &str)]) {
+    let times = Mutex::new(vec![Vec::new(); jobs_by_user.len()]);
+    let submit_each = || {
+        for (index, (user, job)) in jobs_by_user.iter().enumerate() {
+            let took = seconds(|| assert!(pool.try_submit_as(user, job)));
+            times.lock().unwrap()[index].push(took);
+        }
+        true
+    };
+    let status = under_load(1, submit_each, || pool.status("4"));
+    let medians: Vec<f64> = times.into_inner().unwrap().into_iter().map(median).collect();
+
+    let submits = list(&status["submits"]);
+    assert_eq!(submits.len(), jobs_by_user.len(), "{submits:#?}");
+    for ((user, _), theirs) in jobs_by_user.iter().zip(&medians) {
+        let ours = submits.iter().find(|runs| runs["user"] == *user).unwrap();
+        assert_within(0.1, number(&ours["p50"]), *theirs, user);
+    }
+    if let [theirs] = medians[..] {
+        assert_within(0.1, metric(&status, "submit_latency"), theirs, "submit_latency");
+    }
 }

@@ -1,9 +1,10 @@
 //! In each scenario the advice names the cause, and once followed it neither returns nor reverses.
 
 use crate::support::pool::{NEW, Pool};
-use crate::support::scenario::{SCENARIOS, recommended};
-use crate::support::{assert_mentions, finding, list};
+use crate::support::scenario::{SCENARIOS, Scenario, recommended};
+use crate::support::{assert_mentions, assert_no_finding, finding};
 
+/// Makes a test on both releases for each scenario, which is given by its name.
 macro_rules! scenarios {
     ($($test:ident: $name:literal),+ $(,)?) => {$(
         fn $test(release: &'static str) {
@@ -41,22 +42,21 @@ fn run(name: &str, release: &'static str) {
     }
     let advice = scenario.advise(&pool, "2.5");
     scenario.assert_is_diagnosed(&advice, release);
-    if scenario.rule == "storm" && release == NEW {
-        assert_mentions(
-            &finding(&advice, "storm")["evidence"],
-            "Busiest users: games@",
-        );
+    if scenario.rule == Some("storm") && release == NEW {
+        assert_mentions(&finding(&advice, "storm")["evidence"], "Busiest users: games@");
     }
-    if !recommended(&advice).is_empty() {
-        let jobs = pool.jobs(&["ClusterId", "ProcId"]).len();
-        scenario.follow(&pool);
-        assert!(scenario.rule == "slow-dags" || pool.jobs(&["ClusterId", "ProcId"]).len() == jobs);
-        let after = scenario.advise(&pool, "2");
-        let is_back = list(&after["findings"])
-            .iter()
-            .any(|finding| finding["rule"] == scenario.rule);
-        assert!(!is_back && recommended(&after).is_empty(), "{after:#}");
+    if recommended(&advice).is_empty() {
+        return;
     }
+
+    let jobs = pool.job_count();
+    Scenario::apply_advice(&pool);
+    if !scenario.runs_a_dag() {
+        assert_eq!(pool.job_count(), jobs);
+    }
+    let after = scenario.advise(&pool, "2");
+    assert_no_finding(&after, scenario.rule.unwrap());
+    assert_eq!(recommended(&after), [], "{after:#}");
 }
 
 fn an_owner_near_the_limit_is_named(release: &'static str) {

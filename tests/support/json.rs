@@ -14,13 +14,22 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
+/// Returns a JSON number. Panics on any other value.
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("not a number: {value}"))
+}
+
+/// Returns the first object in an array whose `field` is `value`. Panics if there is none.
+#[track_caller]
+pub fn entry_with<'a>(array: &'a Value, field: &str, value: &str) -> &'a Value {
+    list(array).iter().find(|entry| entry[field] == value).unwrap_or_else(|| panic!("no {field} {value} in {array:#}"))
+}
+
 /// Returns the first finding of `rule`. Panics if there is none, so a call is also an assertion.
 #[track_caller]
 pub fn finding<'a>(report: &'a Value, rule: &str) -> &'a Value {
-    list(&report["findings"])
-        .iter()
-        .find(|finding| finding["rule"] == rule)
-        .unwrap_or_else(|| panic!("no {rule} in {report:#}"))
+    entry_with(&report["findings"], "rule", rule)
 }
 
 /// Returns the share of the time budget that goes to `cause`, or 0 if the budget does not list it.

@@ -21,7 +21,7 @@ use serde_json::Value;
 
 pub use command::{CommandOutput, Run};
 #[allow(unused_imports, reason = "each binary uses only a part")]
-pub use json::{assert_mentions, assert_metric_is, assert_no_finding, assert_only_notes, finding, list, metric, share, warnings};
+pub use json::{assert_mentions, assert_metric_is, assert_no_finding, assert_only_notes, entry_with, finding, list, metric, number, share, warnings};
 
 /// The condor-tune binary under test.
 pub const BINARY: &str = env!("CARGO_BIN_EXE_condor-tune");

@@ -2,7 +2,7 @@
 
 use super::verdict::Slowdown;
 use crate::diagnose::finding::{About, Finding, Severity, Subject};
-use crate::measure::metrics::{Metrics, NfsMount, Storage, WaitShare, totals};
+use crate::measure::metrics::{Metrics, NfsMount, Storage, WaitShare, totals_by_key};
 use crate::measure::sample::{Cause, Class, Wait};
 use crate::os::host::call::Call;
 use crate::os::host::mounts::Mount;
@@ -80,7 +80,7 @@ impl<'a> Attribution<'a> {
     pub fn file(&self) -> Option<&str> {
         let mount_point = self.mount_point();
         let on_that_mount = self.waits.iter().filter(|entry| entry.wait.mount.as_deref() == mount_point);
-        let files = totals(on_that_mount, |wait| wait.path.as_deref());
+        let files = totals_by_key(on_that_mount, |wait| wait.path.as_deref());
         files.first().map(|(path, _)| *path)
     }
 
@@ -100,7 +100,7 @@ impl<'a> Attribution<'a> {
 
     /// Adds up the waits by a property, and returns the groups that are worth listing. Waits that lack the property are left out.
     fn largest(&self, group_by: GroupBy) -> Vec<(&str, f64)> {
-        let mut groups = totals(&self.waits, group_by);
+        let mut groups = totals_by_key(&self.waits, group_by);
         let total: f64 = groups.iter().map(|(_, share)| share).sum();
         let largest = groups.first().map_or(0.0, |(_, share)| *share);
         let min_share = MIN_LISTED_PART * total.min(MAX_TOTAL_OVER_LARGEST * largest);
@@ -112,7 +112,7 @@ impl<'a> Attribution<'a> {
 
     /// Returns the group that has nearly all of the time, if there is one.
     fn dominant(&self, group_by: GroupBy) -> Option<&str> {
-        let groups = totals(&self.waits, group_by);
+        let groups = totals_by_key(&self.waits, group_by);
         let total: f64 = groups.iter().map(|(_, share)| share).sum();
         let (name, share) = *groups.first()?;
         if share >= MIN_DOMINANT_PART * total {
@@ -282,7 +282,7 @@ impl<'a> Attribution<'a> {
         let Some(stall) = self.slowdown.stall else {
             return false;
         };
-        let blocked_for = self.metrics.motionless_for;
+        let blocked_for = self.metrics.seconds_without_running;
         blocked_for >= HUNG_AFTER_SECONDS && stall >= blocked_for - STALL_TOLERANCE_SECONDS
     }
 
@@ -292,7 +292,7 @@ impl<'a> Attribution<'a> {
             return false;
         };
         // A short window cannot show a long hang.
-        let min_seconds = HUNG_AFTER_SECONDS.min(self.metrics.window / 2.0);
+        let min_seconds = HUNG_AFTER_SECONDS.min(self.metrics.window_seconds / 2.0);
         let hangs_on_this_mount = |storage: &Storage| {
             let is_hung = storage.hung_for.is_some_and(|hung_for| hung_for >= min_seconds);
             is_hung && storage.hung_mount.as_ref() == Some(mount)

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::measure::metrics::{Metric, Metrics, catalogue as metric};
-use crate::measure::sample::State;
+use crate::measure::sample::ScheddState;
 use crate::os::host::Fact;
 
 /// The kinds of data that a verdict is based on, and those that were unavailable.
@@ -24,7 +24,7 @@ impl Coverage {
     /// Sorts each kind of data into one of the two lists. Both are empty for a schedd that is down.
     pub fn of(metrics: &Metrics) -> Self {
         let mut coverage = Self::default();
-        if metrics.schedd.state == State::Down {
+        if metrics.schedd.state == ScheddState::Down {
             return coverage;
         }
 

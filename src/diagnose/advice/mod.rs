@@ -28,7 +28,7 @@ use serde::Serialize;
 pub use thresholds::Thresholds;
 
 use crate::diagnose::finding::{About, Finding, Remedy};
-use crate::measure::metrics::Part;
+use crate::measure::metrics::BudgetPart;
 use crate::measure::sample::Cause;
 
 /// Lists the descriptions of all rules of `advise`.
@@ -44,9 +44,8 @@ pub struct Advice {
     /// The bottleneck in a few words.
     pub verdict: &'static str,
     #[serde(flatten)]
-    // RENAME: coverage
-    pub scope: Coverage,
-    pub budget: Vec<Part>,
+    pub coverage: Coverage,
+    pub budget: Vec<BudgetPart>,
     /// The most severe comes first.
     pub findings: Vec<Finding>,
 }
@@ -68,7 +67,7 @@ impl Evidence<'_> {
         Advice {
             bottleneck: self.verdict.bottleneck,
             verdict: self.verdict.describe(self.metrics),
-            scope: Coverage::of(self.metrics),
+            coverage: Coverage::of(self.metrics),
             budget: self.metrics.budget.parts(),
             findings,
         }

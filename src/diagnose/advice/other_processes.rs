@@ -1,6 +1,6 @@
 //! Finds the other processes on the host that use the cores, memory or disk that the schedd waits for.
 
-use crate::measure::metrics::{Metrics, Storage, catalogue as metric, totals};
+use crate::measure::metrics::{Metrics, Storage, catalogue as metric, totals_by_key};
 use crate::measure::sample::{Cause, Neighbour};
 use crate::os::units::MIB;
 
@@ -12,7 +12,7 @@ const MIN_BUSY_DISK_SHARE: f64 = 0.3;
 const MIN_HEAVY_CORES: f64 = 0.5;
 
 fn all(metrics: &Metrics) -> impl Iterator<Item = &Neighbour> {
-    metrics.survey.iter().flat_map(|survey| &survey.processes)
+    metrics.neighbours.iter().flat_map(|survey| &survey.processes)
 }
 
 /// Whether a process is separate from the schedd's own load. HTCondor's daemons and tools are a part of that load, except for DAGMan.
@@ -70,7 +70,7 @@ fn slowest_storage(cause: Cause, metrics: &Metrics) -> Option<&Storage> {
     }
     let all_waits = metrics.waits.as_ref().ok()?.busy();
     let waits = all_waits.filter(|entry| entry.wait.cause() == cause);
-    let (mount_point, _) = *totals(waits, |wait| wait.mount.as_deref()).first()?;
+    let (mount_point, _) = *totals_by_key(waits, |wait| wait.mount.as_deref()).first()?;
 
     metrics.storage.iter().find(|storage| match &storage.volume {
         Ok(volume) => volume.mount.point.to_str() == Some(mount_point),

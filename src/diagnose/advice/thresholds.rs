@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::other_processes;
-use crate::measure::metrics::{Basis, Metrics, catalogue as metric};
+use crate::measure::metrics::{BudgetBasis, Metrics, catalogue as metric};
 use crate::measure::sample::Cause;
 use crate::os::host::call::Call;
 
@@ -59,9 +59,9 @@ impl Thresholds {
             }
             Cause::ProcdAndForks => MIN_SHARE_OF_NORMAL_WAITS,
             Cause::Unexplained => match metrics.budget.basis {
-                Basis::Sampled => MIN_SHARE_OF_NORMAL_WAITS,
-                Basis::Counters => MIN_SLOWDOWN_SHARE,
-                Basis::Nothing => return None,
+                BudgetBasis::Sampled => MIN_SHARE_OF_NORMAL_WAITS,
+                BudgetBasis::Counters => MIN_SLOWDOWN_SHARE,
+                BudgetBasis::Nothing => return None,
             },
             _ => MIN_SLOWDOWN_SHARE,
         };

@@ -3,8 +3,8 @@
 use super::bottleneck::Bottleneck;
 use super::other_processes;
 use super::thresholds::{MIN_SLOWDOWN_SHARE, MOSTLY_WAITING_SHARE, Thresholds};
-use crate::measure::metrics::{Basis, Metrics, Stall, catalogue as metric, totals};
-use crate::measure::sample::{Cause, State};
+use crate::measure::metrics::{BudgetBasis, Metrics, LongestStall, catalogue as metric, totals_by_key};
+use crate::measure::sample::{Cause, ScheddState};
 
 /// A wait that takes this many seconds of one stall is a slowdown.
 const LONG_WAIT_SECONDS: f64 = 1.0;
@@ -60,7 +60,7 @@ impl Verdict {
             is_overloaded: false,
             bottleneck: Bottleneck::Unknown,
         };
-        if metrics.schedd.state == State::Down {
+        if metrics.schedd.state == ScheddState::Down {
             return verdict;
         }
 
@@ -68,7 +68,7 @@ impl Verdict {
         verdict.add_avoidable_work(metrics);
         verdict.add_longest_stall(metrics);
         // However its time is spread over the causes, a busy schedd gets a slowdown.
-        if metrics.budget.basis != Basis::Nothing {
+        if metrics.budget.basis != BudgetBasis::Nothing {
             verdict.add_largest_of_many_waits(metrics, thresholds);
             verdict.add_overload(metrics, thresholds);
         }
@@ -85,7 +85,7 @@ impl Verdict {
 
     /// Describes the verdict in a few words, for a headline.
     pub fn describe(&self, metrics: &Metrics) -> &'static str {
-        if metrics.schedd.state == State::Down {
+        if metrics.schedd.state == ScheddState::Down {
             return "the schedd is not running";
         }
         let Some(largest) = self.slowdowns.first() else {
@@ -103,11 +103,11 @@ impl Verdict {
     }
 
     fn describe_without_slowdown(&self, metrics: &Metrics) -> &'static str {
-        if metrics.schedd.state == State::Unresponsive {
+        if metrics.schedd.state == ScheddState::Unresponsive {
             "the schedd does not answer"
         } else if self.bottleneck == Bottleneck::Unknown {
             "too little was measured for a verdict"
-        } else if metrics.budget.basis == Basis::Sampled {
+        } else if metrics.budget.basis == BudgetBasis::Sampled {
             self.bottleneck.describe().unwrap_or_default()
         } else {
             "no problem found, but the waits were not measured"
@@ -212,8 +212,8 @@ impl Verdict {
     /// Names the bottleneck after the largest slowdown.
     fn find_bottleneck(&self, metrics: &Metrics) -> Bottleneck {
         let Some(largest) = self.slowdowns.first() else {
-            let answers = metrics.schedd.state == State::Ok;
-            let was_measured = metrics.budget.basis != Basis::Nothing;
+            let answers = metrics.schedd.state == ScheddState::Ok;
+            let was_measured = metrics.budget.basis != BudgetBasis::Nothing;
             return if answers && was_measured {
                 Bottleneck::None
             } else {
@@ -238,7 +238,7 @@ pub fn is_storm(cause: Cause, metrics: &Metrics) -> bool {
         Cause::CpuEdits => metrics.work.edits,
         _ => return false,
     };
-    rate >= MIN_STORM_RATE && metrics.work.part(cause) >= MIN_STORM_PART
+    rate >= MIN_STORM_RATE && metrics.work.share_of_commands(cause) >= MIN_STORM_PART
 }
 
 /// Returns the schedd's busy share by the time budget or by its own duty cycle, whichever is larger.
@@ -260,7 +260,7 @@ fn largest_cause(metrics: &Metrics, matches: impl Fn(Cause) -> bool) -> Cause {
 }
 
 /// Returns the cause of a stall, or `None` if the stall was too short to be a slowdown.
-fn cause_of_long_stall(stall: &Stall, metrics: &Metrics) -> Option<Cause> {
+fn cause_of_long_stall(stall: &LongestStall, metrics: &Metrics) -> Option<Cause> {
     // Without samples of the waits, the round trips of a large submit are unexplained too.
     let is_work = |cause: Cause| match cause {
         Cause::Unexplained => metrics.waits.is_err(),
@@ -284,9 +284,9 @@ fn cause_of_long_stall(stall: &Stall, metrics: &Metrics) -> Option<Cause> {
 }
 
 /// Splits a stall by cause, the largest part first. A stall that was not sampled is split like the busy time of the whole window.
-fn parts_of_stall(stall: &Stall, metrics: &Metrics) -> Vec<(Cause, f64)> {
+fn parts_of_stall(stall: &LongestStall, metrics: &Metrics) -> Vec<(Cause, f64)> {
     if !stall.waits.is_empty() {
-        return totals(&stall.waits, |wait| Some(wait.cause()));
+        return totals_by_key(&stall.waits, |wait| Some(wait.cause()));
     }
     let busy = metrics.budget.busy().max(f64::EPSILON);
     let parts = metrics.budget.parts().into_iter();

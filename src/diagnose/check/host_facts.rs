@@ -4,12 +4,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::knob::{Kind, KnobName};
-use crate::htcondor::placement::{Kinship, LeftBehind};
+use crate::htcondor::knob::{ValueKind, KnobName};
+use crate::htcondor::placement::{QueueRelation, LeftBehindQueue};
 use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
 use crate::htcondor::{knob, queue_log, site};
 use crate::os::background;
-use crate::os::files::{folder_of, resolve};
+use crate::os::files::{directory_of, resolve};
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
 
@@ -26,7 +26,7 @@ pub struct HostFacts {
     pub path_faults: Vec<(String, PathFault)>,
     /// The host has no account for HTCondor's daemons.
     pub lacks_account: bool,
-    pub left_behind: Vec<LeftBehind>,
+    pub left_behind: Vec<LeftBehindQueue>,
 }
 
 /// Why the daemons cannot use a path.
@@ -68,21 +68,21 @@ impl HostFacts {
         if self.hung_path().is_none()
             && let Some(current) = knob_values.queue_log()
         {
-            self.left_behind = LeftBehind::find(config, &current, earlier);
+            self.left_behind = LeftBehindQueue::find(config, &current, earlier);
         }
         self
     }
 
     /// Lists the queues that were left behind with jobs that the schedd does not have.
-    pub fn stranded_queues(&self) -> impl Iterator<Item = &LeftBehind> {
-        self.left_behind.iter().filter(|queue| queue.kinship == Kinship::HasOtherJobs)
+    pub fn stranded_queues(&self) -> impl Iterator<Item = &LeftBehindQueue> {
+        self.left_behind.iter().filter(|queue| queue.relation == QueueRelation::HasOtherJobs)
     }
 
     /// Returns the path of the queue log or of SPOOL, if its filesystem does not answer.
     pub fn hung_path(&self) -> Option<&Path> {
         for (name, fault) in &self.path_faults {
             if let PathFault::Hung(path) = fault
-                && knob::places_the_queue(name)
+                && knob::sets_queue_location(name)
             {
                 return Some(path);
             }
@@ -92,18 +92,18 @@ impl HostFacts {
 }
 
 /// Lists the paths that the schedd cannot run without, and every other path knob that the config sets.
-fn path_knobs(config: &Config) -> Vec<(KnobName, Kind)> {
+fn path_knobs(config: &Config) -> Vec<(KnobName, ValueKind)> {
     let mut knobs = vec![
-        (knob::SPOOL, Kind::Folder),
-        (knob::LOG, Kind::Folder),
-        (knob::JOB_QUEUE_LOG, Kind::File),
-        (knob::SCHEDD_LOG, Kind::File),
+        (knob::SPOOL, ValueKind::Directory),
+        (knob::LOG, ValueKind::Directory),
+        (knob::JOB_QUEUE_LOG, ValueKind::File),
+        (knob::SCHEDD_LOG, ValueKind::File),
     ];
     for knob in knob::all() {
-        let is_set = config.winner(&knob.name).is_some_and(|assignment| assignment.origin.is_written());
+        let is_set = config.winning_assignment(&knob.name).is_some_and(|assignment| assignment.origin.is_written());
         let is_created_by_the_master = knob.name == knob::LOCAL_DISK_LOCK_DIR;
         if knob.kind.is_path() && is_set && !is_created_by_the_master {
-            knobs.push((knob.id(), knob.kind));
+            knobs.push((knob.knob_name(), knob.kind));
         }
     }
     knobs
@@ -135,15 +135,15 @@ fn path_faults(config: &Config, knob_values: &KnobValues, account: &Account) -> 
     faults
 }
 
-fn find_fault_with_timeout(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
+fn find_fault_with_timeout(path: &Path, kind: ValueKind, account: &Account) -> Option<PathFault> {
     let hung = PathFault::Hung(path.to_owned());
     let path = path.to_owned();
     let account = account.clone();
     background::with_timeout(DISK_TIMEOUT, move || find_fault(&path, kind, &account)).unwrap_or(Some(hung))
 }
 
-fn find_fault(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
-    let dir = if kind == Kind::Folder { path } else { folder_of(path) };
+fn find_fault(path: &Path, kind: ValueKind, account: &Account) -> Option<PathFault> {
+    let dir = if kind == ValueKind::Directory { path } else { directory_of(path) };
     let metadata = match dir.metadata() {
         Ok(metadata) => metadata,
         // The daemons may have access where this user has none.
@@ -154,7 +154,7 @@ fn find_fault(path: &Path, kind: Kind, account: &Account) -> Option<PathFault> {
     if !metadata.is_dir() {
         return Some(PathFault::WrongKind(dir.to_owned()));
     }
-    if kind == Kind::File && path.is_dir() {
+    if kind == ValueKind::File && path.is_dir() {
         return Some(PathFault::WrongKind(path.to_owned()));
     }
     for part in [dir, path] {

@@ -13,7 +13,7 @@ pub use rules::RULES;
 pub use rules::preen_deletes_queue::preened_entry;
 
 use crate::diagnose::finding::{Finding, Severity};
-use crate::htcondor::config::{Assignment, Cause, Config, Expander, KnobValues, Unresolved};
+use crate::htcondor::config::{Assignment, UnresolvedCause, Config, Expander, KnobValues, Unresolved};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
 use crate::htcondor::placement::EditGuard;
@@ -38,16 +38,16 @@ struct AssignedKnob<'a> {
 impl<'a> Checker<'a> {
     /// Expands the config's assignments. It is an error if a macro that the schedd reads expands without end.
     pub fn new(config: &'a Config, knob_values: &'a KnobValues, host: &'a HostFacts) -> Result<Self> {
-        let mut expander = Expander::hopeful(config);
+        let mut expander = Expander::best_guess(config);
         let mut assigned_knobs = Vec::new();
         for assignment in config.last_assignments() {
             let name = knob::base_name(&assignment.name);
-            let value = expander.assigned(&assignment.name);
+            let value = expander.value_of_exact_name(&assignment.name);
 
             // Another program's own knob can look like a cycle from the schedd's side.
-            let is_read_by_the_schedd = config.winner(name) == Some(assignment);
+            let is_read_by_the_schedd = config.winning_assignment(name) == Some(assignment);
             if let Err(unresolved) = &value
-                && unresolved.cause == Cause::Runaway
+                && unresolved.cause == UnresolvedCause::Runaway
                 && is_read_by_the_schedd
             {
                 bail!(unresolved.clone());
@@ -95,7 +95,7 @@ impl<'a> Checker<'a> {
 
     /// Returns the assignment that decides a knob, if it is in a file or in the environment.
     fn written_assignment(&self, name: &str) -> Option<&'a Assignment> {
-        self.config.winner(name).filter(|assignment| assignment.origin.is_written())
+        self.config.winning_assignment(name).filter(|assignment| assignment.origin.is_written())
     }
 
     /// Returns the assignment that decides where the queue log is.

@@ -29,15 +29,13 @@ impl Definition {
 
 impl Config {
     /// Returns the assignment that gives `name` its value.
-    // RENAME: winning_assignment
-    pub fn winner(&self, name: &str) -> Option<&Assignment> {
+    pub fn winning_assignment(&self, name: &str) -> Option<&Assignment> {
         self.definition(name)?.assignments.last()
     }
 
     /// Returns every assignment to `name` that this program reads, with or without a prefix. Each
     /// overrides those before it.
-    // RENAME: assignments_to
-    pub fn contenders(&self, name: &str) -> Vec<&Assignment> {
+    pub fn assignments_to(&self, name: &str) -> Vec<&Assignment> {
         let strongest_first: Vec<&Definition> = self
             .scope
             .keys(name)

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Config, Origin, Unresolved};
 use crate::htcondor::knob::Knob;
 use crate::htcondor::release::Release;
-use crate::htcondor::{Dumped, Tools, knob};
+use crate::htcondor::{DumpEntry, Tools, knob};
 use crate::os;
 use crate::os::host::accounts;
 
@@ -279,7 +279,7 @@ fn short_hostname() -> Option<String> {
 
 /// Returns the default of a dumped name. What an automatic template has set is not a default,
 /// because condor-tune applies those templates itself.
-fn default_before_templates(dumped: Dumped) -> Option<String> {
+fn default_before_templates(dumped: DumpEntry) -> Option<String> {
     let is_detected = dumped.source == "<Detected>";
     if is_detected || Origin::from_dump(&dumped.source) == Origin::Default {
         Some(dumped.raw)
@@ -302,7 +302,7 @@ fn check_is_predictable(name: &str, config: &Config) -> Result<(), Unresolved> {
         return Err(Unresolved::unknown(reason));
     }
     for knob in network_knobs_that_change(name) {
-        if config.winner(knob).is_some() {
+        if config.winning_assignment(knob).is_some() {
             let reason = format!("HTCondor works out {name} from {knob} and the network");
             return Err(Unresolved::unknown(reason));
         }

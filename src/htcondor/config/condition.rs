@@ -13,7 +13,7 @@ const MIN_MAJOR_VERSION: u32 = 6;
 
 /// Evaluates a condition against what `config` holds so far.
 pub fn evaluate(config: &Config, condition: &str) -> Truth {
-    let expanded = Expander::new(config).text(condition)?;
+    let expanded = Expander::new(config).expand(condition)?;
     let expanded = trim(&expanded);
     let is_negated = expanded.starts_with('!');
     let text = trim(expanded.strip_prefix('!').unwrap_or(expanded));

@@ -13,7 +13,7 @@ use super::problem::Mistake;
 use super::reader::{Position, Presence, Reader};
 use super::statement::{self, Statement};
 use super::unread::UnreadKind;
-use super::{Cause, Expander, Unresolved, template};
+use super::{UnresolvedCause, Expander, Unresolved, template};
 use crate::os::{text, units};
 
 impl Reader<'_> {
@@ -86,7 +86,7 @@ impl Reader<'_> {
                 self.count_bytes(raw.len(), at)?;
                 Ok(self.config.with_spelling_of_default(&name, raw))
             }
-            Err(error) if error.cause == Cause::Runaway => bail!("{}: {name}: {error}", at.origin),
+            Err(error) if error.cause == UnresolvedCause::Runaway => bail!("{}: {name}: {error}", at.origin),
             Err(error) => Err(error),
         };
         self.config.assign(&name, text, raw, at.origin.clone());
@@ -180,7 +180,7 @@ impl Reader<'_> {
 
     /// Reports the message of an `error :` or `warning :` line, expanded if that is possible.
     fn report_message(&mut self, kind: ProblemKind, message: &str, text: &str, at: &Position) {
-        let expanded = Expander::new(&self.config).text(message);
+        let expanded = Expander::new(&self.config).expand(message);
         let message = expanded.as_deref().unwrap_or(message);
         self.report(kind, Mistake::MessageInConfig(message), text, at);
     }
@@ -197,16 +197,16 @@ impl Reader<'_> {
         if !part.contains('$') {
             return Ok(Some(part.into()));
         }
-        let error = match Expander::new(&self.config).text(part) {
+        let error = match Expander::new(&self.config).expand(part) {
             Ok(expanded) => return Ok(Some(expanded.into())),
             Err(error) => error,
         };
 
         match error.cause {
-            Cause::Runaway => bail!("{}: {error}", at.origin),
-            Cause::Invalid => self.report(Fatal, Mistake::InvalidMacro(&error), text, at),
+            UnresolvedCause::Runaway => bail!("{}: {error}", at.origin),
+            UnresolvedCause::Invalid => self.report(Fatal, Mistake::InvalidMacro(&error), text, at),
             // The statement may have set any name.
-            Cause::Unknown => {
+            UnresolvedCause::Unknown => {
                 let reason = text::excerpt(&error.reason);
                 let description = format!("the statement at {}: {reason}", at.origin);
                 self.config.add_unread(UnreadKind::NeedsTools, description);

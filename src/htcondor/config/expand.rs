@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::functions::{self, Lookup};
 use super::macros::{self, Macro};
-use super::{Cause, Config, Unresolved};
+use super::{UnresolvedCause, Config, Unresolved};
 use crate::os::units;
 use crate::os::units::MIB;
 
@@ -49,8 +49,7 @@ impl<'a> Expander<'a> {
     }
 
     /// Makes an expander that assumes that unread sources set nothing.
-    // RENAME: best_guess
-    pub fn hopeful(config: &'a Config) -> Self {
+    pub fn best_guess(config: &'a Config) -> Self {
         Self {
             checks_unread_sources: false,
             ..Self::new(config)
@@ -66,8 +65,7 @@ impl<'a> Expander<'a> {
 
     /// Returns the expanded value of exactly this name, even if a prefixed name overrides it. The
     /// value is empty if the name was never assigned.
-    // RENAME: value_of_exact_name
-    pub fn assigned(&mut self, name: &str) -> Result<String, Unresolved> {
+    pub fn value_of_exact_name(&mut self, name: &str) -> Result<String, Unresolved> {
         self.scanned_bytes = 0;
         let key = name.to_ascii_uppercase();
         let raw = match self.config.definitions.get(&key) {
@@ -76,14 +74,13 @@ impl<'a> Expander<'a> {
         };
 
         self.stack.push(key);
-        let value = self.text(raw);
+        let value = self.expand(raw);
         self.stack.pop();
         value
     }
 
     /// Expands every macro in `text`.
-    // RENAME: expand
-    pub fn text(&mut self, text: &str) -> Result<String, Unresolved> {
+    pub fn expand(&mut self, text: &str) -> Result<String, Unresolved> {
         let expanded = self.expand_except_dollars(text)?;
         Ok(replace_dollars(&expanded))
     }
@@ -222,13 +219,13 @@ impl<'a> Expander<'a> {
             .stack
             .iter()
             .rev()
-            .find_map(|name| self.config.winner(name));
+            .find_map(|name| self.config.winning_assignment(name));
         let location = match innermost {
             Some(assignment) => format!("{}: {}: ", assignment.origin, assignment.name),
             None => String::new(),
         };
         Unresolved {
-            cause: Cause::Runaway,
+            cause: UnresolvedCause::Runaway,
             reason: format!("{location}{problem}. Give one of these macros a plain value."),
         }
     }

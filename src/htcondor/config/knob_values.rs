@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Cause, Config, Expander, Origin};
+use super::{Assignment, UnresolvedCause, Config, Expander, Origin};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{Knob, KnobName, TypedValue, Verdict};
+use crate::htcondor::knob::{Knob, KnobName, TypedValue, Validity};
 use crate::htcondor::release::Release;
 
 /// One knob: its value in the config files, where that comes from, and the running schedd's value.
@@ -67,7 +67,7 @@ impl KnobValue {
     /// Says whether the running schedd has yet to read the value that is on disk.
     pub fn is_pending(&self) -> bool {
         let are_both_known = self.running.is_some() && self.unresolved.is_none();
-        are_both_known && !knob::same(&self.name, self.on_disk(), self.in_effect())
+        are_both_known && !knob::same_value(&self.name, self.on_disk(), self.in_effect())
     }
 
     /// Returns `value`. Without one, it returns the default if this knob cannot be unset.
@@ -81,12 +81,12 @@ impl KnobValue {
     /// Reads the knob `name` from `config`. This fails only if its macros expand without end.
     fn read(config: &Config, expander: &mut Expander, name: &str) -> Result<Self> {
         let knob = knob::find(name);
-        let assignments: Vec<Assignment> = config.contenders(name).into_iter().cloned().collect();
+        let assignments: Vec<Assignment> = config.assignments_to(name).into_iter().cloned().collect();
 
         // The catalogue also has the defaults that are only in HTCondor's code.
         let catalogue_default = knob.and_then(|knob| knob.default_text_in(config.release()));
         let raw_default = config.default_of(name).or(catalogue_default);
-        let expanded_default = raw_default.map(|raw| expander.text(raw)).transpose();
+        let expanded_default = raw_default.map(|raw| expander.expand(raw)).transpose();
 
         let mut result = expander.value(name);
         if result == Ok(None) && assignments.is_empty() {
@@ -97,7 +97,7 @@ impl KnobValue {
         let mut unresolved = None;
         match result {
             Ok(text) => value = text,
-            Err(error) if error.cause == Cause::Runaway => bail!(error),
+            Err(error) if error.cause == UnresolvedCause::Runaway => bail!(error),
             Err(error) => unresolved = Some(error.reason),
         }
         let default = expanded_default.unwrap_or_else(|_| raw_default.map(str::to_owned));
@@ -132,7 +132,7 @@ impl KnobValue {
         };
 
         if let Some(value) = &answer.value
-            && !knob::same(name, Some(value), default)
+            && !knob::same_value(name, Some(value), default)
         {
             knob_value.assignments.push(Assignment {
                 name: name.to_owned(),
@@ -159,12 +159,11 @@ pub struct KnobValues {
 impl KnobValues {
     /// Reads every knob of the catalogue, and every other knob that has a [`KnobName`].
     pub fn of(config: &Config) -> Result<Self> {
-        Self::with(config, &BTreeSet::new())
+        Self::with_extra_names(config, &BTreeSet::new())
     }
 
     /// Reads the knobs of [`KnobValues::of`], and also any others in `extra_names`.
-    // RENAME: with_extra_names
-    pub fn with(config: &Config, extra_names: &BTreeSet<&str>) -> Result<Self> {
+    pub fn with_extra_names(config: &Config, extra_names: &BTreeSet<&str>) -> Result<Self> {
         let mut names: Vec<&str> = knob::names().collect();
         names.extend(knob::ALSO_IN_SNAPSHOTS.iter().map(|name| name.as_str()));
         for name in extra_names {
@@ -182,9 +181,8 @@ impl KnobValues {
 
     /// Reads the knobs in `names`, and assumes that unread sources set nothing. That is good enough
     /// for comparing two configs, but not for showing to the user.
-    // RENAME: best_guess
-    pub fn likely<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        Self::read(config, Expander::hopeful(config), names)
+    pub fn best_guess<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        Self::read(config, Expander::best_guess(config), names)
     }
 
     /// Makes a snapshot from the answers of a schedd on another host. A name without an answer is
@@ -232,8 +230,7 @@ impl KnobValues {
     }
 
     /// Replaces the running value of every knob with the schedd's latest answers.
-    // RENAME: set_running_values
-    pub fn note_running(&mut self, answers: &BTreeMap<String, Option<String>>) {
+    pub fn set_running_values(&mut self, answers: &BTreeMap<String, Option<String>>) {
         for knob_value in &mut self.knobs {
             knob_value.running = answer_for(&knob_value.name, answers);
         }
@@ -264,16 +261,16 @@ impl KnobValues {
 
     /// Returns the value in effect, if it is a valid boolean.
     pub fn flag(&self, name: KnobName) -> Option<bool> {
-        match knob::find(&name)?.judge(self.text(name)?) {
-            Verdict::Valid(TypedValue::Flag(flag)) => Some(flag),
+        match knob::find(&name)?.validate(self.text(name)?) {
+            Validity::Valid(TypedValue::Flag(flag)) => Some(flag),
             _ => None,
         }
     }
 
     /// Returns the value in effect, if it is a valid number.
     pub fn number(&self, name: KnobName) -> Option<f64> {
-        match knob::find(&name)?.judge(self.text(name)?) {
-            Verdict::Valid(TypedValue::Number(number)) => Some(number),
+        match knob::find(&name)?.validate(self.text(name)?) {
+            Validity::Valid(TypedValue::Number(number)) => Some(number),
             _ => None,
         }
     }

@@ -8,13 +8,12 @@ use crate::os::host::accounts;
 
 /// The error for a host on which no root config file was found.
 #[derive(Debug)]
-// RENAME: ConfigNotFound
-pub struct NotFound {
+pub struct ConfigNotFound {
     /// Each place that was tried, with what was wrong with it.
     looked_for: Vec<String>,
 }
 
-impl fmt::Display for NotFound {
+impl fmt::Display for ConfigNotFound {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,
@@ -25,11 +24,11 @@ impl fmt::Display for NotFound {
     }
 }
 
-impl std::error::Error for NotFound {}
+impl std::error::Error for ConfigNotFound {}
 
 /// Finds the root config file: the one from `--config`, else from `CONDOR_CONFIG`, else at a
 /// default path. If a file was named and cannot be opened, no other file takes its place.
-pub fn locate(from_option: Option<&Path>) -> Result<PathBuf, NotFound> {
+pub fn locate(from_option: Option<&Path>) -> Result<PathBuf, ConfigNotFound> {
     if let Some(path) = from_option {
         return locate_named(path, "--config");
     }
@@ -44,7 +43,7 @@ pub fn locate(from_option: Option<&Path>) -> Result<PathBuf, NotFound> {
             Err(reason) => looked_for.push(format!("{} ({reason})", path.display())),
         }
     }
-    Err(NotFound { looked_for })
+    Err(ConfigNotFound { looked_for })
 }
 
 /// Finds the root config file of a process that has no `CONDOR_CONFIG`.
@@ -53,8 +52,8 @@ pub fn locate_by_default() -> Option<PathBuf> {
 }
 
 /// Checks the root config file that the option or variable `named_by` gives.
-fn locate_named(path: &Path, named_by: &str) -> Result<PathBuf, NotFound> {
-    check_root(path).map_err(|reason| NotFound {
+fn locate_named(path: &Path, named_by: &str) -> Result<PathBuf, ConfigNotFound> {
+    check_root(path).map_err(|reason| ConfigNotFound {
         looked_for: vec![format!("{} ({reason}, from {named_by})", path.display())],
     })
 }
@@ -65,7 +64,7 @@ fn check_root(path: &Path) -> Result<PathBuf, String> {
     if is_only_environment(path) || is_command(&path.to_string_lossy()) {
         return Ok(path.to_owned());
     }
-    match files::open_plain(path).and_then(|_| path::absolute(path)) {
+    match files::open_regular(path).and_then(|_| path::absolute(path)) {
         Ok(absolute) => Ok(absolute),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err("not there".to_owned()),
         Err(error) => Err(error.to_string()),

@@ -47,15 +47,15 @@ use assignments::Definition;
 pub use builtins::{Builtins, builtin_names, is_builtin_name};
 pub use expand::Expander;
 pub use knob_values::{KnobValue, KnobValues};
-pub use locate::{NotFound, locate, locate_by_default};
+pub use locate::{ConfigNotFound, locate, locate_by_default};
 pub use origin::{Assignment, Origin};
 pub use problem::{Problem, ProblemKind};
-pub use reader::Pretend;
-pub use request::Request;
-pub use scope::Scope;
+pub use reader::FileOverrides;
+pub use request::ConfigRequest;
+pub use scope::ConfigScope;
 pub use statement::is_name;
 use unread::UnreadSource;
-pub use unresolved::{Cause, Unresolved};
+pub use unresolved::{UnresolvedCause, Unresolved};
 
 use crate::htcondor::release::Release;
 
@@ -66,18 +66,15 @@ pub const MANAGED_FILE: &str = "zz-condor-tune.conf";
 pub struct Config {
     /// The file that reading started from.
     pub root: PathBuf,
-    pub scope: Scope,
+    pub scope: ConfigScope,
     /// The files that were read, in order.
     pub files: Vec<Arc<Path>>,
     /// The directories of `LOCAL_CONFIG_DIR`, in order.
-    // RENAME: config_dirs
-    pub folders: Vec<PathBuf>,
+    pub config_dirs: Vec<PathBuf>,
     /// The files that the config names, but that are missing or cannot be read.
-    // RENAME: missing_files
-    pub absent: Vec<PathBuf>,
+    pub missing_files: Vec<PathBuf>,
     /// Whether the root file decided `LOCAL_CONFIG_DIR`, and nothing changed it afterwards.
-    // RENAME: root_decides_config_dirs
-    pub folders_are_settled: bool,
+    pub root_decides_config_dirs: bool,
     pub problems: Vec<Problem>,
     /// The text of each `if`, `elif`, `else`, `endif` and `include` line.
     directives: Vec<String>,
@@ -91,14 +88,14 @@ pub struct Config {
 
 impl Config {
     /// Makes a config in which nothing is assigned yet.
-    fn empty(root: &Path, scope: Scope, builtins: Arc<Builtins>) -> Self {
+    fn empty(root: &Path, scope: ConfigScope, builtins: Arc<Builtins>) -> Self {
         Self {
             root: root.to_owned(),
             scope,
             files: Vec::new(),
-            folders: Vec::new(),
-            absent: Vec::new(),
-            folders_are_settled: false,
+            config_dirs: Vec::new(),
+            missing_files: Vec::new(),
+            root_decides_config_dirs: false,
             problems: Vec::new(),
             directives: Vec::new(),
             builtins,
@@ -121,12 +118,12 @@ impl Config {
 
     /// Reads the same files again, as another program would see them or with some of them changed.
     /// It does not ask `condor_config_val` for the files' values.
-    pub fn read_again(&self, scope: Scope, overrides: Pretend) -> anyhow::Result<Self> {
-        let request = Request {
+    pub fn read_again(&self, scope: ConfigScope, overrides: FileOverrides) -> anyhow::Result<Self> {
+        let request = ConfigRequest {
             root: &self.root,
             scope,
             builtins: self.builtins.clone(),
-            pretend: overrides,
+            overrides: overrides,
         };
         request.read()
     }
@@ -146,15 +143,14 @@ impl Config {
 
     /// Returns the value that `name` has if no unread source changes it. That is good enough for
     /// finding files and programs, but not for showing to the user.
-    // RENAME: best_guess
-    pub fn likely(&self, name: &str) -> Option<String> {
-        Expander::hopeful(self).value(name).ok().flatten()
+    pub fn best_guess(&self, name: &str) -> Option<String> {
+        Expander::best_guess(self).value(name).ok().flatten()
     }
 
     /// Returns the items of a list such as `DAEMON_LIST`, in upper case. Like any best guess, it
     /// ignores unread sources.
     pub fn list(&self, name: &str) -> Vec<String> {
-        let text = self.likely(name).unwrap_or_default().to_ascii_uppercase();
+        let text = self.best_guess(name).unwrap_or_default().to_ascii_uppercase();
         text.split([',', ' ', '\t', '\n'])
             .filter(|item| !item.is_empty())
             .map(str::to_owned)
@@ -168,9 +164,9 @@ impl Config {
         let is_parent = |dir: &Path| path.parent() == Some(resolve(dir).as_path());
         let is_same = |file: &Path| resolve(file) == path;
 
-        self.folders.iter().any(|dir| is_parent(dir))
+        self.config_dirs.iter().any(|dir| is_parent(dir))
             || self.files.iter().any(|file| is_same(file))
-            || self.absent.iter().any(|file| is_same(file))
+            || self.missing_files.iter().any(|file| is_same(file))
     }
 
     /// Returns the first problem that stops HTCondor from reading this config.

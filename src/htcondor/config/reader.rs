@@ -24,8 +24,7 @@ const MAX_INCLUDE_DEPTH: usize = 20;
 
 /// Files to read as if they had the given content. A file with `None` is read as if it did not
 /// exist.
-// RENAME: FileOverrides
-pub type Pretend<'a> = &'a [(&'a Path, Option<&'a str>)];
+pub type FileOverrides<'a> = &'a [(&'a Path, Option<&'a str>)];
 
 /// Where a statement is in the config, and whether HTCondor carries it out.
 #[derive(Clone)]
@@ -61,13 +60,13 @@ pub enum Presence {
 /// file. A mistake in the config is recorded as a [`Problem`], and reading goes on.
 pub struct Reader<'a> {
     pub config: Config,
-    pub overrides: Pretend<'a>,
+    pub overrides: FileOverrides<'a>,
     source_count: usize,
     total_bytes: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(config: Config, overrides: Pretend<'a>) -> Self {
+    pub fn new(config: Config, overrides: FileOverrides<'a>) -> Self {
         Self {
             config,
             overrides,
@@ -137,7 +136,7 @@ impl<'a> Reader<'a> {
             }
             (_, Presence::Optional) => {}
         }
-        self.config.absent.push(path.to_owned());
+        self.config.missing_files.push(path.to_owned());
         Ok(())
     }
 

@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::branches::Truth;
 use super::lines::is_space;
-use super::reader::{Pretend, Reader};
+use super::reader::{FileOverrides, Reader};
 use super::{
-    Builtins, Cause, Config, Expander, Origin, ProblemKind, Scope, Unresolved, builtins, condition,
+    Builtins, UnresolvedCause, Config, Expander, Origin, ProblemKind, ConfigScope, Unresolved, builtins, condition,
     locate,
 };
 use crate::os::files;
@@ -36,30 +36,28 @@ const DETECTED_AGAIN: [&str; 13] = [
 const AUTO_USE_PREFIX: &str = "AUTO_USE_";
 
 /// Which config to read, and for which program.
-// RENAME: ConfigRequest
-pub struct Request<'a> {
+pub struct ConfigRequest<'a> {
     /// The root config file.
     pub root: &'a Path,
-    pub scope: Scope,
+    pub scope: ConfigScope,
     pub builtins: Arc<Builtins>,
-    // RENAME: overrides
-    pub pretend: Pretend<'a>,
+    pub overrides: FileOverrides<'a>,
 }
 
-impl Request<'_> {
+impl ConfigRequest<'_> {
     /// Reads the config, with its sources in HTCondor's order.
     ///
     /// This fails only past a limit, or without permission to read a required file. What HTCondor
     /// would reject is among the config's problems.
     pub fn read(self) -> Result<Config> {
         let config = Config::empty(self.root, self.scope, self.builtins);
-        let mut reader = Reader::new(config, self.pretend);
+        let mut reader = Reader::new(config, self.overrides);
 
         reader.set_program_names();
         if !locate::is_only_environment(self.root) {
             reader.set_detected(
                 "CONFIG_ROOT",
-                &files::folder_of(self.root).to_string_lossy(),
+                &files::directory_of(self.root).to_string_lossy(),
             );
             reader.read_files(self.root)?;
         }
@@ -111,7 +109,7 @@ impl Reader<'_> {
     /// Gives the host's name to each domain that the config sets to an empty value.
     fn fill_in_empty_domains(&mut self) {
         for domain in ["UID_DOMAIN", "FILESYSTEM_DOMAIN"] {
-            let is_assigned = self.config.winner(domain).is_some();
+            let is_assigned = self.config.winning_assignment(domain).is_some();
             if is_assigned && self.config.value(domain) == Ok(None) {
                 self.set_detected(domain, "$(FULL_HOSTNAME)");
             }
@@ -151,7 +149,7 @@ impl Reader<'_> {
         let is_met = self.evaluate_as_condition(knob);
         let may_be_met = match &is_met {
             Ok(is_met) => *is_met,
-            Err(error) => error.cause == Cause::Unknown,
+            Err(error) => error.cause == UnresolvedCause::Unknown,
         };
         if !may_be_met {
             return Ok(());

@@ -18,7 +18,7 @@ struct ExtraSchedd {
 impl Config {
     /// Says whether this entry of `DAEMON_LIST` runs `condor_schedd`.
     pub fn is_a_schedd(&self, daemon_name: &str) -> bool {
-        self.likely(daemon_name)
+        self.best_guess(daemon_name)
             .is_some_and(|program| program.ends_with("condor_schedd"))
     }
 
@@ -42,7 +42,7 @@ impl Config {
         let mut names = BTreeSet::new();
         for key in self.definitions.keys() {
             if let Some((prefix, base)) = key.split_once('.')
-                && knob::places_the_queue(base)
+                && knob::sets_queue_location(base)
                 && prefix != SCHEDD
             {
                 names.insert(prefix.to_owned());
@@ -70,7 +70,7 @@ impl Config {
 
     /// Returns a daemon's local name: the `-local-name` in its arguments, or else its own name.
     fn local_name_of(&self, daemon_name: &str) -> String {
-        let arguments = self.likely(&format!("{daemon_name}_ARGS"));
+        let arguments = self.best_guess(&format!("{daemon_name}_ARGS"));
         let arguments = arguments.unwrap_or_default().replace('"', " ");
         let from_arguments = arguments
             .split_whitespace()

@@ -3,15 +3,14 @@
 /// The program that a config is read for. A name with this program's prefix, such as
 /// `SCHEDD.SPOOL`, overrides the plain name.
 #[derive(Clone, Debug)]
-// RENAME: ConfigScope
-pub struct Scope {
+pub struct ConfigScope {
     /// The kind of program, such as `SCHEDD` or `SHADOW`.
     pub subsystem: &'static str,
     /// The `-local-name` that tells one daemon from others of its kind.
     pub local_name: Option<String>,
 }
 
-impl Scope {
+impl ConfigScope {
     pub fn schedd(local_name: Option<String>) -> Self {
         Self {
             subsystem: "SCHEDD",
@@ -20,8 +19,7 @@ impl Scope {
     }
 
     /// Says whether this program reads `name`, which is so unless it has another program's prefix.
-    // RENAME: reads
-    pub fn heeds(&self, name: &str) -> bool {
+    pub fn reads(&self, name: &str) -> bool {
         match name.split_once('.') {
             Some((prefix, _)) => self.has_prefix(prefix),
             None => true,

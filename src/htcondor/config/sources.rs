@@ -11,7 +11,7 @@ use super::lines::is_list_separator;
 use super::problem::Mistake;
 use super::reader::{Position, Presence, Reader};
 use super::unread::UnreadKind;
-use super::{Cause, Expander, Origin, ProblemKind, Unresolved, locate};
+use super::{UnresolvedCause, Expander, Origin, ProblemKind, Unresolved, locate};
 use crate::htcondor::knob;
 use crate::htcondor::release::Release;
 use crate::os::host::accounts;
@@ -44,7 +44,7 @@ impl Reader<'_> {
 
         // If any of those files changed the list of directories, HTCondor reads the new list too.
         let later_dirs = self.source_knob(knob::LOCAL_CONFIG_DIR)?;
-        self.config.folders_are_settled = later_dirs == first_dirs;
+        self.config.root_decides_config_dirs = later_dirs == first_dirs;
         if later_dirs != first_dirs {
             self.read_config_dirs(later_dirs.as_deref())?;
         }
@@ -78,7 +78,7 @@ impl Reader<'_> {
 
     /// Returns the position of the line that sets `knob`, for problems with what the knob names.
     pub fn position_of_knob(&self, knob: &str) -> Position {
-        let origin = match self.config.winner(knob) {
+        let origin = match self.config.winning_assignment(knob) {
             Some(assignment) => assignment.origin.clone(),
             None => Origin::Default,
         };
@@ -90,15 +90,15 @@ impl Reader<'_> {
     /// A value that cannot be worked out gives `None`. If the config assigns that value, the files
     /// that it names are recorded as unread.
     fn source_knob(&mut self, name: &str) -> Result<Option<String>> {
-        let error = match Expander::hopeful(&self.config).value(name) {
+        let error = match Expander::best_guess(&self.config).value(name) {
             Ok(value) => return Ok(value),
             Err(error) => error,
         };
-        if error.cause == Cause::Runaway {
+        if error.cause == UnresolvedCause::Runaway {
             bail!(error);
         }
 
-        if let Some(assignment) = self.config.winner(name) {
+        if let Some(assignment) = self.config.winning_assignment(name) {
             let origin = &assignment.origin;
             let description = format!("the files that depend on {name} at {origin}: {error}");
             self.config.add_unread(UnreadKind::NeedsTools, description);
@@ -133,8 +133,8 @@ impl Reader<'_> {
 
     /// Reads the files in `dir` that are not excluded.
     fn read_config_dir(&mut self, dir: &Path, presence: Presence) -> Result<()> {
-        self.config.folders.retain(|earlier| earlier != dir);
-        self.config.folders.push(dir.to_owned());
+        self.config.config_dirs.retain(|earlier| earlier != dir);
+        self.config.config_dirs.push(dir.to_owned());
 
         let mut from = self.position_of_knob(knob::LOCAL_CONFIG_DIR);
         let exclusions = self.exclusions()?;
@@ -183,7 +183,7 @@ impl Reader<'_> {
     /// Compiles the current value of `LOCAL_CONFIG_DIR_EXCLUDE_REGEXP`.
     fn exclusions(&mut self) -> Result<Exclusions> {
         const KNOB: &str = knob::LOCAL_CONFIG_DIR_EXCLUDE_REGEXP;
-        let pattern = if self.config.winner(KNOB).is_some() {
+        let pattern = if self.config.winning_assignment(KNOB).is_some() {
             self.source_knob(KNOB)?
         } else {
             Some(default_exclusions(self.config.release()))

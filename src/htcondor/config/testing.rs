@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Builtins, Config, KnobValues, Request, Scope};
+use super::{Builtins, Config, KnobValues, ConfigRequest, ConfigScope};
 use crate::htcondor::release::Release;
 
 /// The older of the two releases that the live tests run.
@@ -44,11 +44,11 @@ pub fn read_and_keep(
         fs::write(config_dir.join(name), content).unwrap();
     }
 
-    let request = Request {
+    let request = ConfigRequest {
         root: &root,
-        scope: Scope::schedd(None),
+        scope: ConfigScope::schedd(None),
         builtins: Arc::new(Builtins::offline(release, BTreeMap::new())),
-        pretend: &[],
+        overrides: &[],
     };
     (dir, request.read())
 }

@@ -27,7 +27,7 @@ fn assert_value(config: &Config, name: &str, expected: &str) {
 #[track_caller]
 fn assert_unknown(config: &Config, name: &str, reason: &str) {
     let error = config.value(name).unwrap_err();
-    assert_eq!(error.cause, Cause::Unknown, "{name}: {error}");
+    assert_eq!(error.cause, UnresolvedCause::Unknown, "{name}: {error}");
     assert!(error.reason.contains(reason), "{name}: {error}");
 }
 
@@ -35,7 +35,7 @@ fn assert_unknown(config: &Config, name: &str, reason: &str) {
 #[track_caller]
 fn assert_runaway(text: &str, name: &str, reason: &str) {
     let error = config(Some(NEW), text).value(name).unwrap_err();
-    assert_eq!(error.cause, Cause::Runaway, "{error}");
+    assert_eq!(error.cause, UnresolvedCause::Runaway, "{error}");
     assert!(error.reason.contains(reason), "{error}");
 }
 

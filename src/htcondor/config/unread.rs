@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use super::{Cause, Config, Origin, Unresolved, builtins};
-use crate::htcondor::{Dumped, knob};
+use super::{UnresolvedCause, Config, Origin, Unresolved, builtins};
+use crate::htcondor::{DumpEntry, knob};
 
 /// A command, file or template that was not read. It may have changed anything that was set before
 /// it.
@@ -41,8 +41,7 @@ impl Config {
     }
 
     /// Says whether `condor_config_val` would see something that condor-tune's own reader did not.
-    // RENAME: needs_dump
-    pub fn needs_second_opinion(&self) -> bool {
+    pub fn needs_dump(&self) -> bool {
         let needs_tools = |source: &UnreadSource| source.kind == UnreadKind::NeedsTools;
         if self.unread_sources.iter().any(needs_tools) {
             return true;
@@ -50,15 +49,14 @@ impl Config {
 
         let is_unknown = |name: &str| {
             self.value(name)
-                .is_err_and(|error| error.cause == Cause::Unknown)
+                .is_err_and(|error| error.cause == UnresolvedCause::Unknown)
         };
         is_unknown(&knob::SPOOL) || is_unknown(&knob::JOB_QUEUE_LOG) || is_unknown(&knob::LOG)
     }
 
     /// Takes the values from a `condor_config_val` dump of the same config, wherever they differ
     /// from those that condor-tune read. A name that the dump lacks is removed.
-    // RENAME: merge_dump
-    pub fn adopt(&mut self, dump: Vec<Dumped>) {
+    pub fn merge_dump(&mut self, dump: Vec<DumpEntry>) {
         let mut own_definitions = mem::take(&mut self.definitions);
         for dumped in dump {
             let key = dumped.name.to_ascii_uppercase();
@@ -92,7 +90,7 @@ impl Config {
             return Ok(());
         }
 
-        let last_assigned = self.winner(name).map_or(0, |winner| winner.order);
+        let last_assigned = self.winning_assignment(name).map_or(0, |winner| winner.order);
         for source in self.unread_sources.iter().rev() {
             if source.assignments_before < last_assigned {
                 break;

@@ -5,15 +5,14 @@ use std::fmt;
 /// Why a config value cannot be worked out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unresolved {
-    pub cause: Cause,
+    pub cause: UnresolvedCause,
     /// The explanation for the user. It starts in lower case, to follow a colon.
     pub reason: String,
 }
 
 /// What an unresolved value means for HTCondor itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// RENAME: UnresolvedCause
-pub enum Cause {
+pub enum UnresolvedCause {
     /// HTCondor has a value, but condor-tune cannot tell which.
     Unknown,
     /// A daemon that reads the value exits.
@@ -25,14 +24,14 @@ pub enum Cause {
 impl Unresolved {
     pub fn unknown(reason: impl Into<String>) -> Self {
         Self {
-            cause: Cause::Unknown,
+            cause: UnresolvedCause::Unknown,
             reason: reason.into(),
         }
     }
 
     pub fn invalid(reason: impl Into<String>) -> Self {
         Self {
-            cause: Cause::Invalid,
+            cause: UnresolvedCause::Invalid,
             reason: reason.into(),
         }
     }

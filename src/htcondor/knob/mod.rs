@@ -11,14 +11,13 @@ pub use log_limit::log_size;
 pub use names::*;
 pub use risk::Risk;
 use serde::{Deserialize, Serialize};
-pub use value::{Kind, TypedValue, Verdict};
+pub use value::{ValueKind, TypedValue, Validity};
 
 use crate::htcondor::release::{Release, Since};
 use crate::os::text;
 
 /// The knobs that give the queue's location. Changing one of them means moving the queue.
-// RENAME: QUEUE_LOCATION
-pub const PLACEMENT: [KnobName; 2] = [JOB_QUEUE_LOG, SPOOL];
+pub const QUEUE_LOCATION: [KnobName; 2] = [JOB_QUEUE_LOG, SPOOL];
 /// The prefixes that name a kind of program, as opposed to one schedd among several.
 pub const SUBSYSTEMS: [&str; 12] = [
     "SCHEDD",
@@ -42,7 +41,7 @@ pub struct Knob {
     pub name: String,
     pub group: Group,
     #[serde(rename = "type")]
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub unit: Option<String>,
     /// The lowest valid value. Below it, the process that reads the knob exits.
     pub min: Option<f64>,
@@ -59,7 +58,7 @@ pub struct Knob {
     pub last: Option<Release>,
     /// The programs that read the knob, or `all`.
     pub read_by: Vec<String>,
-    pub takes_effect: Effect,
+    pub takes_effect: TakesEffect,
     /// What the knob does.
     pub about: String,
     /// What can be lost, with which value and on which event.
@@ -104,8 +103,7 @@ pub enum Group {
 /// When a knob's new value takes effect, from the least disruptive way to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: TakesEffect
-pub enum Effect {
+pub enum TakesEffect {
     /// In the next tool, shadow or DAGMan that starts.
     NextProcess,
     Reconfig,
@@ -114,7 +112,7 @@ pub enum Effect {
     Move,
 }
 
-impl Effect {
+impl TakesEffect {
     /// Returns a phrase that completes "It takes effect ...".
     pub fn describe(self) -> &'static str {
         match self {
@@ -128,8 +126,7 @@ impl Effect {
 
 impl Knob {
     /// Returns the knob's name as the type that a snapshot of the config is asked with.
-    // RENAME: knob_name
-    pub fn id(&'static self) -> KnobName {
+    pub fn knob_name(&'static self) -> KnobName {
         KnobName(&self.name)
     }
 
@@ -144,8 +141,7 @@ impl Knob {
     }
 
     /// Returns a phrase that says why `release` does not read this knob, or `None` if it does.
-    // RENAME: why_not_read_by
-    pub fn absence(&self, release: Release) -> Option<String> {
+    pub fn why_not_read_by(&self, release: Release) -> Option<String> {
         if self.is_read_by(release) {
             return None;
         }
@@ -174,8 +170,7 @@ impl Knob {
     }
 
     /// Says whether a program such as `schedd` or `job-router` reads this knob.
-    // RENAME: is_read_by_program
-    pub fn concerns(&self, program: &str) -> bool {
+    pub fn is_read_by_program(&self, program: &str) -> bool {
         self.read_by
             .iter()
             .any(|reader| reader == "all" || reader.eq_ignore_ascii_case(program))
@@ -224,10 +219,9 @@ pub fn is_true_or_false(text: &str) -> bool {
 
 /// Says whether two values of the knob `name` mean the same. Outside the catalogue their texts must
 /// be equal, except for the letter case of `true` and `false`.
-// RENAME: same_value
-pub fn same(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
+pub fn same_value(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
     if let Some(knob) = find(name) {
-        return knob.same(one, other);
+        return knob.same_value(one, other);
     }
     match (one, other) {
         (Some(one), Some(other)) if is_true_or_false(one) => one.eq_ignore_ascii_case(other),
@@ -236,10 +230,9 @@ pub fn same(name: &str, one: Option<&str>, other: Option<&str>) -> bool {
 }
 
 /// Says whether the knob `name`, in upper case and with any prefix, sets where the queue is.
-// RENAME: sets_queue_location
-pub fn places_the_queue(name: &str) -> bool {
+pub fn sets_queue_location(name: &str) -> bool {
     let base = base_name(name);
-    is_one_of(base, &PLACEMENT) || base == LOCAL_DIR
+    is_one_of(base, &QUEUE_LOCATION) || base == LOCAL_DIR
 }
 
 #[cfg(test)]
@@ -261,7 +254,7 @@ mod tests {
                 if let Some(text) = &default.value
                     && !text.contains('$')
                 {
-                    let is_fatal = matches!(knob.judge(text), Verdict::Fatal(_));
+                    let is_fatal = matches!(knob.validate(text), Validity::Fatal(_));
                     assert!(!is_fatal, "{} = {text}", knob.name);
                 }
             }
@@ -278,13 +271,13 @@ mod tests {
     #[test]
     fn a_knob_says_why_a_release_does_not_read_it() {
         let cache = find("USERLOG_FILE_CACHE_MAX").unwrap();
-        assert_eq!(cache.absence(Release(25, 0, 13)), None);
+        assert_eq!(cache.why_not_read_by(Release(25, 0, 13)), None);
         assert_eq!(
-            cache.absence(Release(25, 6, 1)).unwrap(),
+            cache.why_not_read_by(Release(25, 6, 1)).unwrap(),
             "it was removed after 25.5.1"
         );
         assert_eq!(
-            cache.absence(Release(8, 0, 0)).unwrap(),
+            cache.why_not_read_by(Release(8, 0, 0)).unwrap(),
             "it was added in 8.1.6"
         );
     }

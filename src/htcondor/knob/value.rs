@@ -5,15 +5,14 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::log_limit::LogLimit;
-use super::{Effect, Knob};
+use super::{TakesEffect, Knob};
 use crate::htcondor::classad::{EvalError, Value};
 use crate::htcondor::{classad, knob};
 
 /// The type of a knob's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: ValueKind
-pub enum Kind {
+pub enum ValueKind {
     Bool,
     /// A boolean for which any word that starts with `t` or `f` is valid too.
     LooseBool,
@@ -28,14 +27,13 @@ pub enum Kind {
     Range,
     File,
     #[serde(rename = "folder")]
-    // RENAME: Directory
-    Folder,
+    Directory,
     Text,
 }
 
-impl Kind {
+impl ValueKind {
     pub fn is_path(self) -> bool {
-        matches!(self, Self::File | Self::Folder)
+        matches!(self, Self::File | Self::Directory)
     }
 
     /// Says whether an empty value unsets the knob. For the other kinds it brings back the default.
@@ -52,7 +50,7 @@ impl Kind {
             Self::Size => "a size or an age, such as 100 Mb or 1 Day",
             Self::Range => "a number, or a range such as 2.0 to 2.5",
             Self::File => "the absolute path of a file",
-            Self::Folder => "the absolute path of a directory",
+            Self::Directory => "the absolute path of a directory",
             Self::Text => "text",
         }
     }
@@ -68,8 +66,7 @@ pub enum TypedValue {
 
 /// Whether a daemon accepts a value for a knob.
 #[derive(Clone, Debug, PartialEq)]
-// RENAME: Validity
-pub enum Verdict {
+pub enum Validity {
     Valid(TypedValue),
     /// The process that reads the value exits. The text follows the value in a sentence, as "is
     /// below the minimum of 1" does.
@@ -80,62 +77,61 @@ pub enum Verdict {
 
 impl Knob {
     /// Works out how a daemon reads the expanded value `text`.
-    // RENAME: validate
-    pub fn judge(&self, text: &str) -> Verdict {
+    pub fn validate(&self, text: &str) -> Validity {
         let text = text.trim_ascii();
-        let valid_text = || Verdict::Valid(TypedValue::Text(text.to_owned()));
+        let valid_text = || Validity::Valid(TypedValue::Text(text.to_owned()));
         match self.kind {
-            Kind::File | Kind::Folder | Kind::Text => valid_text(),
-            Kind::Size => match LogLimit::parse(text) {
+            ValueKind::File | ValueKind::Directory | ValueKind::Text => valid_text(),
+            ValueKind::Size => match LogLimit::parse(text) {
                 Some(LogLimit::Age) if self.name == knob::MAX_DEFAULT_LOG => {
-                    Verdict::Fatal("is an age, not a size".to_owned())
+                    Validity::Fatal("is an age, not a size".to_owned())
                 }
                 Some(_) => valid_text(),
-                None => Verdict::Fatal(self.wrong_type()),
+                None => Validity::Fatal(self.wrong_type()),
             },
-            Kind::Range if is_range(text) => valid_text(),
-            Kind::Range => Verdict::Fatal(self.wrong_type()),
-            Kind::LooseBool if text.starts_with(['t', 'T']) => {
-                Verdict::Valid(TypedValue::Flag(true))
+            ValueKind::Range if is_range(text) => valid_text(),
+            ValueKind::Range => Validity::Fatal(self.wrong_type()),
+            ValueKind::LooseBool if text.starts_with(['t', 'T']) => {
+                Validity::Valid(TypedValue::Flag(true))
             }
-            Kind::LooseBool if text.starts_with(['f', 'F']) => {
-                Verdict::Valid(TypedValue::Flag(false))
+            ValueKind::LooseBool if text.starts_with(['f', 'F']) => {
+                Validity::Valid(TypedValue::Flag(false))
             }
-            Kind::Bool | Kind::LooseBool | Kind::Int | Kind::Long | Kind::Real => {
+            ValueKind::Bool | ValueKind::LooseBool | ValueKind::Int | ValueKind::Long | ValueKind::Real => {
                 self.validate_expression(text)
             }
         }
     }
 
     /// Validates a boolean or a number, which may be written as a ClassAd expression.
-    fn validate_expression(&self, text: &str) -> Verdict {
+    fn validate_expression(&self, text: &str) -> Validity {
         let evaluated = match text.parse() {
             Ok(number) => Ok(Value::Int(number)),
             Err(_) => classad::evaluate(text),
         };
         let value = match evaluated {
             Ok(value) => value,
-            Err(EvalError::Syntax) => return Verdict::Fatal(self.wrong_type()),
-            Err(EvalError::Unsupported) => return Verdict::Unknown,
+            Err(EvalError::Syntax) => return Validity::Fatal(self.wrong_type()),
+            Err(EvalError::Unsupported) => return Validity::Unknown,
         };
 
         let typed = match self.kind {
-            Kind::Bool | Kind::LooseBool => value.as_bool().map(TypedValue::Flag),
-            Kind::Real => value.as_real().map(TypedValue::Number),
+            ValueKind::Bool | ValueKind::LooseBool => value.as_bool().map(TypedValue::Flag),
+            ValueKind::Real => value.as_real().map(TypedValue::Number),
             _ => value
                 .as_int()
                 .map(|number| TypedValue::Number(number as f64)),
         };
         match typed {
             Some(TypedValue::Number(number)) => self.validate_number(number),
-            Some(flag) => Verdict::Valid(flag),
-            None => Verdict::Fatal(self.wrong_type()),
+            Some(flag) => Validity::Valid(flag),
+            None => Validity::Fatal(self.wrong_type()),
         }
     }
 
     /// Checks `number` against the knob's bounds, or else against those of its type.
-    fn validate_number(&self, number: f64) -> Verdict {
-        let type_bounds = if self.kind == Kind::Int {
+    fn validate_number(&self, number: f64) -> Validity {
+        let type_bounds = if self.kind == ValueKind::Int {
             f64::from(i32::MIN)..=f64::from(i32::MAX)
         } else {
             f64::MIN..=f64::MAX
@@ -144,22 +140,21 @@ impl Knob {
         let max = self.max.unwrap_or(*type_bounds.end());
 
         if number < min {
-            Verdict::Fatal(format!("is below the minimum of {min}"))
+            Validity::Fatal(format!("is below the minimum of {min}"))
         } else if number > max {
-            Verdict::Fatal(format!("is above the maximum of {max}"))
+            Validity::Fatal(format!("is above the maximum of {max}"))
         } else {
-            Verdict::Valid(TypedValue::Number(number))
+            Validity::Valid(TypedValue::Number(number))
         }
     }
 
     /// Says what is wrong with a value of the wrong type, as in "is not true or false".
     fn wrong_type(&self) -> String {
-        format!("is not {}", self.expects())
+        format!("is not {}", self.describe_values())
     }
 
     /// Describes the values that the knob takes, as in "a whole number of seconds from 1 up".
-    // RENAME: describe_values
-    pub fn expects(&self) -> String {
+    pub fn describe_values(&self) -> String {
         let unit = match &self.unit {
             Some(unit) => format!(" of {unit}"),
             None => String::new(),
@@ -180,11 +175,11 @@ impl Knob {
             return Err(self.wrong_type());
         };
 
-        let validity = self.judge(&literal);
-        if let Verdict::Fatal(problem) = validity {
+        let validity = self.validate(&literal);
+        if let Validity::Fatal(problem) = validity {
             return Err(problem);
         }
-        if let Verdict::Valid(TypedValue::Number(number)) = validity
+        if let Validity::Valid(TypedValue::Number(number)) = validity
             && let Some(min) = self.sane_min
             && number < min
         {
@@ -196,21 +191,21 @@ impl Knob {
     /// Returns the one spelling of a literal, or `None` if `text` is no literal of the knob's type.
     fn normalize_literal(&self, text: &str) -> Option<String> {
         match self.kind {
-            Kind::Bool | Kind::LooseBool => match text.to_ascii_lowercase().as_str() {
+            ValueKind::Bool | ValueKind::LooseBool => match text.to_ascii_lowercase().as_str() {
                 "true" | "1" => Some("true".to_owned()),
                 "false" | "0" => Some("false".to_owned()),
                 _ => None,
             },
-            Kind::Int | Kind::Long => {
+            ValueKind::Int | ValueKind::Long => {
                 let number: i64 = text.parse().ok()?;
                 Some(number.to_string())
             }
-            Kind::Real => {
+            ValueKind::Real => {
                 let number: f64 = text.parse().ok()?;
                 number.is_finite().then(|| number.to_string())
             }
-            Kind::File | Kind::Folder => self.is_allowed_path(text).then(|| text.to_owned()),
-            Kind::Size | Kind::Range | Kind::Text => Some(text.to_owned()),
+            ValueKind::File | ValueKind::Directory => self.is_allowed_path(text).then(|| text.to_owned()),
+            ValueKind::Size | ValueKind::Range | ValueKind::Text => Some(text.to_owned()),
         }
     }
 
@@ -218,17 +213,16 @@ impl Knob {
     fn is_allowed_path(&self, text: &str) -> bool {
         // An empty path turns a file off, but the queue must be somewhere.
         if text.is_empty() {
-            return self.takes_effect != Effect::Move;
+            return self.takes_effect != TakesEffect::Move;
         }
         let can_be_absolute = text.starts_with('/') || text.starts_with("$(");
-        let is_wrongly_a_directory = self.kind == Kind::File && text.ends_with('/');
+        let is_wrongly_a_directory = self.kind == ValueKind::File && text.ends_with('/');
         can_be_absolute && !is_wrongly_a_directory
     }
 
     /// Says whether two expanded values mean the same, as `True` and `1` do. If either is not
     /// valid, their texts must be equal.
-    // RENAME: same_value
-    pub fn same(&self, one: Option<&str>, other: Option<&str>) -> bool {
+    pub fn same_value(&self, one: Option<&str>, other: Option<&str>) -> bool {
         match (self.typed_value(one), self.typed_value(other)) {
             (Some(TypedValue::Text(one)), Some(TypedValue::Text(other))) if self.kind.is_path() => {
                 Path::new(&one) == Path::new(&other)
@@ -239,8 +233,8 @@ impl Knob {
     }
 
     fn typed_value(&self, text: Option<&str>) -> Option<TypedValue> {
-        match self.judge(text?) {
-            Verdict::Valid(typed) => Some(typed),
+        match self.validate(text?) {
+            Validity::Valid(typed) => Some(typed),
             _ => None,
         }
     }
@@ -265,7 +259,7 @@ mod tests {
     use crate::htcondor::knob::find;
 
     fn is_fatal(name: &str, text: &str) -> bool {
-        matches!(find(name).unwrap().judge(text), Verdict::Fatal(_))
+        matches!(find(name).unwrap().validate(text), Validity::Fatal(_))
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Placement, Shift, is_same_file};
+use super::{Placement, QueuePathChange, is_same_file};
 use crate::htcondor::config::{Assignment, Config, Origin};
 use crate::htcondor::knob;
 use crate::os::files;
@@ -93,13 +93,13 @@ impl<'a> EditGuard<'a> {
     /// that no other line mentions.
     fn queue_could_depend_on(&self, name: &str) -> bool {
         let name = knob::base_name(name).to_ascii_uppercase();
-        let is_a_tuning_knob = knob::find(&name).is_some() && !knob::places_the_queue(&name);
+        let is_a_tuning_knob = knob::find(&name).is_some() && !knob::sets_queue_location(&name);
         !is_a_tuning_knob || self.mentioned_names.contains(&name)
     }
 
     /// Finds a path that `edit` would change, on its own or with the earlier safe edits. If there
     /// is none, the edit joins those.
-    fn change_by_edit(&mut self, edit: &Edit) -> Result<Option<Shift>> {
+    fn change_by_edit(&mut self, edit: &Edit) -> Result<Option<QueuePathChange>> {
         let alone = edit.apply_to(EditedFiles::new())?;
         let with_the_others = edit.apply_to(self.safely_edited.clone())?;
         for files in [&alone, &with_the_others] {
@@ -116,7 +116,7 @@ impl<'a> EditGuard<'a> {
     }
 
     /// Finds a path that would change if the config were read with `files`.
-    fn change_by_files(&mut self, files: &EditedFiles) -> Result<Option<Shift>> {
+    fn change_by_files(&mut self, files: &EditedFiles) -> Result<Option<QueuePathChange>> {
         let pretend: Vec<_> = files
             .iter()
             .map(|(file, content)| (file.as_path(), content.as_deref()))
@@ -141,7 +141,7 @@ impl<'a> EditGuard<'a> {
 
 /// Tells whether `change` makes the config name the log that the schedd has open, which it did not
 /// before.
-fn leads_back_to(open_log: &Path, change: &Shift, before: &Placement, after: &Placement) -> bool {
+fn leads_back_to(open_log: &Path, change: &QueuePathChange, before: &Placement, after: &Placement) -> bool {
     let Some(new_path) = &change.to else {
         return false;
     };
@@ -150,7 +150,7 @@ fn leads_back_to(open_log: &Path, change: &Shift, before: &Placement, after: &Pl
         return false;
     }
     // The new path is that of either the queue log or the SPOOL.
-    is_same_file(new_path, open_log) || is_same_file(new_path, files::folder_of(open_log))
+    is_same_file(new_path, open_log) || is_same_file(new_path, files::directory_of(open_log))
 }
 
 impl Edit {

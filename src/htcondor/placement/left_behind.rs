@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Placement, SPOOL_VERSION_FILE, is_queue_log, is_same_file};
 use crate::htcondor::config::{Config, Expander};
-use crate::htcondor::queue_log::scan::Scan;
+use crate::htcondor::queue_log::scan::QueueScan;
 use crate::htcondor::site::{DISK_TIMEOUT, SHORT_DISK_TIMEOUT};
 use crate::htcondor::{knob, queue_log};
 use crate::os::host::process;
@@ -24,21 +24,18 @@ const SCAN_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// A queue log that may hold jobs, and that no schedd uses.
 #[derive(Clone, Debug, PartialEq)]
-// RENAME: LeftBehindQueue
-pub struct LeftBehind {
+pub struct LeftBehindQueue {
     pub log: PathBuf,
     /// The number of jobs, which is unknown if the log is too long to read at once.
     pub jobs: Option<usize>,
-    // RENAME: relation
-    pub kinship: Kinship,
+    pub relation: QueueRelation,
     /// The log's directory was once a SPOOL.
     pub is_in_a_spool: bool,
 }
 
 /// How a queue that was left behind relates to the queue that the config names.
 #[derive(Clone, Copy, Debug, PartialEq)]
-// RENAME: QueueRelation
-pub enum Kinship {
+pub enum QueueRelation {
     /// Another queue, or a later state of this one. It holds jobs that the schedd lacks.
     HasOtherJobs,
     /// The same queue, with no later submit.
@@ -47,7 +44,7 @@ pub enum Kinship {
     Copy,
 }
 
-impl LeftBehind {
+impl LeftBehindQueue {
     /// Searches for queues that were left behind.
     ///
     /// `current` is the log that the config names. The candidates are the `earlier` logs that the
@@ -89,35 +86,35 @@ impl LeftBehind {
         Some(Self {
             log: log.to_owned(),
             jobs,
-            kinship: compare_queues(log, scan.as_ref(), current),
+            relation: compare_queues(log, scan.as_ref(), current),
             is_in_a_spool: log.with_file_name(SPOOL_VERSION_FILE).exists(),
         })
     }
 }
 
 /// Works out how the queue in `log`, which `scan` sums up, relates to the one in `current`.
-fn compare_queues(log: &Path, scan: Option<&Scan>, current: &Path) -> Kinship {
+fn compare_queues(log: &Path, scan: Option<&QueueScan>, current: &Path) -> QueueRelation {
     if creation_time_of(log) != creation_time_of(current) {
-        return Kinship::HasOtherJobs;
+        return QueueRelation::HasOtherJobs;
     }
 
     let Some(scan) = scan else {
-        return Kinship::Copy;
+        return QueueRelation::Copy;
     };
     let Some(current_scan) = scan_if_short(current) else {
-        return Kinship::Copy;
+        return QueueRelation::Copy;
     };
     if scan.next_cluster > current_scan.next_cluster {
-        Kinship::HasOtherJobs
+        QueueRelation::HasOtherJobs
     } else {
-        Kinship::OlderCopy
+        QueueRelation::OlderCopy
     }
 }
 
 /// Reads when the queue in `log` was created, without waiting long for a dead mount.
 fn creation_time_of(log: &Path) -> Option<String> {
     let log = log.to_owned();
-    background::with_timeout(SHORT_DISK_TIMEOUT, move || queue_log::birth(&log)).flatten()
+    background::with_timeout(SHORT_DISK_TIMEOUT, move || queue_log::creation_time(&log)).flatten()
 }
 
 fn holds_a_queue(log: &Path) -> bool {
@@ -125,13 +122,13 @@ fn holds_a_queue(log: &Path) -> bool {
 }
 
 /// Sums up a queue log, unless it is too long or its mount does not answer in time.
-fn scan_if_short(log: &Path) -> Option<Scan> {
+fn scan_if_short(log: &Path) -> Option<QueueScan> {
     let log = log.to_owned();
     let scan = move || {
         if log.metadata().ok()?.len() > MAX_SCANNED_BYTES {
             return None;
         }
-        Scan::of_file(&log, None).ok()
+        QueueScan::of_file(&log, None).ok()
     };
     background::with_timeout(SCAN_TIMEOUT, scan).flatten()
 }
@@ -159,7 +156,7 @@ fn logs_mentioned_in(config: &Config) -> BTreeSet<PathBuf> {
         text.push('\n');
     }
 
-    let mut expander = Expander::hopeful(config);
+    let mut expander = Expander::best_guess(config);
     text.lines()
         .filter_map(|line| log_implied_by(line, &mut expander))
         .filter(|log| log.is_absolute())
@@ -169,7 +166,7 @@ fn logs_mentioned_in(config: &Config) -> BTreeSet<PathBuf> {
 /// Lists the files that the config was read from, and all others in its directories.
 fn read_and_unread_files(config: &Config) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
-    for dir in &config.folders {
+    for dir in &config.config_dirs {
         if let Ok(entries) = fs::read_dir(dir) {
             files.extend(entries.flatten().map(|entry| entry.path()));
         }
@@ -183,11 +180,11 @@ fn log_implied_by(line: &str, expander: &mut Expander) -> Option<PathBuf> {
     let uncommented = line.trim_start_matches(['#', ' ', '\t']);
     let (name, value) = uncommented.split_once('=')?;
     let name = name.trim().to_ascii_uppercase();
-    if !knob::places_the_queue(&name) {
+    if !knob::sets_queue_location(&name) {
         return None;
     }
 
-    let path = PathBuf::from(expander.text(value.trim()).ok()?);
+    let path = PathBuf::from(expander.expand(value.trim()).ok()?);
     let base_name = knob::base_name(&name);
     if base_name == knob::JOB_QUEUE_LOG {
         Some(path)

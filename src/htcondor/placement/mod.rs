@@ -13,12 +13,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 pub use edit::{Edit, EditGuard};
-pub use left_behind::{Kinship, LeftBehind};
+pub use left_behind::{QueueRelation, LeftBehindQueue};
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE, Pretend, Scope};
+use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE, FileOverrides, ConfigScope};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{KnobName, PLACEMENT};
+use crate::htcondor::knob::{KnobName, QUEUE_LOCATION};
 use crate::htcondor::site::SHORT_DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::resolve;
@@ -34,13 +34,12 @@ const BACKUP_EXTENSIONS: [&str; 13] = [
 
 /// The two paths at which a schedd keeps its jobs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-// RENAME: QueuePaths
-pub struct Places {
+pub struct QueuePaths {
     pub spool: PathBuf,
     pub queue_log: PathBuf,
 }
 
-impl Places {
+impl QueuePaths {
     /// Takes the paths from the knobs. It is an error if either is not known.
     pub fn of(knob_values: &KnobValues) -> Result<Self> {
         if let Some(spool) = knob_values.path(knob::SPOOL)
@@ -65,12 +64,12 @@ impl Places {
 pub struct Placement {
     /// The key is `None` for the schedd without a local name. The value is `None` where the paths
     /// cannot be worked out.
-    by_local_name: BTreeMap<Option<String>, Option<Places>>,
+    by_local_name: BTreeMap<Option<String>, Option<QueuePaths>>,
 }
 
 impl Placement {
     /// Reads the config again for each of its schedds, with the files in `pretend` changed.
-    pub fn of(config: &Config, pretend: Pretend) -> Result<Self> {
+    pub fn of(config: &Config, pretend: FileOverrides) -> Result<Self> {
         let own_name = config
             .scope
             .local_name
@@ -81,19 +80,18 @@ impl Placement {
 
         let mut by_local_name = BTreeMap::new();
         for local_name in local_names {
-            let its_config = config.read_again(Scope::schedd(local_name.clone()), pretend)?;
-            let knob_values = KnobValues::likely(&its_config, PLACEMENT.map(KnobName::as_str))?;
-            by_local_name.insert(local_name, Places::of(&knob_values).ok());
+            let its_config = config.read_again(ConfigScope::schedd(local_name.clone()), pretend)?;
+            let knob_values = KnobValues::best_guess(&its_config, QUEUE_LOCATION.map(KnobName::as_str))?;
+            by_local_name.insert(local_name, QueuePaths::of(&knob_values).ok());
         }
         Ok(Self { by_local_name })
     }
 
     /// Finds a path that would change if `lines` were installed as a file in the last config
     /// directory.
-    // RENAME: change_caused_by
-    pub fn shift_by(config: &Config, lines: &BTreeMap<String, String>) -> Option<Shift> {
+    pub fn change_caused_by(config: &Config, lines: &BTreeMap<String, String>) -> Option<QueuePathChange> {
         let file = config
-            .folders
+            .config_dirs
             .last()?
             .join(format!("{MANAGED_FILE}.export"));
         let statements: Vec<String> = lines
@@ -108,12 +106,12 @@ impl Placement {
     }
 
     /// Finds the first path of any schedd that is different in `after`.
-    fn first_change_to(&self, after: &Self) -> Option<Shift> {
+    fn first_change_to(&self, after: &Self) -> Option<QueuePathChange> {
         for (local_name, old) in &self.by_local_name {
             let old = old.as_ref();
             let new = after.by_local_name.get(local_name).and_then(Option::as_ref);
 
-            let spool = Shift {
+            let spool = QueuePathChange {
                 local_name: local_name.clone(),
                 knob: knob::SPOOL,
                 from: old.map(|paths| paths.spool.clone()),
@@ -123,7 +121,7 @@ impl Placement {
                 return Some(spool);
             }
 
-            let queue_log = Shift {
+            let queue_log = QueuePathChange {
                 local_name: local_name.clone(),
                 knob: knob::JOB_QUEUE_LOG,
                 from: old.map(|paths| paths.queue_log.clone()),
@@ -151,15 +149,14 @@ impl Placement {
 
 /// A change of a schedd's `SPOOL` or `JOB_QUEUE_LOG` for which nothing is copied. A path is `None`
 /// where it cannot be worked out.
-// RENAME: QueuePathChange
-pub struct Shift {
+pub struct QueuePathChange {
     local_name: Option<String>,
     knob: KnobName,
     from: Option<PathBuf>,
     pub to: Option<PathBuf>,
 }
 
-impl Shift {
+impl QueuePathChange {
     /// Tells whether the two paths really differ. Two unknown paths do not, and neither do two ways
     /// to one file.
     fn leads_elsewhere(&self) -> bool {
@@ -181,7 +178,7 @@ impl Shift {
     }
 }
 
-impl fmt::Display for Shift {
+impl fmt::Display for QueuePathChange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.knob)?;
         if let Some(local_name) = &self.local_name {
@@ -232,8 +229,7 @@ pub fn is_queue_log(open: &Path, log: &Path) -> bool {
 }
 
 /// Tells whether a file's name suggests a backup or a draft, which someone will delete one day.
-// RENAME: looks_like_a_backup
-pub fn looks_set_aside(file: &Path) -> bool {
+pub fn looks_like_a_backup(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default();
     let name = name.to_string_lossy().to_ascii_lowercase();
 

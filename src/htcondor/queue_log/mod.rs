@@ -19,15 +19,14 @@ use crate::os::host::process::Identity;
 const MAX_HEADER_BYTES: u64 = 200;
 
 fn first_line(file: &Path) -> Option<String> {
-    let mut reader = BufReader::new(files::open_plain(file).ok()?.take(MAX_HEADER_BYTES));
+    let mut reader = BufReader::new(files::open_regular(file).ok()?.take(MAX_HEADER_BYTES));
     let mut line = String::new();
     reader.read_line(&mut line).ok()?;
     Some(line)
 }
 
 /// Reads when the queue in this log was created. Two logs with the same answer hold the same queue.
-// RENAME: creation_time
-pub fn birth(log: &Path) -> Option<String> {
+pub fn creation_time(log: &Path) -> Option<String> {
     match LogRecord::parse(&first_line(log)?)? {
         LogRecord::Header { created } => created.map(str::to_owned),
         _ => None,

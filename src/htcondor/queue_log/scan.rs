@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::htcondor::queue_log::record::{JobId, JobStatus, LogRecord, Universe};
 use crate::os::files;
-use crate::os::host::path_aliases::Place;
+use crate::os::host::path_aliases::PathAliases;
 use crate::os::units::MIB;
 
 /// The rest of a longer line is dropped.
@@ -23,7 +23,7 @@ struct ScannedAd {
 
 impl ScannedAd {
     /// Sets an attribute. An empty `value` takes the attribute away.
-    fn set(&mut self, name: &str, value: &str, dir: Option<&Place>) {
+    fn set(&mut self, name: &str, value: &str, dir: Option<&PathAliases>) {
         self.attributes_naming_dir.retain(|listed| listed != name);
         if dir.is_some_and(|dir| dir.is_named_in(value)) {
             self.attributes_naming_dir.push(name.to_owned());
@@ -39,8 +39,7 @@ impl ScannedAd {
 
 /// A summary of the jobs in a queue log.
 #[derive(Debug, Default, PartialEq)]
-// RENAME: QueueScan
-pub struct Scan {
+pub struct QueueScan {
     pub jobs: usize,
     /// The highest cluster in the queue.
     pub last_cluster: u64,
@@ -54,18 +53,17 @@ pub struct Scan {
     /// The same number for scheduler-universe jobs.
     pub scheduler: usize,
     /// The clusters with an attribute that names the directory that was asked about.
-    // RENAME: clusters_naming_dir
-    pub holders: BTreeSet<u64>,
+    pub clusters_naming_dir: BTreeSet<u64>,
 }
 
-impl Scan {
+impl QueueScan {
     /// Reads a whole queue log. If `dir` is given, it also finds the clusters that name that
     /// directory.
-    pub fn of_file(log: &Path, dir: Option<&Place>) -> io::Result<Self> {
-        Self::of(BufReader::new(files::open_plain(log)?), dir)
+    pub fn of_file(log: &Path, dir: Option<&PathAliases>) -> io::Result<Self> {
+        Self::of(BufReader::new(files::open_regular(log)?), dir)
     }
 
-    fn of(mut log: impl BufRead, dir: Option<&Place>) -> io::Result<Self> {
+    fn of(mut log: impl BufRead, dir: Option<&PathAliases>) -> io::Result<Self> {
         let mut scan = Self::default();
         let mut ads = HashMap::new();
 
@@ -97,7 +95,7 @@ impl Scan {
     fn add(&mut self, id: JobId, ad: &ScannedAd, cluster_ad: Option<&ScannedAd>) {
         self.last_cluster = self.last_cluster.max(id.cluster.into());
         if !ad.attributes_naming_dir.is_empty() {
-            self.holders.insert(id.cluster.into());
+            self.clusters_naming_dir.insert(id.cluster.into());
         }
         if id.is_cluster() {
             return;
@@ -117,7 +115,7 @@ impl Scan {
     }
 }
 
-fn update_ads(ads: &mut HashMap<JobId, ScannedAd>, record: &LogRecord, dir: Option<&Place>) {
+fn update_ads(ads: &mut HashMap<JobId, ScannedAd>, record: &LogRecord, dir: Option<&PathAliases>) {
     match *record {
         LogRecord::NewAd(id) => {
             ads.insert(id, ScannedAd::default());
@@ -159,16 +157,16 @@ mod tests {
                    103 4.0 Iwd \"/spool/4\"\n\
                    103 4.0 Iwd \"/var/spool\"\n\
                    103 4.0 JobStatus 2\n";
-        let spool = Place::of(Path::new("/spool"));
+        let spool = PathAliases::of(Path::new("/spool"));
 
-        let expected = Scan {
+        let expected = QueueScan {
             jobs: 2,
             last_cluster: 4,
             running: ["4.0".to_owned()].into(),
             scheduler: 1,
-            holders: [2].into(),
-            ..Scan::default()
+            clusters_naming_dir: [2].into(),
+            ..QueueScan::default()
         };
-        assert_eq!(Scan::of(log.as_bytes(), Some(&spool)).unwrap(), expected);
+        assert_eq!(QueueScan::of(log.as_bytes(), Some(&spool)).unwrap(), expected);
     }
 }

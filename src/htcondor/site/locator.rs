@@ -74,7 +74,7 @@ impl ScheddLocator {
         )?;
         match Address::read(file) {
             Ok(address) => Ok(address),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(anyhow!(Stopped {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(anyhow!(ScheddNotRunning {
                 address_file: file.clone()
             })),
             Err(error) => {
@@ -100,8 +100,7 @@ impl ScheddLocator {
     }
 
     /// Finds both the address and the process, without waiting long for a dead mount.
-    // RENAME: address_and_process
-    pub fn schedd(&self) -> Result<(Address, Option<Identity>)> {
+    pub fn address_and_process(&self) -> Result<(Address, Option<Identity>)> {
         let locator = self.clone();
         let find = move || Ok((locator.address()?, locator.process()));
         background::with_timeout(DISK_TIMEOUT, find).context(
@@ -124,21 +123,20 @@ fn address_file(config: &Config) -> Option<PathBuf> {
 }
 
 fn configured_path(config: &Config, knob: &str) -> Option<PathBuf> {
-    Some(config.likely(knob)?.trim().into())
+    Some(config.best_guess(knob)?.trim().into())
 }
 
 /// The error that there is no address file, which means that no schedd runs with this config.
 #[derive(Debug)]
-// RENAME: ScheddNotRunning
-pub struct Stopped {
+pub struct ScheddNotRunning {
     address_file: PathBuf,
 }
 
-impl fmt::Display for Stopped {
+impl fmt::Display for ScheddNotRunning {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let file = self.address_file.display();
         write!(out, "the schedd is not running: there is no {file}")
     }
 }
 
-impl std::error::Error for Stopped {}
+impl std::error::Error for ScheddNotRunning {}

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-pub use locator::{ScheddLocator, Stopped};
+pub use locator::{ScheddLocator, ScheddNotRunning};
 
-use crate::htcondor::config::{Builtins, Config, Request, Scope};
+use crate::htcondor::config::{Builtins, Config, ConfigRequest, ConfigScope};
 use crate::htcondor::release::Release;
 use crate::htcondor::tools::NO_CONFIG_FILES;
 use crate::htcondor::{Tools, config, knob};
@@ -24,8 +24,7 @@ pub(super) const SHORT_DISK_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The command-line options that say which schedd and which config are meant.
 #[derive(Clone, Debug, Default)]
-// RENAME: SiteOptions
-pub struct Options {
+pub struct SiteOptions {
     /// The root config file, in place of the one that HTCondor would find.
     pub config: Option<PathBuf>,
     /// The local name of one of several schedds on this host.
@@ -45,7 +44,7 @@ pub struct Options {
 pub struct Site {
     /// The root config file.
     pub root: PathBuf,
-    pub options: Options,
+    pub options: SiteOptions,
     /// `None` when offline, and where HTCondor is not installed.
     tools: Option<Tools>,
     builtins: Arc<Builtins>,
@@ -53,7 +52,7 @@ pub struct Site {
 
 impl Site {
     /// Finds the config and reads it, even one that HTCondor would reject.
-    pub fn open(options: &Options) -> Result<(Self, Config)> {
+    pub fn open(options: &SiteOptions) -> Result<(Self, Config)> {
         let mut site = Self {
             root: locate_root_config(options)?,
             options: options.clone(),
@@ -79,8 +78,7 @@ impl Site {
     }
 
     /// Does what [`Site::open`] does, but fails on a config that HTCondor cannot read.
-    // RENAME: open_valid
-    pub fn open_sound(options: &Options) -> Result<(Self, Config)> {
+    pub fn open_valid(options: &SiteOptions) -> Result<(Self, Config)> {
         let (site, config) = Self::open(options)?;
         if let Some(problem) = config.fatal_problem() {
             bail!("HTCondor cannot read this config. {problem}");
@@ -89,7 +87,7 @@ impl Site {
     }
 
     /// Opens a config on its own, without tools. Not even `_CONDOR_` variables can override it.
-    pub fn isolated(options: &Options) -> Result<Self> {
+    pub fn isolated(options: &SiteOptions) -> Result<Self> {
         Ok(Self {
             root: config::locate(options.config.as_deref())?,
             options: options.clone(),
@@ -99,7 +97,7 @@ impl Site {
     }
 
     /// Returns the release of the programs on `PATH`, for use where there is no config to go by.
-    pub fn installed_release(options: &Options) -> Option<Release> {
+    pub fn installed_release(options: &SiteOptions) -> Option<Release> {
         if options.offline {
             return None;
         }
@@ -169,8 +167,8 @@ impl Site {
     }
 
     /// Returns the scope in which the schedd reads the config.
-    pub fn scope(&self) -> Scope {
-        Scope::schedd(self.options.local_name.clone())
+    pub fn scope(&self) -> ConfigScope {
+        ConfigScope::schedd(self.options.local_name.clone())
     }
 
     /// Reads the config as the schedd would read it now. What condor-tune's own reader cannot work
@@ -180,11 +178,11 @@ impl Site {
 
         // If the tool fails too, the values stay unresolved, with their reasons.
         if let Some(tools) = &self.tools
-            && config.needs_second_opinion()
+            && config.needs_dump()
             && config.fatal_problem().is_none()
             && let Ok(dump) = tools.dump()
         {
-            config.adopt(dump);
+            config.merge_dump(dump);
         }
         Ok(config)
     }
@@ -194,18 +192,18 @@ impl Site {
     ///
     /// `pretend` is a file with the content to read in its place, or with `None` to read the config
     /// without that file.
-    pub fn read_as(&self, scope: Scope, pretend: Option<(&Path, Option<&str>)>) -> Result<Config> {
-        let request = Request {
+    pub fn read_as(&self, scope: ConfigScope, pretend: Option<(&Path, Option<&str>)>) -> Result<Config> {
+        let request = ConfigRequest {
             root: &self.root,
             scope,
             builtins: self.builtins.clone(),
-            pretend: pretend.as_slice(),
+            overrides: pretend.as_slice(),
         };
         request.read()
     }
 }
 
-fn locate_root_config(options: &Options) -> Result<PathBuf> {
+fn locate_root_config(options: &SiteOptions) -> Result<PathBuf> {
     let located = config::locate(options.config.as_deref());
     // The tools can ask a pool without a config of their own.
     let needs_no_config = options.pool.is_some() && options.config.is_none();
@@ -219,11 +217,11 @@ fn locate_root_config(options: &Options) -> Result<PathBuf> {
 fn program_dirs(config: &Config) -> Vec<PathBuf> {
     let mut dirs = Vec::new();
     for name in [knob::BIN, knob::SBIN] {
-        if let Some(dir) = config.likely(name) {
+        if let Some(dir) = config.best_guess(name) {
             dirs.push(PathBuf::from(dir));
         }
     }
-    if let Some(release_dir) = config.likely(knob::RELEASE_DIR) {
+    if let Some(release_dir) = config.best_guess(knob::RELEASE_DIR) {
         dirs.push(Path::new(&release_dir).join("bin"));
         dirs.push(Path::new(&release_dir).join("sbin"));
     }
@@ -246,7 +244,7 @@ fn environment() -> BTreeMap<String, String> {
 pub fn daemon_account(config: &Config) -> Option<Account> {
     let condor_ids = std::env::var("CONDOR_IDS")
         .ok()
-        .or_else(|| config.likely(knob::CONDOR_IDS));
+        .or_else(|| config.best_guess(knob::CONDOR_IDS));
     let root_config = config.root.clone();
 
     let look_up = move || Account::of_daemons(condor_ids.as_deref(), &root_config);
@@ -254,8 +252,7 @@ pub fn daemon_account(config: &Config) -> Option<Account> {
 }
 
 /// Lists the directories that a startd on this host empties whenever it starts.
-// RENAME: execute_dirs
-pub fn execute_folders(config: &Config) -> Vec<PathBuf> {
+pub fn execute_dirs(config: &Config) -> Vec<PathBuf> {
     let daemons = config.list(knob::DAEMON_LIST);
     let runs_a_startd = daemons
         .iter()
@@ -274,7 +271,7 @@ pub fn execute_folders(config: &Config) -> Vec<PathBuf> {
 
     names
         .iter()
-        .filter_map(|name| config.likely(name))
+        .filter_map(|name| config.best_guess(name))
         .map(PathBuf::from)
         .filter(|path| path.is_absolute())
         .collect()

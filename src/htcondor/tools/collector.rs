@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Tools, succeed};
+use super::{Tools, run_checked};
 use crate::htcondor::Address;
 use crate::htcondor::release::Release;
 use crate::os::clock::WallTime;
@@ -28,8 +28,7 @@ const ATTRIBUTES: [&str; 9] = [
 /// What a schedd last told the collector. It is not to be trusted, since anyone who may advertise
 /// could have written it.
 #[derive(Clone, Debug, Default)]
-// RENAME: AdvertisedSchedd
-pub struct Listing {
+pub struct AdvertisedSchedd {
     pub name: String,
     pub address: Option<Address>,
     pub release: Option<Release>,
@@ -41,11 +40,10 @@ pub struct Listing {
     /// Jobs that have exited in the same time.
     pub jobs_exited: Option<f64>,
     /// When the collector received the ad.
-    // RENAME: last_heard
-    pub heard: Option<WallTime>,
+    pub last_heard: Option<WallTime>,
 }
 
-impl Listing {
+impl AdvertisedSchedd {
     /// Reads an ad that `condor_status` printed as JSON. One without a name is left out.
     fn from_ad(ad: &Value) -> Option<Self> {
         let name = ad["Name"].as_str()?;
@@ -61,20 +59,20 @@ impl Listing {
             running: ad["TotalRunningJobs"].as_f64(),
             submitted: ad["JobsSubmitted"].as_f64(),
             jobs_exited: ad["JobsExited"].as_f64(),
-            heard: ad["LastHeardFrom"].as_f64().map(WallTime::from_seconds),
+            last_heard: ad["LastHeardFrom"].as_f64().map(WallTime::from_seconds),
         })
     }
 }
 
 impl Tools {
     /// Lists the schedds that the collector `pool` knows, or else the config's own collector.
-    pub fn schedds(&self, pool: Option<&str>) -> Result<Vec<Listing>> {
+    pub fn schedds(&self, pool: Option<&str>) -> Result<Vec<AdvertisedSchedd>> {
         let mut command = self.command("condor_status");
         command.args(["-schedd", "-json", "-attributes", &ATTRIBUTES.join(",")]);
         if let Some(pool) = pool {
             command.args(["-pool", pool]);
         }
-        let output = succeed(&mut command, "", COLLECTOR_TIMEOUT).context(
+        let output = run_checked(&mut command, "", COLLECTOR_TIMEOUT).context(
             "the collector does not answer (check that it runs, or name another with --pool HOST)",
         )?;
 
@@ -86,7 +84,7 @@ impl Tools {
         // Unlike `serde_json::from_str`, this ignores whatever follows the list.
         let ads = Vec::<Value>::deserialize(&mut serde_json::Deserializer::from_str(json))
             .context("the output of condor_status is not a list of ads")?;
-        Ok(ads.iter().filter_map(Listing::from_ad).collect())
+        Ok(ads.iter().filter_map(AdvertisedSchedd::from_ad).collect())
     }
 
     /// Asks the collector for the address of a schedd. `name` can leave out the domain, or the host
@@ -107,7 +105,7 @@ impl Tools {
 
 /// Finds the schedd with exactly this name, or else the only one that the name is short for. Case
 /// is ignored.
-fn find_by_name<'a>(schedds: &'a [Listing], name: &str) -> Option<&'a Listing> {
+fn find_by_name<'a>(schedds: &'a [AdvertisedSchedd], name: &str) -> Option<&'a AdvertisedSchedd> {
     let wanted = name.to_lowercase();
     let mut partial_matches = Vec::new();
     for schedd in schedds {
@@ -136,9 +134,9 @@ mod tests {
     #[test]
     fn a_short_name_counts_only_if_one_schedd_fits() {
         let schedds =
-            ["ap1.a.org", "ap1.b.org", "ap2@host", "ap3.a.org", "ap3"].map(|name| Listing {
+            ["ap1.a.org", "ap1.b.org", "ap2@host", "ap3.a.org", "ap3"].map(|name| AdvertisedSchedd {
                 name: name.to_owned(),
-                ..Listing::default()
+                ..AdvertisedSchedd::default()
             });
         let find = |name| find_by_name(&schedds, name).map(|schedd| schedd.name.as_str());
 

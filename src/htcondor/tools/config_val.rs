@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{LOCAL_TIMEOUT, NO_CONFIG_FILES, Tools, succeed};
+use super::{LOCAL_TIMEOUT, NO_CONFIG_FILES, Tools, run_checked};
 use crate::htcondor::{Address, knob};
 use crate::os::program;
 use crate::os::program::Output;
@@ -22,13 +22,11 @@ const RECEIVE_FAILED: &str = "Can't receive";
 const MAX_NAMES: usize = 1000;
 
 /// Expanded values by name. `None` is a name that is undefined or empty.
-// RENAME: ExpandedValues
-pub type Values = BTreeMap<String, Option<String>>;
+pub type ExpandedValues = BTreeMap<String, Option<String>>;
 
 /// One entry of what the tool prints with `-verbose`.
 #[derive(Debug, Default, PartialEq)]
-// RENAME: DumpEntry
-pub struct Dumped {
+pub struct DumpEntry {
     pub name: String,
     /// The value as it was printed.
     pub raw: String,
@@ -37,7 +35,7 @@ pub struct Dumped {
     pub default: Option<String>,
 }
 
-impl Dumped {
+impl DumpEntry {
     /// Takes in one of the comments that follow the entry. The first of each kind counts.
     fn read_comment(&mut self, comment: &str) {
         if let Some(source) = comment.strip_prefix("at: ")
@@ -56,15 +54,14 @@ impl Dumped {
 /// What the tool prints with `-summary`: the lines that differ from HTCondor's defaults. Names are
 /// in upper case.
 #[derive(Debug, Default)]
-// RENAME: ConfigSummary
-pub struct Summary {
+pub struct ConfigSummary {
     /// The unexpanded values that the files set.
     pub from_files: BTreeMap<String, String>,
     /// The names that are set by the environment or at run time, which hides what the files say.
     pub hidden: BTreeSet<String>,
 }
 
-impl Summary {
+impl ConfigSummary {
     /// Parses the tool's output. It is an error if that has no line from a file.
     pub fn parse(output: &str) -> Result<Self> {
         let mut summary = Self::default();
@@ -128,7 +125,7 @@ impl Tools {
     }
 
     /// Lists the defaults that are built into the installed release.
-    pub fn defaults(&self) -> Result<Vec<Dumped>> {
+    pub fn defaults(&self) -> Result<Vec<DumpEntry>> {
         run_dump(self.config_val_for_builtins())
     }
 
@@ -157,22 +154,22 @@ impl Tools {
     }
 
     /// Lists everything that the files say, unexpanded. This runs any commands that the files name.
-    pub fn dump(&self) -> Result<Vec<Dumped>> {
+    pub fn dump(&self) -> Result<Vec<DumpEntry>> {
         run_dump(self.config_val_for_files())
     }
 
     /// Returns the values that the schedd would read from the files now.
-    pub fn values_on_disk(&self, names: &[&str]) -> Result<Values> {
+    pub fn values_on_disk(&self, names: &[&str]) -> Result<ExpandedValues> {
         query_values(self.config_val_for_files(), names, LOCAL_TIMEOUT)
     }
 
     /// Returns the summary of what the schedd would read from the files now.
-    pub fn summary_on_disk(&self) -> Result<Summary> {
+    pub fn summary_on_disk(&self) -> Result<ConfigSummary> {
         query_summary(self.config_val_for_files(), LOCAL_TIMEOUT)
     }
 
     /// Returns the summary of what the schedd read at its last start or reconfig.
-    pub fn running_summary(&self, address: &Address, timeout: Duration) -> Result<Summary> {
+    pub fn running_summary(&self, address: &Address, timeout: Duration) -> Result<ConfigSummary> {
         query_summary(self.config_val_for_schedd(address), timeout)
     }
 
@@ -183,7 +180,7 @@ impl Tools {
         address: &Address,
         names: &[&str],
         timeout: Duration,
-    ) -> Result<Values> {
+    ) -> Result<ExpandedValues> {
         let mut names = names.to_vec();
         names.sort_by_key(|name| knob::find(name).is_none());
         names.truncate(MAX_NAMES);
@@ -196,19 +193,19 @@ fn is_identifier(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(is_allowed)
 }
 
-fn run_dump(mut command: Command) -> Result<Vec<Dumped>> {
+fn run_dump(mut command: Command) -> Result<Vec<DumpEntry>> {
     command.args(["-dump", "-verbose"]);
-    let output = succeed(&mut command, "", LOCAL_TIMEOUT)?;
+    let output = run_checked(&mut command, "", LOCAL_TIMEOUT)?;
     Ok(parse_entries(&output.stdout))
 }
 
-fn query_summary(mut command: Command, timeout: Duration) -> Result<Summary> {
+fn query_summary(mut command: Command, timeout: Duration) -> Result<ConfigSummary> {
     command.arg("-summary");
-    let output = succeed(&mut command, "", timeout)?;
-    Summary::parse(&output.stdout)
+    let output = run_checked(&mut command, "", timeout)?;
+    ConfigSummary::parse(&output.stdout)
 }
 
-fn query_values(mut command: Command, names: &[&str], timeout: Duration) -> Result<Values> {
+fn query_values(mut command: Command, names: &[&str], timeout: Duration) -> Result<ExpandedValues> {
     command.arg("-verbose").args(names);
     let output = program::run(&mut command, "", timeout)?;
     parse_values(names, &output)
@@ -218,20 +215,20 @@ fn query_values(mut command: Command, names: &[&str], timeout: Duration) -> Resu
 ///
 /// The exit status cannot tell an undefined name from a failure, so the output must account for
 /// every name.
-fn parse_values(names: &[&str], output: &Output) -> Result<Values> {
+fn parse_values(names: &[&str], output: &Output) -> Result<ExpandedValues> {
     // After it has lost the connection, the tool goes on to call every name undefined.
     if output.stderr.lines().any(says_connection_lost) {
-        bail!("condor_config_val failed: {}", output.complaint());
+        bail!("condor_config_val failed: {}", output.error_summary());
     }
 
     let defined = defined_values(output);
     let undefined = undefined_names(output);
-    let mut values = Values::new();
+    let mut values = ExpandedValues::new();
     for name in names {
         let key = name.to_ascii_uppercase();
         let value = defined.get(&key);
         if value.is_none() && !undefined.contains(&key) {
-            bail!("condor_config_val failed: {}", output.complaint());
+            bail!("condor_config_val failed: {}", output.error_summary());
         }
         let non_empty = value.filter(|value| !value.is_empty());
         values.insert((*name).to_owned(), non_empty.cloned());
@@ -275,8 +272,8 @@ fn lookup_keys(printed_name: &str) -> [String; 2] {
 }
 
 /// Parses `NAME = value` lines and `NAME @=tag` blocks, each with the comments that follow it.
-fn parse_entries(output: &str) -> Vec<Dumped> {
-    let mut entries: Vec<Dumped> = Vec::new();
+fn parse_entries(output: &str) -> Vec<DumpEntry> {
+    let mut entries: Vec<DumpEntry> = Vec::new();
     let mut lines = output.lines();
     while let Some(line) = lines.next() {
         if let Some(comment) = line.strip_prefix(" # ") {
@@ -291,7 +288,7 @@ fn parse_entries(output: &str) -> Vec<Dumped> {
 }
 
 /// Parses the entry that starts on `line`. The lines of a block are taken from `following`.
-fn parse_entry(line: &str, following: &mut Lines) -> Option<Dumped> {
+fn parse_entry(line: &str, following: &mut Lines) -> Option<DumpEntry> {
     let (name, rest) = line.split_once(' ')?;
     if name.is_empty() || name == "#" {
         return None;
@@ -307,10 +304,10 @@ fn parse_entry(line: &str, following: &mut Lines) -> Option<Dumped> {
         let value = rest.strip_prefix('=')?;
         value.strip_prefix(' ').unwrap_or(value).to_owned()
     };
-    Some(Dumped {
+    Some(DumpEntry {
         name: name.to_owned(),
         raw,
-        ..Dumped::default()
+        ..DumpEntry::default()
     })
 }
 

@@ -9,8 +9,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-pub use collector::Listing;
-pub use config_val::{Dumped, Summary, Values};
+pub use collector::AdvertisedSchedd;
+pub use config_val::{DumpEntry, ConfigSummary, ExpandedValues};
 
 use super::{Address, Counters};
 use crate::htcondor::release::Release;
@@ -115,7 +115,7 @@ impl Tools {
         command.args(["-statistics", "ALL:2", "-long"]);
 
         let started = os::now();
-        let output = succeed(&mut command, "", timeout)?;
+        let output = run_checked(&mut command, "", timeout)?;
         let finished = os::now();
 
         let Some(mut counters) = Counters::from_ad(&output.stdout, finished) else {
@@ -129,14 +129,13 @@ impl Tools {
     pub fn reconfigure(&self, address: &Address, timeout: Duration) -> Result<()> {
         let mut command = self.command("condor_reconfig");
         command.args(["-addr", address.sinful(), "-schedd"]);
-        succeed(&mut command, "", timeout)?;
+        run_checked(&mut command, "", timeout)?;
         Ok(())
     }
 
     /// Has a master start one of its daemons if `on` is true. Otherwise the master stops the
     /// daemon, in the way that lets running jobs reconnect.
-    // RENAME: set_daemon_running
-    pub fn switch(
+    pub fn set_daemon_running(
         &self,
         master: &Address,
         daemon: &str,
@@ -152,7 +151,7 @@ impl Tools {
         // daemon stopped.
         command.process_group(0);
 
-        succeed(&mut command, "", timeout)?;
+        run_checked(&mut command, "", timeout)?;
         Ok(())
     }
 
@@ -183,7 +182,7 @@ impl Tools {
         // The description comes on standard input.
         command.arg("-");
 
-        succeed(&mut command, description, timeout)?;
+        run_checked(&mut command, description, timeout)?;
         Ok(())
     }
 
@@ -195,20 +194,19 @@ impl Tools {
         let output = program::run(&mut command, "", timeout)?;
         let matched_no_jobs = output.stderr.contains("Couldn't find/remove all jobs");
         if !output.succeeded && !matched_no_jobs {
-            bail!("condor_rm failed: {}", output.complaint());
+            bail!("condor_rm failed: {}", output.error_summary());
         }
         Ok(())
     }
 }
 
 /// Runs `command` as [`program::run`] does, and turns an exit status other than 0 into an error.
-// RENAME: run_checked
-pub fn succeed(command: &mut Command, input: &str, timeout: Duration) -> Result<Output> {
+pub fn run_checked(command: &mut Command, input: &str, timeout: Duration) -> Result<Output> {
     let output = program::run(command, input, timeout)?;
     if !output.succeeded {
         let path = Path::new(command.get_program());
         let name = path.file_name().unwrap_or_default();
-        bail!("{} failed: {}", name.display(), output.complaint());
+        bail!("{} failed: {}", name.display(), output.error_summary());
     }
     Ok(output)
 }

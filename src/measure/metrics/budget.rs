@@ -17,8 +17,7 @@ const ROUNDING_ERROR: f64 = 1e-9;
 /// The kind of measurement that a budget is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: BudgetBasis
-pub enum Basis {
+pub enum BudgetBasis {
     /// The schedd's system calls were sampled, so every kind of wait was seen.
     Sampled,
     /// Only the schedd's own counters are known, and its CPU time where that can be read.
@@ -29,8 +28,7 @@ pub enum Basis {
 
 /// The share of the schedd's time that went to one cause.
 #[derive(Clone, Debug, Serialize)]
-// RENAME: BudgetPart
-pub struct Part {
+pub struct BudgetPart {
     pub cause: Cause,
     pub share: f64,
     pub quality: Quality,
@@ -39,7 +37,7 @@ pub struct Part {
 /// The schedd's time over one window, as shares by cause. The shares add up to 1.
 #[derive(Clone, Debug)]
 pub struct Budget {
-    pub basis: Basis,
+    pub basis: BudgetBasis,
     shares: BTreeMap<Cause, f64>,
 }
 
@@ -76,7 +74,7 @@ impl Budget {
     /// Starts a budget from the sampled system calls.
     fn from_samples(waits: &WaitShares, inputs: &BudgetInputs) -> Self {
         let mut budget = Self {
-            basis: Basis::Sampled,
+            basis: BudgetBasis::Sampled,
             shares: waits.by_cause().into_iter().collect(),
         };
         budget.reassign(Cause::Idle, Cause::Unexplained, inputs.hidden_busy);
@@ -110,14 +108,14 @@ impl Budget {
     /// time and the idle time where those are known.
     fn from_counters(inputs: &BudgetInputs) -> Self {
         let mut budget = Self {
-            basis: Basis::Nothing,
+            basis: BudgetBasis::Nothing,
             shares: BTreeMap::from([(Cause::Unexplained, 1.0)]),
         };
         if let Some(cpu) = inputs.readings.current(&metric::CPU) {
             budget.reassign(Cause::Unexplained, Cause::CpuOther, cpu);
         }
         if let Some(duty_cycle) = inputs.readings.current(&metric::DUTY_CYCLE) {
-            budget.basis = Basis::Counters;
+            budget.basis = BudgetBasis::Counters;
             budget.reassign(Cause::Unexplained, Cause::Idle, 1.0 - duty_cycle);
         }
         if inputs.is_stopped {
@@ -174,7 +172,7 @@ impl Budget {
 
     /// Lists the causes that took any time, the largest first. Idle and unexplained time are always
     /// listed.
-    pub fn parts(&self) -> Vec<Part> {
+    pub fn parts(&self) -> Vec<BudgetPart> {
         let mut shares = self.shares.clone();
         shares.retain(|_, share| *share > ROUNDING_ERROR);
         shares.entry(Cause::Idle).or_default();
@@ -182,7 +180,7 @@ impl Budget {
 
         let mut parts = Vec::new();
         for (cause, share) in shares {
-            parts.push(Part {
+            parts.push(BudgetPart {
                 cause,
                 share,
                 quality: self.quality(cause),
@@ -193,7 +191,7 @@ impl Budget {
     }
 
     fn quality(&self, cause: Cause) -> Quality {
-        if self.basis == Basis::Nothing && cause == Cause::Idle {
+        if self.basis == BudgetBasis::Nothing && cause == Cause::Idle {
             Quality::Unavailable
         } else if cause.is_cpu() {
             Quality::Estimated

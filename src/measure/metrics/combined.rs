@@ -3,7 +3,7 @@
 use super::statistics::Statistics;
 use super::window::Window;
 use super::{
-    Reading, Readings, SAMPLED_SYSCALLS, Share, Stall, WaitShares, catalogue as metric, tool_runs,
+    Reading, Readings, SAMPLED_SYSCALLS, Share, LongestStall, WaitShares, catalogue as metric, tool_runs,
 };
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
@@ -110,7 +110,7 @@ pub fn fill_longest_stall(
     readings: &mut Readings,
     window: &Window,
     handlers: &[Share],
-) -> Option<Stall> {
+) -> Option<LongestStall> {
     let sampled = sampled_stall(window);
 
     // At least one call of a handler took as long as the mean of its calls.
@@ -125,7 +125,7 @@ pub fn fill_longest_stall(
                 &metric::LONGEST_STALL,
                 Reading::estimated(Ok(seconds), source),
             );
-            return Some(Stall {
+            return Some(LongestStall {
                 seconds,
                 waits: Vec::new(),
             });
@@ -140,9 +140,9 @@ pub fn fill_longest_stall(
     sampled.ok()
 }
 
-fn sampled_stall(window: &Window) -> Fact<Stall> {
+fn sampled_stall(window: &Window) -> Fact<LongestStall> {
     let parts = window.parts(|sample| &sample.waits)?;
-    Stall::longest(&parts).ok_or_else(|| "not in this recording".to_owned())
+    LongestStall::longest(&parts).ok_or_else(|| "not in this recording".to_owned())
 }
 
 /// Returns the mean seconds per call of the handler whose calls take longest.

@@ -7,15 +7,14 @@ use serde::Serialize;
 use super::reading::ratio;
 use super::window::Window;
 use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
-use crate::htcondor::Timed;
+use crate::htcondor::TimedCount;
 use crate::measure::sample::{Neighbour, Pressure, Sample};
 use crate::os::host::Fact;
 use crate::os::host::mounts::Mount;
 
 /// The host's other processes, as they were when they were last listed.
 #[derive(Clone, Debug, Serialize)]
-// RENAME: NeighbourList
-pub struct Survey {
+pub struct NeighbourList {
     /// Seconds since the list was made.
     pub age: f64,
     pub processes: Vec<Neighbour>,
@@ -74,10 +73,10 @@ fn stalled_share(window: &Window, total_of: fn(&Pressure) -> f64) -> Fact<f64> {
 
 /// Finds the newest list of the host's other processes. Such lists are made rarely, so it can be
 /// from before the window.
-pub fn newest_neighbours(history: &VecDeque<Sample>, now: f64) -> Option<Survey> {
+pub fn newest_neighbours(history: &VecDeque<Sample>, now: f64) -> Option<NeighbourList> {
     for sample in history.iter().rev() {
         if let Some(processes) = &sample.neighbours {
-            return Some(Survey {
+            return Some(NeighbourList {
                 age: now - sample.time,
                 processes: processes.clone(),
             });
@@ -88,7 +87,7 @@ pub fn newest_neighbours(history: &VecDeque<Sample>, now: f64) -> Option<Survey>
 
 /// Adds up the NFS calls of the window, by mount and by kind of call.
 pub fn nfs_mounts(window: &Window) -> Vec<NfsMount> {
-    let mut totals_by_mount: BTreeMap<&str, BTreeMap<&str, Timed>> = BTreeMap::new();
+    let mut totals_by_mount: BTreeMap<&str, BTreeMap<&str, TimedCount>> = BTreeMap::new();
     for activity in window.samples_after_start().flat_map(|sample| &sample.nfs) {
         let totals = totals_by_mount.entry(&activity.mount).or_default();
         for (call, timed) in &activity.calls {
@@ -111,8 +110,8 @@ pub fn nfs_mounts(window: &Window) -> Vec<NfsMount> {
 }
 
 /// Lists the kinds of call that completed at least once, the one that took the most time first.
-fn ranked_calls(totals: BTreeMap<&str, Timed>) -> Vec<NfsCall> {
-    let mut totals: Vec<(&str, Timed)> = totals.into_iter().collect();
+fn ranked_calls(totals: BTreeMap<&str, TimedCount>) -> Vec<NfsCall> {
+    let mut totals: Vec<(&str, TimedCount)> = totals.into_iter().collect();
     totals.retain(|(_, total)| total.count > 0.0);
     totals.sort_by(|(_, one), (_, other)| other.seconds.total_cmp(&one.seconds));
 

@@ -152,7 +152,7 @@ fn logs_in_use(window: &Window) -> Fact<f64> {
 fn cache_limit(knob_values: &KnobValues) -> Fact<f64> {
     let release = knob_values.release;
     if let Some(knob) = knob::find(&CACHE_KNOB)
-        && let Some(reason) = knob.absence(release)
+        && let Some(reason) = knob.why_not_read_by(release)
     {
         return Err(format!("HTCondor {release} has no log cache: {reason}"));
     }

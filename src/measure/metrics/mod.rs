@@ -25,24 +25,24 @@ mod waits;
 mod window;
 mod work;
 
-pub use budget::{Basis, Budget, Part};
+pub use budget::{BudgetBasis, Budget, BudgetPart};
 pub use catalogue::Metric;
 pub use counter_span::{Period, periods};
 pub use dags::DagRates;
-pub use host::{NfsMount, Survey};
+pub use host::{NfsMount, NeighbourList};
 pub use reading::{Quality, Reading, Readings};
 use serde::Serialize;
 pub use share::Share;
 pub use storage::Storage;
 pub use timeline::Timeline;
 pub use tool_runs::UserRuns;
-pub use waits::{Stall, WaitShare, WaitShares, totals};
+pub use waits::{LongestStall, WaitShare, WaitShares, totals_by_key};
 pub use work::Work;
 
-use crate::htcondor::Timed;
+use crate::htcondor::TimedCount;
 use crate::htcondor::release::Release;
 use crate::measure::probe::submit::SubmitProbe;
-use crate::measure::sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, NoticeKind, State};
+use crate::measure::sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, NoticeKind, ScheddState};
 use crate::os::host::Fact;
 
 /// The reason that a rate is unavailable at the start of a window.
@@ -54,9 +54,8 @@ const NOTICE_MARGIN_SECONDS: f64 = 60.0;
 
 /// Which schedd this is, and what state it is in at the end of the window.
 #[derive(Clone, Debug, Serialize)]
-// RENAME: ScheddStatus
-pub struct Schedd {
-    pub state: State,
+pub struct ScheddStatus {
+    pub state: ScheddState,
     /// Why the state is not `Ok`.
     pub trouble: Option<String>,
     pub name: Option<String>,
@@ -72,7 +71,7 @@ pub struct Schedd {
     pub exits: Option<Exits>,
 }
 
-impl Schedd {
+impl ScheddStatus {
     /// Whether a signal, a debugger or the cgroup freezer keeps the process from running.
     pub fn is_stopped(&self) -> bool {
         self.is_frozen || matches!(self.process_state, Some('T' | 't'))
@@ -85,19 +84,17 @@ pub struct Metrics {
     /// When the window ends, in seconds since 1970.
     pub time: f64,
     /// Seconds from the first sample of the window to the last.
-    // RENAME: window_seconds
-    pub window: f64,
-    pub schedd: Schedd,
+    pub window_seconds: f64,
+    pub schedd: ScheddStatus,
     /// Whether the schedd is on another host.
     pub is_remote: bool,
     /// One reading for each metric of the catalogue.
     pub readings: Readings,
     pub budget: Budget,
     pub waits: Fact<WaitShares>,
-    pub longest_stall: Option<Stall>,
+    pub longest_stall: Option<LongestStall>,
     /// For how many seconds, up to now, the schedd's process has not run at all.
-    // RENAME: seconds_without_running
-    pub motionless_for: f64,
+    pub seconds_without_running: f64,
     /// The master's other daemons that have not run for some seconds, and are not just idle.
     pub stuck_daemons: Vec<HaltedDaemon>,
     pub work: Work,
@@ -107,8 +104,7 @@ pub struct Metrics {
     pub query_runs: Fact<Vec<UserRuns>>,
     pub nfs: Vec<NfsMount>,
     /// The newest list of the host's other processes. It can be older than the window.
-    // RENAME: neighbours
-    pub survey: Option<Survey>,
+    pub neighbours: Option<NeighbourList>,
     /// The errors in the daemons' logs over the whole timeline, the most frequent first.
     pub errors: Vec<LogError>,
     /// The time in each of the schedd's handlers, by the schedd's own counters.
@@ -126,11 +122,9 @@ pub struct Metrics {
     /// The newest submit probe. It can be older than the window.
     pub probe: Option<SubmitProbe>,
     /// Submit commands per second, whatever the number of jobs in each.
-    // RENAME: submit_command_rate
-    pub submits: Option<f64>,
+    pub submit_command_rate: Option<f64>,
     /// Job logs that come into use, per second.
-    // RENAME: new_job_log_rate
-    pub new_logs: Option<f64>,
+    pub new_job_log_rate: Option<f64>,
     /// The number of job logs in use. It is a lower bound if the count was cut short.
     pub logs_known_in_use: usize,
     /// Whether a parallel-universe job was submitted during the timeline.
@@ -139,7 +133,7 @@ pub struct Metrics {
     /// near `MAX_JOBS_PER_OWNER`.
     pub largest_owner: Option<(String, u64)>,
     /// The number and the total time of the schedd's fsyncs since it started.
-    pub syncs_since_start: Option<Timed>,
+    pub syncs_since_start: Option<TimedCount>,
     /// Seconds for which the kernel may keep a write in memory only.
     pub writeback_delay: Option<f64>,
     /// Whether all fsyncs are of the queue log. This matters because the schedd has one counter for
@@ -151,7 +145,7 @@ impl Metrics {
     /// Returns the notices of one kind that were written in the window or in the minute before it,
     /// the newest first.
     pub fn recent_notices(&self, kind: NoticeKind) -> impl Iterator<Item = &Notice> {
-        let since = self.time - self.window - NOTICE_MARGIN_SECONDS;
+        let since = self.time - self.window_seconds - NOTICE_MARGIN_SECONDS;
         self.notices
             .iter()
             .rev()

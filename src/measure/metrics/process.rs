@@ -5,14 +5,14 @@ use super::window::Window;
 use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
 use crate::measure::sample::{HaltedDaemon, Sample};
 use crate::os::host::Fact;
-use crate::os::host::process::Usage;
+use crate::os::host::process::ResourceUsage;
 
 /// A daemon counts as stuck once it has not run for this long. A shorter halt may be only one slow
 /// fsync.
 const MIN_STUCK_SECONDS: f64 = 2.5;
 
 /// Takes one figure from the usage of a process.
-type UsageFigure = fn(&Usage) -> Fact<f64>;
+type UsageFigure = fn(&ResourceUsage) -> Fact<f64>;
 
 /// Sets the readings for the schedd's CPU, memory, file descriptors and disk I/O.
 pub fn fill(readings: &mut Readings, window: &Window) {
@@ -60,32 +60,32 @@ fn rate(window: &Window, total_of: UsageFigure) -> Fact<f64> {
     Err(NEEDS_TWO_SAMPLES.to_owned())
 }
 
-fn core_wait_seconds(usage: &Usage) -> Fact<f64> {
+fn core_wait_seconds(usage: &ResourceUsage) -> Fact<f64> {
     Ok(usage
         .core_wait_seconds
         .ok_or("this kernel does not count it")?)
 }
 
-fn bytes_read(usage: &Usage) -> Fact<f64> {
+fn bytes_read(usage: &ResourceUsage) -> Fact<f64> {
     let (read, _) = usage.io.clone()?;
     Ok(read as f64)
 }
 
-fn bytes_written(usage: &Usage) -> Fact<f64> {
+fn bytes_written(usage: &ResourceUsage) -> Fact<f64> {
     let (_, written) = usage.io.clone()?;
     Ok(written as f64)
 }
 
 /// Returns how many cores the schedd can use. It has one thread, so a larger quota does not help.
-fn usable_cores(usage: &Usage) -> f64 {
+fn usable_cores(usage: &ResourceUsage) -> f64 {
     usage.cpu_quota.unwrap_or(1.0).min(1.0)
 }
 
-fn descriptors(usage: &Usage) -> Fact<f64> {
+fn descriptors(usage: &ResourceUsage) -> Fact<f64> {
     Ok(usage.descriptors.clone()? as f64)
 }
 
-fn descriptor_limit(usage: &Usage) -> Fact<f64> {
+fn descriptor_limit(usage: &ResourceUsage) -> Fact<f64> {
     let limit = usage.descriptor_limit.ok_or("there is no limit")?;
     Ok(limit as f64)
 }

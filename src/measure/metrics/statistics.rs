@@ -6,7 +6,7 @@ use super::share::{Share, ranked};
 use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
 use crate::htcondor::Counters;
 use crate::htcondor::handler::Handler;
-use crate::measure::sample::{Sample, State};
+use crate::measure::sample::{Sample, ScheddState};
 use crate::os::host::Fact;
 use crate::os::units;
 
@@ -32,9 +32,9 @@ impl<'a> Statistics<'a> {
     pub fn new(answers: Vec<&'a Counters>, latest: &Sample) -> Self {
         let stale_age = answers.last().and_then(|last| age_if_stale(last, latest));
         let no_answer_reason = match latest.state {
-            State::Ok => NEEDS_TWO_SAMPLES,
-            State::Unresponsive => "the schedd does not answer",
-            State::Down => "the schedd is not running",
+            ScheddState::Ok => NEEDS_TWO_SAMPLES,
+            ScheddState::Unresponsive => "the schedd does not answer",
+            ScheddState::Down => "the schedd is not running",
         };
         Self {
             answers,
@@ -258,7 +258,7 @@ impl<'a> Statistics<'a> {
 /// Returns the age of `answer` in seconds, if it is too old or the schedd has stopped answering.
 fn age_if_stale(answer: &Counters, latest: &Sample) -> Option<f64> {
     let age = (latest.time - answer.time).max(0.0);
-    let is_stale = latest.state != State::Ok || age > MAX_ANSWER_AGE_SECONDS;
+    let is_stale = latest.state != ScheddState::Ok || age > MAX_ANSWER_AGE_SECONDS;
     is_stale.then_some(age)
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::reading::ratio;
 use super::window::Window;
 use super::{NEEDS_TWO_SAMPLES, Reading};
-use crate::measure::sample::{Class, Place, Sample};
+use crate::measure::sample::{Class, StoragePlace, Sample};
 use crate::os::host::Fact;
 use crate::os::host::disks::Disk;
 use crate::os::host::mounts::{Mount, Volume};
@@ -72,7 +72,7 @@ pub fn describe(window: &Window, history: &VecDeque<Sample>) -> Vec<Storage> {
 }
 
 /// Lists the other kinds of file that the schedd keeps on the filesystem of `place`.
-fn other_files_on_filesystem(place: &Place, places: &[Place]) -> Vec<Class> {
+fn other_files_on_filesystem(place: &StoragePlace, places: &[StoragePlace]) -> Vec<Class> {
     places
         .iter()
         .filter(|other| other.class != place.class && other.class != Class::Other)
@@ -82,7 +82,7 @@ fn other_files_on_filesystem(place: &Place, places: &[Place]) -> Vec<Class> {
 }
 
 /// Whether both paths are known to be on one filesystem.
-fn is_same_filesystem(one: &Place, other: &Place) -> bool {
+fn is_same_filesystem(one: &StoragePlace, other: &StoragePlace) -> bool {
     match (&one.volume, &other.volume) {
         (Ok(one), Ok(other)) => one.mount.device == other.mount.device,
         _ => false,
@@ -99,7 +99,7 @@ struct DiskActivity {
 
 impl DiskActivity {
     /// Measures the disk under `place`, from the first sample of the window that has that disk.
-    fn under(place: &Place, window: &Window) -> Fact<Self> {
+    fn under(place: &StoragePlace, window: &Window) -> Fact<Self> {
         if let Err(reason) = &place.volume {
             return Err(reason.clone());
         }
@@ -157,7 +157,7 @@ fn latency(activity: &Fact<DiskActivity>) -> Fact<f64> {
 
 /// Estimates the seconds until the filesystem of `place` is full, from the oldest sample of that
 /// filesystem in `history`.
-fn until_full(place: &Place, history: &VecDeque<Sample>) -> Fact<f64> {
+fn until_full(place: &StoragePlace, history: &VecDeque<Sample>) -> Fact<f64> {
     let free_now = free_bytes(place)?;
     let oldest = history
         .iter()
@@ -170,6 +170,6 @@ fn until_full(place: &Place, history: &VecDeque<Sample>) -> Fact<f64> {
     ratio(free_now, bytes_per_second, "the filesystem is not filling")
 }
 
-fn free_bytes(place: &Place) -> Fact<f64> {
+fn free_bytes(place: &StoragePlace) -> Fact<f64> {
     Ok(place.volume.as_ref()?.free_bytes as f64)
 }

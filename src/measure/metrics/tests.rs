@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{catalogue as metric, *};
 use crate::htcondor::config::testing::{NEW, OLD, knob_values};
 use crate::measure::sample::testing::Load;
-use crate::measure::sample::{Class, QueueActivity, Sample, Traffic};
+use crate::measure::sample::{Class, QueueActivity, Sample, JobLogTraffic};
 use crate::os::units::GIB;
 
 const KEEP_SECONDS: f64 = 60.0;
@@ -72,7 +72,7 @@ fn rates_are_over_the_window_and_not_since_the_start() {
     assert_eq!(readings.figure(&metric::DUTY_CYCLE), "60%");
     assert_eq!(readings.figure(&metric::SUBMIT_RATE), "40/s");
     assert_eq!(readings.figure(&metric::SYNCS_PER_JOB), "0.50");
-    assert_eq!(metrics.window, WINDOW_SECONDS);
+    assert_eq!(metrics.window_seconds, WINDOW_SECONDS);
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn without_answers_the_schedds_figures_go_stale_but_those_from_proc_do_not() {
     let mut samples = steady(&busy(), 0..5);
     for sample in steady(&busy(), 5..205) {
         samples.push(Sample {
-            state: State::Unresponsive,
+            state: ScheddState::Unresponsive,
             counters: None,
             ..sample
         });
@@ -141,7 +141,7 @@ fn hit_ratio(config: &str, load: &Load) -> Reading {
 fn the_hit_ratio_is_measured_only_if_the_opens_were() {
     let mut load = Load {
         queue: QueueActivity {
-            traffic: Traffic {
+            traffic: JobLogTraffic {
                 opens: 10,
                 writes: 100,
             },

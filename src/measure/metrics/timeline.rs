@@ -7,7 +7,7 @@ use super::statistics::Statistics;
 use super::window::Window;
 use super::work::WorkInputs;
 use super::{
-    Basis, Budget, Metrics, Reading, Readings, SAMPLED_SYSCALLS, Schedd, WaitShares, Work, at_risk,
+    BudgetBasis, Budget, Metrics, Reading, Readings, SAMPLED_SYSCALLS, ScheddStatus, WaitShares, Work, at_risk,
     catalogue as metric, combined, dags, errors, host, job_logs, process, storage, tool_runs,
 };
 use crate::htcondor::Counters;
@@ -181,20 +181,20 @@ impl Timeline {
         let job_counts = queue.and_then(|queue| queue.job_counts.as_ref());
         Some(Metrics {
             time: latest.time,
-            window: window.seconds(),
+            window_seconds: window.seconds(),
             schedd,
             is_remote: latest.is_remote,
             readings,
             budget,
             waits,
             longest_stall,
-            motionless_for: process::seconds_without_running(&window),
+            seconds_without_running: process::seconds_without_running(&window),
             stuck_daemons: process::stuck_daemons(&window),
             work,
             submit_runs: tool_runs::by_user(&window, Tool::Submit),
             query_runs: tool_runs::by_user(&window, Tool::Query),
             nfs: host::nfs_mounts(&window),
-            survey: host::newest_neighbours(&self.samples, latest.time),
+            neighbours: host::newest_neighbours(&self.samples, latest.time),
             errors: errors::merged(&self.samples),
             handlers,
             users: statistics.users(),
@@ -204,8 +204,8 @@ impl Timeline {
             notices: self.notices.iter().cloned().collect(),
             dags,
             probe: self.newest_probe().cloned(),
-            submits: submit_command_rate,
-            new_logs: window.queue_log_rate(|queue| queue.new_logs).ok(),
+            submit_command_rate: submit_command_rate,
+            new_job_log_rate: window.queue_log_rate(|queue| queue.new_logs).ok(),
             logs_known_in_use: queue.map_or(0, |queue| queue.logs_in_use),
             has_parallel_jobs: self.has_parallel_submits(),
             largest_owner: job_counts.and_then(|counts| counts.largest_owner.clone()),
@@ -241,7 +241,7 @@ impl Timeline {
         latest: &Sample,
         knob_values: &KnobValues,
         statistics: &Statistics,
-    ) -> Schedd {
+    ) -> ScheddStatus {
         let counters = self.counters.back();
         let process = latest.process.as_ref().ok();
         let reported_release = counters.and_then(|counters| counters.release);
@@ -252,7 +252,7 @@ impl Timeline {
             _ => None,
         };
 
-        Schedd {
+        ScheddStatus {
             state: latest.state,
             trouble: latest.trouble.clone(),
             name: counters.map(|counters| counters.name.clone()),
@@ -313,7 +313,7 @@ impl Timeline {
 /// Takes the duty cycle from the sampled budget, if the schedd has not reported a current one.
 fn estimate_missing_duty_cycle(readings: &mut Readings, budget: &Budget) {
     let is_missing = readings.current(&metric::DUTY_CYCLE).is_none();
-    if is_missing && budget.basis == Basis::Sampled {
+    if is_missing && budget.basis == BudgetBasis::Sampled {
         let estimate = Reading::estimated(Ok(budget.busy()), SAMPLED_SYSCALLS);
         readings.set(&metric::DUTY_CYCLE, estimate);
     }

@@ -34,15 +34,14 @@ pub struct WaitShares {
 /// The longest time in a window in which the schedd's main loop did not turn, so that no other
 /// client was served.
 #[derive(Clone, Debug)]
-// RENAME: LongestStall
-pub struct Stall {
+pub struct LongestStall {
     pub seconds: f64,
     /// What the schedd waited for, as shares of the stall, the largest first. It is empty if the
     /// stall was short, or is known only from the schedd's own timers.
     pub waits: Vec<WaitShare>,
 }
 
-impl Stall {
+impl LongestStall {
     /// Finds the longest stall that any of `parts` reports.
     pub fn longest(parts: &[&Waits]) -> Option<Self> {
         let longest = parts
@@ -66,8 +65,7 @@ impl Stall {
 
 /// Adds up the shares of `waits` by a key, and lists the largest total first. Waits without a key
 /// are left out.
-// RENAME: totals_by_key
-pub fn totals<'a, K: Ord>(
+pub fn totals_by_key<'a, K: Ord>(
     waits: impl IntoIterator<Item = &'a WaitShare>,
     key_of: impl Fn(&'a Wait) -> Option<K>,
 ) -> Vec<(K, f64)> {
@@ -139,19 +137,19 @@ impl WaitShares {
     }
 
     pub fn by_class(&self) -> Vec<(Class, f64)> {
-        totals(&self.shares, |wait| Some(wait.class))
+        totals_by_key(&self.shares, |wait| Some(wait.class))
     }
 
     pub fn by_cause(&self) -> Vec<(Cause, f64)> {
-        totals(&self.shares, |wait| Some(wait.cause()))
+        totals_by_key(&self.shares, |wait| Some(wait.cause()))
     }
 
     pub fn by_user(&self) -> Vec<Share> {
-        named_shares(totals(&self.shares, |wait| wait.owner.as_deref()))
+        named_shares(totals_by_key(&self.shares, |wait| wait.owner.as_deref()))
     }
 
     pub fn by_mount(&self) -> Vec<Share> {
-        named_shares(totals(&self.shares, |wait| wait.mount.as_deref()))
+        named_shares(totals_by_key(&self.shares, |wait| wait.mount.as_deref()))
     }
 
     /// Finds a mount that some wait names.

@@ -53,8 +53,7 @@ pub struct Work {
     /// Whether the queue log confirms `edits`. If not, they may also be submits that were refused.
     pub edits_are_certain: bool,
     /// For each user, how many runs of `condor_submit` added no job. The largest count is first.
-    // RENAME: submits_without_jobs
-    pub fruitless_submits: Vec<(String, u64)>,
+    pub submits_without_jobs: Vec<(String, u64)>,
     /// How many connections that could write to the queue committed nothing.
     pub empty_sessions: f64,
     /// The CPU time that each kind of command is taken to cost. Only their proportions matter.
@@ -138,13 +137,12 @@ impl Work {
         let connections = inputs.rate_of(&[Handler::WriteQueue]) * inputs.seconds;
         self.empty_sessions = (connections - commits.edits - commits.submits).max(0.0);
         if connections > commits.submits {
-            self.fruitless_submits = commits.runs_without_jobs;
+            self.submits_without_jobs = commits.runs_without_jobs;
         }
     }
 
     /// Returns the share of all commands, weighted by their cost, that are of this kind.
-    // RENAME: share_of_commands
-    pub fn part(&self, kind: Cause) -> f64 {
+    pub fn share_of_commands(&self, kind: Cause) -> f64 {
         let total: f64 = self.command_weights.iter().map(|(_, weight)| weight).sum();
         let weight = self
             .command_weights
@@ -170,7 +168,7 @@ impl Work {
             shares.insert(*kind, timer_share * timer_scale);
         }
         for (kind, _) in &self.command_weights {
-            *shares.entry(*kind).or_default() += in_commands * self.part(*kind);
+            *shares.entry(*kind).or_default() += in_commands * self.share_of_commands(*kind);
         }
         shares.remove(&Cause::CpuOther);
         shares.into_iter().collect()

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::htcondor::site::DISK_TIMEOUT;
-use crate::htcondor::{Address, Timed, Tools};
+use crate::htcondor::{Address, TimedCount, Tools};
 use crate::os::host::accounts::Account;
 use crate::os::units::MIB;
 use crate::os::{background, files, interrupt, text, units};
@@ -58,8 +58,7 @@ impl SubmitProbe {
 
 /// What a submit probe is to do.
 #[derive(Clone, Default)]
-// RENAME: SubmitProbePlan
-pub struct Plan {
+pub struct SubmitProbePlan {
     /// How many jobs to submit, one at a time.
     pub count: usize,
     /// The time over which the submits are spread. A quick burst could fit between two stalls of
@@ -104,7 +103,7 @@ fn is_plain_assignment(line: &str) -> bool {
     name_is_one_word && is_printable && !continues_on_next_line
 }
 
-impl Plan {
+impl SubmitProbePlan {
     /// Submits the jobs one by one and times them. The jobs are removed even after a failure or an
     /// interruption.
     pub fn run(&self, tools: &Tools, address: &Address) -> Result<SubmitProbe> {
@@ -202,7 +201,7 @@ impl Plan {
 /// maps root to `condor` and lets that account own no jobs.
 fn default_account() -> Option<Account> {
     if os::is_root() {
-        Account::behind_root()
+        Account::sudo_user_or_unprivileged()
     } else {
         None
     }
@@ -267,12 +266,12 @@ impl Submitter<'_> {
 }
 
 /// Asks the schedd for the number and the total time of its fsyncs.
-fn fsync_totals(tools: &Tools, address: &Address) -> Option<Timed> {
+fn fsync_totals(tools: &Tools, address: &Address) -> Option<TimedCount> {
     tools.counters(address, TOOL_TIMEOUT).ok()?.fsync
 }
 
 /// Returns the mean time of the fsyncs between two totals. It is 0 if there were none.
-fn mean_fsync_seconds(before: Option<Timed>, after: Option<Timed>) -> Option<f64> {
+fn mean_fsync_seconds(before: Option<TimedCount>, after: Option<TimedCount>) -> Option<f64> {
     let before = before?;
     let after = after?;
     Some((after.seconds - before.seconds) / (after.count - before.count).max(1.0))

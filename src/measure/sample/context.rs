@@ -9,7 +9,7 @@ use super::known_queue::KnownQueue;
 use super::user_names::UserNames;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::ScheddLocator;
-use crate::htcondor::{Tools, Values};
+use crate::htcondor::{Tools, ExpandedValues};
 use crate::os::host::Fact;
 use crate::os::host::mounts::Mounts;
 use crate::os::host::process::{Descriptors, Identity};
@@ -20,8 +20,7 @@ pub enum Pace {
     /// Sampling takes a few seconds and is as detailed as possible, as for `status` and `advise`.
     Brief,
     /// Sampling may run for days and must cost little, as for the dashboard and `record`.
-    // RENAME: Continuous
-    Lasting,
+    Continuous,
 }
 
 /// Everything that a source may use for its read.
@@ -46,7 +45,7 @@ pub struct Context {
 
     // The sources update these.
     /// The knobs' values as the running schedd last reported them.
-    pub running_values: Arc<Mutex<Values>>,
+    pub running_values: Arc<Mutex<ExpandedValues>>,
     /// What is known from the queue log. The queue log's source holds the lock while it reads,
     /// which can be for ever, so other sources must use `try_lock`.
     pub known_queue: Arc<Mutex<KnownQueue>>,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::path_resolver::PathResolver;
-use crate::htcondor::queue_log::jobs::{Commit, Jobs};
+use crate::htcondor::queue_log::jobs::{QueueCommit, JobTracker};
 
 /// How long a job log counts as in use after its last event.
 const LOG_IN_USE_SECONDS: f64 = 300.0;
@@ -31,8 +31,7 @@ pub struct JobLog {
 
 /// How often the schedd opened job logs, and how many events it wrote to them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-// RENAME: JobLogTraffic
-pub struct Traffic {
+pub struct JobLogTraffic {
     pub opens: u64,
     pub writes: u64,
 }
@@ -40,7 +39,7 @@ pub struct Traffic {
 /// The jobs, the job logs in use and the latest commits, as far as the queue log has been read.
 #[derive(Default)]
 pub struct KnownQueue {
-    pub jobs: Jobs,
+    pub jobs: JobTracker,
     /// Each DAGMan's submits since the previous sample, by the DAGMan's own cluster.
     pub dag_submits: HashMap<u32, u64>,
     /// Every cluster that was submitted after this time is known, even if it has left the queue.
@@ -109,15 +108,15 @@ impl KnownQueue {
     /// Forgets the jobs and commits, before a new file of the queue log is read. The job logs in
     /// use are kept.
     pub fn start_new_file(&mut self) {
-        self.jobs = Jobs::default();
+        self.jobs = JobTracker::default();
         self.dag_submits.clear();
         self.recent_commits.clear();
     }
 
     /// Takes in the line of the queue log that ends at `offset`, and returns the commit that it
     /// completes, if any.
-    pub fn add_line(&mut self, line: &str, offset: u64) -> Option<Commit> {
-        let commit = self.jobs.take(line)?;
+    pub fn add_line(&mut self, line: &str, offset: u64) -> Option<QueueCommit> {
+        let commit = self.jobs.read_line(line)?;
         if !commit.events.is_empty() {
             if self.recent_commits.len() == MAX_RECENT_COMMITS {
                 self.recent_commits.pop_front();
@@ -230,12 +229,12 @@ impl KnownQueue {
     /// middle of writing its events.
     ///
     /// If the commit's logs fit into the schedd's cache, they are taken to be open already.
-    pub fn last_commit_traffic(&self, cache_limit: usize) -> Traffic {
+    pub fn last_commit_traffic(&self, cache_limit: usize) -> JobLogTraffic {
         let Some(last) = self.recent_commits.back() else {
-            return Traffic::default();
+            return JobLogTraffic::default();
         };
         let fits_the_cache = last.logs.len() < cache_limit.min(MAX_LOGS_PER_COMMIT);
-        Traffic {
+        JobLogTraffic {
             opens: if fits_the_cache { 0 } else { last.events },
             writes: last.events,
         }
@@ -244,7 +243,7 @@ impl KnownQueue {
 
 /// Lists the job logs of a commit with their numbers of events. If the commit has many logs, only
 /// evenly spaced events are counted.
-fn logs_of(commit: &Commit) -> Vec<JobLog> {
+fn logs_of(commit: &QueueCommit) -> Vec<JobLog> {
     let distinct: HashSet<&Arc<str>> = commit.events.iter().map(|event| &event.log).collect();
     let mut step = if distinct.len() <= MAX_LOGS_PER_COMMIT {
         1

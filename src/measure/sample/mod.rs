@@ -28,10 +28,10 @@ pub use cause::{Cause, Class};
 pub use context::Pace;
 pub use known_queue::JobLog;
 #[cfg(test)]
-pub use known_queue::Traffic;
+pub use known_queue::JobLogTraffic;
 pub use notice::{Notice, NoticeKind};
 pub use redact::Redactor;
-pub use sampler::{Listener, Sampler};
+pub use sampler::{SampleListener, Sampler};
 use serde::{Deserialize, Serialize};
 pub use sources::daemon_logs::{LogActivity, LogError};
 pub use sources::dags::Dag;
@@ -41,16 +41,16 @@ pub use sources::neighbours::Neighbour;
 pub use sources::nfs::NfsActivity;
 pub use sources::pressure::Pressure;
 pub use sources::queue::QueueActivity;
-pub use sources::storage::Place;
+pub use sources::storage::StoragePlace;
 pub use sources::tool_runs::{Tool, ToolRuns};
 pub use sources::waits::{Wait, Waits};
 #[cfg(test)]
-pub use sources::{dags::DagProgress, queue::JobCounts, waits::Stall};
+pub use sources::{dags::DagProgress, queue::JobCounts, waits::SampledStall};
 
 use crate::htcondor::Counters;
 use crate::measure::probe::submit::SubmitProbe;
 use crate::os::host::Fact;
-use crate::os::host::process::Usage;
+use crate::os::host::process::ResourceUsage;
 
 /// Everything that was observed of the schedd and its host at one moment.
 ///
@@ -60,20 +60,20 @@ use crate::os::host::process::Usage;
 pub struct Sample {
     /// When the sample was complete, on the clock of [`crate::os::now`].
     pub time: f64,
-    pub state: State,
+    pub state: ScheddState,
     /// Why the state is not `Ok`.
     pub trouble: Option<String>,
     /// The schedd's own statistics, if there are new ones since the previous sample.
     pub counters: Option<Counters>,
     /// The CPU, memory and descriptors that the schedd's process uses.
-    pub process: Fact<Usage>,
+    pub process: Fact<ResourceUsage>,
     /// HTCondor's other daemons that are stopped or blocked.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub halted_daemons: Vec<HaltedDaemon>,
     /// What the schedd spent its time on.
     pub waits: Fact<Waits>,
     /// The storage under the schedd's files, and under directories that the queue could move to.
-    pub places: Vec<Place>,
+    pub places: Vec<StoragePlace>,
     /// The calls to each NFS mount that the schedd uses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nfs: Vec<NfsActivity>,
@@ -117,7 +117,7 @@ impl Sample {
     fn unavailable(reason: &str) -> Self {
         Self {
             time: 0.0,
-            state: State::Ok,
+            state: ScheddState::Ok,
             trouble: None,
             counters: None,
             process: Err(reason.to_owned()),
@@ -144,8 +144,7 @@ impl Sample {
 /// Whether the schedd runs and answers queries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: ScheddState
-pub enum State {
+pub enum ScheddState {
     #[default]
     Ok,
     /// A query failed or is overdue, but the schedd is not known to be down.

@@ -8,7 +8,7 @@ use super::layout::FileLayout;
 use super::{Class, Sample};
 use crate::htcondor::config::KnobValues;
 use crate::os;
-use crate::os::files::folder_of;
+use crate::os::files::directory_of;
 use crate::os::host::mounts::{Mount, Mounts};
 
 /// How long a symlink is assumed not to change.
@@ -58,14 +58,14 @@ impl PathResolver {
     pub fn real_path(&mut self, path: &str) -> String {
         let path = Path::new(path);
         let real = match path.file_name() {
-            Some(name) => self.real_dir(folder_of(path)).join(name),
+            Some(name) => self.real_dir(directory_of(path)).join(name),
             None => self.real_dir(path),
         };
         real.to_string_lossy().into_owned()
     }
 
     pub fn mount_of(&self, real_path: impl AsRef<Path>) -> Option<&Mount> {
-        self.mounts.holding(real_path.as_ref())
+        self.mounts.mount_of(real_path.as_ref())
     }
 
     pub fn mount_point_of(&self, real_path: impl AsRef<Path>) -> Option<String> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Notice, NoticeKind, Sample};
 use crate::htcondor::Tools;
 use crate::htcondor::site::ScheddLocator;
-use crate::measure::probe::submit::{Plan, SubmitProbe};
+use crate::measure::probe::submit::{SubmitProbePlan, SubmitProbe};
 use crate::os::background::BackgroundTask;
 
 const JOBS_PER_PROBE: usize = 5;
@@ -45,17 +45,17 @@ impl Prober {
     pub fn start_if_due(&mut self, tools: &Tools, locator: &ScheddLocator) {
         let was_requested = std::mem::take(&mut self.is_requested);
         let is_wanted = was_requested || self.is_due();
-        let is_running = self.task.waited().is_some();
+        let is_running = self.task.pending_for().is_some();
         if !is_wanted || is_running {
             return;
         }
 
         let tools = tools.clone();
         let locator = locator.clone();
-        let plan = Plan {
+        let plan = SubmitProbePlan {
             count: JOBS_PER_PROBE,
             spread_over: PROBE_LENGTH,
-            ..Plan::default()
+            ..SubmitProbePlan::default()
         };
         self.task
             .start(move || plan.run(&tools, &locator.address()?));

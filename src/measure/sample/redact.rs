@@ -1,7 +1,7 @@
 //! Taking the names of users, hosts and files out of a recording, so that it can be shared.
 
 use super::placeholders::{Placeholders, REDACTED};
-use super::recording::Record;
+use super::recording::RecordingLine;
 use super::sources;
 use crate::htcondor::config::{KnobValue, Origin};
 use crate::htcondor::knob;
@@ -30,20 +30,20 @@ pub struct Redactor {
 
 impl Redactor {
     /// Replaces everything in the record that could identify the site or its users.
-    pub fn redact(&mut self, record: &mut Record) {
+    pub fn redact(&mut self, record: &mut RecordingLine) {
         match record {
-            Record::Settings(knob_values) => {
+            RecordingLine::Settings(knob_values) => {
                 for knob_value in &mut knob_values.knobs {
                     self.redact_values(knob_value);
                     self.redact_assignments(knob_value);
                 }
             }
-            Record::Earlier(earlier) => {
+            RecordingLine::Earlier(earlier) => {
                 for counters in earlier {
                     self.placeholders.redact_counters(counters);
                 }
             }
-            Record::Sample(sample) => {
+            RecordingLine::Sample(sample) => {
                 for source in sources::all() {
                     source.redact(sample, &mut self.placeholders);
                 }
@@ -173,7 +173,7 @@ mod tests {
         let mut with_secret = record.clone();
         *with_secret.pointer_mut(pointer).unwrap() = SECRET.into();
         // A field that takes only certain words refuses the secret here.
-        let Ok(mut with_secret) = serde_json::from_value::<Record>(with_secret) else {
+        let Ok(mut with_secret) = serde_json::from_value::<RecordingLine>(with_secret) else {
             return false;
         };
 

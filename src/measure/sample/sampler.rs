@@ -10,10 +10,10 @@ use anyhow::Result;
 use super::context::Context;
 use super::probes::Prober;
 use super::source::{AnySource, FILE_TIMEOUT};
-use super::{Pace, Sample, State, sources};
+use super::{Pace, Sample, ScheddState, sources};
 use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::{ScheddLocator, Site};
-use crate::htcondor::{Values, knob, site};
+use crate::htcondor::{ExpandedValues, knob, site};
 use crate::os;
 use crate::os::background::BackgroundTask;
 use crate::os::host::mounts::Mounts;
@@ -31,8 +31,7 @@ const NO_PROCESS: &str = "the schedd's process was not found";
 const NOT_ON_THIS_HOST: &str = "it can be seen only on the schedd's host";
 
 /// The receiver of the samples, such as a timeline, the dashboard or a recording.
-// RENAME: SampleListener
-pub trait Listener {
+pub trait SampleListener {
     /// Receives a new sample. An error ends the sampling.
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()>;
 
@@ -54,7 +53,7 @@ pub struct Sampler {
     /// The search for the schedd's process. It reads files, so it can hang.
     process_search: BackgroundTask<Option<Identity>>,
     /// The running schedd's values, as far as they are merged into the context's knob values.
-    running_values: Values,
+    running_values: ExpandedValues,
     prober: Prober,
 }
 
@@ -70,7 +69,7 @@ impl Sampler {
     ) -> Result<Self> {
         let locator = site.locator(config);
         let knob_values = if locator.is_remote() {
-            KnobValues::remote(config.release(), knob::names(), &Values::new())
+            KnobValues::remote(config.release(), knob::names(), &ExpandedValues::new())
         } else {
             KnobValues::of(config)?
         };
@@ -84,7 +83,7 @@ impl Sampler {
             interval: MAX_FIRST_INTERVAL,
             knob_values: Arc::new(knob_values),
             offered_dirs,
-            execute_dirs: site::execute_folders(config),
+            execute_dirs: site::execute_dirs(config),
             running_values: Arc::default(),
             known_queue: Arc::default(),
             user_names: Arc::default(),
@@ -100,7 +99,7 @@ impl Sampler {
             context: Arc::new(context),
             sources: sources::all(),
             process_search: BackgroundTask::default(),
-            running_values: Values::new(),
+            running_values: ExpandedValues::new(),
             prober: Prober::default(),
         })
     }
@@ -111,7 +110,7 @@ impl Sampler {
     }
 
     /// Returns the knobs' values that the running schedd has reported so far.
-    pub fn running_values(&self) -> &Values {
+    pub fn running_values(&self) -> &ExpandedValues {
         &self.running_values
     }
 
@@ -126,8 +125,7 @@ impl Sampler {
     }
 
     /// Makes the next sample query the schedd, even if no query is due.
-    // RENAME: force_query
-    pub fn ask_again(&mut self) {
+    pub fn force_query(&mut self) {
         Arc::make_mut(&mut self.context).force_query = true;
     }
 
@@ -138,7 +136,7 @@ impl Sampler {
             return;
         }
 
-        knob_values.note_running(&self.running_values);
+        knob_values.set_running_values(&self.running_values);
         let context = Arc::make_mut(&mut self.context);
         context.knob_values = Arc::new(knob_values);
         context.locator = locator;
@@ -154,7 +152,7 @@ impl Sampler {
         &mut self,
         interval: Duration,
         length: Option<Duration>,
-        listener: &mut impl Listener,
+        listener: &mut impl SampleListener,
     ) -> Result<()> {
         Arc::make_mut(&mut self.context).interval = interval;
         let result = self.sampling_loop(interval, length, listener);
@@ -166,13 +164,13 @@ impl Sampler {
         &mut self,
         interval: Duration,
         length: Option<Duration>,
-        listener: &mut impl Listener,
+        listener: &mut impl SampleListener,
     ) -> Result<()> {
         let pace = self.context.pace;
         let mut due = Instant::now() + interval.min(MAX_FIRST_INTERVAL);
 
         let first = self.take_sample(Some(Instant::now() + ANSWER_TIMEOUT));
-        let is_down = first.state == State::Down;
+        let is_down = first.state == ScheddState::Down;
         listener.take(first, self)?;
         if pace == Pace::Brief && is_down {
             return Ok(());
@@ -194,7 +192,7 @@ impl Sampler {
 
             let started = Instant::now();
             let answer_deadline = match pace {
-                Pace::Lasting => Some(started + ANSWER_TIMEOUT),
+                Pace::Continuous => Some(started + ANSWER_TIMEOUT),
                 Pace::Brief if is_last => Some(started + LAST_ANSWER_TIMEOUT),
                 Pace::Brief => None,
             };
@@ -223,7 +221,7 @@ impl Sampler {
         context.previous = Arc::new(sample.clone());
 
         // A probe would be more work for a schedd that is already in trouble.
-        if sample.state == State::Ok {
+        if sample.state == ScheddState::Ok {
             self.prober.collect_into(&mut sample);
             self.prober.start_if_due(&context.tools, &context.locator);
         }
@@ -275,6 +273,6 @@ impl Sampler {
             *knob_values =
                 KnobValues::remote(knob_values.release, knob::names(), &self.running_values);
         }
-        knob_values.note_running(&self.running_values);
+        knob_values.set_running_values(&self.running_values);
     }
 }

@@ -131,7 +131,7 @@ impl<S: Source> AnySource for StatefulTask<S, Fact<S::Part>> {
         }
 
         // A read that missed its deadline in an earlier sample is not waited for again.
-        let is_overdue = self.waited().is_some();
+        let is_overdue = self.pending_for().is_some();
         let deadline = if is_overdue {
             Instant::now()
         } else {
@@ -142,7 +142,7 @@ impl<S: Source> AnySource for StatefulTask<S, Fact<S::Part>> {
         self.start(move |source| source.read(&shared_context));
         let part = self
             .collect(deadline)
-            .unwrap_or_else(|| Err(timeout_reason(self.waited())));
+            .unwrap_or_else(|| Err(timeout_reason(self.pending_for())));
 
         // This copies the context only while an overdue read still holds it.
         S::store(part, &mut Arc::make_mut(context).sample);

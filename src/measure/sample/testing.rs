@@ -1,10 +1,10 @@
 //! Made-up samples for unit tests.
 
-use super::{Class, Dag, LogActivity, Place, QueueActivity, Sample, Stall, Wait, Waits};
-use crate::htcondor::{Counters, Timed};
+use super::{Class, Dag, LogActivity, StoragePlace, QueueActivity, Sample, SampledStall, Wait, Waits};
+use crate::htcondor::{Counters, TimedCount};
 use crate::os::host::call::Call;
 use crate::os::host::mounts::{Mount, Volume};
-use crate::os::host::process::{Identity, Usage};
+use crate::os::host::process::{Identity, ResourceUsage};
 use crate::os::units::GIB;
 
 /// A steady load on a schedd, from which samples are made. Amounts are per second.
@@ -33,15 +33,15 @@ pub struct Load {
     /// The share of the time in name lookups.
     pub dns: f64,
     /// The storage. The queue log and the spool are on XFS under /srv, unless they are given here.
-    pub places: Vec<Place>,
-    pub stall: Stall,
+    pub places: Vec<StoragePlace>,
+    pub stall: SampledStall,
     /// The name, the calls per second and the share of the time of each handler.
     pub handlers: Vec<(&'static str, f64, f64)>,
 }
 
 /// Makes the storage for `path`: a half-full filesystem that is mounted at the path's first
 /// component.
-pub fn place(class: Class, path: &str, fs_type: &str) -> Place {
+pub fn place(class: Class, path: &str, fs_type: &str) -> StoragePlace {
     let first_component = path.split('/').nth(1).unwrap();
     let point = format!("/{first_component}");
     let mount = Mount {
@@ -57,7 +57,7 @@ pub fn place(class: Class, path: &str, fs_type: &str) -> Place {
         total_bytes: 100 * GIB,
         free_inodes: None,
     };
-    Place {
+    StoragePlace {
         class,
         path: path.into(),
         volume: Ok(volume),
@@ -97,7 +97,7 @@ impl Load {
     }
 
     fn counters_at(&self, time: f64) -> Counters {
-        let total = |calls: f64, share: f64| Timed {
+        let total = |calls: f64, share: f64| TimedCount {
             count: calls * time,
             seconds: share * time,
         };
@@ -139,7 +139,7 @@ impl Load {
         })
     }
 
-    fn places_at(&self, time: f64) -> Vec<Place> {
+    fn places_at(&self, time: f64) -> Vec<StoragePlace> {
         let mut places = vec![
             place(Class::QueueLog, "/srv/spool/job_queue.log", "xfs"),
             place(Class::Spool, "/srv/spool", "xfs"),
@@ -163,9 +163,9 @@ fn cpu_share(waits: &Waits) -> f64 {
 }
 
 /// Makes the usage of a process that is far from all its limits.
-fn usage(cpu_seconds: f64) -> Usage {
-    Usage {
-        identity: Identity { pid: 1, born: 1 },
+fn usage(cpu_seconds: f64) -> ResourceUsage {
+    ResourceUsage {
+        identity: Identity { pid: 1, start_ticks: 1 },
         state: 'S',
         is_frozen: false,
         wakeups: None,

@@ -28,7 +28,7 @@ impl UserNames {
         let mut lookups = os::lock(&self.0);
         lookups.collect(Instant::now());
 
-        let is_lookup_running = lookups.task.waited().is_some();
+        let is_lookup_running = lookups.task.pending_for().is_some();
         if !lookups.names.contains_key(&uid) && !is_lookup_running {
             lookups.task.start(move || (uid, accounts::name_of(uid)));
             lookups.collect(Instant::now() + LOOKUP_TIMEOUT);

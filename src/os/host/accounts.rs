@@ -104,8 +104,7 @@ impl Account {
     }
 
     /// Returns the account that ran `sudo`, or else [`Self::unprivileged`].
-    // RENAME: sudo_user_or_unprivileged
-    pub fn behind_root() -> Option<Self> {
+    pub fn sudo_user_or_unprivileged() -> Option<Self> {
         if let Some(uid) = non_root_id_in_variable("SUDO_UID")
             && let Some(gid) = non_root_id_in_variable("SUDO_GID")
         {

@@ -52,8 +52,7 @@ impl Disks {
     }
 
     /// Finds the block device that a mount is on.
-    // RENAME: disk_of
-    pub fn behind(&self, mount: &Mount) -> Option<Disk> {
+    pub fn disk_of(&self, mount: &Mount) -> Option<Disk> {
         // btrfs gives its mounts device numbers of their own, so the source's name is tried too.
         let source = source_device(mount);
         let is_the_source = |name: &str| source.as_ref().is_some_and(|path| path.ends_with(name));

@@ -37,7 +37,7 @@ fn own_job_of(process: Identity) -> Option<String> {
 
 /// Reads the job id that the schedd puts into the environment of the jobs that it starts itself.
 fn id_in_environment(process: Identity) -> Option<String> {
-    process.variable("CONDOR_ID").ok()?
+    process.environment_variable("CONDOR_ID").ok()?
 }
 
 fn is_job_id(word: &str) -> bool {

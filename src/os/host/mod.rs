@@ -18,8 +18,7 @@ pub mod watchdog;
 pub type Fact<T> = Result<T, String>;
 
 /// Words the reason for a [`Fact`] that the kernel refused, because reading it takes `capability`.
-// RENAME: missing_privilege_reason
-pub fn refusal(capability: &str) -> String {
+pub fn missing_privilege_reason(capability: &str) -> String {
     if crate::os::is_root() {
         format!("root lacks {capability} here, as it often does in a container")
     } else {
@@ -29,8 +28,7 @@ pub fn refusal(capability: &str) -> String {
 
 /// Returns the seconds for which the kernel may keep a write in memory only. That is unknown if
 /// periodic writeback is off.
-// RENAME: writeback_delay_seconds
-pub fn writeback_delay() -> Option<f64> {
+pub fn writeback_delay_seconds() -> Option<f64> {
     let expiry = vm_setting_in_seconds("dirty_expire_centisecs")?;
     let period = vm_setting_in_seconds("dirty_writeback_centisecs")?;
     (period > 0.0).then_some(expiry + period)

@@ -216,7 +216,7 @@ impl Mounts {
     }
 
     fn is_local(&self, path: &Path) -> bool {
-        self.holding(path)
+        self.mount_of(path)
             .is_some_and(|mount| !mount.has_a_server())
     }
 
@@ -231,8 +231,7 @@ impl Mounts {
     }
 
     /// Finds the mount that `path` is on. `path` must hold no symlinks.
-    // RENAME: mount_of
-    pub fn holding(&self, path: &Path) -> Option<&Mount> {
+    pub fn mount_of(&self, path: &Path) -> Option<&Mount> {
         let mut candidates = self.0.iter().filter(|mount| path.starts_with(&mount.point));
         let mut found = candidates.next()?;
         for later in candidates {
@@ -274,7 +273,7 @@ impl Volume {
     /// hangs on a dead mount.
     pub fn of(path: &Path) -> io::Result<Self> {
         let path = os::files::resolve(path);
-        let Some(mount) = Mounts::read()?.holding(&path).cloned() else {
+        let Some(mount) = Mounts::read()?.mount_of(&path).cloned() else {
             return Err(io::Error::other("it is on no known mount"));
         };
 
@@ -348,7 +347,7 @@ mod tests {
             mount("/var", "nfs4"),
             mount("/var/log", "btrfs"),
         ]);
-        let fs_type = |path: &str| mounts.holding(Path::new(path)).unwrap().fs_type.as_str();
+        let fs_type = |path: &str| mounts.mount_of(Path::new(path)).unwrap().fs_type.as_str();
         assert_eq!(fs_type("/dev/shm/q"), "tmpfs");
         assert_eq!(fs_type("/variant"), "ext4");
         assert_eq!(fs_type("/var/spool/q"), "nfs4");

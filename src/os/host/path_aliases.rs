@@ -13,8 +13,7 @@ const PATH_ENDS: [char; 6] = ['"', '\'', ',', ';', ':', '\n'];
 const WORD_ENDS: [char; 3] = [' ', '\t', ')'];
 
 /// Recognizes the paths that lead to one file or directory, through `..` and symlinks too.
-// RENAME: PathAliases
-pub struct Place {
+pub struct PathAliases {
     as_given: PathBuf,
     resolved: PathBuf,
     mounts: Mounts,
@@ -22,7 +21,7 @@ pub struct Place {
     resolved_dirs: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
-impl Place {
+impl PathAliases {
     pub fn of(path: &Path) -> Self {
         Self {
             as_given: normalize(path),
@@ -103,7 +102,7 @@ mod tests {
 
         let spellings = ["my spool", "./my spool", "link", "link/../link", "/link/"];
         for given in spellings {
-            let aliases = Place::of(Path::new(&format!("{top}/{given}")));
+            let aliases = PathAliases::of(Path::new(&format!("{top}/{given}")));
             for written in spellings {
                 let text = format!("\"/other,{top}/{written}/1/digest\"");
                 assert!(aliases.is_named_in(&text), "{given}: {written}");

@@ -97,8 +97,7 @@ impl Observer {
     }
 
     /// Reads what the process is doing now. This fails once the process is gone.
-    // RENAME: current_activity
-    pub fn look(&mut self) -> io::Result<Activity> {
+    pub fn current_activity(&mut self) -> io::Result<Activity> {
         // procfs cannot parse the short line of a process that is blocked outside any call.
         let line = self.read_syscall_line()?;
         let mut fields = line.split_whitespace();
@@ -307,6 +306,6 @@ fn parse_arguments<'a>(fields: impl Iterator<Item = &'a str>) -> [u64; 6] {
 /// Tells whether the process is in its main loop's wait right now. The answer is no if the process
 /// cannot be observed.
 pub fn is_idle(process: Identity) -> bool {
-    let activity = Observer::new(process).and_then(|mut observer| observer.look());
+    let activity = Observer::new(process).and_then(|mut observer| observer.current_activity());
     matches!(activity, Ok(Activity::Idle)) && !process.is_stopped()
 }

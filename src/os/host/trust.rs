@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use nix::libc::{S_ISVTX, S_IWGRP, S_IWOTH};
 
 use super::accounts::Account;
-use crate::os::files::{folder_of, resolve};
+use crate::os::files::{directory_of, resolve};
 
 /// A longer chain of symlinks is not trusted.
 const MAX_SYMLINKS: usize = 16;
@@ -41,8 +41,7 @@ fn lets_others_replace(dir: &Path, daemons: &Account) -> bool {
 }
 
 /// Finds a symlink on the way to `path` that another user made, or could replace.
-// RENAME: find_untrusted_link
-pub fn planted_link(path: &Path, daemons: &Account) -> Option<PathBuf> {
+pub fn find_untrusted_link(path: &Path, daemons: &Account) -> Option<PathBuf> {
     search_links(path, daemons, 0)
 }
 
@@ -56,7 +55,7 @@ fn search_links(path: &Path, daemons: &Account, links_followed: usize) -> Option
             continue;
         }
 
-        let dir = folder_of(ancestor);
+        let dir = directory_of(ancestor);
         let is_trusted = links_followed < MAX_SYMLINKS
             && has_trusted_owner(&metadata, daemons)
             && !lets_others_replace(dir, daemons);
@@ -75,8 +74,7 @@ fn search_links(path: &Path, daemons: &Account, links_followed: usize) -> Option
 
 /// Finds a directory at or above `dir` in which another user could swap the daemons' files for
 /// their own.
-// RENAME: find_untrusted_dir
-pub fn loose_folder(dir: &Path, daemons: &Account) -> Option<PathBuf> {
+pub fn find_untrusted_dir(dir: &Path, daemons: &Account) -> Option<PathBuf> {
     resolve(dir)
         .ancestors()
         .find(|ancestor| lets_others_replace(ancestor, daemons))

@@ -66,8 +66,7 @@ impl Watchdog {
     }
 
     /// Sets how long a call may block, for work that should outlast a slow filesystem.
-    // RENAME: set_timeout
-    pub fn allow(&self, timeout: Duration) {
+    pub fn set_timeout(&self, timeout: Duration) {
         let _ = self.new_timeouts.send(timeout);
     }
 }
@@ -97,7 +96,7 @@ fn wait_for_a_hang(thread_id: i32, new_timeouts: &Receiver<Duration>) -> Option<
             continue;
         }
 
-        let activity = Observer::new(thread).ok()?.look().ok()?;
+        let activity = Observer::new(thread).ok()?.current_activity().ok()?;
         let Some(wait) = FilesystemWait::of(thread, activity) else {
             continue;
         };

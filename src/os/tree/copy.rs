@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use xattr::FileExt;
 
-use super::{Folder, open_no_follow};
+use super::{OpenDir, open_no_follow};
 use crate::os::units::{KIB, MIB};
 
 /// A file is copied and synced in chunks of this size, so that no call takes long.
@@ -23,21 +23,20 @@ const CHECKSUM_ATTRIBUTE: &str = "security.evm";
 
 /// A callback that is often told how many bytes have been copied so far. If it fails, the copy ends
 /// with its error.
-// RENAME: OnBytesCopied
-pub type Report<'a> = &'a mut dyn FnMut(u64) -> io::Result<()>;
+pub type OnBytesCopied<'a> = &'a mut dyn FnMut(u64) -> io::Result<()>;
 
-impl Folder {
+impl OpenDir {
     /// Copies the entries `names` with their owners, modes, times, extended attributes and hard
     /// links. Each file is synced, and then compared with its original.
     ///
     /// No other user may be able to enter `into`. Sockets and pipes hold no data, and are left out.
-    pub fn copy(&self, names: &[OsString], into: &Self, on_progress: Report) -> io::Result<()> {
+    pub fn copy(&self, names: &[OsString], into: &Self, on_progress: OnBytesCopied) -> io::Result<()> {
         let mut copier = TreeCopier {
             first_copies: HashMap::new(),
             copied_bytes: 0,
             on_progress,
         };
-        copier.copy_entries(self, names, &into.at("."), 0)?;
+        copier.copy_entries(self, names, &into.entry_path("."), 0)?;
 
         self.sync()?;
         into.sync()
@@ -49,7 +48,7 @@ struct TreeCopier<'a> {
     /// The first copy of each inode that has several hard links.
     first_copies: HashMap<u64, PathBuf>,
     copied_bytes: u64,
-    on_progress: Report<'a>,
+    on_progress: OnBytesCopied<'a>,
 }
 
 impl TreeCopier<'_> {
@@ -59,14 +58,14 @@ impl TreeCopier<'_> {
 
     fn copy_entries(
         &mut self,
-        from: &Folder,
+        from: &OpenDir,
         names: &[OsString],
         into: &Path,
         depth: usize,
     ) -> io::Result<()> {
         for name in names {
             self.report_progress()?;
-            let original = from.at(name);
+            let original = from.entry_path(name);
             let copy = into.join(name);
             let metadata = original.symlink_metadata()?;
 
@@ -217,8 +216,8 @@ mod tests {
         fs::hard_link(&input, from.path().join("twin")).unwrap();
         symlink(secret.path(), from.path().join("job/planted")).unwrap();
 
-        let source = Folder::open(from.path()).unwrap();
-        let target = Folder::open(to.path()).unwrap();
+        let source = OpenDir::open(from.path()).unwrap();
+        let target = OpenDir::open(to.path()).unwrap();
         let names = source.names().unwrap();
 
         let cancelled = source.copy(&names, &target, &mut |_| Err(io::Error::other("no")));
@@ -234,7 +233,7 @@ mod tests {
         assert_eq!(copy.ino(), copied("twin").ino());
         assert!(copied("job/planted").is_symlink());
         assert_eq!(target.stamp(&target.names().unwrap()).unwrap().entries, 4);
-        assert!(Folder::open(&from.path().join("job/planted")).is_err());
+        assert!(OpenDir::open(&from.path().join("job/planted")).is_err());
     }
 
     fn file_with(content: &str) -> File {

@@ -9,7 +9,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-pub use copy::{Report, copy_attributes};
+pub use copy::{OnBytesCopied, copy_attributes};
 use nix::libc;
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,7 @@ use crate::os::files::{self, PRIVATE_DIR_MODE};
 const MAX_DEPTH: usize = 100;
 
 /// An open directory. It stays the same directory, whatever is renamed or linked above it.
-// RENAME: OpenDir
-pub struct Folder(File);
+pub struct OpenDir(File);
 
 /// A summary of some files, which changes when any of them is written to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,32 +38,31 @@ fn open_no_follow(path: &Path, extra_flags: i32) -> io::Result<File> {
         .open(path)
 }
 
-impl Folder {
+impl OpenDir {
     /// Opens a directory. It fails if the last part of `path` is a symlink.
     pub fn open(path: &Path) -> io::Result<Self> {
         open_no_follow(path, libc::O_DIRECTORY).map(Self)
     }
 
     /// Returns a path to an entry, which is valid for as long as this directory is open.
-    // RENAME: entry_path
-    pub fn at(&self, name: impl AsRef<Path>) -> PathBuf {
-        files::path_of(&self.0).join(name)
+    pub fn entry_path(&self, name: impl AsRef<Path>) -> PathBuf {
+        files::proc_fd_path(&self.0).join(name)
     }
 
     /// Tells whether there is an entry of this name, even a broken symlink.
     pub fn has(&self, name: impl AsRef<Path>) -> bool {
-        self.at(name).symlink_metadata().is_ok()
+        self.entry_path(name).symlink_metadata().is_ok()
     }
 
     /// Lists the names of the entries.
     pub fn names(&self) -> io::Result<Vec<OsString>> {
-        let entries = fs::read_dir(self.at("."))?;
+        let entries = fs::read_dir(self.entry_path("."))?;
         entries.map(|entry| Ok(entry?.file_name())).collect()
     }
 
     /// Creates and opens a subdirectory that only this user can enter.
     pub fn create(&self, name: impl AsRef<Path>) -> io::Result<Self> {
-        let path = self.at(name);
+        let path = self.entry_path(name);
         fs::DirBuilder::new().mode(PRIVATE_DIR_MODE).create(&path)?;
         Self::open(&path)
     }
@@ -87,7 +85,7 @@ impl Folder {
 
     fn add_to_stamp(&self, names: &[OsString], depth: usize, stamp: &mut Stamp) -> io::Result<()> {
         for name in names {
-            let metadata = match self.at(name).symlink_metadata() {
+            let metadata = match self.entry_path(name).symlink_metadata() {
                 Ok(metadata) => metadata,
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 Err(error) => return Err(error),
@@ -109,7 +107,7 @@ impl Folder {
     /// Opens a subdirectory during a walk that is `depth` levels down. It fails for one that is on
     /// another filesystem or too deep.
     fn open_subdir(&self, name: &OsStr, depth: usize) -> io::Result<Self> {
-        let subdir = Self::open(&self.at(name))?;
+        let subdir = Self::open(&self.entry_path(name))?;
         let name = name.display();
 
         if subdir.0.metadata()?.dev() != self.0.metadata()?.dev() {

@@ -109,8 +109,8 @@ impl<'a> DaemonList<'a> {
         let Some(knob) = knob::find(knob_name) else {
             return true;
         };
-        knob.concerns(&program.replace('_', "-"))
-            || (self.is_a_schedd(program) && knob.concerns("schedd"))
+        knob.is_read_by_program(&program.replace('_', "-"))
+            || (self.is_a_schedd(program) && knob.is_read_by_program("schedd"))
     }
 
     fn is_a_schedd(&self, name: &str) -> bool {
@@ -138,17 +138,17 @@ fn leaves_the_value_as_it_is(line: &str, configs: BeforeAfter<&Config>) -> bool 
         return false;
     }
     let value = configs.map(|config| value_without_prefix(config, line));
-    knob::same(line, value.before.as_deref(), value.after.as_deref())
+    knob::same_value(line, value.before.as_deref(), value.after.as_deref())
 }
 
 /// Returns the value that the line without a prefix gives the knob, or else the knob's default.
 fn value_without_prefix(config: &Config, name: &str) -> Option<String> {
     let has_a_line = config
-        .contenders(name)
+        .assignments_to(name)
         .iter()
         .any(|line| line.name.eq_ignore_ascii_case(name));
     if has_a_line {
-        Expander::hopeful(config).assigned(name).ok()
+        Expander::best_guess(config).value_of_exact_name(name).ok()
     } else {
         let default = knob::find(name)?.default_in(config.release())?;
         default.value.clone()

@@ -8,7 +8,7 @@ use super::{BeforeAfter, UnreadEdit, as_clause};
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::{Tools, knob};
 use crate::os::units::MIB;
-use crate::tune::sandbox::{Blueprint, Sandbox, ScratchDirs, Tuning};
+use crate::tune::sandbox::{SandboxSpec, Sandbox, ScratchDirs, Tuning};
 
 /// Parts of the messages with which HTCondor rejects a value. The first matches both "Invalid" and
 /// "invalid".
@@ -43,7 +43,7 @@ impl BootCheck<'_> {
         let extra_knobs = self.changed_knobs_outside_the_catalogue();
         let mut unchecked_notes = Vec::new();
         for name in &extra_knobs {
-            if let Err(why) = tuning.admit(self.configs.after, name) {
+            if let Err(why) = tuning.add_extra_knob(self.configs.after, name) {
                 unchecked_notes.push(format!("{name} was not checked: {why}."));
             }
         }
@@ -144,7 +144,7 @@ impl BootCheck<'_> {
         names: &[String],
     ) -> Result<(), String> {
         for name in names {
-            match tuning.admit(self.configs.after, name) {
+            match tuning.add_extra_knob(self.configs.after, name) {
                 Ok(()) => {}
                 Err(why) if name == edited_name => return Err(why.to_owned()),
                 Err(why) => return Err(format!("{name} is built from it, and {why}")),
@@ -165,7 +165,7 @@ impl BootCheck<'_> {
             affected.extend(dependents);
             next += 1;
         }
-        affected.retain(|name| config.scope.heeds(name) && !is_in_the_catalogue(name));
+        affected.retain(|name| config.scope.reads(name) && !is_in_the_catalogue(name));
         affected
     }
 
@@ -176,8 +176,8 @@ impl BootCheck<'_> {
     /// it.
     fn changed_knobs_outside_the_catalogue(&self) -> BTreeSet<String> {
         let config = self.configs.after;
-        let mut before = Expander::hopeful(self.configs.before);
-        let mut after = Expander::hopeful(config);
+        let mut before = Expander::best_guess(self.configs.before);
+        let mut after = Expander::best_guess(config);
 
         let mut names: BTreeSet<String> = config
             .last_assignments()
@@ -185,8 +185,8 @@ impl BootCheck<'_> {
             .map(|line| line.name.to_ascii_uppercase())
             .collect();
         names.retain(|name| {
-            if !config.scope.heeds(name) {
-                return before.assigned(name).ok() != after.assigned(name).ok();
+            if !config.scope.reads(name) {
+                return before.value_of_exact_name(name).ok() != after.value_of_exact_name(name).ok();
             }
             let base_name = knob::base_name(name);
             !is_in_the_catalogue(name)
@@ -198,14 +198,14 @@ impl BootCheck<'_> {
     /// Starts a throwaway schedd with `tuning`, submits a job to it, and queries it.
     fn boot(&self, tuning: &Tuning) -> BootResult {
         let scratch_dirs = ScratchDirs::open(&[], None, &[], MIB)?;
-        let blueprint = Blueprint {
+        let blueprint = SandboxSpec {
             name: "boot",
-            site: self.configs.after,
+            site_config: self.configs.after,
             tuning,
-            job_logs: None,
+            job_log_dir: None,
         };
         let layout = blueprint.build(&scratch_dirs)?;
-        scratch_dirs.hand_over()?;
+        scratch_dirs.give_to_account()?;
         let mut sandbox = Sandbox::start(&scratch_dirs, self.tools, layout)?;
 
         // Some knobs are first read for a job. A rejection is no failure, since the site's policy

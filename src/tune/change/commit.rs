@@ -16,13 +16,13 @@ use super::relocate::{Journal, MoveProcedure, RealHost, ReconnectWatch};
 use super::relocation::Relocation;
 use super::schedd::Confirmation;
 use super::{
-    BeforeAfter, Changer, Entry, History, Intent, Mode, Outcome, Permit, Plan, Rescue, as_clause,
+    BeforeAfter, Changer, HistoryEntry, History, Intent, ChangeMode, Outcome, Permit, Plan, HangRescue, as_clause,
     managed, preview,
 };
 use crate::htcondor::knob;
 use crate::os::clock::WallTime;
 use crate::os::files;
-use crate::os::files::folder_of;
+use crate::os::files::directory_of;
 use crate::os::host::accounts;
 use crate::os::progress::Progress;
 
@@ -38,14 +38,14 @@ impl Changer {
             .details
             .as_ref()
             .is_some_and(|details| details.schedd.is_none() && details.relocation.is_none());
-        if is_plain_change_of_a_stopped_schedd && self.mode == Mode::Live {
+        if is_plain_change_of_a_stopped_schedd && self.mode == ChangeMode::Live {
             bail!(
                 "the schedd is not running, so it could not confirm a change. Start the schedd, \
                  or add --while-stopped to write the file anyway."
             );
         }
 
-        let config_dir = folder_of(&plan.file);
+        let config_dir = directory_of(&plan.file);
         if let Err(error) = eaccess(config_dir, AccessFlags::W_OK) {
             bail!(
                 "cannot write to {}: {}. Run as root, or use `condor-tune export`.",
@@ -66,10 +66,10 @@ impl Changer {
         shown: &Plan,
         permit: &Permit,
         progress: &Progress,
-        rescue: &Rescue,
+        rescue: &HangRescue,
     ) -> Result<Outcome> {
         self.check_possible(shown)?;
-        let _config_lock = lock(folder_of(&shown.file))?;
+        let _config_lock = lock(directory_of(&shown.file))?;
 
         let committer = Committer {
             changer: self,
@@ -87,8 +87,7 @@ impl Changer {
 
     /// Whether `intent` is still to be carried out, now that the recovery of an interrupted change
     /// has ended in `outcome`.
-    // RENAME: is_still_needed_after
-    pub fn goes_on_after(&self, intent: &Intent, outcome: &Outcome) -> Result<bool> {
+    pub fn is_still_needed_after(&self, intent: &Intent, outcome: &Outcome) -> Result<bool> {
         let recovered_id = match outcome {
             Outcome::Undone { id, .. } | Outcome::Troubled { id, .. } => Some(*id),
             Outcome::Confirmed { id, .. } | Outcome::Unconfirmed { id, .. } => *id,
@@ -124,7 +123,7 @@ struct Committer<'a> {
     changer: &'a Changer,
     permit: &'a Permit,
     progress: &'a Progress,
-    rescue: &'a Rescue,
+    rescue: &'a HangRescue,
 }
 
 impl Committer<'_> {
@@ -146,11 +145,11 @@ impl Committer<'_> {
         history.clean_up_after_a_kill(&plan.file, plan.before.as_deref())?;
         managed::discard_drafts(&plan.file)?;
         ensure!(
-            plan.is_idle() || !self.progress.is_cancelled(),
+            plan.changes_nothing() || !self.progress.is_cancelled(),
             "interrupted, and nothing was changed."
         );
 
-        if plan.writes() || details.relocation.is_some() {
+        if plan.writes_the_file() || details.relocation.is_some() {
             self.record_and_make(&plan, details)
         } else {
             self.confirm_without_writing(&plan, details)
@@ -159,7 +158,7 @@ impl Committer<'_> {
 
     /// Handles a plan whose managed file is already as wanted. At most a reconfig is needed.
     fn confirm_without_writing(&self, plan: &Plan, details: &PlanDetails) -> Result<Outcome> {
-        let outcome = if plan.is_idle() {
+        let outcome = if plan.changes_nothing() {
             Outcome::Unchanged
         } else {
             self.reconfigure(details, None)
@@ -196,7 +195,7 @@ impl Committer<'_> {
     /// Records the change in the history, makes it, and records how it ended.
     fn record_and_make(&self, plan: &Plan, details: &PlanDetails) -> Result<Outcome> {
         let state_dir = &self.changer.state_dir;
-        files::create_private_folder(state_dir).with_context(|| {
+        files::create_private_dir(state_dir).with_context(|| {
             format!(
                 "cannot create {}. Give a --state-dir that you can write to",
                 state_dir.display()
@@ -224,15 +223,15 @@ impl Committer<'_> {
         if let Outcome::Confirmed { reconnects, .. } = &mut outcome
             && let Some(watch) = reconnect_watch
         {
-            *reconnects = Some(watch.finish(&self.progress.anew()));
+            *reconnects = Some(watch.finish(&self.progress.ignoring_earlier_cancels()));
         }
         Ok(outcome)
     }
 
-    fn pending_entry(&self, id: u64, plan: &Plan, details: &PlanDetails) -> Entry {
+    fn pending_entry(&self, id: u64, plan: &Plan, details: &PlanDetails) -> HistoryEntry {
         let reason = self.permit.reason.as_ref().or(details.reason.as_ref());
-        Entry {
-            format: Entry::FORMAT,
+        HistoryEntry {
+            format: HistoryEntry::FORMAT,
             id,
             time: WallTime::now(),
             user: accounts::invoking_user(),
@@ -331,7 +330,7 @@ impl Committer<'_> {
     /// Tells the schedd to read its config again, and waits for it to confirm the new values.
     fn reconfigure(&self, details: &PlanDetails, id: Option<u64>) -> Outcome {
         let Some(schedd) = &details.schedd else {
-            if self.changer.mode == Mode::ScratchCopy {
+            if self.changer.mode == ChangeMode::ScratchCopy {
                 return Outcome::Rehearsed { id };
             }
             return Outcome::Unconfirmed {

@@ -83,10 +83,10 @@ struct Detection {
 ///
 /// Refuses a move after which the queue would depend on a file that the manager would purge.
 pub fn check(plan: &Plan, relocation: &Relocation) -> Result<Option<String>> {
-    let Some(Detection { manager, evidence }) = detect(files::folder_of(&plan.file)) else {
+    let Some(Detection { manager, evidence }) = detect(files::directory_of(&plan.file)) else {
         return Ok(None);
     };
-    if !plan.writes() || plan.after.is_none() {
+    if !plan.writes_the_file() || plan.after.is_none() {
         return Ok(None);
     }
 

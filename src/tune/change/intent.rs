@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::managed::Lines;
 use super::preview::Preview;
-use super::{Changer, History, Mode, managed};
+use super::{Changer, History, ChangeMode, managed};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
 use crate::os::text;
@@ -111,8 +111,8 @@ impl Changer {
         let after = Preview::of(&self.site, &file, resolved.content.as_deref())?.config;
 
         for name in resolved.wanted.keys() {
-            if let Some(winner) = after.winner(knob::base_name(name))
-                && after.scope.heeds(name)
+            if let Some(winner) = after.winning_assignment(knob::base_name(name))
+                && after.scope.reads(name)
                 && winner.origin.file() != Some(&file)
             {
                 notes.push(format!(
@@ -134,7 +134,7 @@ impl Changer {
         profile: &Profile,
         unset: &[String],
     ) -> Result<ResolvedIntent> {
-        if self.mode == Mode::ScratchCopy
+        if self.mode == ChangeMode::ScratchCopy
             && let Some(name) = profile.extra.keys().next()
         {
             bail!(
@@ -144,16 +144,16 @@ impl Changer {
         }
 
         let local_name = self.site.options.local_name.as_deref();
-        let scoped_profile = profile.clone().complete()?.for_schedd(local_name);
+        let scoped_profile = profile.clone().ensure_complete()?.for_schedd(local_name);
         let review = scoped_profile.review(Some(config.release()), false);
         let mut wanted = review.values;
         let mut notes = review.left_out;
         lines.extend(wanted.clone());
 
         for name in unset {
-            let name = profile::scoped(&name.to_ascii_uppercase(), local_name);
+            let name = profile::name_for_schedd(&name.to_ascii_uppercase(), local_name);
             // A prefixed line that stayed would keep the queue where it is.
-            if knob::is_one_of(&name, &knob::PLACEMENT) {
+            if knob::is_one_of(&name, &knob::QUEUE_LOCATION) {
                 let prefixed = format!("SCHEDD.{name}");
                 wanted.remove(&prefixed);
                 lines.remove(&prefixed);

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::htcondor::config::{Config, MANAGED_FILE};
 use crate::htcondor::knob;
 use crate::os::files;
-use crate::os::files::folder_of;
+use crate::os::files::directory_of;
 use crate::os::units::MIB;
 use crate::tune::profile;
 use crate::tune::profile::config_line;
@@ -38,10 +38,10 @@ pub type Lines = BTreeMap<String, String>;
 /// `LOCAL_CONFIG_DIR`.
 pub fn locate(config: &Config) -> Result<PathBuf> {
     let dir_with_the_file = config
-        .folders
+        .config_dirs
         .iter()
         .rfind(|dir| dir.join(MANAGED_FILE).symlink_metadata().is_ok());
-    let Some(dir) = dir_with_the_file.or(config.folders.last()) else {
+    let Some(dir) = dir_with_the_file.or(config.config_dirs.last()) else {
         bail!(
             "{} sets no LOCAL_CONFIG_DIR, so there is nowhere to write. Set LOCAL_CONFIG_DIR, or \
              use `condor-tune export`.",
@@ -156,7 +156,7 @@ pub fn changed_lines(before: Option<&str>, after: Option<&str>) -> BTreeSet<Stri
 }
 
 pub fn sets_where_the_queue_is(lines: &Lines) -> bool {
-    lines.keys().any(|name| knob::places_the_queue(name))
+    lines.keys().any(|name| knob::sets_queue_location(name))
 }
 
 /// Whether `content` is laid out as [`render`] would write it. Lines at the top may be missing.
@@ -167,7 +167,7 @@ pub fn is_as_rendered(content: &str) -> bool {
 /// Removes the drafts that a killed run has left. The caller must hold the lock on the directory of
 /// `file`.
 pub fn discard_drafts(file: &Path) -> io::Result<()> {
-    files::if_there(fs::remove_dir_all(folder_of(file).join(DRAFTS_DIR)))
+    files::ignore_not_found(fs::remove_dir_all(directory_of(file).join(DRAFTS_DIR)))
 }
 
 /// Replaces or removes the managed file atomically, and fsyncs its directory.
@@ -175,18 +175,18 @@ pub fn write(file: &Path, content: Option<&str>) -> io::Result<()> {
     discard_drafts(file)?;
     let written = match content {
         Some(content) => replace_through_a_draft(file, content),
-        None => files::if_there(fs::remove_file(file)),
+        None => files::ignore_not_found(fs::remove_file(file)),
     };
 
     // The drafts are removed even if the write failed.
     let discarded = discard_drafts(file);
     written?;
     discarded?;
-    files::sync_folder(folder_of(file))
+    files::sync_dir(directory_of(file))
 }
 
 fn replace_through_a_draft(file: &Path, content: &str) -> io::Result<()> {
-    let drafts_dir = folder_of(file).join(DRAFTS_DIR);
+    let drafts_dir = directory_of(file).join(DRAFTS_DIR);
     fs::DirBuilder::new().mode(0o700).create(&drafts_dir)?;
     files::replace_via(&drafts_dir, file, content.as_bytes(), FILE_MODE)
 }

@@ -29,16 +29,16 @@ mod verify;
 
 use std::path::PathBuf;
 
-pub use history::{Entry, History};
+pub use history::{HistoryEntry, History};
 pub use intent::Intent;
 pub use outcome::Outcome;
 pub use permit::Permit;
 pub use plan::Plan;
 pub use relocate::copier;
-pub use rescue::Rescue;
-pub use scratch::Scratch;
+pub use rescue::HangRescue;
+pub use scratch::ScratchSite;
 pub use unread_edits::UnreadEdit;
-pub use verify::{Standing, Verification, host_facts};
+pub use verify::{KnobState, Verification, host_facts};
 
 use crate::htcondor::site::Site;
 
@@ -51,13 +51,12 @@ pub struct Changer {
     pub site: Site,
     /// The directory that holds the history.
     pub state_dir: PathBuf,
-    pub mode: Mode,
+    pub mode: ChangeMode,
 }
 
 /// Whether a change needs a running schedd.
 #[derive(Clone, Copy, PartialEq)]
-// RENAME: ChangeMode
-pub enum Mode {
+pub enum ChangeMode {
     /// The schedd must be running, so that it can confirm the change.
     Live,
     /// The file is written even if the schedd is stopped.

@@ -7,10 +7,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::BeforeAfter;
 use super::guards::{CRITICAL_KNOBS, is_known_not_to_fall};
-use crate::htcondor::config::{Config, KnobValues, Pretend, Scope};
-use crate::htcondor::durability::{Doubt, Durability};
+use crate::htcondor::config::{Config, KnobValues, FileOverrides, ConfigScope};
+use crate::htcondor::durability::{IfUnknown, Durability};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{KnobName, PLACEMENT, Risk};
+use crate::htcondor::knob::{KnobName, QUEUE_LOCATION, Risk};
 
 /// The programs that use the schedd's files, each with the knob by which it finds them.
 const USERS_OF_THE_QUEUE_FILES: [(&str, KnobName); 3] = [
@@ -26,7 +26,7 @@ type CriticalValues = BeforeAfter<KnobValues>;
 pub struct OtherDaemons<'a> {
     pub configs: BeforeAfter<&'a Config>,
     /// The path of the managed file, with its content after the change.
-    pub new_managed_file: Pretend<'a>,
+    pub new_managed_file: FileOverrides<'a>,
 }
 
 impl OtherDaemons<'_> {
@@ -81,7 +81,7 @@ impl OtherDaemons<'_> {
         let mut risk = added_risk(&shadow_values).min(Risk::Events);
 
         for local_name in self.other_schedds() {
-            let values = self.values_for(&Scope::schedd(local_name.clone()))?;
+            let values = self.values_for(&ConfigScope::schedd(local_name.clone()))?;
             let label = local_name.as_deref().unwrap_or("the unnamed schedd");
             check_schedd_keeps_its_jobs(label, &values)?;
             risk = risk.max(added_risk(&values));
@@ -105,24 +105,24 @@ impl OtherDaemons<'_> {
 
     /// Reads the config twice as the program of `scope` would: as it is, and with the new managed
     /// file.
-    fn values_for(&self, scope: &Scope) -> Result<CriticalValues> {
+    fn values_for(&self, scope: &ConfigScope) -> Result<CriticalValues> {
         Ok(BeforeAfter {
             before: self.read_critical_knobs(scope, &[])?,
             after: self.read_critical_knobs(scope, self.new_managed_file)?,
         })
     }
 
-    fn read_critical_knobs(&self, scope: &Scope, changed_files: Pretend) -> Result<KnobValues> {
+    fn read_critical_knobs(&self, scope: &ConfigScope, changed_files: FileOverrides) -> Result<KnobValues> {
         let config = self
             .configs
             .before
             .read_again(scope.clone(), changed_files)?;
-        KnobValues::likely(&config, CRITICAL_KNOBS.map(KnobName::as_str))
+        KnobValues::best_guess(&config, CRITICAL_KNOBS.map(KnobName::as_str))
     }
 }
 
-fn scope_of(subsystem: &'static str) -> Scope {
-    Scope {
+fn scope_of(subsystem: &'static str) -> ConfigScope {
+    ConfigScope {
         subsystem,
         local_name: None,
     }
@@ -131,7 +131,7 @@ fn scope_of(subsystem: &'static str) -> Scope {
 /// Refuses a change that would alter the paths of another schedd, or that might lower its limit of
 /// running jobs.
 fn check_schedd_keeps_its_jobs(schedd: &str, values: &CriticalValues) -> Result<()> {
-    for knob in PLACEMENT.into_iter().chain([knob::ALTERNATE_JOB_SPOOL]) {
+    for knob in QUEUE_LOCATION.into_iter().chain([knob::ALTERNATE_JOB_SPOOL]) {
         let path = path_in(values, knob);
         ensure!(
             !path.differ(),
@@ -153,7 +153,7 @@ fn check_schedd_keeps_its_jobs(schedd: &str, values: &CriticalValues) -> Result<
 }
 
 fn added_risk(values: &CriticalValues) -> Risk {
-    let durability = values.map(|values| Durability::of(values, Doubt::TakeForSynced));
+    let durability = values.map(|values| Durability::of(values, IfUnknown::AssumeSynced));
     durability.before.risk_of(durability.after)
 }
 

@@ -66,8 +66,7 @@ pub(super) struct PlanDetails {
 
 impl Plan {
     /// Whether the managed file would be created, rewritten or removed.
-    // RENAME: writes_the_file
-    pub fn writes(&self) -> bool {
+    pub fn writes_the_file(&self) -> bool {
         self.before != self.after
     }
 
@@ -79,21 +78,19 @@ impl Plan {
     }
 
     /// Whether this plan only finishes or undoes an interrupted change.
-    // RENAME: is_recovery
-    pub fn recovers(&self) -> bool {
+    pub fn is_recovery(&self) -> bool {
         self.details.is_none()
     }
 
     /// Whether both the managed file and the running schedd would stay as they are.
     ///
     /// That is not known of a schedd that does not answer, so this is then false.
-    // RENAME: changes_nothing
-    pub fn is_idle(&self) -> bool {
+    pub fn changes_nothing(&self) -> bool {
         let Some(details) = &self.details else {
             return false;
         };
         let schedd_state_is_known = details.schedd.as_ref().is_none_or(RunningSchedd::answers);
-        !self.writes()
+        !self.writes_the_file()
             && self.changes.is_empty()
             && details.relocation.is_none()
             && schedd_state_is_known

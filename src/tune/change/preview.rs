@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail};
 use super::USE_EXPORT;
 use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE};
 use crate::htcondor::site::Site;
-use crate::htcondor::{Tools, Values, knob};
-use crate::os::files::folder_of;
-use crate::os::temporary::Temporary;
+use crate::htcondor::{Tools, ExpandedValues, knob};
+use crate::os::files::directory_of;
+use crate::os::temporary::LockedTempDir;
 
 /// The config as it would be with new content in the managed file.
 pub struct Preview {
@@ -24,7 +24,7 @@ pub struct Preview {
 struct StagedCopy {
     /// HTCondor's tools, pointed at the copy.
     tools: Tools,
-    _directory: Temporary,
+    _directory: LockedTempDir,
 }
 
 impl Preview {
@@ -44,8 +44,8 @@ impl Preview {
         {
             let copy = StagedCopy::create(tools, &config, file, content)
                 .context("cannot put a copy of the config in the temporary directory")?;
-            if config.needs_second_opinion() {
-                config.adopt(copy.tools.dump()?);
+            if config.needs_dump() {
+                config.merge_dump(copy.tools.dump()?);
             }
             staged = Some(copy);
         }
@@ -64,11 +64,11 @@ impl Preview {
 }
 
 /// Fails unless the values from `condor_config_val` are those that condor-tune `expected`.
-pub fn check_agreement(expected: &KnobValues, read_by_htcondor: &Values) -> Result<()> {
+pub fn check_agreement(expected: &KnobValues, read_by_htcondor: &ExpandedValues) -> Result<()> {
     // With HTCondor's values in the place of a running schedd's, a knob is pending if the two
     // differ.
     let mut both = expected.clone();
-    both.note_running(read_by_htcondor);
+    both.set_running_values(read_by_htcondor);
     if let Some(value) = both.knobs.iter().find(|value| value.is_pending()) {
         bail!(
             "HTCondor reads {} as \"{}\", but condor-tune expected \"{}\". {USE_EXPORT}",
@@ -83,32 +83,32 @@ pub fn check_agreement(expected: &KnobValues, read_by_htcondor: &Values) -> Resu
 /// Whether a line after the root file can replace `LOCAL_CONFIG_DIR`, as a staged copy does.
 fn can_be_staged(config: &Config) -> bool {
     let is_set_by_a_file = config
-        .winner(knob::LOCAL_CONFIG_DIR)
+        .winning_assignment(knob::LOCAL_CONFIG_DIR)
         .is_some_and(|winner| winner.origin.file().is_some());
-    config.folders_are_settled && is_set_by_a_file
+    config.root_decides_config_dirs && is_set_by_a_file
 }
 
 impl StagedCopy {
     /// Writes a root file that includes the real one, and then replaces the managed file's
     /// directory with a mirror of it.
     fn create(tools: &Tools, config: &Config, file: &Path, content: Option<&str>) -> Result<Self> {
-        let temporary = Temporary::new()?;
-        let config_dir = folder_of(file);
+        let temporary = LockedTempDir::new()?;
+        let config_dir = directory_of(file);
         let mirror_dir = temporary.path().join("config.d");
         create_mirror(config_dir, &mirror_dir, content)?;
 
         let mut directories = Vec::new();
-        for dir in &config.folders {
+        for dir in &config.config_dirs {
             let staged_dir = if dir == config_dir { &mirror_dir } else { dir };
             directories.push(staged_dir.display().to_string());
         }
         // The winning line may have a prefix, and only a line with the same name overrides it.
         let line_name = config
-            .winner(knob::LOCAL_CONFIG_DIR)
+            .winning_assignment(knob::LOCAL_CONFIG_DIR)
             .map_or(knob::LOCAL_CONFIG_DIR, |winner| &winner.name);
         let root_content = format!(
             "CONFIG_ROOT = {}\ninclude : {}\n{line_name} = {}\n",
-            folder_of(&config.root).display(),
+            directory_of(&config.root).display(),
             config.root.display(),
             directories.join(", ")
         );

@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
-use crate::htcondor::placement::Places;
+use crate::htcondor::placement::QueuePaths;
 
 /// Where a change moves the queue from and to, and which daemons it stops for that.
 ///
 /// If `from` and `to` are the same, it is a plain restart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Relocation {
-    pub from: Places,
-    pub to: Places,
+    pub from: QueuePaths,
+    pub to: QueuePaths,
     /// The schedd's name in `DAEMON_LIST`.
     pub schedd: String,
     /// The daemons to stop and start again. A daemon that is not running is not listed, and so

@@ -23,10 +23,9 @@ enum ChangeInProgress {
 /// Tells a watchdog's thread what to do if the thread that makes a change hangs. Clones share their
 /// state.
 #[derive(Clone, Default)]
-// RENAME: HangRescue
-pub struct Rescue(Arc<Mutex<Option<ChangeInProgress>>>);
+pub struct HangRescue(Arc<Mutex<Option<ChangeInProgress>>>);
 
-impl Rescue {
+impl HangRescue {
     pub(super) fn arm_for_write(&self, id: u64) {
         *os::lock(&self.0) = Some(ChangeInProgress::Write { id });
     }

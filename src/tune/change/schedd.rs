@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use crate::htcondor;
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator, Stopped};
-use crate::htcondor::{Address, Counters, Summary, Tools, Values, queue_log};
+use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator, ScheddNotRunning};
+use crate::htcondor::{Address, Counters, ConfigSummary, Tools, ExpandedValues, queue_log};
 use crate::os::background;
 use crate::os::clock::WallTime;
 use crate::os::host::process::Identity;
@@ -35,7 +35,7 @@ pub struct RunningSchedd {
 #[derive(Clone)]
 struct ScheddAnswer {
     counters: Counters,
-    values: Values,
+    values: ExpandedValues,
 }
 
 /// What came of a reconfig.
@@ -51,8 +51,8 @@ impl RunningSchedd {
     /// Finds the schedd of `config`, and asks it for the knobs in `names`. Returns `None` if it is
     /// not running.
     pub fn ask(tools: &Tools, config: &Config, names: &[&str]) -> Result<Option<Self>> {
-        let (address, process) = match ScheddLocator::of(config).schedd() {
-            Err(error) if error.is::<Stopped>() => return Ok(None),
+        let (address, process) = match ScheddLocator::of(config).address_and_process() {
+            Err(error) if error.is::<ScheddNotRunning>() => return Ok(None),
             found => found?,
         };
         let answer = match ScheddAnswer::fetch(tools, &address, names) {
@@ -79,7 +79,7 @@ impl RunningSchedd {
     }
 
     /// Returns the values that the schedd answered with.
-    pub fn values(&self) -> Option<&Values> {
+    pub fn values(&self) -> Option<&ExpandedValues> {
         Some(&self.answer.as_ref()?.values)
     }
 
@@ -91,12 +91,12 @@ impl RunningSchedd {
     }
 
     /// Asks for all the config lines that the schedd has read.
-    pub fn running_summary(&self) -> Result<Summary> {
+    pub fn running_summary(&self) -> Result<ConfigSummary> {
         self.tools.running_summary(&self.address, COMMAND_TIMEOUT)
     }
 
     /// Asks HTCondor for all the config lines that the schedd would read now.
-    pub fn summary_on_disk(&self) -> Result<Summary> {
+    pub fn summary_on_disk(&self) -> Result<ConfigSummary> {
         self.tools.summary_on_disk()
     }
 
@@ -105,7 +105,7 @@ impl RunningSchedd {
         let Some(process) = self.process else {
             return false;
         };
-        matches!(process.variable(&format!("_CONDOR_{name}")), Ok(Some(_)))
+        matches!(process.environment_variable(&format!("_CONDOR_{name}")), Ok(Some(_)))
     }
 
     /// Counts the running jobs. The count in the schedd's ad can be minutes old, so the number of
@@ -160,7 +160,7 @@ impl RunningSchedd {
             .tools
             .running_values(&self.address, names, COMMAND_TIMEOUT)?;
         let mut knob_values = wanted.clone();
-        knob_values.note_running(&running);
+        knob_values.set_running_values(&running);
 
         // The schedd has one thread, so a further answer from the same process means that it has
         // survived reading the new values.

@@ -6,26 +6,25 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Changer, Mode};
+use super::{Changer, ChangeMode};
 use crate::htcondor::config::{KnobValue, KnobValues};
 use crate::htcondor::knob;
-use crate::htcondor::site::{Options, Site};
+use crate::htcondor::site::{SiteOptions, Site};
 use crate::os::files;
-use crate::os::temporary::Temporary;
+use crate::os::temporary::LockedTempDir;
 use crate::tune::profile::{check_value, config_line};
 
 const ROOT_FILE: &str = "condor_config";
 
 /// A config tree and a state directory that no schedd uses, with a [`Changer`] for them.
 #[derive(Clone)]
-// RENAME: ScratchSite
-pub struct Scratch {
+pub struct ScratchSite {
     pub changer: Changer,
     /// The directory is removed when the last clone is dropped.
-    _temporary_dir: Option<Arc<Temporary>>,
+    _temporary_dir: Option<Arc<LockedTempDir>>,
 }
 
-impl Scratch {
+impl ScratchSite {
     /// Writes a config that has these values.
     ///
     /// It goes in a temporary directory, or below `keep_in` to last from one run to the next.
@@ -33,23 +32,23 @@ impl Scratch {
         let mut temporary_dir = None;
         let parent = match keep_in {
             Some(directory) => directory,
-            None => temporary_dir.insert(Temporary::new()?).path(),
+            None => temporary_dir.insert(LockedTempDir::new()?).path(),
         };
         let base = std::path::absolute(parent.join("demo"))?;
         write_config(&base, knob_values)
             .with_context(|| format!("cannot create a scratch config in {}", base.display()))?;
 
-        let site = Site::isolated(&Options {
+        let site = Site::isolated(&SiteOptions {
             config: Some(base.join(ROOT_FILE)),
             offline: true,
             release: Some(knob_values.release),
-            ..Options::default()
+            ..SiteOptions::default()
         })?;
         Ok(Self {
             changer: Changer {
                 site,
                 state_dir: base.join("state"),
-                mode: Mode::ScratchCopy,
+                mode: ChangeMode::ScratchCopy,
             },
             _temporary_dir: temporary_dir.map(Arc::new),
         })
@@ -62,8 +61,8 @@ fn write_config(base: &Path, knob_values: &KnobValues) -> io::Result<()> {
     let mut content = format!("LOCAL_CONFIG_DIR = {}\n", config_dir.display());
     content.extend(knob_values.knobs.iter().filter_map(line_for));
 
-    files::check_ours(base)?;
-    files::create_private_folder(&config_dir)?;
+    files::check_only_we_can_write(base)?;
+    files::create_private_dir(&config_dir)?;
     files::replace(&base.join(ROOT_FILE), content.as_bytes(), 0o600)
 }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::schedd::RunningSchedd;
-use crate::htcondor::Summary;
+use crate::htcondor::ConfigSummary;
 use crate::htcondor::config::{Config, Origin};
 use crate::os::clock::WallTime;
 use crate::os::text;
@@ -51,7 +51,7 @@ impl UnreadEdit {
     }
 
     /// Lists the differences between the lines that the schedd has read and those on disk.
-    fn between(running: &Summary, on_disk: &Summary, config: &Config) -> Vec<Self> {
+    fn between(running: &ConfigSummary, on_disk: &ConfigSummary, config: &Config) -> Vec<Self> {
         let origins: HashMap<String, &Origin> = config
             .last_assignments()
             .into_iter()
@@ -121,7 +121,7 @@ impl UnreadEdit {
 ///
 /// An empty value of a knob that has no default counts as no line, since only one of the two
 /// summaries lists it.
-fn value_in(summary: &Summary, name: &str, config: &Config) -> Option<String> {
+fn value_in(summary: &ConfigSummary, name: &str, config: &Config) -> Option<String> {
     let value = summary.from_files.get(name)?;
     if value.is_empty() && config.default_of(name).is_none() {
         return None;
@@ -169,8 +169,8 @@ mod tests {
             "# tool\n#\n# from /f\n#\nSAME =  a b\nNew = 1\nCHANGED = 2\nEMPTY = \nMASKED = 1\n";
 
         let edits = UnreadEdit::between(
-            &Summary::parse(running).unwrap(),
-            &Summary::parse(on_disk).unwrap(),
+            &ConfigSummary::parse(running).unwrap(),
+            &ConfigSummary::parse(on_disk).unwrap(),
             &config,
         );
 

@@ -19,8 +19,7 @@ use crate::tune::profile::Profile;
 /// How far a wanted value has taken effect.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: KnobState
-pub enum Standing {
+pub enum KnobState {
     /// The config files and the running schedd both have the value.
     InEffect,
     /// The config files have the value. The schedd was not asked, or does not read this line.
@@ -40,7 +39,7 @@ pub struct VerifiedKnob {
     pub wanted: Option<String>,
     pub on_disk: Option<String>,
     pub running: Option<String>,
-    pub state: Standing,
+    pub state: KnobState,
     /// Where the value on disk comes from.
     pub origin: String,
 }
@@ -57,7 +56,7 @@ impl Verification {
     /// Whether every knob has its wanted value, and there is no other problem.
     pub fn is_clean(&self) -> bool {
         let is_as_wanted =
-            |knob: &VerifiedKnob| matches!(knob.state, Standing::InEffect | Standing::OnDisk);
+            |knob: &VerifiedKnob| matches!(knob.state, KnobState::InEffect | KnobState::OnDisk);
         self.problems.is_empty() && self.knobs.iter().all(is_as_wanted)
     }
 }
@@ -76,7 +75,7 @@ impl Changer {
         let wanted = self.wanted_lines(&config, profile, last_written);
         let mut names: BTreeSet<&str> = wanted
             .keys()
-            .filter(|name| config.scope.heeds(name))
+            .filter(|name| config.scope.reads(name))
             .map(|name| knob::base_name(name))
             .collect();
         // The schedd is asked even if nothing is wanted, since it may have the wrong queue open.
@@ -131,14 +130,13 @@ impl Changer {
             return scoped_profile.review(Some(config.release()), false).values;
         }
         let mut lines = managed::parse_leniently(last_written);
-        lines.retain(|name, _| self.owns_line(name) || config.scope.heeds(name));
+        lines.retain(|name, _| self.owns_line(name) || config.scope.reads(name));
         lines
     }
 
     /// Returns a warning if a move is unfinished, for the commands that only read.
-    // RENAME: unfinished_change_warning
-    pub fn unfinished(state_dir: &Path) -> Option<String> {
-        let id = History::load_quickly(state_dir)?.id_of_open_journal()?;
+    pub fn unfinished_change_warning(state_dir: &Path) -> Option<String> {
+        let id = History::load_with_timeout(state_dir)?.id_of_open_journal()?;
         Some(format!(
             "Change {id} is in progress or was interrupted. If no other run of condor-tune is \
              making it, run `condor-tune recover`."
@@ -244,7 +242,7 @@ impl<'a> ActualValues<'a> {
     fn on_disk(config: &'a Config, names: &BTreeSet<&str>) -> Result<Self> {
         Ok(Self {
             config,
-            knob_values: KnobValues::with(config, names)?,
+            knob_values: KnobValues::with_extra_names(config, names)?,
             schedd_was_asked: false,
             awaiting_restart: BTreeSet::new(),
             unexpected_queue_log: None,
@@ -256,7 +254,7 @@ impl<'a> ActualValues<'a> {
         // files.
         let configured_log = self.knob_values.queue_log();
         if let Some(values) = schedd.values() {
-            self.knob_values.note_running(values);
+            self.knob_values.set_running_values(values);
         }
         if let Some(open) = schedd.open_queue_log
             && let Some(configured) = configured_log
@@ -270,18 +268,18 @@ impl<'a> ActualValues<'a> {
     fn compare(&self, name: String, value: &str) -> VerifiedKnob {
         let base_name = knob::base_name(&name);
         // A line for another program has no value in the schedd's view of the config.
-        let knob_value = if self.config.scope.heeds(&name) {
+        let knob_value = if self.config.scope.reads(&name) {
             self.knob_values.get(base_name)
         } else {
             None
         };
 
-        let mut expander = Expander::hopeful(self.config);
-        let wanted = expander.text(value).ok().filter(|text| !text.is_empty());
+        let mut expander = Expander::best_guess(self.config);
+        let wanted = expander.expand(value).ok().filter(|text| !text.is_empty());
         let on_disk = match knob_value {
             Some(knob_value) => knob_value.value.clone(),
             None => expander
-                .assigned(&name)
+                .value_of_exact_name(&name)
                 .ok()
                 .filter(|text| !text.is_empty()),
         };
@@ -289,14 +287,14 @@ impl<'a> ActualValues<'a> {
         // A value that builds on its own earlier value cannot be expanded a second time.
         let refers_to_itself = value.contains(&format!("$({base_name})"));
         let files_differ =
-            !refers_to_itself && !knob::same(base_name, wanted.as_deref(), on_disk.as_deref());
+            !refers_to_itself && !knob::same_value(base_name, wanted.as_deref(), on_disk.as_deref());
         let has_drifted = files_differ || self.unexpected_path_for(base_name).is_some();
 
         let is_unresolved = knob_value.is_some_and(|value| value.unresolved.is_some());
         let state = if is_unresolved {
-            Standing::Unknown
+            KnobState::Unknown
         } else if has_drifted {
-            Standing::Drifted
+            KnobState::Drifted
         } else {
             self.state_in_the_schedd(base_name, knob_value)
         };
@@ -314,22 +312,22 @@ impl<'a> ActualValues<'a> {
     }
 
     /// Returns the state of a knob that has its wanted value in the config files.
-    fn state_in_the_schedd(&self, base_name: &str, knob_value: Option<&KnobValue>) -> Standing {
+    fn state_in_the_schedd(&self, base_name: &str, knob_value: Option<&KnobValue>) -> KnobState {
         let Some(knob_value) = knob_value else {
-            return Standing::OnDisk;
+            return KnobState::OnDisk;
         };
         if knob_value.running.is_none() {
             if self.schedd_was_asked {
-                Standing::Unknown
+                KnobState::Unknown
             } else {
-                Standing::OnDisk
+                KnobState::OnDisk
             }
         } else if self.awaiting_restart.contains(base_name) {
-            Standing::AwaitsRestart
+            KnobState::AwaitsRestart
         } else if knob_value.is_pending() {
-            Standing::AwaitsReconfig
+            KnobState::AwaitsReconfig
         } else {
-            Standing::InEffect
+            KnobState::InEffect
         }
     }
 

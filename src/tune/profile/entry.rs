@@ -26,15 +26,14 @@ const FORBIDDEN_NAMES: [&str; 15] = [
 
 /// One of the two tables of values in a profile.
 #[derive(Clone, Copy, PartialEq)]
-// RENAME: ProfileSection
-pub enum Section {
+pub enum ProfileSection {
     /// `[knobs]`: the catalogue's knobs, without a prefix or with `SCHEDD.`.
     Knobs,
     /// `[extra]`: any other name.
     Extra,
 }
 
-impl Section {
+impl ProfileSection {
     /// Checks an entry of this section. Returns the name and the value to keep, or else a message
     /// that says what is wrong and what to do.
     pub fn check(self, name: &str, value: &str) -> Result<(String, String), String> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{PRESETS, Profile, Section, parse};
+use super::{PRESETS, Profile, ProfileSection, parse};
 use crate::os::units::MIB;
 use crate::os::{files, text};
 
@@ -70,7 +70,7 @@ fn parse_set_option(option: &str) -> Result<(String, String), String> {
     let Some((name, value)) = option.split_once('=') else {
         return Err("there is no `=`. Write --set KNOB=VALUE.".to_owned());
     };
-    Section::Knobs.check(name.trim(), value)
+    ProfileSection::Knobs.check(name.trim(), value)
 }
 
 /// Loads a preset, or a file relative to `dir`, with everything that it extends. `depth` is the

@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::{Result, bail};
-pub use entry::{Section, check_value};
-pub use review::{Review, config_line};
+pub use entry::{ProfileSection, check_value};
+pub use review::{ProfileReview, config_line};
 use serde::Serialize;
 pub use store::{ProfileStore, check_name};
 
@@ -65,12 +65,11 @@ pub struct Profile {
 
 impl Profile {
     /// Makes a profile that makes `changes`. It leaves out any value that a profile may not have.
-    // RENAME: from_changes
-    pub fn of_changes<'a>(name: &str, changes: impl IntoIterator<Item = &'a Change>) -> Self {
+    pub fn from_changes<'a>(name: &str, changes: impl IntoIterator<Item = &'a Change>) -> Self {
         let mut knobs = BTreeMap::new();
         for change in changes {
             let value = change.to.as_deref().unwrap_or("");
-            if let Ok((knob, value)) = Section::Knobs.check(&change.knob, value) {
+            if let Ok((knob, value)) = ProfileSection::Knobs.check(&change.knob, value) {
                 knobs.insert(knob, value);
             }
         }
@@ -82,8 +81,7 @@ impl Profile {
     }
 
     /// Returns the `--set` options to add to the command line, if a required knob has no value yet.
-    // RENAME: missing_options
-    pub fn missing(&self) -> Option<String> {
+    pub fn missing_options(&self) -> Option<String> {
         let options: Vec<String> = self
             .requires
             .iter()
@@ -97,9 +95,8 @@ impl Profile {
     }
 
     /// Returns the profile if every required knob has a value, and fails otherwise.
-    // RENAME: ensure_complete
-    pub fn complete(self) -> Result<Self> {
-        if let Some(options) = self.missing() {
+    pub fn ensure_complete(self) -> Result<Self> {
+        if let Some(options) = self.missing_options() {
             bail!("the profile {} needs {options}", self.name);
         }
         Ok(self)
@@ -119,7 +116,7 @@ impl Profile {
         if let Some(description) = &self.description {
             let _ = writeln!(out, "description = {}", toml_string(description));
         }
-        if self.missing().is_some() {
+        if self.missing_options().is_some() {
             let requires = toml::Value::from(self.requires.clone());
             let _ = writeln!(out, "requires = {requires}");
         }
@@ -149,7 +146,7 @@ impl From<&Advice> for Profile {
             }
         }
 
-        let mut profile = Self::of_changes("advice", changes);
+        let mut profile = Self::from_changes("advice", changes);
         if !reasons.is_empty() {
             profile.description = Some(reasons.join(". "));
         }
@@ -159,14 +156,13 @@ impl From<&Advice> for Profile {
 
 /// Returns the name under which to write a knob for the schedd `local_name`. A knob that schedds
 /// read gets that name as its prefix, so that the host's other schedds do not see it.
-// RENAME: name_for_schedd
-pub fn scoped(name: &str, local_name: Option<&str>) -> String {
+pub fn name_for_schedd(name: &str, local_name: Option<&str>) -> String {
     let Some(local_name) = local_name else {
         return name.to_owned();
     };
     let base = name.strip_prefix("SCHEDD.").unwrap_or(name);
     let has_other_prefix = base.contains('.');
-    let is_for_other_programs = knob::find(base).is_some_and(|knob| !knob.concerns("schedd"));
+    let is_for_other_programs = knob::find(base).is_some_and(|knob| !knob.is_read_by_program("schedd"));
     if has_other_prefix || is_for_other_programs {
         return name.to_owned();
     }
@@ -182,11 +178,11 @@ fn values_for_schedd(
     for (name, value) in values {
         // The job router, the shadows and condor_preen must find the queue too.
         if let Some(base) = name.strip_prefix("SCHEDD.")
-            && knob::is_one_of(base, &knob::PLACEMENT)
+            && knob::is_one_of(base, &knob::QUEUE_LOCATION)
         {
-            renamed.insert(scoped(base, local_name), value.clone());
+            renamed.insert(name_for_schedd(base, local_name), value.clone());
         }
-        renamed.insert(scoped(&name, local_name), value);
+        renamed.insert(name_for_schedd(&name, local_name), value);
     }
     renamed
 }

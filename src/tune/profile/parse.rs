@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml::de::{DeArray, DeTable, DeValue};
 
-use super::{FORMAT, Profile, Section};
+use super::{FORMAT, Profile, ProfileSection};
 use crate::htcondor::knob;
 use crate::os::text;
 
@@ -108,8 +108,8 @@ impl ProfileParser<'_> {
                 });
             }
             ("requires", DeValue::Array(names)) => self.read_requires(names),
-            ("knobs", DeValue::Table(table)) => self.read_section(Section::Knobs, "", table),
-            ("extra", DeValue::Table(table)) => self.read_section(Section::Extra, "", table),
+            ("knobs", DeValue::Table(table)) => self.read_section(ProfileSection::Knobs, "", table),
+            ("extra", DeValue::Table(table)) => self.read_section(ProfileSection::Extra, "", table),
             _ => return Err(bad_key_message(key)),
         }
         Ok(())
@@ -129,7 +129,7 @@ impl ProfileParser<'_> {
     }
 
     /// Reads the entries of `table` into `section`, with `prefix` before each name.
-    fn read_section(&mut self, section: Section, prefix: &str, table: &DeTable) {
+    fn read_section(&mut self, section: ProfileSection, prefix: &str, table: &DeTable) {
         for (key, value) in table {
             let name = format!("{prefix}{}", key.get_ref());
             // TOML reads `SCHEDD.CONDOR_FSYNC = true` as a table named SCHEDD.
@@ -145,7 +145,7 @@ impl ProfileParser<'_> {
     }
 
     /// Adds one name and value to `section`, or says why it cannot be used.
-    fn read_entry(&mut self, section: Section, name: &str, value: &DeValue) -> Result<(), String> {
+    fn read_entry(&mut self, section: ProfileSection, name: &str, value: &DeValue) -> Result<(), String> {
         let Some(value) = scalar_text(value) else {
             let name = text::excerpt(name);
             return Err(format!("{name} must be a boolean, a number or text."));
@@ -153,8 +153,8 @@ impl ProfileParser<'_> {
         let (name, value) = section.check(name, &value)?;
 
         let values = match section {
-            Section::Knobs => &mut self.profile.knobs,
-            Section::Extra => &mut self.profile.extra,
+            ProfileSection::Knobs => &mut self.profile.knobs,
+            ProfileSection::Extra => &mut self.profile.extra,
         };
         if values.contains_key(&name) {
             return Err(format!("{name} is set twice. Remove one of the two lines."));

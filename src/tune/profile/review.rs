@@ -30,8 +30,7 @@ const MOVE_STEPS: [&str; 6] = [
 ];
 
 /// The values that a profile sets on one release, and what they risk.
-// RENAME: ProfileReview
-pub struct Review {
+pub struct ProfileReview {
     pub release: Option<Release>,
     /// The values of both sections, without the knobs that the release does not read.
     pub values: BTreeMap<String, String>,
@@ -42,27 +41,25 @@ pub struct Review {
     /// Sentences about costs other than lost data.
     pub caveats: Vec<String>,
     /// Whether one of the values sets where the queue is.
-    // RENAME: sets_queue_location
-    pub places_the_queue: bool,
+    pub sets_queue_location: bool,
     /// The path that the profile gives the queue, if its filesystem was not checked. `risk` then
     /// assumes that it is on a disk.
-    // RENAME: unchecked_queue_path
-    pub unseen_place: Option<String>,
+    pub unchecked_queue_path: Option<String>,
 }
 
 impl Profile {
     /// Works out what the profile would do on `release`. Without a release, no knob is left out.
     ///
     /// The filesystem of the queue's path is checked only if the profile is for use `on_this_host`.
-    pub fn review(&self, release: Option<Release>, on_this_host: bool) -> Review {
-        let mut review = Review {
+    pub fn review(&self, release: Option<Release>, on_this_host: bool) -> ProfileReview {
+        let mut review = ProfileReview {
             release,
             values: BTreeMap::new(),
             risk: Risk::None,
             left_out: Vec::new(),
             caveats: Vec::new(),
-            places_the_queue: false,
-            unseen_place: None,
+            sets_queue_location: false,
+            unchecked_queue_path: None,
         };
         for (name, value) in self.knobs.iter().chain(&self.extra) {
             review.add_value(name, value);
@@ -73,7 +70,7 @@ impl Profile {
             if on_this_host {
                 is_queue_in_memory = durability::is_in_memory(Path::new(path));
             } else {
-                review.unseen_place = Some(path.to_owned());
+                review.unchecked_queue_path = Some(path.to_owned());
             }
         }
         review.risk = Durability::default().risk_of(Durability {
@@ -86,11 +83,10 @@ impl Profile {
     }
 }
 
-impl Review {
+impl ProfileReview {
     /// Corrects the risk for a caller that knows the filesystem of the queue's unchecked path.
-    // RENAME: set_queue_in_memory
-    pub fn note_the_place(&mut self, is_in_memory: bool) {
-        self.unseen_place = None;
+    pub fn set_queue_in_memory(&mut self, is_in_memory: bool) {
+        self.unchecked_queue_path = None;
         if is_in_memory {
             self.risk = Risk::Queue;
         }
@@ -99,14 +95,14 @@ impl Review {
     /// Returns the warnings as paragraphs, the most serious first.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        if self.places_the_queue {
+        if self.sets_queue_location {
             warnings.push(MOVE_WARNING.to_owned());
             warnings.extend(MOVE_STEPS.map(str::to_owned));
         }
         if self.risk > Risk::None {
             warnings.push(format!("Risk {}: {}", self.risk, self.risk.loss()));
         }
-        if let Some(path) = &self.unseen_place {
+        if let Some(path) = &self.unchecked_queue_path {
             warnings.push(format!(
                 "The risk is `queue` if {path} is in memory. condor-tune has not checked its \
                  filesystem."
@@ -121,7 +117,7 @@ impl Review {
     fn add_value(&mut self, name: &str, value: &str) {
         if let Some(knob) = knob::find(knob::base_name(name)) {
             if let Some(release) = self.release
-                && let Some(reason) = knob.absence(release)
+                && let Some(reason) = knob.why_not_read_by(release)
             {
                 self.left_out.push(format!(
                     "{name} is left out, since HTCondor {release} does not read it: {reason}."
@@ -144,8 +140,8 @@ impl Review {
             ));
         }
 
-        if knob::places_the_queue(name) {
-            self.places_the_queue = true;
+        if knob::sets_queue_location(name) {
+            self.sets_queue_location = true;
         }
         self.values.insert(name.to_owned(), value.to_owned());
     }

@@ -17,8 +17,7 @@ const FILE_MODE: u32 = 0o644;
 #[derive(Clone, Debug, Default)]
 pub struct ProfileStore {
     /// The directories, in the order of searching. New profiles are saved in the first.
-    // RENAME: dirs
-    pub folders: Vec<PathBuf>,
+    pub dirs: Vec<PathBuf>,
 }
 
 impl ProfileStore {
@@ -27,7 +26,7 @@ impl ProfileStore {
     pub fn load(&self, name: &str, set_options: &[String]) -> Result<Profile> {
         let is_preset_or_path = find_preset(name).is_some() || Path::new(name).exists();
         if !is_preset_or_path {
-            for dir in &self.folders {
+            for dir in &self.dirs {
                 let file = file_of(dir, name);
                 if file.is_file() {
                     return Profile::load(&file.to_string_lossy(), set_options);
@@ -42,7 +41,7 @@ impl ProfileStore {
     pub fn all(&self) -> (Vec<Profile>, Vec<String>) {
         let mut profiles = Profile::presets();
         let mut errors = Vec::new();
-        for file in self.folders.iter().flat_map(|dir| profile_files_in(dir)) {
+        for file in self.dirs.iter().flat_map(|dir| profile_files_in(dir)) {
             let mut profile = match Profile::load(&file.to_string_lossy(), &[]) {
                 Ok(profile) => profile,
                 Err(error) => {
@@ -69,7 +68,7 @@ impl ProfileStore {
     pub fn save(&self, profile: &Profile) -> Result<PathBuf> {
         check_name(&profile.name).map_err(anyhow::Error::msg)?;
         let dir = self
-            .folders
+            .dirs
             .first()
             .context("there is no directory for profiles. Set `profiles` in the settings file")?;
         let file = file_of(dir, &profile.name);
@@ -80,7 +79,7 @@ impl ProfileStore {
         );
 
         let cannot_write = || format!("cannot write {}", file.display());
-        files::create_private_folder(dir).with_context(cannot_write)?;
+        files::create_private_dir(dir).with_context(cannot_write)?;
         files::replace(&file, profile.to_toml().as_bytes(), FILE_MODE)
             .with_context(cannot_write)?;
         Ok(file)

@@ -17,7 +17,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
 pub use scratch::{ScratchDirs, UserDir};
-pub use spec::{Blueprint, SandboxFiles};
+pub use spec::{SandboxSpec, SandboxFiles};
 pub use tuning::Tuning;
 
 use crate::htcondor;
@@ -77,7 +77,7 @@ impl<'a> Sandbox<'a> {
     pub fn run(&self, program: &str, arguments: &[&str], input: &str) -> Result<()> {
         let mut command = self.confined_command(&self.tools.program(program));
         command.args(arguments);
-        htcondor::succeed(&mut command, input, TOOL_TIMEOUT)?;
+        htcondor::run_checked(&mut command, input, TOOL_TIMEOUT)?;
         Ok(())
     }
 
@@ -145,7 +145,7 @@ impl<'a> Sandbox<'a> {
     /// not inherit condor-tune's environment, which could name the real pool.
     fn confined_command(&self, program: &Path) -> Command {
         let condor_submit = self.tools.program("condor_submit");
-        let tools_dir = files::folder_of(&condor_submit).display();
+        let tools_dir = files::directory_of(&condor_submit).display();
         let account = &self.scratch_dirs.account;
 
         let mut command = Command::new(program);
@@ -168,7 +168,7 @@ impl<'a> Sandbox<'a> {
     fn last_error(&self) -> Option<String> {
         let read_tail = |file: &Path| files::read_tail(file, LOG_TAIL_BYTES).unwrap_or_default();
         let log = read_tail(&self.files.daemon_log);
-        let stderr = read_tail(&files::path_of(&self.files.stderr));
+        let stderr = read_tail(&files::proc_fd_path(&self.files.stderr));
 
         let mut newest_first = log.lines().chain(stderr.lines()).rev();
         let message = match newest_first.find_map(htcondor::daemon_log::fatal_error) {

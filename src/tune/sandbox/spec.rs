@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::{ScratchDirs, Tuning, confinement};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
-use crate::htcondor::knob::Kind;
+use crate::htcondor::knob::ValueKind;
 use crate::os::host::accounts;
 use crate::os::host::accounts::Account;
 use crate::tune::profile::{check_value, config_line};
@@ -24,17 +24,14 @@ const INSTALLATION_KNOBS: [&str; 5] = [
 ];
 
 /// The description of a throwaway schedd, from which its files are created.
-// RENAME: SandboxSpec
-pub struct Blueprint<'a> {
+pub struct SandboxSpec<'a> {
     /// The name of its subdirectory in each scratch directory.
     pub name: &'a str,
     /// The real config, which says where HTCondor is installed.
-    // RENAME: site_config
-    pub site: &'a Config,
+    pub site_config: &'a Config,
     pub tuning: &'a Tuning,
     /// A directory on the filesystem that its jobs should log to.
-    // RENAME: job_log_dir
-    pub job_logs: Option<&'a Path>,
+    pub job_log_dir: Option<&'a Path>,
 }
 
 /// The files of a throwaway schedd that is ready to start.
@@ -48,7 +45,7 @@ pub struct SandboxFiles {
     pub stderr: File,
 }
 
-impl Blueprint<'_> {
+impl SandboxSpec<'_> {
     /// Creates the schedd's directories and its config in `scratch_dirs`.
     pub fn build(&self, scratch_dirs: &ScratchDirs) -> Result<SandboxFiles> {
         let home = self.create_dir(scratch_dirs, None, "home")?;
@@ -60,7 +57,7 @@ impl Blueprint<'_> {
 
         Ok(SandboxFiles {
             config,
-            work_dir: self.create_dir(scratch_dirs, self.job_logs, "work")?,
+            work_dir: self.create_dir(scratch_dirs, self.job_log_dir, "work")?,
             address_file: home.join("address"),
             daemon_log: paths[knob::SCHEDD_LOG.as_str()].clone(),
             stderr: scratch_dirs.write(&home, |home| tempfile::tempfile_in(home))?,
@@ -85,7 +82,7 @@ impl Blueprint<'_> {
         for (name, real) in &self.tuning.paths {
             let dir_name = name.to_ascii_lowercase();
             let mut path = self.create_dir(scratch_dirs, Some(&real.path), &dir_name)?;
-            if real.kind == Kind::File {
+            if real.kind == ValueKind::File {
                 path.push("file");
             }
             paths.insert(name, path);
@@ -121,7 +118,7 @@ impl Blueprint<'_> {
             lines.push(config_line(name, value));
         }
         for name in INSTALLATION_KNOBS {
-            if let Some(path) = self.site.likely(name) {
+            if let Some(path) = self.site_config.best_guess(name) {
                 lines.push(config_line(name, &path));
             }
         }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::confinement;
 use crate::htcondor::config::{Config, Expander, KnobValue, KnobValues};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{Kind, KnobName};
+use crate::htcondor::knob::{ValueKind, KnobName};
 use crate::tune::profile::check_value;
 
 /// The knobs that give paths although the catalogue has them as text. They are not passed on.
@@ -39,7 +39,7 @@ pub struct Tuning {
 /// A real file or directory that the site's config names.
 #[derive(Clone)]
 pub struct SitePath {
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub path: PathBuf,
 }
 
@@ -56,29 +56,28 @@ impl Tuning {
 
         // The schedd writes to these three even if the site leaves them at their defaults.
         if let Some(spool) = knob_values.path(knob::SPOOL) {
-            tuning.add_path(knob::SPOOL, Kind::Folder, spool);
+            tuning.add_path(knob::SPOOL, ValueKind::Directory, spool);
         }
         if let Some(queue_log) = knob_values.queue_log() {
-            tuning.add_path(knob::JOB_QUEUE_LOG, Kind::File, queue_log);
+            tuning.add_path(knob::JOB_QUEUE_LOG, ValueKind::File, queue_log);
         }
         if let Some(daemon_log) = knob_values.path(knob::SCHEDD_LOG)
             && daemon_log.is_absolute()
             && !daemon_log.starts_with("/dev")
         {
-            tuning.add_path(knob::SCHEDD_LOG, Kind::File, daemon_log);
+            tuning.add_path(knob::SCHEDD_LOG, ValueKind::File, daemon_log);
         }
         Ok(tuning)
     }
 
     /// Adds a knob from outside the catalogue, or returns a phrase that says why it must be left
     /// out.
-    // RENAME: add_extra_knob
-    pub fn admit(&mut self, config: &Config, name: &str) -> Result<(), &'static str> {
-        if !config.scope.heeds(name) {
+    pub fn add_extra_knob(&mut self, config: &Config, name: &str) -> Result<(), &'static str> {
+        if !config.scope.reads(name) {
             return Err("it is for another program than the schedd");
         }
         let base = knob::base_name(name).to_ascii_uppercase();
-        let Ok(value) = Expander::hopeful(config).value(&base) else {
+        let Ok(value) = Expander::best_guess(config).value(&base) else {
             return Err("its value cannot be worked out");
         };
         let value = value.unwrap_or_default();
@@ -99,20 +98,20 @@ impl Tuning {
         let Some(knob) = knob::find(&knob_value.name) else {
             return;
         };
-        if PATHS_AS_TEXT.contains(&knob.id()) {
+        if PATHS_AS_TEXT.contains(&knob.knob_name()) {
             return;
         }
 
         let value = knob_value.value.as_deref().unwrap_or("");
         let is_turned_off = matches!(value, "" | "/dev/null");
         if knob.kind.is_path() && !is_turned_off {
-            self.add_path(knob.id(), knob.kind, value.into());
+            self.add_path(knob.knob_name(), knob.kind, value.into());
         } else if knob_value.unresolved.is_none() && check_value(value).is_ok() {
             self.values.insert(knob.name.clone(), value.to_owned());
         }
     }
 
-    fn add_path(&mut self, name: KnobName, kind: Kind, path: PathBuf) {
+    fn add_path(&mut self, name: KnobName, kind: ValueKind, path: PathBuf) {
         self.paths.insert(name.into(), SitePath { kind, path });
     }
 }

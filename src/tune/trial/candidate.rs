@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::durability::{Doubt, Durability};
+use crate::htcondor::durability::{IfUnknown, Durability};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::os::host::mounts::Volume;
@@ -38,7 +38,7 @@ pub fn prepare_all(
     profiles: &[Profile],
     notes: &mut Vec<String>,
 ) -> Result<Vec<Candidate>> {
-    let durability_now = Durability::of(&KnobValues::of(current)?, Doubt::TakeForSynced);
+    let durability_now = Durability::of(&KnobValues::of(current)?, IfUnknown::AssumeSynced);
     let mut candidates = vec![Candidate {
         name: "the current config".to_owned(),
         tuning: tuning_for_trial(current, profiles, notes)?,
@@ -47,7 +47,7 @@ pub fn prepare_all(
 
     for profile in profiles {
         let config = changer.config_with(profile, notes)?;
-        let durability = Durability::of(&KnobValues::of(&config)?, Doubt::TakeForUnsynced);
+        let durability = Durability::of(&KnobValues::of(&config)?, IfUnknown::AssumeUnsynced);
         candidates.push(Candidate {
             name: profile.name.clone(),
             tuning: tuning_for_trial(&config, profiles, notes)?,
@@ -78,7 +78,7 @@ fn tuning_for_trial(
     // Every candidate needs its own value of each profile's extra knobs. Otherwise it would run
     // with HTCondor's default in place of the site's value.
     for name in profiles.iter().flat_map(|profile| profile.extra.keys()) {
-        if let Err(reason) = tuning.admit(config, name) {
+        if let Err(reason) = tuning.add_extra_knob(config, name) {
             let note = format!("{name} was not tried: {reason}.");
             if !notes.contains(&note) {
                 notes.push(note);

@@ -14,8 +14,7 @@ const BIAS_BETWEEN_SCHEDDS: f64 = 0.04;
 pub struct SpeedupEstimate {
     /// The geometric mean of the rounds' ratios.
     #[serde(rename = "speedup")]
-    // RENAME: ratio
-    pub speedup: f64,
+    pub ratio: f64,
     /// The lower end of the 95% interval.
     pub low: f64,
     /// The upper end of the 95% interval.
@@ -46,7 +45,7 @@ impl SpeedupEstimate {
         let students_t = StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?;
         let margin = students_t.inverse_cdf(UPPER_QUANTILE) * standard_error + BIAS_BETWEEN_SCHEDDS;
         Some(Self {
-            speedup: mean.exp(),
+            ratio: mean.exp(),
             low: (mean - margin).exp(),
             high: (mean + margin).exp(),
         })
@@ -65,7 +64,7 @@ mod tests {
     #[test]
     fn drift_that_affects_both_schedds_cancels_out() {
         let steady = SpeedupEstimate::from_times(&[2.0, 4.0, 8.0], &[1.0, 2.0, 4.0]).unwrap();
-        assert!((steady.speedup - 2.0).abs() < 1e-9);
+        assert!((steady.ratio - 2.0).abs() < 1e-9);
         assert!(steady.low > 1.9);
         assert!(steady.is_measurable());
     }

@@ -27,11 +27,10 @@ use crate::os::units::MIB;
 use crate::os::{background, units};
 use crate::tune::change::Changer;
 use crate::tune::profile::Profile;
-use crate::tune::sandbox::{Blueprint, Sandbox, SandboxFiles, ScratchDirs, UserDir};
+use crate::tune::sandbox::{SandboxSpec, Sandbox, SandboxFiles, ScratchDirs, UserDir};
 
 /// How long a trial takes unless the user says otherwise.
-// RENAME: DEFAULT_DURATION
-pub const DEFAULT_LENGTH: Duration = Duration::from_secs(28);
+pub const DEFAULT_DURATION: Duration = Duration::from_secs(28);
 const MAX_PROFILES: usize = 8;
 /// How much each throwaway schedd may write to each filesystem.
 const MAX_BYTES_PER_SCHEDD: u64 = 16 * MIB;
@@ -50,20 +49,16 @@ pub struct Trial {
     pub profiles: Vec<Profile>,
     /// A directory on the filesystem that the jobs should log to. Without one, they log to the
     /// temporary directory.
-    // RENAME: job_log_dir
-    pub job_logs: Option<PathBuf>,
+    pub job_log_dir: Option<PathBuf>,
     /// Whether DAGs are timed too.
-    // RENAME: with_dags
-    pub dag: bool,
+    pub with_dags: bool,
     /// About how long the trial takes, not counting the DAGs.
-    // RENAME: duration
-    pub length: Duration,
+    pub duration: Duration,
 }
 
 /// How one profile did on one workload, compared with the current config.
 #[derive(Serialize)]
-// RENAME: WorkloadResult
-pub struct Verdict {
+pub struct WorkloadResult {
     pub profile: String,
     pub workload: Workload,
     #[serde(flatten)]
@@ -80,10 +75,9 @@ pub struct Verdict {
 
 /// Everything that a trial found.
 #[derive(Serialize)]
-// RENAME: TrialResults
-pub struct Findings {
+pub struct TrialResults {
     /// The results by profile, and within a profile by workload.
-    pub results: Vec<Verdict>,
+    pub results: Vec<WorkloadResult>,
     /// Sentences about where the files were, and about what was not tried.
     pub notes: Vec<String>,
 }
@@ -91,8 +85,8 @@ pub struct Findings {
 impl Trial {
     /// Returns the warning to show before the trial starts.
     pub fn warning(&self) -> String {
-        let duration = units::age(self.length.as_secs_f64());
-        let dags = if self.dag {
+        let duration = units::age(self.duration.as_secs_f64());
+        let dags = if self.with_dags {
             " plus the time of three DAGs"
         } else {
             ""
@@ -105,14 +99,14 @@ impl Trial {
     }
 
     /// Runs the trial. Its schedds and their files are gone when this returns.
-    pub fn run(&self, changer: &Changer, progress: &Progress) -> Result<Findings> {
+    pub fn run(&self, changer: &Changer, progress: &Progress) -> Result<TrialResults> {
         ensure!(
             self.profiles.len() <= MAX_PROFILES,
             "a trial takes at most {MAX_PROFILES} profiles. Name fewer profiles."
         );
         let limits = RoundLimits {
             started: Instant::now(),
-            duration: self.length,
+            duration: self.duration,
             max_bytes: self.max_bytes(),
         };
         let tools = changer.site.tools()?;
@@ -133,10 +127,10 @@ impl Trial {
             }
         }
         scratch_dirs
-            .hand_over()
+            .give_to_account()
             .context("cannot give the scratch directories to an unprivileged account")?;
 
-        progress.reach("Starting throwaway schedds", 0.0);
+        progress.say_with_fraction("Starting throwaway schedds", 0.0);
         let mut sandboxes = Vec::new();
         for (candidate, files) in candidates.iter().zip(all_files) {
             let sandbox =
@@ -147,16 +141,16 @@ impl Trial {
         }
 
         let mut all_times = timing::time_submits(&sandboxes, &scratch_dirs, &limits, progress)?;
-        if self.dag {
+        if self.with_dags {
             all_times.push(timing::time_dags(&sandboxes, progress)?);
         }
 
-        if self.job_logs.is_none() {
+        if self.job_log_dir.is_none() {
             let note = "Job logs were in the temporary directory. Name your users' storage with \
                         --log-dir, or with log_dir in the settings.";
             notes.push(note.to_owned());
         }
-        Ok(Findings {
+        Ok(TrialResults {
             results: compare(&candidates, &all_times),
             notes,
         })
@@ -174,7 +168,7 @@ impl Trial {
     fn open_scratch_dirs(&self, config: &Config, candidates: &[Candidate]) -> Result<ScratchDirs> {
         let user_dir = self.user_dir(config);
         let mut near = candidate::site_paths(candidates, &TIMED_PATHS);
-        if let Some(dir) = &self.job_logs
+        if let Some(dir) = &self.job_log_dir
             && user_dir.is_none()
         {
             near.push(dir.clone());
@@ -186,7 +180,7 @@ impl Trial {
     /// Returns the directory for job logs with its owner, if the throwaway schedds are to run as
     /// that owner. Only root can run them as another user.
     fn user_dir(&self, config: &Config) -> Option<UserDir> {
-        let path = self.job_logs.clone()?;
+        let path = self.job_log_dir.clone()?;
         if !os::is_root() {
             return None;
         }
@@ -208,11 +202,11 @@ impl Trial {
         config: &Config,
         scratch_dirs: &ScratchDirs,
     ) -> Result<SandboxFiles> {
-        let spec = Blueprint {
+        let spec = SandboxSpec {
             name: &index.to_string(),
-            site: config,
+            site_config: config,
             tuning: &candidate.tuning,
-            job_logs: self.job_logs.as_deref(),
+            job_log_dir: self.job_log_dir.as_deref(),
         };
         let files = spec.build(scratch_dirs)?;
         scratch_dirs.write(&files.work_dir, workload::write_dags)?;
@@ -233,7 +227,7 @@ fn start_and_warm_up<'a>(
 }
 
 /// Compares each profile's times with those of the first candidate, which is the current config.
-fn compare(candidates: &[Candidate], all_times: &[WorkloadTimes]) -> Vec<Verdict> {
+fn compare(candidates: &[Candidate], all_times: &[WorkloadTimes]) -> Vec<WorkloadResult> {
     let median = |seconds: &[f64]| units::percentile(seconds, 0.5);
     let mut results = Vec::new();
     for (index, candidate) in candidates.iter().enumerate().skip(1) {
@@ -243,7 +237,7 @@ fn compare(candidates: &[Candidate], all_times: &[WorkloadTimes]) -> Vec<Verdict
             let Some(speedup) = SpeedupEstimate::from_times(current, with_profile) else {
                 continue;
             };
-            results.push(Verdict {
+            results.push(WorkloadResult {
                 profile: candidate.name.clone(),
                 workload: times.workload,
                 speedup,

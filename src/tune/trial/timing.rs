@@ -68,7 +68,7 @@ pub fn time_submits(
         }
 
         let fraction_done = limits.started.elapsed().div_duration_f64(limits.duration);
-        progress.reach(&format!("Round {}", round + 1), fraction_done);
+        progress.say_with_fraction(&format!("Round {}", round + 1), fraction_done);
         let round_started = Instant::now();
         for times in &mut all_times {
             time_one_round(times, sandboxes, round, progress)?;

@@ -61,7 +61,7 @@ pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {
 /// and left out.
 fn probe_disks(mut dirs: Vec<PathBuf>, knob_values: &KnobValues) -> Vec<DiskProbe> {
     if let Some(queue_log) = knob_values.queue_log() {
-        dirs.push(files::folder_of(&queue_log).to_owned());
+        dirs.push(files::directory_of(&queue_log).to_owned());
     }
 
     let mut probes = Vec::new();
@@ -76,15 +76,15 @@ fn probe_disks(mut dirs: Vec<PathBuf>, knob_values: &KnobValues) -> Vec<DiskProb
 
 /// Lays out the verdict, what it is based on, and the findings.
 fn advice_page(advice: &Advice, metrics: &Metrics) -> Page {
-    let period = if metrics.window > 0.0 {
-        format!("Over {}", units::age(metrics.window))
+    let period = if metrics.window_seconds > 0.0 {
+        format!("Over {}", units::age(metrics.window_seconds))
     } else {
         "Now".to_owned()
     };
 
     let mut page = Page::default();
     page.text(Tone::Strong.cell(format!("{period}: {}.", advice.verdict)));
-    for sentence in advice.scope.sentences() {
+    for sentence in advice.coverage.sentences() {
         page.text(Tone::Faint.cell(sentence));
     }
     page.gap().append(report::findings::all(&advice.findings));
@@ -103,7 +103,7 @@ fn check_save_file(file: &Path) -> Result<()> {
         );
     }
     ensure!(
-        files::folder_of(file).is_dir(),
+        files::directory_of(file).is_dir(),
         "--save {}: there is no such directory. Create it, or name another file.",
         file.display()
     );

@@ -12,7 +12,7 @@ use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::htcondor::knob::Risk;
 use crate::os::interrupt;
-use crate::tune::change::{Changer, History, Intent, Mode, Outcome, Permit, Plan};
+use crate::tune::change::{Changer, History, Intent, ChangeMode, Outcome, Permit, Plan};
 use crate::ui::report;
 use crate::ui::report::Page;
 
@@ -47,10 +47,10 @@ pub fn recover(global: &GlobalOptions, arguments: &RecoverArgs) -> Result<Exit> 
 /// Runs `verify`, against the named profile or else against what was applied.
 pub fn verify(global: &GlobalOptions, profile: Option<&str>, sets: &[String]) -> Result<Exit> {
     let profile = match profile {
-        Some(name) => Some(global.profile_store().load(name, sets)?.complete()?),
+        Some(name) => Some(global.profile_store().load(name, sets)?.ensure_complete()?),
         None => None,
     };
-    let (changer, _scratch) = global.changer(Mode::Live)?;
+    let (changer, _scratch) = global.changer(ChangeMode::Live)?;
 
     let verification = changer.verify(profile.as_ref())?;
     global.print_report(&verification, &report::changes::verification(&verification))?;
@@ -64,7 +64,7 @@ pub fn verify(global: &GlobalOptions, profile: Option<&str>, sets: &[String]) ->
 /// Runs `history`. With `--demo`, it lists the changes to the demo's scratch copy.
 pub fn history(global: &GlobalOptions) -> Result<Exit> {
     if global.is_recorded() {
-        let (changer, _scratch) = global.changer(Mode::Live)?;
+        let (changer, _scratch) = global.changer(ChangeMode::Live)?;
         print_history(global, &changer.state_dir)
     } else {
         print_history(global, &global.state_dir()?)
@@ -83,9 +83,9 @@ fn print_history(global: &GlobalOptions, state_dir: &Path) -> Result<Exit> {
 /// Plans a change, and carries it out unless this is a dry run.
 fn change(global: &GlobalOptions, intent: &Intent, consent: &ConsentArgs) -> Result<Exit> {
     let mode = if consent.while_stopped {
-        Mode::EvenIfStopped
+        ChangeMode::EvenIfStopped
     } else {
-        Mode::Live
+        ChangeMode::Live
     };
     let (changer, _scratch) = global.changer(mode)?;
     let command = ChangeCommand {
@@ -170,7 +170,7 @@ impl ChangeCommand<'_> {
         let outcome = self.carry_out(plan)?;
 
         let is_still_to_do =
-            plan.recovers() && self.changer.goes_on_after(self.intent, &outcome)?;
+            plan.is_recovery() && self.changer.is_still_needed_after(self.intent, &outcome)?;
         if !is_still_to_do {
             return Ok(self.report_outcome(plan, &outcome));
         }
@@ -211,7 +211,7 @@ impl ChangeCommand<'_> {
         }
 
         self.permit.check(plan)?;
-        if !self.consent.yes && !plan.is_idle() {
+        if !self.consent.yes && !plan.changes_nothing() {
             ask_for_confirmation()?;
         }
 

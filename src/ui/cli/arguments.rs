@@ -173,7 +173,7 @@ pub struct StatusArgs {
 #[derive(Args)]
 pub struct FleetArgs {
     /// Query the N schedds that look worst directly, for their fsync figures
-    #[arg(long, value_name = "N", default_value_t = fleet::DEFAULT_ASKED as u16)]
+    #[arg(long, value_name = "N", default_value_t = fleet::DEFAULT_MAX_QUERIED as u16)]
     #[arg(value_parser = value_parser!(u16).range(0..=200))]
     pub ask: u16,
 

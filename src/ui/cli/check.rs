@@ -47,5 +47,5 @@ fn read_config(global: &GlobalOptions) -> Result<Config> {
 
 fn load_history(global: &GlobalOptions) -> Option<History> {
     let state_dir = global.state_dir().ok()?;
-    History::load_quickly(&state_dir)
+    History::load_with_timeout(&state_dir)
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::global_options::GlobalOptions;
 use super::{Exit, context, output};
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::site::{ScheddLocator, Site, Stopped};
+use crate::htcondor::site::{ScheddLocator, Site, ScheddNotRunning};
 use crate::htcondor::{config, knob};
 use crate::measure::sample::recording::Recording;
 use crate::os::text;
@@ -51,7 +51,7 @@ pub fn run(global: &GlobalOptions, requested: &[String]) -> Result<Exit> {
     let knobs: Vec<_> = knob_values
         .knobs
         .iter()
-        .map(report::json::setting)
+        .map(report::json::knob_value)
         .collect();
     global.print_report(
         json!({ "release": knob_values.release, "knobs": knobs }),
@@ -100,7 +100,7 @@ fn remote_values(global: &GlobalOptions, names: Vec<&str>) -> Result<KnobValues>
 
 /// Reads the values from this host's config files, and adds the running schedd's if it answers.
 fn local_values(global: &GlobalOptions, names: Vec<&str>) -> Result<KnobValues> {
-    let (site, config) = Site::open_sound(&global.site_options())?;
+    let (site, config) = Site::open_valid(&global.site_options())?;
     context::note_assumed_release(&site);
 
     let mut knob_values = KnobValues::named(&config, names)?;
@@ -118,9 +118,9 @@ fn add_running_values(site: &Site, config: &Config, knob_values: &mut KnobValues
     let Ok(tools) = site.tools() else {
         return Ok(());
     };
-    let address = match ScheddLocator::of(config).schedd() {
+    let address = match ScheddLocator::of(config).address_and_process() {
         Ok((address, _)) => address,
-        Err(error) if error.is::<Stopped>() => return Ok(()),
+        Err(error) if error.is::<ScheddNotRunning>() => return Ok(()),
         Err(error) => return Err(error),
     };
 
@@ -130,7 +130,7 @@ fn add_running_values(site: &Site, config: &Config, knob_values: &mut KnobValues
         .map(|knob| knob.name.as_str())
         .collect();
     let values = tools.running_values(&address, &names, LOCAL_QUERY_TIMEOUT)?;
-    knob_values.note_running(&values);
+    knob_values.set_running_values(&values);
     Ok(())
 }
 
@@ -138,7 +138,7 @@ fn details_page(knob_values: &KnobValues) -> Page {
     let mut page = Page::default();
     for knob in &knob_values.knobs {
         page.gap()
-            .append(report::knob_values::one(knob, knob_values.release));
+            .append(report::knob_values::detail(knob, knob_values.release));
     }
     page
 }

@@ -11,15 +11,15 @@ use serde::Serialize;
 use super::arguments::WindowArgs;
 use super::global_options::GlobalOptions;
 use super::output;
-use crate::htcondor::config::{Config, KnobValues, NotFound};
+use crate::htcondor::config::{Config, KnobValues, ConfigNotFound};
 use crate::htcondor::release::Release;
-use crate::htcondor::site::{DISK_TIMEOUT, Options, Site};
+use crate::htcondor::site::{DISK_TIMEOUT, SiteOptions, Site};
 use crate::measure::sample::recording::Recording;
 use crate::measure::sample::{Pace, Sampler};
 use crate::measure::watch::Observation;
 use crate::os;
 use crate::os::{background, files};
-use crate::tune::change::{Changer, Mode, Scratch};
+use crate::tune::change::{Changer, ChangeMode, ScratchSite};
 use crate::tune::profile;
 use crate::tune::profile::ProfileStore;
 use crate::ui::report;
@@ -100,7 +100,7 @@ impl GlobalOptions {
     /// Fails if HTCondor would read `file` as config. A profile, a recording or metrics in that
     /// place would break the config.
     pub fn refuse_config_path(&self, file: &Path) -> Result<()> {
-        let local_files_only = Options {
+        let local_files_only = SiteOptions {
             offline: true,
             name: None,
             ..self.site_options()
@@ -142,7 +142,7 @@ impl GlobalOptions {
         if let Ok(state_dir) = self.state_dir() {
             dirs.push(state_dir.join("profiles"));
         }
-        ProfileStore { folders: dirs }
+        ProfileStore { dirs: dirs }
     }
 
     /// Returns the directories that could hold the queue log: those of `--fast-dir`, and then those
@@ -174,8 +174,8 @@ impl GlobalOptions {
     }
 
     /// Returns the options that choose the config and the schedd.
-    pub fn site_options(&self) -> Options {
-        Options {
+    pub fn site_options(&self) -> SiteOptions {
+        SiteOptions {
             config: self.config.clone(),
             local_name: self.local_name.clone(),
             name: self.name.clone(),
@@ -188,7 +188,7 @@ impl GlobalOptions {
     /// Opens this host's site, for a `command` that cannot work on a recording.
     pub fn live_site(&self, command: &str) -> Result<(Site, Config)> {
         self.refuse_recording(command)?;
-        Site::open_sound(&self.site_options())
+        Site::open_valid(&self.site_options())
     }
 
     /// Opens the recording that `--replay` or `--demo` asks for, if there is one.
@@ -209,7 +209,7 @@ impl GlobalOptions {
         };
 
         let mut note = "This is from a recording, not from a live schedd.".to_owned();
-        if recording.ends_torn {
+        if recording.has_incomplete_last_line {
             note.push_str(" The recording's last line was cut off, and is left out.");
         }
         output::note(&note);
@@ -229,7 +229,7 @@ impl GlobalOptions {
         let options = self.site_options();
         match Site::open(&options) {
             Ok((site, _)) => Ok(site.release()),
-            Err(error) if error.is::<NotFound>() && self.config.is_none() => {
+            Err(error) if error.is::<ConfigNotFound>() && self.config.is_none() => {
                 Ok(Site::installed_release(&options))
             }
             Err(error) => Err(error),
@@ -237,8 +237,8 @@ impl GlobalOptions {
     }
 
     /// Opens the scratch copy of the demo's config, which the demo changes in place of a real one.
-    fn scratch(&self, demo_values: &KnobValues) -> Result<Scratch> {
-        Scratch::of(demo_values, self.state_dir.as_deref())
+    fn scratch(&self, demo_values: &KnobValues) -> Result<ScratchSite> {
+        ScratchSite::of(demo_values, self.state_dir.as_deref())
     }
 
     /// Reads the config of the demo's scratch copy, with any changes that were applied to it.
@@ -250,7 +250,7 @@ impl GlobalOptions {
     ///
     /// With `--demo`, the changer works on a scratch copy, which is returned too. The caller must
     /// keep that copy for as long as it uses the changer.
-    pub fn changer(&self, mode: Mode) -> Result<(Changer, Option<Scratch>)> {
+    pub fn changer(&self, mode: ChangeMode) -> Result<(Changer, Option<ScratchSite>)> {
         if self.replay.is_some() {
             bail!("a recording cannot be changed. Leave out --replay.");
         }
@@ -296,7 +296,7 @@ fn default_state_dir() -> Result<PathBuf> {
     if os::is_root() {
         return Ok(ROOT_STATE_DIR.into());
     }
-    let state_home = os::xdg_folder("XDG_STATE_HOME", ".local/state")
+    let state_home = os::xdg_dir("XDG_STATE_HOME", ".local/state")
         .context("HOME is not set, so there is no default state directory. Add --state-dir DIR.")?;
     Ok(state_home.join("condor-tune"))
 }

@@ -8,7 +8,7 @@ use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::os::host::watchdog::Watchdog;
 use crate::ui::tui;
-use crate::ui::tui::{Live, Source};
+use crate::ui::tui::{LiveOptions, FeedSource};
 
 /// Runs the dashboard until the user quits.
 pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {
@@ -39,17 +39,17 @@ pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {
 }
 
 /// Chooses what the dashboard shows: the demo, another recording or a live schedd.
-fn data_source(global: &GlobalOptions) -> Result<Source> {
+fn data_source(global: &GlobalOptions) -> Result<FeedSource> {
     let fast_dirs = global.fast_dirs()?;
     let source = match global.open_recording()? {
-        Some(recording) if global.demo => Source::Demo(recording),
-        Some(recording) => Source::Replay(recording, global.speed),
-        None => Source::Live(Live {
+        Some(recording) if global.demo => FeedSource::Demo(recording),
+        Some(recording) => FeedSource::Replay(recording, global.speed),
+        None => FeedSource::Live(LiveOptions {
             options: global.site_options(),
             state_dir: global.state_dir()?,
             interval: global.interval(),
             probe_every: global.probe_every,
-            offered_folders: fast_dirs,
+            offered_dirs: fast_dirs,
         }),
     };
     Ok(source)

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Exit;
 use super::arguments::FleetArgs;
 use super::global_options::GlobalOptions;
-use crate::htcondor::site::{Options, Site};
+use crate::htcondor::site::{SiteOptions, Site};
 use crate::measure::fleet;
 use crate::os::units;
 use crate::ui::report;
@@ -15,15 +15,15 @@ use crate::ui::report::{Page, Tone};
 /// Runs `fleet`.
 pub fn run(global: &GlobalOptions, arguments: &FleetArgs) -> Result<Exit> {
     global.refuse_recording("fleet")?;
-    let whole_pool = Options {
+    let whole_pool = SiteOptions {
         name: None,
         ..global.site_options()
     };
     let (site, _) = Site::open(&whole_pool)?;
 
     let max_queried = usize::from(arguments.ask);
-    let timeout = arguments.wait.unwrap_or(fleet::DEFAULT_WAIT);
-    let schedds = fleet::survey(site.tools()?, global.pool.as_deref(), max_queried, timeout)?;
+    let timeout = arguments.wait.unwrap_or(fleet::DEFAULT_QUERY_TIMEOUT);
+    let schedds = fleet::list_schedds(site.tools()?, global.pool.as_deref(), max_queried, timeout)?;
 
     let mut page = Page::default();
     if schedds.is_empty() {

@@ -10,7 +10,7 @@ use clap::{Args, value_parser};
 
 use super::value_parsers;
 use crate::htcondor::release::Release;
-use crate::tune::change::Rescue;
+use crate::tune::change::HangRescue;
 use crate::ui::settings::Settings;
 
 /// The global options, and the state that all commands share.
@@ -99,5 +99,5 @@ pub struct GlobalOptions {
 
     /// Lets the watchdog deal with a change that is under way when the command hangs.
     #[arg(skip)]
-    pub rescue: Rescue,
+    pub rescue: HangRescue,
 }

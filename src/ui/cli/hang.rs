@@ -31,7 +31,7 @@ pub fn start_watchdog(global: &GlobalOptions) -> Watchdog {
             Exit::Refused
         };
 
-        os::program::end_all();
+        os::program::kill_all_children();
         std::process::exit(exit as i32);
     })
 }

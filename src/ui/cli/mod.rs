@@ -64,7 +64,7 @@ impl Exit {
 #[must_use]
 pub fn run() -> ExitCode {
     // To move the queue, condor-tune starts itself again as a child process that only copies.
-    let result = match copier::order() {
+    let result = match copier::request_in_arguments() {
         Some(order) => copier::serve(&order).map(|()| Exit::Success),
         None => dispatch(Cli::parse()),
     };
@@ -76,7 +76,7 @@ pub fn run() -> ExitCode {
         }
     };
 
-    os::program::end_all();
+    os::program::kill_all_children();
     ExitCode::from(exit as u8)
 }
 
@@ -160,7 +160,7 @@ fn warn_of_unfinished_change(global: &GlobalOptions, command: &Command) {
     if is_report
         && global.is_local_schedd()
         && let Ok(state_dir) = global.state_dir()
-        && let Some(warning) = Changer::unfinished(&state_dir)
+        && let Some(warning) = Changer::unfinished_change_warning(&state_dir)
     {
         output::note(&warning);
     }

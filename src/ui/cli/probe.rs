@@ -49,7 +49,7 @@ fn probe_submit(global: &GlobalOptions, arguments: &ProbeSubmitArgs) -> Result<(
     let plan = submit_plan(arguments)?;
     let (site, config) = global.live_site("probe")?;
     let tools = site.tools()?;
-    let (address, _) = ScheddLocator::of(&config).schedd()?;
+    let (address, _) = ScheddLocator::of(&config).address_and_process()?;
 
     // After Ctrl-C, the probe must still remove its jobs.
     interrupt::defer()?;
@@ -71,7 +71,7 @@ fn probe_spool(global: &GlobalOptions) -> Result<()> {
 }
 
 /// Checks the arguments of `probe submit`, and fills in their defaults.
-fn submit_plan(arguments: &ProbeSubmitArgs) -> Result<submit::Plan> {
+fn submit_plan(arguments: &ProbeSubmitArgs) -> Result<submit::SubmitProbePlan> {
     submit::check_appended(&arguments.append)?;
     let log_dir = match &arguments.log_dir {
         Some(dir) => Some(context::checked_dir("--log-dir", dir)?),
@@ -84,7 +84,7 @@ fn submit_plan(arguments: &ProbeSubmitArgs) -> Result<submit::Plan> {
 
     let one_second_apart = Duration::from_secs(u64::from(arguments.count) - 1);
     let default_spread = one_second_apart.min(MAX_DEFAULT_SPREAD);
-    Ok(submit::Plan {
+    Ok(submit::SubmitProbePlan {
         count: arguments.count.into(),
         spread_over: arguments.over.unwrap_or(default_spread),
         // Only root can switch to another account.

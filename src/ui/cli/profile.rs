@@ -10,7 +10,7 @@ use super::{Exit, output};
 use crate::htcondor::config::Config;
 use crate::htcondor::placement::Placement;
 use crate::htcondor::site::Site;
-use crate::tune::profile::{Profile, Review};
+use crate::tune::profile::{Profile, ProfileReview};
 use crate::ui::report;
 use crate::ui::report::Page;
 use crate::ui::report::export::Format;
@@ -48,7 +48,7 @@ fn list(global: &GlobalOptions) -> Result<()> {
 
 fn show(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<()> {
     let (profile, review) = load_and_review(global, arguments)?;
-    let page = report::profiles::one(&profile, &review, report::profiles::needs(&profile));
+    let page = report::profiles::detail(&profile, &review, report::profiles::missing_values_hint(&profile));
     global.print_report(profile_json(&profile, &review), &page)
 }
 
@@ -57,7 +57,7 @@ fn validate(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<()> {
     let (profile, review) = load_and_review(global, arguments)?;
 
     let mut summary = format!("The profile {} is valid.", profile.name);
-    if let Some(needs) = report::profiles::needs(&profile) {
+    if let Some(needs) = report::profiles::missing_values_hint(&profile) {
         summary = format!("{summary} {needs}");
     }
     let mut page = Page::default();
@@ -74,12 +74,12 @@ pub fn export(global: &GlobalOptions, arguments: &ProfileArgs, format: Format) -
     // A macro of the site's own can move the queue just as SPOOL can, which only the site's config
     // shows.
     let queue_move =
-        local_config(global).and_then(|config| Placement::shift_by(&config, &review.values));
+        local_config(global).and_then(|config| Placement::change_caused_by(&config, &review.values));
     if queue_move.is_some() {
-        review.places_the_queue = true;
+        review.sets_queue_location = true;
     }
 
-    let profile = profile.complete()?;
+    let profile = profile.ensure_complete()?;
     let exported = report::export::render(format, &profile, &review, global.local_name.as_deref())?;
     output::raw(&exported)?;
 
@@ -87,8 +87,8 @@ pub fn export(global: &GlobalOptions, arguments: &ProfileArgs, format: Format) -
         note_knobs_left_out_of_env(&review);
     }
     if let Some(queue_move) = queue_move {
-        output::note(&report::export::warning_of(&queue_move));
-    } else if review.places_the_queue {
+        output::note(&report::export::queue_move_warning(&queue_move));
+    } else if review.sets_queue_location {
         output::note(
             "This profile sets where the queue is. Installing it without moving the queue loses \
              every job. Read the warnings in the export first.",
@@ -106,7 +106,7 @@ fn local_config(global: &GlobalOptions) -> Option<Config> {
     Some(config)
 }
 
-fn note_knobs_left_out_of_env(review: &Review) {
+fn note_knobs_left_out_of_env(review: &ProfileReview) {
     for name in review.values.keys() {
         if name.contains('.') {
             output::note(&format!(
@@ -117,7 +117,7 @@ fn note_knobs_left_out_of_env(review: &Review) {
 }
 
 /// Loads the profile that the arguments name, and reviews it for the chosen schedd and release.
-fn load_and_review(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<(Profile, Review)> {
+fn load_and_review(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<(Profile, ProfileReview)> {
     let profile = global
         .profile_store()
         .load(&arguments.profile, &arguments.set)?;
@@ -128,7 +128,7 @@ fn load_and_review(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<(P
     Ok((profile, review))
 }
 
-fn profile_json(profile: &Profile, review: &Review) -> Value {
+fn profile_json(profile: &Profile, review: &ProfileReview) -> Value {
     json!({
         "name": profile.name,
         "description": profile.description,

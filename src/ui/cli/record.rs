@@ -11,10 +11,10 @@ use super::record_log::{RotationLog, StateLog};
 use super::{Exit, output, record_log};
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::{ScheddLocator, Site};
-use crate::measure::sample::recording::{Record, Recording, Writer};
-use crate::measure::sample::{Listener, Pace, Redactor, Sample, Sampler};
+use crate::measure::sample::recording::{RecordingLine, Recording, RecordingWriter};
+use crate::measure::sample::{SampleListener, Pace, Redactor, Sample, Sampler};
 use crate::measure::watch;
-use crate::measure::watch::Fingerprint;
+use crate::measure::watch::ConfigFingerprint;
 use crate::os::background::BackgroundTask;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::{interrupt, units};
@@ -45,7 +45,7 @@ pub fn run(global: &GlobalOptions, arguments: &RecordArgs, watchdog: &Watchdog) 
 /// Copies a recording, or its first `--duration` seconds.
 fn copy(mut recording: Recording, arguments: &RecordArgs) -> Result<Recorder<'_>> {
     let mut recorder = Recorder::create(arguments)?;
-    recorder.append(Record::Earlier(std::mem::take(&mut recording.earlier)))?;
+    recorder.append(RecordingLine::Earlier(std::mem::take(&mut recording.earlier)))?;
 
     let times = recording.times();
     for (index, time) in times.iter().enumerate() {
@@ -54,10 +54,10 @@ fn copy(mut recording: Recording, arguments: &RecordArgs) -> Result<Recorder<'_>
         {
             break;
         }
-        if recording.settings_change_at(index) {
-            recorder.append(Record::Settings(recording.knob_values(index)?))?;
+        if recording.knob_values_change_at(index) {
+            recorder.append(RecordingLine::Settings(recording.knob_values(index)?))?;
         }
-        recorder.append(Record::Sample(Box::new(recording.sample(index)?)))?;
+        recorder.append(RecordingLine::Sample(Box::new(recording.sample(index)?)))?;
     }
     Ok(recorder)
 }
@@ -69,21 +69,21 @@ fn record_live<'a>(
     watchdog: &Watchdog,
 ) -> Result<Recorder<'a>> {
     let (site, config) = Site::open(&global.site_options())?;
-    let mut sampler = Sampler::new(&site, &config, Pace::Lasting, global.fast_dirs()?)?;
+    let mut sampler = Sampler::new(&site, &config, Pace::Continuous, global.fast_dirs()?)?;
     sampler.probe_every(global.probe_every);
 
     record_log::init();
     let mut recorder = Recorder::create(arguments)?;
-    recorder.append(Record::Earlier(watch::earlier(sampler.knob_values())))?;
+    recorder.append(RecordingLine::Earlier(watch::read_daemon_history(sampler.knob_values())))?;
     interrupt::defer()?;
     let mut live = LiveRecorder {
         recorder,
         recorded_knob_values: None,
-        config_watch: ConfigWatch::new(site, Fingerprint::of(&config)),
+        config_watch: ConfigWatch::new(site, ConfigFingerprint::of(&config)),
         state_log: StateLog::default(),
     };
 
-    watchdog.allow(WRITE_TIMEOUT);
+    watchdog.set_timeout(WRITE_TIMEOUT);
     record_log::started(&arguments.file, global.interval(), live.recorder.size_limit);
     let result = sampler.run(global.interval(), arguments.duration, &mut live);
     match &result {
@@ -101,7 +101,7 @@ struct Recorder<'a> {
     file: &'a Path,
     /// The size in bytes at which the file is rotated, with `--rotate`.
     size_limit: Option<u64>,
-    writer: Writer,
+    writer: RecordingWriter,
     redactor: Option<Redactor>,
     samples_written: usize,
 }
@@ -113,7 +113,7 @@ impl<'a> Recorder<'a> {
         let size_limit = arguments.rotate.map(|mib| u64::from(mib) * units::MIB);
         let writer = match size_limit {
             Some(size_limit) => open_rotating(file, size_limit)?,
-            None => Writer::create(file)?,
+            None => RecordingWriter::create(file)?,
         };
         Ok(Self {
             file,
@@ -124,11 +124,11 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    fn append(&mut self, mut record: Record) -> Result<()> {
+    fn append(&mut self, mut record: RecordingLine) -> Result<()> {
         if let Some(redactor) = &mut self.redactor {
             redactor.redact(&mut record);
         }
-        if matches!(record, Record::Sample(_)) {
+        if matches!(record, RecordingLine::Sample(_)) {
             self.samples_written += 1;
         }
         self.writer.append(&record)
@@ -148,9 +148,9 @@ impl<'a> Recorder<'a> {
 }
 
 /// Opens `file` for `--rotate`, and logs it if the file that was there is renamed.
-fn open_rotating(file: &Path, size_limit: u64) -> Result<Writer> {
+fn open_rotating(file: &Path, size_limit: u64) -> Result<RecordingWriter> {
     let rotation_log = RotationLog::before_opening(file, size_limit);
-    let writer = Writer::rotate(file, size_limit);
+    let writer = RecordingWriter::rotate(file, size_limit);
     // The old file may have been renamed even if the new one could not be created.
     rotation_log.log_if_renamed();
     writer
@@ -166,7 +166,7 @@ struct LiveRecorder<'a> {
     state_log: StateLog,
 }
 
-impl Listener for LiveRecorder<'_> {
+impl SampleListener for LiveRecorder<'_> {
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
         self.state_log.log_if_changed(&sample);
 
@@ -178,9 +178,9 @@ impl Listener for LiveRecorder<'_> {
         if self.recorded_knob_values.as_ref() != Some(knob_values) {
             self.recorded_knob_values = Some(knob_values.clone());
             self.recorder
-                .append(Record::Settings(knob_values.clone()))?;
+                .append(RecordingLine::Settings(knob_values.clone()))?;
         }
-        self.recorder.append(Record::Sample(Box::new(sample)))?;
+        self.recorder.append(RecordingLine::Sample(Box::new(sample)))?;
 
         if let Some(changed) = self.config_watch.poll() {
             sampler.config_changed(changed.knob_values, changed.locator);
@@ -193,8 +193,8 @@ impl Listener for LiveRecorder<'_> {
 struct ConfigWatch {
     site: Site,
     /// It is `None` while the background task has it.
-    fingerprint: Option<Fingerprint>,
-    task: BackgroundTask<(Fingerprint, Option<ChangedConfig>)>,
+    fingerprint: Option<ConfigFingerprint>,
+    task: BackgroundTask<(ConfigFingerprint, Option<ChangedConfig>)>,
 }
 
 /// What the sampler needs to know of a config that has changed.
@@ -204,7 +204,7 @@ struct ChangedConfig {
 }
 
 impl ConfigWatch {
-    fn new(site: Site, fingerprint: Fingerprint) -> Self {
+    fn new(site: Site, fingerprint: ConfigFingerprint) -> Self {
         Self {
             site,
             fingerprint: Some(fingerprint),
@@ -233,14 +233,14 @@ impl ConfigWatch {
 ///
 /// A config that cannot be read may be in the middle of an edit. It is read again at its next
 /// change.
-fn read_if_changed(site: &Site, fingerprint: &mut Fingerprint) -> Option<ChangedConfig> {
+fn read_if_changed(site: &Site, fingerprint: &mut ConfigFingerprint) -> Option<ChangedConfig> {
     if !fingerprint.has_changed() {
         return None;
     }
     let config = site.read().ok()?;
     let knob_values = KnobValues::of(&config).ok()?;
 
-    *fingerprint = Fingerprint::of(&config);
+    *fingerprint = ConfigFingerprint::of(&config);
     Some(ChangedConfig {
         knob_values,
         locator: ScheddLocator::of(&config),
@@ -252,7 +252,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::measure::sample::State;
+    use crate::measure::sample::ScheddState;
     use crate::ui::cli::record_log::Timestamps;
 
     #[test]
@@ -275,12 +275,12 @@ mod tests {
 
             let mut state_log = StateLog::default();
             for (state, trouble) in [
-                (State::Ok, None),
-                (State::Ok, None),
-                (State::Unresponsive, Some("no answer\x1b[2J")),
-                (State::Unresponsive, Some("still no answer")),
-                (State::Down, None),
-                (State::Ok, None),
+                (ScheddState::Ok, None),
+                (ScheddState::Ok, None),
+                (ScheddState::Unresponsive, Some("no answer\x1b[2J")),
+                (ScheddState::Unresponsive, Some("still no answer")),
+                (ScheddState::Down, None),
+                (ScheddState::Ok, None),
             ] {
                 state_log.log_if_changed(&Sample {
                     state,

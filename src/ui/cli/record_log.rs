@@ -14,7 +14,7 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, MakeWriter};
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::measure::sample::{Sample, State};
+use crate::measure::sample::{Sample, ScheddState};
 use crate::os;
 use crate::os::{files, text, units};
 
@@ -114,7 +114,7 @@ pub fn stopped_by_hang(hang: &impl fmt::Display) {
 /// Logs the schedd's first state, and each change of it.
 #[derive(Default)]
 pub struct StateLog {
-    last_state: Option<State>,
+    last_state: Option<ScheddState>,
 }
 
 impl StateLog {
@@ -129,9 +129,9 @@ impl StateLog {
             None => ".".to_owned(),
         };
         match sample.state {
-            State::Ok => info!("The schedd is up."),
-            State::Unresponsive => warn!("The schedd is not answering{ending}"),
-            State::Down => warn!("The schedd is down{ending}"),
+            ScheddState::Ok => info!("The schedd is up."),
+            ScheddState::Unresponsive => warn!("The schedd is not answering{ending}"),
+            ScheddState::Down => warn!("The schedd is down{ending}"),
         }
     }
 }
@@ -185,7 +185,7 @@ fn path_after_rename(old_path: &Path, file: &Metadata) -> Option<PathBuf> {
     }
 
     let old_name = old_path.file_name()?.as_encoded_bytes();
-    for entry in fs::read_dir(files::folder_of(old_path)).ok()?.flatten() {
+    for entry in fs::read_dir(files::directory_of(old_path)).ok()?.flatten() {
         let name = entry.file_name();
         let path = old_path.with_file_name(&name);
         if name.as_encoded_bytes().starts_with(old_name) && is_at(&path, file) {

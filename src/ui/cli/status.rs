@@ -13,7 +13,7 @@ use crate::htcondor::config;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob::Risk;
 use crate::measure::metrics::{Metrics, Period};
-use crate::measure::sample::State;
+use crate::measure::sample::ScheddState;
 use crate::measure::watch::Observation;
 use crate::measure::{metrics, watch};
 use crate::os::units::MIB;
@@ -33,13 +33,13 @@ pub fn run(global: &GlobalOptions, arguments: &StatusArgs) -> Result<Exit> {
     } = global.observe(&arguments.window, global.fast_dirs()?)?;
 
     let mut fields = report::json::status(&metrics, global.is_recorded());
-    let mut page = report::status::whole(&metrics);
+    let mut page = report::status::page(&metrics);
     if arguments.earlier {
         let periods = earlier_periods(global, &knob_values)?;
         fields["earlier"] = json!(periods);
         page.gap().append(report::status::earlier(&periods));
     }
-    if metrics.schedd.state == State::Down && !global.is_recorded() {
+    if metrics.schedd.state == ScheddState::Down && !global.is_recorded() {
         // The reason is of more use than a page of unavailable metrics.
         explain_why_down(global, &knob_values, &metrics);
         page = Page::default();
@@ -51,7 +51,7 @@ pub fn run(global: &GlobalOptions, arguments: &StatusArgs) -> Result<Exit> {
         global.print_report(fields, &page)?;
     }
 
-    if metrics.schedd.state == State::Ok {
+    if metrics.schedd.state == ScheddState::Ok {
         Ok(Exit::Success)
     } else {
         Ok(Exit::NeedsAttention)
@@ -84,7 +84,7 @@ fn check_output_file(file: &Path) -> Result<()> {
         file.display()
     );
     ensure!(
-        files::folder_of(file).is_dir(),
+        files::directory_of(file).is_dir(),
         "--output {}: there is no such directory. Create it, or name another file.",
         file.display()
     );
@@ -105,7 +105,7 @@ fn is_empty_or_metrics(file: &Path) -> bool {
 fn earlier_periods(global: &GlobalOptions, knob_values: &KnobValues) -> Result<Vec<Period>> {
     let records = match global.open_recording()? {
         Some(recording) => recording.earlier,
-        None => watch::earlier(knob_values),
+        None => watch::read_daemon_history(knob_values),
     };
     Ok(metrics::periods(&records))
 }

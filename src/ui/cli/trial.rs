@@ -6,15 +6,15 @@ use super::arguments::TrialArgs;
 use super::global_options::GlobalOptions;
 use super::{Exit, context, output};
 use crate::os::interrupt;
-use crate::tune::change::Mode;
-use crate::tune::trial::{DEFAULT_LENGTH, Trial};
+use crate::tune::change::ChangeMode;
+use crate::tune::trial::{DEFAULT_DURATION, Trial};
 use crate::ui::report;
 
 /// Runs `trial`.
 pub fn run(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Exit> {
     global.refuse_recording("trial")?;
     let trial = trial_from(global, arguments)?;
-    let (changer, _) = global.changer(Mode::Live)?;
+    let (changer, _) = global.changer(ChangeMode::Live)?;
     // Without HTCondor's programs, fail before the warning is printed.
     changer.site.tools()?;
     output::note(&trial.warning());
@@ -34,7 +34,7 @@ fn trial_from(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Trial> {
     let store = global.profile_store();
     let mut profiles = Vec::new();
     for name in &arguments.profiles {
-        profiles.push(store.load(name, &arguments.set)?.complete()?);
+        profiles.push(store.load(name, &arguments.set)?.ensure_complete()?);
     }
 
     let log_dir = arguments
@@ -48,8 +48,8 @@ fn trial_from(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Trial> {
 
     Ok(Trial {
         profiles,
-        job_logs,
-        dag: arguments.dag,
-        length: arguments.duration.unwrap_or(DEFAULT_LENGTH),
+        job_log_dir: job_logs,
+        with_dags: arguments.dag,
+        duration: arguments.duration.unwrap_or(DEFAULT_DURATION),
     })
 }

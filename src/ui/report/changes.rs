@@ -5,14 +5,14 @@ use similar::{ChangeTag, TextDiff};
 use super::{Cell, Page, Tone, UNSET, risk};
 use crate::htcondor::durability::Durability;
 use crate::os::units;
-use crate::tune::change::{Entry, Plan, Standing, Verification};
+use crate::tune::change::{HistoryEntry, Plan, KnobState, Verification};
 
 /// Shows all that a plan would do, so that the admin can accept or refuse it.
 pub fn plan(plan: &Plan) -> Page {
     let mut page = Page::from_text(Tone::Strong.cell(format!("Plan: {}", plan.action)));
     page.item("Risk: ", risk::in_full(plan.risk));
 
-    if !plan.recovers() {
+    if !plan.is_recovery() {
         add_changed_values(&mut page, plan);
     }
     add_unread_edits(&mut page, plan);
@@ -98,7 +98,7 @@ fn add_affected_daemons(page: &mut Page, plan: &Plan) {
 /// Adds what happens to the managed file, with a diff of its lines.
 fn add_managed_file(page: &mut Page, plan: &Plan) {
     let file = plan.file.display();
-    if !plan.writes() {
+    if !plan.writes_the_file() {
         page.heading(format!("{file} stays as it is"));
         return;
     }
@@ -163,7 +163,7 @@ fn durability_row(what: &str, is_kept: IsKept, before: Durability, after: Durabi
 }
 
 /// Lists the changes that were made, the newest first.
-pub fn history(entries: &[Entry]) -> Page {
+pub fn history(entries: &[HistoryEntry]) -> Page {
     if entries.is_empty() {
         return Page::from_text("No changes have been made.");
     }
@@ -194,7 +194,7 @@ pub fn verification(verification: &Verification) -> Page {
     for knob in &verification.knobs {
         // Only in these states does a missing running value mean that the knob is unset.
         let no_running_value = match knob.state {
-            Standing::InEffect | Standing::AwaitsReconfig => UNSET,
+            KnobState::InEffect | KnobState::AwaitsReconfig => UNSET,
             _ => "-",
         };
         rows.push(vec![
@@ -221,13 +221,13 @@ pub fn verification(verification: &Verification) -> Page {
     page
 }
 
-fn describe_state(state: Standing, origin: &str) -> Cell {
+fn describe_state(state: KnobState, origin: &str) -> Cell {
     match state {
-        Standing::InEffect => Tone::Good.cell("in effect"),
-        Standing::OnDisk => Tone::Good.cell("on disk"),
-        Standing::Drifted => Tone::Bad.cell(format!("differs: {origin}")),
-        Standing::AwaitsReconfig => Tone::Warning.cell("needs a reconfig"),
-        Standing::AwaitsRestart => Tone::Warning.cell("needs a restart"),
-        Standing::Unknown => Tone::Warning.cell("not known"),
+        KnobState::InEffect => Tone::Good.cell("in effect"),
+        KnobState::OnDisk => Tone::Good.cell("on disk"),
+        KnobState::Drifted => Tone::Bad.cell(format!("differs: {origin}")),
+        KnobState::AwaitsReconfig => Tone::Warning.cell("needs a reconfig"),
+        KnobState::AwaitsRestart => Tone::Warning.cell("needs a restart"),
+        KnobState::Unknown => Tone::Warning.cell("not known"),
     }
 }

@@ -107,7 +107,7 @@ impl Topic {
             Self::Rule(rule) => rule_page(*rule),
             Self::Metric(metric) => metric_page(metric),
             Self::Preset(preset) => {
-                profiles::one(preset, &preset.review(None, false), profiles::needs(preset))
+                profiles::detail(preset, &preset.review(None, false), profiles::missing_values_hint(preset))
             }
             Self::Term(term) => term_page(term),
         }
@@ -207,7 +207,7 @@ fn term_page(term: &Term) -> Page {
 /// Returns what the catalogue knows about a knob, as labels with their texts.
 pub fn knob_facts(knob: &Knob) -> Vec<(&'static str, String)> {
     let mut facts = vec![
-        ("Takes", knob.expects()),
+        ("Takes", knob.describe_values()),
         ("Default", describe_defaults(knob)),
     ];
     if let Some(releases) = describe_releases(knob) {

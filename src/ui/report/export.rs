@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::json::document;
 use crate::htcondor::knob;
-use crate::htcondor::placement::Shift;
+use crate::htcondor::placement::QueuePathChange;
 use crate::htcondor::release::Release;
 use crate::os::text;
-use crate::tune::profile::{Profile, Review, config_line};
+use crate::tune::profile::{Profile, ProfileReview, config_line};
 
 /// With the `# ` in front, a comment fills 100 columns.
 const COMMENT_WIDTH: usize = 98;
@@ -62,7 +62,7 @@ impl Format {
 pub fn render(
     format: Format,
     profile: &Profile,
-    review: &Review,
+    review: &ProfileReview,
     local_name: Option<&str>,
 ) -> serde_json::Result<String> {
     let body = match format {
@@ -86,8 +86,7 @@ pub fn render(
 }
 
 /// Warns that installing an export on this host would change where the queue is.
-// RENAME: queue_move_warning
-pub fn warning_of(shift: &Shift) -> String {
+pub fn queue_move_warning(shift: &QueuePathChange) -> String {
     format!(
         "With this host's config, {shift}. Installing this without moving the queue loses every \
          job."
@@ -102,7 +101,7 @@ pub fn file_stem(name: &str) -> String {
 }
 
 /// Writes the comments at the top: the profile's name and description, and its warnings.
-fn header(profile: &Profile, review: &Review) -> Vec<String> {
+fn header(profile: &Profile, review: &ProfileReview) -> Vec<String> {
     let description = profile.description.as_deref().unwrap_or("");
     let mut paragraphs = vec![format!(
         "The condor-tune profile \"{}\". {description}",
@@ -125,7 +124,7 @@ fn indented(lines: &[String], spaces: usize) -> Vec<String> {
     lines.iter().map(|line| format!("{indent}{line}")).collect()
 }
 
-fn condor_config(review: &Review) -> Vec<String> {
+fn condor_config(review: &ProfileReview) -> Vec<String> {
     review
         .values
         .keys()
@@ -135,7 +134,7 @@ fn condor_config(review: &Review) -> Vec<String> {
 
 /// Writes the config line that sets `name`. If the export is for no particular release, and only
 /// some releases read the knob, the line is inside `if version`.
-fn assignment(name: &str, review: &Review) -> Vec<String> {
+fn assignment(name: &str, review: &ProfileReview) -> Vec<String> {
     let mut lines = vec![config_line(name, &review.values[name])];
     if review.release.is_some() {
         return lines;
@@ -163,7 +162,7 @@ fn if_version(comparison: &str, body: &[String]) -> Vec<String> {
     lines
 }
 
-fn puppet(review: &Review) -> Vec<String> {
+fn puppet(review: &ProfileReview) -> Vec<String> {
     let opening = if review.values.is_empty() {
         "htcondor::custom_knobs: {}"
     } else {
@@ -191,11 +190,11 @@ fn yaml_key(name: &str) -> String {
 
 /// Writes tasks that install the profile and reconfigure the schedd. A later export replaces the
 /// tuning file, so each knob that sets where the queue is gets a file of its own, which stays.
-fn ansible(review: &Review, local_name: Option<&str>) -> Vec<String> {
+fn ansible(review: &ProfileReview, local_name: Option<&str>) -> Vec<String> {
     let mut queue_knobs = BTreeSet::new();
     let mut tuning = Vec::new();
     for name in review.values.keys() {
-        if knob::places_the_queue(name) {
+        if knob::sets_queue_location(name) {
             queue_knobs.insert(without_schedd_prefix(name));
         } else {
             tuning.extend(assignment(name, review));
@@ -214,7 +213,7 @@ fn ansible(review: &Review, local_name: Option<&str>) -> Vec<String> {
     lines.extend(copy_task("Install the HTCondor tuning", &stem, &tuning));
     lines.push("  register: condor_tuning".to_owned());
 
-    if review.places_the_queue {
+    if review.sets_queue_location {
         // A reconfig would start half of a move.
         lines.push("# No reconfig follows: see the steps above.".to_owned());
     } else {
@@ -229,11 +228,11 @@ fn without_schedd_prefix(name: &str) -> &str {
 
 /// Writes the task that installs one knob that sets where the queue is. The knob's bare name and
 /// its name with `SCHEDD.` go into the same file.
-fn queue_location_task(queue_knob: &str, review: &Review) -> Vec<String> {
+fn queue_location_task(queue_knob: &str, review: &ProfileReview) -> Vec<String> {
     let names = review
         .values
         .keys()
-        .filter(|name| knob::places_the_queue(name) && without_schedd_prefix(name) == queue_knob);
+        .filter(|name| knob::sets_queue_location(name) && without_schedd_prefix(name) == queue_knob);
 
     let mut content =
         vec!["# Do not remove: without this the schedd starts with no jobs.".to_owned()];
@@ -247,7 +246,7 @@ fn queue_location_task(queue_knob: &str, review: &Review) -> Vec<String> {
 /// Returns `names`, and the profile's macros that their values are built from.
 fn with_their_macros<'a>(
     names: impl Iterator<Item = &'a String>,
-    review: &'a Review,
+    review: &'a ProfileReview,
 ) -> BTreeSet<&'a String> {
     let mut found = BTreeSet::new();
     let mut to_visit: Vec<&String> = names.collect();
@@ -256,7 +255,7 @@ fn with_their_macros<'a>(
             continue;
         }
         for other in review.values.keys() {
-            if uses_macro(&review.values[name], other) && !knob::places_the_queue(other) {
+            if uses_macro(&review.values[name], other) && !knob::sets_queue_location(other) {
                 to_visit.push(other);
             }
         }
@@ -286,7 +285,7 @@ fn copy_task(title: &str, stem: &str, content: &[String]) -> Vec<String> {
     lines
 }
 
-fn environment(review: &Review) -> Vec<String> {
+fn environment(review: &ProfileReview) -> Vec<String> {
     let mut lines = Vec::new();
     for (name, value) in &review.values {
         if name.contains('.') {

@@ -2,7 +2,7 @@
 
 use super::{Cell, Page, Tone, readings};
 use crate::diagnose::advice::Thresholds;
-use crate::measure::fleet::{Contact, Member};
+use crate::measure::fleet::{ContactState, FleetSchedd};
 use crate::measure::metrics::{Quality, Reading};
 use crate::os::units::Unit;
 
@@ -15,12 +15,12 @@ const TITLES: [&str; 7] = [
 ];
 
 /// Lists the schedds: a line of titles, then one line for each schedd.
-pub fn table<'a>(members: impl IntoIterator<Item = &'a Member>, thresholds: &Thresholds) -> Page {
+pub fn table<'a>(members: impl IntoIterator<Item = &'a FleetSchedd>, thresholds: &Thresholds) -> Page {
     let rows = members.into_iter().map(|member| row(member, thresholds));
     Page::from_table(&TITLES, rows)
 }
 
-fn row(member: &Member, thresholds: &Thresholds) -> Vec<Cell> {
+fn row(member: &FleetSchedd, thresholds: &Thresholds) -> Vec<Cell> {
     let figures = &member.metrics;
     let release = member.version.map(|version| version.to_string());
     vec![
@@ -35,13 +35,13 @@ fn row(member: &Member, thresholds: &Thresholds) -> Vec<Cell> {
 }
 
 /// Names the worst thing that is known about a schedd.
-pub fn state(member: &Member, thresholds: &Thresholds) -> Cell {
+pub fn state(member: &FleetSchedd, thresholds: &Thresholds) -> Cell {
     match member.state {
-        Contact::Down => return Tone::Bad.cell("down"),
-        Contact::Unresponsive => return Tone::Bad.cell("no answer"),
-        Contact::Overdue => return Tone::Warning.cell("overdue"),
-        Contact::Unreachable => return Tone::Warning.cell("unreachable"),
-        Contact::Ok | Contact::NotAsked => {}
+        ContactState::Down => return Tone::Bad.cell("down"),
+        ContactState::Unresponsive => return Tone::Bad.cell("no answer"),
+        ContactState::Overdue => return Tone::Warning.cell("overdue"),
+        ContactState::Unreachable => return Tone::Warning.cell("unreachable"),
+        ContactState::Ok | ContactState::NotAsked => {}
     }
 
     let duty_cycle = member.metrics.duty_cycle.value.unwrap_or(0.0);
@@ -50,7 +50,7 @@ pub fn state(member: &Member, thresholds: &Thresholds) -> Cell {
         Tone::Bad.cell("overloaded")
     } else if duty_cycle > thresholds.duty_warning {
         Tone::Warning.cell("busy")
-    } else if member.state == Contact::NotAsked {
+    } else if member.state == ContactState::NotAsked {
         Tone::Faint.cell("not asked")
     } else if fsync_latency.is_some_and(|latency| latency >= thresholds.slow_sync) {
         Tone::Warning.cell("slow fsync")
@@ -71,7 +71,7 @@ fn figure(reading: &Reading, unit: Unit) -> Cell {
 }
 
 /// Shows one schedd's figures with their sources, and what went wrong in asking it.
-pub fn detail(member: &Member) -> Page {
+pub fn detail(member: &FleetSchedd) -> Page {
     let mut page = Page::default();
     page.item(
         Tone::Strong.cell(format!("{}  ", member.name)),

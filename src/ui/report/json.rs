@@ -47,7 +47,7 @@ pub fn status(metrics: &Metrics, is_recording: bool) -> Value {
     json!({
         "source": if is_recording { "recording" } else { "live" },
         "time": metrics.time,
-        "window": metrics.window,
+        "window": metrics.window_seconds,
         "schedd": metrics.schedd,
         "metrics": metrics.readings,
         "waits": waits.each,
@@ -58,7 +58,7 @@ pub fn status(metrics: &Metrics, is_recording: bool) -> Value {
         "submits": metrics.submit_runs.as_deref().unwrap_or_default(),
         "queries": metrics.query_runs.as_deref().unwrap_or_default(),
         "nfs": metrics.nfs,
-        "neighbours": metrics.survey,
+        "neighbours": metrics.neighbours,
         "errors": metrics.errors,
         "wait_classes": waits.by_class,
         "handlers": metrics.handlers.as_deref().unwrap_or_default(),
@@ -169,8 +169,7 @@ pub fn submit_probe(probe: &SubmitProbe) -> Value {
 }
 
 /// Gives one knob of `config --json`: its value, where that is set, and what it overrides.
-// RENAME: knob_value
-pub fn setting(knob: &KnobValue) -> Value {
+pub fn knob_value(knob: &KnobValue) -> Value {
     let mut overridden = Vec::new();
     // The last assignment is the one in effect.
     for assignment in knob.assignments.iter().rev().skip(1) {

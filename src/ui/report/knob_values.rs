@@ -56,8 +56,7 @@ fn value(knob: &KnobValue) -> Cell {
 }
 
 /// Shows one knob with the line that sets it, the lines that this overrides, and its default.
-// RENAME: detail
-pub fn one(knob: &KnobValue, release: Release) -> Page {
+pub fn detail(knob: &KnobValue, release: Release) -> Page {
     let label = |word: &str| Tone::Faint.cell(format!("  {word:<10}"));
 
     let mut page = Page::default();
@@ -73,7 +72,7 @@ pub fn one(knob: &KnobValue, release: Release) -> Page {
         page.item(label(role), format!("{}: {statement}", assignment.origin));
     }
 
-    if let Some(reason) = knob::find(&knob.name).and_then(|known| known.absence(release)) {
+    if let Some(reason) = knob::find(&knob.name).and_then(|known| known.why_not_read_by(release)) {
         let warning = format!("by HTCondor {release}: {reason}");
         page.item(label("ignored"), Tone::Warning.cell(warning));
     } else if let Some(default) = &knob.default {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::{Cell, Page, Tone, UNSET, risk};
 use crate::htcondor::config::{KnobValue, KnobValues};
 use crate::htcondor::knob;
-use crate::tune::profile::{Profile, Review, config_line};
+use crate::tune::profile::{Profile, ProfileReview, config_line};
 
 /// Lists the profiles, each with its risk and its description.
-pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, Review)>) -> Page {
+pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, ProfileReview)>) -> Page {
     let rows = profiles
         .into_iter()
         .map(|(profile, review)| row(&profile.name, profile, &review));
@@ -16,7 +16,7 @@ pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, Review)>) -> Pa
 }
 
 /// Makes a profile's row of the list, under `name`.
-pub fn row(name: &str, profile: &Profile, review: &Review) -> Vec<Cell> {
+pub fn row(name: &str, profile: &Profile, review: &ProfileReview) -> Vec<Cell> {
     vec![
         name.into(),
         risk_cell("risk ", review),
@@ -25,11 +25,11 @@ pub fn row(name: &str, profile: &Profile, review: &Review) -> Vec<Cell> {
 }
 
 /// Names a profile's risk after `prefix`, with what can be lost where there is room.
-fn risk_cell(prefix: &str, review: &Review) -> Cell {
+fn risk_cell(prefix: &str, review: &ProfileReview) -> Cell {
     let mut name = format!("{prefix}{}", review.risk);
     let mut tone = risk::tone(review.risk);
     // The profile puts the queue somewhere that was not looked at, and that may be in memory.
-    if review.unseen_place.is_some() {
+    if review.unchecked_queue_path.is_some() {
         name.push_str(", if on a disk");
         tone = Tone::Warning;
     }
@@ -40,7 +40,7 @@ fn risk_cell(prefix: &str, review: &Review) -> Cell {
 /// Shows the profiles' values side by side, after the values that are in effect now.
 pub fn comparison(profiles: &[&Profile], knob_values: Option<&KnobValues>) -> Page {
     let release = knob_values.map(|knob_values| knob_values.release);
-    let reviews: Vec<Review> = profiles
+    let reviews: Vec<ProfileReview> = profiles
         .iter()
         .map(|profile| profile.review(release, false))
         .collect();
@@ -64,7 +64,7 @@ pub fn comparison(profiles: &[&Profile], knob_values: Option<&KnobValues>) -> Pa
 }
 
 /// Makes one knob's row of the comparison. A value that differs from the current one is in bold.
-fn comparison_row(name: &str, current: Option<&KnobValue>, reviews: &[Review]) -> Vec<Cell> {
+fn comparison_row(name: &str, current: Option<&KnobValue>, reviews: &[ProfileReview]) -> Vec<Cell> {
     let current_text = match current {
         Some(current) => current.in_effect().unwrap_or(UNSET),
         None => "?",
@@ -78,7 +78,7 @@ fn comparison_row(name: &str, current: Option<&KnobValue>, reviews: &[Review]) -
         };
         let value = Some(value.as_str()).filter(|value| !value.is_empty());
         let is_unchanged = current
-            .is_some_and(|current| knob::same(knob::base_name(name), current.in_effect(), value));
+            .is_some_and(|current| knob::same_value(knob::base_name(name), current.in_effect(), value));
         let tone = if is_unchanged {
             Tone::Faint
         } else {
@@ -90,15 +90,13 @@ fn comparison_row(name: &str, current: Option<&KnobValue>, reviews: &[Review]) -
 }
 
 /// Says how to give, on the command line, the values that the profile lacks.
-// RENAME: missing_values_hint
-pub fn needs(profile: &Profile) -> Option<String> {
-    let options = profile.missing()?;
+pub fn missing_values_hint(profile: &Profile) -> Option<String> {
+    let options = profile.missing_options()?;
     Some(format!("It needs {options}"))
 }
 
 /// Shows one profile in full. `missing_values` says how to give the values that it lacks.
-// RENAME: detail
-pub fn one(profile: &Profile, review: &Review, missing_values: Option<String>) -> Page {
+pub fn detail(profile: &Profile, review: &ProfileReview, missing_values: Option<String>) -> Page {
     let mut page = Page::default();
     page.item(
         Tone::Strong.cell(format!("{}: ", profile.name)),
@@ -123,7 +121,7 @@ pub fn one(profile: &Profile, review: &Review, missing_values: Option<String>) -
 }
 
 /// Shows what the user of a profile should know before applying it.
-pub fn warnings(review: &Review) -> Page {
+pub fn warnings(review: &ProfileReview) -> Page {
     let mut page = Page::default();
     for warning in review.warnings() {
         page.text(Tone::Warning.cell(warning));

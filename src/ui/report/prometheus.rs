@@ -6,8 +6,8 @@ use std::fmt::Write;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::measure::metrics::{Basis, Metric, Metrics, catalogue};
-use crate::measure::sample::State;
+use crate::measure::metrics::{BudgetBasis, Metric, Metrics, catalogue};
+use crate::measure::sample::ScheddState;
 use crate::os::text;
 use crate::os::units::Unit;
 
@@ -115,7 +115,7 @@ fn schedd_state(metrics: &Metrics) -> Gauge {
         "condor_tune_schedd_state",
         "1 for the state that the schedd is in.",
     );
-    for state in [State::Ok, State::Unresponsive, State::Down] {
+    for state in [ScheddState::Ok, ScheddState::Unresponsive, ScheddState::Down] {
         let value = if state == metrics.schedd.state {
             1.0
         } else {
@@ -150,7 +150,7 @@ fn window(metrics: &Metrics) -> [Gauge; 2] {
         "condor_tune_window_seconds",
         "How long the schedd was watched.",
     );
-    length.add(Labels::new(), metrics.window);
+    length.add(Labels::new(), metrics.window_seconds);
     [end, length]
 }
 
@@ -185,7 +185,7 @@ fn budget(metrics: &Metrics) -> Gauge {
         "condor_tune_budget_ratio",
         "All of the schedd's time by cause, adding up to 1.",
     );
-    if metrics.budget.basis != Basis::Nothing {
+    if metrics.budget.basis != BudgetBasis::Nothing {
         for part in metrics.budget.parts() {
             gauge.add([("cause", json_name(part.cause))], part.share);
         }

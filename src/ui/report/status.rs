@@ -2,7 +2,7 @@
 
 use super::{Cell, NOT_AVAILABLE, Page, Tone, readings, storage, time};
 use crate::measure::metrics::{Metrics, Period};
-use crate::measure::sample::State;
+use crate::measure::sample::ScheddState;
 use crate::os::units;
 use crate::os::units::Unit;
 
@@ -10,11 +10,10 @@ use crate::os::units::Unit;
 const MAX_ROWS: usize = 8;
 
 /// Shows the schedd's figures, where its time goes, and its storage.
-// RENAME: page
-pub fn whole(metrics: &Metrics) -> Page {
-    let title = format!("{}, over {}", identity(metrics), units::age(metrics.window));
+pub fn page(metrics: &Metrics) -> Page {
+    let title = format!("{}, over {}", identity(metrics), units::age(metrics.window_seconds));
     let mut page = Page::from_text(Tone::Strong.cell(title));
-    if metrics.schedd.state != State::Ok
+    if metrics.schedd.state != ScheddState::Ok
         && let Some(trouble) = &metrics.schedd.trouble
     {
         page.text(Tone::Bad.cell(format!("No answer: {trouble}.")));

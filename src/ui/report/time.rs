@@ -3,7 +3,7 @@
 use super::readings::quality_tone;
 use super::{Cell, NOT_AVAILABLE, ONLY_ON_THE_SCHEDDS_HOST, Page, Tone, handlers, probes};
 use crate::measure::metrics::{
-    Basis, Metrics, Quality, Reading, Share, UserRuns, WaitShare, WaitShares, catalogue, totals,
+    BudgetBasis, Metrics, Quality, Reading, Share, UserRuns, WaitShare, WaitShares, catalogue, totals_by_key,
 };
 use crate::measure::sample::{Cause, Class};
 use crate::os::host::Fact;
@@ -22,7 +22,7 @@ pub fn all(metrics: &Metrics, max_rows: usize) -> Page {
     let mut page = Page::default();
     page.heading("Where the schedd's time goes");
     page.append(budget(metrics, max_rows));
-    if metrics.budget.basis != Basis::Nothing {
+    if metrics.budget.basis != BudgetBasis::Nothing {
         page.text(Tone::Faint.cell(budget_footnote(metrics)));
     }
 
@@ -41,7 +41,7 @@ pub fn all(metrics: &Metrics, max_rows: usize) -> Page {
 
 /// Lists the largest causes other than idling, each with the file or client that costs the most.
 pub fn budget(metrics: &Metrics, max_rows: usize) -> Page {
-    if metrics.budget.basis == Basis::Nothing
+    if metrics.budget.basis == BudgetBasis::Nothing
         && let Err(reason) = &metrics.waits
     {
         return unavailable(reason);
@@ -92,7 +92,7 @@ fn percent_and_bar(share: f64, quality: Quality) -> Cell {
 /// Names the client or file with the most time of one cause, and its owner. It can be empty.
 fn costliest_file_or_client(waits: &WaitShares, cause: Cause) -> String {
     let of_cause = waits.busy().filter(|entry| entry.wait.cause() == cause);
-    let by_name = totals(of_cause, |wait| {
+    let by_name = totals_by_key(of_cause, |wait| {
         let name = wait.peer.as_ref().or(wait.path.as_ref())?;
         Some((name, wait.owner.as_ref()))
     });
@@ -261,7 +261,7 @@ fn rate(entry: &Share) -> Cell {
 }
 
 fn add_other_processes(page: &mut Page, metrics: &Metrics, max_rows: usize) {
-    let Some(survey) = &metrics.survey else {
+    let Some(survey) = &metrics.neighbours else {
         return;
     };
 

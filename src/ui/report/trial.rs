@@ -2,12 +2,12 @@
 
 use super::{Cell, Page, Tone, risk};
 use crate::os::units;
-use crate::tune::trial::{Findings, Verdict};
+use crate::tune::trial::{TrialResults, WorkloadResult};
 
 const TITLES: [&str; 5] = ["submit of", "now", "with it", "measured", "95% interval"];
 
 /// Shows a table for each profile, with a row for each workload.
-pub fn page(findings: &Findings) -> Page {
+pub fn page(findings: &TrialResults) -> Page {
     let mut page = Page::default();
 
     // Two profiles can have one name, so the next begins where the workloads start over.
@@ -31,7 +31,7 @@ pub fn page(findings: &Findings) -> Page {
     page
 }
 
-fn row(result: &Verdict) -> Vec<Cell> {
+fn row(result: &WorkloadResult) -> Vec<Cell> {
     let time = |seconds: Option<f64>| seconds.map(units::seconds).unwrap_or_default();
     let interval = format!("{:.2} to {:.2}", result.speedup.low, result.speedup.high);
     vec![
@@ -43,8 +43,8 @@ fn row(result: &Verdict) -> Vec<Cell> {
     ]
 }
 
-fn difference(result: &Verdict) -> Cell {
-    let speedup = result.speedup.speedup;
+fn difference(result: &WorkloadResult) -> Cell {
+    let speedup = result.speedup.ratio;
     if !result.measurable {
         Tone::Plain.cell("no measurable difference")
     } else if speedup > 1.0 {

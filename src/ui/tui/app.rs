@@ -9,8 +9,8 @@ use super::measurements::Measurements;
 use super::screen::{Screen, ScreenStates};
 use super::staged::StagedChanges;
 use crate::measure::metrics::Metrics;
-use crate::tune::change::Scratch;
-use crate::tune::profile::{Profile, Review};
+use crate::tune::change::ScratchSite;
+use crate::tune::profile::{Profile, ProfileReview};
 use crate::ui::report::Theme;
 use crate::ui::report::export::{self, Format};
 use crate::ui::settings::Settings;
@@ -58,7 +58,7 @@ pub struct App {
     pub measurements: Measurements,
     pub replay_position: Option<ReplayPosition>,
     /// The demo's copy of the config, which is removed when this is dropped.
-    pub scratch: Option<Box<Scratch>>,
+    pub scratch: Option<Box<ScratchSite>>,
 
     /// The terminal's size at the last drawing.
     pub size: Rect,
@@ -137,10 +137,10 @@ impl App {
     /// Writes a profile's export for this schedd.
     pub fn export_text(&self, profile: &Profile, format: Format) -> String {
         let mut review = self.review_for_export(profile);
-        if let Some(queue_path) = &review.unseen_place
+        if let Some(queue_path) = &review.unchecked_queue_path
             && let Some(is_in_memory) = self.measurements.is_in_memory(queue_path.as_ref())
         {
-            review.note_the_place(is_in_memory);
+            review.set_queue_in_memory(is_in_memory);
         }
         export::render(format, profile, &review, self.local_name.as_deref())
             .unwrap_or_else(|error| error.to_string())
@@ -148,7 +148,7 @@ impl App {
 
     /// Works out what a profile would set for this schedd and its release, without touching a
     /// filesystem.
-    pub fn review_for_export(&self, profile: &Profile) -> Review {
+    pub fn review_for_export(&self, profile: &Profile) -> ProfileReview {
         profile
             .clone()
             .for_schedd(self.local_name.as_deref())

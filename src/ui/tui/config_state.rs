@@ -1,7 +1,7 @@
 //! What the dashboard knows about the schedd's config.
 
 use crate::diagnose::finding::Finding;
-use crate::htcondor::Values;
+use crate::htcondor::ExpandedValues;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::release::Release;
 
@@ -13,7 +13,7 @@ pub struct ConfigState {
     /// The config under which a recording's samples were taken.
     pub recorded: Option<KnobValues>,
     /// The values that the running schedd has reported.
-    pub running: Values,
+    pub running: ExpandedValues,
     /// Nothing says which release this is, so the knobs are as the newest would have them.
     pub is_release_assumed: bool,
     /// What `check` finds in the files.
@@ -45,7 +45,7 @@ impl ConfigState {
     /// Notes beside each knob on disk which value the running schedd has.
     pub fn merge_running_values(&mut self) {
         if let Some(on_disk) = &mut self.on_disk {
-            on_disk.note_running(&self.running);
+            on_disk.set_running_values(&self.running);
         }
     }
 }

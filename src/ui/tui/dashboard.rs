@@ -12,8 +12,8 @@ use super::feed::Feed;
 use super::screen::Screen;
 use super::terminal::Terminal;
 use super::worker::Worker;
-use super::{LastWords, Live, Source, view};
-use crate::htcondor::site::Options;
+use super::{LastChange, LiveOptions, FeedSource, view};
+use crate::htcondor::site::SiteOptions;
 use crate::measure::sample::recording::Recording;
 use crate::tune::profile::ProfileStore;
 use crate::ui::report::Theme;
@@ -31,7 +31,7 @@ pub struct Dashboard {
     /// Counts the visits, so that late events from an earlier one can be ignored.
     visit_number: usize,
     /// How the first schedd was opened, unless it is a recording.
-    live: Option<Live>,
+    live: Option<LiveOptions>,
     settings: Settings,
     profile_store: ProfileStore,
     sender: Sender<Event>,
@@ -40,14 +40,14 @@ pub struct Dashboard {
 impl Dashboard {
     /// Starts watching the first schedd.
     pub fn start(
-        source: Source,
+        source: FeedSource,
         settings: Settings,
         profile_store: ProfileStore,
         sender: Sender<Event>,
     ) -> Self {
         let live = match &source {
-            Source::Live(live) => Some(live.clone()),
-            Source::Replay(..) | Source::Demo(_) => None,
+            FeedSource::Live(live) => Some(live.clone()),
+            FeedSource::Replay(..) | FeedSource::Demo(_) => None,
         };
         Self {
             home: WatchedSchedd::start(source, &settings, &profile_store, sender.clone()),
@@ -82,7 +82,7 @@ impl Dashboard {
 
     /// Waits for the work that must not be cut off. Returns the result of a change that was under
     /// way.
-    pub fn finish(mut self, events: &Receiver<Event>) -> Option<LastWords> {
+    pub fn finish(mut self, events: &Receiver<Event>) -> Option<LastChange> {
         let was_changing = self.home.worker.finish();
         self.home.feed.finish();
         if !was_changing {
@@ -90,7 +90,7 @@ impl Dashboard {
         }
 
         events.try_iter().find_map(|event| match event {
-            Event::TaskFinished(outcome, page) => Some(LastWords {
+            Event::TaskFinished(outcome, page) => Some(LastChange {
                 page,
                 failed: outcome == TaskOutcome::Failed,
                 unconfirmed: outcome == TaskOutcome::Unconfirmed,
@@ -112,7 +112,7 @@ impl Dashboard {
     }
 
     fn start_demo(&mut self) -> Result<()> {
-        let source = Source::Demo(Recording::demo()?);
+        let source = FeedSource::Demo(Recording::demo()?);
         self.home = self.watch(source, self.sender.clone());
         Ok(())
     }
@@ -120,26 +120,26 @@ impl Dashboard {
     /// Opens another schedd of the pool by its name, read-only.
     fn start_visit(&mut self, name: String) -> Option<WatchedSchedd> {
         let home = self.live.clone()?;
-        let live = Live {
-            options: Options {
+        let live = LiveOptions {
+            options: SiteOptions {
                 name: Some(name),
                 local_name: None,
                 release: None,
                 ..home.options
             },
             probe_every: None,
-            offered_folders: Vec::new(),
+            offered_dirs: Vec::new(),
             ..home
         };
 
         self.visit_number += 1;
         let sender = visit_sender(self.visit_number, self.sender.clone());
-        let mut visit = self.watch(Source::Live(live), sender);
+        let mut visit = self.watch(FeedSource::Live(live), sender);
         visit.app.purpose = Purpose::Visit;
         Some(visit)
     }
 
-    fn watch(&self, source: Source, sender: Sender<Event>) -> WatchedSchedd {
+    fn watch(&self, source: FeedSource, sender: Sender<Event>) -> WatchedSchedd {
         WatchedSchedd::start(source, &self.settings, &self.profile_store, sender)
     }
 }
@@ -167,7 +167,7 @@ struct WatchedSchedd {
 
 impl WatchedSchedd {
     fn start(
-        source: Source,
+        source: FeedSource,
         settings: &Settings,
         profile_store: &ProfileStore,
         sender: Sender<Event>,
@@ -195,16 +195,16 @@ impl WatchedSchedd {
     }
 }
 
-fn initial_state(source: &Source, settings: &Settings) -> App {
+fn initial_state(source: &FeedSource, settings: &Settings) -> App {
     let mode = match source {
-        Source::Live(live) if live.options.name.is_some() => AppMode::Remote,
-        Source::Live(_) => AppMode::Live,
-        Source::Replay(..) => AppMode::Replay,
-        Source::Demo(_) => AppMode::Demo,
+        FeedSource::Live(live) if live.options.name.is_some() => AppMode::Remote,
+        FeedSource::Live(_) => AppMode::Live,
+        FeedSource::Replay(..) => AppMode::Replay,
+        FeedSource::Demo(_) => AppMode::Demo,
     };
 
     let mut app = App::new(mode, settings.clone(), Theme::of(settings));
-    if let Source::Live(live) = source {
+    if let FeedSource::Live(live) = source {
         app.local_name = live.options.local_name.clone();
         if mode == AppMode::Live && live.options.pool.is_some() {
             app.purpose = Purpose::Pool;

@@ -4,7 +4,7 @@ use super::proposal::Proposal;
 use crate::htcondor::knob::{Knob, Risk};
 use crate::tune::change::Plan;
 use crate::tune::profile;
-use crate::tune::profile::Section;
+use crate::tune::profile::ProfileSection;
 use crate::ui::report::Page;
 use crate::ui::report::export::Format;
 
@@ -69,7 +69,7 @@ impl Dialog {
     /// Says what is wrong with the value or the name that has been typed so far.
     pub fn input_error(&self) -> Option<String> {
         match self {
-            Self::EditKnob { knob, typed, .. } => Section::Knobs.check(&knob.name, typed).err(),
+            Self::EditKnob { knob, typed, .. } => ProfileSection::Knobs.check(&knob.name, typed).err(),
             Self::NameProfile { typed, .. } => profile::check_name(typed).err(),
             _ => None,
         }

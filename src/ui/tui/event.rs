@@ -8,11 +8,11 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use super::proposal::Proposal;
 use crate::diagnose::finding::Finding;
 use crate::htcondor::config::KnobValues;
-use crate::htcondor::{Counters, Values};
-use crate::measure::fleet::Member;
+use crate::htcondor::{Counters, ExpandedValues};
+use crate::measure::fleet::FleetSchedd;
 use crate::measure::sample::Sample;
 use crate::os::host::Fact;
-use crate::tune::change::{Changer, Entry, Intent, Plan, Scratch};
+use crate::tune::change::{Changer, HistoryEntry, Intent, Plan, ScratchSite};
 use crate::tune::profile::Profile;
 use crate::ui::report::Page;
 
@@ -32,13 +32,13 @@ pub enum Event {
     /// Only the files are read, so no samples will come.
     Offline,
     /// Changes can be made now. A scratch copy lives as long as the dashboard holds it.
-    Ready(Box<Changer>, Option<Box<Scratch>>),
+    Ready(Box<Changer>, Option<Box<ScratchSite>>),
 
     /// The config files as they are now, with what `check` finds in them.
     Config(KnobValues, Vec<Finding>),
     ConfigUnreadable(String),
     /// The values that the running schedd has reported so far.
-    RunningValues(Values),
+    RunningValues(ExpandedValues),
     /// The config under which the next samples of a recording were taken.
     RecordedConfig(KnobValues),
 
@@ -49,12 +49,12 @@ pub enum Event {
     Jumped,
     ReplayPosition(ReplayPosition),
 
-    History(Vec<Entry>),
+    History(Vec<HistoryEntry>),
     /// Why the history of changes cannot be read.
     HistoryUnreadable(String),
     /// The profiles, and a message for each file that does not load.
     Profiles(Vec<Profile>, Vec<String>),
-    Fleet(Fact<Vec<Member>>),
+    Fleet(Fact<Vec<FleetSchedd>>),
 
     /// The step that a task is at, and the part of that step that is done.
     Progress(String, Option<f64>),

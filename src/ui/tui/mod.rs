@@ -36,7 +36,7 @@ use anyhow::Result;
 use dashboard::Dashboard;
 use terminal::Terminal;
 
-use crate::htcondor::site::Options;
+use crate::htcondor::site::SiteOptions;
 use crate::measure::sample::recording::Recording;
 use crate::os::interrupt;
 use crate::tune::profile::ProfileStore;
@@ -44,9 +44,8 @@ use crate::ui::report::Page;
 use crate::ui::settings::Settings;
 
 /// Where the dashboard's samples come from.
-// RENAME: FeedSource
-pub enum Source {
-    Live(Live),
+pub enum FeedSource {
+    Live(LiveOptions),
     /// A recording, and how many times as fast to play it.
     Replay(Recording, u16),
     /// A recording that plays in a loop, with a scratch config to try changes on.
@@ -55,22 +54,19 @@ pub enum Source {
 
 /// Which running schedd to watch, and how.
 #[derive(Clone)]
-// RENAME: LiveOptions
-pub struct Live {
-    pub options: Options,
+pub struct LiveOptions {
+    pub options: SiteOptions,
     pub state_dir: PathBuf,
     /// The time between two samples.
     pub interval: Duration,
     /// The time between two submit probes, if any are wanted.
     pub probe_every: Option<Duration>,
     /// Directories that the admin has named as fast places for the queue log.
-    // RENAME: offered_dirs
-    pub offered_folders: Vec<PathBuf>,
+    pub offered_dirs: Vec<PathBuf>,
 }
 
 /// What became of a change that was still being made when the dashboard closed.
-// RENAME: LastChange
-pub struct LastWords {
+pub struct LastChange {
     pub page: Page,
     pub failed: bool,
     /// The change was written, but it needs the admin's attention.
@@ -80,10 +76,10 @@ pub struct LastWords {
 /// Shows the dashboard until the admin quits. A change that is under way is then brought to a safe
 /// end, and its result is returned.
 pub fn run(
-    source: Source,
+    source: FeedSource,
     settings: Settings,
     profile_store: ProfileStore,
-) -> Result<Option<LastWords>> {
+) -> Result<Option<LastChange>> {
     let (sender, events) = mpsc::channel();
     let mut terminal = Terminal::enter(&sender, &settings)?;
     let mut dashboard = Dashboard::start(source, settings, profile_store, sender);

@@ -46,9 +46,9 @@ impl Proposal {
         let mut names = self.profile.knobs.keys();
         Trial {
             profiles: vec![self.profile.clone()],
-            job_logs: job_log_dir,
-            dag: names.any(|name| name.starts_with("DAGMAN_")),
-            length: trial::DEFAULT_LENGTH,
+            job_log_dir: job_log_dir,
+            with_dags: names.any(|name| name.starts_with("DAGMAN_")),
+            duration: trial::DEFAULT_DURATION,
         }
     }
 }

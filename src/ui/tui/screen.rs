@@ -2,10 +2,10 @@
 
 use strum::VariantArray;
 
-use crate::measure::fleet::Member;
+use crate::measure::fleet::FleetSchedd;
 use crate::measure::metrics::Period;
 use crate::os::host::Fact;
-use crate::tune::change::Entry;
+use crate::tune::change::HistoryEntry;
 use crate::tune::profile::Profile;
 
 /// The screens, in the order of their tabs and digit keys. A tab shows the variant's name.
@@ -129,7 +129,7 @@ impl ProfilesScreen {
 pub struct FleetScreen {
     pub cursor: usize,
     /// The pool's last answer. It is `None` until there has been one.
-    pub members: Option<Fact<Vec<Member>>>,
+    pub members: Option<Fact<Vec<FleetSchedd>>>,
     pub is_asking: bool,
     /// When the pool was last asked, on the samples' clock.
     pub asked_at: f64,
@@ -145,7 +145,7 @@ pub struct MetricsScreen {
 #[derive(Default)]
 pub struct HistoryScreen {
     /// The changes that condor-tune has made, the oldest first.
-    pub changes: Vec<Entry>,
+    pub changes: Vec<HistoryEntry>,
     /// Why the changes cannot be read just now.
     pub error: Option<String>,
     /// The figures that the schedd recorded about itself before the dashboard opened.

@@ -8,7 +8,7 @@ use super::screen::Screen;
 use crate::diagnose::finding::{Finding, Remedy};
 use crate::htcondor::config::KnobValue;
 use crate::htcondor::knob;
-use crate::measure::fleet::Member;
+use crate::measure::fleet::FleetSchedd;
 use crate::measure::metrics::catalogue;
 use crate::tune::profile::Profile;
 
@@ -30,7 +30,7 @@ impl<'a> AdviceOptions<'a> {
     pub fn to_profile(&self) -> Profile {
         Profile {
             description: Some(self.finding.summary.clone()),
-            ..Profile::of_changes(self.finding.rule, &self.selected().changes)
+            ..Profile::from_changes(self.finding.rule, &self.selected().changes)
         }
     }
 }
@@ -120,7 +120,7 @@ impl App {
     }
 
     /// Lists the pool's schedds that match the search.
-    pub fn fleet_members(&self) -> Vec<&Member> {
+    pub fn fleet_members(&self) -> Vec<&FleetSchedd> {
         let Some(Ok(members)) = &self.screens.fleet.members else {
             return Vec::new();
         };

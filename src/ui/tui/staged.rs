@@ -69,7 +69,7 @@ impl StagedChanges {
         self.profiles.iter().position(|staged| {
             let has_value = |(name, value)| staged.knobs.get::<String>(name) == Some(value);
             staged.name == profile.name
-                && staged.missing().is_none()
+                && staged.missing_options().is_none()
                 && profile.knobs.iter().all(has_value)
         })
     }

@@ -5,7 +5,7 @@ use super::dialog::Dialog;
 use super::proposal::Proposal;
 use crate::htcondor::config::{KnobValue, MANAGED_FILE};
 use crate::htcondor::knob::Knob;
-use crate::tune::profile::Section;
+use crate::tune::profile::ProfileSection;
 
 impl App {
     /// Returns what the keys act on: all that is staged, or else what is selected.
@@ -31,7 +31,7 @@ impl App {
 
     /// Stages a value that was typed for a knob, together with the rest of `proposal`.
     pub fn stage_edit(&mut self, knob: &Knob, typed: &str, mut proposal: Proposal) {
-        if let Ok((name, value)) = Section::Knobs.check(&knob.name, typed) {
+        if let Ok((name, value)) = ProfileSection::Knobs.check(&knob.name, typed) {
             proposal.profile.knobs.insert(name, value);
         }
         self.stage(proposal);

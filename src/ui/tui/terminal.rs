@@ -22,7 +22,7 @@ use signal_hook::iterator::Signals;
 
 use super::event::Event;
 use crate::os;
-use crate::os::interrupt::ENDING_SIGNALS;
+use crate::os::interrupt::TERMINATION_SIGNALS;
 use crate::ui::settings::Settings;
 
 /// Asks for clicks and the wheel. crossterm's own command would also report every movement.
@@ -41,7 +41,7 @@ impl Terminal {
     /// Takes over the terminal, and starts the threads that send its input and the signals to
     /// `sender`.
     pub fn enter(sender: &Sender<Event>, settings: &Settings) -> Result<Self> {
-        let signals = Signals::new(ENDING_SIGNALS)?;
+        let signals = Signals::new(TERMINATION_SIGNALS)?;
         restore_and_exit_on_panic();
 
         // This exists before the modes change, so that its drop undoes a set-up that fails halfway.
@@ -98,7 +98,7 @@ fn restore_and_exit_on_panic() {
     panic::set_hook(Box::new(move |panic| {
         restore();
         report_panic(panic);
-        os::program::end_all();
+        os::program::kill_all_children();
         process::exit(PANIC_EXIT_STATUS);
     }));
 }

@@ -18,11 +18,11 @@ use super::screen::Screen;
 use super::view;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::knob::Risk;
-use crate::htcondor::{Counters, Listing};
-use crate::measure::fleet::{Contact, Member};
+use crate::htcondor::{Counters, AdvertisedSchedd};
+use crate::measure::fleet::{ContactState, FleetSchedd};
 use crate::measure::metrics::{Reading, catalogue};
 use crate::measure::sample::recording::Recording;
-use crate::tune::change::{Intent, Plan, Scratch, UnreadEdit};
+use crate::tune::change::{Intent, Plan, ScratchSite, UnreadEdit};
 use crate::tune::profile::Profile;
 use crate::ui::report::export::Format;
 use crate::ui::report::{Page, Theme};
@@ -69,22 +69,22 @@ fn with_fleet(mut app: App) -> App {
     let ad = |text| Counters::from_ad(text, 0.0).unwrap();
     let new_ad = ad(include_str!("../../../tests/fixtures/ad-25.14.txt"));
     let old_ad = ad(include_str!("../../../tests/fixtures/ad-23.9.txt"));
-    let listing = |name: &str, duty_cycle| Listing {
+    let listing = |name: &str, duty_cycle| AdvertisedSchedd {
         name: name.into(),
         duty_cycle: Some(duty_cycle),
         queued: Some(41_000.0),
-        ..Listing::default()
+        ..AdvertisedSchedd::default()
     };
 
     app.update(Event::Fleet(Ok(vec![
-        Member::listed(
+        FleetSchedd::from_collector(
             &listing("ap3.example.org", 0.99),
-            Contact::Unresponsive,
+            ContactState::Unresponsive,
             Some("no answer in 1.5 s".into()),
         ),
-        Member::answered(&listing("ap1.example.org", 0.5), new_ad, None),
-        Member::answered(&listing("ap2.example.org", 0.5), old_ad, None),
-        Member::listed(&listing("ap4.example.org", 0.02), Contact::NotAsked, None),
+        FleetSchedd::from_answers(&listing("ap1.example.org", 0.5), new_ad, None),
+        FleetSchedd::from_answers(&listing("ap2.example.org", 0.5), old_ad, None),
+        FleetSchedd::from_collector(&listing("ap4.example.org", 0.02), ContactState::NotAsked, None),
     ])));
     app.screens.fleet.asked_at = app.metrics().map_or(0.0, |metrics| metrics.time);
     app
@@ -243,7 +243,7 @@ fn every_line_of_the_help_fits_80_columns() {
 #[test]
 fn a_risk_is_accepted_only_by_typing_its_name() {
     let mut app = app_with_samples(AppMode::Demo, 2);
-    let scratch = Scratch::of(app.config.recorded.as_ref().unwrap(), None).unwrap();
+    let scratch = ScratchSite::of(app.config.recorded.as_ref().unwrap(), None).unwrap();
     let intent = planned(press(&mut app, "6Ga"));
     let plan = scratch.changer.plan(&intent, false).unwrap();
     app.update(Event::Planned(Box::new(plan)));
@@ -287,7 +287,7 @@ fn a_history_that_cannot_be_read_is_not_shown_as_empty() {
 #[test]
 fn a_schedd_without_a_duty_cycle_is_not_called_ok() {
     let bare_ad = Counters::from_ad("DaemonStartTime = 5\n", 0.0).unwrap();
-    let member = Member::answered(&Listing::default(), bare_ad, None);
+    let member = FleetSchedd::from_answers(&AdvertisedSchedd::default(), bare_ad, None);
     let cell = crate::ui::report::fleet::state(&member, &Settings::default().thresholds);
     assert_eq!(Page::from_text(cell).plain(80).trim(), "unknown");
 }

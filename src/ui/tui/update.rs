@@ -5,9 +5,9 @@ use super::dialog::Dialog;
 use super::event::{Event, FeedCommand, SideEffect, TaskOutcome};
 use super::screen::Screen;
 use super::staged::StagedChanges;
-use crate::htcondor::Values;
+use crate::htcondor::ExpandedValues;
 use crate::htcondor::config::KnobValues;
-use crate::measure::fleet::Member;
+use crate::measure::fleet::FleetSchedd;
 use crate::measure::metrics;
 use crate::measure::sample::Sample;
 use crate::os::host::Fact;
@@ -103,7 +103,7 @@ impl App {
         None
     }
 
-    fn on_running_values(&mut self, values: Values) {
+    fn on_running_values(&mut self, values: ExpandedValues) {
         // A slow schedd's values come in several parts, so a knob that is only new is no change.
         let has_changed = self
             .config
@@ -142,7 +142,7 @@ impl App {
 
     /// Takes a new list of the pool's schedds. Their order changes, so the cursor follows its
     /// schedd.
-    fn on_fleet(&mut self, members: Fact<Vec<Member>>) {
+    fn on_fleet(&mut self, members: Fact<Vec<FleetSchedd>>) {
         let selected_name = self
             .fleet_members()
             .get(self.screens.fleet.cursor)
@@ -150,7 +150,7 @@ impl App {
         self.screens.fleet.members = Some(members);
         self.screens.fleet.is_asking = false;
 
-        let is_selected = |member: &Member| Some(&member.name) == selected_name.as_ref();
+        let is_selected = |member: &FleetSchedd| Some(&member.name) == selected_name.as_ref();
         if let Some(row) = self.fleet_members().into_iter().position(is_selected) {
             self.screens.fleet.cursor = row;
         }

@@ -13,12 +13,12 @@ use crate::htcondor::knob;
 use crate::htcondor::placement::Placement;
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::measure::fleet;
-use crate::measure::fleet::Member;
+use crate::measure::fleet::FleetSchedd;
 use crate::measure::probe::spool;
 use crate::os::files;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::progress::Progress;
-use crate::tune::change::{Changer, History, Intent, Outcome, Permit, Plan, Rescue};
+use crate::tune::change::{Changer, History, Intent, Outcome, Permit, Plan, HangRescue};
 use crate::tune::profile::{Profile, ProfileStore};
 use crate::ui::report;
 use crate::ui::report::{Page, Tone};
@@ -137,7 +137,7 @@ impl TaskContext {
     /// Does a task on this thread, sends its result, and then reports its end.
     fn run(&self, task: Task, progress: &Progress, report_end: &Sender<()>) {
         let is_change = matches!(task, Task::Commit(_));
-        let rescue = Rescue::default();
+        let rescue = HangRescue::default();
         let _watchdog = self.watch_for_hang(rescue.clone(), progress.clone(), report_end.clone());
 
         let result = match task {
@@ -168,7 +168,7 @@ impl TaskContext {
     /// Ends the task from another thread if this one hangs on a mount. A change is rescued first.
     fn watch_for_hang(
         &self,
-        rescue: Rescue,
+        rescue: HangRescue,
         progress: Progress,
         report_end: Sender<()>,
     ) -> Watchdog {
@@ -191,14 +191,14 @@ impl TaskContext {
         let plan = changer.plan(intent, false)?;
         changer.check_possible(&plan)?;
 
-        if plan.is_idle() {
+        if plan.changes_nothing() {
             let outcome = TaskOutcome::Other("Nothing to change");
             return Ok(Event::TaskFinished(outcome, report::changes::plan(&plan)));
         }
         Ok(Event::Planned(Box::new(plan)))
     }
 
-    fn commit(&self, plan: &Plan, progress: &Progress, rescue: &Rescue) -> Result<Event> {
+    fn commit(&self, plan: &Plan, progress: &Progress, rescue: &HangRescue) -> Result<Event> {
         // The admin has typed the word for all that the plan shows.
         let permit = Permit {
             risk: plan.risk,
@@ -210,7 +210,7 @@ impl TaskContext {
 
         let (task_outcome, tone) = if outcome.needs_attention() {
             (TaskOutcome::Unconfirmed, Tone::Warning)
-        } else if plan.recovers() {
+        } else if plan.is_recovery() {
             (TaskOutcome::Other("Recovery"), Tone::Warning)
         } else if matches!(outcome, Outcome::Unchanged) {
             (TaskOutcome::Other("Done"), Tone::Plain)
@@ -243,13 +243,13 @@ impl TaskContext {
         let directory = changer.state_dir.join("exports");
         let file = directory.join(&export.file_name);
         let cannot_write = || format!("cannot write {}", file.display());
-        files::create_private_folder(&directory).with_context(cannot_write)?;
+        files::create_private_dir(&directory).with_context(cannot_write)?;
         files::replace(&file, export.text.as_bytes(), EXPORT_FILE_MODE)
             .with_context(cannot_write)?;
 
         let mut page = message(Tone::Plain, &file.to_string_lossy());
-        if let Some(shift) = Placement::shift_by(&changer.site.read()?, &export.values) {
-            let warning = report::export::warning_of(&shift);
+        if let Some(shift) = Placement::change_caused_by(&changer.site.read()?, &export.values) {
+            let warning = report::export::queue_move_warning(&shift);
             page.gap().text(Tone::Warning.cell(warning));
         }
         Ok(Event::TaskFinished(TaskOutcome::Other("Saved"), page))
@@ -278,14 +278,14 @@ impl TaskContext {
         ))
     }
 
-    fn survey_fleet(&self) -> Result<Vec<Member>> {
+    fn survey_fleet(&self) -> Result<Vec<FleetSchedd>> {
         let site = &self.changer()?.site;
         let pool = site.options.pool.as_deref();
-        fleet::survey(
+        fleet::list_schedds(
             site.tools()?,
             pool,
-            fleet::DEFAULT_ASKED,
-            fleet::DEFAULT_WAIT,
+            fleet::DEFAULT_MAX_QUERIED,
+            fleet::DEFAULT_QUERY_TIMEOUT,
         )
     }
 }

@@ -38,7 +38,7 @@ fn assert_survives_at_every_step(release: &'static str, knob: &'static str, faul
 
         change.pool.submit("queue");
         change.complete();
-        assert_eq!(change.pool.job_ids().len(), jobs.len() + 1);
+        assert_eq!(change.pool.job_count(), jobs.len() + 1);
     }
 }
 

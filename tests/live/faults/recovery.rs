@@ -74,7 +74,7 @@ pub fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) 
         resume_apply(pool);
         applying.join().unwrap().refuses(&["started with the old config", "as they were"]);
     });
-    assert_eq!(pool.job_ids().len(), 21);
+    assert_eq!(pool.job_count(), 21);
     change.complete();
 }
 
@@ -98,14 +98,14 @@ pub fn two_queues_that_diverged_raise_an_alarm(release: &'static str) {
     assert!(alarm.contains("MAY HOLD JOBS"), "{recovered:#}");
     assert!(alarm.contains(&retired), "{recovered:#}");
     assert!(fs::exists(retired).unwrap());
-    assert_eq!(pool.job_ids().len(), 22);
+    assert_eq!(pool.job_count(), 22);
 }
 
 pub fn an_old_log_that_is_gone_does_not_keep_the_schedd_down(release: &'static str) {
     let (RepeatedChange { pool, .. }, original) = killed_after_the_commit(release);
     fs::remove_file(original).unwrap();
     pool.tune(&["recover", "--yes"]).exits(0);
-    assert_eq!(pool.job_ids().len(), 20);
+    assert_eq!(pool.job_count(), 20);
 }
 
 /// Each command only gets as far as undoing the killed move. An `apply` must then be run again, but a second `rollback` would undo one change too many.
@@ -135,7 +135,7 @@ pub fn a_way_back_that_fails_starts_no_schedd_on_the_stale_copy(release: &'stati
     }
 
     pool.tune(&["recover", "--yes"]).exits(0);
-    assert_eq!(pool.job_ids().len(), 21);
+    assert_eq!(pool.job_count(), 21);
     assert_eq!(pool.open_queue_log(), original);
 }
 
@@ -157,7 +157,7 @@ pub fn a_disk_that_does_not_come_back_retires_nothing(release: &'static str) {
     pool.tune(&["rollback", "--yes"]).refuses(&["no queue log at", "Mount its disk"]);
     fs::rename(&away, &copy).unwrap();
     pool.restart();
-    assert_eq!(pool.job_ids().len(), 20);
+    assert_eq!(pool.job_count(), 20);
 }
 
 /// The schedd takes a job on the copy, and then an admin puts the old managed file back.
@@ -173,5 +173,5 @@ pub fn a_switch_that_was_taken_back_by_hand_keeps_the_jobs_since(release: &'stat
     fs::write(&managed_file, before).unwrap();
     change.complete();
     change.pool.restart();
-    assert_eq!(change.pool.job_ids().len(), 21);
+    assert_eq!(change.pool.job_count(), 21);
 }

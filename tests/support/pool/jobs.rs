@@ -111,6 +111,10 @@ impl Pool {
         output.stdout.lines().map(str::to_owned).collect()
     }
 
+    pub fn job_count(&self) -> usize {
+        self.jobs(&["ClusterId"]).len()
+    }
+
     /// Returns the id and the submit time of each job, sorted, to compare a queue before and after a change.
     pub fn job_ids(&self) -> Vec<String> {
         let mut ids = self.jobs(&["ClusterId", "ProcId", "QDate"]);

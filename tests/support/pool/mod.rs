@@ -3,6 +3,7 @@
 mod jobs;
 mod load;
 mod mounts;
+mod recorder;
 
 use std::ffi::OsStr;
 use std::fmt::Write;

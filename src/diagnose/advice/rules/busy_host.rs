@@ -147,11 +147,11 @@ fn add_host_evidence(mut finding: Finding, evidence: &Evidence, pressure: &Metri
         finding = finding.with_evidence(sentence).with_figure("pressure", share);
     }
 
-    match &evidence.metrics.survey {
+    match &evidence.metrics.neighbours {
         None => finding.with_evidence(
             "The host's processes have not been scanned yet. Watch for a few seconds longer.",
         ),
-        Some(scan) if scan.age > evidence.metrics.window => {
+        Some(scan) if scan.age > evidence.metrics.window_seconds => {
             let age = units::age(scan.age);
             finding.with_evidence(format!("The host's processes were last scanned {age} ago."))
         }

@@ -3,7 +3,7 @@
 use crate::diagnose::advice::exits::RECENT_CRASH_SECONDS;
 use crate::diagnose::advice::{Diagnosis, Evidence, exits};
 use crate::diagnose::finding::{About, Finding, Severity};
-use crate::measure::sample::State;
+use crate::measure::sample::ScheddState;
 
 pub const ABOUT: About = About {
     name: "crashes",
@@ -17,7 +17,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let schedd = &evidence.metrics.schedd;
     let now = evidence.metrics.time;
     // The `no-answer` rule reports a schedd that is down.
-    if schedd.state == State::Down {
+    if schedd.state == ScheddState::Down {
         return Vec::new();
     }
     let Some(history) = &schedd.exits else {

@@ -120,7 +120,7 @@ fn ask_for_local_logs(evidence: &Evidence, attribution: &Attribution) -> Remedy 
     let opens_cost_more = open_share(attribution) > attribution.share_in(Call::Fsync);
     if opens_cost_more
         && let Some(cache) = knob::find(&CACHE_SIZE)
-        && let Some(reason) = cache.absence(release)
+        && let Some(reason) = cache.why_not_read_by(release)
     {
         remedy.caveats.push(format!(
             "HTCondor {release} has no cache of open job logs: {reason}. Turning fsync off would gain nothing."
@@ -216,7 +216,7 @@ fn avoided_part_of_opens(evidence: &Evidence, logs: f64, clear_interval: f64) ->
         return None;
     }
     // Each new log is still opened once, and every log again after each clearing.
-    let remaining_rate = evidence.metrics.new_logs.unwrap_or(0.0) + logs / clear_interval;
+    let remaining_rate = evidence.metrics.new_job_log_rate.unwrap_or(0.0) + logs / clear_interval;
     Some(1.0 - remaining_rate / open_rate)
 }
 

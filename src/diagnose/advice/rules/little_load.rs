@@ -27,7 +27,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         return Vec::new();
     }
 
-    let window = units::age(evidence.metrics.window);
+    let window = units::age(evidence.metrics.window_seconds);
     let summary = "There was too little load to judge the disks";
     let finding = Finding::new(&ABOUT, Severity::Info, summary)
         .with_evidence(format!("The schedd did almost nothing in {window}."));
@@ -38,5 +38,5 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 /// Whether a rate is known, and adds up to only a few events in the window.
 fn are_few(evidence: &Evidence, rate: &Metric) -> bool {
     let rate = evidence.current(rate);
-    rate.is_some_and(|rate| rate * evidence.metrics.window < MIN_EVENTS)
+    rate.is_some_and(|rate| rate * evidence.metrics.window_seconds < MIN_EVENTS)
 }

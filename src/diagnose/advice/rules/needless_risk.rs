@@ -125,7 +125,7 @@ fn move_to(evidence: &Evidence, destination: &StorageLocation) -> Remedy {
 fn describe_cost(evidence: &Evidence, location: &StorageLocation) -> Option<String> {
     let fsync = location.fsync?;
     let cost = format!("This costs {}.", fsync.describe());
-    match evidence.metrics.submits {
+    match evidence.metrics.submit_command_rate {
         Some(submit_rate) if submit_rate > 0.0 => Some(format!(
             "{cost} At {} submits per second, that is {} of the schedd's time.",
             units::number(submit_rate),

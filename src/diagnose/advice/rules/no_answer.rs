@@ -6,7 +6,7 @@ use crate::diagnose::advice::verdict::Slowdown;
 use crate::diagnose::advice::{Diagnosis, Evidence, exits};
 use crate::diagnose::finding::{About, Finding, Severity, Subject};
 use crate::measure::metrics::Storage;
-use crate::measure::sample::{Cause, Class, State};
+use crate::measure::sample::{Cause, Class, ScheddState};
 use crate::os::units;
 
 pub const ABOUT: About = About {
@@ -23,10 +23,10 @@ const MIN_CRASH_LOOP: usize = 2;
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let metrics = evidence.metrics;
     let mut diagnoses = Vec::new();
-    if metrics.schedd.state != State::Ok {
+    if metrics.schedd.state != ScheddState::Ok {
         let diagnosis = if metrics.is_remote {
             unreachable_remote(evidence)
-        } else if metrics.schedd.state == State::Down {
+        } else if metrics.schedd.state == ScheddState::Down {
             down(evidence)
         } else if metrics.schedd.is_stopped() {
             stopped(evidence)

@@ -93,7 +93,7 @@ fn cost_in_window(evidence: &Evidence) -> Option<QueueLogCost> {
 fn fsyncs_in_window(evidence: &Evidence) -> Option<CountedFsyncs> {
     let rate = evidence.current(&metric::FSYNC_RATE)?;
     let fsync_share = evidence.current(&metric::FSYNC_BUSY)?;
-    if rate * evidence.metrics.window < MIN_FSYNCS {
+    if rate * evidence.metrics.window_seconds < MIN_FSYNCS {
         return None;
     }
 
@@ -122,7 +122,7 @@ fn fsyncs_in_window(evidence: &Evidence) -> Option<CountedFsyncs> {
 
 /// Returns the cost for a schedd that is quiet now, if its fsyncs since it started were slow.
 fn cost_since_start(evidence: &Evidence) -> Option<QueueLogCost> {
-    let is_quiet = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window < MIN_FSYNCS;
+    let is_quiet = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window_seconds < MIN_FSYNCS;
     if !is_quiet || evidence.is_off(knob::CONDOR_FSYNC) {
         return None;
     }

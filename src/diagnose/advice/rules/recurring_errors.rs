@@ -23,7 +23,7 @@ const MAX_FINDINGS: usize = 3;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let metrics = evidence.metrics;
-    let since = metrics.time - metrics.window - MAX_SECONDS_BEFORE_WINDOW;
+    let since = metrics.time - metrics.window_seconds - MAX_SECONDS_BEFORE_WINDOW;
     let mut errors: Vec<&LogError> = metrics
         .errors
         .iter()

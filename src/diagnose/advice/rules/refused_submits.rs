@@ -42,7 +42,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 
 /// Makes the finding for the user with the most failed submits, or else for many refusals in SchedLog.
 fn find_refusals(metrics: &Metrics, refusals: &[&Notice]) -> Option<Finding> {
-    if let Some((user, runs)) = metrics.work.fruitless_submits.first()
+    if let Some((user, runs)) = metrics.work.submits_without_jobs.first()
         && *runs >= MIN_REFUSALS
     {
         // A dry run, or a submit to another schedd, leaves no trace in this schedd.
@@ -53,7 +53,7 @@ fn find_refusals(metrics: &Metrics, refusals: &[&Notice]) -> Option<Finding> {
             (Severity::Info, "added no job")
         };
 
-        let window = units::age(metrics.window);
+        let window = units::age(metrics.window_seconds);
         let summary = format!("{runs} of {user}'s submits {outcome} in {window}");
         let finding = Finding::new(&ABOUT, severity, summary)
             .with_subject(Subject {

@@ -41,7 +41,7 @@ fn action_to_move(attribution: &Attribution, name: KnobName) -> String {
         format!("Put {name} on a local disk")
     };
 
-    if knob::places_the_queue(&name) {
+    if knob::sets_queue_location(&name) {
         format!(
             "{action} with `condor-tune apply balanced --set {name}=DIR --restart`. Do not change only the knob, because that empties the queue"
         )

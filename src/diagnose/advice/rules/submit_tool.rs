@@ -69,7 +69,7 @@ fn remedies(evidence: &Evidence, job_rate: f64) -> Vec<Remedy> {
         remedies.push(skip_file_checks(evidence));
     }
 
-    let submit_rate = evidence.metrics.submits.unwrap_or(0.0);
+    let submit_rate = evidence.metrics.submit_command_rate.unwrap_or(0.0);
     let jobs_per_submit = job_rate / submit_rate;
     let are_huge = submit_rate > 0.0 && jobs_per_submit >= MIN_JOBS_PER_HUGE_SUBMIT;
     let are_many_and_tiny = submit_rate >= MIN_HIGH_SUBMIT_RATE && jobs_per_submit < MAX_JOBS_PER_TINY_SUBMIT;

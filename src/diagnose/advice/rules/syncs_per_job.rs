@@ -35,7 +35,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 
 /// Judges by the fsyncs that the schedd itself counted.
 fn from_counters(evidence: &Evidence, fsync_rate: f64) -> Option<Diagnosis> {
-    let fsyncs = fsync_rate * evidence.metrics.window;
+    let fsyncs = fsync_rate * evidence.metrics.window_seconds;
     let per_job = evidence.current(&metric::SYNCS_PER_JOB)?;
     if per_job <= MAX_FSYNCS_PER_JOB || fsyncs < MIN_FSYNCS {
         return None;
@@ -56,7 +56,7 @@ fn from_counters(evidence: &Evidence, fsync_rate: f64) -> Option<Diagnosis> {
     let mut finding = Finding::new(&ABOUT, Severity::Warning, summary)
         .with_evidence(format!(
             "The schedd made {fsyncs:.0} fsyncs in {}. A vanilla job needs about 6 from submit to exit, and a parallel job about 12.",
-            units::age(evidence.metrics.window)
+            units::age(evidence.metrics.window_seconds)
         ))
         .with_evidence(likely_cause)
         .with_figure("syncs_per_job", per_job)

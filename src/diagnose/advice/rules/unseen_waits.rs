@@ -4,7 +4,7 @@ use crate::diagnose::advice::attribution::Attribution;
 use crate::diagnose::advice::verdict::Slowdown;
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Severity};
-use crate::measure::metrics::{Basis, Metrics};
+use crate::measure::metrics::{BudgetBasis, Metrics};
 
 pub const ABOUT: About = About {
     name: "unseen-waits",
@@ -20,7 +20,7 @@ const MIN_WARNING_SHARE: f64 = 0.4;
 pub fn explain(evidence: &Evidence, attribution: &Attribution) -> Diagnosis {
     let metrics = evidence.metrics;
     let mut finding = attribution.finding(&ABOUT);
-    if metrics.budget.basis == Basis::Sampled {
+    if metrics.budget.basis == BudgetBasis::Sampled {
         let pid = metrics.schedd.pid.unwrap_or_default();
         let action = format!(
             "Run `cat /proc/{pid}/stack` a few times, to see where in the kernel the schedd waits"

@@ -5,7 +5,7 @@ use crate::diagnose::advice::Bottleneck;
 use crate::htcondor::config::testing::{NEW, OLD};
 use crate::htcondor::knob::Risk;
 use crate::measure::sample::testing::{Load, place};
-use crate::measure::sample::{Class, QueueActivity, Traffic};
+use crate::measure::sample::{Class, QueueActivity, JobLogTraffic};
 use crate::os::host::call::Call;
 
 /// Returns the activity of one submit a second, in which every event opens its job log.
@@ -13,7 +13,7 @@ fn uncached_events(events: u32, logs_in_use: usize) -> QueueActivity {
     QueueActivity {
         logs_in_use,
         submits: 1,
-        traffic: Traffic { opens: events.into(), writes: events.into() },
+        traffic: JobLogTraffic { opens: events.into(), writes: events.into() },
         ..QueueActivity::default()
     }
 }

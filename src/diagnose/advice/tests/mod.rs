@@ -12,7 +12,7 @@ use crate::htcondor::knob::Risk;
 use crate::htcondor::release::Release;
 use crate::measure::metrics::Timeline;
 use crate::measure::sample::testing::Load;
-use crate::measure::sample::{Class, Place, Sample};
+use crate::measure::sample::{Class, StoragePlace, Sample};
 use crate::os::host::call::Call;
 use crate::tune::profile::Profile;
 use crate::ui::report;
@@ -53,7 +53,7 @@ fn report_of(advice: &Advice) -> String {
 }
 
 /// Returns the load of a published measurement: 17 serial submits a second, at 25 ms for each fsync.
-fn slow_queue(places: Vec<Place>) -> Load {
+fn slow_queue(places: Vec<StoragePlace>) -> Load {
     Load {
         syncs: 17.2,
         sync_latency: 0.025,

@@ -3,21 +3,21 @@
 use super::{NO_CHANGES, advise, advise_on, recommended, report_of, rules, slow_queue};
 use crate::diagnose::advice::Bottleneck;
 use crate::diagnose::finding::Severity;
-use crate::htcondor::Timed;
+use crate::htcondor::TimedCount;
 use crate::htcondor::config::testing::NEW;
 use crate::htcondor::knob::Risk;
 use crate::htcondor::release::Release;
 use crate::measure::sample::testing::{Load, place};
-use crate::measure::sample::{Class, Place, QueueActivity};
+use crate::measure::sample::{Class, StoragePlace, QueueActivity};
 use crate::os::host::call::Call;
 use crate::os::host::disks::Disk;
 use crate::ui::report;
 
-fn fast_dir() -> Place {
+fn fast_dir() -> StoragePlace {
     place(Class::Other, "/nvme/q", "xfs")
 }
 
-fn light_load(places: Vec<Place>) -> Load {
+fn light_load(places: Vec<StoragePlace>) -> Load {
     Load { jobs: 5.0, places, ..Load::default() }
 }
 
@@ -49,7 +49,7 @@ fn syncs_are_given_up_only_when_accepted_and_when_no_disk_will_do() {
 #[test]
 fn a_disk_that_nobody_offered_must_be_known_to_be_faster() {
     let changes_with = |disk| {
-        let spare = Place { offered: false, disk, ..place(Class::Other, "/data/q", "xfs") };
+        let spare = StoragePlace { offered: false, disk, ..place(Class::Other, "/data/q", "xfs") };
         recommended(&advise(NEW, "", &slow_queue(vec![spare]), Risk::None))
     };
     assert_eq!(changes_with(Some(timed_disk(200))).len(), 1);
@@ -84,7 +84,7 @@ fn slow_syncs_of_the_past_are_not_blamed_on_the_queue_once_other_logs_were_synce
     let idle = Load { places: vec![fast_dir()], ..Load::default() };
     let sample_at = |second| {
         let mut sample = idle.at(second);
-        sample.counters.as_mut().unwrap().fsync = Some(Timed { count: 100.0, seconds: 1.3 });
+        sample.counters.as_mut().unwrap().fsync = Some(TimedCount { count: 100.0, seconds: 1.3 });
         sample
     };
     let changes_with = |config| recommended(&advise_on(NEW, config, sample_at, Risk::None));
@@ -120,7 +120,7 @@ fn a_spool_in_memory_is_named_before_and_after_the_log_moves() {
 
 #[test]
 fn syncs_are_not_turned_back_on_in_a_slow_place_when_a_fast_one_is_offered() {
-    let slow_log = Place { disk: Some(timed_disk(10_000)), ..place(Class::QueueLog, "/srv/job_queue.log", "xfs") };
+    let slow_log = StoragePlace { disk: Some(timed_disk(10_000)), ..place(Class::QueueLog, "/srv/job_queue.log", "xfs") };
     let load = light_load(vec![slow_log, fast_dir()]);
     let advice = advise(NEW, "CONDOR_FSYNC = false", &load, Risk::None);
     assert_eq!(recommended(&advice), ["CONDOR_FSYNC=true", "JOB_QUEUE_LOG=/nvme/q/job_queue.log"]);

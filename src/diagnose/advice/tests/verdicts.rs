@@ -12,7 +12,7 @@ use crate::diagnose::finding::Severity;
 use crate::htcondor::config::testing::NEW;
 use crate::htcondor::knob::Risk;
 use crate::measure::sample::testing::Load;
-use crate::measure::sample::{Cause, Class, Sample, Stall, State, Wait};
+use crate::measure::sample::{Cause, Class, Sample, SampledStall, ScheddState, Wait};
 use crate::os::host::call::Call;
 
 const HANDLERS: [&str; 5] = [
@@ -42,7 +42,7 @@ struct World {
     causes: Vec<(Cause, f64)>,
     handler: &'static str,
     view: View,
-    state: State,
+    state: ScheddState,
     has_counters: bool,
     stall: f64,
 }
@@ -67,7 +67,7 @@ fn worlds(busy: std::ops::Range<f64>) -> impl Strategy<Value = World> {
             causes,
             handler,
             view,
-            state: State::Ok,
+            state: ScheddState::Ok,
             has_counters: has_counters || view == View::Misled,
             stall: 0.0,
         },
@@ -95,7 +95,7 @@ impl World {
             .filter(|(cause, _)| cause.is_cpu())
             .map(|(_, share)| share)
             .sum();
-        let stall = Stall {
+        let stall = SampledStall {
             seconds: self.stall,
             spent: vec![(wait_for(self.causes[0].0), self.stall)],
         };
@@ -185,7 +185,7 @@ proptest! {
     }
 
     #[test]
-    fn a_silent_schedd_is_never_ok(world in worlds(0.0..1.0), state in select(vec![State::Unresponsive, State::Down])) {
+    fn a_silent_schedd_is_never_ok(world in worlds(0.0..1.0), state in select(vec![ScheddState::Unresponsive, ScheddState::Down])) {
         let advice = World { state, ..world }.advise();
         prop_assert_ne!(advice.bottleneck, Bottleneck::None);
         prop_assert_eq!(advice.findings[0].severity, Severity::Critical);
@@ -218,7 +218,7 @@ fn every_kind_of_wait_gets_a_warning_that_keeps_its_share() {
             causes: vec![(cause, 1.0)],
             handler: HANDLERS[4],
             view: View::Root,
-            state: State::Ok,
+            state: ScheddState::Ok,
             has_counters: false,
             stall: 0.0,
         };

@@ -22,13 +22,13 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
     let mut findings = Vec::new();
     for knob in knob::all() {
-        let is_set = checker.config.winner(&knob.name).is_some();
+        let is_set = checker.config.winning_assignment(&knob.name).is_some();
         if is_set || !knob.is_read_by(installed) || !knob.is_read_by(target) {
             continue;
         }
         let old = default_value(knob, installed);
         let new = default_value(knob, target);
-        if knob.same(old, new) {
+        if knob.same_value(old, new) {
             continue;
         }
 

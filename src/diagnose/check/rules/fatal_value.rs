@@ -2,8 +2,8 @@
 
 use crate::diagnose::check::{AssignedKnob, Checker};
 use crate::diagnose::finding::{About, Finding, Severity};
-use crate::htcondor::config::{Assignment, Cause};
-use crate::htcondor::knob::{Effect, Kind, Knob, Verdict};
+use crate::htcondor::config::{Assignment, UnresolvedCause};
+use crate::htcondor::knob::{TakesEffect, ValueKind, Knob, Validity};
 use crate::htcondor::placement::Edit;
 use crate::os::text;
 
@@ -31,14 +31,14 @@ fn check_value(assigned: &AssignedKnob) -> Option<Finding> {
 
     let value = match &assigned.value {
         Ok(value) if !value.is_empty() => value,
-        Err(unresolved) if unresolved.cause == Cause::Invalid => {
+        Err(unresolved) if unresolved.cause == UnresolvedCause::Invalid => {
             let summary = format!("{name} cannot be expanded: {unresolved}");
             return Some(fatal(summary, assignment).with_action("Correct that macro."));
         }
         _ => return None,
     };
 
-    if let Verdict::Fatal(problem) = knob.judge(value) {
+    if let Validity::Fatal(problem) = knob.validate(value) {
         let finding = fatal(format!("{name} = {} {problem}", text::excerpt(value)), assignment);
         if value.contains('#') {
             return Some(ask_to_move_the_comment(finding, assignment));
@@ -48,7 +48,7 @@ fn check_value(assigned: &AssignedKnob) -> Option<Finding> {
 
     let has_comment = value.contains(" #") || value.contains("\t#") || value.starts_with('#');
     if has_comment && knob.kind.can_be_unset() {
-        let severity = if knob.takes_effect == Effect::Move { Severity::Critical } else { Severity::Warning };
+        let severity = if knob.takes_effect == TakesEffect::Move { Severity::Critical } else { Severity::Warning };
         let summary = format!("The comment is part of {name}'s value");
         let finding = Finding::new(&ABOUT, severity, summary).at_assignment(assignment);
         return Some(ask_to_move_the_comment(finding, assignment));
@@ -64,11 +64,11 @@ fn fatal(summary: String, assignment: &Assignment) -> Finding {
 
 /// Says what to write in place of a value that the knob does not accept.
 fn correction(knob: &Knob, value: &str) -> String {
-    let is_boolean = matches!(knob.kind, Kind::Bool | Kind::LooseBool);
+    let is_boolean = matches!(knob.kind, ValueKind::Bool | ValueKind::LooseBool);
     match value.trim().to_ascii_lowercase().as_str() {
         "yes" | "on" if is_boolean => "Write `true`.".to_owned(),
         "no" | "off" if is_boolean => "Write `false`.".to_owned(),
-        _ => format!("Change the value to {}.", knob.expects()),
+        _ => format!("Change the value to {}.", knob.describe_values()),
     }
 }
 

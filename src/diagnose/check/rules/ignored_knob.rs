@@ -18,7 +18,7 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
     for assigned in &checker.assigned_knobs {
         let assignment = assigned.assignment;
         if assignment.origin.is_written()
-            && let Some(reason) = assigned.knob.absence(release)
+            && let Some(reason) = assigned.knob.why_not_read_by(release)
         {
             let summary = format!("HTCondor {release} ignores {}: {reason}", assigned.knob.name);
             let finding = Finding::new(&ABOUT, Severity::Warning, summary)

@@ -22,8 +22,8 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
     let mut findings = Vec::new();
     for file in &config.files {
-        let is_in_a_config_dir = config.folders.iter().any(|dir| file.parent() == Some(dir));
-        if is_in_a_config_dir && placement::looks_set_aside(file) {
+        let is_in_a_config_dir = config.config_dirs.iter().any(|dir| file.parent() == Some(dir));
+        if is_in_a_config_dir && placement::looks_like_a_backup(file) {
             findings.push(report(file, &last_assignments));
         }
     }

@@ -26,19 +26,19 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
 fn check_knob(config: &Config, knob: &Knob) -> Vec<Finding> {
     // The assignments come in rising order of precedence.
-    let assignments = config.contenders(&knob.name);
+    let assignments = config.assignments_to(&knob.name);
     let Some(position) = assignments.iter().rposition(|line| !extends_the_value(line, knob)) else {
         return Vec::new();
     };
     let winner = assignments[position];
 
     // After a move, the overridden line is what a rollback returns to.
-    if knob::places_the_queue(&knob.name) && is_in_the_managed_file(winner) {
+    if knob::sets_queue_location(&knob.name) && is_in_the_managed_file(winner) {
         return Vec::new();
     }
 
     let is_overridden = |line: &Assignment| {
-        let has_the_same_value = knob.same(Some(value_of(line)), Some(value_of(winner)));
+        let has_the_same_value = knob.same_value(Some(value_of(line)), Some(value_of(winner)));
         line.origin.is_written() && line.origin != winner.origin && !has_the_same_value
     };
     assignments[..position]
@@ -50,7 +50,7 @@ fn check_knob(config: &Config, knob: &Knob) -> Vec<Finding> {
 }
 
 fn report(config: &Config, knob: &Knob, loser: &Assignment, winner: &Assignment) -> Finding {
-    let sets_queue_location = knob::places_the_queue(&knob.name);
+    let sets_queue_location = knob::sets_queue_location(&knob.name);
     let severity = if sets_queue_location || is_layering(config, loser, winner) { Severity::Info } else { Severity::Warning };
 
     let winning_line = text::excerpt(&winner.text);
@@ -104,7 +104,7 @@ fn is_layering(config: &Config, loser: &Assignment, winner: &Assignment) -> bool
 
 /// Tells whether a file is in a config directory other than the last, which is the admin's own.
 fn is_in_an_earlier_config_dir(config: &Config, file: &Path) -> bool {
-    let Some((_, earlier_dirs)) = config.folders.split_last() else {
+    let Some((_, earlier_dirs)) = config.config_dirs.split_last() else {
         return false;
     };
     earlier_dirs.iter().any(|dir| file.parent() == Some(dir))

@@ -45,8 +45,8 @@ pub fn preened_entry(config: &Config, path: &Path, spool: &Path) -> Option<Strin
     let inside_spool = path.strip_prefix(spool).ok()?;
     let entry = inside_spool.iter().next()?.to_string_lossy();
 
-    let site_list = config.likely(knob::VALID_SPOOL_FILES).unwrap_or_default();
-    let system_list = config.likely(knob::SYSTEM_VALID_SPOOL_FILES).unwrap_or_default();
+    let site_list = config.best_guess(knob::VALID_SPOOL_FILES).unwrap_or_default();
+    let system_list = config.best_guess(knob::SYSTEM_VALID_SPOOL_FILES).unwrap_or_default();
     // A path that goes on with `..` leaves SPOOL again.
     let kept = format!("job_queue.log* .. {site_list} {system_list}");
 

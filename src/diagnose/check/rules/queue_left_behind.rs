@@ -5,8 +5,8 @@ use crate::diagnose::finding::{About, Finding, Severity, Subject};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
-use crate::htcondor::placement::{Kinship, LeftBehind};
-use crate::os::files::folder_of;
+use crate::htcondor::placement::{QueueRelation, LeftBehindQueue};
+use crate::os::files::directory_of;
 use crate::os::units;
 
 pub const ABOUT: About = About {
@@ -21,13 +21,13 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
     checker.host.left_behind.iter().map(|queue| report(checker, queue)).collect()
 }
 
-fn report(checker: &Checker, queue: &LeftBehind) -> Finding {
+fn report(checker: &Checker, queue: &LeftBehindQueue) -> Finding {
     let log = queue.log.display();
     let restore = how_to_restore(checker, queue);
     let retire = format!("rename the file to {log}.retired, so that no schedd can start from it");
 
-    let finding = match queue.kinship {
-        Kinship::HasOtherJobs => {
+    let finding = match queue.relation {
+        QueueRelation::HasOtherJobs => {
             let jobs = match queue.jobs {
                 Some(count) => units::count(count, "job"),
                 None => "jobs".to_owned(),
@@ -36,12 +36,12 @@ fn report(checker: &Checker, queue: &LeftBehind) -> Finding {
             Finding::new(&ABOUT, Severity::Critical, summary)
                 .with_action(format!("{restore} If you do not want these jobs, {retire}."))
         }
-        Kinship::OlderCopy => {
+        QueueRelation::OlderCopy => {
             let summary = format!("{log} is an older copy of the queue");
             Finding::new(&ABOUT, Severity::Info, summary)
                 .with_action(format!("A schedd that started from this copy would run finished jobs again. If no job is missing, {retire}."))
         }
-        Kinship::Copy => {
+        QueueRelation::Copy => {
             let summary = format!("{log} is another copy of the queue");
             Finding::new(&ABOUT, Severity::Warning, summary)
                 .with_evidence("The two queue logs are too long to compare.")
@@ -57,12 +57,12 @@ fn report(checker: &Checker, queue: &LeftBehind) -> Finding {
 }
 
 /// Says how to make the schedd start from `queue` again.
-fn how_to_restore(checker: &Checker, queue: &LeftBehind) -> String {
+fn how_to_restore(checker: &Checker, queue: &LeftBehindQueue) -> String {
     let config = checker.config;
     let log_knob = name_that_overrides(config, knob::JOB_QUEUE_LOG);
     let mut lines = vec![format!("`{log_knob} = {}`", queue.log.display())];
 
-    let dir = folder_of(&queue.log);
+    let dir = directory_of(&queue.log);
     let spool = checker.knob_values.path(knob::SPOOL);
     if queue.is_in_a_spool && spool.as_deref() != Some(dir) {
         let spool_knob = name_that_overrides(config, knob::SPOOL);
@@ -79,7 +79,7 @@ fn name_that_overrides(config: &Config, knob: KnobName) -> String {
     if let Some(local_name) = &config.scope.local_name {
         return format!("{local_name}.{knob}");
     }
-    match config.winner(&knob) {
+    match config.winning_assignment(&knob) {
         Some(current) if current.name.contains('.') => current.name.clone(),
         _ => knob.to_string(),
     }

@@ -14,7 +14,7 @@ pub const ABOUT: About = About {
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
     let queue_paths = [checker.knob_values.queue_log(), checker.knob_values.path(knob::SPOOL)];
-    for execute_dir in site::execute_folders(checker.config) {
+    for execute_dir in site::execute_dirs(checker.config) {
         let holds_the_queue = queue_paths.iter().flatten().any(|path| path.starts_with(&execute_dir));
         if holds_the_queue {
             let finding = Finding::new(&ABOUT, Severity::Critical, "The startd will delete the queue")

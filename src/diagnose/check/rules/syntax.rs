@@ -42,5 +42,5 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
 fn mentions_the_queue_location(line: &str) -> bool {
     let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '_';
-    line.to_ascii_uppercase().split(is_separator).any(knob::places_the_queue)
+    line.to_ascii_uppercase().split(is_separator).any(knob::sets_queue_location)
 }

@@ -2,7 +2,7 @@
 
 use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
-use crate::htcondor::config::Cause;
+use crate::htcondor::config::UnresolvedCause;
 
 pub const ABOUT: About = About {
     name: "unresolved",
@@ -20,7 +20,7 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
     for assigned in &checker.assigned_knobs {
         if let Err(unresolved) = &assigned.value
-            && unresolved.cause == Cause::Unknown
+            && unresolved.cause == UnresolvedCause::Unknown
         {
             let summary = format!("{} was not checked: {unresolved}", assigned.assignment.name);
             let finding = Finding::new(&ABOUT, Severity::Info, summary);

@@ -58,7 +58,7 @@ fn describe(fault: &PathFault) -> String {
 
 fn action(name: &str, fault: &PathFault) -> &'static str {
     match fault {
-        PathFault::Missing(_) if knob::places_the_queue(name) => "Mount the directory's disk. Create the directory only if this schedd has never had jobs, because the schedd starts a new queue there.",
+        PathFault::Missing(_) if knob::sets_queue_location(name) => "Mount the directory's disk. Create the directory only if this schedd has never had jobs, because the schedd starts a new queue there.",
         PathFault::Missing(_) => "Create the directory for the daemons' account, or mount its disk.",
         PathFault::WrongKind(_) => "Correct the path.",
         PathFault::Unwritable(_) => "Give the path to that account with `chown`, and let the account enter the directories above it.",

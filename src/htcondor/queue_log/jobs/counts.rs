@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::Jobs;
+use super::JobTracker;
 
 /// The log gives the time of a submit in whole seconds, so that can be this much too early.
 const QDATE_RESOLUTION_SECONDS: f64 = 1.0;
 
-impl Jobs {
+impl JobTracker {
     /// Counts the jobs in the queue.
     pub fn count(&self) -> u64 {
         self.by_id.len() as u64

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{AdChange, Commit, JobState, Jobs, LogEvent, LogPaths, Submit};
+use super::{AdChange, QueueCommit, JobState, JobTracker, LogEvent, LogPaths, SubmittedCluster};
 use crate::htcondor::queue_log::record::{JobId, Universe};
 
 /// What an event does to the job's log in the schedd's cache of open logs.
@@ -14,10 +14,10 @@ enum CacheEffect {
     ReleasesLog,
 }
 
-impl Jobs {
+impl JobTracker {
     /// Completes the changes of one transaction, and describes what they did.
-    pub(super) fn commit(&mut self, changes: &[(JobId, AdChange)]) -> Commit {
-        let mut commit = Commit::default();
+    pub(super) fn commit(&mut self, changes: &[(JobId, AdChange)]) -> QueueCommit {
+        let mut commit = QueueCommit::default();
         // A job's status counts once in a commit, and not at all in the commit that adds the job.
         let mut handled = HashSet::new();
         for &(id, change) in changes {
@@ -38,7 +38,7 @@ impl Jobs {
         commit
     }
 
-    fn commit_new_ad(&self, id: JobId, commit: &mut Commit) {
+    fn commit_new_ad(&self, id: JobId, commit: &mut QueueCommit) {
         let Some(cluster) = self.clusters.get(&id.cluster) else {
             return;
         };
@@ -48,7 +48,7 @@ impl Jobs {
 
         let is_parallel = cluster.universe == Some(Universe::Parallel);
         if id.is_cluster() {
-            commit.submits.push(Submit {
+            commit.submits.push(SubmittedCluster {
                 owner: cluster.owner.clone(),
                 is_parallel,
                 dag: cluster.dag,
@@ -68,7 +68,7 @@ impl Jobs {
         }
     }
 
-    fn commit_new_state(&self, id: JobId, before: JobState, commit: &mut Commit) {
+    fn commit_new_state(&self, id: JobId, before: JobState, commit: &mut QueueCommit) {
         if !self.by_id.contains_key(&id) {
             commit.has_unknown_jobs = true;
             return;
@@ -81,7 +81,7 @@ impl Jobs {
         }
     }
 
-    fn commit_destroyed_ad(&mut self, id: JobId, commit: &mut Commit) {
+    fn commit_destroyed_ad(&mut self, id: JobId, commit: &mut QueueCommit) {
         let Some(cluster) = self.clusters.get_mut(&id.cluster) else {
             return;
         };

@@ -91,8 +91,7 @@ pub struct LogEvent {
 
 /// A cluster that a commit added to the queue.
 #[derive(Debug, PartialEq)]
-// RENAME: SubmittedCluster
-pub struct Submit {
+pub struct SubmittedCluster {
     pub owner: Option<Arc<str>>,
     pub is_parallel: bool,
     /// The cluster of the DAGMan that submitted it.
@@ -101,9 +100,8 @@ pub struct Submit {
 
 /// What one commit to the queue log did.
 #[derive(Debug, Default, PartialEq)]
-// RENAME: QueueCommit
-pub struct Commit {
-    pub submits: Vec<Submit>,
+pub struct QueueCommit {
+    pub submits: Vec<SubmittedCluster>,
     /// The job log events, in the order in which the schedd then writes them.
     pub events: Vec<LogEvent>,
     /// The commit changed jobs that were there before.
@@ -124,8 +122,7 @@ enum AdChange {
 ///
 /// Reading can start at any line of the log. After a compaction the records come in any order.
 #[derive(Default)]
-// RENAME: JobTracker
-pub struct Jobs {
+pub struct JobTracker {
     clusters: HashMap<u32, Cluster>,
     by_id: HashMap<JobId, Job>,
     /// One copy of each owner's name, which the clusters share.
@@ -139,10 +136,9 @@ pub struct Jobs {
     pub now: Option<f64>,
 }
 
-impl Jobs {
+impl JobTracker {
     /// Reads the next line of the log. If the line completes a commit, it returns that commit.
-    // RENAME: read_line
-    pub fn take(&mut self, line: &str) -> Option<Commit> {
+    pub fn read_line(&mut self, line: &str) -> Option<QueueCommit> {
         match LogRecord::parse(line)? {
             LogRecord::BeginTransaction => {
                 self.transaction = Some(Vec::new());
@@ -168,7 +164,7 @@ impl Jobs {
 
     /// Adds a change to the open transaction. Outside a transaction the change is a commit of its
     /// own, unless it belongs to the snapshot that a compaction wrote.
-    fn note_change(&mut self, id: JobId, change: AdChange) -> Option<Commit> {
+    fn note_change(&mut self, id: JobId, change: AdChange) -> Option<QueueCommit> {
         if let Some(changes) = &mut self.transaction {
             changes.push((id, change));
             return None;

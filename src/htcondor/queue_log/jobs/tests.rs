@@ -9,17 +9,17 @@ const REMOVED: u8 = 3;
 const HELD: u8 = 5;
 
 /// Has `jobs` read the lines, and returns the commits that they complete.
-fn read(jobs: &mut Jobs, lines: &[&str]) -> Vec<Commit> {
-    lines.iter().filter_map(|line| jobs.take(line)).collect()
+fn read(jobs: &mut JobTracker, lines: &[&str]) -> Vec<QueueCommit> {
+    lines.iter().filter_map(|line| jobs.read_line(line)).collect()
 }
 
 /// Has `jobs` read the lines as one transaction.
-fn transact(jobs: &mut Jobs, lines: &[&str]) -> Vec<Commit> {
+fn transact(jobs: &mut JobTracker, lines: &[&str]) -> Vec<QueueCommit> {
     read(jobs, &[&["105 "], lines, &["106 "]].concat())
 }
 
 /// Has `jobs` read the submit of a cluster that logs to `/OWNER/a b.log`, with `more` lines.
-fn submit(jobs: &mut Jobs, cluster: u32, owner: &str, more: &[&str]) -> Vec<Commit> {
+fn submit(jobs: &mut JobTracker, cluster: u32, owner: &str, more: &[&str]) -> Vec<QueueCommit> {
     let cluster_ad: [&str; 4] = [
         &format!("101 0{cluster}.-1 Job Machine"),
         &format!("103 0{cluster}.-1 Owner \"{owner}\""),
@@ -30,7 +30,7 @@ fn submit(jobs: &mut Jobs, cluster: u32, owner: &str, more: &[&str]) -> Vec<Comm
 }
 
 /// Describes each event by its owner and its log.
-fn events(commits: &[Commit]) -> Vec<String> {
+fn events(commits: &[QueueCommit]) -> Vec<String> {
     commits
         .iter()
         .flat_map(|commit| &commit.events)
@@ -46,10 +46,10 @@ fn jobs_inherit_their_clusters_log_unless_they_name_one() {
         "101 3.1 Job Machine",
         "103 3.1 UserLog \"/own\"",
     ];
-    let commits = submit(&mut Jobs::default(), 3, "ann", &lines);
+    let commits = submit(&mut JobTracker::default(), 3, "ann", &lines);
 
     assert_eq!(events(&commits), ["ann /ann/a b.log", "ann /own"]);
-    let expected = Submit {
+    let expected = SubmittedCluster {
         owner: Some("ann".into()),
         is_parallel: false,
         dag: None,
@@ -59,7 +59,7 @@ fn jobs_inherit_their_clusters_log_unless_they_name_one() {
 
 #[test]
 fn factories_that_take_turns_keep_their_owners_and_logs() {
-    let mut jobs = Jobs::default();
+    let mut jobs = JobTracker::default();
     for (cluster, owner) in [(1, "ann"), (2, "bob")] {
         let digest = format!("103 0{cluster}.-1 JobMaterializeDigestFile \"/d\"");
         submit(&mut jobs, cluster, owner, &[&digest]);
@@ -74,7 +74,7 @@ fn factories_that_take_turns_keep_their_owners_and_logs() {
 
 #[test]
 fn holds_releases_and_removals_are_events_and_starts_are_not() {
-    let mut jobs = Jobs::default();
+    let mut jobs = JobTracker::default();
     submit(&mut jobs, 1, "ann", &["101 1.0 Job Machine"]);
 
     let mut events_on_becoming = |status: u8| {
@@ -92,7 +92,7 @@ fn holds_releases_and_removals_are_events_and_starts_are_not() {
 
 #[test]
 fn a_snapshot_is_counted_whatever_the_order_of_its_records() {
-    let mut jobs = Jobs::default();
+    let mut jobs = JobTracker::default();
     let snapshot = [
         "107 2 CreationTimestamp 1",
         "101 0.0 Job Machine",
@@ -119,9 +119,9 @@ fn a_snapshot_is_counted_whatever_the_order_of_its_records() {
 #[test]
 fn a_step_of_the_wall_clock_hides_no_recent_job() {
     let now = crate::os::now();
-    let mut jobs = Jobs {
+    let mut jobs = JobTracker {
         now: Some(now),
-        ..Jobs::default()
+        ..JobTracker::default()
     };
 
     let an_hour_ago = format!("103 01.-1 QDate {:.0}", now - 3600.0);

@@ -5,7 +5,7 @@ mod writer;
 
 pub use reader::Recording;
 use serde::{Deserialize, Serialize};
-pub use writer::Writer;
+pub use writer::RecordingWriter;
 
 use super::Sample;
 use crate::htcondor::Counters;
@@ -26,8 +26,7 @@ struct Header {
 /// One line of a recording after its header.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-// RENAME: RecordingLine
-pub enum Record {
+pub enum RecordingLine {
     /// The knobs' values for the samples that follow.
     Settings(KnobValues),
     /// The schedd's counters from before the recording began, from `SCHEDD_DAEMON_HISTORY`.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{FORMAT, Header, KIND, Record};
+use super::{FORMAT, Header, KIND, RecordingLine};
 use crate::htcondor::Counters;
 use crate::htcondor::config::KnobValues;
 use crate::measure::sample::Sample;
@@ -39,8 +39,7 @@ pub struct Recording {
     /// The schedd's counters from before the recording began.
     pub earlier: Vec<Counters>,
     /// Whether the last line cannot be read and was skipped, as after a crash.
-    // RENAME: has_incomplete_last_line
-    pub ends_torn: bool,
+    pub has_incomplete_last_line: bool,
 }
 
 impl Recording {
@@ -66,7 +65,7 @@ impl Recording {
     pub fn sample(&mut self, index: usize) -> Result<Sample> {
         let offset = self.position(index)?.offset;
         match self.record_at(offset)? {
-            Record::Sample(sample) => Ok(*sample),
+            RecordingLine::Sample(sample) => Ok(*sample),
             _ => bail!(CHANGED_WHILE_OPEN),
         }
     }
@@ -75,15 +74,14 @@ impl Recording {
     pub fn knob_values(&mut self, index: usize) -> Result<KnobValues> {
         let offset = self.position(index)?.knob_values_offset;
         match self.record_at(offset)? {
-            Record::Settings(knob_values) => Ok(knob_values),
+            RecordingLine::Settings(knob_values) => Ok(knob_values),
             _ => bail!(CHANGED_WHILE_OPEN),
         }
     }
 
     /// Tells whether new knob values were recorded just before the sample at `index`. That is
     /// always so for the first sample.
-    // RENAME: knob_values_change_at
-    pub fn settings_change_at(&self, index: usize) -> bool {
+    pub fn knob_values_change_at(&self, index: usize) -> bool {
         let offset_at = |index: usize| Some(self.positions.get(index)?.knob_values_offset);
         let previous_offset = index.checked_sub(1).and_then(offset_at);
         offset_at(index) != previous_offset
@@ -105,7 +103,7 @@ impl Recording {
             positions: Vec::new(),
             readable_length: 0,
             earlier: Vec::new(),
-            ends_torn: false,
+            has_incomplete_last_line: false,
         };
 
         let header = recording.read_line()?;
@@ -117,7 +115,7 @@ impl Recording {
     }
 
     fn open_file(path: &Path) -> Result<Self> {
-        let recording = Self::index(os::files::open_plain(path)?)?;
+        let recording = Self::index(os::files::open_regular(path)?)?;
         ensure!(
             !recording.positions.is_empty(),
             "the recording has no samples. Make a new one with `condor-tune record FILE`."
@@ -137,9 +135,9 @@ impl Recording {
             let offset = self.readable_length;
             if !line.trim_ascii().is_empty() {
                 match serde_json::from_slice(&line) {
-                    Ok(Record::Settings(_)) => knob_values_offset = Some(offset),
-                    Ok(Record::Earlier(earlier)) => self.earlier = earlier,
-                    Ok(Record::Sample(sample)) => {
+                    Ok(RecordingLine::Settings(_)) => knob_values_offset = Some(offset),
+                    Ok(RecordingLine::Earlier(earlier)) => self.earlier = earlier,
+                    Ok(RecordingLine::Sample(sample)) => {
                         let Some(knob_values_offset) = knob_values_offset else {
                             bail!(
                                 "line {line_number} is a sample with no settings before it. \
@@ -160,7 +158,7 @@ impl Recording {
                             "line {line_number} is damaged ({error}). Delete that line to replay \
                              the rest."
                         );
-                        self.ends_torn = true;
+                        self.has_incomplete_last_line = true;
                         break;
                     }
                 }
@@ -187,7 +185,7 @@ impl Recording {
             .context("the recording has no such sample")
     }
 
-    fn record_at(&mut self, offset: u64) -> Result<Record> {
+    fn record_at(&mut self, offset: u64) -> Result<RecordingLine> {
         self.input.seek(SeekFrom::Start(offset))?;
         let line = self.read_line()?;
         Ok(serde_json::from_slice(&line)?)

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::{FORMAT, Header, KIND, Record, Recording};
+use super::{FORMAT, Header, KIND, RecordingLine, Recording};
 use crate::os;
 
 /// Only the owner may read a recording, because it names users and their paths.
@@ -17,12 +17,11 @@ const FILE_MODE: u32 = 0o600;
 const MAX_HEADER_BYTES: u64 = 60;
 
 /// A recording that is open for appending.
-// RENAME: RecordingWriter
-pub struct Writer {
+pub struct RecordingWriter {
     file: File,
 }
 
-impl Writer {
+impl RecordingWriter {
     /// Starts a new recording. It never replaces an existing file.
     pub fn create(path: &Path) -> Result<Self> {
         let created = OpenOptions::new()
@@ -78,7 +77,7 @@ impl Writer {
         self.file.metadata().map_or(0, |metadata| metadata.len())
     }
 
-    pub fn append(&mut self, record: &Record) -> Result<()> {
+    pub fn append(&mut self, record: &RecordingLine) -> Result<()> {
         self.write_line(record)
     }
 
@@ -145,7 +144,7 @@ fn ensure_absent_or_recording(path: &Path) -> Result<()> {
 }
 
 fn starts_with_header(path: &Path) -> bool {
-    let Ok(file) = os::files::open_plain(path) else {
+    let Ok(file) = os::files::open_regular(path) else {
         return false;
     };
     let mut start = Vec::new();
@@ -158,14 +157,14 @@ fn starts_with_header(path: &Path) -> bool {
 ///
 /// They cannot if the file is damaged, has another format, or has a sample from the future.
 fn resumable_length(path: &Path) -> Option<u64> {
-    let file = os::files::open_plain(path).ok()?;
+    let file = os::files::open_regular(path).ok()?;
     if file.metadata().ok()?.len() == 0 {
         return Some(0);
     }
 
     let recording = Recording::index(file).ok()?;
     // A crash leaves a line without its newline. A whole line that cannot be read is damage.
-    let is_damaged = recording.ends_torn && ends_with_newline(path).ok()?;
+    let is_damaged = recording.has_incomplete_last_line && ends_with_newline(path).ok()?;
     let is_in_the_past = recording.last_time().is_none_or(|time| time < os::now());
     if is_damaged || !is_in_the_past {
         return None;

@@ -119,7 +119,7 @@ impl Source for DaemonLogSource {
             && let Ok(unread) = self.shadow_log.open(&log, BACKLOG_BYTES)
         {
             let is_backlog = unread.is_backlog;
-            let _ = unread.lines(|line, _| scanner.scan("ShadowLog", line, is_backlog));
+            let _ = unread.for_each_line(|line, _| scanner.scan("ShadowLog", line, is_backlog));
         }
 
         let mut errors: Vec<LogError> = scanner.errors.into_values().collect();
@@ -207,7 +207,7 @@ impl ScheddLogReader {
         };
         self.last_read_time = now;
 
-        unread.lines(|line, _| {
+        unread.for_each_line(|line, _| {
             activity.count_line(line);
             scanner.scan("SchedLog", line, is_backlog);
         })?;

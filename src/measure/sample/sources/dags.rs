@@ -127,7 +127,7 @@ fn identify(pid: i32, context: &Context) -> Option<ScheddChild> {
         // The child was forked, and may still execute another program.
         "condor_schedd" => None,
         "condor_dagman" => Some(ScheddChild::Dagman(Dagman {
-            job: process.variable("CONDOR_ID").ok().flatten(),
+            job: process.environment_variable("CONDOR_ID").ok().flatten(),
             owner: process.owner().map(|uid| context.user_names.name_of(uid)),
             started: os::now() - process.age()?,
             startup_delay: None,

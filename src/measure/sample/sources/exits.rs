@@ -9,7 +9,7 @@ use crate::htcondor::{daemon_log, knob};
 use crate::measure::sample::context::Context;
 use crate::measure::sample::placeholders::{Placeholders, REDACTED};
 use crate::measure::sample::source::Source;
-use crate::measure::sample::{Sample, State};
+use crate::measure::sample::{Sample, ScheddState};
 use crate::os;
 use crate::os::host::{Fact, process};
 use crate::os::tail::Tail;
@@ -112,7 +112,7 @@ impl Source for ExitSource {
             .crashes
             .retain(|time| os::now() - time < CRASH_MEMORY_SECONDS);
 
-        let is_down = context.sample.state == State::Down;
+        let is_down = context.sample.state == ScheddState::Down;
         if !is_down && self.exits.crashes.is_empty() {
             self.has_last_messages = false;
             return Ok(None);
@@ -153,7 +153,7 @@ impl ExitSource {
         let mut tail = std::mem::take(&mut self.master_log);
         if let Ok(unread) = tail.open(path, MASTER_LOG_BACKLOG_BYTES) {
             let is_backlog = unread.is_backlog;
-            let _ = unread.lines(|line, _| self.add_line(line, daemon_name, is_backlog));
+            let _ = unread.for_each_line(|line, _| self.add_line(line, daemon_name, is_backlog));
         }
         self.master_log = tail;
     }

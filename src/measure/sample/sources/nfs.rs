@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use procfs::process::{MountNFSStatistics, Process};
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::Timed;
+use crate::htcondor::TimedCount;
 use crate::measure::sample::Sample;
 use crate::measure::sample::context::Context;
 use crate::measure::sample::placeholders::Placeholders;
@@ -19,7 +19,7 @@ const CALLS: [&str; 7] = [
 ];
 
 /// The number and time of each of [`CALLS`] since the filesystem was mounted, in that order.
-type CallTotals = [Timed; CALLS.len()];
+type CallTotals = [TimedCount; CALLS.len()];
 
 /// The calls that all of the host's processes made to one NFS mount since the previous sample.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct NfsActivity {
     /// The mount point.
     pub mount: String,
     /// The number and time of each kind of call that was made.
-    pub calls: BTreeMap<String, Timed>,
+    pub calls: BTreeMap<String, TimedCount>,
 }
 
 /// Reads /proc/self/mountstats for the NFS mounts that the schedd uses. A host can have hundreds of
@@ -106,8 +106,8 @@ fn nfs_mount_points(sample: &Sample) -> Vec<String> {
 
 /// Adds up one kind of call. The kernel counts the reopening of a file separately, as
 /// `OPEN_NOATTR`, and that is added to `OPEN`.
-fn total_of(call: &str, statistics: &MountNFSStatistics) -> Timed {
-    let mut total = Timed::default();
+fn total_of(call: &str, statistics: &MountNFSStatistics) -> TimedCount {
+    let mut total = TimedCount::default();
     for (name, operation) in &statistics.per_op_stats {
         if name.trim_end_matches("_NOATTR") == call {
             total.count += operation.operations as f64;
@@ -118,13 +118,13 @@ fn total_of(call: &str, statistics: &MountNFSStatistics) -> Timed {
 }
 
 /// Subtracts two totals, and leaves out the kinds of call that were not made in between.
-fn calls_between(before: &CallTotals, after: &CallTotals) -> BTreeMap<String, Timed> {
+fn calls_between(before: &CallTotals, after: &CallTotals) -> BTreeMap<String, TimedCount> {
     let mut calls = BTreeMap::new();
     for (index, call) in CALLS.into_iter().enumerate() {
         let count = after[index].count - before[index].count;
         let seconds = after[index].seconds - before[index].seconds;
         if count > 0.0 {
-            calls.insert(call.to_owned(), Timed { count, seconds });
+            calls.insert(call.to_owned(), TimedCount { count, seconds });
         }
     }
     calls

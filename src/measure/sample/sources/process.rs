@@ -5,16 +5,16 @@ use crate::measure::sample::context::Context;
 use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
 use crate::os::host::Fact;
-use crate::os::host::process::Usage;
+use crate::os::host::process::ResourceUsage;
 
 /// Reads the schedd's usage from /proc.
 #[derive(Default)]
 pub struct ProcessSource;
 
 impl Source for ProcessSource {
-    type Part = Usage;
+    type Part = ResourceUsage;
 
-    fn read(&mut self, context: &Context) -> Fact<Usage> {
+    fn read(&mut self, context: &Context) -> Fact<ResourceUsage> {
         let schedd = context.schedd.clone()?;
         let descriptor_count = match &context.descriptors {
             Ok(descriptors) => Ok(descriptors.count),
@@ -25,7 +25,7 @@ impl Source for ProcessSource {
         usage.ok_or_else(|| "the schedd's process has ended".to_owned())
     }
 
-    fn store(usage: Fact<Usage>, sample: &mut Sample) {
+    fn store(usage: Fact<ResourceUsage>, sample: &mut Sample) {
         sample.process = usage;
     }
 

@@ -14,7 +14,7 @@ use crate::measure::sample::source::{FILE_TIMEOUT, Source};
 use crate::measure::sample::{Class, Pace, Sample};
 use crate::os;
 use crate::os::background::BackgroundTask;
-use crate::os::files::folder_of;
+use crate::os::files::directory_of;
 use crate::os::host::Fact;
 use crate::os::host::disks::{Disk, Disks};
 use crate::os::host::mounts::{Mount, Mounts, Volume};
@@ -34,8 +34,7 @@ const STORAGE_TIMEOUT: Duration = FILE_TIMEOUT.saturating_mul(3);
 
 /// A file or directory, with the filesystem and the disk that it is on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-// RENAME: StoragePlace
-pub struct Place {
+pub struct StoragePlace {
     /// What the schedd keeps here. `Other` is a directory that the queue could move to.
     pub class: Class,
     #[serde(serialize_with = "crate::os::text::lossy_path")]
@@ -79,16 +78,16 @@ struct VolumeReading {
 }
 
 impl Source for StorageSource {
-    type Part = Vec<Place>;
+    type Part = Vec<StoragePlace>;
 
-    fn read(&mut self, context: &Context) -> Fact<Vec<Place>> {
+    fn read(&mut self, context: &Context) -> Fact<Vec<StoragePlace>> {
         self.update_job_log_dirs(&context.previous);
         let paths = self.paths_to_read(context);
 
         self.drop_unused_readers(&paths);
         let max_age = match context.pace {
             Pace::Brief => 0.0,
-            Pace::Lasting => MAX_VOLUME_AGE_SECONDS,
+            Pace::Continuous => MAX_VOLUME_AGE_SECONDS,
         };
         for (_, path) in &paths {
             let reader = self.readers.entry(path.clone()).or_default();
@@ -100,7 +99,7 @@ impl Source for StorageSource {
         Ok(places)
     }
 
-    fn store(places: Fact<Vec<Place>>, sample: &mut Sample) {
+    fn store(places: Fact<Vec<StoragePlace>>, sample: &mut Sample) {
         sample.places = places.unwrap_or_default();
     }
 
@@ -133,7 +132,7 @@ impl StorageSource {
 
         let mut candidates: Vec<PathBuf> = job_logs_in(previous)
             .into_iter()
-            .map(|log| folder_of(Path::new(log)).to_owned())
+            .map(|log| directory_of(Path::new(log)).to_owned())
             .collect();
         candidates.extend(std::mem::take(&mut self.job_log_dirs));
 
@@ -176,9 +175,9 @@ impl StorageSource {
     ///
     /// Of several paths with the same class and filesystem only the first is kept. A directory that
     /// the admin named is always kept.
-    fn collect(&mut self, paths: Vec<(Class, PathBuf)>, context: &Context) -> Vec<Place> {
+    fn collect(&mut self, paths: Vec<(Class, PathBuf)>, context: &Context) -> Vec<StoragePlace> {
         let disks = Disks::read();
-        let mut places: Vec<Place> = Vec::new();
+        let mut places: Vec<StoragePlace> = Vec::new();
         for (class, path) in paths {
             let reader = self.readers.entry(path.clone()).or_default();
             let VolumeReading { time, volume } = reader.collect();
@@ -192,17 +191,17 @@ impl StorageSource {
             }
 
             let disk = match &volume {
-                Ok(volume) => disks.behind(&volume.mount),
+                Ok(volume) => disks.disk_of(&volume.mount),
                 Err(_) => None,
             };
-            let hung_for = reader.task.waited().map(|waited| waited.as_secs_f64());
+            let hung_for = reader.task.pending_for().map(|waited| waited.as_secs_f64());
             let mut hung_mount = None;
             if hung_for.is_some() {
                 let real_path = context.mounts.resolve_locally(&path);
-                hung_mount = context.mounts.holding(&real_path).cloned();
+                hung_mount = context.mounts.mount_of(&real_path).cloned();
             }
 
-            places.push(Place {
+            places.push(StoragePlace {
                 class,
                 path,
                 volume,
@@ -219,7 +218,7 @@ impl StorageSource {
 
 impl VolumeReader {
     fn is_running(&self) -> bool {
-        self.task.waited().is_some()
+        self.task.pending_for().is_some()
     }
 
     /// Starts a read, unless one is running or the last result is at most `max_age` seconds old.
@@ -236,7 +235,7 @@ impl VolumeReader {
     /// Returns the latest result. A running read gets [`FILE_TIMEOUT`] from its start, and after
     /// that the result says that the filesystem hangs.
     fn collect(&mut self) -> VolumeReading {
-        let time_left = FILE_TIMEOUT.saturating_sub(self.task.waited().unwrap_or_default());
+        let time_left = FILE_TIMEOUT.saturating_sub(self.task.pending_for().unwrap_or_default());
         if let Some(volume) = self.task.collect(Instant::now() + time_left) {
             self.latest = Some(VolumeReading {
                 time: os::now(),
@@ -249,7 +248,7 @@ impl VolumeReader {
         {
             return latest.clone();
         }
-        let waited = units::seconds(self.task.waited().unwrap_or_default().as_secs_f64());
+        let waited = units::seconds(self.task.pending_for().unwrap_or_default().as_secs_f64());
         VolumeReading {
             time: os::now(),
             volume: Err(format!("its filesystem has not answered for {waited}")),
@@ -284,7 +283,7 @@ fn is_same_filesystem(one: &Fact<Volume>, other: &Fact<Volume>) -> bool {
 
 /// Marks the candidates for the queue that are inside `EXECUTE` as unusable, so that no advice puts
 /// the queue where a startd would delete it.
-fn reject_places_in_execute(places: &mut [Place], execute_dirs: &[PathBuf]) {
+fn reject_places_in_execute(places: &mut [StoragePlace], execute_dirs: &[PathBuf]) {
     let is_in_execute = |path: &Path| execute_dirs.iter().any(|dir| path.starts_with(dir));
     for place in places {
         if place.class != Class::Other {

@@ -273,7 +273,7 @@ fn init_fanotify() -> Fact<Fanotify> {
     let file_flags = EventFFlags::O_RDONLY | EventFFlags::O_CLOEXEC;
     match Fanotify::init(InitFlags::FAN_CLOEXEC, file_flags) {
         Ok(fanotify) => Ok(fanotify),
-        Err(Errno::EPERM) => Err(host::refusal("CAP_SYS_ADMIN")),
+        Err(Errno::EPERM) => Err(host::missing_privilege_reason("CAP_SYS_ADMIN")),
         Err(error) => Err(format!("fanotify is not available on this host ({error})")),
     }
 }
@@ -292,7 +292,7 @@ fn mark(fanotify: &Fanotify, program: &Path) -> Fact<()> {
 /// Tells whether a program starts with `#!`. A script's file is not open for just as long as the
 /// script runs, so it cannot be timed.
 fn is_script(program: &Path) -> bool {
-    let Ok(mut file) = os::files::open_plain(program) else {
+    let Ok(mut file) = os::files::open_regular(program) else {
         return false;
     };
     let mut start = [0; 2];

@@ -12,10 +12,10 @@ use procfs::process::{Io, Process, Schedstat, Stat};
 use procfs::{Current, FromRead, Uptime};
 pub use search::{all_pids, daemons, find_schedd, named};
 use serde::{Deserialize, Serialize};
-pub use usage::Usage;
+pub use usage::ResourceUsage;
 
 use super::cgroup::Cgroups;
-use super::{Fact, refusal};
+use super::{Fact, missing_privilege_reason};
 use crate::os::clock::WallTime;
 
 /// One process, told apart from any that later gets its PID.
@@ -24,8 +24,7 @@ pub struct Identity {
     pub pid: i32,
     /// Clock ticks from boot to the start of the process.
     #[serde(rename = "born")]
-    // RENAME: start_ticks
-    pub born: u64,
+    pub start_ticks: u64,
 }
 
 /// The file descriptors that a process has open.
@@ -57,7 +56,7 @@ impl Identity {
         }
         Some(Self {
             pid,
-            born: stat.starttime,
+            start_ticks: stat.starttime,
         })
     }
 
@@ -103,7 +102,7 @@ impl Identity {
     }
 
     fn seconds_from_boot_to_start(self) -> f64 {
-        self.born as f64 / procfs::ticks_per_second() as f64
+        self.start_ticks as f64 / procfs::ticks_per_second() as f64
     }
 
     pub fn name(self) -> Option<String> {
@@ -112,8 +111,7 @@ impl Identity {
 
     /// Reads a variable of the environment that the process was started with, ignoring the case of
     /// `name`. For another user's process this needs root.
-    // RENAME: environment_variable
-    pub fn variable(self, name: &str) -> io::Result<Option<String>> {
+    pub fn environment_variable(self, name: &str) -> io::Result<Option<String>> {
         let environment = fs::read(self.proc_file("environ"))?;
         for entry in String::from_utf8_lossy(&environment).split('\0') {
             if let Some((key, value)) = entry.split_once('=')
@@ -184,7 +182,7 @@ impl Identity {
     /// cannot hang it.
     pub fn descriptors(self) -> Fact<Descriptors> {
         let Ok(entries) = fs::read_dir(self.proc_file("fd")) else {
-            return Err(refusal("CAP_SYS_PTRACE"));
+            return Err(missing_privilege_reason("CAP_SYS_PTRACE"));
         };
 
         let mut descriptors = Descriptors::default();
@@ -195,7 +193,7 @@ impl Identity {
             let path = match fs::read_link(&link) {
                 Ok(path) => path,
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                    return Err(refusal("CAP_SYS_PTRACE"));
+                    return Err(missing_privilege_reason("CAP_SYS_PTRACE"));
                 }
                 Err(_) => continue,
             };

@@ -6,15 +6,14 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::Identity;
 use crate::os::host::cgroup::Cgroups;
-use crate::os::host::{Fact, refusal};
+use crate::os::host::{Fact, missing_privilege_reason};
 
 const MILLISECONDS_PER_SECOND: f64 = 1e3;
 const NANOSECONDS_PER_SECOND: f64 = 1e9;
 
 /// The resources of a process at one moment. Times and I/O are totals since its start.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-// RENAME: ResourceUsage
-pub struct Usage {
+pub struct ResourceUsage {
     pub identity: Identity,
     /// The letter that `ps` shows: `D` is waiting on a device, and `T` is stopped.
     pub state: char,
@@ -42,7 +41,7 @@ pub struct Usage {
 impl Identity {
     /// Measures the process's resources. `descriptors` is how many it has open, which the caller
     /// has usually just listed.
-    pub fn usage(self, descriptors: Fact<usize>) -> Option<Usage> {
+    pub fn usage(self, descriptors: Fact<usize>) -> Option<ResourceUsage> {
         let pid = Pid::from_u32(self.pid.cast_unsigned());
         let system = read_cpu_and_memory(pid)?;
         let from_sysinfo = system.process(pid)?;
@@ -57,7 +56,7 @@ impl Identity {
             None => system.total_memory(),
         };
 
-        Some(Usage {
+        Some(ResourceUsage {
             identity: self,
             state,
             is_frozen: cgroups.is_frozen(),
@@ -98,6 +97,6 @@ fn descriptor_limit(process: &Process) -> Option<u64> {
 fn bytes_read_and_written(process: &Process) -> Fact<(u64, u64)> {
     match process.io() {
         Ok(io) => Ok((io.read_bytes, io.write_bytes)),
-        Err(_) => Err(refusal("CAP_SYS_PTRACE")),
+        Err(_) => Err(missing_privilege_reason("CAP_SYS_PTRACE")),
     }
 }

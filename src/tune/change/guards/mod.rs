@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::managed::Lines;
 use super::schedd::RunningSchedd;
-use super::{BeforeAfter, Changer, Mode};
+use super::{BeforeAfter, Changer, ChangeMode};
 use crate::diagnose::check::{Checker, HostFacts};
 use crate::htcondor::config::{Config, KnobValue, KnobValues};
 use crate::htcondor::knob;
@@ -88,10 +88,10 @@ impl Guards<'_> {
     /// every line.
     fn check_schedd_survives_a_reconfig(&self, mut changed_paths: Vec<KnobName>) -> Result<()> {
         // The checks of a move have more to say about its destination.
-        changed_paths.retain(|name| !knob::PLACEMENT.contains(name));
+        changed_paths.retain(|name| !knob::QUEUE_LOCATION.contains(name));
 
         let must_look_at_the_host =
-            !changed_paths.is_empty() && self.changer.mode != Mode::ScratchCopy;
+            !changed_paths.is_empty() && self.changer.mode != ChangeMode::ScratchCopy;
         let mut host = if must_look_at_the_host {
             HostFacts::of(self.configs.after, self.values_after)
         } else {

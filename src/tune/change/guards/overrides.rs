@@ -45,7 +45,7 @@ impl Guards<'_> {
                 continue;
             };
 
-            let remove = if knob::places_the_queue(name) {
+            let remove = if knob::sets_queue_location(name) {
                 "That variable says where the queue is, so first write its value into the config. \
                  Then remove"
             } else {
@@ -80,7 +80,7 @@ impl Guards<'_> {
     pub(super) fn check_values_take_effect(&self, wanted: &Lines) -> Result<()> {
         let values_after = self.values_after.by_name();
         for (name, value) in wanted {
-            if self.configs.after.scope.heeds(name)
+            if self.configs.after.scope.reads(name)
                 && let Some(after) = values_after.get(knob::base_name(name))
             {
                 self.check_value_takes_effect(name, value, after)?;
@@ -106,11 +106,11 @@ impl Guards<'_> {
         );
 
         // Another line may win, as long as it gives the same value.
-        let expanded = Expander::hopeful(self.configs.after).text(value).ok();
+        let expanded = Expander::best_guess(self.configs.after).expand(value).ok();
         let wanted_value = expanded.as_deref().filter(|text| !text.is_empty());
         if let Some(winner) = after.assignments.last()
             && !is_managed_line(winner)
-            && !knob::same(&after.name, wanted_value, after.value.as_deref())
+            && !knob::same_value(&after.name, wanted_value, after.value.as_deref())
         {
             bail!(
                 "{name} would have no effect, since `{}` at {} overrides it. {}",
@@ -128,7 +128,7 @@ impl Guards<'_> {
         if let Some(objection) = EditGuard::new(self.configs.before, None).objection(&removal) {
             return objection;
         }
-        if knob::places_the_queue(name) {
+        if knob::sets_queue_location(name) {
             "The queue stays where it is without that line, so remove the line.".to_owned()
         } else if winner.name.to_ascii_uppercase() == format!("SCHEDD.{name}") {
             format!("Change or remove that line, or override it with --set SCHEDD.{name}={value}.")

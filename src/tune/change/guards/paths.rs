@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Guards, VITAL_PATHS};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{Kind, Knob, KnobName};
+use crate::htcondor::knob::{ValueKind, Knob, KnobName};
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::resolve;
@@ -29,7 +29,7 @@ impl Guards<'_> {
     /// Lists the knobs that name a path, and that would get a new value.
     pub(super) fn changed_path_knobs(&self) -> Vec<KnobName> {
         path_knobs()
-            .map(Knob::id)
+            .map(Knob::knob_name)
             .chain(VITAL_PATHS)
             .filter(|name| self.gets_a_new_value(name))
             .collect()
@@ -53,12 +53,12 @@ impl Guards<'_> {
     pub(super) fn check_paths_do_not_collide(&self) -> Result<()> {
         for knob in path_knobs() {
             if self.gets_a_new_value(&knob.name)
-                && let Some(path) = self.values_after.path(knob.id())
+                && let Some(path) = self.values_after.path(knob.knob_name())
             {
                 let path = resolve_with_timeout(&path);
                 self.check_path_is_not_config(knob, &path)?;
-                for other in self.files_in_use_besides(knob.id()) {
-                    check_no_collision(knob.id(), &path, &other)?;
+                for other in self.files_in_use_besides(knob.knob_name()) {
+                    check_no_collision(knob.knob_name(), &path, &other)?;
                 }
             }
         }
@@ -67,7 +67,7 @@ impl Guards<'_> {
 
     fn check_path_is_not_config(&self, knob: &'static Knob, path: &Path) -> Result<()> {
         // For a directory, the question is whether a file inside it would be read.
-        let file = if knob.kind == Kind::Folder {
+        let file = if knob.kind == ValueKind::Directory {
             path.join("file")
         } else {
             path.to_owned()
@@ -75,7 +75,7 @@ impl Guards<'_> {
         ensure!(
             !self.configs.after.would_read(&file, resolve_with_timeout),
             "HTCondor would read {} as config. Choose another path.",
-            knob.id()
+            knob.knob_name()
         );
         Ok(())
     }
@@ -83,8 +83,8 @@ impl Guards<'_> {
     /// Lists the files that the daemons would write, except that of the knob `name`.
     fn files_in_use_besides(&self, name: KnobName) -> Vec<FileInUse> {
         let file_knobs = path_knobs()
-            .filter(|knob| knob.kind == Kind::File)
-            .map(Knob::id)
+            .filter(|knob| knob.kind == ValueKind::File)
+            .map(Knob::knob_name)
             .chain(DAEMON_FILES);
 
         let mut files = Vec::new();
@@ -110,7 +110,7 @@ impl Guards<'_> {
     /// Refuses a state directory inside a config directory or inside SPOOL.
     pub(super) fn check_state_directory(&self) -> Result<()> {
         let state_dir = resolve_with_timeout(&self.changer.state_dir);
-        for config_dir in &self.configs.after.folders {
+        for config_dir in &self.configs.after.config_dirs {
             ensure!(
                 !state_dir.starts_with(resolve_with_timeout(config_dir)),
                 "the state directory {} is inside a config directory. Give another --state-dir.",

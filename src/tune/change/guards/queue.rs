@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::Guards;
 use crate::htcondor::config::Assignment;
-use crate::htcondor::placement::Places;
+use crate::htcondor::placement::QueuePaths;
 use crate::htcondor::{knob, placement};
 use crate::tune::change::{BeforeAfter, History, USE_EXPORT, managed};
 
@@ -20,7 +20,7 @@ impl Guards<'_> {
     /// Refuses any change to one of [`IMMOVABLE_KNOBS`].
     pub(super) fn check_immovable_knobs(&self) -> Result<()> {
         for name in IMMOVABLE_KNOBS {
-            let value = self.configs.map(|config| config.likely(name));
+            let value = self.configs.map(|config| config.best_guess(name));
             ensure!(
                 !value.differ(),
                 "{name} would change, and the jobs would lose access to their files. {USE_EXPORT}"
@@ -32,7 +32,7 @@ impl Guards<'_> {
     /// Refuses any change while the config files and the running schedd disagree about where the
     /// queue is, or while that cannot be worked out.
     pub(super) fn check_no_move_is_pending(&self) -> Result<()> {
-        for name in knob::PLACEMENT
+        for name in knob::QUEUE_LOCATION
             .into_iter()
             .chain([knob::ALTERNATE_JOB_SPOOL])
         {
@@ -80,7 +80,7 @@ impl Guards<'_> {
     pub fn check_handover(
         &self,
         undoes: Option<u64>,
-        places: &BeforeAfter<Places>,
+        places: &BeforeAfter<QueuePaths>,
         history: &History,
     ) -> Result<Option<String>> {
         if places.differ() {
@@ -89,7 +89,7 @@ impl Guards<'_> {
         let changed_lines = managed::changed_lines(self.content.before, self.content.after);
         let successor = changed_lines
             .iter()
-            .filter(|name| self.configs.after.scope.heeds(name))
+            .filter(|name| self.configs.after.scope.reads(name))
             .find_map(|name| self.line_that_takes_over(name));
         let Some(Assignment { text, origin, .. }) = successor else {
             return Ok(None);
@@ -107,7 +107,7 @@ impl Guards<'_> {
             );
         }
         ensure!(
-            !origin.file().is_some_and(placement::looks_set_aside),
+            !origin.file().is_some_and(placement::looks_like_a_backup),
             "only `{text}` at {origin} would still say where the queue is, and that file looks \
              like a backup. The managed file says the same for now, so the backup is safe to \
              remove. Move it out of the config directory, and run this command again."
@@ -125,11 +125,11 @@ impl Guards<'_> {
     fn line_that_takes_over(&self, name: &str) -> Option<&Assignment> {
         let base_name = knob::base_name(name);
         let was_managed = managed::parse_leniently(self.content.before).contains_key(name);
-        if !was_managed || !knob::places_the_queue(base_name) {
+        if !was_managed || !knob::sets_queue_location(base_name) {
             return None;
         }
 
-        let winner = self.configs.after.winner(base_name)?;
+        let winner = self.configs.after.winning_assignment(base_name)?;
         let file = winner.origin.file()?;
         if file == self.file || file == self.configs.after.root {
             return None;

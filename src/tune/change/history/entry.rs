@@ -34,8 +34,7 @@ impl ChangeStatus {
 
 /// One recorded change: who made it, when and why, and the managed file before and after.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-// RENAME: HistoryEntry
-pub struct Entry {
+pub struct HistoryEntry {
     pub format: u32,
     pub id: u64,
     pub time: WallTime,
@@ -61,13 +60,12 @@ pub struct Entry {
     pub after: Option<String>,
 }
 
-impl Entry {
+impl HistoryEntry {
     /// The newest format, which is the one that is written.
     pub const FORMAT: u32 = 1;
 
     /// Whether the run that made this change has not finished it.
-    // RENAME: was_interrupted
-    pub fn was_cut_off(&self) -> bool {
+    pub fn was_interrupted(&self) -> bool {
         self.status == ChangeStatus::Pending
     }
 }

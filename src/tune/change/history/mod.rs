@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-pub use entry::{ChangeStatus, Entry};
+pub use entry::{ChangeStatus, HistoryEntry};
 pub use queries::knobs_needing_a_restart;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -35,7 +35,7 @@ const MAX_DOCUMENT_BYTES: u64 = 8 * MIB;
 pub struct History {
     directory: PathBuf,
     /// The oldest comes first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<HistoryEntry>,
 }
 
 impl History {
@@ -43,35 +43,33 @@ impl History {
     pub fn load(state_dir: &Path) -> Result<Self> {
         let directory = state_dir.join(DIRECTORY_NAME);
         // A rollback installs as config whatever it finds here.
-        files::check_ours(&directory)
+        files::check_only_we_can_write(&directory)
             .context("the history cannot be trusted. Give a --state-dir of your own")?;
 
         let mut history = Self {
             directory,
             entries: Vec::new(),
         };
-        history.entries = history.read_documents(ENTRY_EXTENSION, Entry::FORMAT)?;
+        history.entries = history.read_documents(ENTRY_EXTENSION, HistoryEntry::FORMAT)?;
         history.entries.sort_by_key(|entry| entry.id);
         Ok(history)
     }
 
     /// Reads the history for a command that can do without it. Returns `None` after an error or a
     /// timeout.
-    // RENAME: load_with_timeout
-    pub fn load_quickly(state_dir: &Path) -> Option<Self> {
+    pub fn load_with_timeout(state_dir: &Path) -> Option<Self> {
         let state_dir = state_dir.to_owned();
         background::with_timeout(DISK_TIMEOUT, move || Self::load(&state_dir).ok()).flatten()
     }
 
     /// Returns when an entry was last added or changed.
-    // RENAME: last_modified
-    pub fn stamp(state_dir: &Path) -> Option<SystemTime> {
+    pub fn last_modified(state_dir: &Path) -> Option<SystemTime> {
         let metadata = state_dir.join(DIRECTORY_NAME).metadata().ok()?;
         metadata.modified().ok()
     }
 
     /// Records a new change, and fsyncs it.
-    pub fn add(&mut self, entry: Entry) -> Result<()> {
+    pub fn add(&mut self, entry: HistoryEntry) -> Result<()> {
         self.write_document(entry.id, ENTRY_EXTENSION, &entry)?;
         self.entries.push(entry);
         Ok(())
@@ -79,11 +77,11 @@ impl History {
 
     /// Stores a new status for change `id`. The entries in memory keep their old status.
     pub fn set_status(&self, id: u64, status: ChangeStatus) {
-        let is_outdated = |entry: &&Entry| entry.id == id && entry.status != status;
+        let is_outdated = |entry: &&HistoryEntry| entry.id == id && entry.status != status;
         let Some(entry) = self.entries.iter().find(is_outdated) else {
             return;
         };
-        let updated = Entry {
+        let updated = HistoryEntry {
             status,
             ..entry.clone()
         };
@@ -122,7 +120,7 @@ impl History {
         }
 
         // While a run for another config holds the lock, a draft may be one that it is writing.
-        if let Ok(state_dir) = File::open(files::folder_of(&self.directory))
+        if let Ok(state_dir) = File::open(files::directory_of(&self.directory))
             && state_dir.try_lock().is_ok()
         {
             for path in self.list_files()? {
@@ -173,14 +171,14 @@ impl History {
     }
 
     fn write_durably(&self, path: &Path, document: &impl Serialize) -> io::Result<()> {
-        files::create_private_folder(&self.directory)?;
+        files::create_private_dir(&self.directory)?;
         files::replace(path, &serde_json::to_vec_pretty(document)?, 0o600)?;
 
         // The history's directory and the state directory may both be new. A new directory survives
         // a power cut only after an fsync of its parent.
         if self.entries.is_empty() {
             for parent in self.directory.ancestors().skip(1).take(2) {
-                files::sync_folder(parent)?;
+                files::sync_dir(parent)?;
             }
         }
         Ok(())

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{ChangeStatus, Entry, History, JOURNAL_EXTENSION};
+use super::{ChangeStatus, HistoryEntry, History, JOURNAL_EXTENSION};
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
-use crate::htcondor::knob::Effect;
-use crate::htcondor::placement::Places;
+use crate::htcondor::knob::TakesEffect;
+use crate::htcondor::placement::QueuePaths;
 use crate::os::clock::WallTime;
 use crate::tune::change::managed;
 
@@ -25,21 +25,21 @@ impl History {
     }
 
     /// Lists the recorded changes to `file`, oldest first.
-    fn changes_to(&self, file: &Path) -> Vec<&Entry> {
+    fn changes_to(&self, file: &Path) -> Vec<&HistoryEntry> {
         self.entries
             .iter()
             .filter(|entry| entry.file == file)
             .collect()
     }
 
-    pub(super) fn last_change_to(&self, file: &Path) -> Option<&Entry> {
+    pub(super) fn last_change_to(&self, file: &Path) -> Option<&HistoryEntry> {
         self.entries.iter().rfind(|entry| entry.file == file)
     }
 
     /// Returns the last change to `file`, if its run did not finish it.
-    pub fn interrupted_change(&self, file: &Path) -> Option<&Entry> {
+    pub fn interrupted_change(&self, file: &Path) -> Option<&HistoryEntry> {
         self.last_change_to(file)
-            .filter(|entry| entry.was_cut_off())
+            .filter(|entry| entry.was_interrupted())
     }
 
     /// Returns the id of the latest change that still has a journal.
@@ -64,7 +64,7 @@ impl History {
             return content;
         };
         let before = entry.before.as_deref();
-        let ended_before_the_write = entry.was_cut_off() && before == content;
+        let ended_before_the_write = entry.was_interrupted() && before == content;
         if entry.status == ChangeStatus::Abandoned || ended_before_the_write {
             before
         } else {
@@ -93,7 +93,7 @@ impl History {
             return BTreeSet::new();
         };
         // A change with a relocation has restarted the schedd.
-        let newest_first: Vec<&Entry> = self
+        let newest_first: Vec<&HistoryEntry> = self
             .changes_to(file)
             .into_iter()
             .rev()
@@ -116,7 +116,7 @@ impl History {
     }
 
     /// Whether any move or restart began with the queue in `places`.
-    pub fn queue_has_been_at(&self, places: &Places) -> bool {
+    pub fn queue_has_been_at(&self, places: &QueuePaths) -> bool {
         self.entries
             .iter()
             .filter_map(|entry| entry.relocation.as_ref())
@@ -125,7 +125,7 @@ impl History {
 
     /// Returns where the queue was before change `id`. `None` unless that change, or a later one
     /// that is still applied, has moved it.
-    pub fn places_before(&self, id: u64, file: &Path, content: Option<&str>) -> Option<&Places> {
+    pub fn places_before(&self, id: u64, file: &Path, content: Option<&str>) -> Option<&QueuePaths> {
         let first_move = self
             .still_applied(file, content)
             .into_iter()
@@ -139,7 +139,7 @@ impl History {
     pub fn queue_logs(&self, config: &Config) -> Vec<PathBuf> {
         let mut logs = Vec::new();
         for entry in self.entries.iter().rev() {
-            let is_of_this_config = config.folders.iter().any(|dir| entry.file.starts_with(dir));
+            let is_of_this_config = config.config_dirs.iter().any(|dir| entry.file.starts_with(dir));
             if is_of_this_config && let Some(relocation) = &entry.relocation {
                 for log in [&relocation.to.queue_log, &relocation.from.queue_log] {
                     if !logs.contains(log) {
@@ -152,9 +152,9 @@ impl History {
     }
 
     /// Lists the changes to `file` that were written and have not been rolled back, oldest first.
-    pub fn still_applied(&self, file: &Path, content: Option<&str>) -> Vec<&Entry> {
+    pub fn still_applied(&self, file: &Path, content: Option<&str>) -> Vec<&HistoryEntry> {
         let changes = self.changes_to(file);
-        let mut applied: Vec<&Entry> = Vec::new();
+        let mut applied: Vec<&HistoryEntry> = Vec::new();
         for (position, entry) in changes.iter().enumerate() {
             let content_afterwards = match changes.get(position + 1) {
                 Some(next) => next.before.as_deref(),
@@ -188,7 +188,7 @@ impl History {
         id: Option<u64>,
         file: &Path,
         content: Option<&str>,
-    ) -> Result<&Entry> {
+    ) -> Result<&HistoryEntry> {
         let Some(id) = id else {
             return self.still_applied(file, content).pop().with_context(|| {
                 format!(
@@ -217,12 +217,12 @@ pub fn knobs_needing_a_restart(changes: &[Change]) -> impl Iterator<Item = Strin
     changes
         .iter()
         .filter_map(|change| knob::find(&change.knob))
-        .filter(|knob| knob.takes_effect == Effect::Restart)
+        .filter(|knob| knob.takes_effect == TakesEffect::Restart)
         .map(|knob| knob.name.clone())
 }
 
 /// Whether these entries leave `knob` with the value that it had before the oldest of them.
-fn changes_cancel_out(newest_first: &[&Entry], knob: &str) -> bool {
+fn changes_cancel_out(newest_first: &[&HistoryEntry], knob: &str) -> bool {
     let changes: Vec<&Change> = newest_first
         .iter()
         .flat_map(|entry| &entry.changes)

@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{ChangeStatus, Entry, History, read_document};
+use super::{ChangeStatus, HistoryEntry, History, read_document};
 use crate::htcondor::knob::Risk;
 
-fn format_1() -> Entry {
+fn format_1() -> HistoryEntry {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR"));
     let sample = repository.join("tests/fixtures/formats/history-1.json");
-    read_document(&sample, Entry::FORMAT).unwrap()
+    read_document(&sample, HistoryEntry::FORMAT).unwrap()
 }
 
-fn entry(id: u64, status: ChangeStatus, before: &str, after: &str) -> Entry {
-    Entry {
+fn entry(id: u64, status: ChangeStatus, before: &str, after: &str) -> HistoryEntry {
+    HistoryEntry {
         id,
         undoes: None,
         status,
@@ -46,7 +46,7 @@ fn a_pending_change_is_shown_as_interrupted() {
 
 #[test]
 fn rollbacks_walk_back_and_an_interrupted_change_counts_only_if_it_was_written() {
-    let rollback = Entry {
+    let rollback = HistoryEntry {
         undoes: Some(2),
         ..entry(3, ChangeStatus::Confirmed, "b", "a")
     };

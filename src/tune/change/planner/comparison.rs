@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::{Config, KnobValue, KnobValues};
-use crate::htcondor::durability::{Doubt, Durability};
+use crate::htcondor::durability::{IfUnknown, Durability};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::tune::change::guards::{CRITICAL_KNOBS, VITAL_PATHS};
 use crate::tune::change::intent::ResolvedIntent;
 use crate::tune::change::preview::Preview;
 use crate::tune::change::schedd::RunningSchedd;
-use crate::tune::change::{BeforeAfter, Changer, Mode, Plan, managed};
+use crate::tune::change::{BeforeAfter, Changer, ChangeMode, Plan, managed};
 
 /// The config before and after a change, and the values that the running schedd has.
 pub struct Comparison {
@@ -55,17 +55,17 @@ impl Comparison {
             .wanted
             .keys()
             .chain(&changed_lines)
-            .filter(|name| config.scope.heeds(name))
+            .filter(|name| config.scope.reads(name))
             .map(|name| knob::base_name(name))
             .collect();
-        let on_disk = KnobValues::with(&config, &named_knobs)?;
-        let values_after = KnobValues::with(&preview.config, &named_knobs)?;
+        let on_disk = KnobValues::with_extra_names(&config, &named_knobs)?;
+        let values_after = KnobValues::with_extra_names(&preview.config, &named_knobs)?;
         let watched_knobs = knobs_to_watch(&on_disk, &values_after, &named_knobs);
 
         let schedd = ask_the_schedd(changer, &config, &watched_knobs)?;
         let mut in_effect = on_disk.clone();
         if let Some(values) = schedd.as_ref().and_then(RunningSchedd::values) {
-            in_effect.note_running(values);
+            in_effect.set_running_values(values);
         }
 
         Ok(Self {
@@ -106,9 +106,9 @@ impl Comparison {
     pub fn outline(&self) -> Plan {
         let changes = self.changes();
         // A value that cannot be worked out counts as whatever makes the risk higher.
-        let on_disk = Durability::of(&self.on_disk, Doubt::TakeForSynced);
-        let in_effect = Durability::of(&self.in_effect, Doubt::TakeForSynced);
-        let after = Durability::of(&self.values_after, Doubt::TakeForUnsynced);
+        let on_disk = Durability::of(&self.on_disk, IfUnknown::AssumeSynced);
+        let in_effect = Durability::of(&self.in_effect, IfUnknown::AssumeSynced);
+        let after = Durability::of(&self.values_after, IfUnknown::AssumeUnsynced);
         Plan {
             file: self.file.clone(),
             before: self.content.before.clone(),
@@ -144,7 +144,7 @@ fn ask_the_schedd(
     config: &Config,
     watched_knobs: &[String],
 ) -> Result<Option<RunningSchedd>> {
-    if changer.mode == Mode::ScratchCopy {
+    if changer.mode == ChangeMode::ScratchCopy {
         return Ok(None);
     }
     let mut names: Vec<&str> = VITAL_PATHS.iter().map(|name| name.as_str()).collect();
@@ -185,7 +185,7 @@ fn knobs_to_watch(
 fn change_between(before: &KnobValue, after: &KnobValue) -> Option<Change> {
     let from = before.in_effect();
     let to = after.on_disk();
-    if after.unresolved.is_some() || knob::same(&before.name, from, to) {
+    if after.unresolved.is_some() || knob::same_value(&before.name, from, to) {
         return None;
     }
     Some(Change {
@@ -203,7 +203,7 @@ fn catalogue_caveat(change: &Change) -> Option<String> {
     let new_value = change.to.as_deref()?;
 
     let newest_default = knob.defaults.last();
-    if newest_default.is_some_and(|default| knob.same(default.value.as_deref(), Some(new_value))) {
+    if newest_default.is_some_and(|default| knob.same_value(default.value.as_deref(), Some(new_value))) {
         return None;
     }
     Some(format!("{}: {caveat}", knob.name))

@@ -19,12 +19,12 @@ use super::relocate::{Daemons, Journal, MoveCheck, MoveEffects};
 use super::relocation::Relocation;
 use super::schedd::RunningSchedd;
 use super::{
-    BeforeAfter, Changer, History, Intent, Mode, Plan, UnreadEdit, affected_daemons,
+    BeforeAfter, Changer, History, Intent, ChangeMode, Plan, UnreadEdit, affected_daemons,
     config_managers, managed,
 };
-use crate::htcondor::config::Scope;
+use crate::htcondor::config::ConfigScope;
 use crate::htcondor::knob::Risk;
-use crate::htcondor::placement::Places;
+use crate::htcondor::placement::QueuePaths;
 use crate::htcondor::{Tools, knob};
 
 /// Whether planning includes the boot check, which starts a throwaway schedd.
@@ -57,8 +57,8 @@ impl Changer {
             "a schedd on another host is read-only. Run condor-tune on that host."
         );
         let tools = match self.mode {
-            Mode::Live | Mode::EvenIfStopped => Some(self.site.tools()?),
-            Mode::ScratchCopy => None,
+            ChangeMode::Live | ChangeMode::EvenIfStopped => Some(self.site.tools()?),
+            ChangeMode::ScratchCopy => None,
         };
         let config = self.site.read()?;
         let file = managed::locate(&config)?;
@@ -97,7 +97,7 @@ struct Planner<'a> {
 
 /// What the guards have found out about a change that they let through.
 struct GuardResults {
-    places: BeforeAfter<Places>,
+    places: BeforeAfter<QueuePaths>,
     /// Set if from now on only another config file would say where the queue is.
     handover_caveat: Option<String>,
     /// The other daemons that use the files that move, and so must stop with the schedd.
@@ -150,7 +150,7 @@ impl Planner<'_> {
         let manager_caveat = config_managers::check(&plan, &relocation)?;
         plan.caveats.extend(manager_caveat);
 
-        let reaches_the_schedd = plan.writes() || relocates || !plan.changes.is_empty();
+        let reaches_the_schedd = plan.writes_the_file() || relocates || !plan.changes.is_empty();
         if reaches_the_schedd && let Some(tools) = self.tools {
             plan.unread_edits = self.unread_edits();
             self.run_boot_check(tools, &mut plan)?;
@@ -190,8 +190,8 @@ impl Planner<'_> {
         guards.check(&self.resolved.wanted)?;
 
         let places = BeforeAfter {
-            before: Places::of(&comparison.on_disk)?,
-            after: Places::of(&comparison.values_after)?,
+            before: QueuePaths::of(&comparison.on_disk)?,
+            after: QueuePaths::of(&comparison.values_after)?,
         };
         let handover_caveat =
             guards.check_handover(self.resolved.undoes, &places, &self.history)?;
@@ -214,7 +214,7 @@ impl Planner<'_> {
 
     /// Returns a note if no schedd is going to confirm the change.
     fn schedd_note(&self) -> Option<&'static str> {
-        if self.changer.mode == Mode::ScratchCopy {
+        if self.changer.mode == ChangeMode::ScratchCopy {
             return Some("This is a scratch copy. No schedd is affected.");
         }
         match &self.comparison.schedd {
@@ -267,7 +267,7 @@ impl Planner<'_> {
     fn check_the_move(&self, relocation: &Relocation) -> Result<MoveEffects> {
         let comparison = &self.comparison;
         // condor_preen reads the config as a tool does.
-        let tool_scope = Scope {
+        let tool_scope = ConfigScope {
             subsystem: "TOOL",
             local_name: None,
         };
@@ -276,7 +276,7 @@ impl Planner<'_> {
             .changer
             .site
             .read_as(tool_scope, Some(new_managed_file))?;
-        let preened_spool = tool_config.likely(&knob::SPOOL);
+        let preened_spool = tool_config.best_guess(&knob::SPOOL);
 
         let check = MoveCheck {
             relocation,

@@ -60,15 +60,14 @@ pub fn run(transfer: &Transfer, id: u64, total_bytes: u64, progress: &Progress) 
     if output.succeeded {
         return Ok(());
     }
-    match output.complaint().strip_prefix(ERROR_PREFIX) {
+    match output.error_summary().strip_prefix(ERROR_PREFIX) {
         Some(error) => bail!("{error}"),
         None => bail!("the process that made the copy was killed"),
     }
 }
 
 /// Returns what this process was asked to copy, if it is a child that [`run`] started.
-// RENAME: request_in_arguments
-pub fn order() -> Option<String> {
+pub fn request_in_arguments() -> Option<String> {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next()? != HIDDEN_COMMAND {
         return None;

@@ -75,8 +75,8 @@ impl Daemons {
             site: site.clone(),
             tools: site.tools()?.clone(),
             locator: ScheddLocator::of(config),
-            master_address_file: config.likely(knob::MASTER_ADDRESS_FILE).map(PathBuf::from),
-            master_log: config.likely(&knob::MASTER_LOG).map(PathBuf::from),
+            master_address_file: config.best_guess(knob::MASTER_ADDRESS_FILE).map(PathBuf::from),
+            master_log: config.best_guess(&knob::MASTER_LOG).map(PathBuf::from),
             daemon_uid: site::daemon_account(config).map(|account| account.uid),
             first_stop: FirstStop::NotAsked,
             stopping: None,
@@ -118,7 +118,7 @@ impl Daemons {
     /// Whether a daemon belongs to this config, and not to another config, a container or a user's
     /// personal pool.
     fn runs_on_this_config(&self, daemon: Identity) -> bool {
-        let Ok(named_root_file) = daemon.variable("CONDOR_CONFIG") else {
+        let Ok(named_root_file) = daemon.environment_variable("CONDOR_CONFIG") else {
             return false;
         };
         let root_file = match named_root_file {
@@ -219,12 +219,12 @@ impl Daemons {
 
     fn condor_on(&self, name: &str) -> Result<()> {
         let master = self.master_address()?;
-        self.tools.switch(&master, name, true, COMMAND_TIMEOUT)
+        self.tools.set_daemon_running(&master, name, true, COMMAND_TIMEOUT)
     }
 
     fn condor_off(&self, name: &str) -> Result<()> {
         let master = self.master_address()?;
-        self.tools.switch(&master, name, false, COMMAND_TIMEOUT)
+        self.tools.set_daemon_running(&master, name, false, COMMAND_TIMEOUT)
     }
 
     fn master_address(&self) -> Result<Address> {

@@ -10,7 +10,7 @@ use super::startup_check::{StartupCheck, StartupState};
 use super::transfer::Transfer;
 use super::{Daemons, Journal, MoveRescue, checks, copier};
 use crate::htcondor::config::KnobValues;
-use crate::htcondor::placement::Places;
+use crate::htcondor::placement::QueuePaths;
 use crate::htcondor::queue_log;
 use crate::htcondor::site::Site;
 use crate::os::progress::Progress;
@@ -32,13 +32,13 @@ pub trait Host {
     fn open_queue_log(&self) -> Option<PathBuf>;
 
     /// Returns where a schedd that started now would look for its jobs.
-    fn configured_places(&self) -> Result<Places>;
+    fn configured_places(&self) -> Result<QueuePaths>;
 
     /// Waits for a schedd that was just started, and that should find its jobs in `places`.
     fn wait_for_startup(
         &self,
         journal: &Journal,
-        places: &Places,
+        places: &QueuePaths,
         progress: &Progress,
     ) -> StartupState;
 
@@ -116,15 +116,15 @@ impl Host for RealHost<'_> {
         queue_log::opened_by(self.daemons.find_running(&self.schedd)?)
     }
 
-    fn configured_places(&self) -> Result<Places> {
+    fn configured_places(&self) -> Result<QueuePaths> {
         let config = self.site.read()?;
-        Places::of(&KnobValues::of(&config)?)
+        QueuePaths::of(&KnobValues::of(&config)?)
     }
 
     fn wait_for_startup(
         &self,
         journal: &Journal,
-        places: &Places,
+        places: &QueuePaths,
         progress: &Progress,
     ) -> StartupState {
         let check = StartupCheck {

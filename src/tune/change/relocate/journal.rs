@@ -180,8 +180,8 @@ impl Journal {
 }
 
 fn remove_durably(file: &Path) -> io::Result<()> {
-    files::if_there(fs::remove_file(file))?;
-    files::sync_folder(files::folder_of(file))
+    files::ignore_not_found(fs::remove_file(file))?;
+    files::sync_dir(files::directory_of(file))
 }
 
 /// A [`Stage`] as format 1 stores it.

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::os::files::folder_of;
+use crate::os::files::directory_of;
 use crate::os::host::accounts::Account;
 use crate::os::host::boot_mounts;
 use crate::os::host::mounts::Volume;
 use crate::os::tree;
-use crate::os::tree::Folder;
+use crate::os::tree::OpenDir;
 
 /// The extended attribute that holds a file's SELinux label.
 pub const SELINUX_LABEL: &str = "security.selinux";
@@ -32,7 +32,7 @@ impl NewDirectory {
     ///
     /// An error is worded to follow "PATH does not exist, and".
     pub fn plan(path: &Path, old_directory: &Path, account: &Account) -> Result<Self> {
-        let parent = folder_of(path);
+        let parent = directory_of(path);
         ensure!(
             path.symlink_metadata().is_err(),
             "something that is not a directory has its name"
@@ -73,7 +73,7 @@ impl NewDirectory {
 
     /// Creates the directory with its owner, mode and SELinux label, and fsyncs it and its parent.
     pub fn create(&self) -> io::Result<()> {
-        let parent = Folder::open(folder_of(&self.path))?;
+        let parent = OpenDir::open(directory_of(&self.path))?;
         let directory = parent.create(self.path.file_name().unwrap_or_default())?;
 
         let handle = directory.handle();

@@ -86,7 +86,7 @@ impl ReconnectWatch {
 
     fn read_new_lines(&mut self) -> io::Result<()> {
         let new_text = self.tail.open(&self.shadow_log, u64::MAX)?;
-        new_text.lines(|line, _| {
+        new_text.for_each_line(|line, _| {
             let counter = if line.contains("Reconnect SUCCESS") {
                 &mut self.reconnected
             } else if line.contains("Reconnect FAILED") {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::daemons::MIN_WAIT;
 use super::{Daemons, Journal};
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::placement::{Places, is_queue_log};
+use crate::htcondor::placement::{QueuePaths, is_queue_log};
 use crate::htcondor::queue_log;
 use crate::htcondor::site::Site;
 use crate::os::files::resolve;
@@ -39,7 +39,7 @@ pub struct StartupCheck<'a> {
     pub daemons: &'a Daemons,
     pub journal: &'a Journal,
     /// Where the schedd should find its jobs.
-    pub places: &'a Places,
+    pub places: &'a QueuePaths,
 }
 
 impl StartupCheck<'_> {
@@ -116,8 +116,8 @@ impl StartupCheck<'_> {
         };
 
         let mut knob_values = KnobValues::named(config, names).ok()?;
-        knob_values.note_running(values);
-        let reported = Places::of(&knob_values).ok()?;
+        knob_values.set_running_values(values);
+        let reported = QueuePaths::of(&knob_values).ok()?;
         if let Some(path) = self.wrong_path(open_log, &expected_log, reported) {
             let reason = format!("the schedd started with {} instead", path.display());
             return Some(StartupState::Failed(reason));
@@ -134,7 +134,7 @@ impl StartupCheck<'_> {
         &self,
         open_log: Option<PathBuf>,
         expected_log: &Path,
-        reported: Places,
+        reported: QueuePaths,
     ) -> Option<PathBuf> {
         if let Some(open_log) = open_log
             && !is_queue_log(&open_log, expected_log)

@@ -16,8 +16,8 @@ use super::host::Host;
 use super::startup_check::StartupState;
 use super::transfer::Transfer;
 use super::{Journal, MoveEnding, MoveProcedure, MoveResult};
-use crate::htcondor::placement::Places;
-use crate::htcondor::queue_log::scan::Scan;
+use crate::htcondor::placement::QueuePaths;
+use crate::htcondor::queue_log::scan::QueueScan;
 use crate::os::progress::Progress;
 use crate::tune::change::relocation::Relocation;
 use crate::tune::change::{BeforeAfter, History, managed};
@@ -81,14 +81,14 @@ impl FakeHost {
         self.path("config.d/managed")
     }
 
-    fn places(&self, log_directory: &str) -> Places {
-        Places {
+    fn places(&self, log_directory: &str) -> QueuePaths {
+        QueuePaths {
             spool: self.path("spool"),
             queue_log: self.path(log_directory).join("job_queue.log"),
         }
     }
 
-    fn places_in_the_config(&self) -> Places {
+    fn places_in_the_config(&self) -> QueuePaths {
         let content = managed::read(&self.managed_file()).unwrap();
         self.places(content.as_deref().unwrap_or("spool"))
     }
@@ -117,7 +117,7 @@ impl FakeHost {
 
     #[track_caller]
     fn assert_config_leads_to_every_job(&self) {
-        let scan = Scan::of_file(&self.places_in_the_config().queue_log, None).unwrap();
+        let scan = QueueScan::of_file(&self.places_in_the_config().queue_log, None).unwrap();
         assert_eq!(scan.jobs, self.acknowledged_jobs.get());
     }
 
@@ -225,11 +225,11 @@ impl Host for FakeHost {
         self.open_log.borrow().clone()
     }
 
-    fn configured_places(&self) -> Result<Places> {
+    fn configured_places(&self) -> Result<QueuePaths> {
         Ok(self.places_in_the_config())
     }
 
-    fn wait_for_startup(&self, _: &Journal, places: &Places, _: &Progress) -> StartupState {
+    fn wait_for_startup(&self, _: &Journal, places: &QueuePaths, _: &Progress) -> StartupState {
         match self.open_queue_log() {
             Some(log) if log == places.queue_log => StartupState::Confirmed,
             Some(_) => StartupState::Failed("the schedd has another log open".to_owned()),

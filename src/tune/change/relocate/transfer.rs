@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
-use crate::os::files::{folder_of, if_there, resolve};
-use crate::os::tree::{Folder, Report, Stamp};
+use crate::os::files::{directory_of, ignore_not_found, resolve};
+use crate::os::tree::{OpenDir, OnBytesCopied, Stamp};
 use crate::tune::change::relocation::Relocation;
 
 /// How the names of drafts and retired files start. `condor_preen` deletes no file in SPOOL whose
@@ -66,17 +66,17 @@ impl Transfer {
     /// Copies the files into a draft directory at the destination, and fsyncs and compares each.
     ///
     /// Nothing has its real name until [`Transfer::rename_draft_into_place`].
-    pub fn copy_to_draft(&self, id: u64, report: Report) -> io::Result<()> {
-        let source = Folder::open(&self.from.directory)?;
+    pub fn copy_to_draft(&self, id: u64, report: OnBytesCopied) -> io::Result<()> {
+        let source = OpenDir::open(&self.from.directory)?;
         self.to.discard_draft(id)?;
-        let draft = Folder::open(&self.to.directory)?.create(draft_name(id))?;
+        let draft = OpenDir::open(&self.to.directory)?.create(draft_name(id))?;
         source.copy(&self.from.existing_names()?, &draft, report)
     }
 
     /// Gives the files in the draft directory their real names, and fsyncs the destination.
     pub fn rename_draft_into_place(&self, id: u64) -> io::Result<()> {
-        let destination = Folder::open(&self.to.directory)?;
-        let draft = Folder::open(&destination.at(draft_name(id)))?;
+        let destination = OpenDir::open(&self.to.directory)?;
+        let draft = OpenDir::open(&destination.entry_path(draft_name(id)))?;
 
         // The destination has files only when a move is reverted. They are the original, which is
         // stale by then.
@@ -89,9 +89,9 @@ impl Transfer {
                 FileSet::Log(log_name) => log_name,
                 FileSet::Spool(_) => &name,
             };
-            fs::rename(draft.at(&name), destination.at(new_name))?;
+            fs::rename(draft.entry_path(&name), destination.entry_path(new_name))?;
         }
-        fs::remove_dir(destination.at(draft_name(id)))?;
+        fs::remove_dir(destination.entry_path(draft_name(id)))?;
         destination.sync()
     }
 }
@@ -99,7 +99,7 @@ impl Transfer {
 impl Endpoint {
     fn log(path: &Path) -> Self {
         Self {
-            directory: resolve(folder_of(path)),
+            directory: resolve(directory_of(path)),
             content: FileSet::Log(file_name(path)),
         }
     }
@@ -134,7 +134,7 @@ impl Endpoint {
     ///
     /// Rotated logs, drafts and retired files are not among them, and so stay where they are.
     pub fn existing_names(&self) -> io::Result<Vec<OsString>> {
-        let directory = Folder::open(&self.directory)?;
+        let directory = OpenDir::open(&self.directory)?;
         match &self.content {
             FileSet::Log(name) if directory.has(name) => Ok(vec![name.clone()]),
             FileSet::Log(_) => Ok(Vec::new()),
@@ -148,7 +148,7 @@ impl Endpoint {
 
     /// Takes the count, size and time of the files, which show whether they are written to later.
     pub fn stamp(&self) -> io::Result<Stamp> {
-        Folder::open(&self.directory)?.stamp(&self.existing_names()?)
+        OpenDir::open(&self.directory)?.stamp(&self.existing_names()?)
     }
 
     /// Returns the name under which change `id` retires these files. A number is appended if that
@@ -168,7 +168,7 @@ impl Endpoint {
         if !self.directory.try_exists()? {
             return Ok(None);
         }
-        let directory = Folder::open(&self.directory)?;
+        let directory = OpenDir::open(&self.directory)?;
         let names = self.existing_names()?;
         if names.is_empty() {
             // An earlier run may have been killed between its rename and its fsync.
@@ -178,11 +178,11 @@ impl Endpoint {
 
         let retired_name = unused_name(&directory, &self.retired_name(id));
         if self.is_log() {
-            fs::rename(directory.at(&names[0]), directory.at(&retired_name))?;
+            fs::rename(directory.entry_path(&names[0]), directory.entry_path(&retired_name))?;
         } else {
             let subdirectory = directory.create(&retired_name)?;
             for name in &names {
-                fs::rename(directory.at(name), subdirectory.at(name))?;
+                fs::rename(directory.entry_path(name), subdirectory.entry_path(name))?;
             }
             subdirectory.sync()?;
         }
@@ -197,9 +197,9 @@ impl Endpoint {
     /// Deletes the draft of change `id`, if there is one. A draft is only ever condor-tune's own
     /// unfinished copy.
     pub fn discard_draft(&self, id: u64) -> io::Result<()> {
-        let removed = Folder::open(&self.directory)
-            .and_then(|directory| fs::remove_dir_all(directory.at(draft_name(id))));
-        if_there(removed)
+        let removed = OpenDir::open(&self.directory)
+            .and_then(|directory| fs::remove_dir_all(directory.entry_path(draft_name(id))));
+        ignore_not_found(removed)
     }
 }
 
@@ -219,7 +219,7 @@ fn is_left_out_of_spool(name: &OsString, log_names: &[OsString]) -> bool {
 }
 
 /// Returns the first of `stem`, `stem-2`, `stem-3` and so on that `directory` does not have.
-fn unused_name(directory: &Folder, stem: &str) -> String {
+fn unused_name(directory: &OpenDir, stem: &str) -> String {
     let mut name = stem.to_owned();
     let mut number: u64 = 1;
     while directory.has(&name) {

@@ -24,7 +24,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// directories on other filesystems.
 pub fn remove_abandoned(parent: &Path, account: &Account) {
     let owners = possible_owners(account);
-    for (first_dir, _lock) in temporary::abandoned(parent, PREFIX, &owners) {
+    for (first_dir, _lock) in temporary::abandoned_dirs(parent, PREFIX, &owners) {
         let list =
             files::read(&first_dir.join(OTHER_DIRS_FILE), MAX_LIST_BYTES).unwrap_or_default();
 
@@ -32,7 +32,7 @@ pub fn remove_abandoned(parent: &Path, account: &Account) {
         for line in String::from_utf8_lossy(&list).lines() {
             // The unprivileged account could have put any path in the list.
             let dir = PathBuf::from(line);
-            let is_scratch = || temporary::is_scratch(&dir, PREFIX, &owners);
+            let is_scratch = || temporary::is_scratch_dir(&dir, PREFIX, &owners);
             if is_scratch() || account.with_its_permissions(is_scratch) {
                 dirs.push(dir);
             }
@@ -68,7 +68,7 @@ fn kill_processes_using(dir: &Path) -> Vec<Identity> {
     let dir_owner = dir.symlink_metadata().ok().map(|metadata| metadata.uid());
     let mut killed = Vec::new();
     for process in process::named(|name| name.starts_with("condor_")) {
-        let Ok(Some(config)) = process.variable("CONDOR_CONFIG") else {
+        let Ok(Some(config)) = process.environment_variable("CONDOR_CONFIG") else {
             continue;
         };
         let is_of_this_run = Path::new(&config).starts_with(dir) && process.owner() == dir_owner;

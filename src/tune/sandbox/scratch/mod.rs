@@ -18,7 +18,7 @@ use crate::htcondor::site::DISK_TIMEOUT;
 use crate::measure::probe::disk;
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
-use crate::os::tree::Folder;
+use crate::os::tree::OpenDir;
 use crate::os::{background, units};
 
 /// Starts the name of every scratch directory.
@@ -40,7 +40,7 @@ struct ScratchDir {
     parent: ParentDir,
     /// The open directory. Every write goes through it, since a user may be able to replace `path`
     /// with a symbolic link. Its lock tells other runs that the directory is in use.
-    opened: Folder,
+    opened: OpenDir,
 }
 
 impl ScratchDir {
@@ -111,7 +111,7 @@ impl ScratchDirs {
             if let Ok(relative) = path.strip_prefix(&dir.path) {
                 return dir
                     .parent
-                    .with_permissions(|| write(&dir.opened.at(relative)));
+                    .with_permissions(|| write(&dir.opened.entry_path(relative)));
             }
         }
         Err(io::Error::other(
@@ -135,12 +135,11 @@ impl ScratchDirs {
 
     /// Makes the unprivileged account the owner of everything in the scratch directories. That
     /// account can then change any path in them, so condor-tune must write nothing more there.
-    // RENAME: give_to_account
-    pub fn hand_over(&self) -> io::Result<()> {
+    pub fn give_to_account(&self) -> io::Result<()> {
         for dir in &self.dirs {
             // A directory that was made with the user's permissions is already the user's.
             if dir.parent.user.is_none() {
-                chown_tree(&dir.opened.at("."), &self.account)?;
+                chown_tree(&dir.opened.entry_path("."), &self.account)?;
             }
         }
         Ok(())
@@ -171,19 +170,19 @@ impl ScratchDirs {
             let mut list = File::options()
                 .append(true)
                 .create(true)
-                .open(first.opened.at(OTHER_DIRS_FILE))?;
+                .open(first.opened.entry_path(OTHER_DIRS_FILE))?;
             writeln!(list, "{}", added.path.display())?;
         }
         Ok(())
     }
 
     /// Creates, opens and locks a private directory in `parent`.
-    fn create_dir_in(&self, parent: &Path) -> io::Result<(PathBuf, Folder)> {
+    fn create_dir_in(&self, parent: &Path) -> io::Result<(PathBuf, OpenDir)> {
         let created = tempfile::Builder::new()
             .prefix(PREFIX)
             .permissions(fs::Permissions::from_mode(PRIVATE_MODE))
             .tempdir_in(parent)?;
-        let opened = Folder::open(created.path())?;
+        let opened = OpenDir::open(created.path())?;
 
         // Someone who can write to the parent may have swapped the directory before it was opened.
         let owner = opened.handle().metadata()?.uid();

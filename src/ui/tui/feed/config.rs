@@ -11,8 +11,8 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::diagnose::check::{Checker, HostFacts};
 use crate::htcondor::config::{Config, KnobValues};
-use crate::measure::watch::Fingerprint;
-use crate::os::files::folder_of;
+use crate::measure::watch::ConfigFingerprint;
+use crate::os::files::directory_of;
 use crate::tune::change;
 use crate::tune::change::{Changer, History};
 use crate::ui::tui::event::Event;
@@ -50,10 +50,10 @@ impl<F: Fn(&Config, &KnobValues)> ConfigFollower<F> {
     fn run(&self, first: Config) {
         let mut latest = Ok(first);
         // While the config cannot be read, the files of the last good one are watched.
-        let mut fingerprint = Fingerprint::default();
+        let mut fingerprint = ConfigFingerprint::default();
         loop {
             if let Ok(config) = &latest {
-                let new_fingerprint = Fingerprint::of(config);
+                let new_fingerprint = ConfigFingerprint::of(config);
                 // A write during the read is in the new fingerprint, but may not be in the config.
                 if fingerprint.has_changed() {
                     latest = self.changer.site.read();
@@ -86,7 +86,7 @@ impl<F: Fn(&Config, &KnobValues)> ConfigFollower<F> {
             return Ok(());
         }
 
-        let history = History::load_quickly(&self.changer.state_dir);
+        let history = History::load_with_timeout(&self.changer.state_dir);
         let host = change::host_facts(config, &knob_values, history.as_ref());
         self.send_checked(config, &knob_values, &host)
     }
@@ -101,7 +101,7 @@ impl<F: Fn(&Config, &KnobValues)> ConfigFollower<F> {
     }
 }
 
-fn wait_for_change(fingerprint: &mut Fingerprint, woken: &Receiver<()>) {
+fn wait_for_change(fingerprint: &mut ConfigFingerprint, woken: &Receiver<()>) {
     while !fingerprint.has_changed() {
         if woken.recv_timeout(POLL_INTERVAL).is_ok() {
             thread::sleep(SETTLE_TIME);
@@ -113,7 +113,7 @@ fn wait_for_change(fingerprint: &mut Fingerprint, woken: &Receiver<()>) {
 
 /// Sends to `wake` when something changes beside a config file. It watches directories, since
 /// editors replace a file when they save it.
-fn watch(fingerprint: &Fingerprint, wake: Sender<()>) -> Option<RecommendedWatcher> {
+fn watch(fingerprint: &ConfigFingerprint, wake: Sender<()>) -> Option<RecommendedWatcher> {
     // Without this mask, reading the config would itself raise events.
     let changes_only = notify::Config::default().with_event_kinds(EventKindMask::CORE);
     let on_event = move |_| {
@@ -123,7 +123,7 @@ fn watch(fingerprint: &Fingerprint, wake: Sender<()>) -> Option<RecommendedWatch
 
     let directories: BTreeSet<&Path> = fingerprint
         .paths()
-        .map(|path| if path.is_dir() { path } else { folder_of(path) })
+        .map(|path| if path.is_dir() { path } else { directory_of(path) })
         .collect();
     for directory in directories {
         let _ = watcher.watch(directory, RecursiveMode::NonRecursive);

@@ -7,18 +7,18 @@ use std::time::{Instant, SystemTime};
 use anyhow::Result;
 
 use super::config;
-use crate::htcondor::Values;
+use crate::htcondor::ExpandedValues;
 use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::{ScheddLocator, Site};
-use crate::measure::sample::{Listener, Pace, Sample, Sampler};
+use crate::measure::sample::{SampleListener, Pace, Sample, Sampler};
 use crate::measure::watch;
-use crate::tune::change::{Changer, History, Mode};
+use crate::tune::change::{Changer, History, ChangeMode};
 use crate::ui::tui::event::{Event, FeedCommand};
-use crate::ui::tui::{Live, worker};
+use crate::ui::tui::{LiveOptions, worker};
 
 /// Samples the schedd until the command channel closes. With `--offline` it only starts following
 /// the config.
-pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<FeedCommand>) -> Result<()> {
+pub fn run(live: LiveOptions, events: &Sender<Event>, commands: &Receiver<FeedCommand>) -> Result<()> {
     let (site, config) = Site::open(&live.options)?;
     let sampler = if live.options.offline {
         None
@@ -26,15 +26,15 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<FeedCommand>)
         Some(Sampler::new(
             &site,
             &config,
-            Pace::Lasting,
-            live.offered_folders,
+            Pace::Continuous,
+            live.offered_dirs,
         )?)
     };
 
     let changer = Changer {
         site,
         state_dir: live.state_dir,
-        mode: Mode::Live,
+        mode: ChangeMode::Live,
     };
     let is_remote = live.options.name.is_some();
     let (config_sender, new_configs) = mpsc::channel();
@@ -52,7 +52,7 @@ pub fn run(live: Live, events: &Sender<Event>, commands: &Receiver<FeedCommand>)
         changer,
         is_remote,
         is_first_sample: true,
-        sent_running_values: Values::new(),
+        sent_running_values: ExpandedValues::new(),
         history_stamp: None,
     };
     feed.send(Event::Ready(Box::new(feed.changer.clone()), None));
@@ -74,7 +74,7 @@ struct LiveFeed<'a> {
     changer: Changer,
     is_remote: bool,
     is_first_sample: bool,
-    sent_running_values: Values,
+    sent_running_values: ExpandedValues,
     /// When the history that was last sent had been changed.
     history_stamp: Option<SystemTime>,
 }
@@ -89,7 +89,7 @@ impl LiveFeed<'_> {
         if self.is_remote {
             return;
         }
-        let stamp = History::stamp(&self.changer.state_dir);
+        let stamp = History::last_modified(&self.changer.state_dir);
         if stamp != self.history_stamp {
             self.history_stamp = stamp;
             worker::send_history(&self.changer, self.events);
@@ -97,7 +97,7 @@ impl LiveFeed<'_> {
     }
 }
 
-impl Listener for LiveFeed<'_> {
+impl SampleListener for LiveFeed<'_> {
     fn take(&mut self, sample: Sample, sampler: &mut Sampler) -> Result<()> {
         let has_new_values = *sampler.running_values() != self.sent_running_values;
         // The files of another host cannot be read, so its config is what the schedd reports.
@@ -113,7 +113,7 @@ impl Listener for LiveFeed<'_> {
         self.send_history_if_changed();
         if self.is_first_sample {
             self.is_first_sample = false;
-            self.send(Event::EarlierCounters(watch::earlier(
+            self.send(Event::EarlierCounters(watch::read_daemon_history(
                 sampler.knob_values(),
             )));
         }
@@ -124,7 +124,7 @@ impl Listener for LiveFeed<'_> {
         let time_left = due.saturating_duration_since(Instant::now());
         match self.commands.recv_timeout(time_left) {
             Ok(FeedCommand::Probe) => sampler.probe_once(),
-            Ok(FeedCommand::Refresh) => sampler.ask_again(),
+            Ok(FeedCommand::Refresh) => sampler.force_query(),
             Ok(FeedCommand::TogglePause | FeedCommand::Seek(_))
             | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::Source;
+use super::FeedSource;
 use super::event::{Event, FeedCommand};
 use super::worker::error_sentence;
 use crate::os::background;
@@ -26,16 +26,16 @@ pub struct Feed {
 
 impl Feed {
     /// Starts the thread. If it fails, the dashboard is told that there is no schedd to show.
-    pub fn start(source: Source, events: Sender<Event>) -> Self {
+    pub fn start(source: FeedSource, events: Sender<Event>) -> Self {
         let (commands, receiver) = mpsc::channel();
-        let has_probed = matches!(&source, Source::Live(live) if live.probe_every.is_some());
+        let has_probed = matches!(&source, FeedSource::Live(live) if live.probe_every.is_some());
         let thread = thread::spawn(move || {
             let result = match source {
-                Source::Live(live) => live::run(live, &events, &receiver),
-                Source::Replay(recording, speed) => {
+                FeedSource::Live(live) => live::run(live, &events, &receiver),
+                FeedSource::Replay(recording, speed) => {
                     replay::play(recording, speed, &events, &receiver)
                 }
-                Source::Demo(recording) => replay::demo(recording, &events, &receiver),
+                FeedSource::Demo(recording) => replay::demo(recording, &events, &receiver),
             };
             if let Err(error) = result {
                 let _ = events.send(Event::NoSchedd(error_sentence(&error)));

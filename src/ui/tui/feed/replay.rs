@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::config;
 use crate::measure::sample::recording::Recording;
-use crate::tune::change::Scratch;
+use crate::tune::change::ScratchSite;
 use crate::ui::tui::event::{Event, FeedCommand, ReplayPosition};
 
 /// After a jump, this many earlier samples are sent too, to fill the charts.
@@ -40,7 +40,7 @@ pub fn demo(
     events: &Sender<Event>,
     commands: &Receiver<FeedCommand>,
 ) -> Result<()> {
-    let scratch = Scratch::of(&recording.knob_values(0)?, None)?;
+    let scratch = ScratchSite::of(&recording.knob_values(0)?, None)?;
     let changer = scratch.changer.clone();
     let scratch_config = changer.site.read()?;
     config::follow(changer.clone(), scratch_config, events.clone(), |_, _| ());
@@ -145,7 +145,7 @@ impl<'a> Player<'a> {
 
     /// Sends the next sample, after its config if that has changed.
     fn advance_to(&mut self, index: usize) -> Result<()> {
-        if self.recording.settings_change_at(index) {
+        if self.recording.knob_values_change_at(index) {
             self.send_config(index)?;
         }
         self.send_sample(index)

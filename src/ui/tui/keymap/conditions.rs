@@ -1,6 +1,6 @@
 //! When each key is active. These keep a read-only schedd or a recording from being changed.
 
-use crate::tune::change::Entry;
+use crate::tune::change::HistoryEntry;
 use crate::ui::tui::app::{App, AppMode};
 use crate::ui::tui::dialog::Dialog;
 use crate::ui::tui::screen::Screen;
@@ -34,7 +34,7 @@ pub fn can_roll_back(app: &App) -> bool {
 
 pub fn can_recover(app: &App) -> bool {
     let last_change = app.screens.history.changes.last();
-    can_change(app) && last_change.is_some_and(Entry::was_cut_off)
+    can_change(app) && last_change.is_some_and(HistoryEntry::was_interrupted)
 }
 
 /// Tells whether there is a proposal that only sets values. A profile cannot express a removal.

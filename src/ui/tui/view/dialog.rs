@@ -7,7 +7,7 @@ use ratatui::widgets::{Block, Clear};
 use super::{help, text};
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::KnobValues;
-use crate::htcondor::durability::{Doubt, Durability};
+use crate::htcondor::durability::{IfUnknown, Durability};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
 use crate::ui::report;
@@ -135,13 +135,13 @@ fn edit_page(app: &App, knob: &'static Knob, typed: &str, error: Option<String>)
 fn validity(app: &App, knob: &Knob, typed: &str, error: Option<String>) -> Cell {
     if let Some(error) = error {
         if typed.is_empty() {
-            return Tone::Faint.cell(format!("Type {}.", knob.expects()));
+            return Tone::Faint.cell(format!("Type {}.", knob.describe_values()));
         }
         return Tone::Bad.cell(format!("Not valid: {error}"));
     }
 
     if let Some(knob_values) = app.config.shown()
-        && let Some(reason) = knob.absence(knob_values.release)
+        && let Some(reason) = knob.why_not_read_by(knob_values.release)
     {
         Tone::Warning.cell(format!(
             "Valid, but this release does not read the knob: {reason}."
@@ -149,7 +149,7 @@ fn validity(app: &App, knob: &Knob, typed: &str, error: Option<String>) -> Cell 
     } else if typed.is_empty() {
         Tone::Faint.cell(format!(
             "Type {}, or leave it empty to turn it off.",
-            knob.expects()
+            knob.describe_values()
         ))
     } else {
         Tone::Good.cell("Valid.")
@@ -177,7 +177,7 @@ fn preview(app: &App, proposal: &Proposal) -> Page {
     let may_move_queue = profile
         .knobs
         .keys()
-        .any(|name| knob::places_the_queue(name));
+        .any(|name| knob::sets_queue_location(name));
     if may_move_queue || !proposal.unset.is_empty() {
         page.gap()
             .text("The risk depends on the files and the disks. The plan will show it.");
@@ -194,7 +194,7 @@ fn describe_change(before: &KnobValues, name: &str, new_value: Option<&str>) -> 
         None => Some("(not known)"),
     };
 
-    if knob::same(base_name, old_value, new_value) {
+    if knob::same_value(base_name, old_value, new_value) {
         return Tone::Faint.cell(format!("{name}: stays {}", old_value.unwrap_or("unset")));
     }
     let change = Change {
@@ -224,11 +224,11 @@ fn durability_and_risk(app: &App, before: &KnobValues, after: &KnobValues) -> Pa
     // A knob whose value is not known is taken the way that makes the risk higher.
     let before = Durability {
         queue_on_disk,
-        ..Durability::by_switches(before, Doubt::TakeForSynced)
+        ..Durability::from_knobs_alone(before, IfUnknown::AssumeSynced)
     };
     let after = Durability {
         queue_on_disk,
-        ..Durability::by_switches(after, Doubt::TakeForUnsynced)
+        ..Durability::from_knobs_alone(after, IfUnknown::AssumeUnsynced)
     };
 
     let mut page = report::changes::durability(before, after);

@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 
 use crate::diagnose::advice::{Advice, Bottleneck};
 use crate::diagnose::finding::Severity;
-use crate::measure::metrics::{Basis, Metrics};
-use crate::measure::sample::State;
+use crate::measure::metrics::{BudgetBasis, Metrics};
+use crate::measure::sample::ScheddState;
 use crate::os::units;
 use crate::ui::report::{Tone, status};
 use crate::ui::tui::app::{App, AppMode, Purpose};
@@ -55,7 +55,7 @@ fn verdict(app: &App) -> Span<'static> {
     if let Some(metrics) = app.metrics()
         && let Some(advice) = &app.measurements.advice
     {
-        if metrics.schedd.state == State::Ok {
+        if metrics.schedd.state == ScheddState::Ok {
             return verdict_when_answering(app, metrics, advice);
         }
         return verdict_when_silent(app, metrics, advice);
@@ -68,7 +68,7 @@ fn verdict_when_silent(app: &App, metrics: &Metrics, advice: &Advice) -> Span<'s
         headline(Tone::Plain, "The pool")
     } else if metrics.is_remote {
         headline(Tone::Bad, "NO ANSWER")
-    } else if metrics.schedd.state == State::Down {
+    } else if metrics.schedd.state == ScheddState::Down {
         headline(Tone::Bad, "DOWN: the schedd is not running")
     } else if advice.bottleneck == Bottleneck::Unknown {
         headline(Tone::Bad, "STUCK: the schedd does not answer")
@@ -84,7 +84,7 @@ fn verdict_when_answering(app: &App, metrics: &Metrics, advice: &Advice) -> Span
 
     if worst == Some(Severity::Critical) && !has_bottleneck {
         headline(Tone::Bad, "AT RISK: see the advice")
-    } else if metrics.budget.basis == Basis::Nothing {
+    } else if metrics.budget.basis == BudgetBasis::Nothing {
         headline(Tone::Plain, "Measuring")
     } else if advice.bottleneck == Bottleneck::Unknown {
         headline(Tone::Warning, "UNKNOWN: some time cannot be seen")

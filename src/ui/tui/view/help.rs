@@ -90,7 +90,7 @@ fn about_fleet() -> String {
         "This screen lists every schedd that the collector knows, the worst first. The {} that \
          look worst are asked directly, every 30 s while this screen is open. \"Duty\" is the \
          share of its time in which a schedd is busy. {}",
-        fleet::DEFAULT_ASKED,
+        fleet::DEFAULT_MAX_QUERIED,
         report::fleet::LEGEND
     )
 }

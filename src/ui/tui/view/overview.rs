@@ -117,7 +117,7 @@ fn draw_panel(frame: &mut Frame, border: Block, page: &Page, area: Rect) {
 }
 
 fn stall_and_window(metrics: &Metrics) -> Line<'static> {
-    let window = units::age(metrics.window);
+    let window = units::age(metrics.window_seconds);
     let stall = metrics.readings.get(&catalogue::LONGEST_STALL);
     let text = if stall.current().is_some() {
         format!(

@@ -152,7 +152,7 @@ impl ProcessScan {
         Some(ProcessTotals {
             process: Identity {
                 pid,
-                born: stat.starttime,
+                start_ticks: stat.starttime,
             },
             time: os::now(),
             cpu_seconds: (stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64,
@@ -168,14 +168,14 @@ impl ProcessScan {
         let files = process.descriptors().unwrap_or_default().files;
         let mut mounts: Vec<&Mount> = files
             .iter()
-            .filter_map(|file| self.mounts.holding(&file.path))
+            .filter_map(|file| self.mounts.mount_of(&file.path))
             .collect();
         mounts.sort_by_key(|mount| &mount.device);
         mounts.dedup();
 
         mounts
             .into_iter()
-            .filter_map(|mount| disks.behind(mount))
+            .filter_map(|mount| disks.disk_of(mount))
             .flat_map(|disk| disk.drives)
             .collect()
     }

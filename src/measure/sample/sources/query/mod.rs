@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use runner::{MAX_COUNTERS_TIME, PendingRequest, QueryEvent, QueryRunner};
 
 use crate::htcondor::Counters;
-use crate::htcondor::site::Stopped;
+use crate::htcondor::site::ScheddNotRunning;
 use crate::measure::sample::context::Context;
 use crate::measure::sample::placeholders::Placeholders;
 use crate::measure::sample::source::{FILE_TIMEOUT, Source};
-use crate::measure::sample::{Pace, Sample, State};
+use crate::measure::sample::{Pace, Sample, ScheddState};
 use crate::os::host::{Fact, syscall};
 use crate::os::units;
 use crate::{htcondor, os};
@@ -44,7 +44,7 @@ const DEADLINE_MARGIN: Duration = FILE_TIMEOUT.saturating_mul(4);
 
 /// What the queries contribute to one sample.
 pub struct QueryResult {
-    state: State,
+    state: ScheddState,
     trouble: Option<String>,
     counters: Option<Counters>,
 }
@@ -59,7 +59,7 @@ pub struct QuerySource {
     queries_started: usize,
     /// When a query was last started, or was replaced by reusing the last counters.
     last_queried: Option<Instant>,
-    state: State,
+    state: ScheddState,
     /// Why the state is not `Ok`.
     trouble: Option<String>,
     last_answer: Option<LastAnswer>,
@@ -116,7 +116,7 @@ impl Source for QuerySource {
                 sample.counters = result.counters;
             }
             Err(reason) => {
-                sample.state = State::Unresponsive;
+                sample.state = ScheddState::Unresponsive;
                 sample.trouble = Some(reason);
                 sample.counters = None;
             }
@@ -166,7 +166,7 @@ impl QuerySource {
 
     /// Tells whether the schedd must be queried, whatever /proc shows.
     fn needs_real_answer(&self, context: &Context) -> bool {
-        context.force_query || context.pace == Pace::Brief || self.state != State::Ok
+        context.force_query || context.pace == Pace::Brief || self.state != ScheddState::Ok
     }
 
     /// Returns the last counters with the present time, if a query would bring nothing new.
@@ -258,7 +258,7 @@ impl QuerySource {
             counters: counters.clone(),
             cpu_nanoseconds,
         });
-        self.state = State::Ok;
+        self.state = ScheddState::Ok;
         self.trouble = None;
     }
 
@@ -271,7 +271,7 @@ impl QuerySource {
         let waited = query.request.sent.elapsed();
         if waited >= query.request.allowed || self.last_answer.is_none() {
             let waited = units::age(waited.as_secs_f64());
-            self.state = State::Unresponsive;
+            self.state = ScheddState::Unresponsive;
             self.trouble = Some(format!("the schedd has not answered for {waited}"));
         }
     }
@@ -282,7 +282,7 @@ impl QuerySource {
             .schedd
             .as_ref()
             .is_ok_and(|schedd| schedd.is_alive());
-        let has_no_address = error.is::<Stopped>();
+        let has_no_address = error.is::<ScheddNotRunning>();
         let is_unreachable = has_no_address || htcondor::is_refused(error);
         let is_down = is_unreachable && !has_process;
 
@@ -297,9 +297,9 @@ impl QuerySource {
         };
 
         self.state = if is_down {
-            State::Down
+            ScheddState::Down
         } else {
-            State::Unresponsive
+            ScheddState::Unresponsive
         };
         self.trouble = Some(trouble);
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::htcondor::handler::Handler;
 use crate::htcondor::knob::KnobName;
 use crate::htcondor::site::ScheddLocator;
-use crate::htcondor::{Address, Counters, Tools, Values, knob};
+use crate::htcondor::{Address, Counters, Tools, ExpandedValues, knob};
 
 /// A schedd that takes longer than this to send its counters counts as unresponsive.
 pub const MAX_COUNTERS_TIME: Duration = Duration::from_millis(1500);
@@ -42,7 +42,7 @@ pub enum QueryEvent {
     Requested(PendingRequest),
     Counters(Box<Counters>),
     /// The running values of one batch of knobs.
-    Values(Values),
+    Values(ExpandedValues),
     /// The query has ended, and the runner is handed back for the next one.
     Finished(Box<QueryRunner>, Result<()>),
 }

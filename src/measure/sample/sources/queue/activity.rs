@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::measure::sample::known_queue::{JobLog, Traffic};
+use crate::measure::sample::known_queue::{JobLog, JobLogTraffic};
 use crate::measure::sample::placeholders::Placeholders;
 
 /// What happened in the queue since the previous sample, and which job logs are in use.
@@ -27,7 +27,7 @@ pub struct QueueActivity {
     /// The number of job logs that have come into use.
     pub new_logs: u64,
     /// The schedd's opens of job logs, and its writes to them.
-    pub traffic: Traffic,
+    pub traffic: JobLogTraffic,
     /// Whether `traffic` was counted with fanotify, and not estimated. That is so only in old
     /// recordings.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

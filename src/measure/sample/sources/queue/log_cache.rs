@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::htcondor::queue_log::jobs::LogEvent;
 use crate::htcondor::queue_log::record::JobId;
-use crate::measure::sample::known_queue::Traffic;
+use crate::measure::sample::known_queue::JobLogTraffic;
 
 /// A job id that stands for the unknown jobs that used a log before sampling began.
 const EARLIER_JOBS: JobId = JobId { cluster: 0, job: 0 };
@@ -32,16 +32,16 @@ pub struct LogCache {
     recently_used: HashSet<Arc<str>>,
     /// The traffic that is committed, but not yet counted. The events of one large submit can take
     /// the schedd minutes.
-    pending: Traffic,
+    pending: JobLogTraffic,
     /// The traffic of the commit that the schedd was busy with when the model began. An unknown
     /// part of it was complete already.
-    initially_pending: Traffic,
+    initially_pending: JobLogTraffic,
 }
 
 impl LogCache {
     /// Starts the model from the logs that the schedd has open, if those are known, and from the
     /// traffic of the commit that it is busy with.
-    pub fn new(open_logs: Option<&HashSet<Arc<str>>>, initially_pending: Traffic) -> Self {
+    pub fn new(open_logs: Option<&HashSet<Arc<str>>>, initially_pending: JobLogTraffic) -> Self {
         let mut cache = Self {
             initially_pending,
             ..Self::default()
@@ -86,7 +86,7 @@ impl LogCache {
     ///
     /// An idle schedd has completed all that was pending. A busy one cannot have written more
     /// events than it made `write_calls`, if that number is known.
-    pub fn take_completed(&mut self, main_loop: MainLoop, write_calls: Option<u64>) -> Traffic {
+    pub fn take_completed(&mut self, main_loop: MainLoop, write_calls: Option<u64>) -> JobLogTraffic {
         let max_writes = match main_loop {
             MainLoop::Busy => write_calls,
             MainLoop::Idle => None,
@@ -99,11 +99,11 @@ impl LogCache {
         // A newer commit means that the schedd has finished the initial one.
         let has_newer_commit = self.pending.writes > 0;
         if max_writes.is_none() || has_newer_commit {
-            self.initially_pending = Traffic::default();
+            self.initially_pending = JobLogTraffic::default();
         }
 
         let newer = take_up_to(&mut self.pending, max_writes.unwrap_or(u64::MAX));
-        Traffic {
+        JobLogTraffic {
             opens: initial.opens + newer.opens,
             writes: initial.writes + newer.writes,
         }
@@ -127,7 +127,7 @@ impl LogCache {
 }
 
 /// Removes and returns up to `writes` writes of the traffic, with their share of its opens.
-fn take_up_to(traffic: &mut Traffic, writes: u64) -> Traffic {
+fn take_up_to(traffic: &mut JobLogTraffic, writes: u64) -> JobLogTraffic {
     if writes >= traffic.writes {
         return std::mem::take(traffic);
     }
@@ -135,7 +135,7 @@ fn take_up_to(traffic: &mut Traffic, writes: u64) -> Traffic {
     let opens = (traffic.opens as f64 * writes as f64 / traffic.writes as f64).round() as u64;
     traffic.opens -= opens;
     traffic.writes -= writes;
-    Traffic { opens, writes }
+    JobLogTraffic { opens, writes }
 }
 
 #[cfg(test)]
@@ -176,8 +176,8 @@ mod tests {
     }
 
     /// Makes traffic in which every write needs an open.
-    fn uncached(writes: u64) -> Traffic {
-        Traffic {
+    fn uncached(writes: u64) -> JobLogTraffic {
+        JobLogTraffic {
             opens: writes,
             writes,
         }

@@ -12,9 +12,9 @@ pub use activity::{JobCounts, QueueActivity};
 use log_cache::{LogCache, MainLoop};
 
 use crate::htcondor::knob;
-use crate::htcondor::queue_log::jobs::Commit;
+use crate::htcondor::queue_log::jobs::QueueCommit;
 use crate::measure::sample::context::Context;
-use crate::measure::sample::known_queue::{KnownQueue, QueueLogFile, Traffic};
+use crate::measure::sample::known_queue::{KnownQueue, QueueLogFile, JobLogTraffic};
 use crate::measure::sample::path_resolver::PathResolver;
 use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
@@ -70,7 +70,7 @@ impl Source for QueueLogSource {
             .map_err(|error| read_failure(&queue_log, &error))?;
         self.count_traffic(context, &known, &mut activity);
 
-        let writeback_delay = host::writeback_delay().unwrap_or(f64::INFINITY);
+        let writeback_delay = host::writeback_delay_seconds().unwrap_or(f64::INFINITY);
         known.forget_old(self.last_read_time, writeback_delay);
 
         activity.logs_in_use = known.logs_in_use().max(activity.held_open.unwrap_or(0));
@@ -83,7 +83,7 @@ impl Source for QueueLogSource {
     }
 
     fn store(activity: Fact<QueueActivity>, sample: &mut Sample) {
-        sample.writeback_delay = host::writeback_delay();
+        sample.writeback_delay = host::writeback_delay_seconds();
         sample.queue = activity;
     }
 
@@ -132,7 +132,7 @@ impl QueueLogSource {
                 created: creation_time(queue_log),
             };
             known.start_new_file();
-            unread.lines(|line, offset| {
+            unread.for_each_line(|line, offset| {
                 known.add_line(line, offset);
             })?;
             known.finish_backlog(now, self.file, &mut self.resolver);
@@ -144,7 +144,7 @@ impl QueueLogSource {
             known.dag_submits.clear();
 
             let cache_limit = cache_limit(context);
-            unread.lines(|line, offset| {
+            unread.for_each_line(|line, offset| {
                 if let Some(commit) = known.add_line(line, offset) {
                     count_submits_and_edits(&commit, known, &mut activity);
                     self.count_events(&commit, cache_limit, known, &mut activity);
@@ -169,7 +169,7 @@ impl QueueLogSource {
     /// Notes the job-log events of a commit, and replays them through the model of the cache.
     fn count_events(
         &mut self,
-        commit: &Commit,
+        commit: &QueueCommit,
         cache_limit: usize,
         known: &mut KnownQueue,
         activity: &mut QueueActivity,
@@ -215,7 +215,7 @@ impl QueueLogSource {
         } else {
             let in_progress = match main_loop {
                 MainLoop::Busy => known.last_commit_traffic(cache_limit(context)),
-                MainLoop::Idle => Traffic::default(),
+                MainLoop::Idle => JobLogTraffic::default(),
             };
             self.cache = LogCache::new(open_logs.as_ref(), in_progress);
         }
@@ -259,7 +259,7 @@ impl QueueLogSource {
     }
 }
 
-fn count_submits_and_edits(commit: &Commit, known: &mut KnownQueue, activity: &mut QueueActivity) {
+fn count_submits_and_edits(commit: &QueueCommit, known: &mut KnownQueue, activity: &mut QueueActivity) {
     for submit in &commit.submits {
         activity.submits += 1;
         if submit.is_parallel {
@@ -287,7 +287,7 @@ fn count_submits_and_edits(commit: &Commit, known: &mut KnownQueue, activity: &m
 fn needs_whole_log(context: &Context) -> bool {
     let is_fsync_off = context.knob_values.flag(knob::CONDOR_FSYNC) == Some(false);
     let are_jobs_at_risk = is_fsync_off || is_queue_log_in_memory(&context.sample);
-    context.pace == Pace::Lasting || are_jobs_at_risk || could_owner_be_near_limit(context)
+    context.pace == Pace::Continuous || are_jobs_at_risk || could_owner_be_near_limit(context)
 }
 
 fn is_queue_log_in_memory(sample: &Sample) -> bool {
@@ -327,7 +327,7 @@ fn creation_time(file: &Path) -> Option<f64> {
 /// Words the reason why the queue log could not be read.
 fn read_failure(queue_log: &Path, error: &io::Error) -> String {
     if error.kind() == io::ErrorKind::PermissionDenied {
-        let refusal = host::refusal("CAP_DAC_OVERRIDE");
+        let refusal = host::missing_privilege_reason("CAP_DAC_OVERRIDE");
         format!("{refusal}, to read the queue log")
     } else {
         format!("cannot read {}: {error}", queue_log.display())

@@ -49,7 +49,7 @@ impl ClientFinder {
     pub fn new(schedd: Identity, pace: Pace) -> Self {
         let pause_factor = match pace {
             Pace::Brief => BRIEF_PAUSE_FACTOR,
-            Pace::Lasting => CONTINUOUS_PAUSE_FACTOR,
+            Pace::Continuous => CONTINUOUS_PAUSE_FACTOR,
         };
         Self {
             schedd,
@@ -144,7 +144,7 @@ fn describe(peer: Peer) -> SlowClient {
 /// Returns the path of the file that a process is blocked on.
 fn file_blocking(process: Identity) -> Option<String> {
     let mut observer = Observer::new(process).ok()?;
-    match observer.look() {
+    match observer.current_activity() {
         Ok(Activity::File(call)) => Some(call.path),
         _ => None,
     }

@@ -45,7 +45,7 @@ pub struct Waits {
     pub mounts: Vec<Mount>,
     /// The longest stall that ended since the previous sample, or still lasts. It is `None` only in
     /// old recordings.
-    pub stall: Option<Stall>,
+    pub stall: Option<SampledStall>,
 }
 
 /// One thing that the schedd was seen to wait for or to do, such as an fsync of the queue log.
@@ -74,8 +74,7 @@ pub struct Wait {
 
 /// A time in which the schedd did not return to its main loop, so that it served nobody else.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-// RENAME: SampledStall
-pub struct Stall {
+pub struct SampledStall {
     pub seconds: f64,
     /// The longest waits within the stall, with their seconds. It is empty for a short stall.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -180,7 +179,7 @@ impl Source for WaitSource {
         let mut files = FileClassifier::new(&mut self.resolver, queue.as_deref(), &user_name);
         let spent = classify(&tally.spent, &mut files, &user_name);
 
-        let mut stall = Stall {
+        let mut stall = SampledStall {
             seconds: tally.longest_stall.seconds,
             spent: Vec::new(),
         };

@@ -53,7 +53,7 @@ impl Profiler {
     /// Starts to profile a process. That needs permission to trace it.
     pub fn start(process: Identity, pace: Pace) -> Fact<Self> {
         let Ok(observer) = Observer::new(process) else {
-            let refusal = host::refusal("CAP_SYS_PTRACE");
+            let refusal = host::missing_privilege_reason("CAP_SYS_PTRACE");
             return Err(format!("{refusal}, to read /proc/PID/syscall"));
         };
         let profiler_thread = ProfilerThread {
@@ -153,7 +153,7 @@ impl ProfilerThread {
 
     /// Finds out what the schedd is doing now. It returns `None` once the process is gone.
     fn look(&mut self, queue_log_descriptor: Option<i32>) -> Option<Observed> {
-        let activity = self.observer.look().ok()?;
+        let activity = self.observer.current_activity().ok()?;
         self.check_state_if_due();
         if self.is_stopped {
             return Some(Observed::Plain(Cause::Stopped, Call::Stopped));
@@ -194,7 +194,7 @@ impl ProfilerThread {
         if self.daemon_uid.is_none() {
             let uid = self.observer.effective_user();
             // If the schedd has woken up meanwhile, the account may be that of a job's owner.
-            let is_still_idle = matches!(self.observer.look(), Ok(Activity::Idle));
+            let is_still_idle = matches!(self.observer.current_activity(), Ok(Activity::Idle));
             if is_still_idle {
                 self.daemon_uid = uid;
             }
@@ -227,7 +227,7 @@ impl ProfilerThread {
 fn pause_between_looks(pace: Pace, last_busy: Instant, jitter: f64) -> Duration {
     match pace {
         Pace::Brief => BRIEF_PAUSE.mul_f64(0.5 + jitter),
-        Pace::Lasting if last_busy.elapsed() > LONG_IDLE => IDLE_PAUSE,
-        Pace::Lasting => CONTINUOUS_PAUSE.mul_f64(0.5 + jitter),
+        Pace::Continuous if last_busy.elapsed() > LONG_IDLE => IDLE_PAUSE,
+        Pace::Continuous => CONTINUOUS_PAUSE.mul_f64(0.5 + jitter),
     }
 }

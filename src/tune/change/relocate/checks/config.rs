@@ -10,8 +10,8 @@ use crate::diagnose::check;
 use crate::htcondor::config::{Assignment, Expander};
 use crate::htcondor::knob::KnobName;
 use crate::htcondor::{knob, site};
-use crate::os::files::{folder_of, resolve};
-use crate::os::host::path_aliases::Place;
+use crate::os::files::{directory_of, resolve};
+use crate::os::host::path_aliases::PathAliases;
 use crate::tune::change::USE_EXPORT;
 use crate::tune::change::relocation::Relocation;
 
@@ -34,8 +34,8 @@ impl MoveCheck<'_> {
             return Ok(());
         }
         let Relocation { from, to, .. } = self.relocation;
-        let old_log_dir = resolve(folder_of(&from.queue_log));
-        let new_log_dir = resolve(folder_of(&to.queue_log));
+        let old_log_dir = resolve(directory_of(&from.queue_log));
+        let new_log_dir = resolve(directory_of(&to.queue_log));
         let old_spool = resolve(&from.spool);
 
         for log_dir in [old_log_dir, new_log_dir] {
@@ -51,16 +51,16 @@ impl MoveCheck<'_> {
 
     /// Refuses a move after which another knob would still lead to the old path.
     pub(super) fn check_no_knob_names_the_old_place(&self) -> Result<()> {
-        let mut expander = Expander::hopeful(self.config_after);
-        let old_places: Vec<(KnobName, Place)> = self
+        let mut expander = Expander::best_guess(self.config_after);
+        let old_places: Vec<(KnobName, PathAliases)> = self
             .relocation
             .path_changes()
             .iter()
-            .map(|change| (change.knob, Place::of(change.from)))
+            .map(|change| (change.knob, PathAliases::of(change.from)))
             .collect();
 
         for line in self.config_after.last_assignments() {
-            let value = expander.assigned(&line.name).unwrap_or_default();
+            let value = expander.value_of_exact_name(&line.name).unwrap_or_default();
             if self.sets_this_schedds_place(line) {
                 continue;
             }
@@ -83,8 +83,8 @@ impl MoveCheck<'_> {
     fn sets_this_schedds_place(&self, line: &Assignment) -> bool {
         let name = line.name.to_ascii_uppercase();
         let base_name = knob::base_name(&name);
-        knob::is_one_of(base_name, &knob::PLACEMENT)
-            && self.config_after.contenders(base_name).contains(&line)
+        knob::is_one_of(base_name, &knob::QUEUE_LOCATION)
+            && self.config_after.assignments_to(base_name).contains(&line)
     }
 
     /// Refuses a move of the queue log if `line` makes the job router look for the log in a SPOOL
@@ -98,7 +98,7 @@ impl MoveCheck<'_> {
             return Ok(());
         };
         let log_knob = format!("JOB_ROUTER_SCHEDD{schedd_number}_JOB_QUEUE_LOG");
-        let router_is_given_the_log = self.config_after.likely(&log_knob).is_some();
+        let router_is_given_the_log = self.config_after.best_guess(&log_knob).is_some();
         if router_is_given_the_log || !self.relocation.moves_log() {
             return Ok(());
         }
@@ -147,7 +147,7 @@ impl MoveCheck<'_> {
 
     /// Refuses a destination inside an EXECUTE directory.
     pub(super) fn check_the_startd_would_not_delete_it(&self) -> Result<()> {
-        for execute_dir in site::execute_folders(self.config_after) {
+        for execute_dir in site::execute_dirs(self.config_after) {
             for change in self.relocation.path_changes() {
                 ensure!(
                     !resolve(change.to).starts_with(resolve(&execute_dir)),

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::{MoveCheck, MoveEffects, daemon_account};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
-use crate::htcondor::queue_log::scan::Scan;
+use crate::htcondor::queue_log::scan::QueueScan;
 use crate::measure::probe::disk;
-use crate::os::files::{folder_of, resolve};
+use crate::os::files::{directory_of, resolve};
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
 use crate::os::host::{accounts, boot_mounts, trust};
@@ -48,7 +48,7 @@ impl MoveCheck<'_> {
         let old_log_would_pass_for_a_copy = old_log.with_extension("") == resolve(&to.queue_log)
             && old_log.extension() != Some("log".as_ref());
 
-        let is_in_spool = resolve(folder_of(&to.queue_log)) == resolve(&to.spool);
+        let is_in_spool = resolve(directory_of(&to.queue_log)) == resolve(&to.spool);
         let spool_files = self.config_after.list(knob::SYSTEM_VALID_SPOOL_FILES);
         let is_another_spool_file = is_in_spool
             && name != "job_queue.log"
@@ -89,7 +89,7 @@ impl MoveCheck<'_> {
                 from.path().display()
             );
         }
-        if let Some(unsafe_dir) = trust::loose_folder(&to.directory, &account)
+        if let Some(unsafe_dir) = trust::find_untrusted_dir(&to.directory, &account)
             && !self.is_going_back
         {
             bail!(
@@ -114,7 +114,7 @@ impl MoveCheck<'_> {
     pub(super) fn plan_the_copy(
         &self,
         transfer: &Transfer,
-        scan: &Scan,
+        scan: &QueueScan,
         effects: &mut MoveEffects,
     ) -> Result<()> {
         let Transfer { from, to } = transfer;
@@ -260,7 +260,7 @@ fn check_room(volume: &Volume, needed_bytes: u64, needed_inodes: u64) -> Result<
 }
 
 /// Says what a transfer copies, in words that follow "Copy".
-fn describe_the_files(transfer: &Transfer, size: Stamp, scan: &Scan) -> String {
+fn describe_the_files(transfer: &Transfer, size: Stamp, scan: &QueueScan) -> String {
     let bytes = units::bytes(size.bytes);
     if !transfer.to.is_log() {
         format!("SPOOL ({}, {bytes})", count(size.entries as usize, "file"))

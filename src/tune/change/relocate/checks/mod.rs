@@ -13,13 +13,13 @@ use super::NewDirectory;
 use super::transfer::Transfer;
 use crate::htcondor::config::Config;
 use crate::htcondor::knob::Risk;
-use crate::htcondor::queue_log::scan::Scan;
+use crate::htcondor::queue_log::scan::QueueScan;
 use crate::htcondor::site;
 use crate::htcondor::site::DISK_TIMEOUT;
-use crate::os::files::folder_of;
+use crate::os::files::directory_of;
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
-use crate::os::host::path_aliases::Place;
+use crate::os::host::path_aliases::PathAliases;
 use crate::os::host::trust;
 use crate::os::units::count;
 use crate::os::{background, units};
@@ -146,7 +146,7 @@ impl MoveCheck<'_> {
     }
 
     /// Adds the step that stops the daemons, with what that does to the jobs in `scan`.
-    fn plan_the_stop(&self, scan: &Scan, effects: &mut MoveEffects) -> Result<()> {
+    fn plan_the_stop(&self, scan: &QueueScan, effects: &mut MoveEffects) -> Result<()> {
         effects.add_step(format!(
             "Stop {}. Submits and queries fail until the start.",
             self.relocation.daemons_to_stop.join(", ")
@@ -181,7 +181,7 @@ impl MoveCheck<'_> {
     /// Without that room a restart in place is refused. A move of the log gets only a caveat, since
     /// it is the way out of a full disk.
     fn check_room_to_compact(&self, effects: &mut MoveEffects) -> Result<()> {
-        let volume = Volume::of(folder_of(&self.relocation.from.queue_log))?;
+        let volume = Volume::of(directory_of(&self.relocation.from.queue_log))?;
         let needed_bytes = self.queue_log_bytes();
         if !self.relocation.stops_the_schedd() || volume.free_bytes >= needed_bytes {
             return Ok(());
@@ -227,7 +227,7 @@ fn daemon_account(config: &Config) -> Result<Account> {
 /// Refuses a move whose old or new path has a symlink that another user could have created.
 pub fn refuse_planted_links(relocation: &Relocation, config: &Config) -> Result<()> {
     for path in relocation.old_and_new_paths() {
-        if let Some(link) = trust::planted_link(path, &daemon_account(config)?) {
+        if let Some(link) = trust::find_untrusted_link(path, &daemon_account(config)?) {
             bail!(
                 "{} is a symlink that another user could have planted. Give the real path.",
                 link.display()
@@ -239,23 +239,23 @@ pub fn refuse_planted_links(relocation: &Relocation, config: &Config) -> Result<
 
 /// Counts the jobs in the old queue log. Refuses a move of SPOOL after which jobs would not find
 /// their files.
-pub fn scan_queue(relocation: &Relocation) -> Result<Scan> {
+pub fn scan_queue(relocation: &Relocation) -> Result<QueueScan> {
     let log = &relocation.from.queue_log;
     let old_spool = relocation
         .moves_spool()
-        .then(|| Place::of(&relocation.from.spool));
-    let scan = match Scan::of_file(log, old_spool.as_ref()) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Scan::default(),
+        .then(|| PathAliases::of(&relocation.from.spool));
+    let scan = match QueueScan::of_file(log, old_spool.as_ref()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => QueueScan::default(),
         scan => scan.with_context(|| format!("cannot read {}. Run as root", log.display()))?,
     };
 
-    if !scan.holders.is_empty() {
-        let listed = scan.holders.iter().take(MAX_LISTED_CLUSTERS);
+    if !scan.clusters_naming_dir.is_empty() {
+        let listed = scan.clusters_naming_dir.iter().take(MAX_LISTED_CLUSTERS);
         let clusters: Vec<String> = listed.map(u64::to_string).collect();
         bail!(
             "spooled jobs or job factories hold the path of the old SPOOL, in {} ({}). Let them \
              finish, or move only JOB_QUEUE_LOG, or mount the new disk at the old path",
-            count(scan.holders.len(), "cluster"),
+            count(scan.clusters_naming_dir.len(), "cluster"),
             clusters.join(", ")
         );
     }

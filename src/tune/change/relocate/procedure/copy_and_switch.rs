@@ -34,7 +34,7 @@ impl MoveProcedure<'_> {
     /// run.
     fn read_queue_creation_time(&self) -> Option<String> {
         let original = &self.journal.relocation.from;
-        let creation_time = queue_log::birth(&original.queue_log)?;
+        let creation_time = queue_log::creation_time(&original.queue_log)?;
         original.has_a_used_spool().then_some(creation_time)
     }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{COMPARE_THE_LOGS, MoveEnding, MoveProcedure, NO_MASTER_ALARM, not_back_alarm};
 use crate::os::files;
-use crate::os::files::folder_of;
+use crate::os::files::directory_of;
 use crate::tune::change::managed;
 use crate::tune::change::relocate::daemons::StartResult;
 use crate::tune::change::relocate::hang::OnHang;
@@ -18,13 +18,13 @@ impl MoveProcedure<'_> {
     ///
     /// The original is retired only once no schedd can be about to open it.
     pub(super) fn finish(&mut self) -> Result<MoveEnding> {
-        self.progress = self.progress.anew();
+        self.progress = self.progress.ignoring_earlier_cancels();
         self.host
             .prepare_for_a_hang(&self.journal, OnHang::LeaveStopped);
 
         // The run that made the rename may have been killed before its fsync. A failure here must
         // not keep the schedd stopped, so it counts only before the original is retired.
-        let config_fsync = files::sync_folder(folder_of(&self.journal.file));
+        let config_fsync = files::sync_dir(directory_of(&self.journal.file));
 
         let is_forward = self.journal.direction == Direction::Forward;
         let can_revert = is_forward && !self.journal.stage.is_retiring();

@@ -18,7 +18,7 @@ use super::Journal;
 use super::host::Host;
 use super::journal::Switch;
 use super::transfer::Transfer;
-use crate::htcondor::placement::{Places, is_queue_log};
+use crate::htcondor::placement::{QueuePaths, is_queue_log};
 use crate::htcondor::queue_log;
 use crate::os::progress::Progress;
 use crate::tune::change::relocation::Relocation;
@@ -177,7 +177,7 @@ impl<'a> MoveProcedure<'a> {
     }
 
     /// Returns where the config leads on this side of the commit point.
-    fn places_for(&self, switch: Switch) -> &Places {
+    fn places_for(&self, switch: Switch) -> &QueuePaths {
         match switch {
             Switch::NotMade => &self.journal.relocation.from,
             Switch::Made => &self.journal.relocation.to,
@@ -193,12 +193,12 @@ impl<'a> MoveProcedure<'a> {
     ///
     /// A disk that did not come back after a power cut must not be taken for a queue that has
     /// changed.
-    fn check_holds_the_queue(&self, places: &Places) -> Result<()> {
+    fn check_holds_the_queue(&self, places: &QueuePaths) -> Result<()> {
         let creation_time = &self.journal.queue_creation_time;
         if creation_time.is_none() {
             return Ok(());
         }
-        let is_the_same_queue = queue_log::birth(&places.queue_log) == *creation_time;
+        let is_the_same_queue = queue_log::creation_time(&places.queue_log) == *creation_time;
 
         let Relocation { from, to, .. } = &self.journal.relocation;
         let other_places = if places == to { from } else { to };
@@ -216,7 +216,7 @@ impl<'a> MoveProcedure<'a> {
 
     /// Fails if the schedd has the queue log of `places` open, and that log is one that this move
     /// would retire.
-    fn check_log_is_not_open(&self, places: &Places) -> Result<()> {
+    fn check_log_is_not_open(&self, places: &QueuePaths) -> Result<()> {
         let transfers_the_log = self.transfers.iter().any(|transfer| transfer.from.is_log());
         if !transfers_the_log {
             return Ok(());

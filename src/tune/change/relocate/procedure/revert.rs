@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{
     COMPARE_THE_LOGS, MoveEnding, MoveProcedure, NO_MASTER_ALARM, Written, not_back_alarm,
 };
-use crate::htcondor::queue_log::scan::Scan;
+use crate::htcondor::queue_log::scan::QueueScan;
 use crate::os::units::count;
 use crate::tune::change::managed;
 use crate::tune::change::relocate::NOT_BACK_YET_ALARM;
@@ -32,7 +32,7 @@ impl MoveProcedure<'_> {
     ///
     /// The copy may be stale, so it is never used. The next attempt makes a new one.
     pub(super) fn undo(&mut self, why: String) -> Result<MoveEnding> {
-        self.progress = self.progress.anew();
+        self.progress = self.progress.ignoring_earlier_cancels();
         if self.copy_may_be_in_place {
             self.check_log_is_not_open(&self.journal.relocation.to)
                 .with_context(|| why.clone())?;
@@ -115,7 +115,7 @@ impl MoveProcedure<'_> {
         why: &str,
         written_before_the_start: Written,
     ) -> Result<MoveEnding> {
-        self.progress = self.progress.anew();
+        self.progress = self.progress.ignoring_earlier_cancels();
         self.progress
             .say(&format!("Reverting the change, since {why}"));
 
@@ -184,12 +184,12 @@ impl MoveProcedure<'_> {
         if !to.is_log() {
             return Ok(());
         }
-        let Ok(original) = Scan::of_file(&from.path(), None) else {
+        let Ok(original) = QueueScan::of_file(&from.path(), None) else {
             return Ok(());
         };
 
         // A copy that cannot be read counts as empty.
-        let copy = Scan::of_file(&to.path(), None);
+        let copy = QueueScan::of_file(&to.path(), None);
         let jobs_left = copy.as_ref().map_or(0, |scan| scan.jobs);
         let last_cluster = copy.as_ref().map_or(0, |scan| scan.last_cluster);
         if jobs_left >= original.jobs {

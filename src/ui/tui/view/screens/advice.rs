@@ -55,10 +55,10 @@ pub fn without_findings(app: &App) -> Page {
         );
     }
 
-    let has_window = app.metrics().is_some_and(|metrics| metrics.window > 0.0);
+    let has_window = app.metrics().is_some_and(|metrics| metrics.window_seconds > 0.0);
     match &app.measurements.advice {
         Some(advice) if has_window => {
-            let scope = advice.scope.sentences().join(" ");
+            let scope = advice.coverage.sentences().join(" ");
             Page::from_text(format!("No change is recommended. {scope}"))
         }
         _ => Page::from_text("Measuring..."),

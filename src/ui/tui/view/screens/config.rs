@@ -19,7 +19,7 @@ pub fn content(app: &App) -> Option<ScreenContent> {
         text.text(Tone::Bad.cell(format!("These values are out of date. {error}")));
     }
     if let Some(selected) = knobs.get(app.selected_row()) {
-        text.append(knob_values::one(selected, release));
+        text.append(knob_values::detail(selected, release));
         if let Some(knob) = knob::find(&selected.name) {
             text.gap().append(Topic::Knob(knob).page());
         }

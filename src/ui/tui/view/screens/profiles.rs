@@ -44,7 +44,7 @@ fn row(app: &App, profile: &Profile) -> Vec<Cell> {
 }
 
 fn detail(app: &App, profile: &Profile) -> Page {
-    let missing_values = if profile.missing().is_some() {
+    let missing_values = if profile.missing_options().is_some() {
         let knobs = profile.requires.join(" and ");
         Some(format!(
             "The dashboard asks for {knobs} when you use this profile."
@@ -53,7 +53,7 @@ fn detail(app: &App, profile: &Profile) -> Page {
         None
     };
     let review = profile.review(app.config.release(), false);
-    profiles::one(profile, &review, missing_values)
+    profiles::detail(profile, &review, missing_values)
 }
 
 /// Shows the profiles that are kept for the comparison, and then the selected one.
