@@ -14,11 +14,24 @@ const ROUNDS: usize = 7;
 /// A round repeats the step until it has spent this long.
 const MIN_ROUND_SECONDS: f64 = 0.8;
 
-/// More scenarios for the log cache, which has the largest gains, and so the least sure predictions.
+/// More scenarios for the log cache, which has the largest gains, and so the least sure
+/// predictions.
 const OTHER_HOMES: [Scenario; 3] = [
-    Scenario { name: "one log, 3 ms opens", prepare: |pool| pool.with_slow_opens("home", 3).start(""), ..SLOW_HOMES },
-    Scenario { name: "one log, 25 ms opens", prepare: |pool| pool.with_slow_opens("home", 25).start(""), ..SLOW_HOMES },
-    Scenario { name: "one log, 20 jobs a submit", step: |pool| pool.try_submit("log = ../home/job.log\nqueue 20"), ..SLOW_HOMES },
+    Scenario {
+        name: "one log, 3 ms opens",
+        prepare: |pool| pool.with_slow_opens("home", 3).start(""),
+        ..SLOW_HOMES
+    },
+    Scenario {
+        name: "one log, 25 ms opens",
+        prepare: |pool| pool.with_slow_opens("home", 25).start(""),
+        ..SLOW_HOMES
+    },
+    Scenario {
+        name: "one log, 20 jobs a submit",
+        step: |pool| pool.try_submit("log = ../home/job.log\nqueue 20"),
+        ..SLOW_HOMES
+    },
 ];
 
 /// Returns the median time of one step of the load, over one round.
@@ -30,10 +43,12 @@ fn step_seconds(scenario: &Scenario, pool: &Pool) -> f64 {
     median(times)
 }
 
-/// Measures how many times as fast a step is on the changed pool. The two pools take turns, so that the machine's drift falls on both.
+/// Measures how many times as fast a step is on the changed pool. The two pools take turns, so that
+/// the machine's drift falls on both.
 fn speedup(scenario: &Scenario, untouched: &Pool, changed: &Pool) -> f64 {
     let rounds = if scenario.runs_a_dag() { 1 } else { ROUNDS };
-    let ratios = (0..rounds).map(|_| step_seconds(scenario, untouched) / step_seconds(scenario, changed));
+    let ratios =
+        (0..rounds).map(|_| step_seconds(scenario, untouched) / step_seconds(scenario, changed));
     median(ratios.collect())
 }
 
@@ -52,11 +67,19 @@ struct CpuTicks {
 impl CpuTicks {
     fn now() -> Self {
         let stat = std::fs::read_to_string("/proc/stat").unwrap();
-        let fields: Vec<f64> = stat.split_whitespace().skip(1).take(8).map(|field| field.parse().unwrap()).collect();
+        let fields: Vec<f64> = stat
+            .split_whitespace()
+            .skip(1)
+            .take(8)
+            .map(|field| field.parse().unwrap())
+            .collect();
         let [user, nice, system, _idle, _iowait, _irq, _softirq, stolen] = fields[..] else {
             panic!("too few fields in /proc/stat: {stat}")
         };
-        Self { stolen, used: user + nice + system }
+        Self {
+            stolen,
+            used: user + nice + system,
+        }
     }
 
     /// Returns the share of the wanted CPU time that was stolen since `earlier`.
@@ -80,7 +103,8 @@ fn measure_advice(scenario: &Scenario, release: &'static str) {
     let has_a_slow_queue_disk = scenario.rule == Some("queue-syncs");
     let mut remarks = Vec::new();
     if has_a_slow_queue_disk {
-        pool.tune(&["apply", "ephemeral", "--yes", "--accept", "recent-jobs"]).exits(0);
+        pool.tune(&["apply", "ephemeral", "--yes", "--accept", "recent-jobs"])
+            .exits(0);
         let without_fsync = speedup(scenario, &untouched, &pool);
         remarks.push(format!("CONDOR_FSYNC = false gives {without_fsync:.2}"));
         pool.tune(&["rollback", "--yes"]).exits(0);
@@ -89,19 +113,29 @@ fn measure_advice(scenario: &Scenario, release: &'static str) {
     Scenario::apply_advice(&pool);
     let measured = speedup(scenario, &untouched, &pool);
     if has_a_slow_queue_disk {
-        let left = fsync_seconds_per_job(scenario, &pool) / fsync_seconds_per_job(scenario, &untouched);
-        remarks.push(format!("{:.1}% of the fsync time goes", 100.0 * (1.0 - left)));
+        let left =
+            fsync_seconds_per_job(scenario, &pool) / fsync_seconds_per_job(scenario, &untouched);
+        remarks.push(format!(
+            "{:.1}% of the fsync time goes",
+            100.0 * (1.0 - left)
+        ));
     }
 
     let prediction_cells = match remedy["gain"]["speedup"].as_f64() {
-        Some(predicted) => format!("{predicted:.2} | {:+.0}%", 100.0 * (predicted / measured - 1.0)),
+        Some(predicted) => format!(
+            "{predicted:.2} | {:+.0}%",
+            100.0 * (predicted / measured - 1.0)
+        ),
         None => "none | ".to_owned(),
     };
     let stolen_share = CpuTicks::now().stolen_share_since(&ticks_at_start);
     let risk = remedy["risk"].as_str().unwrap();
     println!(
         "| {} | {release} | {} | {risk} | {measured:.2} | {prediction_cells} | {:.0}% | {} |",
-        scenario.name, recommended_knobs(&advice).join(", "), 100.0 * stolen_share, remarks.join("; ")
+        scenario.name,
+        recommended_knobs(&advice).join(", "),
+        100.0 * stolen_share,
+        remarks.join("; ")
     );
 }
 
@@ -112,9 +146,14 @@ fn schedd_cpu_for(pool: &Pool, description: &str) -> f64 {
     pool.schedd_cpu_seconds() - before
 }
 
-/// Measures the part of a job log's CPU time that the cache removes. The prediction takes this part as known.
+/// Measures the part of a job log's CPU time that the cache removes. The prediction takes this part
+/// as known.
 fn cpu_saved_by_cache(open_milliseconds: u32) -> f64 {
-    let start = |config| Pool::prepare(OLD).with_slow_opens("home", open_milliseconds).start(config);
+    let start = |config| {
+        Pool::prepare(OLD)
+            .with_slow_opens("home", open_milliseconds)
+            .start(config)
+    };
     let [plain, caching] = ["", "USERLOG_FILE_CACHE_MAX = 100"].map(start);
 
     let logged = "log = ../home/job.log\nqueue 200";

@@ -18,10 +18,16 @@ fn measure(pool: &Pool, case: &str, schedds: usize) {
     };
     wait_until("all ads", || count_listed() == schedds);
 
-    let slowest = (0..ROUNDS).map(|_| seconds(|| assert_eq!(count_listed(), schedds))).fold(0.0, f64::max);
-    let plain_times = (0..ROUNDS).map(|_| seconds(|| pool.condor("condor_status", &["-schedd"]).exits(0)));
+    let slowest = (0..ROUNDS)
+        .map(|_| seconds(|| assert_eq!(count_listed(), schedds)))
+        .fold(0.0, f64::max);
+    let plain_times =
+        (0..ROUNDS).map(|_| seconds(|| pool.condor("condor_status", &["-schedd"]).exits(0)));
     let plain = median(plain_times.collect());
-    println!("| {case} | {} | {slowest:.2} s | {plain:.2} s |", pool.release);
+    println!(
+        "| {case} | {} | {slowest:.2} s | {plain:.2} s |",
+        pool.release
+    );
 }
 
 /// Returns the ad of a schedd that does not exist. Its duty cycle rises with `number`.
@@ -47,9 +53,16 @@ fn main() {
         // The worst case is a port that accepts connections, and never answers.
         let silent = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = silent.local_addr().unwrap();
-        let ads: String = (0..500).map(|number| fake_schedd_ad(number, address)).collect();
+        let ads: String = (0..500)
+            .map(|number| fake_schedd_ad(number, address))
+            .collect();
         let file = first.write("ads", &ads);
-        first.condor("condor_advertise", &["-multiple", "UPDATE_SCHEDD_AD", &file]).exits(0);
+        first
+            .condor(
+                "condor_advertise",
+                &["-multiple", "UPDATE_SCHEDD_AD", &file],
+            )
+            .exits(0);
         measure(&first, "Those, and 500 ads of schedds that hang", 503);
     }
 }

@@ -1,4 +1,5 @@
-//! Measures how long a move keeps the schedd down, beside a plain restart. `scripts/bench moves` runs it.
+//! Measures how long a move keeps the schedd down, beside a plain restart. `scripts/bench moves`
+//! runs it.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -25,7 +26,8 @@ impl Round {
     }
 }
 
-/// Keeps asking the schedd while `work` runs, and returns the longest gap between two answers, in seconds.
+/// Keeps asking the schedd while `work` runs, and returns the longest gap between two answers, in
+/// seconds.
 fn downtime(pool: &Pool, work: impl FnOnce() + Send) -> f64 {
     thread::scope(|scope| {
         let worker = scope.spawn(work);
@@ -33,7 +35,10 @@ fn downtime(pool: &Pool, work: impl FnOnce() + Send) -> f64 {
         let mut longest_gap = 0.0_f64;
         loop {
             let is_last = worker.is_finished();
-            wait_until("an answer", || pool.condor("condor_config_val", &["-schedd", "SPOOL"]).succeeded());
+            wait_until("an answer", || {
+                pool.condor("condor_config_val", &["-schedd", "SPOOL"])
+                    .succeeded()
+            });
             longest_gap = longest_gap.max(last_answer.elapsed().as_secs_f64());
             last_answer = Instant::now();
             if is_last {
@@ -43,7 +48,8 @@ fn downtime(pool: &Pool, work: impl FnOnce() + Send) -> f64 {
     })
 }
 
-/// Moves the queue log of a pool with 10,000 held jobs and 3 running ones, and prints a row of the table.
+/// Moves the queue log of a pool with 10,000 held jobs and 3 running ones, and prints a row of the
+/// table.
 fn measure_moves(release: &'static str) {
     let pool = Pool::running(release, WITH_SLOTS);
     let running = pool.start_jobs(3);
@@ -56,13 +62,16 @@ fn measure_moves(release: &'static str) {
         pool.condor("condor_on", &["-daemon", "schedd"]).exits(0);
     };
     let tune = |arguments: &[&str]| {
-        pool.tune(&[arguments, &["--yes", "--restart"]].concat()).exits(0);
+        pool.tune(&[arguments, &["--yes", "--restart"]].concat())
+            .exits(0);
     };
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         rounds.push(Round {
             restart: downtime(&pool, restart),
-            move_there: downtime(&pool, || tune(&["apply", "fast-queue-disk", "--set", &setting])),
+            move_there: downtime(&pool, || {
+                tune(&["apply", "fast-queue-disk", "--set", &setting]);
+            }),
             move_back: downtime(&pool, || tune(&["rollback"])),
         });
     }
@@ -72,7 +81,10 @@ fn measure_moves(release: &'static str) {
     let there = median(rounds.iter().map(|round| round.move_there).collect());
     let back = median(rounds.iter().map(|round| round.move_back).collect());
     let extra = rounds.iter().map(Round::extra).fold(f64::MIN, f64::max);
-    println!("| {release} | {plain:.2} s | {there:.2} s | {back:.2} s | {extra:.2} s | {} of 3 |", running.finish());
+    println!(
+        "| {release} | {plain:.2} s | {there:.2} s | {back:.2} s | {extra:.2} s | {} of 3 |",
+        running.finish()
+    );
 }
 
 /// Prints how the time for a plan grows with the number of knobs from outside the catalogue.
@@ -84,7 +96,10 @@ fn measure_large_plans() {
     };
     let few = time_plan(1000);
     let many = time_plan(10_000);
-    println!("\nA plan for ten times as many extra knobs takes {:.1} times as long ({many:.2} s).", many / few);
+    println!(
+        "\nA plan for ten times as many extra knobs takes {:.1} times as long ({many:.2} s).",
+        many / few
+    );
 }
 
 fn main() {

@@ -47,7 +47,10 @@ fn open(command: &Command, pattern: &str) -> Opened {
     let started = Instant::now();
     let mut screen = Screen::open(command);
     screen.shows(pattern);
-    Opened { screen, startup_seconds: started.elapsed().as_secs_f64() }
+    Opened {
+        screen,
+        startup_seconds: started.elapsed().as_secs_f64(),
+    }
 }
 
 fn open_dashboard(pool: &Pool) -> Opened {
@@ -61,7 +64,9 @@ fn open_dashboard_with_rates(pool: &Pool) -> Opened {
 fn open_condor_top(pool: &Pool) -> Opened {
     let path = format!("{}:/usr/bin:/bin", lab().join("conda/bin").display());
     let mut top = pool.command(lab().join("conda/bin/condor_top"));
-    top.env("PATH", path).env("TERM", "xterm").args(["-schedd", "-l", "-d", "2"]);
+    top.env("PATH", path)
+        .env("TERM", "xterm")
+        .args(["-schedd", "-l", "-d", "2"]);
     open(&top, "InstRt")
 }
 
@@ -77,7 +82,10 @@ fn cpu_shares<const N: usize>(screens: [&Screen; N]) -> [f64; N] {
 }
 
 fn print_row(what: &str, ours: f64, theirs: f64, target: &str) {
-    println!("{what:<34} {ours:>8.3} {theirs:>8.3}   ratio {:.2} (target: {target})", ours / theirs);
+    println!(
+        "{what:<34} {ours:>8.3} {theirs:>8.3}   ratio {:.2} (target: {target})",
+        ours / theirs
+    );
 }
 
 /// Compares the startup time, the CPU time and the memory of the two programs.
@@ -86,14 +94,30 @@ fn beside_condor_top() {
     pool.public_dir("home");
     println!("{:<34} {:>8} {:>8}", "", "ours", "top");
 
-    let startup = |open: fn(&Pool) -> Opened| median((0..3).map(|_| open(&pool).startup_seconds).collect());
-    print_row("first screen, s", startup(open_dashboard), startup(open_condor_top), "0.1");
-    print_row("first rates, s", startup(open_dashboard_with_rates), startup(open_condor_top), "none");
+    let startup =
+        |open: fn(&Pool) -> Opened| median((0..3).map(|_| open(&pool).startup_seconds).collect());
+    print_row(
+        "first screen, s",
+        startup(open_dashboard),
+        startup(open_condor_top),
+        "0.1",
+    );
+    print_row(
+        "first rates, s",
+        startup(open_dashboard_with_rates),
+        startup(open_condor_top),
+        "none",
+    );
 
     // On an idle schedd they run one at a time, since the other's queries would keep it awake.
     let [our_idle] = cpu_shares([&open_dashboard(&pool).screen]);
     let [their_idle] = cpu_shares([&open_condor_top(&pool).screen]);
-    print_row("CPU, idle schedd, % of a core", our_idle * 100.0, their_idle * 100.0, "0.5");
+    print_row(
+        "CPU, idle schedd, % of a core",
+        our_idle * 100.0,
+        their_idle * 100.0,
+        "0.5",
+    );
     on_a_busy_schedd(&pool);
 }
 
@@ -102,8 +126,18 @@ fn on_a_busy_schedd(pool: &Pool) {
     let dashboard = open_dashboard(pool).screen;
     let top = open_condor_top(pool).screen;
     let [our_busy, their_busy] = pool.under_submits(JOB, || cpu_shares([&dashboard, &top]));
-    print_row("CPU, busy schedd, % of a core", our_busy * 100.0, their_busy * 100.0, "2");
-    print_row("resident memory, MiB", resident_mib(dashboard.pid()), resident_mib(top.pid()), "0.5");
+    print_row(
+        "CPU, busy schedd, % of a core",
+        our_busy * 100.0,
+        their_busy * 100.0,
+        "2",
+    );
+    print_row(
+        "resident memory, MiB",
+        resident_mib(dashboard.pid()),
+        resident_mib(top.pid()),
+        "0.5",
+    );
 }
 
 /// Sleeping processes, which end when this is dropped.
@@ -134,7 +168,9 @@ fn among_many_processes() {
     on_a_busy_schedd(&pool);
 
     println!("The same with a slow spool:");
-    let pool = Pool::prepare(NEW).with_slow_mount("spool", SLOW_DISK).start("");
+    let pool = Pool::prepare(NEW)
+        .with_slow_mount("spool", SLOW_DISK)
+        .start("");
     pool.public_dir("home");
     on_a_busy_schedd(&pool);
 }
@@ -147,22 +183,29 @@ fn cost_to_the_schedd() {
     cost_in_throughput(&pool);
 }
 
-/// Measures the CPU time of an idle schedd under a dashboard without root. That one never backs off, so it asks an idle schedd as often as a busy one.
+/// Measures the CPU time of an idle schedd under a dashboard without root. That one never backs
+/// off, so it asks an idle schedd as often as a busy one.
 fn cost_in_cpu_time(pool: &Pool) {
     // This makes a copy of the binary that the user can run.
     pool.tune_as_user(&["--version"]);
     let mut unprivileged = pool.command("setpriv");
-    unprivileged.args(["--reuid=games", "--regid=games", "--clear-groups"]).arg(pool.path("condor-tune"));
+    unprivileged
+        .args(["--reuid=games", "--regid=games", "--clear-groups"])
+        .arg(pool.path("condor-tune"));
     let _dashboard = open(&unprivileged, r"HTCondor \d");
 
     sleep(Duration::from_secs(2));
     let before = pool.schedd_cpu_seconds();
     sleep(MEASURING_TIME);
     let used = pool.schedd_cpu_seconds() - before;
-    println!("the schedd's time, at our busiest: {:.3}% (target: under 0.2%)", used / MEASURING_TIME.as_secs_f64() * 100.0);
+    println!(
+        "the schedd's time, at our busiest: {:.3}% (target: under 0.2%)",
+        used / MEASURING_TIME.as_secs_f64() * 100.0
+    );
 }
 
-/// Times submits with the dashboard stopped and running, in turns. The turns are short, since a machine's speed drifts by more than the effect.
+/// Times submits with the dashboard stopped and running, in turns. The turns are short, since a
+/// machine's speed drifts by more than the effect.
 fn cost_in_throughput(pool: &Pool) {
     let mut screen = open_dashboard(pool).screen;
     let mut ratios = Vec::new();
@@ -179,7 +222,10 @@ fn cost_in_throughput(pool: &Pool) {
     let squares: f64 = ratios.iter().map(|ratio| (ratio - mean).powi(2)).sum();
     let variance = squares / (count - 1.0);
     let standard_error = (variance / count).sqrt();
-    println!("submit throughput, watched over unwatched: {mean:.3} ± {:.3} (target: at least 0.98)", 2.0 * standard_error);
+    println!(
+        "submit throughput, watched over unwatched: {mean:.3} ± {:.3} (target: at least 0.98)",
+        2.0 * standard_error
+    );
 }
 
 /// Compares the dashboard on queues of 10,000 and 100,000 jobs.
@@ -199,7 +245,12 @@ fn by_queue_size() {
 
     println!("{:<34} {:>8} {:>8}", "", "100,000", "10,000");
     print_row("CPU, % of a core", large * 100.0, small * 100.0, "2");
-    print_row("resident memory, MiB", resident_mib(screens[1].pid()), resident_mib(screens[0].pid()), "2");
+    print_row(
+        "resident memory, MiB",
+        resident_mib(screens[1].pid()),
+        resident_mib(screens[0].pid()),
+        "2",
+    );
 }
 
 /// Writes a recording that repeats the demo's samples for a whole day.
@@ -230,17 +281,31 @@ fn write_a_days_recording(path: &Path) {
 fn over_a_day() {
     let file = tempfile::NamedTempFile::new().unwrap();
     write_a_days_recording(file.path());
-    let mut screen = Screen::open(Command::new(BINARY).arg("--replay").arg(file.path()).args(["--speed", "3000"]));
+    let mut screen = Screen::open(
+        Command::new(BINARY)
+            .arg("--replay")
+            .arg(file.path())
+            .args(["--speed", "3000"]),
+    );
 
     screen.shows(r"RECORDING 1\d\d:\d\d/");
     let early = resident_mib(screen.pid());
     screen.shows("RECORDING 1440:00/");
     let late = resident_mib(screen.pid());
-    println!("resident memory after a day of samples, over that after 2 hours: {:.2} ({late:.1} MiB)", late / early);
+    println!(
+        "resident memory after a day of samples, over that after 2 hours: {:.2} ({late:.1} MiB)",
+        late / early
+    );
 }
 
 fn main() {
-    let parts: [(&str, fn()); 5] = [("top", beside_condor_top), ("crowd", among_many_processes), ("schedd", cost_to_the_schedd), ("queue", by_queue_size), ("day", over_a_day)];
+    let parts: [(&str, fn()); 5] = [
+        ("top", beside_condor_top),
+        ("crowd", among_many_processes),
+        ("schedd", cost_to_the_schedd),
+        ("queue", by_queue_size),
+        ("day", over_a_day),
+    ];
     let only = std::env::var("ONLY").ok();
     for (name, part) in parts {
         let is_selected = only.as_ref().is_none_or(|only| only.contains(name));

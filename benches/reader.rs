@@ -12,7 +12,8 @@ use support::{BINARY, Run, median, seconds};
 const FILES: usize = 20;
 const LINES_PER_STANZA: usize = 10;
 
-/// Returns config lines with plain values, references, a self-reference, a continuation, a comment and a condition.
+/// Returns config lines with plain values, references, a self-reference, a continuation, a comment
+/// and a condition.
 fn stanza(n: usize) -> String {
     format!(
         "# Setting number {n}.\n\
@@ -56,23 +57,47 @@ fn command(site: &Site, program: &str, arguments: &[&str]) -> Command {
 }
 
 fn offline_command(site: &Site) -> Command {
-    command(site, BINARY, &["config", "--offline", "--condor-version", "25.14.1"])
+    command(
+        site,
+        BINARY,
+        &["config", "--offline", "--condor-version", "25.14.1"],
+    )
 }
 
 fn compare_with_condor_config_val() {
     let typical = site_of(1000);
-    let commands = [offline_command(&typical), command(&typical, BINARY, &["config"]), command(&typical, "condor_config_val", &["-dump"])];
+    let commands = [
+        offline_command(&typical),
+        command(&typical, BINARY, &["config"]),
+        command(&typical, "condor_config_val", &["-dump"]),
+    ];
     let [offline, online, theirs] = median_times(commands, 41);
-    println!("1,000 lines in 20 files, against condor_config_val -dump ({:.1} ms):", theirs * 1e3);
-    println!("  config --offline  {:.2} of its time (target: below 1)", offline / theirs);
-    println!("  config            {:.2} of its time (it also asks HTCondor for the defaults)", online / theirs);
+    println!(
+        "1,000 lines in 20 files, against condor_config_val -dump ({:.1} ms):",
+        theirs * 1e3
+    );
+    println!(
+        "  config --offline  {:.2} of its time (target: below 1)",
+        offline / theirs
+    );
+    println!(
+        "  config            {:.2} of its time (it also asks HTCondor for the defaults)",
+        online / theirs
+    );
 }
 
 fn compare_sizes() {
     let sites = [0, 10_000, 100_000].map(site_of);
     let [empty, small, large] = median_times(sites.each_ref().map(offline_command), 21);
-    println!("100,000 lines ({:.0} ms) against 10,000: {:.1} times as long (target: at most 12)", large * 1e3, large / small);
-    println!("  without the time for an empty config: {:.1}", (large - empty) / (small - empty));
+    println!(
+        "100,000 lines ({:.0} ms) against 10,000: {:.1} times as long (target: at most 12)",
+        large * 1e3,
+        large / small
+    );
+    println!(
+        "  without the time for an empty config: {:.1}",
+        (large - empty) / (small - empty)
+    );
 }
 
 fn main() {

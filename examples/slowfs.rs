@@ -1,4 +1,6 @@
-//! A FUSE filesystem that passes everything through to a directory, but late. It stands in for a busy disk or a shared filesystem in tests. The delay replaces the real fsync, so it keeps nothing safe.
+//! A FUSE filesystem that passes everything through to a directory, but late. It stands in for a
+//! busy disk or a shared filesystem in tests. The delay replaces the real fsync, so it keeps
+//! nothing safe.
 //!
 //! Run it as root. `umount` ends it.
 //!
@@ -17,7 +19,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use fuser::{BsdFileFlags, Config, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags, Generation, INodeNo, LockOwner, MountOption, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, Request, SessionACL, TimeOrNow, WriteFlags, mount};
+use fuser::{
+    BsdFileFlags, Config, Errno, FileAttr, FileHandle, FileType, Filesystem, FopenFlags,
+    Generation, INodeNo, LockOwner, MountOption, OpenFlags, Owner, RenameFlags, ReplyAttr,
+    ReplyCreate, ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs,
+    ReplyWrite, Request, SessionACL, TimeOrNow, WriteFlags, mount,
+};
 use nix::libc;
 
 /// How long the kernel may cache a name or its attributes.
@@ -36,7 +43,7 @@ struct SlowFs {
     /// The path of each backing file, by its inode number.
     paths: Mutex<HashMap<INodeNo, PathBuf>>,
     /// The open backing files, by their handles.
-files: Mutex<HashMap<u64, File>>,
+    files: Mutex<HashMap<u64, File>>,
     next_handle: AtomicU64,
 }
 
@@ -91,7 +98,13 @@ fn reply_with_status<T>(reply: ReplyEmpty, outcome: io::Result<T>) {
 }
 
 /// Sets those of a file's owner, group, mode and size that are given.
-fn change_attributes(path: &Path, uid: Option<u32>, gid: Option<u32>, mode: Option<u32>, size: Option<u64>) -> io::Result<()> {
+fn change_attributes(
+    path: &Path,
+    uid: Option<u32>,
+    gid: Option<u32>,
+    mode: Option<u32>,
+    size: Option<u64>,
+) -> io::Result<()> {
     lchown(path, uid, gid)?;
     if let Some(mode) = mode {
         fs::set_permissions(path, Permissions::from_mode(mode))?;
@@ -127,14 +140,23 @@ impl SlowFs {
     fn open_late(&self, path: &Path, flags: i32, mode: u32) -> io::Result<FileHandle> {
         sleep(self.open_delay);
         let passed = flags & (libc::O_CREAT | libc::O_EXCL | libc::O_TRUNC);
-        let file = OpenOptions::new().read(true).write(true).custom_flags(passed).mode(mode).open(path)?;
+        let file = OpenOptions::new()
+            .read(true)
+            .write(true)
+            .custom_flags(passed)
+            .mode(mode)
+            .open(path)?;
         let handle = self.next_handle.fetch_add(1, Ordering::Relaxed);
         self.files.lock().unwrap().insert(handle, file);
         Ok(FileHandle(handle))
     }
 
     /// Runs `work` on the open backing file of a handle.
-    fn with_file<T>(&self, handle: FileHandle, work: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
+    fn with_file<T>(
+        &self,
+        handle: FileHandle,
+        work: impl FnOnce(&File) -> io::Result<T>,
+    ) -> io::Result<T> {
         let files = self.files.lock().unwrap();
         match files.get(&handle.0) {
             Some(file) => work(file),
@@ -142,7 +164,8 @@ impl SlowFs {
         }
     }
 
-    /// Returns the attributes of an inode. A file that has lost its name is still found while it is open.
+    /// Returns the attributes of an inode. A file that has lost its name is still found while it is
+    /// open.
     fn attributes_of(&self, ino: INodeNo) -> io::Result<FileAttr> {
         if let Ok(file) = self.path(ino).symlink_metadata() {
             let still_has_the_name = ino == INodeNo::ROOT || file.ino() == ino.0;
@@ -152,7 +175,10 @@ impl SlowFs {
         }
 
         let files = self.files.lock().unwrap();
-        let open = files.values().filter_map(|file| file.metadata().ok()).find(|file| file.ino() == ino.0);
+        let open = files
+            .values()
+            .filter_map(|file| file.metadata().ok())
+            .find(|file| file.ino() == ino.0);
         match open {
             Some(file) => Ok(attributes(ino, &file)),
             None => Err(io::Error::from_raw_os_error(libc::ENOENT)),
@@ -189,7 +215,7 @@ impl Filesystem for SlowFs {
         reply: ReplyAttr,
     ) {
         let changed = change_attributes(&self.path(ino), uid, gid, mode, size);
-reply_with_attributes(reply, changed.and_then(|()| self.attributes_of(ino)));
+        reply_with_attributes(reply, changed.and_then(|()| self.attributes_of(ino)));
     }
 
     fn mkdir(
@@ -203,8 +229,11 @@ reply_with_attributes(reply, changed.and_then(|()| self.attributes_of(ino)));
         reply: ReplyEntry,
     ) {
         let path = self.path(parent).join(name);
-        let created = fs::DirBuilder::new().mode(mode).create(&path).and_then(|()| self.register_as_owned_by(caller, path));
-reply_with_entry(reply, created);
+        let created = fs::DirBuilder::new()
+            .mode(mode)
+            .create(&path)
+            .and_then(|()| self.register_as_owned_by(caller, path));
+        reply_with_entry(reply, created);
     }
 
     fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
@@ -228,18 +257,19 @@ reply_with_entry(reply, created);
     ) {
         let target = self.path(new_parent).join(new_name);
         let renamed = fs::rename(self.path(parent).join(name), &target);
-reply_with_status(reply, renamed.and_then(|()| self.register(target)));
+        reply_with_status(reply, renamed.and_then(|()| self.register(target)));
     }
 
     fn link(&self, _: &Request, ino: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let linked = fs::hard_link(self.path(ino), self.path(parent).join(name));
-reply_with_entry(reply, linked.and_then(|()| self.attributes_of(ino)));
+        reply_with_entry(reply, linked.and_then(|()| self.attributes_of(ino)));
     }
 
     fn open(&self, _: &Request, ino: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
         match self.open_late(&self.path(ino), flags.0, 0) {
-Ok(handle) => reply.opened(handle, FopenFlags::empty()),
-Err(error) => reply.error(Errno::from(error)), }
+            Ok(handle) => reply.opened(handle, FopenFlags::empty()),
+            Err(error) => reply.error(Errno::from(error)),
+        }
     }
 
     fn create(
@@ -256,11 +286,19 @@ Err(error) => reply.error(Errno::from(error)), }
     ) {
         let path = self.path(parent).join(name);
         let handle = match self.open_late(&path, flags | libc::O_CREAT, mode) {
-Ok(handle) => handle,
-Err(error) => return reply.error(Errno::from(error)), };
-match self.register_as_owned_by(caller, path) {
-Ok(file) => reply.created(&NO_CACHING, &file, Generation(0), handle, FopenFlags::empty()),
-Err(error) => reply.error(Errno::from(error)), }
+            Ok(handle) => handle,
+            Err(error) => return reply.error(Errno::from(error)),
+        };
+        match self.register_as_owned_by(caller, path) {
+            Ok(file) => reply.created(
+                &NO_CACHING,
+                &file,
+                Generation(0),
+                handle,
+                FopenFlags::empty(),
+            ),
+            Err(error) => reply.error(Errno::from(error)),
+        }
     }
 
     fn read(
@@ -276,8 +314,9 @@ Err(error) => reply.error(Errno::from(error)), }
     ) {
         let mut data = vec![0; size as usize];
         match self.with_file(handle, |file| file.read_at(&mut data, offset)) {
-Ok(length) => reply.data(&data[..length]),
-Err(error) => reply.error(Errno::from(error)), }
+            Ok(length) => reply.data(&data[..length]),
+            Err(error) => reply.error(Errno::from(error)),
+        }
     }
 
     fn write(
@@ -294,8 +333,9 @@ Err(error) => reply.error(Errno::from(error)), }
     ) {
         sleep(self.write_delay);
         match self.with_file(handle, |file| file.write_all_at(data, offset)) {
-Ok(()) => reply.written(data.len() as u32),
-Err(error) => reply.error(Errno::from(error)), }
+            Ok(()) => reply.written(data.len() as u32),
+            Err(error) => reply.error(Errno::from(error)),
+        }
     }
 
     fn release(
@@ -335,22 +375,40 @@ Err(error) => reply.error(Errno::from(error)), }
         mut reply: ReplyDirectory,
     ) {
         let entries = match fs::read_dir(self.path(ino)) {
-Ok(entries) => entries,
-Err(error) => return reply.error(Errno::from(error)), };
-for (next_offset, entry) in (1..).zip(entries.flatten()).skip(offset as usize) {
-let file_type = entry.file_type().map_or(FileType::RegularFile, kind);
-let is_full = reply.add(INodeNo(entry.ino()), next_offset, file_type, entry.file_name());
-if is_full { break; }
-}
-reply.ok();
+            Ok(entries) => entries,
+            Err(error) => return reply.error(Errno::from(error)),
+        };
+        for (next_offset, entry) in (1..).zip(entries.flatten()).skip(offset as usize) {
+            let file_type = entry.file_type().map_or(FileType::RegularFile, kind);
+            let is_full = reply.add(
+                INodeNo(entry.ino()),
+                next_offset,
+                file_type,
+                entry.file_name(),
+            );
+            if is_full {
+                break;
+            }
+        }
+        reply.ok();
     }
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
         let space = match nix::sys::statvfs::statvfs(&self.path(INodeNo::ROOT)) {
-Ok(space) => space,
-Err(error) => return reply.error(Errno::from(io::Error::from(error))), };
-let block_bytes = space.fragment_size() as u32;
-reply.statfs(space.blocks(), space.blocks_free(), space.blocks_available(), space.files(), space.files_free(), block_bytes, MAX_NAME_BYTES, block_bytes);
+            Ok(space) => space,
+            Err(error) => return reply.error(Errno::from(io::Error::from(error))),
+        };
+        let block_bytes = space.fragment_size() as u32;
+        reply.statfs(
+            space.blocks(),
+            space.blocks_free(),
+            space.blocks_available(),
+            space.files(),
+            space.files_free(),
+            block_bytes,
+            MAX_NAME_BYTES,
+            block_bytes,
+        );
     }
 }
 
@@ -360,8 +418,9 @@ fn main() -> anyhow::Result<()> {
         anyhow::bail!("usage: slowfs BACKING_DIR MOUNT_DIR FSYNC_MS OPEN_MS [WRITE_MS [CLOSE_MS]]");
     };
     let delay = |position: usize| match arguments.get(position) {
-Some(milliseconds) => milliseconds.parse().map(Duration::from_millis),
-None => Ok(Duration::ZERO), };
+        Some(milliseconds) => milliseconds.parse().map(Duration::from_millis),
+        None => Ok(Duration::ZERO),
+    };
     let filesystem = SlowFs {
         fsync_delay: delay(2)?,
         open_delay: delay(3)?,
@@ -371,16 +430,15 @@ None => Ok(Duration::ZERO), };
         files: Mutex::default(),
         next_handle: AtomicU64::new(1),
     };
-    
 
-// The modes in requests already have the caller's umask applied.
-nix::sys::stat::umask(nix::sys::stat::Mode::empty());
+    // The modes in requests already have the caller's umask applied.
+    nix::sys::stat::umask(nix::sys::stat::Mode::empty());
     let mut config = Config::default();
     config.mount_options = vec![
         MountOption::DefaultPermissions,
         MountOption::Subtype("slowfs".to_owned()),
     ];
     config.acl = SessionACL::All;
-config.n_threads = Some(SERVER_THREADS);
-Ok(mount(filesystem, mount_point, &config)?)
+    config.n_threads = Some(SERVER_THREADS);
+    Ok(mount(filesystem, mount_point, &config)?)
 }

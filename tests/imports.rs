@@ -1,4 +1,5 @@
-//! Checks the order of the six directories in `src`, and that no modules import each other in a circle.
+//! Checks the order of the six directories in `src`, and that no modules import each other in a
+//! circle.
 //!
 //! A module and its own submodules may use each other. Test code may use anything.
 
@@ -21,7 +22,9 @@ type Graph = BTreeMap<ItemPath, BTreeSet<ItemPath>>;
 fn each_folder_imports_only_from_those_before_it() {
     let graph = Imports::of_the_crate().between_siblings();
     for (position, &layer) in LAYERS.iter().enumerate() {
-        let Some(imported) = graph.get(&vec![layer.to_owned()]) else { continue; };
+        let Some(imported) = graph.get(&vec![layer.to_owned()]) else {
+            continue;
+        };
         for other in imported {
             let is_earlier = LAYERS[..position].contains(&other[0].as_str());
             assert!(is_earlier, "{layer} imports from {}", other[0]);
@@ -99,7 +102,7 @@ impl Imports {
     }
 
     /// Notes every path in a `use` tree. `prefix` is the part of the path before the tree.
-fn note_use(&mut self, prefix: &[String], tree: &UseTree) {
+    fn note_use(&mut self, prefix: &[String], tree: &UseTree) {
         let with = |name: &syn::Ident| [prefix, &[name.to_string()]].concat();
         match tree {
             UseTree::Path(path) => self.note_use(&with(&path.ident), &path.tree),
@@ -115,7 +118,7 @@ fn note_use(&mut self, prefix: &[String], tree: &UseTree) {
     }
 
     /// Notes one name that a `use` brings into the current module.
-fn note_name(&mut self, written: &[String], alias: Option<&syn::Ident>) {
+    fn note_name(&mut self, written: &[String], alias: Option<&syn::Ident>) {
         let origin = self.absolute(written);
         let name = alias.map_or(origin.last().unwrap().clone(), ToString::to_string);
         self.origins.insert(self.absolute(&[name]), origin.clone());
@@ -141,8 +144,9 @@ fn note_name(&mut self, written: &[String], alias: Option<&syn::Ident>) {
         path.clone()
     }
 
-    /// Turns each import into one between siblings: the two modules at which the importing path and the imported path part.
-fn between_siblings(&self) -> Graph {
+    /// Turns each import into one between siblings: the two modules at which the importing path and
+    /// the imported path part.
+    fn between_siblings(&self) -> Graph {
         let mut graph = Graph::new();
         for (module, named) in &self.named {
             let item = self.defined_at(named);
@@ -170,7 +174,11 @@ fn is_for_tests(attributes: &[Attribute]) -> bool {
 
 impl Visit<'_> for Imports {
     fn visit_item(&mut self, item: &Item) {
-        if let Item::Mod(module) = item && is_for_tests(&module.attrs) { return; }
+        if let Item::Mod(module) = item
+            && is_for_tests(&module.attrs)
+        {
+            return;
+        }
         visit::visit_item(self, item);
     }
 
@@ -179,8 +187,7 @@ impl Visit<'_> for Imports {
         let stem = self.current.join("/");
         if module.content.is_some() {
             visit::visit_item_mod(self, module);
-        } else if source_path(&stem).is_dir()
-        {
+        } else if source_path(&stem).is_dir() {
             self.read(&format!("{stem}/mod.rs"));
         } else {
             self.read(&format!("{stem}.rs"));

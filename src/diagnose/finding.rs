@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::htcondor::config::{Assignment, Origin};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{TakesEffect, Risk};
+use crate::htcondor::knob::{Risk, TakesEffect};
 use crate::htcondor::placement::Edit;
 use crate::os::text;
 
@@ -54,7 +54,8 @@ impl fmt::Display for Change {
 /// One thing that the admin could do about a finding.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Remedy {
-    /// What to do. A rule of `advise` leaves out the last full stop, because its actions are also used as labels and inside longer messages.
+    /// What to do. A rule of `advise` leaves out the last full stop, because its actions are also
+    /// used as labels and inside longer messages.
     pub action: String,
     /// Empty if the admin must act by hand.
     pub changes: Vec<Change>,
@@ -84,7 +85,8 @@ impl Remedy {
         }
     }
 
-    /// Makes a remedy that sets knobs. The catalogue supplies their caveats, and when the new values take effect.
+    /// Makes a remedy that sets knobs. The catalogue supplies their caveats, and when the new
+    /// values take effect.
     pub fn change(action: impl Into<String>, changes: Vec<Change>, risk: Risk) -> Self {
         let mut takes_effect = None;
         let mut caveats = Vec::new();
@@ -163,7 +165,8 @@ pub struct Finding {
     #[serde(flatten)]
     pub remedy: Remedy,
     pub alternatives: Vec<Remedy>,
-    /// The config edits that the admin should make by hand, each with the sentence that asks for it.
+    /// The config edits that the admin should make by hand, each with the sentence that asks for
+    /// it.
     #[serde(skip)]
     pub edits: Vec<(Edit, String)>,
 }
@@ -205,13 +208,15 @@ impl Finding {
         self
     }
 
-    /// Recommends something to do by hand. To ask for a part of the config to be removed or rewritten, use [`Self::with_edit`].
+    /// Recommends something to do by hand. To ask for a part of the config to be removed or
+    /// rewritten, use [`Self::with_edit`].
     pub fn with_action(mut self, action: impl Into<String>) -> Self {
         self.remedy = Remedy::manual(action);
         self
     }
 
-    /// Asks the admin to remove or rewrite a part of the config. `check` shows the sentence only if the edit leaves the queue where it is, and a warning otherwise.
+    /// Asks the admin to remove or rewrite a part of the config. `check` shows the sentence only if
+    /// the edit leaves the queue where it is, and a warning otherwise.
     pub fn with_edit(mut self, edit: Edit, sentence: impl Into<String>) -> Self {
         self.edits.push((edit, sentence.into()));
         self

@@ -17,4 +17,7 @@ mod tools;
 
 pub use address::Address;
 pub use counters::{Counters, TimedCount};
-pub use tools::{DumpEntry, AdvertisedSchedd, ConfigSummary, Tools, ExpandedValues, is_refused, is_timeout, run_checked};
+pub use tools::{
+    AdvertisedSchedd, ConfigSummary, DumpEntry, ExpandedValues, Tools, is_refused, is_timeout,
+    run_checked,
+};

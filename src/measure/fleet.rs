@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::htcondor;
 use crate::htcondor::release::Release;
-use crate::htcondor::{Counters, AdvertisedSchedd, Tools};
+use crate::htcondor::{AdvertisedSchedd, Counters, Tools};
 use crate::measure::metrics;
 use crate::measure::metrics::{Period, Reading};
 use crate::os::clock::WallTime;
@@ -143,7 +143,12 @@ fn query_all(tools: &Tools, listings: &[AdvertisedSchedd], timeout: Duration) ->
 
 /// Queries one schedd. If there is time, it is queried twice, since only the difference between two
 /// answers shows what the schedd does now.
-fn query(tools: &Tools, listing: &AdvertisedSchedd, started: Instant, timeout: Duration) -> FleetSchedd {
+fn query(
+    tools: &Tools,
+    listing: &AdvertisedSchedd,
+    started: Instant,
+    timeout: Duration,
+) -> FleetSchedd {
     let Some(address) = &listing.address else {
         let trouble = "the schedd's ad has no address".to_owned();
         return FleetSchedd::from_collector(listing, ContactState::Unreachable, Some(trouble));
@@ -167,7 +172,11 @@ fn query(tools: &Tools, listing: &AdvertisedSchedd, started: Instant, timeout: D
 
 impl FleetSchedd {
     /// Describes a schedd from the collector's ad alone.
-    pub fn from_collector(listing: &AdvertisedSchedd, state: ContactState, trouble: Option<String>) -> Self {
+    pub fn from_collector(
+        listing: &AdvertisedSchedd,
+        state: ContactState,
+        trouble: Option<String>,
+    ) -> Self {
         let no_fsync_figure = Reading::unavailable("not in the collector's ad", "DCfsync");
         Self {
             name: listing.name.clone(),
@@ -193,12 +202,20 @@ impl FleetSchedd {
             let trouble = "nothing answers at its address".to_owned();
             Self::from_collector(listing, ContactState::Down, Some(trouble))
         } else {
-            Self::from_collector(listing, ContactState::Unreachable, Some(format!("{error:#}")))
+            Self::from_collector(
+                listing,
+                ContactState::Unreachable,
+                Some(format!("{error:#}")),
+            )
         }
     }
 
     /// Describes a schedd from its answers to one or two direct queries.
-    pub fn from_answers(listing: &AdvertisedSchedd, first: Counters, second: Option<Counters>) -> Self {
+    pub fn from_answers(
+        listing: &AdvertisedSchedd,
+        first: Counters,
+        second: Option<Counters>,
+    ) -> Self {
         let version = first.release.or(listing.release);
         let jobs_queued = jobs_queued(listing, second.as_ref().unwrap_or(&first));
         let jobs_running = last_count(first.running);

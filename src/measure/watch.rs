@@ -11,7 +11,7 @@ use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{Counters, daemon_history, knob};
 use crate::measure::metrics::{Metrics, Timeline};
 use crate::measure::sample::recording::Recording;
-use crate::measure::sample::{SampleListener, Sample, Sampler};
+use crate::measure::sample::{Sample, SampleListener, Sampler};
 use crate::os::background;
 
 const MIN_SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
@@ -131,7 +131,7 @@ impl ConfigFingerprint {
     /// those that it names but that do not exist.
     pub fn of(config: &Config) -> Self {
         let mut paths: Vec<PathBuf> = config.files.iter().map(|file| file.to_path_buf()).collect();
-        paths.extend(config.config_dirs.iter().cloned());
+        paths.extend(config.local_dirs.iter().cloned());
         paths.extend(config.missing_files.iter().cloned());
 
         let mut stamped = Vec::new();

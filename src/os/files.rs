@@ -37,7 +37,9 @@ fn leads_to_dev_null(path: &Path) -> bool {
 /// Reads a whole file. It fails with `FileTooLarge` if the file has more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    open_regular(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    open_regular(path)?
+        .take(limit + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         let reason = format!("it is larger than the limit of {}", units::bytes(limit));
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));

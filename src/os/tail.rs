@@ -120,7 +120,9 @@ mod tests {
 
     fn read_all(unread: NewLines) -> Vec<String> {
         let mut lines = Vec::new();
-        unread.for_each_line(|line, _| lines.push(line.to_owned())).unwrap();
+        unread
+            .for_each_line(|line, _| lines.push(line.to_owned()))
+            .unwrap();
         lines
     }
 

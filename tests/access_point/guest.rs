@@ -10,7 +10,11 @@ use crate::support::{CommandOutput, Run, repository_path, wait_for, wait_until};
 pub fn run(command: &str) -> CommandOutput {
     let machine = std::env::var_os("CONDOR_TUNE_ACCESS_POINT")
         .expect("run this through scripts/test-access-point");
-    Command::new(repository_path("scripts/access-point")).arg("ssh").arg(machine).arg(command).run()
+    Command::new(repository_path("scripts/access-point"))
+        .arg("ssh")
+        .arg(machine)
+        .arg(command)
+        .run()
 }
 
 /// Runs a shell command that must succeed, and returns its trimmed stdout.
@@ -34,7 +38,8 @@ pub fn job_count() -> usize {
     output("condor_q -allusers -af ClusterId").lines().count()
 }
 
-/// Removes the delays, the load and the jobs from the guest when it is dropped, even when a test fails.
+/// Removes the delays, the load and the jobs from the guest when it is dropped, even when a test
+/// fails.
 pub struct Cleanup;
 
 impl Drop for Cleanup {
@@ -46,7 +51,11 @@ impl Drop for Cleanup {
         wait_for(|| {
             let listed = run("condor_rm -all; condor_q -allusers -af ClusterId | wc -l");
             let is_empty = listed.stdout.ends_with("\n0\n") || listed.stdout == "0\n";
-            if is_empty { Ok(()) } else { Err(format!("{listed:?}")) }
+            if is_empty {
+                Ok(())
+            } else {
+                Err(format!("{listed:?}"))
+            }
         });
     }
 }

@@ -9,7 +9,8 @@ use guest::{Cleanup, output, run, start_load, stop_load, submit_command, tune};
 use serde_json::Value;
 use support::scenario::recommended;
 use support::{
-    assert_contains, assert_lacks, assert_mentions, assert_within, finding, list, metric, share, wait_for, wait_until, warnings,
+    assert_contains, assert_lacks, assert_mentions, assert_within, finding, list, metric, share,
+    wait_for, wait_until, warnings,
 };
 
 #[track_caller]
@@ -28,15 +29,25 @@ fn start_logging_to_the_home() {
     guest::wait_for_jobs();
 }
 
-/// Runs `status`. Returns its result, and the NFS opens per second that the kernel counted meanwhile.
+/// Runs `status`. Returns its result, and the NFS opens per second that the kernel counted
+/// meanwhile.
 fn status_and_kernel_open_rate() -> (Value, f64) {
-    let count_opens = "awk '/^device/ { nfs = /nfs4/ } nfs && /OPEN(_NOATTR)?:/ { n += $2 } END { print n }' /proc/self/mountstats";
+    let count_opens = "awk '/^device/ { nfs = /nfs4/ } nfs && /OPEN(_NOATTR)?:/ { n += $2 } END { \
+                       print n }' /proc/self/mountstats";
     let count_and_time = format!("{{ {count_opens}; date +%s.%N; }} >&2");
-    let result = run(&format!("{count_and_time}; condor-tune --json status --window 30; {count_and_time}"));
+    let result = run(&format!(
+        "{count_and_time}; condor-tune --json status --window 30; {count_and_time}"
+    ));
     let status = result.json();
 
-    let numbers: Vec<f64> = result.stderr.lines().map(|line| line.parse().unwrap()).collect();
-    let [first_count, start, last_count, end] = numbers[..] else { panic!("{result:?}") };
+    let numbers: Vec<f64> = result
+        .stderr
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
+    let [first_count, start, last_count, end] = numbers[..] else {
+        panic!("{result:?}")
+    };
     // Only rates can be compared, since the command runs for some seconds longer than its window.
     (status, (last_count - first_count) / (end - start))
 }
@@ -52,7 +63,11 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
     assert_mentions(&finding(&advice, "job-logs")["evidence"], "for CLOSE");
 
     let (before, kernel_rate) = status_and_kernel_open_rate();
-assert_within(0.2, metric(&before, "job_log_open_rate"), kernel_rate, "opens a second, against the kernel's",
+    assert_within(
+        0.2,
+        metric(&before, "job_log_open_rate"),
+        kernel_rate,
+        "opens a second, against the kernel's",
     );
     if !guest::has_log_cache() {
         assert_eq!(recommended(&advice), []);
@@ -75,7 +90,7 @@ assert_within(0.2, metric(&before, "job_log_open_rate"), kernel_rate, "opens a s
     start_logging_to_the_home();
     let after = tune("status --window 20");
     let slow = metric(&before, "submit_latency");
-let fast = metric(&after, "submit_latency");
+    let fast = metric(&after, "submit_latency");
     println!("a real submit: {slow:.2} s before, and {fast:.2} s with the cache");
     assert!(slow / fast > 2.0);
     assert!(metric(&after, "log_cache_hit_ratio") > 0.9);
@@ -155,12 +170,17 @@ fn the_packaged_units_run() {
          condor-tune-metrics.timer",
     );
     let metrics = wait_for(|| {
-        let command = "systemctl start condor-tune-metrics && cat /var/lib/prometheus/node-exporter/condor-tune.prom";
+        let command = "systemctl start condor-tune-metrics && cat \
+                       /var/lib/prometheus/node-exporter/condor-tune.prom";
         let written = run(command);
-        if written.stdout.contains(r#"state="ok"} 1"#) { Ok(written.stdout) } else { Err(format!("{written:?}")) }
+        if written.stdout.contains(r#"state="ok"} 1"#) {
+            Ok(written.stdout)
+        } else {
+            Err(format!("{written:?}"))
+        }
     });
     assert_contains(&metrics, "condor_tune_budget_ratio");
-assert_contains(&metrics, "condor_tune_submit_latency_seconds");
+    assert_contains(&metrics, "condor_tune_submit_latency_seconds");
 
     let recording = "/var/log/condor-tune/schedd.jsonl";
     wait_until("three samples", || {
@@ -183,8 +203,8 @@ fn a_probe_times_a_squashed_home_as_its_owner() {
     let _cleanup = Cleanup;
     output("delay nfs 1000");
     let probe = |options: &str| tune(&format!("probe submit --count 3 --as ben {options}"));
-let plain = probe("");
-let logged = probe("--log-dir /nfs/home/ben");
+    let plain = probe("");
+    let logged = probe("--log-dir /nfs/home/ben");
     assert!(
         logged["p50"].as_f64().unwrap() >= plain["p50"].as_f64().unwrap() + 1.0,
         "{plain} {logged}"

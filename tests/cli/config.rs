@@ -21,7 +21,15 @@ fn an_awkward_site_is_read_in_htcondors_order() {
     }
 
     let root = fixture.join("condor_config");
-    let mut arguments = vec!["config", "--json", "--offline", "--condor-version", "24.0.1", "--config", root.to_str().unwrap()];
+    let mut arguments = vec![
+        "config",
+        "--json",
+        "--offline",
+        "--condor-version",
+        "24.0.1",
+        "--config",
+        root.to_str().unwrap(),
+    ];
     arguments.extend(names);
     let report = Site::new().tune(&arguments).exits(0).json();
 
@@ -31,14 +39,20 @@ fn an_awkward_site_is_read_in_htcondors_order() {
     for knob in knobs {
         assert_eq!(knob["resolved"], true);
     }
-    assert_eq!(knobs[4]["file"], json!(fixture.join("config.d/99-windows.conf")));
+    assert_eq!(
+        knobs[4]["file"],
+        json!(fixture.join("config.d/99-windows.conf"))
+    );
     assert_eq!(knobs[4]["line"], 6);
 }
 
 #[test]
 fn prefixes_and_the_environment_win_as_they_do_for_the_schedd() {
     let site = Site::new();
-    site.write("config.d/a", "two.JOB_START_COUNT = 2\nSCHEDD.JOB_START_COUNT = 3\nJOB_START_DELAY = 4\n");
+    site.write(
+        "config.d/a",
+        "two.JOB_START_COUNT = 2\nSCHEDD.JOB_START_COUNT = 3\nJOB_START_DELAY = 4\n",
+    );
     let config = |options: &[&str]| {
         site.command(BINARY)
             .env("_condor_JOB_START_COUNT", "9")
@@ -59,13 +73,20 @@ fn prefixes_and_the_environment_win_as_they_do_for_the_schedd() {
     assert_eq!(named["knobs"][1]["value"], "40");
 }
 
-/// A script that leaves a file behind is both on the PATH, as `condor_config_val`, and included by the config.
+/// A script that leaves a file behind is both on the PATH, as `condor_config_val`, and included by
+/// the config.
 #[test]
 fn offline_starts_no_program() {
     let site = Site::new();
-    let script = site.write("no-programs/condor_config_val", format!("#!/bin/sh\n: > {}\n", site.path("ran").display()));
+    let script = site.write(
+        "no-programs/condor_config_val",
+        format!("#!/bin/sh\n: > {}\n", site.path("ran").display()),
+    );
     set_mode(&script, 0o755);
-    site.write("config.d/a", format!("use ROLE : Submit\ninclude command : {script}\n"));
+    site.write(
+        "config.d/a",
+        format!("use ROLE : Submit\ninclude command : {script}\n"),
+    );
     let offline = |command: &[&str]| site.tune(&[command, &["--offline"]].concat());
 
     offline(&["config"]).exits(0);
@@ -78,7 +99,9 @@ fn offline_starts_no_program() {
     offline(&["probe", "submit"]).refuses(&["--offline"]);
     offline(&["status"]).refuses(&["--offline"]);
 
-    let report = site.tune(&["--offline", "config", "SPOOL", "--json"]).json();
+    let report = site
+        .tune(&["--offline", "config", "SPOOL", "--json"])
+        .json();
     let spool = &report["knobs"][0];
     assert_eq!(spool["resolved"], false);
     assert_eq!(spool["value"], Value::Null);
@@ -93,19 +116,28 @@ fn a_broken_config_is_a_finding_for_check_and_an_error_elsewhere() {
     let syntax = finding(&report, "syntax");
     assert_eq!(syntax["location"]["file"], file);
     assert_eq!(syntax["changes"], json!([]));
-    site.tune(&["config"]).refuses(&["config.d/a:2", "byte-order mark", "Save the file"]);
+    site.tune(&["config"])
+        .refuses(&["config.d/a:2", "byte-order mark", "Save the file"]);
 
     site.write("config.d/a", "A = $(B)\nB = $(A)\n");
-    site.tune(&["check"]).refuses(&["config.d/a:2", "A -> B -> A"]);
+    site.tune(&["check"])
+        .refuses(&["config.d/a:2", "A -> B -> A"]);
     site.tune(&["config", "A"]).refuses(&["config.d/a:2"]);
 }
 
 #[test]
 fn without_htcondor_no_command_falls_back_to_the_demo() {
     let site = Site::new();
-    for command in [&["status"][..], &["advise"], &["apply", "balanced", "--yes"], &["record", "out"], &["probe", "submit"]] {
+    for command in [
+        &["status"][..],
+        &["advise"],
+        &["apply", "balanced", "--yes"],
+        &["record", "out"],
+        &["probe", "submit"],
+    ] {
         site.tune(command).refuses(&["found no HTCondor programs"]);
-        site.tune(&[command, &["--config", "missing"]].concat()).refuses(&["missing", "--config"]);
+        site.tune(&[command, &["--config", "missing"]].concat())
+            .refuses(&["missing", "--config"]);
     }
     assert!(!site.path("out").exists());
     assert!(!site.path("state").exists());
@@ -114,10 +146,18 @@ fn without_htcondor_no_command_falls_back_to_the_demo() {
 #[test]
 fn explain_knows_each_kind_of_name() {
     let site = Site::new();
-    for (name, kind) in [("schedd.condor_fsync", "knob"), ("queue-syncs", "rule"), ("live-backup", "rule"), ("fsync_rate", "metric"), ("dagman", "preset")] {
+    for (name, kind) in [
+        ("schedd.condor_fsync", "knob"),
+        ("queue-syncs", "rule"),
+        ("live-backup", "rule"),
+        ("fsync_rate", "metric"),
+        ("dagman", "preset"),
+    ] {
         let explained = site.tune(&["explain", name, "--json"]).exits(0).json();
         assert_eq!(explained["kind"], kind);
     }
-    site.tune(&["explain", "ENABLE_USERLOG_FSYNC"]).assert_stdout_has("`false` from 10.8.0");
-    site.tune(&["explain", "CONDOR_FSINC"]).refuses(&["Did you mean CONDOR_FSYNC?"]);
+    site.tune(&["explain", "ENABLE_USERLOG_FSYNC"])
+        .assert_stdout_has("`false` from 10.8.0");
+    site.tune(&["explain", "CONDOR_FSINC"])
+        .refuses(&["Did you mean CONDOR_FSYNC?"]);
 }

@@ -14,9 +14,15 @@ use crate::support::{BINARY, dir_contents, wait_until};
 #[test]
 fn without_htcondor_it_says_where_it_looked_and_offers_the_demo() {
     let site = Site::new();
-    let mut screen = Screen::open(site.command(BINARY).env("CONDOR_CONFIG", "/nonexistent/condor_config"));
+    let mut screen = Screen::open(
+        site.command(BINARY)
+            .env("CONDOR_CONFIG", "/nonexistent/condor_config"),
+    );
     screen.shows("Looked for: /nonexistent/condor_config");
-    screen.press("d").shows("DEMO RECORDING").shows("Move the queue log");
+    screen
+        .press("d")
+        .shows("DEMO RECORDING")
+        .shows("Move the queue log");
     assert_eq!(screen.press("q").ends(), 0);
 }
 
@@ -24,16 +30,24 @@ fn without_htcondor_it_says_where_it_looked_and_offers_the_demo() {
 #[test]
 fn the_demo_applies_to_a_scratch_copy_and_removes_it() {
     let site = Site::new();
-    let mut screen = Screen::open(site.command(BINARY).env("TMPDIR", site.path("config.d")).arg("--demo"));
+    let mut screen = Screen::open(
+        site.command(BINARY)
+            .env("TMPDIR", site.path("config.d"))
+            .arg("--demo"),
+    );
     screen.shows("SLOW");
 
     screen.press("6a").shows("scratch copy");
     screen.press("y").shows("This is change 1");
-    screen.press("\r4").shows(r"ENABLE_USERLOG_FSYNC +true +\S*tune.conf");
+    screen
+        .press("\r4")
+        .shows(r"ENABLE_USERLOG_FSYNC +true +\S*tune.conf");
 
     screen.press("u").shows("is removed");
     screen.press("events\r").shows("This is change 2");
-    screen.press("\r").shows(r"ENABLE_USERLOG_FSYNC +false +default");
+    screen
+        .press("\r")
+        .shows(r"ENABLE_USERLOG_FSYNC +false +default");
 
     assert_eq!(screen.press("q").ends(), 0);
     assert!(dir_contents(&site.path("config.d")).is_empty());
@@ -56,7 +70,12 @@ fn a_replay_pauses_and_seeks() {
 #[test]
 fn the_terminal_is_restored_after_any_signal() {
     let open_demo = |site: &Site| Screen::open(site.command(BINARY).arg("--demo"));
-    for signal in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
+    for signal in [
+        Signal::SIGTERM,
+        Signal::SIGHUP,
+        Signal::SIGINT,
+        Signal::SIGQUIT,
+    ] {
         let site = Site::new();
         assert_eq!(open_demo(&site).shows("SLOW").signal(signal).ends(), 0);
     }
@@ -68,19 +87,33 @@ fn the_terminal_is_restored_after_any_signal() {
 
 #[test]
 fn it_needs_a_terminal() {
-    Site::new().tune(&["--demo"]).refuses(&["needs a terminal", "status"]);
+    Site::new()
+        .tune(&["--demo"])
+        .refuses(&["needs a terminal", "status"]);
 }
 
-/// Closes the terminal under the dashboard, as a lost SSH connection does. It is not the dashboard's controlling terminal here, so no SIGHUP is sent.
+/// Closes the terminal under the dashboard, as a lost SSH connection does. It is not the
+/// dashboard's controlling terminal here, so no SIGHUP is sent.
 #[test]
 fn a_dropped_link_ends_it() {
     let site = Site::new();
-    let size = Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
-    let pty = openpty(&size, None).unwrap();
+    let window = Winsize {
+        ws_row: 24,
+        ws_col: 80,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
+    let pty = openpty(&window, None).unwrap();
     fcntl(&pty.master, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC)).unwrap();
     let terminal = || pty.slave.try_clone().unwrap();
     let mut command = site.command("/usr/bin/setsid");
-    let mut dashboard = command.args([BINARY, "--demo"]).stdin(terminal()).stdout(terminal()).stderr(terminal()).spawn().unwrap();
+    let mut dashboard = command
+        .args([BINARY, "--demo"])
+        .stdin(terminal())
+        .stdout(terminal())
+        .stderr(terminal())
+        .spawn()
+        .unwrap();
 
     let mut link = File::from(pty.master);
     let mut seen = Vec::new();

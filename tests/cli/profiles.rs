@@ -9,22 +9,58 @@ use crate::support::{assert_mentions, dir_contents, list};
 fn the_seven_presets_are_listed_and_valid() {
     let site = Site::new();
     let listed = site.tune(&["profile", "list", "--json"]).exits(0).json();
-    let names: Vec<&str> = list(&listed["profiles"]).iter().map(|profile| profile["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["durable", "balanced", "high-throughput", "shared-fs", "fast-queue-disk", "dagman", "ephemeral"]);
+    let names: Vec<&str> = list(&listed["profiles"])
+        .iter()
+        .map(|profile| profile["name"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        names,
+        [
+            "durable",
+            "balanced",
+            "high-throughput",
+            "shared-fs",
+            "fast-queue-disk",
+            "dagman",
+            "ephemeral"
+        ]
+    );
     for name in names {
-        site.tune(&["profile", "validate", name]).exits(0).assert_stdout_has("is valid");
+        site.tune(&["profile", "validate", name])
+            .exits(0)
+            .assert_stdout_has("is valid");
     }
 }
 
 #[test]
 fn an_export_says_what_it_leaves_out_and_what_it_moves() {
     let site = Site::new();
-    insta::assert_snapshot!(site.tune(&["export", "shared-fs", "--condor-version", "25.14.1"]).exits(0).stdout);
-    site.tune(&["export", "fast-queue-disk"]).refuses(&["--set JOB_QUEUE_LOG="]);
-    insta::assert_snapshot!(site.tune(&["export", "fast-queue-disk", "--set", "JOB_QUEUE_LOG=/nvme/job_queue.log"]).exits(0).stdout);
+    insta::assert_snapshot!(
+        site.tune(&["export", "shared-fs", "--condor-version", "25.14.1"])
+            .exits(0)
+            .stdout
+    );
+    site.tune(&["export", "fast-queue-disk"])
+        .refuses(&["--set JOB_QUEUE_LOG="]);
+    insta::assert_snapshot!(
+        site.tune(&[
+            "export",
+            "fast-queue-disk",
+            "--set",
+            "JOB_QUEUE_LOG=/nvme/job_queue.log"
+        ])
+        .exits(0)
+        .stdout
+    );
 
-    site.write("p.toml", "format = 1\nname = 'x'\n[extra]\nLOCAL_DIR = '/elsewhere'\n");
-    let export = site.tune(&["export", "p.toml", "--format", "json"]).exits(0).json();
+    site.write(
+        "p.toml",
+        "format = 1\nname = 'x'\n[extra]\nLOCAL_DIR = '/elsewhere'\n",
+    );
+    let export = site
+        .tune(&["export", "p.toml", "--format", "json"])
+        .exits(0)
+        .json();
     assert_mentions(&export["warnings"], "condor_off");
     assert_mentions(&export["warnings"], "not checked");
 }
@@ -44,7 +80,10 @@ fn no_text_in_a_profile_can_add_a_config_line() {
     let export = site.tune(&["export", "p.toml"]).exits(0).stdout;
     site.write("config.d/export", export);
 
-    let report = site.tune(&["config", "SPOOL", "MINE", "--json"]).exits(0).json();
+    let report = site
+        .tune(&["config", "SPOOL", "MINE", "--json"])
+        .exits(0)
+        .json();
     assert_eq!(report["knobs"][0]["value"], "/srv/condor/spool");
     assert_eq!(report["knobs"][1]["value"], "a # b @=end");
 }
@@ -52,17 +91,29 @@ fn no_text_in_a_profile_can_add_a_config_line() {
 #[test]
 fn a_bad_profile_is_refused_with_its_line() {
     let site = Site::new();
-    site.write("p.toml", "format = 1\nname = 'x'\n[knobs]\nSPOOL = /no/quotes\n");
-    site.tune(&["profile", "validate", "p.toml"]).refuses(&["p.toml:4", "quotes"]);
-    site.tune(&["apply", "balanced", "--set", "CONDOR_FSYNC=no"]).refuses(&["--set CONDOR_FSYNC=no", "true or false"]);
-    site.tune(&["export", "balancd"]).refuses(&["Did you mean balanced?"]);
+    site.write(
+        "p.toml",
+        "format = 1\nname = 'x'\n[knobs]\nSPOOL = /no/quotes\n",
+    );
+    site.tune(&["profile", "validate", "p.toml"])
+        .refuses(&["p.toml:4", "quotes"]);
+    site.tune(&["apply", "balanced", "--set", "CONDOR_FSYNC=no"])
+        .refuses(&["--set CONDOR_FSYNC=no", "true or false"]);
+    site.tune(&["export", "balancd"])
+        .refuses(&["Did you mean balanced?"]);
     assert!(dir_contents(&site.path("config.d")).is_empty());
 }
 
 #[test]
 fn a_profile_of_format_1_opens() {
-    let profile = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats/profile-1.toml");
-    let export = Site::new().tune(&["export", profile, "--json"]).exits(0).json();
+    let profile = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/formats/profile-1.toml"
+    );
+    let export = Site::new()
+        .tune(&["export", profile, "--json"])
+        .exits(0)
+        .json();
     let knobs = &export["knobs"];
     assert_eq!(knobs["JOB_QUEUE_LOG"], "/nvme/condor/job_queue.log");
     assert_eq!(knobs["SCHEDD_LOG_KEEP_OPEN"], "true");
@@ -82,12 +133,21 @@ fn the_disk_probe_leaves_nothing_behind() {
         probed.refuses(&["nearly full"]);
     }
     assert!(dir_contents(&site.path("config.d")).is_empty());
-    site.tune(&["probe", "disk", "condor_config"]).refuses(&["not a directory"]);
+    site.tune(&["probe", "disk", "condor_config"])
+        .refuses(&["not a directory"]);
 }
 
 #[test]
 fn an_export_for_a_named_schedd_speaks_to_it_alone() {
-    let arguments = ["--local-name", "two", "export", "fast-queue-disk", "--set", "JOB_QUEUE_LOG=/fast/log", "--json"];
+    let arguments = [
+        "--local-name",
+        "two",
+        "export",
+        "fast-queue-disk",
+        "--set",
+        "JOB_QUEUE_LOG=/fast/log",
+        "--json",
+    ];
     let export = Site::new().tune(&arguments).exits(0).json();
     assert_eq!(
         export["knobs"],
@@ -98,13 +158,22 @@ fn an_export_for_a_named_schedd_speaks_to_it_alone() {
 #[test]
 fn every_format_carries_the_steps_of_a_move() {
     for format in ["condor", "puppet", "ansible", "env", "json"] {
-        let arguments = ["export", "balanced", "--set", "SPOOL=/fast", "--format", format];
+        let arguments = [
+            "export",
+            "balanced",
+            "--set",
+            "SPOOL=/fast",
+            "--format",
+            format,
+        ];
         let exported = Site::new().tune(&arguments).exits(0).stdout;
 
         // JSON has no comments, so any of its lines will do.
         let is_comment = |line: &str| format == "json" || line.starts_with("# ");
         for words in ["WARNING", "condor_off"] {
-            let is_in_a_comment = exported.lines().any(|line| is_comment(line) && line.contains(words));
+            let is_in_a_comment = exported
+                .lines()
+                .any(|line| is_comment(line) && line.contains(words));
             assert!(is_in_a_comment, "{words}: {exported}");
         }
         assert!(!exported.contains("condor_reconfig"), "{exported}");

@@ -18,16 +18,22 @@ fn the_demo_is_labelled_and_gives_advice() {
     assert_eq!(status["source"], "recording");
     assert!((0.025..0.03).contains(&metric(&status, "fsync_latency")));
 
-    let advice = site.tune(&["advise", "--demo", "--json", "--save", "advice.toml"]).exits(1).json();
+    let advice = site
+        .tune(&["advise", "--demo", "--json", "--save", "advice.toml"])
+        .exits(1)
+        .json();
     assert_eq!(advice["bottleneck"], "queue-log");
     assert_eq!(advice["findings"][0]["changes"][0]["knob"], "JOB_QUEUE_LOG");
     site.tune(&["profile", "validate", "advice.toml"]).exits(0);
 
     // Nothing is saved over another kind of file, or where HTCondor would read it.
     site.write("dagman", "notes");
-    site.tune(&["advise", "--demo", "--save", "dagman"]).refuses(&["not a profile"]);
-    site.tune(&["advise", "--demo", "--save", "config.d/advice.toml"]).refuses(&["as config"]);
-    site.tune(&["record", "--demo", "config.d/recording"]).refuses(&["as config"]);
+    site.tune(&["advise", "--demo", "--save", "dagman"])
+        .refuses(&["not a profile"]);
+    site.tune(&["advise", "--demo", "--save", "config.d/advice.toml"])
+        .refuses(&["as config"]);
+    site.tune(&["record", "--demo", "config.d/recording"])
+        .refuses(&["as config"]);
     assert!(dir_contents(&site.path("config.d")).is_empty());
 }
 
@@ -57,7 +63,8 @@ fn the_demo_changes_only_its_scratch_copy() {
 #[test]
 fn a_recording_of_format_1_opens_even_with_a_torn_end() {
     let site = Site::new();
-    let replay = |content: &str| site.tune(&["--replay", &site.write("r", content), "status", "--json"]);
+    let replay =
+        |content: &str| site.tune(&["--replay", &site.write("r", content), "status", "--json"]);
     let whole = replay(FORMAT_1).exits(0).json();
     assert!(metric(&whole, "fsync_rate") > 10.0);
     assert_eq!(whole["waits"][0]["class"], "queue-log");
@@ -77,8 +84,10 @@ fn a_recording_of_format_1_opens_even_with_a_torn_end() {
 fn a_recording_is_never_overwritten_nor_applied_to() {
     let site = Site::new();
     let file = site.write("r", FORMAT_1);
-    site.tune(&["--demo", "record", &file]).refuses(&["exists already"]);
-    site.tune(&["--replay", &file, "apply", "balanced", "--yes"]).refuses(&["cannot be changed"]);
+    site.tune(&["--demo", "record", &file])
+        .refuses(&["exists already"]);
+    site.tune(&["--replay", &file, "apply", "balanced", "--yes"])
+        .refuses(&["cannot be changed"]);
     assert_eq!(fs::read_to_string(file).unwrap(), FORMAT_1);
 }
 
@@ -92,7 +101,14 @@ fn the_rules_name_the_cause_in_a_recording_of_each_scenario() {
         let risk = accepted_risk(scenario);
         for release in [OLD, NEW] {
             let recording = scenario.recording(release);
-            let advice = site.tune(&["--replay", recording.to_str().unwrap(), "advise", "--json", "--accept", risk]);
+            let advice = site.tune(&[
+                "--replay",
+                recording.to_str().unwrap(),
+                "advise",
+                "--json",
+                "--accept",
+                risk,
+            ]);
             scenario.assert_is_diagnosed(&advice.json(), release);
         }
     }
@@ -100,6 +116,9 @@ fn the_rules_name_the_cause_in_a_recording_of_each_scenario() {
 
 /// Returns the value of `--accept` among the scenario's options.
 fn accepted_risk(scenario: &Scenario) -> &'static str {
-    let option = scenario.options.windows(2).find(|pair| pair[0] == "--accept");
+    let option = scenario
+        .options
+        .windows(2)
+        .find(|pair| pair[0] == "--accept");
     option.map_or("none", |pair| pair[1])
 }

@@ -8,23 +8,38 @@ use crate::support::{finding, list};
 #[test]
 fn the_settings_give_defaults_that_options_beat() {
     let site = Site::new();
-    site.write("profiles/ours.toml", "format = 1\nname = 'ours'\nextends = 'balanced'\n[knobs]\nJOB_START_COUNT = 4\n");
-    site.write("profiles/broken.toml", "format = 1\nname = 'x'\n[knobs]\nJOB_START_CUONT = 4\n");
-    let file = site.write("settings.toml", "accept = 'recent-jobs'\nprofiles = 'profiles'\n");
+    site.write(
+        "profiles/ours.toml",
+        "format = 1\nname = 'ours'\nextends = 'balanced'\n[knobs]\nJOB_START_COUNT = 4\n",
+    );
+    site.write(
+        "profiles/broken.toml",
+        "format = 1\nname = 'x'\n[knobs]\nJOB_START_CUONT = 4\n",
+    );
+    let file = site.write(
+        "settings.toml",
+        "accept = 'recent-jobs'\nprofiles = 'profiles'\n",
+    );
     let tune = |arguments: &[&str]| site.tune(&[&["--settings", &file], arguments].concat());
 
     // The site's valid profile joins the seven presets.
-    tune(&["export", "ours"]).exits(0).assert_stdout_has("JOB_START_COUNT = 4");
+    tune(&["export", "ours"])
+        .exits(0)
+        .assert_stdout_has("JOB_START_COUNT = 4");
     let listed = tune(&["profile", "list", "--json"]).exits(0);
     assert_eq!(list(&listed.json()["profiles"]).len(), 8);
     listed.assert_stderr_has("broken.toml:4");
 
-    tune(&["--demo", "apply", "ephemeral", "--yes", "--accept", "none"]).refuses(&["--accept recent-jobs"]);
+    tune(&["--demo", "apply", "ephemeral", "--yes", "--accept", "none"])
+        .refuses(&["--accept recent-jobs"]);
     tune(&["--demo", "apply", "ephemeral", "--yes"]).exits(0);
 
     // Higher thresholds silence a finding.
     finding(&tune(&["--demo", "advise", "--json"]).json(), "queue-syncs");
-    site.write("settings.toml", "[thresholds]\nslow_sync = 0.1\nsync_share = 0.99\n");
+    site.write(
+        "settings.toml",
+        "[thresholds]\nslow_sync = 0.1\nsync_share = 0.99\n",
+    );
     tune(&["--demo", "advise", "--json"]).assert_stdout_lacks("queue-syncs");
 
     site.write("settings.toml", "\nfast_dir = []\n");
@@ -61,7 +76,8 @@ fn commands_in(help: &str) -> Vec<&str> {
 #[test]
 fn metrics_never_replace_another_file() {
     let site = Site::new();
-    let write_metrics = |file: &str| site.tune(&["--demo", "status", "--prometheus", "--output", file]);
+    let write_metrics =
+        |file: &str| site.tune(&["--demo", "status", "--prometheus", "--output", file]);
     let queue_log = site.write("job_queue.log", "107 1 CreationTimestamp 1\n");
     write_metrics(&queue_log).refuses(&["holds something else"]);
     write_metrics("config.d/x.prom").refuses(&["as config"]);

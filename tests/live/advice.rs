@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::support::pool::{OLD, Pool, SLOW_DISK, SLOW_HOME};
 use crate::support::scenario::recommended;
-use crate::support::{assert_lacks, assert_mentions, assert_no_finding, assert_only_notes, finding, list};
+use crate::support::{
+    assert_lacks, assert_mentions, assert_no_finding, assert_only_notes, finding, list,
+};
 
 on_both_releases!(
     a_slow_spool_gets_a_safe_move_first,
@@ -20,7 +22,11 @@ fn advise_under_submits(pool: &Pool, job: &str, options: &[&str]) -> Value {
 }
 
 fn a_slow_spool_gets_a_safe_move_first(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_mount("spool", SLOW_DISK).with_slow_mount("as-slow", SLOW_DISK).with_tmpfs("memory", "2g").start("");
+    let pool = Pool::prepare(release)
+        .with_slow_mount("spool", SLOW_DISK)
+        .with_slow_mount("as-slow", SLOW_DISK)
+        .with_tmpfs("memory", "2g")
+        .start("");
     let [fast, as_slow, memory] = ["fast", "as-slow", "memory"].map(|name| pool.public_dir(name));
     let saved = pool.path_string("advice.toml");
     let moved = format!("{fast}/job_queue.log");
@@ -32,7 +38,10 @@ fn a_slow_spool_gets_a_safe_move_first(release: &'static str) {
     assert_eq!(first["severity"], "warning");
     assert_eq!(first["risk"], "none");
 
-    let riskier = list(&first["alternatives"]).iter().find(|other| other["changes"][0]["knob"] == "CONDOR_FSYNC").unwrap();
+    let riskier = list(&first["alternatives"])
+        .iter()
+        .find(|other| other["changes"][0]["knob"] == "CONDOR_FSYNC")
+        .unwrap();
     assert_eq!(
         riskier["changes"],
         json!([{ "knob": "CONDOR_FSYNC", "from": "true", "to": "false" }])
@@ -43,13 +52,27 @@ fn a_slow_spool_gets_a_safe_move_first(release: &'static str) {
     export.assert_stdout_has(&format!("\nJOB_QUEUE_LOG = {moved}\n"));
     export.assert_stdout_has("condor_off");
 
-    // The safe move stays first whatever is accepted, and a probe finds out that a directory is no faster.
-    let options = ["--fast-dir", &as_slow, "--fast-dir", &memory, "--fast-dir", &fast, "--probe", "--accept", "queue"];
+    // The safe move stays first whatever is accepted, and a probe finds out that a directory is no
+    // faster.
+    let options = [
+        "--fast-dir",
+        &as_slow,
+        "--fast-dir",
+        &memory,
+        "--fast-dir",
+        &fast,
+        "--probe",
+        "--accept",
+        "queue",
+    ];
     let advice = advise_under_submits(&pool, "queue", &options);
     assert_eq!(recommended(&advice), [("JOB_QUEUE_LOG", moved.as_str())]);
     let first = &advice["findings"][0];
     let evidence = first["evidence"].to_string();
-    assert!(evidence.contains("as-slow will not do: it is not much faster"), "{first:#}");
+    assert!(
+        evidence.contains("as-slow is not suitable: it is not much faster"),
+        "{first:#}"
+    );
     let last_alternative = list(&first["alternatives"]).last().unwrap();
     assert_eq!(last_alternative["risk"], "queue");
 }
@@ -57,7 +80,10 @@ fn a_slow_spool_gets_a_safe_move_first(release: &'static str) {
 fn a_healthy_pool_gets_no_change(release: &'static str) {
     let pool = Pool::running(release, "");
     let fast = pool.public_dir("fast");
-    let idle = pool.tune(&["advise", "--json", "--window", "1", "--fast-dir", &fast]).exits(0).json();
+    let idle = pool
+        .tune(&["advise", "--json", "--window", "1", "--fast-dir", &fast])
+        .exits(0)
+        .json();
     assert_eq!(idle["bottleneck"], "none");
     assert_eq!(recommended(&idle), []);
     assert_eq!(finding(&idle, "little-load")["severity"], "info");
@@ -70,7 +96,9 @@ fn a_healthy_pool_gets_no_change(release: &'static str) {
 }
 
 fn a_slow_home_gets_the_cache_where_there_is_one(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_mount("home", SLOW_HOME).start("");
+    let pool = Pool::prepare(release)
+        .with_slow_mount("home", SLOW_HOME)
+        .start("");
     let job = "log = ../home/job.log\nqueue 50";
     let saved = pool.path_string("advice.toml");
     let advice = advise_under_submits(&pool, job, &["--accept", "queue", "--save", &saved]);

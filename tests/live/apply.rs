@@ -17,10 +17,20 @@ on_both_releases!(
     a_named_schedd_is_changed_alone,
 );
 
-const PRESETS_THAT_MOVE_NOTHING: [&str; 6] = ["durable", "balanced", "high-throughput", "shared-fs", "dagman", "ephemeral"];
+const PRESETS_THAT_MOVE_NOTHING: [&str; 6] = [
+    "durable",
+    "balanced",
+    "high-throughput",
+    "shared-fs",
+    "dagman",
+    "ephemeral",
+];
 
 fn a_fresh_schedd_starts_with_each_export(release: &'static str) {
-    for preset in PRESETS_THAT_MOVE_NOTHING.into_iter().chain(["fast-queue-disk"]) {
+    for preset in PRESETS_THAT_MOVE_NOTHING
+        .into_iter()
+        .chain(["fast-queue-disk"])
+    {
         let moves_the_log = preset == "fast-queue-disk";
         let pool = Pool::prepare(release);
         pool.public_dir("work");
@@ -53,7 +63,14 @@ fn every_preset_applies_once_and_keeps_the_others(release: &'static str) {
     let reconfig_count = || pool.ad()["DCCommand_DC_RECONFIG_FULL"].take();
 
     for (applied, preset) in (1..).zip(PRESETS_THAT_MOVE_NOTHING) {
-        let arguments = ["apply", preset, "--yes", "--accept", "recent-jobs", "--json"];
+        let arguments = [
+            "apply",
+            preset,
+            "--yes",
+            "--accept",
+            "recent-jobs",
+            "--json",
+        ];
         let apply = || pool.tune(&arguments).exits(0).json();
         assert_eq!(apply()["outcome"], "confirmed");
         let files = pool.config_files();
@@ -83,27 +100,49 @@ fn every_preset_applies_once_and_keeps_the_others(release: &'static str) {
 
 fn unset_replace_and_rollback_to_an_id(release: &'static str) {
     let pool = Pool::running(release, "");
-    pool.tune(&["rollback", "--yes"]).refuses(&["nothing to roll back"]);
-    pool.tune(&["apply", "durable", "--yes", "--set", "job_start_count=4"]).exits(0);
+    pool.tune(&["rollback", "--yes"])
+        .refuses(&["nothing to roll back"]);
+    pool.tune(&["apply", "durable", "--yes", "--set", "job_start_count=4"])
+        .exits(0);
     let durable = pool.config_files();
 
     // Going back to the release's default gives up the synced job logs too.
-    for riskier in [&["apply", "balanced"][..], &["apply", "dagman", "--replace"], &["apply", "dagman", "--unset", "enable_userlog_fsync"], &["rollback"]] {
-        pool.tune(&[riskier, &["--yes"]].concat()).refuses(&["--accept events"]);
+    for riskier in [
+        &["apply", "balanced"][..],
+        &["apply", "dagman", "--replace"],
+        &["apply", "dagman", "--unset", "enable_userlog_fsync"],
+        &["rollback"],
+    ] {
+        pool.tune(&[riskier, &["--yes"]].concat())
+            .refuses(&["--accept events"]);
     }
-    pool.tune(&["apply", "ephemeral", "--yes", "--accept", "events"]).refuses(&["--accept recent-jobs"]);
-    let plan = pool.tune(&["apply", "ephemeral", "--dry-run", "--json"]).exits(0).json();
+    pool.tune(&["apply", "ephemeral", "--yes", "--accept", "events"])
+        .refuses(&["--accept recent-jobs"]);
+    let plan = pool
+        .tune(&["apply", "ephemeral", "--dry-run", "--json"])
+        .exits(0)
+        .json();
     assert_eq!(plan["risk"], "recent-jobs");
     assert_eq!(pool.config_files(), durable);
 
-    pool.tune(&["apply", "dagman", "--unset", "JOB_START_COUNT", "--yes"]).exits(0);
+    pool.tune(&["apply", "dagman", "--unset", "JOB_START_COUNT", "--yes"])
+        .exits(0);
     assert_eq!(pool.running_value("JOB_START_COUNT"), "1");
     assert_eq!(pool.running_value("EVENT_LOG_FSYNC"), "true");
 
-    pool.tune(&["apply", "dagman", "--replace", "--yes", "--accept", "events"]).exits(0);
+    pool.tune(&[
+        "apply",
+        "dagman",
+        "--replace",
+        "--yes",
+        "--accept",
+        "events",
+    ])
+    .exits(0);
     assert_eq!(pool.running_value("ENABLE_USERLOG_FSYNC"), "false");
 
-    pool.tune(&["rollback", "9", "--yes"]).refuses(&["no change 9"]);
+    pool.tune(&["rollback", "9", "--yes"])
+        .refuses(&["no change 9"]);
     pool.tune(&["rollback", "2", "--yes"]).exits(0);
     assert_eq!(pool.config_files(), durable);
     assert_eq!(pool.running_value("JOB_START_COUNT"), "4");
@@ -116,7 +155,11 @@ fn a_terminal_is_asked_first(release: &'static str) {
     let apply_in_a_terminal = || Screen::open(pool.command(BINARY).args(["apply", "durable"]));
 
     // Enter alone means no.
-    let status = apply_in_a_terminal().shows(r"\+ ENABLE_USERLOG_FSYNC = true").shows("Go ahead").press("\r").ends();
+    let status = apply_in_a_terminal()
+        .shows(r"\+ ENABLE_USERLOG_FSYNC = true")
+        .shows("Go ahead")
+        .press("\r")
+        .ends();
     assert_eq!(status, 2);
     assert_eq!(pool.config_files(), before);
 
@@ -124,7 +167,9 @@ fn a_terminal_is_asked_first(release: &'static str) {
     let mut overtaken = apply_in_a_terminal();
     overtaken.shows("Go ahead");
     pool.tune(&["apply", "dagman", "--yes"]).exits(0);
-    overtaken.press("y\r").shows("changed while the plan was shown");
+    overtaken
+        .press("y\r")
+        .shows("changed while the plan was shown");
     assert_eq!(overtaken.ends(), 2);
 
     let status = apply_in_a_terminal().shows("Go ahead").press("y\r").ends();
@@ -135,7 +180,10 @@ fn a_terminal_is_asked_first(release: &'static str) {
 fn a_frozen_schedd_leaves_the_change_unconfirmed(release: &'static str) {
     let pool = Pool::running(release, "");
     let frozen = pool.freeze_schedd();
-    let applied = pool.tune(&["apply", "durable", "--yes", "--json"]).exits(3).json();
+    let applied = pool
+        .tune(&["apply", "durable", "--yes", "--json"])
+        .exits(3)
+        .json();
     assert_eq!(applied["outcome"], "unconfirmed");
 
     drop(frozen);
@@ -153,13 +201,21 @@ fn a_config_that_runs_commands_can_be_changed(release: &'static str) {
     assert_eq!(knob(&[])["value"], "5");
     assert_eq!(knob(&["--offline"])["resolved"], false);
 
-    pool.tune(&["apply", "dagman", "--yes", "--set", "JOB_START_COUNT=6"]).exits(0);
+    pool.tune(&["apply", "dagman", "--yes", "--set", "JOB_START_COUNT=6"])
+        .exits(0);
     assert_eq!(pool.running_value("JOB_START_COUNT"), "6");
 }
 
 fn a_named_schedd_is_changed_alone(release: &'static str) {
     let pool = Pool::with_a_second_schedd(release);
-    pool.tune(&["--local-name", "second", "apply", "high-throughput", "--yes"]).exits(0);
+    pool.tune(&[
+        "--local-name",
+        "second",
+        "apply",
+        "high-throughput",
+        "--yes",
+    ])
+    .exits(0);
     pool.reconfig();
     let running_workers = |options: &[&str]| {
         let arguments = [&["config", "SCHEDD_QUERY_WORKERS", "--json"], options].concat();
@@ -168,12 +224,16 @@ fn a_named_schedd_is_changed_alone(release: &'static str) {
     assert_eq!(running_workers(&["--local-name", "second"]), "16");
     assert_eq!(running_workers(&[]), "8");
 
-    pool.tune(&["apply", "dagman", "--yes", "--replace"]).exits(0);
+    pool.tune(&["apply", "dagman", "--yes", "--replace"])
+        .exits(0);
     assert_contains(&pool.read(MANAGED_FILE), "SECOND.SCHEDD_QUERY_WORKERS = 16");
-    pool.tune(&["apply", "dagman", "--yes", "--set", "MAX_JOBS_RUNNING=10"]).refuses(&["MAX_JOBS_RUNNING for SECOND"]);
-    pool.tune(&["--local-name", "sceond", "apply", "dagman", "--yes"]).refuses(&["NAME.SCHEDD_ADDRESS_FILE"]);
+    pool.tune(&["apply", "dagman", "--yes", "--set", "MAX_JOBS_RUNNING=10"])
+        .refuses(&["MAX_JOBS_RUNNING for SECOND"]);
+    pool.tune(&["--local-name", "sceond", "apply", "dagman", "--yes"])
+        .refuses(&["NAME.SCHEDD_ADDRESS_FILE"]);
 
     // The first schedd's log is here already, but the second schedd would follow it there.
     let same = format!("JOB_QUEUE_LOG={}", pool.path_string("spool/job_queue.log"));
-    pool.tune(&["apply", "fast-queue-disk", "--yes", "--set", &same]).refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
+    pool.tune(&["apply", "fast-queue-disk", "--yes", "--set", &same])
+        .refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
 }

@@ -23,7 +23,8 @@ fn knobs() -> Vec<Value> {
     catalogue["knob"].as_array().unwrap().clone()
 }
 
-/// Sets `SEEN_KNOB = <$(KNOB)>` for every knob, and has both programs expand it. With `--offline`, condor-tune can take `$(KNOB)` only from its catalogue.
+/// Sets `SEEN_KNOB = <$(KNOB)>` for every knob, and has both programs expand it. With `--offline`,
+/// condor-tune can take `$(KNOB)` only from its catalogue.
 fn the_defaults_are_the_releases_own(release: &'static str) {
     let site = Site::new();
     let mut names = Vec::new();
@@ -37,10 +38,21 @@ fn the_defaults_are_the_releases_own(release: &'static str) {
     site.write("config.d/probes", config);
 
     let config_val = |arguments: &[String]| {
-        site.command(programs(release).join("condor_config_val")).args(["-subsystem", "SCHEDD"]).args(arguments).run().stdout
+        site.command(programs(release).join("condor_config_val"))
+            .args(["-subsystem", "SCHEDD"])
+            .args(arguments)
+            .run()
+            .stdout
     };
     let version = config_val(&["CONDOR_VERSION".to_owned()]);
-    let report = site.command(BINARY).args(["--offline", "--json", "--condor-version", version.trim()]).arg("config").args(&names).run().exits(0).json();
+    let report = site
+        .command(BINARY)
+        .args(["--offline", "--json", "--condor-version", version.trim()])
+        .arg("config")
+        .args(&names)
+        .run()
+        .exits(0)
+        .json();
 
     let mut ours = Vec::new();
     for knob in list(&report["knobs"]) {
@@ -52,18 +64,30 @@ fn the_defaults_are_the_releases_own(release: &'static str) {
         theirs.push(format!("\"{name}\" {value}"));
     }
     assert_eq!(ours.len(), theirs.len());
-    let differing: Vec<_> = ours.iter().zip(&theirs).filter(|(ours, theirs)| ours != theirs).collect();
+    let differing: Vec<_> = ours
+        .iter()
+        .zip(&theirs)
+        .filter(|(ours, theirs)| ours != theirs)
+        .collect();
     assert!(differing.is_empty(), "{differing:#?}");
 }
 
 #[test]
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn the_list_of_builtin_names_lacks_none() {
-    let fresh = Command::new(repository_path("scripts/list-builtin-names")).args([OLD, NEW].map(|release| lab().join(release))).run().exits(0).stdout;
+    let fresh = Command::new(repository_path("scripts/list-builtin-names"))
+        .args([OLD, NEW].map(|release| lab().join(release)))
+        .run()
+        .exits(0)
+        .stdout;
     let shipped = fs::read_to_string(repository_path("assets/builtin-names.txt")).unwrap();
 
     let known: Vec<&str> = shipped.lines().map(first_word).collect();
-    let missing: Vec<&str> = fresh.lines().map(first_word).filter(|name| !known.contains(name) && !depends_on_the_host(name)).collect();
+    let missing: Vec<&str> = fresh
+        .lines()
+        .map(first_word)
+        .filter(|name| !known.contains(name) && !depends_on_the_host(name))
+        .collect();
     assert!(fresh.lines().count() > 1000, "{missing:?}");
     assert!(missing.is_empty(), "{missing:?}");
 }
@@ -74,7 +98,12 @@ fn first_word(line: &str) -> &str {
 
 /// Says whether HTCondor defines this name on some hosts only.
 fn depends_on_the_host(name: &str) -> bool {
-    let detected = ["TILDE", "IPV6_ADDRESS", "IPV4_ADDRESS", "DETECTED_CPUS_LIMIT"];
+    let detected = [
+        "TILDE",
+        "IPV6_ADDRESS",
+        "IPV4_ADDRESS",
+        "DETECTED_CPUS_LIMIT",
+    ];
     detected.contains(&name) || name.starts_with("PYTHON")
 }
 
@@ -112,10 +141,14 @@ impl Boundary {
     }
 }
 
-/// Starts a schedd with every number at its lowest value, and another with every number at its highest.
+/// Starts a schedd with every number at its lowest value, and another with every number at its
+/// highest.
 fn the_schedd_survives_every_boundary(release: &'static str) {
     for boundary in [Boundary::Lowest, Boundary::Highest] {
-        let options: Vec<String> = knobs().iter().filter_map(|knob| boundary.option_for(knob)).collect();
+        let options: Vec<String> = knobs()
+            .iter()
+            .filter_map(|knob| boundary.option_for(knob))
+            .collect();
         assert!(options.len() > 40);
         let mut arguments = vec!["export", "balanced"];
         arguments.extend(options.iter().map(String::as_str));

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 
 use crate::support::pool::{NEW, OLD, Pool, lab, programs};
 use crate::support::site::Site;
-use crate::support::{BINARY, CommandOutput, Run, assert_contains, assert_lacks, dir_contents, list};
+use crate::support::{
+    BINARY, CommandOutput, Run, assert_contains, assert_lacks, dir_contents, list,
+};
 
 on_both_releases!(
     htcondor_reads_the_snippet_and_the_variables,
@@ -31,7 +33,8 @@ const AWKWARD: [(&str, &str); 8] = [
     ("OCTAL", "0644"),
 ];
 
-/// Exports a profile that has the [`AWKWARD`] knobs, and a name that tries to set the knob EVIL. Asserts that a second export gives the same text.
+/// Exports a profile that has the [`AWKWARD`] knobs, and a name that tries to set the knob EVIL.
+/// Asserts that a second export gives the same text.
 fn export_awkward_profile(site: &Site, format: &str) -> String {
     let header = "format = 1\nname = \"{{ x }}\\nEVIL = 1\"\nextends = 'shared-fs'";
     let mut text = format!("{header}\n[extra]\n");
@@ -49,7 +52,10 @@ fn export_awkward_profile(site: &Site, format: &str) -> String {
 /// Returns a command for a program that is installed on this machine, such as Puppet.
 fn system_command(site: &Site, program: &str) -> Command {
     let mut command = site.command(program);
-    command.env("PATH", "/usr/bin:/bin").env("HOME", site.path("")).env("LANG", "C.UTF-8");
+    command
+        .env("PATH", "/usr/bin:/bin")
+        .env("HOME", site.path(""))
+        .env("LANG", "C.UTF-8");
     command
 }
 
@@ -59,7 +65,9 @@ fn config_val_path(release: &str) -> PathBuf {
 
 /// Asks HTCondor for the unexpanded value of a knob in the site's config.
 fn raw_value(site: &Site, release: &str, name: &str) -> CommandOutput {
-    site.command(config_val_path(release)).args(["-raw", name]).run()
+    site.command(config_val_path(release))
+        .args(["-raw", name])
+        .run()
 }
 
 /// Asserts that `look_up` finds each awkward value unchanged, and does not find EVIL.
@@ -74,10 +82,17 @@ fn htcondor_reads_the_snippet_and_the_variables(release: &'static str) {
     let site = Site::new();
     let variables = site.write("tuning.env", export_awkward_profile(&site, "env"));
     assert_values_are_intact(|name| {
-        system_command(&site, "sh").args(["-euc", r#". "$0"; exec "$1" -raw "$2""#, &variables]).arg(config_val_path(release)).arg(name).run()
+        system_command(&site, "sh")
+            .args(["-euc", r#". "$0"; exec "$1" -raw "$2""#, &variables])
+            .arg(config_val_path(release))
+            .arg(name)
+            .run()
     });
 
-    site.write("config.d/tuning.conf", export_awkward_profile(&site, "condor"));
+    site.write(
+        "config.d/tuning.conf",
+        export_awkward_profile(&site, "condor"),
+    );
     assert_values_are_intact(|name| raw_value(&site, release, name));
 
     // A version condition hides this line from the release that has no such cache.
@@ -97,7 +112,13 @@ fn puppet_looks_up_every_value_as_text() {
          hierarchy:\n  - {name: common, path: common.yaml, data_hash: yaml_data, datadir: data}\n",
     );
     let facts = site.write("facts.json", r#"{"os": "wrong"}"#);
-    let lookup = system_command(&site, "puppet").args(["lookup", "htcondor::custom_knobs", "--render-as", "json"]).args(["--hiera_config", &hiera, "--facts", &facts]).arg("--vardir").arg(site.path("var")).run().exits(0);
+    let lookup = system_command(&site, "puppet")
+        .args(["lookup", "htcondor::custom_knobs", "--render-as", "json"])
+        .args(["--hiera_config", &hiera, "--facts", &facts])
+        .arg("--vardir")
+        .arg(site.path("var"))
+        .run()
+        .exits(0);
 
     let found: BTreeMap<String, Value> = serde_json::from_str(&lookup.stdout).unwrap();
     let wanted: Value = serde_json::from_str(&export_awkward_profile(&site, "json")).unwrap();
@@ -118,7 +139,11 @@ fn ansible_installs_every_value_as_text() {
     );
     let variable = format!("condor_config_dir={}", site.path("config.d").display());
     let play = || {
-        system_command(&site, "ansible-playbook").args(["-c", "local", "-i", "localhost,"]).args([&playbook, "-e", &variable]).run().exits(0)
+        system_command(&site, "ansible-playbook")
+            .args(["-c", "local", "-i", "localhost,"])
+            .args([&playbook, "-e", &variable])
+            .run()
+            .exits(0)
     };
     play().assert_stdout_has("changed=1");
     play().assert_stdout_has("changed=0");
@@ -137,11 +162,16 @@ fn ansible_installs_every_value_as_text() {
          FAST = '/fast'\n",
     );
     for profile in [&first, "durable"] {
-        let export = site.tune(&["export", profile, "--format", "ansible"]).exits(0);
+        let export = site
+            .tune(&["export", profile, "--format", "ansible"])
+            .exits(0);
         site.write("tasks.yml", export.stdout);
         play();
     }
-    let values = site.command(config_val_path(NEW)).args(["JOB_QUEUE_LOG", "CONDOR_FSYNC", "JOB_START_COUNT"]).run();
+    let values = site
+        .command(config_val_path(NEW))
+        .args(["JOB_QUEUE_LOG", "CONDOR_FSYNC", "JOB_START_COUNT"])
+        .run();
     assert_eq!(values.stdout, "/fast/log\ntrue\n1\n");
 }
 
@@ -155,11 +185,21 @@ fn asset_path(name: &str) -> String {
 
 /// Has `status` write its metrics to `file`, asserts that promtool accepts them, and returns them.
 fn write_valid_metrics(pool: &Pool, file: &str, exit_status: i32) -> String {
-    let output = pool.tune(&["status", "--window", "1", "--prometheus", "--output", file]).exits(exit_status);
+    let output = pool
+        .tune(&["status", "--window", "1", "--prometheus", "--output", file])
+        .exits(exit_status);
     assert_eq!(output.stdout, "");
 
-    let checked = promtool().args(["check", "metrics"]).stdin(fs::File::open(file).unwrap()).output().unwrap();
-    assert!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
+    let checked = promtool()
+        .args(["check", "metrics"])
+        .stdin(fs::File::open(file).unwrap())
+        .output()
+        .unwrap();
+    assert!(
+        checked.status.success(),
+        "{}",
+        String::from_utf8_lossy(&checked.stderr)
+    );
     fs::read_to_string(file).unwrap()
 }
 
@@ -197,9 +237,15 @@ fn the_alerts_and_the_panels_are_valid_and_name_only_our_metrics() {
     }
     let groups = json!({ "groups": [{ "name": "panels", "rules": rules }] });
     let panels_file = site.write("panels.yml", groups.to_string());
-    promtool().args(["check", "rules", &alerts_file, &panels_file]).run().exits(0);
+    promtool()
+        .args(["check", "rules", &alerts_file, &panels_file])
+        .run()
+        .exits(0);
 
-    let offered = site.tune(&["--demo", "status", "--prometheus"]).exits(0).stdout;
+    let offered = site
+        .tune(&["--demo", "status", "--prometheus"])
+        .exits(0)
+        .stdout;
     let metric_name = Regex::new(r"condor_tune_\w+").unwrap();
     for found in metric_name.find_iter(&(alerts + &panels)) {
         let name = found.as_str();
@@ -210,7 +256,8 @@ fn the_alerts_and_the_panels_are_valid_and_name_only_our_metrics() {
     }
 }
 
-/// Returns a test case for promtool. The schedd's `ok` state and its duty cycle repeat the given values, one a minute, and `critical_alerts` must be firing after half an hour.
+/// Returns a test case for promtool. The schedd's `ok` state and its duty cycle repeat the given
+/// values, one a minute, and `critical_alerts` must be firing after half an hour.
 fn alert_test_case(ok_values: &str, duty_values: &str, critical_alerts: u32) -> Value {
     let series = |name: &str, values: &str| {
         json!({
@@ -246,12 +293,19 @@ fn a_swamped_schedd_that_answers_now_and_then_raises_both_alerts() {
     promtool().args(["test", "rules", &file]).run().exits(0);
 }
 
-/// Runs the `ExecStart` command of a unit three times, if it has one. The command is made brief, and writes to `output_dir`.
+/// Runs the `ExecStart` command of a unit three times, if it has one. The command is made brief,
+/// and writes to `output_dir`.
 fn run_command_of_unit(pool: &Pool, name: &str, unit: &str, output_dir: &str) {
-    let Some(command) = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")) else {
+    let Some(command) = unit
+        .lines()
+        .find_map(|line| line.strip_prefix("ExecStart="))
+    else {
         return;
     };
-    let command = command.replace("${TEXTFILE_DIR}", output_dir).replace("/var/log/condor-tune", output_dir).replace("--window 10", "--window 1");
+    let command = command
+        .replace("${TEXTFILE_DIR}", output_dir)
+        .replace("/var/log/condor-tune", output_dir)
+        .replace("--window 10", "--window 1");
     let mut arguments: Vec<&str> = command.split(' ').skip(1).collect();
     if name == "record.service" {
         arguments.extend(["--duration", "0.1"]);
@@ -268,12 +322,18 @@ fn the_units_are_valid_and_their_commands_run() {
     let output_dir = pool.public_dir("units");
     let mut unit_files = Vec::new();
     for name in ["metrics.service", "metrics.timer", "record.service"] {
-        let shipped = fs::read_to_string(asset_path(&format!("systemd/condor-tune-{name}"))).unwrap();
+        let shipped =
+            fs::read_to_string(asset_path(&format!("systemd/condor-tune-{name}"))).unwrap();
         let unit = shipped.replace("ExecStart=condor-tune", &format!("ExecStart={BINARY}"));
         run_command_of_unit(&pool, name, &unit, &output_dir);
         unit_files.push(pool.write(&format!("condor-tune-{name}"), &unit));
     }
-    Command::new("systemd-analyze").args(["verify", "--man=no"]).args(unit_files).run().exits(0).assert_stderr_lacks("condor-tune");
+    Command::new("systemd-analyze")
+        .args(["verify", "--man=no"])
+        .args(unit_files)
+        .run()
+        .exits(0)
+        .assert_stderr_lacks("condor-tune");
 
     // The three runs of the recorder went into one file.
     let recorded = pool.read("units/schedd.jsonl");
@@ -282,11 +342,13 @@ fn the_units_are_valid_and_their_commands_run() {
     // A file of more than 1 MiB is rotated.
     let padded = recorded + &"\n".repeat((1 << 20) - 1);
     let recording = pool.write("units/schedd.jsonl", &padded);
-    pool.tune(&["record", &recording, "--rotate", "1", "--duration", "0.1"]).exits(0);
+    pool.tune(&["record", &recording, "--rotate", "1", "--duration", "0.1"])
+        .exits(0);
     pool.tune(&["--replay", &recording, "status"]).exits(0);
 
     symlink(pool.write("empty", ""), pool.path("link")).unwrap();
-    pool.tune(&["record", "../link", "--rotate", "1"]).refuses(&["is not a recording"]);
+    pool.tune(&["record", "../link", "--rotate", "1"])
+        .refuses(&["is not a recording"]);
 
     let units_dir = pool.path("units");
     let files: Vec<_> = dir_contents(&units_dir).into_keys().collect();

@@ -28,7 +28,10 @@ fn a_preset_is_applied_and_rolled_back_by_keys(release: &'static str) {
         markers.iter().all(|marker| marker == "undefined")
     });
 
-    screen.press("6jja").shows("Plan: apply high-throughput").shows("SCHEDD_QUERY_WORKERS: 4 -> 16");
+    screen
+        .press("6jja")
+        .shows("Plan: apply high-throughput")
+        .shows("SCHEDD_QUERY_WORKERS: 4 -> 16");
     assert_eq!(pool.config_files(), before);
     screen.press("y").shows("confirmed by the running schedd");
     assert_eq!(pool.running_value("SCHEDD_QUERY_WORKERS"), "16");
@@ -51,7 +54,10 @@ fn a_preset_is_applied_and_rolled_back_by_keys(release: &'static str) {
 
 /// Files appear while the dashboard is open: one that the config includes, and one in `config.d`.
 fn an_edit_of_any_config_file_shows(release: &'static str) {
-    let pool = Pool::running(release, "include ifexist : $(LOCAL_DIR)/work/included\nMAX_HISTORY_ROTATIONS = 3");
+    let pool = Pool::running(
+        release,
+        "include ifexist : $(LOCAL_DIR)/work/included\nMAX_HISTORY_ROTATIONS = 3",
+    );
     let mut screen = open_dashboard(&pool);
     screen.press("4").shows(r"MAX_HISTORY_ROTATIONS +3 ");
 
@@ -67,7 +73,9 @@ fn an_edit_of_any_config_file_shows(release: &'static str) {
 
 /// Opens the finding, runs a trial of its fix, applies the fix, and measures the gain.
 fn keys_alone_lead_from_a_slow_spool_to_a_faster_schedd(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_mount("spool", SLOW_DISK).start("");
+    let pool = Pool::prepare(release)
+        .with_slow_mount("spool", SLOW_DISK)
+        .start("");
     let measure = || pool.under_submits("queue", || pool.status("2"));
     let before = measure();
     let fast = pool.daemon_dir("fast");
@@ -80,9 +88,17 @@ fn keys_alone_lead_from_a_slow_spool_to_a_faster_schedd(release: &'static str) {
     });
 
     let jobs = pool.job_ids();
-    screen.press("y").shows(r"Round \d").shows(r"one job .* times as fast");
-    screen.press("a").shows("Copy the queue log").shows("type restart");
-    screen.press("restart\r").shows("confirmed by the running schedd");
+    screen
+        .press("y")
+        .shows(r"Round \d")
+        .shows(r"one job .* times as fast");
+    screen
+        .press("a")
+        .shows("Copy the queue log")
+        .shows("type restart");
+    screen
+        .press("restart\r")
+        .shows("confirmed by the running schedd");
     assert_eq!(pool.job_ids(), jobs);
     assert_eq!(pool.open_queue_log(), fast + "/job_queue.log");
 
@@ -100,14 +116,18 @@ fn edits_are_staged_saved_and_exported(release: &'static str) {
 
     // Find a knob, type a value that is not valid, and correct it.
     screen.press("4").shows("default");
-    screen.press("/job_start_count\r\r0").shows("Not valid.*minimum of 1");
+    screen
+        .press("/job_start_count\r\r0")
+        .shows("Not valid.*minimum of 1");
     screen.press("\x7f4\r").shows("staged: 4");
 
     // Save the edit as a profile, and export it for Puppet.
     screen.press("vwours\r").shows("know it as ours");
     screen.press("\ref").shows("htcondor::custom_knobs");
     screen.press("w").shows(r"staged\.yaml");
-    pool.tune(&["export", "ours"]).exits(0).assert_stdout_has("JOB_START_COUNT = 4");
+    pool.tune(&["export", "ours"])
+        .exits(0)
+        .assert_stdout_has("JOB_START_COUNT = 4");
 
     // Start a trial, and interrupt it.
     screen.press("\rt").shows("Run a trial");
@@ -117,7 +137,9 @@ fn edits_are_staged_saved_and_exported(release: &'static str) {
     // Apply the edit, and then unset the knob again.
     screen.press("\ra").shows("JOB_START_COUNT: 1 -> 4");
     screen.press("y").shows("This is change 1");
-    screen.press("\r").shows(r"JOB_START_COUNT +4 +\S*tune.conf");
+    screen
+        .press("\r")
+        .shows(r"JOB_START_COUNT +4 +\S*tune.conf");
     screen.press("xa").shows("JOB_START_COUNT: 4 -> 1");
     screen.press("y").shows("This is change 2");
     assert_eq!(pool.running_value("JOB_START_COUNT"), "1");

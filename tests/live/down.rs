@@ -21,7 +21,10 @@ fn kill_the_schedd(pool: &Pool) {
 
 /// Runs `advise` until one of its findings has `words`.
 fn wait_for_advice_with(pool: &Pool, words: &str) -> Value {
-    wait_for_json(|| pool.advise("0.5"), |advice| advice["findings"].to_string().contains(words))
+    wait_for_json(
+        || pool.advise("0.5"),
+        |advice| advice["findings"].to_string().contains(words),
+    )
 }
 
 /// The master waits ten minutes before it starts the schedd again.
@@ -29,7 +32,9 @@ fn a_killed_schedd_is_down_and_can_be_configured(release: &'static str) {
     let pool = Pool::running(release, "MASTER_BACKOFF_CONSTANT = 600");
     pool.tune(&["apply", "dagman", "--yes"]).exits(0);
     kill_the_schedd(&pool);
-    wait_until("the master to notice", || pool.read("log/MasterLog").contains("restarting"));
+    wait_until("the master to notice", || {
+        pool.read("log/MasterLog").contains("restarting")
+    });
 
     let status = pool.tune(&["status", "--json"]).exits(1).json();
     assert_eq!(status["schedd"]["state"], "down");
@@ -38,17 +43,22 @@ fn a_killed_schedd_is_down_and_can_be_configured(release: &'static str) {
     assert_eq!(down["summary"], "The schedd is not running");
     assert_mentions(down, "signal 9");
     assert_mentions(down, "last line in SchedLog");
-    assert_mentions(down, "will start it again");
+    assert_mentions(down, "will restart the schedd");
     assert_mentions(down, "out-of-memory");
 
     pool.tune(&["verify"]).assert_stderr_lacks("cannot ask");
-    pool.tune(&["rollback", "--yes", "--while-stopped"]).exits(3);
-    pool.tune(&["apply", "durable", "--yes", "--while-stopped"]).exits(3);
+    pool.tune(&["rollback", "--yes", "--while-stopped"])
+        .exits(3);
+    pool.tune(&["apply", "durable", "--yes", "--while-stopped"])
+        .exits(3);
 }
 
 /// A fatal value kills each new schedd as it starts, until the file is removed.
 fn a_crash_loop_is_named_with_its_cause(release: &'static str) {
-    let pool = Pool::running(release, "MASTER_BACKOFF_CONSTANT = 2\nMASTER_BACKOFF_FACTOR = 1.5");
+    let pool = Pool::running(
+        release,
+        "MASTER_BACKOFF_CONSTANT = 2\nMASTER_BACKOFF_FACTOR = 1.5",
+    );
     let fatal = pool.write("config.d/50-fatal.conf", "MAX_HISTORY_ROTATIONS = 0\n");
     kill_the_schedd(&pool);
     let advice = wait_for_advice_with(&pool, "keeps crashing");
@@ -66,10 +76,16 @@ fn a_crash_loop_is_named_with_its_cause(release: &'static str) {
 fn jobs_at_risk_go_by_the_schedds_own_value(release: &'static str) {
     let pool = Pool::running(release, "CONDOR_FSYNC = false");
     pool.submit("queue 7");
-    pool.write("config.d/50-unread.conf", "CONDOR_FSYNC = true\nSCHEDD_QUERY_WORKERS = 2\nSUBMIT_SKIP_FILECHECKS = false\n");
+    pool.write(
+        "config.d/50-unread.conf",
+        "CONDOR_FSYNC = true\nSCHEDD_QUERY_WORKERS = 2\nSUBMIT_SKIP_FILECHECKS = false\n",
+    );
     // The advice goes by the running value of every knob too.
     let advice = pool.under_submits("queue", || pool.advise("1"));
-    assert!(!advice.to_string().contains("SUBMIT_SKIP_FILECHECKS"), "{advice:#}");
+    assert!(
+        !advice.to_string().contains("SUBMIT_SKIP_FILECHECKS"),
+        "{advice:#}"
+    );
 
     // An open dashboard remembers the running value when the schedd stops answering.
     let mut screen = Screen::open(pool.command(BINARY).args(["--interval", "0.2"]));
@@ -78,7 +94,11 @@ fn jobs_at_risk_go_by_the_schedds_own_value(release: &'static str) {
     screen.shows("STUCK").shows(r"would lose: ~[1-9]");
 
     // A new command cannot learn the running value, and does not guess it.
-    let status = pool.tune(&["status", "--json", "--window", "0.2"]).exits(1).json();
+    let status = pool
+        .tune(&["status", "--json", "--window", "0.2"])
+        .exits(1)
+        .json();
     assert_eq!(status["metrics"]["jobs_at_risk"]["quality"], "unavailable");
-    pool.tune(&["status", "--prometheus", "--window", "0.2"]).assert_stdout_lacks("jobs_at_risk");
+    pool.tune(&["status", "--prometheus", "--window", "0.2"])
+        .assert_stdout_lacks("jobs_at_risk");
 }

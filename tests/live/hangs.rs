@@ -7,7 +7,9 @@ use std::process::{Child, Stdio};
 use nix::sys::signal::Signal;
 
 use crate::support::pool::{Delays, LONE_SCHEDD, MANAGED_FILE, Pool};
-use crate::support::{BINARY, CommandOutput, assert_contains, dir_contents, send_signal, wait_for, wait_until};
+use crate::support::{
+    BINARY, CommandOutput, assert_contains, dir_contents, send_signal, wait_for, wait_until,
+};
 
 on_both_releases!(
     a_destination_that_hangs_brings_the_schedd_back_on_the_original,
@@ -20,7 +22,8 @@ on_both_releases!(
     every_command_ends_with_the_history_hung,
 );
 
-/// A run of condor-tune that has not ended yet. It writes to files, since a stuck process would hold a pipe open.
+/// A run of condor-tune that has not ended yet. It writes to files, since a stuck process would
+/// hold a pipe open.
 struct BackgroundRun {
     child: Child,
     stdout_file: PathBuf,
@@ -28,18 +31,34 @@ struct BackgroundRun {
 }
 
 impl BackgroundRun {
-    /// Starts condor-tune with `arguments`, which are split at spaces. `number` keeps the output files of several runs apart.
+    /// Starts condor-tune with `arguments`, which are split at spaces. `number` keeps the output
+    /// files of several runs apart.
     fn start(pool: &Pool, number: usize, arguments: &str) -> Self {
         let stdout_file = pool.path(&format!("out.{number}"));
         let stderr_file = pool.path(&format!("err.{number}"));
-        let child = pool.command(BINARY).args(arguments.split(' ')).stdin(Stdio::null()).stdout(File::create(&stdout_file).unwrap()).stderr(File::create(&stderr_file).unwrap()).spawn().unwrap();
-        Self { child, stdout_file, stderr_file }
+        let child = pool
+            .command(BINARY)
+            .args(arguments.split(' '))
+            .stdin(Stdio::null())
+            .stdout(File::create(&stdout_file).unwrap())
+            .stderr(File::create(&stderr_file).unwrap())
+            .spawn()
+            .unwrap();
+        Self {
+            child,
+            stdout_file,
+            stderr_file,
+        }
     }
 
     fn wait_for_stderr(&self, words: &str) {
         wait_for(|| {
             let stderr = fs::read_to_string(&self.stderr_file).unwrap();
-            if stderr.contains(words) { Ok(()) } else { Err(stderr) }
+            if stderr.contains(words) {
+                Ok(())
+            } else {
+                Err(stderr)
+            }
         });
     }
 
@@ -61,12 +80,21 @@ impl BackgroundRun {
     }
 }
 
-/// Starts to move a queue log with ten jobs to the mount `new`. An fsync takes so long there that the test can act before the copy ends.
+/// Starts to move a queue log with ten jobs to the mount `new`. An fsync takes so long there that
+/// the test can act before the copy ends.
 fn start_a_move_to_a_slow_disk(release: &'static str) -> (Pool, BackgroundRun) {
-    let delays = Delays { fsync: 10_000, ..Delays::default() };
-    let pool = Pool::prepare(release).with_slow_mount("new", delays).start(LONE_SCHEDD);
+    let delays = Delays {
+        fsync: 10_000,
+        ..Delays::default()
+    };
+    let pool = Pool::prepare(release)
+        .with_slow_mount("new", delays)
+        .start(LONE_SCHEDD);
     pool.submit("queue 10");
-    let arguments = format!("apply balanced --yes --restart --set JOB_QUEUE_LOG={}/log", pool.daemon_dir("new"));
+    let arguments = format!(
+        "apply balanced --yes --restart --set JOB_QUEUE_LOG={}/log",
+        pool.daemon_dir("new")
+    );
     let moving = BackgroundRun::start(&pool, 0, &arguments);
     (pool, moving)
 }
@@ -86,7 +114,9 @@ fn a_destination_that_hangs_brings_the_schedd_back_on_the_original(release: &'st
     let (pool, moving) = start_a_move_to_a_slow_disk(release);
     moving.wait_for_stderr("Stopping SCHEDD");
     let _hung = pool.hang("new");
-    moving.ends("the move").refuses(&["Copied 0 B of", "no progress", "as they were"]);
+    moving
+        .ends("the move")
+        .refuses(&["Copied 0 B of", "no progress", "as they were"]);
     assert_is_on_the_original(&pool);
     pool.tune(&["apply", "dagman", "--yes"]).exits(0);
 }
@@ -96,7 +126,9 @@ fn ctrl_c_ends_a_copy_that_hangs(release: &'static str) {
     moving.wait_for_stderr("Copying");
     let _hung = pool.hang("new");
     moving.signal(Signal::SIGINT);
-    moving.ends("the move").refuses(&["interrupted", "as they were"]);
+    moving
+        .ends("the move")
+        .refuses(&["interrupted", "as they were"]);
     assert_is_on_the_original(&pool);
 }
 
@@ -109,7 +141,9 @@ fn a_kill_in_the_middle_of_the_copy_is_recovered(release: &'static str) {
 
     // The disk is lost for good, and the schedd must come back all the same.
     let _hung = pool.hang("new");
-    let recovered = BackgroundRun::start(&pool, 1, "recover --yes").ends("recover").exits(3);
+    let recovered = BackgroundRun::start(&pool, 1, "recover --yes")
+        .ends("recover")
+        .exits(3);
     assert_contains(&format!("{recovered:?}"), "answer");
     pool.wait_for_schedd();
     assert_eq!(pool.job_count(), 10);
@@ -139,7 +173,8 @@ const COMMANDS: [&str; 21] = [
     "fleet",
 ];
 
-/// Hangs the directory `mount`, starts all commands at once, and asserts that each ends with a clear message, and that no job is lost.
+/// Hangs the directory `mount`, starts all commands at once, and asserts that each ends with a
+/// clear message, and that no job is lost.
 fn every_command_ends(release: &'static str, mount: &str) {
     let pool = Pool::prepare(release).with_slow_mount(mount, Delays::default());
     pool.daemon_dir("queue");

@@ -1,4 +1,5 @@
-//! The advice when something else on the host takes what the schedd needs, and hosts with unusual permissions or accounts.
+//! The advice when something else on the host takes what the schedd needs, and hosts with unusual
+//! permissions or accounts.
 
 use std::process::Command;
 
@@ -18,17 +19,26 @@ fn a_writer_on_the_queues_disk_is_named_before_any_move(release: &'static str) {
     let fast = pool.daemon_dir("fast");
     let pool = pool.start("SPOOL = $(LOCAL_DIR)/disk/spool");
     let write_a_large_file = || {
-        pool.as_account("man", "dd").args(["if=/dev/zero", "of=../disk/big"]).args(["bs=1M", "count=200", "conv=fsync"]).run().succeeded()
+        pool.as_account("man", "dd")
+            .args(["if=/dev/zero", "of=../disk/big"])
+            .args(["bs=1M", "count=200", "conv=fsync"])
+            .run()
+            .succeeded()
     };
     let arguments = ["advise", "--json", "--window", "5", "--fast-dir", &fast];
-    let advice = under_load(1, write_a_large_file, || pool.under_submits("queue", || pool.tune(&arguments).json()));
+    let advice = under_load(1, write_a_large_file, || {
+        pool.under_submits("queue", || pool.tune(&arguments).json())
+    });
 
     assert_eq!(advice["bottleneck"], "host", "{advice:#}");
     let subject = &finding(&advice, "busy-host")["subject"];
     assert_eq!(subject["user"], "man", "{advice:#}");
     assert_eq!(subject["process"], "dd", "{advice:#}");
     assert_eq!(recommended(&advice), []);
-    assert_mentions(&finding(&advice, "queue-syncs")["alternatives"], "JOB_QUEUE_LOG");
+    assert_mentions(
+        &finding(&advice, "queue-syncs")["alternatives"],
+        "JOB_QUEUE_LOG",
+    );
 }
 
 /// A local-universe job runs six busy processes for each core.
@@ -39,10 +49,17 @@ fn a_job_that_takes_the_cores_is_named(release: &'static str) {
     let schedd = pool.schedd_pid().unwrap().to_string();
     Command::new("renice").args(["10", &schedd]).run().exits(0);
     let processes = 6 * cores.get();
-    let script = pool.write("work/burn", &format!("for n in $(seq {processes}); do timeout 60 sha1sum /dev/zero & done; wait"));
-    pool.submit(&format!("hold = false\nuniverse = local\nexecutable = /bin/sh\narguments = {script}\nqueue"));
+    let script = pool.write(
+        "work/burn",
+        &format!("for n in $(seq {processes}); do timeout 60 sha1sum /dev/zero & done; wait"),
+    );
+    pool.submit(&format!(
+        "hold = false\nuniverse = local\nexecutable = /bin/sh\narguments = {script}\nqueue"
+    ));
 
-    let advice = pool.under_submits("queue 200", || wait_for_json(|| pool.advise("3"), |advice| advice["bottleneck"] == "host"));
+    let advice = pool.under_submits("queue 200", || {
+        wait_for_json(|| pool.advise("3"), |advice| advice["bottleneck"] == "host")
+    });
     let subject = &finding(&advice, "busy-host")["subject"];
     assert_eq!(subject["process"], "sha1sum", "{advice:#}");
     assert_eq!(subject["user"], "games");
@@ -53,28 +70,46 @@ fn a_job_that_takes_the_cores_is_named(release: &'static str) {
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn root_without_the_right_to_trace_is_not_told_to_be_root() {
     let pool = Pool::running(NEW, "");
-    let status = pool.command("setpriv").args(["--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace"]).args([BINARY, "status", "--json", "--window", "0.5"]).run().exits(0).json();
+    let status = pool
+        .command("setpriv")
+        .args(["--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace"])
+        .args([BINARY, "status", "--json", "--window", "0.5"])
+        .run()
+        .exits(0)
+        .json();
     assert_mentions(&status["unavailable"]["waits"], "CAP_SYS_PTRACE");
     assert!(!status.to_string().contains("needs root"), "{status:#}");
 }
 
-/// Queries come from an account that only an NSS module knows, like those from LDAP or SSSD. Only condor-tune's mount namespace has that module turned on.
+/// Queries come from an account that only an NSS module knows, like those from LDAP or SSSD. Only
+/// condor-tune's mount namespace has that module turned on.
 #[test]
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn accounts_are_named_through_the_name_service() {
     let pool = Pool::running(NEW, "");
     let accounts = pool.public_dir("extrausers");
-    pool.write("extrausers/passwd", "ldapuser:x:54321:54321::/nonexistent:/bin/false\n");
-    let services = pool.write("nsswitch.conf", "passwd: files extrausers\ngroup: files\nhosts: files\n");
+    pool.write(
+        "extrausers/passwd",
+        "ldapuser:x:54321:54321::/nonexistent:/bin/false\n",
+    );
+    let services = pool.write(
+        "nsswitch.conf",
+        "passwd: files extrausers\ngroup: files\nhosts: files\n",
+    );
     let mount_and_run = concat!(
         r#"mount --bind "$0" /var/lib/extrausers && "#,
         r#"mount --bind "$1" /etc/nsswitch.conf && shift && exec "$@""#
     );
     let mut command = pool.command("unshare");
-    command.args(["--mount", "sh", "-c", mount_and_run, &accounts, &services]).args([BINARY, "status", "--json", "--window", "1"]);
+    command
+        .args(["--mount", "sh", "-c", mount_and_run, &accounts, &services])
+        .args([BINARY, "status", "--json", "--window", "1"]);
 
     let query = || {
-        pool.command("setpriv").args(["--reuid=54321", "--regid=54321", "--clear-groups"]).args(["condor_q", "-all"]).run();
+        pool.command("setpriv")
+            .args(["--reuid=54321", "--regid=54321", "--clear-groups"])
+            .args(["condor_q", "-all"])
+            .run();
         true
     };
     let status = under_load(1, query, || command.run().exits(0).json());

@@ -3,7 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-/// Makes two tests, `NAME::on_23_9` and `NAME::on_25_14`, out of each function that takes the release as its argument.
+/// Makes two tests, `NAME::on_23_9` and `NAME::on_25_14`, out of each function that takes the
+/// release as its argument.
 macro_rules! on_both_releases {
     ($($name:ident),+ $(,)?) => {$(
         mod $name {

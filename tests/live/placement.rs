@@ -37,8 +37,10 @@ fn a_backup_of_our_file_stops_the_rollback_until_it_is_gone(release: &'static st
     let (pool, _) = pool_after_a_move(release);
     fs::copy(pool.path(MANAGED_FILE), pool.path(BACKUP)).unwrap();
     let before = pool.config_files();
-    pool.tune(&["rollback", "--yes", "--restart"]).refuses(&["would not go back", "zz-condor-tune.conf.bak"]);
-    pool.tune(&["apply", "dagman", "--replace", "--yes", "--restart"]).refuses(&["looks like a backup"]);
+    pool.tune(&["rollback", "--yes", "--restart"])
+        .refuses(&["would not go back", "zz-condor-tune.conf.bak"]);
+    pool.tune(&["apply", "dagman", "--replace", "--yes", "--restart"])
+        .refuses(&["looks like a backup"]);
     assert_eq!(pool.config_files(), before);
 
     assert_contains(&advice_on_the_backup(&pool), "Move the file out");
@@ -65,7 +67,9 @@ fn a_queue_that_was_left_behind_is_found_and_comes_back(release: &'static str) {
     let found = finding(&report, "queue-left-behind");
     assert_eq!(found["severity"], "critical");
     assert_eq!(found["figures"]["jobs"], 10.0);
-    pool.tune(&["verify"]).exits(1).assert_stdout_has("holds jobs that the schedd does not have");
+    pool.tune(&["verify"])
+        .exits(1)
+        .assert_stdout_has("holds jobs that the schedd does not have");
 
     let line = format!("JOB_QUEUE_LOG = {log}");
     assert_mentions(&found["action"], &format!("write `{line}` in"));
@@ -83,7 +87,12 @@ fn a_queue_that_a_hand_edit_left_behind_is_found_without_a_history(release: &'st
     pool.stop();
     let copy = pool.daemon_dir("copy");
     let empty = pool.daemon_dir("empty");
-    pool.command("cp").arg("-a").arg(pool.path("spool/job_queue.log")).arg(&copy).run().exits(0);
+    pool.command("cp")
+        .arg("-a")
+        .arg(pool.path("spool/job_queue.log"))
+        .arg(&copy)
+        .run()
+        .exits(0);
 
     let severities_with = |config: &str| {
         pool.write("config.d/20-place.conf", config);
@@ -109,9 +118,17 @@ fn the_place_can_be_handed_to_another_file(release: &'static str) {
     let (pool, log) = pool_after_a_move(release);
     let pid = pool.schedd_pid();
     pool.write("config.d/50-site.conf", &format!("JOB_QUEUE_LOG = {log}\n"));
-    pool.tune(&["rollback", "--yes", "--restart"]).refuses(&["would not go back", "50-site.conf:1"]);
+    pool.tune(&["rollback", "--yes", "--restart"])
+        .refuses(&["would not go back", "50-site.conf:1"]);
 
-    let unset = ["apply", "balanced", "--unset", "JOB_QUEUE_LOG", "--yes", "--json"];
+    let unset = [
+        "apply",
+        "balanced",
+        "--unset",
+        "JOB_QUEUE_LOG",
+        "--yes",
+        "--json",
+    ];
     let result = pool.tune(&unset).exits(0).json();
     assert_mentions(&result["caveats"], "50-site.conf:1 says where the queue is");
     assert_eq!(pool.schedd_pid(), pid);
@@ -129,7 +146,11 @@ fn a_line_that_beats_ours_and_places_the_queue_is_kept(release: &'static str) {
     report.assert_stdout_lacks("Remove");
 
     fs::rename(pool.path(MANAGED_FILE), pool.path("config.d/zzz.conf")).unwrap();
-    pool.move_to("SPOOL", &pool.daemon_dir("third")).refuses(&["overrides it", "Keep the line at", "zzz.conf"]);
+    pool.move_to("SPOOL", &pool.daemon_dir("third")).refuses(&[
+        "overrides it",
+        "Keep the line at",
+        "zzz.conf",
+    ]);
 }
 
 fn a_spool_is_known_however_its_path_is_spelt(release: &'static str) {
@@ -138,13 +159,17 @@ fn a_spool_is_known_however_its_path_is_spelt(release: &'static str) {
         symlink("spool", pool.path("link")).unwrap();
         let pool = pool.start(&format!("{LONE_SCHEDD}\nSPOOL = $(LOCAL_DIR)/{spelling}"));
         pool.submit("max_materialize = 2\nqueue 6");
-        pool.move_to("SPOOL", &pool.daemon_dir("new")).refuses(&["hold the path of the old SPOOL"]);
+        pool.move_to("SPOOL", &pool.daemon_dir("new"))
+            .refuses(&["hold the path of the old SPOOL"]);
     }
 }
 
 fn an_export_that_moves_the_queue_through_a_macro_says_so(release: &'static str) {
     let pool = Pool::running(release, "DISK = $(LOCAL_DIR)\nSPOOL = $(DISK)/spool");
-    let profile = pool.write("disk.toml", "format = 1\nname = 'disk'\n[extra]\nDISK = '/nvme'\n");
+    let profile = pool.write(
+        "disk.toml",
+        "format = 1\nname = 'disk'\n[extra]\nDISK = '/nvme'\n",
+    );
     let exported = pool.tune(&["export", &profile]).exits(0);
     exported.assert_stderr_has("to /nvme/spool");
     exported.assert_stdout_has("loses every job");

@@ -22,21 +22,39 @@ struct Disk {
     mount_options: &'static str,
 }
 
-const XFS: Disk = Disk { fs_type: "xfs", mount_options: "rw" };
-const EXT4: Disk = Disk { fs_type: "ext4", mount_options: "rw" };
-const EXT4_NOAUTO_DA_ALLOC: Disk = Disk { fs_type: "ext4", mount_options: "noauto_da_alloc" };
+const XFS: Disk = Disk {
+    fs_type: "xfs",
+    mount_options: "rw",
+};
+const EXT4: Disk = Disk {
+    fs_type: "ext4",
+    mount_options: "rw",
+};
+const EXT4_NOAUTO_DA_ALLOC: Disk = Disk {
+    fs_type: "ext4",
+    mount_options: "noauto_da_alloc",
+};
 
-/// Starts a pool with `profile` applied, and submits [`JOBS`] jobs. Only the first half of them is forced to the disk.
+/// Starts a pool with `profile` applied, and submits [`JOBS`] jobs. Only the first half of them is
+/// forced to the disk.
 fn pool_with_jobs(release: &'static str, disk: Disk, profile: &str, accept: &str) -> Pool {
-    let pool = Pool::prepare(release).with_disk_image("spool", disk.fs_type, disk.mount_options).start("");
-    pool.tune(&["apply", profile, "--yes", "--accept", accept]).exits(0);
+    let pool = Pool::prepare(release)
+        .with_disk_image("spool", disk.fs_type, disk.mount_options)
+        .start("");
+    pool.tune(&["apply", profile, "--yes", "--accept", accept])
+        .exits(0);
     pool.submit_repeatedly(JOBS / 2, "queue");
-    Command::new("sync").arg("-f").arg(pool.path("spool")).run().exits(0);
+    Command::new("sync")
+        .arg("-f")
+        .arg(pool.path("spool"))
+        .run()
+        .exits(0);
     pool.submit_repeatedly(JOBS / 2, "queue");
     pool
 }
 
-/// Has the schedd compact its queue log. Then makes the filesystem commit its journal, as it does every few seconds by itself.
+/// Has the schedd compact its queue log. Then makes the filesystem commit its journal, as it does
+/// every few seconds by itself.
 fn compact(pool: &Pool, disk: Disk) {
     let queue_log = pool.path("spool/job_queue.log");
     let inode = || fs::metadata(&queue_log).unwrap().ino();
@@ -96,11 +114,16 @@ fn without_syncs_no_more_is_lost_than_foretold(release: &'static str) {
 
     // The schedd gives the id of a lost job to a new one.
     pool.submit("+Late = true\nqueue");
-    let new_cluster: usize = pool.jobs(&["Late", "ClusterId"]).iter().find_map(|job| job.strip_prefix("true ")?.parse().ok()).unwrap();
+    let new_cluster: usize = pool
+        .jobs(&["Late", "ClusterId"])
+        .iter()
+        .find_map(|job| job.strip_prefix("true ")?.parse().ok())
+        .unwrap();
     assert!(new_cluster <= JOBS);
 }
 
-/// A compaction renames a new log over the old one. ext4 then writes the new file out, unless told not to. Not every filesystem does.
+/// A compaction renames a new log over the old one. ext4 then writes the new file out, unless told
+/// not to. Not every filesystem does.
 fn just_after_a_compaction_the_whole_queue_can_go(release: &'static str) {
     for (disk, expected) in [(EXT4, 0), (EXT4_NOAUTO_DA_ALLOC, JOBS), (XFS, JOBS)] {
         let pool = pool_with_jobs(release, disk, "ephemeral", "recent-jobs");

@@ -16,7 +16,10 @@ on_both_releases!(
 fn rotation_loses_no_sample(release: &'static str) {
     let pool = Pool::running(release, LONE_SCHEDD);
     pool.public_dir("work/kept");
-    let record = || pool.tune(&["record", "kept/r", "--rotate", "1", "--duration", "0.1"]).exits(0);
+    let record = || {
+        pool.tune(&["record", "kept/r", "--rotate", "1", "--duration", "0.1"])
+            .exits(0)
+    };
     record();
     let whole = pool.read("work/kept/r");
     pool.write("work/kept/r.1", &whole);
@@ -28,7 +31,9 @@ fn rotation_loses_no_sample(release: &'static str) {
         record();
         assert!(pool.read("work/kept/r").starts_with(&whole));
         assert!(pool.samples_in("work/kept/r").len() > pool.samples_in("work/kept/r.1").len());
-        pool.tune(&["--replay", "kept/r", "status"]).exits(0).assert_stderr_lacks("cut off");
+        pool.tune(&["--replay", "kept/r", "status"])
+            .exits(0)
+            .assert_stderr_lacks("cut off");
         assert_eq!(dir_contents(&pool.path("work/kept")).len(), 2);
     }
 
@@ -44,7 +49,9 @@ fn rotation_loses_no_sample(release: &'static str) {
 }
 
 fn recording_goes_on_while_the_config_hangs(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_mount("config.d", Delays::default()).start(LONE_SCHEDD);
+    let pool = Pool::prepare(release)
+        .with_slow_mount("config.d", Delays::default())
+        .start(LONE_SCHEDD);
     let recorder = pool.start_recorder("0.2");
     recorder.wait_for_more_samples(2);
 
@@ -60,20 +67,26 @@ fn recording_goes_on_while_the_config_hangs(release: &'static str) {
 fn a_latin_1_file_name_is_recorded_and_a_sites_word_is_redacted(release: &'static str) {
     let pool = Pool::prepare(release);
     pool.daemon_dir("config.d");
-    let file = pool.path("config.d").join(OsStr::from_bytes(b"20-caf\xe9.conf"));
+    let file = pool
+        .path("config.d")
+        .join(OsStr::from_bytes(b"20-caf\xe9.conf"));
     let lines = "DAGMAN_DEFAULT_NODE_LOG = secretsite.nodes.log\n\
                  JOB_START_COUNT = 2\n\
                  CONDOR_FSNYC = true\n";
     fs::write(file, lines).unwrap();
     let pool = pool.start(LONE_SCHEDD);
 
-    pool.tune(&["record", "--duration", "0.1", "plain"]).exits(0);
+    pool.tune(&["record", "--duration", "0.1", "plain"])
+        .exits(0);
     assert!(pool.read("work/plain").contains("secretsite"));
-    pool.tune(&["record", "--duration", "0.1", "redacted", "--redact"]).exits(0);
+    pool.tune(&["record", "--duration", "0.1", "redacted", "--redact"])
+        .exits(0);
     assert!(!pool.read("work/redacted").contains("secretsite"));
 
     for recording in ["plain", "redacted"] {
-        pool.tune(&["--replay", recording, "config", "--json"]).exits(0).json();
+        pool.tune(&["--replay", recording, "config", "--json"])
+            .exits(0)
+            .json();
     }
     pool.tune(&["config", "--json"]).exits(0).json();
     pool.tune(&["check", "--json"]).exits(1).json();

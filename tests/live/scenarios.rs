@@ -43,7 +43,10 @@ fn run(name: &str, release: &'static str) {
     let advice = scenario.advise(&pool, "2.5");
     scenario.assert_is_diagnosed(&advice, release);
     if scenario.rule == Some("storm") && release == NEW {
-        assert_mentions(&finding(&advice, "storm")["evidence"], "Busiest users: games@");
+        assert_mentions(
+            &finding(&advice, "storm")["evidence"],
+            "Busiest users: games@",
+        );
     }
     if recommended(&advice).is_empty() {
         return;

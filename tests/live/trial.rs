@@ -8,7 +8,10 @@ use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use crate::support::pool::{OLD, Pool, SLOW_DISK, SLOW_HOME};
-use crate::support::{BINARY, Run, assert_within, dir_contents, list, median, number, seconds, send_signal, wait_until};
+use crate::support::{
+    BINARY, Run, assert_within, dir_contents, list, median, number, seconds, send_signal,
+    wait_until,
+};
 
 on_both_releases!(
     the_gain_is_what_the_real_schedd_then_shows,
@@ -19,7 +22,10 @@ on_both_releases!(
 
 /// Returns a trial's result for one profile and one workload.
 fn result<'a>(trial: &'a Value, profile: &str, workload: &str) -> &'a Value {
-    list(&trial["results"]).iter().find(|result| result["profile"] == profile && result["workload"] == workload).unwrap()
+    list(&trial["results"])
+        .iter()
+        .find(|result| result["profile"] == profile && result["workload"] == workload)
+        .unwrap()
 }
 
 fn count_entries(pool: &Pool, dir: &str) -> usize {
@@ -27,12 +33,24 @@ fn count_entries(pool: &Pool, dir: &str) -> usize {
 }
 
 fn the_gain_is_what_the_real_schedd_then_shows(release: &'static str) {
-    let start_slow_pool = || Pool::prepare(release).with_slow_mount("spool", SLOW_DISK).start("");
+    let start_slow_pool = || {
+        Pool::prepare(release)
+            .with_slow_mount("spool", SLOW_DISK)
+            .start("")
+    };
     let pool = start_slow_pool();
     let untouched = start_slow_pool();
-    let write_profile = |name: &str, knobs: &str| pool.write(name, &format!("format = 1\nname = '{name}'\n[knobs]\n{knobs}\n"));
+    let write_profile = |name: &str, knobs: &str| {
+        pool.write(
+            name,
+            &format!("format = 1\nname = '{name}'\n[knobs]\n{knobs}\n"),
+        )
+    };
     let same = write_profile("same", "");
-    let moved = write_profile("moved", &format!("JOB_QUEUE_LOG = '{}/log'", pool.daemon_dir("fast")));
+    let moved = write_profile(
+        "moved",
+        &format!("JOB_QUEUE_LOG = '{}/log'", pool.daemon_dir("fast")),
+    );
 
     let spool_entries = count_entries(&pool, "spool");
     let pid = pool.schedd_pid();
@@ -44,7 +62,11 @@ fn the_gain_is_what_the_real_schedd_then_shows(release: &'static str) {
 
     let trial = output.json();
     for workload in ["serial", "cluster"] {
-        assert_eq!(result(&trial, "same", workload)["measurable"], false, "{trial:#}");
+        assert_eq!(
+            result(&trial, "same", workload)["measurable"],
+            false,
+            "{trial:#}"
+        );
     }
     let tried = result(&trial, "moved", "serial");
     assert_eq!(tried["measurable"], true);
@@ -52,41 +74,69 @@ fn the_gain_is_what_the_real_schedd_then_shows(release: &'static str) {
 
     pool.tune(&["apply", &moved, "--yes", "--restart"]).exits(0);
     let time_submits = |pool: &Pool| seconds(|| pool.submit_repeatedly(6, "log = job.log\nqueue"));
-    let speedups = (0..15).map(|_| time_submits(&untouched) / time_submits(&pool)).collect();
+    let speedups = (0..15)
+        .map(|_| time_submits(&untouched) / time_submits(&pool))
+        .collect();
     assert_within(0.2, number(&tried["speedup"]), median(speedups), "speed-up");
 }
 
 fn slow_homes_and_dags_are_tried(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_mount("home", SLOW_HOME).start("DAGMAN_USER_LOG_SCAN_INTERVAL = 2");
+    let pool = Pool::prepare(release)
+        .with_slow_mount("home", SLOW_HOME)
+        .start("DAGMAN_USER_LOG_SCAN_INTERVAL = 2");
     let home = pool.path_string("home");
-    let arguments = ["trial", "shared-fs", "--log-dir", &home, "--duration", "1", "--json"];
+    let arguments = [
+        "trial",
+        "shared-fs",
+        "--log-dir",
+        &home,
+        "--duration",
+        "1",
+        "--json",
+    ];
     let trial = pool.tune(&arguments).exits(0).json();
     // Only the older release has the job log cache.
     let speedup = number(&result(&trial, "shared-fs", "cluster")["speedup"]);
     assert_eq!(speedup > 4.0, release == OLD, "{trial:#}");
     assert_eq!(count_entries(&pool, "home"), 0);
 
-    let trial = pool.tune(&["trial", "dagman", "--dag", "--duration", "1", "--json"]).exits(0).json();
-    assert!(number(&result(&trial, "dagman", "dag")["low"]) > 1.0, "{trial:#}");
+    let trial = pool
+        .tune(&["trial", "dagman", "--dag", "--duration", "1", "--json"])
+        .exits(0)
+        .json();
+    assert!(
+        number(&result(&trial, "dagman", "dag")["low"]) > 1.0,
+        "{trial:#}"
+    );
 }
 
 fn nothing_is_left_after_an_interruption_or_a_kill(release: &'static str) {
-    let pool = Pool::prepare(release).with_tmpfs("memory", "1g").with_tmpfs("small", "40m").start("");
+    let pool = Pool::prepare(release)
+        .with_tmpfs("memory", "1g")
+        .with_tmpfs("small", "40m")
+        .start("");
     let temporary = pool.public_dir("temporary");
     let trial_with_log_in = |dir: &str| {
         let setting = format!("JOB_QUEUE_LOG={}/log", pool.path_string(dir));
         let mut command = pool.command(BINARY);
-        command.env("TMPDIR", &temporary).args(["trial", "ephemeral", "--set", &setting]);
+        command
+            .env("TMPDIR", &temporary)
+            .args(["trial", "ephemeral", "--set", &setting]);
         command
     };
-    trial_with_log_in("small").run().refuses(&["a full disk kills the real schedd"]);
+    trial_with_log_in("small")
+        .run()
+        .refuses(&["a full disk kills the real schedd"]);
 
     let assert_scratch_dirs_left = |count| {
         assert_eq!(count_entries(&pool, "temporary"), count);
         assert_eq!(count_entries(&pool, "memory"), count);
     };
     let end_a_trial_with = |signal| {
-        let mut trial = trial_with_log_in("memory").stderr(Stdio::null()).spawn().unwrap();
+        let mut trial = trial_with_log_in("memory")
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         wait_until("both schedds", || count_throwaway_schedds(&pool) == 2);
         send_signal(trial.id().cast_signed(), signal);
         assert!(!trial.wait().unwrap().success());
@@ -98,12 +148,19 @@ fn nothing_is_left_after_an_interruption_or_a_kill(release: &'static str) {
     assert_scratch_dirs_left(1);
 
     // The next run that starts a throwaway schedd removes what the killed run left.
-    pool.command(BINARY).env("TMPDIR", &temporary).args(["apply", "durable", "--dry-run"]).run().exits(0);
+    pool.command(BINARY)
+        .env("TMPDIR", &temporary)
+        .args(["apply", "durable", "--dry-run"])
+        .run()
+        .exits(0);
     assert_scratch_dirs_left(0);
 }
 
 fn count_throwaway_schedds(pool: &Pool) -> usize {
-    let found = pool.command("pgrep").args(["-u", "nobody", "-r", "R,S,D", "-x", "condor_schedd"]).run();
+    let found = pool
+        .command("pgrep")
+        .args(["-u", "nobody", "-r", "R,S,D", "-x", "condor_schedd"])
+        .run();
     found.stdout.lines().count()
 }
 
@@ -112,15 +169,27 @@ fn a_fatal_extra_never_reaches_the_real_schedd(release: &'static str) {
     let config_before = pool.config_files();
     let pid = pool.schedd_pid();
     let apply = |extra: &str, option| {
-        let profile = pool.write("extra.toml", &format!("format = 1\nname = 'x'\n[extra]\n{extra}\n"));
+        let profile = pool.write(
+            "extra.toml",
+            &format!("format = 1\nname = 'x'\n[extra]\n{extra}\n"),
+        );
         pool.tune(&["apply", &profile, option])
     };
 
-    for fatal in ["MAX_SHADOW_EXCEPTIONS = 'several'", "'SCHEDD.MAX_SHADOW_EXCEPTIONS' = 'several'", "MY_LIMIT = 'several'"] {
-        apply(fatal, "--yes").refuses(&["throwaway schedd did not survive", "MAX_SHADOW_EXCEPTIONS"]);
+    for fatal in [
+        "MAX_SHADOW_EXCEPTIONS = 'several'",
+        "'SCHEDD.MAX_SHADOW_EXCEPTIONS' = 'several'",
+        "MY_LIMIT = 'several'",
+    ] {
+        apply(fatal, "--yes")
+            .refuses(&["throwaway schedd did not survive", "MAX_SHADOW_EXCEPTIONS"]);
     }
-    let unread_edit = pool.write("config.d/20-waiting.conf", "\nSCHEDD.MAX_SHADOW_EXCEPTIONS = several\n");
-    pool.tune(&["apply", "durable", "--yes"]).refuses(&["20-waiting.conf:2", "died on this line"]);
+    let unread_edit = pool.write(
+        "config.d/20-waiting.conf",
+        "\nSCHEDD.MAX_SHADOW_EXCEPTIONS = several\n",
+    );
+    pool.tune(&["apply", "durable", "--yes"])
+        .refuses(&["20-waiting.conf:2", "died on this line"]);
     fs::remove_file(unread_edit).unwrap();
     assert_eq!(pool.config_files(), config_before);
     assert_eq!(pool.schedd_pid(), pid);
@@ -137,7 +206,11 @@ fn a_fatal_extra_never_reaches_the_real_schedd(release: &'static str) {
     assert!(other_host.accept().is_err());
     assert_eq!(count_entries(&pool, "open"), 0);
 
-    apply("MAX_SHADOW_EXCEPTIONS = 7\n'SHADOW.MY_MACRO' = 'x'", "--yes").exits(0);
+    apply(
+        "MAX_SHADOW_EXCEPTIONS = 7\n'SHADOW.MY_MACRO' = 'x'",
+        "--yes",
+    )
+    .exits(0);
     assert_eq!(pool.running_value("MAX_SHADOW_EXCEPTIONS"), "7");
     assert_eq!(pool.schedd_pid(), pid);
     pool.tune(&["verify"]).exits(0);

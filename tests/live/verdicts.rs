@@ -7,7 +7,10 @@ use serde_json::Value;
 
 use crate::support::pool::{Delays, OLD, Pool, SLOW_CLOSES, WITH_SLOTS, programs, under_load};
 use crate::support::scenario::recommended;
-use crate::support::{BINARY, Run, assert_lacks, assert_mentions, entry_with, finding, list, metric, number, set_mode, share, wait_for_json, wait_until, warnings};
+use crate::support::{
+    BINARY, Run, assert_lacks, assert_mentions, entry_with, finding, list, metric, number,
+    set_mode, share, wait_for_json, wait_until, warnings,
+};
 
 on_both_releases!(
     a_wait_in_close_is_tied_to_its_log,
@@ -38,7 +41,9 @@ fn status_of_a_busy_schedd(pool: &Pool, window: &str) -> Value {
 }
 
 fn a_wait_in_close_is_tied_to_its_log(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_mount("home", SLOW_CLOSES).start("");
+    let pool = Pool::prepare(release)
+        .with_slow_mount("home", SLOW_CLOSES)
+        .start("");
     let job = "log = ../home/job.log\nqueue 20";
     let arguments = ["advise", "--json", "--window", "2", "--save", "a.toml"];
     let advice = pool.under_submits(job, || pool.tune(&arguments).json());
@@ -54,12 +59,19 @@ fn a_wait_in_close_is_tied_to_its_log(release: &'static str) {
 }
 
 fn a_close_that_hung_before_we_came_is_tied_to_its_log(release: &'static str) {
-    let delays = Delays { close: 2000, ..Delays::default() };
-    let pool = Pool::prepare(release).with_slow_mount("home", delays).start("");
+    let delays = Delays {
+        close: 2000,
+        ..Delays::default()
+    };
+    let pool = Pool::prepare(release)
+        .with_slow_mount("home", delays)
+        .start("");
     let stack = format!("/proc/{}/stack", pool.schedd_pid().unwrap());
     thread::scope(|scope| {
         scope.spawn(|| pool.try_submit("log = ../home/job.log\nqueue"));
-        wait_until("the close", || fs::read_to_string(&stack).unwrap().contains("fuse_flush"));
+        wait_until("the close", || {
+            fs::read_to_string(&stack).unwrap().contains("fuse_flush")
+        });
         let _hung = pool.hang("home");
 
         let advice = pool.advise("4");
@@ -70,7 +82,9 @@ fn a_close_that_hung_before_we_came_is_tied_to_its_log(release: &'static str) {
 }
 
 fn a_slow_history_directory_is_named(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_opens("done", 20).start("PER_JOB_HISTORY_DIR = $(LOCAL_DIR)/done");
+    let pool = Pool::prepare(release)
+        .with_slow_opens("done", 20)
+        .start("PER_JOB_HISTORY_DIR = $(LOCAL_DIR)/done");
     pool.submit("queue 1000");
     pool.as_user("condor_rm").arg("1").run().exits(0);
 
@@ -82,7 +96,9 @@ fn a_slow_history_directory_is_named(release: &'static str) {
 }
 
 fn a_client_that_holds_the_schedd_is_named(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_opens("programs", 20).start("");
+    let pool = Pool::prepare(release)
+        .with_slow_opens("programs", 20)
+        .start("");
     for number in 0..10 {
         let program = pool.write(&format!("programs/{number}"), "#!/bin/sh\n");
         set_mode(program, 0o755);
@@ -98,57 +114,89 @@ fn a_client_that_holds_the_schedd_is_named(release: &'static str) {
 }
 
 fn very_slow_syncs_are_named_without_the_schedds_counters(release: &'static str) {
-    let delays = Delays { fsync: 480, ..Delays::default() };
-    let pool = Pool::prepare(release).with_slow_mount("spool", delays).start("");
+    let delays = Delays {
+        fsync: 480,
+        ..Delays::default()
+    };
+    let pool = Pool::prepare(release)
+        .with_slow_mount("spool", delays)
+        .start("");
 
     // This stands for a host so slow that no query comes back within the window.
     let slow_tools = pool.public_dir("slow-tools");
     let slow_query = pool.write("slow-tools/condor_status", "#!/bin/sh\nexec sleep 30\n");
     set_mode(slow_query, 0o755);
     let path = format!("{slow_tools}:{}:/usr/bin:/bin", programs(release).display());
-    let advise = || pool.command(BINARY).env("PATH", path).args(["advise", "--json", "--window", "3"]).run().json();
+    let run_advise = || {
+        pool.command(BINARY)
+            .env("PATH", path)
+            .args(["advise", "--json", "--window", "3"])
+            .run()
+            .json()
+    };
 
     // The pause keeps the fsyncs below 40% of the time.
     let pause_and_submit = || {
         thread::sleep(Duration::from_secs(1));
         pool.try_submit("queue")
     };
-    let advice = under_load(1, pause_and_submit, advise);
+    let advice = under_load(1, pause_and_submit, run_advise);
     assert_eq!(advice["bottleneck"], "queue-log", "{advice:#}");
-    assert_eq!(finding(&advice, "queue-syncs")["subject"]["mount"], pool.path_string("spool"));
+    assert_eq!(
+        finding(&advice, "queue-syncs")["subject"]["mount"],
+        pool.path_string("spool")
+    );
 }
 
 fn one_stall_in_a_quiet_window_is_a_finding(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_opens("home", 150).start("");
+    let pool = Pool::prepare(release)
+        .with_slow_opens("home", 150)
+        .start("");
     let recorder = pool.start_recorder("1");
     recorder.wait_for_more_samples(2);
     pool.submit("log = ../home/job.log\nqueue 12");
     recorder.wait_for_more_samples(17);
     let recording = recorder.stop();
 
-    let advice = pool.tune(&["--replay", &recording, "advise", "--json"]).exits(1).json();
+    let advice = pool
+        .tune(&["--replay", &recording, "advise", "--json"])
+        .exits(1)
+        .json();
     assert_blames_the_log(&pool, &advice);
     assert_mentions(&finding(&advice, "job-logs")["summary"], "stalled");
     assert_lacks(&advice.to_string(), "many jobs in one submit");
 
-    let status = pool.tune(&["--replay", &recording, "status", "--json"]).json();
+    let status = pool
+        .tune(&["--replay", &recording, "status", "--json"])
+        .json();
     let stall = metric(&status, "longest_stall");
     assert!(stall >= 1.4, "{stall}");
 }
 
 fn only_the_user_who_costs_time_is_named(release: &'static str) {
     // The two mounts are of one kind, so that the kernel's stack cannot tell them apart.
-    let pool = Pool::prepare(release).with_slow_mount("home", SLOW_CLOSES).with_slow_mount("quick", Delays::default()).start("");
+    let pool = Pool::prepare(release)
+        .with_slow_mount("home", SLOW_CLOSES)
+        .with_slow_mount("quick", Delays::default())
+        .start("");
     let submit_as_each_user = || {
         let log_dirs = [("games", "../home"), ("man", "../quick"), ("lp", ".")];
-        log_dirs.iter().all(|(user, dir)| pool.try_submit_as(user, &format!("log = {dir}/$(Cluster).log\nqueue 5")))
+        log_dirs.iter().all(|(user, dir)| {
+            pool.try_submit_as(user, &format!("log = {dir}/$(Cluster).log\nqueue 5"))
+        })
     };
-    let (advice, status) = under_load(1, submit_as_each_user, || (pool.advise("4"), pool.status("4")));
+    let (advice, status) = under_load(1, submit_as_each_user, || {
+        (pool.advise("4"), pool.status("4"))
+    });
 
     let home = pool.path_string("home");
     let found = finding(&advice, "job-logs");
     assert_mentions(&found["summary"], &format!("games's job logs on {home}"));
-    let remedy = if release == OLD { "logs open" } else { "Ask games to" };
+    let remedy = if release == OLD {
+        "logs open"
+    } else {
+        "Ask games to"
+    };
     assert_mentions(&found["action"], remedy);
     assert_lacks(&found.to_string(), "man ");
     assert_lacks(&found.to_string(), "lp ");
@@ -163,17 +211,33 @@ fn only_the_user_who_costs_time_is_named(release: &'static str) {
 }
 
 fn a_wait_for_the_procd_is_not_idle_time(release: &'static str) {
-    let pool = Pool::running(release, "SCHEDD_MIN_INTERVAL = 0\nSTART_LOCAL_UNIVERSE = true");
+    let pool = Pool::running(
+        release,
+        "SCHEDD_MIN_INTERVAL = 0\nSTART_LOCAL_UNIVERSE = true",
+    );
     pool.submit("hold = false\nuniverse = local\nqueue 3000");
-    let status = wait_for_json(|| status_of_a_busy_schedd(&pool, "3"), |status| share(status, "procd-and-forks") > 0.05);
+    let status = wait_for_json(
+        || status_of_a_busy_schedd(&pool, "3"),
+        |status| share(status, "procd-and-forks") > 0.05,
+    );
 
-    let waits: f64 = list(&status["waits"]).iter().map(|wait| number(&wait["share"])).sum();
+    let waits: f64 = list(&status["waits"])
+        .iter()
+        .map(|wait| number(&wait["share"]))
+        .sum();
     assert!(waits >= metric(&status, "duty_cycle") - 0.05, "{status:#}");
-    assert!(share(&status, "unexplained") < 0.05, "{:#}", status["waits"]);
+    assert!(
+        share(&status, "unexplained") < 0.05,
+        "{:#}",
+        status["waits"]
+    );
 }
 
 fn a_proxy_is_a_users_file_and_a_log_in_the_spool_is_a_job_log(release: &'static str) {
-    let pool = Pool::prepare(release).with_slow_opens("spool", 20).with_slow_opens("home", 50).start("SCHEDD_MIN_INTERVAL = 0");
+    let pool = Pool::prepare(release)
+        .with_slow_opens("spool", 20)
+        .with_slow_opens("home", 50)
+        .start("SCHEDD_MIN_INTERVAL = 0");
     let job = "log = ../spool/job.log\nqueue 10";
     let status = pool.under_submits(job, || status_of_a_busy_schedd(&pool, "2"));
     let wait = &status["waits"][0];
@@ -184,8 +248,14 @@ fn a_proxy_is_a_users_file_and_a_log_in_the_spool_is_a_job_log(release: &'static
     let input = pool.write("home/secret", "");
     // One large submit would not do, because its jobs can all have started by the time it returns.
     let job = "hold = false\nuniverse = scheduler\ninput = ../home/secret\nqueue 20";
-    let waits_for_the_input = |status: &Value| list(&status["waits"]).iter().any(|wait| wait["path"] == input);
-    let status = pool.under_submits(job, || wait_for_json(|| status_of_a_busy_schedd(&pool, "1"), waits_for_the_input));
+    let waits_for_the_input = |status: &Value| {
+        list(&status["waits"])
+            .iter()
+            .any(|wait| wait["path"] == input)
+    };
+    let status = pool.under_submits(job, || {
+        wait_for_json(|| status_of_a_busy_schedd(&pool, "1"), waits_for_the_input)
+    });
     let wait = entry_with(&status["waits"], "path", &input);
     assert_eq!(wait["cause"], "user-files", "{wait:#}");
     assert_eq!(wait["owner"], "games", "{wait:#}");
@@ -193,8 +263,12 @@ fn a_proxy_is_a_users_file_and_a_log_in_the_spool_is_a_job_log(release: &'static
 
 fn busy_pools_that_are_healthy_get_no_warning(release: &'static str) {
     let pool = Pool::running(release, WITH_SLOTS);
-    pool.submit("hold = false\nlog = short.log\nrequest_memory = 16\nrequest_disk = 4096\nqueue 300");
-    wait_until("jobs to run", || pool.read("work/short.log").contains("Job terminated"));
+    pool.submit(
+        "hold = false\nlog = short.log\nrequest_memory = 16\nrequest_disk = 4096\nqueue 300",
+    );
+    wait_until("jobs to run", || {
+        pool.read("work/short.log").contains("Job terminated")
+    });
     assert_is_healthy(&pool.advise("3"));
     pool.as_user("condor_rm").arg("1").run();
     wait_until("an empty queue", || pool.job_count() == 0);

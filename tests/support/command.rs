@@ -63,34 +63,54 @@ impl CommandOutput {
 
     #[track_caller]
     pub fn assert_stdout_has(&self, fragment: &str) {
-        assert!(self.stdout.contains(fragment), "no {fragment:?} in stdout: {self:?}");
+        assert!(
+            self.stdout.contains(fragment),
+            "no {fragment:?} in stdout: {self:?}"
+        );
     }
 
     #[track_caller]
     pub fn assert_stdout_lacks(&self, fragment: &str) {
-        assert!(!self.stdout.contains(fragment), "{fragment:?} is in stdout: {self:?}");
+        assert!(
+            !self.stdout.contains(fragment),
+            "{fragment:?} is in stdout: {self:?}"
+        );
     }
 
     #[track_caller]
     pub fn assert_stderr_has(&self, fragment: &str) {
-        assert!(self.stderr.contains(fragment), "no {fragment:?} in stderr: {self:?}");
+        assert!(
+            self.stderr.contains(fragment),
+            "no {fragment:?} in stderr: {self:?}"
+        );
     }
 
     #[track_caller]
     pub fn assert_stderr_lacks(&self, fragment: &str) {
-        assert!(!self.stderr.contains(fragment), "{fragment:?} is in stderr: {self:?}");
+        assert!(
+            !self.stderr.contains(fragment),
+            "{fragment:?} is in stderr: {self:?}"
+        );
     }
 
     /// Parses stdout as one of condor-tune's JSON documents.
     ///
-    /// This also checks the format number, and that a time budget adds up to 1, so that every test checks both.
+    /// This also checks the format number, and that a time budget adds up to 1, so that every test
+    /// checks both.
     #[track_caller]
     pub fn json(&self) -> Value {
-        let document: Value = serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"));
+        let document: Value =
+            serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"));
         assert_eq!(document["format"], 1);
         if let Some(budget) = document["budget"].as_array() {
-            let sum: f64 = budget.iter().map(|part| part["share"].as_f64().unwrap()).sum();
-            assert!((sum - 1.0).abs() <= BUDGET_TOLERANCE, "the budget adds up to {sum}: {budget:#?}");
+            let sum: f64 = budget
+                .iter()
+                .map(|part| part["share"].as_f64().unwrap())
+                .sum();
+            assert!(
+                (sum - 1.0).abs() <= BUDGET_TOLERANCE,
+                "the budget adds up to {sum}: {budget:#?}"
+            );
         }
         document
     }

@@ -6,24 +6,33 @@ use serde_json::Value;
 #[track_caller]
 pub fn metric(status: &Value, name: &str) -> f64 {
     let reading = &status["metrics"][name];
-    reading["value"].as_f64().unwrap_or_else(|| panic!("{name} is {reading}"))
+    reading["value"]
+        .as_f64()
+        .unwrap_or_else(|| panic!("{name} is {reading}"))
 }
 
 /// Returns the items of a JSON array. Panics on any other value.
 pub fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
 /// Returns a JSON number. Panics on any other value.
 #[track_caller]
 pub fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("not a number: {value}"))
+    value
+        .as_f64()
+        .unwrap_or_else(|| panic!("not a number: {value}"))
 }
 
 /// Returns the first object in an array whose `field` is `value`. Panics if there is none.
 #[track_caller]
 pub fn entry_with<'a>(array: &'a Value, field: &str, value: &str) -> &'a Value {
-    list(array).iter().find(|entry| entry[field] == value).unwrap_or_else(|| panic!("no {field} {value} in {array:#}"))
+    list(array)
+        .iter()
+        .find(|entry| entry[field] == value)
+        .unwrap_or_else(|| panic!("no {field} {value} in {array:#}"))
 }
 
 /// Returns the first finding of `rule`. Panics if there is none, so a call is also an assertion.
@@ -34,11 +43,14 @@ pub fn finding<'a>(report: &'a Value, rule: &str) -> &'a Value {
 
 /// Returns the share of the time budget that goes to `cause`, or 0 if the budget does not list it.
 pub fn share(report: &Value, cause: &str) -> f64 {
-    let part = list(&report["budget"]).iter().find(|part| part["cause"] == cause);
+    let part = list(&report["budget"])
+        .iter()
+        .find(|part| part["cause"] == cause);
     part.map_or(0.0, |part| part["share"].as_f64().unwrap())
 }
 
-/// Returns the rules of the findings that are more than notes. A lack of space on this machine's own disk is left out, since no test causes it.
+/// Returns the rules of the findings that are more than notes. A lack of space on this machine's
+/// own disk is left out, since no test causes it.
 pub fn warnings(advice: &Value) -> Vec<&str> {
     list(&advice["findings"])
         .iter()

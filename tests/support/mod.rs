@@ -15,13 +15,15 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub use command::{CommandOutput, Run};
+#[allow(unused_imports, reason = "each binary uses only a part")]
+pub use json::{
+    assert_mentions, assert_metric_is, assert_no_finding, assert_only_notes, entry_with, finding,
+    list, metric, number, share, warnings,
+};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
-
-pub use command::{CommandOutput, Run};
-#[allow(unused_imports, reason = "each binary uses only a part")]
-pub use json::{assert_mentions, assert_metric_is, assert_no_finding, assert_only_notes, entry_with, finding, list, metric, number, share, warnings};
 
 /// The condor-tune binary under test.
 pub const BINARY: &str = env!("CARGO_BIN_EXE_condor-tune");
@@ -32,7 +34,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// Every entry of a directory, hidden ones too, with its bytes if it is a readable file.
 pub type DirContents = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
-/// Polls until `attempt` succeeds, and returns its value. Panics with the last error after a minute.
+/// Polls until `attempt` succeeds, and returns its value. Panics with the last error after a
+/// minute.
 #[track_caller]
 pub fn wait_for<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
     let deadline = Instant::now() + WAIT_TIMEOUT;
@@ -48,15 +51,28 @@ pub fn wait_for<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
 /// Polls until `condition` is true. `what` names the awaited event in the message of a timeout.
 #[track_caller]
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    wait_for(|| if condition() { Ok(()) } else { Err(what.to_owned()) });
+    wait_for(|| {
+        if condition() {
+            Ok(())
+        } else {
+            Err(what.to_owned())
+        }
+    });
 }
 
 /// Calls `fetch` until it gives a document that `is_wanted` accepts, and returns that document.
 #[track_caller]
-pub fn wait_for_json(mut fetch: impl FnMut() -> Value, is_wanted: impl Fn(&Value) -> bool) -> Value {
+pub fn wait_for_json(
+    mut fetch: impl FnMut() -> Value,
+    is_wanted: impl Fn(&Value) -> bool,
+) -> Value {
     wait_for(|| {
         let document = fetch();
-        if is_wanted(&document) { Ok(document) } else { Err(format!("{document:#}")) }
+        if is_wanted(&document) {
+            Ok(document)
+        } else {
+            Err(format!("{document:#}"))
+        }
     })
 }
 
@@ -108,11 +124,15 @@ pub fn assert_lacks(text: &str, fragment: &str) {
     assert!(!text.contains(fragment), "{fragment:?} is in: {text}");
 }
 
-/// Asserts that condor-tune's figure, `ours`, differs from an independent measurement, `theirs`, by no more than the fraction `tolerance`.
+/// Asserts that condor-tune's figure, `ours`, differs from an independent measurement, `theirs`, by
+/// no more than the fraction `tolerance`.
 #[track_caller]
 pub fn assert_within(tolerance: f64, ours: f64, theirs: f64, what: &str) {
     println!("{what}: ours {ours:.4}, theirs {theirs:.4}");
-    assert!((ours / theirs - 1.0).abs() <= tolerance, "{what}: ours {ours}, theirs {theirs}");
+    assert!(
+        (ours / theirs - 1.0).abs() <= tolerance,
+        "{what}: ours {ours}, theirs {theirs}"
+    );
 }
 
 /// Returns the middle value, or the higher of the two middle values.

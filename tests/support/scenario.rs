@@ -33,7 +33,10 @@ pub struct ExpectedKnobs {
 
 impl ExpectedKnobs {
     const fn on_both(knobs: &'static [&'static str]) -> Self {
-        Self { old: knobs, new: knobs }
+        Self {
+            old: knobs,
+            new: knobs,
+        }
     }
 
     pub fn on(&self, release: &str) -> &'static [&'static str] {
@@ -58,7 +61,10 @@ pub const SLOW_HOMES: Scenario = Scenario {
     step: |pool| pool.try_submit("log = ../home/job.log\nqueue 200"),
     bottleneck: "user-log",
     rule: Some("job-logs"),
-    knobs: ExpectedKnobs { old: &["USERLOG_FILE_CACHE_MAX"], new: &[] },
+    knobs: ExpectedKnobs {
+        old: &["USERLOG_FILE_CACHE_MAX"],
+        new: &[],
+    },
     ..HEALTHY
 };
 
@@ -77,13 +83,19 @@ pub const SCENARIOS: [Scenario; 12] = [
     SLOW_HOMES,
     Scenario {
         name: "slow home, 20 logs",
-        prepare: |pool| pool.with_slow_mount("home", SLOW_HOME).start("USERLOG_FILE_CACHE_MAX = 5"),
+        prepare: |pool| {
+            pool.with_slow_mount("home", SLOW_HOME)
+                .start("USERLOG_FILE_CACHE_MAX = 5")
+        },
         step: |pool| pool.try_submit("n = $(Process) % 20\nlog = ../home/$INT(n).log\nqueue 100"),
         ..SLOW_HOMES
     },
     Scenario {
         name: "synced job logs",
-        prepare: |pool| pool.with_slow_mount("home", SLOW_DISK).start("ENABLE_USERLOG_FSYNC = true"),
+        prepare: |pool| {
+            pool.with_slow_mount("home", SLOW_DISK)
+                .start("ENABLE_USERLOG_FSYNC = true")
+        },
         step: |pool| pool.try_submit("log = ../home/job.log\nqueue"),
         options: &["--accept", "events"],
         knobs: ExpectedKnobs::on_both(&["ENABLE_USERLOG_FSYNC"]),
@@ -172,7 +184,10 @@ fn start_with_a_nearly_full_spool(pool: Pool) -> Pool {
 
     let pool = pool.with_disk_image("spool", "ext4", "rw").start("");
     let filler_bytes = available_bytes(&pool.path("spool")) - BYTES_LEFT;
-    pool.command("fallocate").args(["-l", &filler_bytes.to_string(), "../spool/filler"]).run().exits(0);
+    pool.command("fallocate")
+        .args(["-l", &filler_bytes.to_string(), "../spool/filler"])
+        .run()
+        .exits(0);
     pool
 }
 
@@ -181,20 +196,36 @@ fn submit_one_job(pool: &Pool) -> bool {
 }
 
 fn query_every_job(pool: &Pool) -> bool {
-    pool.as_user("condor_q").args(["-constraint", "regexp(\"x\", Cmd)", "-af", "ProcId"]).run().succeeded()
+    pool.as_user("condor_q")
+        .args(["-constraint", "regexp(\"x\", Cmd)", "-af", "ProcId"])
+        .run()
+        .succeeded()
 }
 
 fn edit_every_job(pool: &Pool) -> bool {
-    pool.as_user("condor_qedit").args(["-constraint", "true", "Note", "1"]).run().succeeded()
+    pool.as_user("condor_qedit")
+        .args(["-constraint", "true", "Note", "1"])
+        .run()
+        .succeeded()
 }
 
 /// Runs a chain of two nodes that take no time, and waits for it to end.
 fn run_a_dag(pool: &Pool) -> bool {
-    pool.write("work/node.sub", "universe = local\nexecutable = /bin/true\nqueue\n");
-    pool.write("work/chain.dag", "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\n");
-    pool.as_user("condor_submit_dag").args(["-force", "chain.dag"]).run().exits(0);
+    pool.write(
+        "work/node.sub",
+        "universe = local\nexecutable = /bin/true\nqueue\n",
+    );
+    pool.write(
+        "work/chain.dag",
+        "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\n",
+    );
+    pool.as_user("condor_submit_dag")
+        .args(["-force", "chain.dag"])
+        .run()
+        .exits(0);
     wait_until("the DAG to end", || {
-        fs::read_to_string(pool.path("work/chain.dag.dagman.log")).is_ok_and(|log| log.contains("Job terminated"))
+        fs::read_to_string(pool.path("work/chain.dag.dagman.log"))
+            .is_ok_and(|log| log.contains("Job terminated"))
     });
     true
 }
@@ -214,7 +245,10 @@ pub fn recommended(advice: &Value) -> Vec<(&str, &str)> {
 
 /// Returns the names of the knobs that the advice would change.
 pub fn recommended_knobs(advice: &Value) -> Vec<&str> {
-    recommended(advice).into_iter().map(|(knob, _)| knob).collect()
+    recommended(advice)
+        .into_iter()
+        .map(|(knob, _)| knob)
+        .collect()
 }
 
 impl Scenario {
@@ -237,16 +271,27 @@ impl Scenario {
             scope.spawn(|| (self.step)(pool));
             let schedd = pool.schedd_pid().unwrap().to_string();
             wait_until("DAGMan to start", || {
-                pool.command("pgrep").args(["-P", &schedd, "condor_dagman"]).run().succeeded()
+                pool.command("pgrep")
+                    .args(["-P", &schedd, "condor_dagman"])
+                    .run()
+                    .succeeded()
             });
             work()
         })
     }
 
-    /// Runs `advise` under load for `window` seconds, and saves the advice for [`Scenario::apply_advice`].
+    /// Runs `advise` under load for `window` seconds, and saves the advice for
+    /// [`Scenario::apply_advice`].
     pub fn advise(&self, pool: &Pool, window: &str) -> Value {
         let fast = pool.daemon_dir("fast");
-        let mut arguments = vec!["advise", "--json", "--save", "advice.toml", "--window", window];
+        let mut arguments = vec![
+            "advise",
+            "--json",
+            "--save",
+            "advice.toml",
+            "--window",
+            window,
+        ];
         for &option in self.options {
             arguments.push(if option == "fast" { &fast } else { option });
         }
@@ -255,7 +300,15 @@ impl Scenario {
 
     /// Applies the advice that [`Scenario::advise`] saved.
     pub fn apply_advice(pool: &Pool) {
-        pool.tune(&["apply", "advice.toml", "--yes", "--accept", "events", "--restart"]).exits(0);
+        pool.tune(&[
+            "apply",
+            "advice.toml",
+            "--yes",
+            "--accept",
+            "events",
+            "--restart",
+        ])
+        .exits(0);
     }
 
     /// Asserts that the advice has this scenario's bottleneck, knobs and rule.
@@ -263,7 +316,11 @@ impl Scenario {
     pub fn assert_is_diagnosed(&self, advice: &Value, release: &str) {
         let name = self.name;
         assert_eq!(advice["bottleneck"], self.bottleneck, "{name}: {advice:#}");
-        assert_eq!(recommended_knobs(advice), self.knobs.on(release), "{name}: {advice:#}");
+        assert_eq!(
+            recommended_knobs(advice),
+            self.knobs.on(release),
+            "{name}: {advice:#}"
+        );
         if let Some(rule) = self.rule {
             finding(advice, rule);
         } else {
@@ -280,7 +337,15 @@ impl Scenario {
     /// Records the pool under load, and replaces [`Scenario::recording`] with the result.
     pub fn record(&self, pool: &Pool) {
         let fast = pool.daemon_dir("fast");
-        let mut arguments = vec!["record", "new", "--redact", "--interval", "1.5", "--duration", "3"];
+        let mut arguments = vec![
+            "record",
+            "new",
+            "--redact",
+            "--interval",
+            "1.5",
+            "--duration",
+            "3",
+        ];
         if self.options.contains(&"--fast-dir") {
             arguments.extend(["--fast-dir", &fast]);
         }

@@ -25,7 +25,11 @@ pub struct Screen {
 impl Screen {
     /// Starts `command` in the directory `/`, with only the variables that it sets itself.
     pub fn open(command: &Command) -> Self {
-        let size = PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() };
+        let size = PtySize {
+            rows: ROWS,
+            cols: COLUMNS,
+            ..PtySize::default()
+        };
         let pty = native_pty_system().openpty(size).unwrap();
 
         let mut builder = CommandBuilder::new(command.get_program());
@@ -38,7 +42,12 @@ impl Screen {
         let child = pty.slave.spawn_command(builder).unwrap();
 
         let terminal = emulate_terminal(pty.master.try_clone_reader().unwrap());
-        Self { child, keys: pty.master.take_writer().unwrap(), master: pty.master, terminal }
+        Self {
+            child,
+            keys: pty.master.take_writer().unwrap(),
+            master: pty.master,
+            terminal,
+        }
     }
 
     /// Returns what the screen shows now.
@@ -58,7 +67,11 @@ impl Screen {
         let wanted = regex_lite::Regex::new(pattern).unwrap();
         wait_for(|| {
             let text = self.text();
-            if wanted.is_match(&text) { Ok(()) } else { Err(format!("no {pattern:?} in\n{text}")) }
+            if wanted.is_match(&text) {
+                Ok(())
+            } else {
+                Err(format!("no {pattern:?} in\n{text}"))
+            }
         });
         self
     }
@@ -72,7 +85,8 @@ impl Screen {
         self
     }
 
-    /// Waits for the program to end, and returns its exit status. Asserts that it left the terminal as a shell needs it.
+    /// Waits for the program to end, and returns its exit status. Asserts that it left the terminal
+    /// as a shell needs it.
     #[track_caller]
     pub fn ends(&mut self) -> u32 {
         let status = wait_for(|| {

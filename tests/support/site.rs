@@ -17,7 +17,10 @@ impl Site {
     pub fn new() -> Self {
         let site = Self(tempfile::tempdir().unwrap());
         fs::create_dir(site.path("config.d")).unwrap();
-        site.write("condor_config", "LOCAL_DIR = /srv/condor\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\n");
+        site.write(
+            "condor_config",
+            "LOCAL_DIR = /srv/condor\nLOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\n",
+        );
         site
     }
 
@@ -33,7 +36,8 @@ impl Site {
         path.display().to_string()
     }
 
-    /// Returns a command that reads this config. It has nothing of this machine's environment, and so finds no HTCondor programs.
+    /// Returns a command that reads this config. It has nothing of this machine's environment, and
+    /// so finds no HTCondor programs.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command

@@ -10,7 +10,8 @@ use crate::os::units::{percent, seconds};
 
 /// A user, mount or call with less than this part of a slowdown's time is not listed.
 const MIN_LISTED_PART: f64 = 0.1;
-/// For that test, the total counts as at most this many times the largest entry. Otherwise nobody would be listed where many users share the time.
+/// For that test, the total counts as at most this many times the largest entry. Otherwise nobody
+/// would be listed where many users share the time.
 const MAX_TOTAL_OVER_LARGEST: f64 = 4.0;
 const MAX_LISTED: usize = 5;
 /// A user, mount or program with this part of a slowdown's time is named in the summary.
@@ -32,7 +33,8 @@ const BY_CALL: GroupBy = |wait| Some(wait.call.into());
 /// A slowdown, with the sampled waits that make it up.
 pub struct Attribution<'a> {
     pub slowdown: Slowdown,
-    /// The waits with their shares of the schedd's time, the largest first. Empty if waits could not be sampled.
+    /// The waits with their shares of the schedd's time, the largest first. Empty if waits could
+    /// not be sampled.
     waits: Vec<WaitShare>,
     metrics: &'a Metrics,
 }
@@ -79,7 +81,10 @@ impl<'a> Attribution<'a> {
     /// Returns the file that costs the most time, among those on [`Self::mount`].
     pub fn file(&self) -> Option<&str> {
         let mount_point = self.mount_point();
-        let on_that_mount = self.waits.iter().filter(|entry| entry.wait.mount.as_deref() == mount_point);
+        let on_that_mount = self
+            .waits
+            .iter()
+            .filter(|entry| entry.wait.mount.as_deref() == mount_point);
         let files = totals_by_key(on_that_mount, |wait| wait.path.as_deref());
         files.first().map(|(path, _)| *path)
     }
@@ -98,7 +103,8 @@ impl<'a> Attribution<'a> {
         self.metrics.nfs.iter().find(|nfs| nfs.mount == point)
     }
 
-    /// Adds up the waits by a property, and returns the groups that are worth listing. Waits that lack the property are left out.
+    /// Adds up the waits by a property, and returns the groups that are worth listing. Waits that
+    /// lack the property are left out.
     fn largest(&self, group_by: GroupBy) -> Vec<(&str, f64)> {
         let mut groups = totals_by_key(&self.waits, group_by);
         let total: f64 = groups.iter().map(|(_, share)| share).sum();
@@ -158,7 +164,9 @@ impl<'a> Attribution<'a> {
             (Some(user), program) if cause == Cause::Clients => {
                 format!("waiting for {user}'s {}", program.unwrap_or("clients"))
             }
-            (None, Some(peer)) if cause == Cause::Clients => format!("waiting for the client {peer}"),
+            (None, Some(peer)) if cause == Cause::Clients => {
+                format!("waiting for the client {peer}")
+            }
             _ => cause.activity().to_owned(),
         };
 
@@ -197,10 +205,14 @@ impl<'a> Attribution<'a> {
         if mounts.len() > 1 {
             sentences.extend(list_shares("Time by mount", &mounts));
         }
-        sentences.extend(list_shares("Time by program or peer", &self.largest(BY_PEER)));
+        sentences.extend(list_shares(
+            "Time by program or peer",
+            &self.largest(BY_PEER),
+        ));
 
         // The name of the call adds nothing to a wait on the network, or to CPU time.
-        let is_network_or_cpu = |entry: &WaitShare| matches!(entry.wait.class, Class::Network | Class::Cpu);
+        let is_network_or_cpu =
+            |entry: &WaitShare| matches!(entry.wait.class, Class::Network | Class::Cpu);
         if !self.waits.iter().all(is_network_or_cpu) {
             sentences.extend(list_shares("Time by call", &self.largest(BY_CALL)));
         }
@@ -238,7 +250,8 @@ impl<'a> Attribution<'a> {
         }
     }
 
-    /// Says what to do if the schedd is blocked on a lock, or on storage that does not answer at all. Returns `None` if the wait is only slow.
+    /// Says what to do if the schedd is blocked on a lock, or on storage that does not answer at
+    /// all. Returns `None` if the wait is only slow.
     pub fn action_to_unblock(&self) -> Option<String> {
         if !self.slowdown.cause.is_file() {
             return None;
@@ -266,7 +279,8 @@ impl<'a> Attribution<'a> {
             && let Some(pid) = holder.pid
         {
             return Some(format!(
-                "Ask {user} why their {program} (PID {pid}) holds a lock on {file}, or end that process"
+                "Ask {user} why their {program} (PID {pid}) holds a lock on {file}, or end that \
+                 process"
             ));
         }
         if self.is_blocked_now() {
@@ -277,7 +291,8 @@ impl<'a> Attribution<'a> {
         None
     }
 
-    /// Whether the schedd has not run for seconds, and this slowdown's stall is the one that still lasts.
+    /// Whether the schedd has not run for seconds, and this slowdown's stall is the one that still
+    /// lasts.
     fn is_blocked_now(&self) -> bool {
         let Some(stall) = self.slowdown.stall else {
             return false;
@@ -294,7 +309,9 @@ impl<'a> Attribution<'a> {
         // A short window cannot show a long hang.
         let min_seconds = HUNG_AFTER_SECONDS.min(self.metrics.window_seconds / 2.0);
         let hangs_on_this_mount = |storage: &Storage| {
-            let is_hung = storage.hung_for.is_some_and(|hung_for| hung_for >= min_seconds);
+            let is_hung = storage
+                .hung_for
+                .is_some_and(|hung_for| hung_for >= min_seconds);
             is_hung && storage.hung_mount.as_ref() == Some(mount)
         };
         self.slowdown.stall.is_some() && self.metrics.storage.iter().any(hangs_on_this_mount)

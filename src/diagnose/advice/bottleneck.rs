@@ -46,7 +46,8 @@ impl Bottleneck {
         }
     }
 
-    /// Describes the bottleneck in a few words. Returns `None` where the words of the cause say more.
+    /// Describes the bottleneck in a few words. Returns `None` where the words of the cause say
+    /// more.
     pub(super) fn describe(self) -> Option<&'static str> {
         match self {
             Self::None => Some("nothing slows the schedd down"),

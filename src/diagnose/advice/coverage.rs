@@ -64,7 +64,10 @@ impl Coverage {
             sentences.push(format!("Looked at: {}.", self.looked_at.join(", ")));
         }
 
-        for group in self.not_seen.chunk_by(|one, other| one.reason == other.reason) {
+        for group in self
+            .not_seen
+            .chunk_by(|one, other| one.reason == other.reason)
+        {
             let names: Vec<&str> = group.iter().map(|unseen| unseen.what).collect();
             let reason = &group[0].reason;
             sentences.push(format!("Not seen: {} ({reason}).", names.join(", ")));

@@ -15,7 +15,8 @@ use crate::os::units;
 const REQUESTS_PER_FSYNC: f64 = 3.0;
 /// The longest time between compactions that any release has as its default.
 const DEFAULT_COMPACTION_SECONDS: f64 = 86_400.0;
-/// A destination needs room for this many seconds of the queue log's present growth. A burst does not last all day.
+/// A destination needs room for this many seconds of the queue log's present growth. A burst does
+/// not last all day.
 const BURST_SECONDS: f64 = 3600.0;
 
 /// A path whose filesystem is known, and how long an fsync takes there.
@@ -52,7 +53,9 @@ impl StorageLocation<'_> {
     fn rank(&self) -> Rank {
         Rank {
             offered_first: Reverse(self.is_offered()),
-            probed_seconds: self.probed_fsync().map_or(f64::INFINITY, |fsync| fsync.seconds),
+            probed_seconds: self
+                .probed_fsync()
+                .map_or(f64::INFINITY, |fsync| fsync.seconds),
             utilisation: self.storage.utilisation.value.unwrap_or(0.0),
             most_free_first: Reverse(self.volume.free_bytes),
         }
@@ -109,7 +112,8 @@ impl Destinations<'_> {
     fn reject(&mut self, storage: &Storage, reason: &str) {
         if storage.offered {
             let path = storage.path.display();
-            self.rejections.push(format!("{path} is not suitable: {reason}."));
+            self.rejections
+                .push(format!("{path} is not suitable: {reason}."));
         }
     }
 }
@@ -117,13 +121,19 @@ impl Destinations<'_> {
 impl<'a> Evidence<'a> {
     /// Finds where the files of a class are now.
     pub(super) fn location_of(&self, class: Class) -> Option<StorageLocation<'a>> {
-        self.storage_of(class).find_map(|storage| self.locate(storage).ok())
+        self.storage_of(class)
+            .find_map(|storage| self.locate(storage).ok())
     }
 
-    /// Finds the directories on other filesystems than `current` where an fsync takes at most `max_fsync_seconds`.
+    /// Finds the directories on other filesystems than `current` where an fsync takes at most
+    /// `max_fsync_seconds`.
     ///
     /// A directory that the admin offered counts as fast, unless a probe shows that it is not.
-    pub(super) fn destinations(&self, current: &StorageLocation, max_fsync_seconds: f64) -> Destinations<'a> {
+    pub(super) fn destinations(
+        &self,
+        current: &StorageLocation,
+        max_fsync_seconds: f64,
+    ) -> Destinations<'a> {
         let mut destinations = Destinations::default();
         for storage in self.storage_of(Class::Other) {
             let candidate = match self.locate(storage) {
@@ -150,20 +160,23 @@ impl<'a> Evidence<'a> {
         destinations
     }
 
-    /// Warns if the queue log could fill a destination before its next compaction, or if its growth is unknown.
+    /// Warns if the queue log could fill a destination before its next compaction, or if its growth
+    /// is unknown.
     pub(super) fn free_space_caveat(&self, destination: &StorageLocation) -> Option<String> {
         let free_bytes = destination.volume.free_bytes;
         let free = units::bytes(free_bytes);
         let Some(growth) = self.current(&metric::QUEUE_LOG_GROWTH) else {
             return Some(format!(
-                "The growth of the queue log was not measured, so check that {free} of free space is enough."
+                "The growth of the queue log was not measured, so check that {free} of free space \
+                 is enough."
             ));
         };
 
         let seconds_until_full = free_bytes as f64 / growth;
         if seconds_until_full < self.compaction_seconds() {
             return Some(format!(
-                "If this load lasts, the queue log fills the {free} of free space there in {}, and the schedd then exits. Set QUEUE_CLEAN_INTERVAL well below that time.",
+                "If this load lasts, the queue log fills the {free} of free space there in {}, \
+                 and the schedd then exits. Set QUEUE_CLEAN_INTERVAL well below that time.",
                 units::age(seconds_until_full)
             ));
         }
@@ -237,13 +250,15 @@ impl<'a> Evidence<'a> {
         if self.is_too_full(candidate.volume) {
             let free = units::bytes(candidate.volume.free_bytes);
             return Some(format!(
-                "{free} of free space is too little, and the schedd exits when the queue's disk is full"
+                "{free} of free space is too little, and the schedd exits when the queue's disk \
+                 is full"
             ));
         }
         reason_to_reject_speed(candidate, max_fsync_seconds)
     }
 
-    /// Whether a filesystem is nearly full, or would be after a burst at the queue log's present growth.
+    /// Whether a filesystem is nearly full, or would be after a burst at the queue log's present
+    /// growth.
     fn is_too_full(&self, volume: &Volume) -> bool {
         let growth = self.current(&metric::QUEUE_LOG_GROWTH).unwrap_or(0.0);
         let needed_bytes = growth * self.compaction_seconds().min(BURST_SECONDS);

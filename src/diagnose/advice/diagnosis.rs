@@ -13,7 +13,8 @@ pub struct Diagnosis {
     pub remedies: Vec<Remedy>,
     /// The part of the time budget that the finding explains.
     pub cause: Option<Cause>,
-    /// Whether this must be fixed first. Other findings of the same cause then offer their remedies only as alternatives.
+    /// Whether this must be fixed first. Other findings of the same cause then offer their remedies
+    /// only as alternatives.
     pub comes_first: bool,
 }
 
@@ -40,9 +41,15 @@ impl Diagnosis {
 
     /// Recommends one remedy, and lists the rest as alternatives.
     ///
-    /// `decided_knobs` are the knobs that more important findings already change. Remedies that touch them are dropped, so that no knob gets two values.
-    pub fn choose_remedy(mut self, accepted_risk: Risk, decided_knobs: &mut HashSet<String>) -> Finding {
-        self.remedies.retain(|remedy| !changes_any_of(remedy, decided_knobs));
+    /// `decided_knobs` are the knobs that more important findings already change. Remedies that
+    /// touch them are dropped, so that no knob gets two values.
+    pub fn choose_remedy(
+        mut self,
+        accepted_risk: Risk,
+        decided_knobs: &mut HashSet<String>,
+    ) -> Finding {
+        self.remedies
+            .retain(|remedy| !changes_any_of(remedy, decided_knobs));
         if let Some(position) = self.best_remedy(accepted_risk) {
             self.finding.remedy = self.remedies.remove(position);
         }
@@ -60,10 +67,12 @@ impl Diagnosis {
         finding
     }
 
-    /// Returns the position of the first change of knobs within the accepted risk, or else that of the first manual remedy.
+    /// Returns the position of the first change of knobs within the accepted risk, or else that of
+    /// the first manual remedy.
     fn best_remedy(&self, accepted_risk: Risk) -> Option<usize> {
         let is_manual = |remedy: &Remedy| remedy.changes.is_empty();
-        let is_accepted_change = |remedy: &Remedy| !is_manual(remedy) && remedy.risk <= accepted_risk;
+        let is_accepted_change =
+            |remedy: &Remedy| !is_manual(remedy) && remedy.risk <= accepted_risk;
 
         let first_change = self.remedies.iter().position(is_accepted_change);
         first_change.or_else(|| self.remedies.iter().position(is_manual))
@@ -71,5 +80,8 @@ impl Diagnosis {
 }
 
 fn changes_any_of(remedy: &Remedy, knobs: &HashSet<String>) -> bool {
-    remedy.changes.iter().any(|change| knobs.contains(&change.knob))
+    remedy
+        .changes
+        .iter()
+        .any(|change| knobs.contains(&change.knob))
 }

@@ -7,6 +7,7 @@ use super::thresholds::Thresholds;
 use super::verdict::Verdict;
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::KnobValues;
+use crate::htcondor::handler;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::measure::metrics::{Metric, Metrics, Share};
 use crate::measure::probe::disk::DiskProbe;
@@ -81,13 +82,15 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Splits the time of a cause by user, mount and file. Returns `None` unless the cause slows the schedd down.
+    /// Splits the time of a cause by user, mount and file. Returns `None` unless the cause slows
+    /// the schedd down.
     pub(super) fn attribution(&self, cause: Cause) -> Option<Attribution<'a>> {
         let slowdown = self.verdict.slowdown(cause)?;
         Some(Attribution::of(*slowdown, self.metrics))
     }
 
-    /// Returns the share of the schedd's time in the matching waits, or `None` if waits could not be sampled.
+    /// Returns the share of the schedd's time in the matching waits, or `None` if waits could not
+    /// be sampled.
     pub(super) fn wait_share(&self, matches: impl Fn(&Wait) -> bool) -> Option<f64> {
         let waits = self.metrics.waits.as_ref().ok()?;
         Some(waits.share(matches))
@@ -109,7 +112,11 @@ impl<'a> Evidence<'a> {
 
     /// Names the handlers that take most of the schedd's time, if any are known.
     pub(super) fn busiest_handlers(&self) -> Option<String> {
-        list_busiest("handlers", self.metrics.handlers.as_ref().ok()?)
+        let mut handlers = self.metrics.handlers.clone().ok()?;
+        for share in &mut handlers {
+            share.name = format!("{} ({})", handler::plain_name(&share.name), share.name);
+        }
+        list_busiest("handlers", &handlers)
     }
 }
 

@@ -9,8 +9,21 @@ use crate::os::units;
 pub const RECENT_CRASH_SECONDS: f64 = 900.0;
 
 // Fragments of the fatal errors that HTCondor writes to SchedLog.
-const DISK_FULL: &[&str] = &["errno = 28", "errno 28", "errno: 28", "No space left", "quota"];
-const NOT_WRITABLE: &[&str] = &["errno = 13", "errno 13", "errno: 13", "Permission denied", "errno = 30", "Read-only"];
+const DISK_FULL: &[&str] = &[
+    "errno = 28",
+    "errno 28",
+    "errno: 28",
+    "No space left",
+    "quota",
+];
+const NOT_WRITABLE: &[&str] = &[
+    "errno = 13",
+    "errno 13",
+    "errno: 13",
+    "Permission denied",
+    "errno = 30",
+    "Read-only",
+];
 const CORRUPT_QUEUE_LOG: &[&str] = &["corrupt", "Corrupt", "bad record"];
 const BAD_CONFIG: &[&str] = &["configuration", "Invalid result"];
 
@@ -35,21 +48,28 @@ pub fn add_reason(mut finding: Finding, exits: &Exits, now: f64) -> Finding {
     if let Some(how) = &exits.how {
         let age = exits.time.map(|time| now - time);
         let sentence = match age {
-            Some(age) => format!("MasterLog says that the schedd {how} {} ago.", units::age(age)),
+            Some(age) => format!(
+                "MasterLog says that the schedd {how} {} ago.",
+                units::age(age)
+            ),
             None => format!("MasterLog says that the schedd {how}."),
         };
         finding = finding.with_evidence(sentence).with_figure("age", age);
     }
 
     if let Some(error) = &exits.fatal_error {
-        finding.evidence.push(format!("The schedd's fatal error was: {error}"));
+        finding
+            .evidence
+            .push(format!("The schedd's fatal error was: {error}"));
         finding.subject = Subject {
             file: daemon_log::path_in(error).map(str::to_owned),
             knob: knob_in(error).map(str::to_owned),
             ..Subject::default()
         };
     } else if let Some(line) = &exits.last_line {
-        finding.evidence.push(format!("The last line in SchedLog was: {line}"));
+        finding
+            .evidence
+            .push(format!("The last line in SchedLog was: {line}"));
     }
     finding
 }
@@ -71,9 +91,12 @@ fn action_for_fatal_error(error: &str) -> String {
     } else if mentions_any(error, NOT_WRITABLE) {
         format!("Make {path} writable for the daemons' account")
     } else if mentions_any(error, CORRUPT_QUEUE_LOG) {
-        "Make a copy of the queue log first, and then repair the record that SchedLog names. Do not delete the queue log".to_owned()
+        "Make a copy of the queue log first, and then repair the record that SchedLog names. Do \
+         not delete the queue log"
+            .to_owned()
     } else {
-        "Fix the cause that the fatal error names. `condor-tune check` may find that cause".to_owned()
+        "Fix the cause that the fatal error names. `condor-tune check` may find that cause"
+            .to_owned()
     }
 }
 
@@ -84,7 +107,8 @@ fn action_for_exit_status(exits: &Exits) -> &'static str {
     } else if how.contains("no longer responding") {
         "The schedd hung, so the master killed it. Check the mounts of job logs, SPOOL and LOG"
     } else if how.contains("signal 9") {
-        "Something killed the schedd. Look for the out-of-memory killer with `journalctl -k | grep -i oom`"
+        "Something killed the schedd. Look for the out-of-memory killer with `journalctl -k | grep \
+         -i oom`"
     } else if how.contains("signal") {
         "Report the crash to HTCondor's developers, with the stack dump at the end of SchedLog"
     } else {

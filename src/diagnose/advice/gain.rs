@@ -16,11 +16,14 @@ pub fn estimate(saved_share: f64, remedy: &str) -> Gain {
     let speedup = 1.0 / (1.0 - saved_share);
 
     let mut arithmetic = format!(
-        "About {speedup:.1} times as fast, for work that waits for the schedd. {remedy} saves {} of the schedd's time, and 1 / (1 - {saved_share:.2}) = {speedup:.1}",
+        "{remedy} saves {} of the schedd's time. Work that waits for the schedd then runs 1 / (1 \
+         - {saved_share:.2}) = {speedup:.1} times as fast",
         percent(saved_share)
     );
     if speedup > MAX_RELIABLE_SPEEDUP {
-        arithmetic.push_str(". A gain this large is only a rough estimate, so measure it with `condor-tune trial`");
+        arithmetic.push_str(
+            ". A gain this large is only a rough estimate, so measure it with `condor-tune trial`",
+        );
     }
     Gain {
         speedup,

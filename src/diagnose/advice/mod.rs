@@ -1,6 +1,9 @@
 //! Turns measurements into recommendations. Nothing here has side effects.
 //!
-//! The `verdict` decides from the time budget which causes slow the schedd down. The `rules` explain those slowdowns, and look for other problems. A slowdown that no rule explains gets a finding from `fallback`. [`Evidence::advise`] then sorts the findings, and recommends one remedy for each.
+//! The `verdict` decides from the time budget which causes slow the schedd down. The `rules`
+//! explain those slowdowns, and look for other problems. A slowdown that no rule explains gets a
+//! finding from `fallback`. [`Evidence::advise`] then sorts the findings, and recommends one remedy
+//! for each.
 
 mod attribution;
 mod bottleneck;
@@ -81,7 +84,9 @@ impl Evidence<'_> {
         }
 
         for slowdown in &self.verdict.slowdowns {
-            let is_explained = diagnoses.iter().any(|diagnosis| diagnosis.cause == Some(slowdown.cause));
+            let is_explained = diagnoses
+                .iter()
+                .any(|diagnosis| diagnosis.cause == Some(slowdown.cause));
             if !is_explained {
                 diagnoses.push(fallback::diagnose(self, *slowdown));
             }
@@ -89,21 +94,27 @@ impl Evidence<'_> {
         diagnoses
     }
 
-    /// Sorts by severity, and then by the share of the schedd's time that a diagnosis explains. Ties keep the order of the rules.
+    /// Sorts by severity, and then by the share of the schedd's time that a diagnosis explains.
+    /// Ties keep the order of the rules.
     fn sort_by_importance(&self, diagnoses: &mut [Diagnosis]) {
         diagnoses.sort_by(|one, other| {
             let by_severity = other.finding.severity.cmp(&one.finding.severity);
-            let by_share = self.share_explained_by(other).total_cmp(&self.share_explained_by(one));
+            let by_share = self
+                .share_explained_by(other)
+                .total_cmp(&self.share_explained_by(one));
             by_severity.then(by_share)
         });
     }
 
     fn share_explained_by(&self, diagnosis: &Diagnosis) -> f64 {
-        let slowdown = diagnosis.cause.and_then(|cause| self.verdict.slowdown(cause));
+        let slowdown = diagnosis
+            .cause
+            .and_then(|cause| self.verdict.slowdown(cause));
         slowdown.map_or(0.0, |slowdown| slowdown.share)
     }
 
-    /// Replaces the remedies for a wait that does not end with how to unblock it, because no knob helps against such a wait.
+    /// Replaces the remedies for a wait that does not end with how to unblock it, because no knob
+    /// helps against such a wait.
     fn replace_remedies_where_blocked(&self, diagnoses: &mut [Diagnosis]) {
         for diagnosis in diagnoses {
             if let Some(cause) = diagnosis.cause
@@ -125,10 +136,16 @@ fn postpone_remedies(diagnoses: &mut [Diagnosis]) {
         .collect();
 
     for diagnosis in diagnoses {
-        let is_postponed = diagnosis.cause.is_some_and(|cause| postponed.contains(&cause));
+        let is_postponed = diagnosis
+            .cause
+            .is_some_and(|cause| postponed.contains(&cause));
         if is_postponed && !diagnosis.comes_first {
-            let action = "First follow the busy-host finding, which names the process that keeps the disk busy";
-            diagnosis.finding.alternatives.append(&mut diagnosis.remedies);
+            let action = "First follow the busy-host finding, which names the process that keeps \
+                          the disk busy";
+            diagnosis
+                .finding
+                .alternatives
+                .append(&mut diagnosis.remedies);
             diagnosis.remedies.push(Remedy::manual(action));
         }
     }

@@ -1,4 +1,5 @@
-//! Finds the other processes on the host that use the cores, memory or disk that the schedd waits for.
+//! Finds the other processes on the host that use the cores, memory or disk that the schedd waits
+//! for.
 
 use crate::measure::metrics::{Metrics, Storage, catalogue as metric, totals_by_key};
 use crate::measure::sample::{Cause, Neighbour};
@@ -12,10 +13,14 @@ const MIN_BUSY_DISK_SHARE: f64 = 0.3;
 const MIN_HEAVY_CORES: f64 = 0.5;
 
 fn all(metrics: &Metrics) -> impl Iterator<Item = &Neighbour> {
-    metrics.neighbours.iter().flat_map(|survey| &survey.processes)
+    metrics
+        .neighbours
+        .iter()
+        .flat_map(|survey| &survey.processes)
 }
 
-/// Whether a process is separate from the schedd's own load. HTCondor's daemons and tools are a part of that load, except for DAGMan.
+/// Whether a process is separate from the schedd's own load. HTCondor's daemons and tools are a
+/// part of that load, except for DAGMan.
 pub fn is_foreign(process: &Neighbour) -> bool {
     !process.name.starts_with("condor_") || process.name == "condor_dagman"
 }
@@ -47,7 +52,8 @@ pub fn largest_in_memory(metrics: &Metrics) -> Option<&Neighbour> {
     all(metrics).max_by_key(|process| process.resident_bytes)
 }
 
-/// Finds the heaviest user of the disk that the files of a cause are on, and that storage. Returns `None` if the disk is known not to be busy.
+/// Finds the heaviest user of the disk that the files of a cause are on, and that storage. Returns
+/// `None` if the disk is known not to be busy.
 pub fn heaviest_on_the_disk(cause: Cause, metrics: &Metrics) -> Option<(&Neighbour, &Storage)> {
     let storage = slowest_storage(cause, metrics)?;
     let utilisation = storage.utilisation.current();
@@ -72,8 +78,11 @@ fn slowest_storage(cause: Cause, metrics: &Metrics) -> Option<&Storage> {
     let waits = all_waits.filter(|entry| entry.wait.cause() == cause);
     let (mount_point, _) = *totals_by_key(waits, |wait| wait.mount.as_deref()).first()?;
 
-    metrics.storage.iter().find(|storage| match &storage.volume {
-        Ok(volume) => volume.mount.point.to_str() == Some(mount_point),
-        Err(_) => false,
-    })
+    metrics
+        .storage
+        .iter()
+        .find(|storage| match &storage.volume {
+            Ok(volume) => volume.mount.point.to_str() == Some(mount_point),
+            Err(_) => false,
+        })
 }

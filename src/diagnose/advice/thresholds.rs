@@ -44,7 +44,8 @@ impl Default for Thresholds {
 }
 
 impl Thresholds {
-    /// Returns the share of the schedd's time from which a cause is a slowdown, or `None` if no share is enough. Work is a slowdown only in a storm, a stall or an overload.
+    /// Returns the share of the schedd's time from which a cause is a slowdown, or `None` if no
+    /// share is enough. Work is a slowdown only in a storm, a stall or an overload.
     pub(super) fn min_share(&self, cause: Cause, metrics: &Metrics) -> Option<f64> {
         if cause == Cause::Idle || cause.is_work() {
             return None;
@@ -71,7 +72,9 @@ impl Thresholds {
     /// Whether the time on the queue log goes to quick fsyncs, and not to slow ones or other calls.
     fn has_only_quick_fsyncs(&self, metrics: &Metrics) -> bool {
         let share_in_other_calls = match &metrics.waits {
-            Ok(waits) => waits.share(|wait| wait.cause() == Cause::QueueLog && wait.call != Call::Fsync),
+            Ok(waits) => {
+                waits.share(|wait| wait.cause() == Cause::QueueLog && wait.call != Call::Fsync)
+            }
             Err(_) => 0.0,
         };
         let latency = metrics.readings.current(&metric::FSYNC_LATENCY);

@@ -1,9 +1,12 @@
-//! Decides from the time budget what slows the schedd down. The rules only explain what is decided here.
+//! Decides from the time budget what slows the schedd down. The rules only explain what is decided
+//! here.
 
 use super::bottleneck::Bottleneck;
 use super::other_processes;
 use super::thresholds::{MIN_SLOWDOWN_SHARE, MOSTLY_WAITING_SHARE, Thresholds};
-use crate::measure::metrics::{BudgetBasis, Metrics, LongestStall, catalogue as metric, totals_by_key};
+use crate::measure::metrics::{
+    BudgetBasis, LongestStall, Metrics, catalogue as metric, totals_by_key,
+};
 use crate::measure::sample::{Cause, ScheddState};
 
 /// A wait that takes this many seconds of one stall is a slowdown.
@@ -21,7 +24,8 @@ const MIN_STORM_RATE: f64 = 1.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slowdown {
     pub cause: Cause,
-    /// The share of the schedd's time. For a kind of work, it includes the round trips and the waits for a core that go with the work.
+    /// The share of the schedd's time. For a kind of work, it includes the round trips and the
+    /// waits for a core that go with the work.
     pub share: f64,
     /// The seconds of the longest stall, if that was long and had this cause.
     pub stall: Option<f64>,
@@ -73,14 +77,18 @@ impl Verdict {
             verdict.add_overload(metrics, thresholds);
         }
 
-        verdict.slowdowns.sort_by(|one, other| other.share.total_cmp(&one.share));
+        verdict
+            .slowdowns
+            .sort_by(|one, other| other.share.total_cmp(&one.share));
         verdict.bottleneck = verdict.find_bottleneck(metrics);
         verdict
     }
 
     /// Returns the slowdown that has this cause, if there is one.
     pub fn slowdown(&self, cause: Cause) -> Option<&Slowdown> {
-        self.slowdowns.iter().find(|slowdown| slowdown.cause == cause)
+        self.slowdowns
+            .iter()
+            .find(|slowdown| slowdown.cause == cause)
     }
 
     /// Describes the verdict in a few words, for a headline.
@@ -93,7 +101,10 @@ impl Verdict {
         };
 
         let activity = largest.cause.activity();
-        if matches!(largest.cause, Cause::WaitingForCore | Cause::WaitingForMemory) {
+        if matches!(
+            largest.cause,
+            Cause::WaitingForCore | Cause::WaitingForMemory
+        ) {
             activity
         } else if largest.is_only_a_stall() && largest.cause.is_cpu() {
             "stalled by one long piece of work"
@@ -116,7 +127,11 @@ impl Verdict {
 
     /// Adds a slowdown. If its cause is listed already, the larger share counts.
     fn add(&mut self, new: Slowdown) {
-        match self.slowdowns.iter_mut().find(|listed| listed.cause == new.cause) {
+        match self
+            .slowdowns
+            .iter_mut()
+            .find(|listed| listed.cause == new.cause)
+        {
             Some(listed) => {
                 listed.share = listed.share.max(new.share);
                 listed.stall = new.stall.or(listed.stall);
@@ -145,10 +160,15 @@ impl Verdict {
             }
         }
 
-        // The CPU time of a remote schedd cannot be seen, so its unexplained time was just counted as this work.
-        let has_cpu_slowdown = self.slowdowns.iter().any(|slowdown| slowdown.cause.is_cpu());
+        // The CPU time of a remote schedd cannot be seen, so its unexplained time was just counted
+        // as this work.
+        let has_cpu_slowdown = self
+            .slowdowns
+            .iter()
+            .any(|slowdown| slowdown.cause.is_cpu());
         if metrics.is_remote && has_cpu_slowdown {
-            self.slowdowns.retain(|slowdown| slowdown.cause != Cause::Unexplained);
+            self.slowdowns
+                .retain(|slowdown| slowdown.cause != Cause::Unexplained);
         }
     }
 
@@ -174,7 +194,8 @@ impl Verdict {
         }
     }
 
-    /// Adds the main cause of an overload, if the slowdowns so far explain less than half of the busy time.
+    /// Adds the main cause of an overload, if the slowdowns so far explain less than half of the
+    /// busy time.
     fn add_overload(&mut self, metrics: &Metrics, thresholds: &Thresholds) {
         let busy = busy_share(metrics);
         let explained: f64 = self.slowdowns.iter().map(|slowdown| slowdown.share).sum();
@@ -198,7 +219,8 @@ impl Verdict {
         self.add(Slowdown::new(cause, share));
     }
 
-    /// Returns the share of the schedd's time that goes to work, with the waits that grow with work.
+    /// Returns the share of the schedd's time that goes to work, with the waits that grow with
+    /// work.
     fn work_share(&self, metrics: &Metrics) -> f64 {
         metrics.budget.total(|cause| match cause {
             // The CPU time of a remote schedd is a part of its unexplained time.
@@ -241,7 +263,8 @@ pub fn is_storm(cause: Cause, metrics: &Metrics) -> bool {
     rate >= MIN_STORM_RATE && metrics.work.share_of_commands(cause) >= MIN_STORM_PART
 }
 
-/// Returns the schedd's busy share by the time budget or by its own duty cycle, whichever is larger.
+/// Returns the schedd's busy share by the time budget or by its own duty cycle, whichever is
+/// larger.
 pub fn busy_share(metrics: &Metrics) -> f64 {
     let duty_cycle = metrics.readings.current(&metric::DUTY_CYCLE);
     metrics.budget.busy().max(duty_cycle.unwrap_or(0.0))
@@ -283,7 +306,8 @@ fn cause_of_long_stall(stall: &LongestStall, metrics: &Metrics) -> Option<Cause>
     }
 }
 
-/// Splits a stall by cause, the largest part first. A stall that was not sampled is split like the busy time of the whole window.
+/// Splits a stall by cause, the largest part first. A stall that was not sampled is split like the
+/// busy time of the whole window.
 fn parts_of_stall(stall: &LongestStall, metrics: &Metrics) -> Vec<(Cause, f64)> {
     if !stall.waits.is_empty() {
         return totals_by_key(&stall.waits, |wait| Some(wait.cause()));

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::knob::{ValueKind, KnobName};
-use crate::htcondor::placement::{QueueRelation, LeftBehindQueue};
+use crate::htcondor::knob::{KnobName, ValueKind};
+use crate::htcondor::placement::{LeftBehindQueue, QueueRelation};
 use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
 use crate::htcondor::{knob, queue_log, site};
 use crate::os::background;
@@ -62,8 +62,14 @@ impl HostFacts {
         facts
     }
 
-    /// Also searches for queues that were left behind. `earlier` lists the queue logs in the change history.
-    pub fn with_queues_left_behind(mut self, config: &Config, knob_values: &KnobValues, earlier: &[PathBuf]) -> Self {
+    /// Also searches for queues that were left behind. `earlier` lists the queue logs in the change
+    /// history.
+    pub fn with_queues_left_behind(
+        mut self,
+        config: &Config,
+        knob_values: &KnobValues,
+        earlier: &[PathBuf],
+    ) -> Self {
         // While the current queue cannot be read, any old copy would look like the real queue.
         if self.hung_path().is_none()
             && let Some(current) = knob_values.queue_log()
@@ -75,7 +81,9 @@ impl HostFacts {
 
     /// Lists the queues that were left behind with jobs that the schedd does not have.
     pub fn stranded_queues(&self) -> impl Iterator<Item = &LeftBehindQueue> {
-        self.left_behind.iter().filter(|queue| queue.relation == QueueRelation::HasOtherJobs)
+        self.left_behind
+            .iter()
+            .filter(|queue| queue.relation == QueueRelation::HasOtherJobs)
     }
 
     /// Returns the path of the queue log or of SPOOL, if its filesystem does not answer.
@@ -91,7 +99,8 @@ impl HostFacts {
     }
 }
 
-/// Lists the paths that the schedd cannot run without, and every other path knob that the config sets.
+/// Lists the paths that the schedd cannot run without, and every other path knob that the config
+/// sets.
 fn path_knobs(config: &Config) -> Vec<(KnobName, ValueKind)> {
     let mut knobs = vec![
         (knob::SPOOL, ValueKind::Directory),
@@ -100,7 +109,9 @@ fn path_knobs(config: &Config) -> Vec<(KnobName, ValueKind)> {
         (knob::SCHEDD_LOG, ValueKind::File),
     ];
     for knob in knob::all() {
-        let is_set = config.winning_assignment(&knob.name).is_some_and(|assignment| assignment.origin.is_written());
+        let is_set = config
+            .winning_assignment(&knob.name)
+            .is_some_and(|assignment| assignment.origin.is_written());
         let is_created_by_the_master = knob.name == knob::LOCAL_DISK_LOCK_DIR;
         if knob.kind.is_path() && is_set && !is_created_by_the_master {
             knobs.push((knob.knob_name(), knob.kind));
@@ -109,7 +120,11 @@ fn path_knobs(config: &Config) -> Vec<(KnobName, ValueKind)> {
     knobs
 }
 
-fn path_faults(config: &Config, knob_values: &KnobValues, account: &Account) -> Vec<(String, PathFault)> {
+fn path_faults(
+    config: &Config,
+    knob_values: &KnobValues,
+    account: &Account,
+) -> Vec<(String, PathFault)> {
     let mut faults = Vec::new();
     let mut hung_paths: Vec<PathBuf> = Vec::new();
     for (name, kind) in path_knobs(config) {
@@ -139,11 +154,16 @@ fn find_fault_with_timeout(path: &Path, kind: ValueKind, account: &Account) -> O
     let hung = PathFault::Hung(path.to_owned());
     let path = path.to_owned();
     let account = account.clone();
-    background::with_timeout(DISK_TIMEOUT, move || find_fault(&path, kind, &account)).unwrap_or(Some(hung))
+    background::with_timeout(DISK_TIMEOUT, move || find_fault(&path, kind, &account))
+        .unwrap_or(Some(hung))
 }
 
 fn find_fault(path: &Path, kind: ValueKind, account: &Account) -> Option<PathFault> {
-    let dir = if kind == ValueKind::Directory { path } else { directory_of(path) };
+    let dir = if kind == ValueKind::Directory {
+        path
+    } else {
+        directory_of(path)
+    };
     let metadata = match dir.metadata() {
         Ok(metadata) => metadata,
         // The daemons may have access where this user has none.

@@ -13,7 +13,9 @@ pub use rules::RULES;
 pub use rules::preen_deletes_queue::preened_entry;
 
 use crate::diagnose::finding::{Finding, Severity};
-use crate::htcondor::config::{Assignment, UnresolvedCause, Config, Expander, KnobValues, Unresolved};
+use crate::htcondor::config::{
+    Assignment, Config, Expander, KnobValues, Unresolved, UnresolvedCause,
+};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
 use crate::htcondor::placement::EditGuard;
@@ -36,8 +38,13 @@ struct AssignedKnob<'a> {
 }
 
 impl<'a> Checker<'a> {
-    /// Expands the config's assignments. It is an error if a macro that the schedd reads expands without end.
-    pub fn new(config: &'a Config, knob_values: &'a KnobValues, host: &'a HostFacts) -> Result<Self> {
+    /// Expands the config's assignments. It is an error if a macro that the schedd reads expands
+    /// without end.
+    pub fn new(
+        config: &'a Config,
+        knob_values: &'a KnobValues,
+        host: &'a HostFacts,
+    ) -> Result<Self> {
         let mut expander = Expander::best_guess(config);
         let mut assigned_knobs = Vec::new();
         for assignment in config.last_assignments() {
@@ -54,10 +61,19 @@ impl<'a> Checker<'a> {
             }
 
             if let Some(knob) = knob::find(name) {
-                assigned_knobs.push(AssignedKnob { knob, assignment, value });
+                assigned_knobs.push(AssignedKnob {
+                    knob,
+                    assignment,
+                    value,
+                });
             }
         }
-        Ok(Self { config, knob_values, host, assigned_knobs })
+        Ok(Self {
+            config,
+            knob_values,
+            host,
+            assigned_knobs,
+        })
     }
 
     /// Runs every rule. The most severe finding comes first.
@@ -75,7 +91,8 @@ impl<'a> Checker<'a> {
         findings
     }
 
-    /// Finds the first value that would make a daemon exit at a reconfig, or else the first path that a daemon could not use.
+    /// Finds the first value that would make a daemon exit at a reconfig, or else the first path
+    /// that a daemon could not use.
     pub fn fatal_to_a_reconfig(&self) -> Option<Finding> {
         let fatal_values = rules::fatal_value::check(self)
             .into_iter()
@@ -95,7 +112,9 @@ impl<'a> Checker<'a> {
 
     /// Returns the assignment that decides a knob, if it is in a file or in the environment.
     fn written_assignment(&self, name: &str) -> Option<&'a Assignment> {
-        self.config.winning_assignment(name).filter(|assignment| assignment.origin.is_written())
+        self.config
+            .winning_assignment(name)
+            .filter(|assignment| assignment.origin.is_written())
     }
 
     /// Returns the assignment that decides where the queue log is.

@@ -9,7 +9,9 @@ fn findings(release: Release, host: &HostFacts, files: &[(&str, &[u8])]) -> Vec<
     let (_dir, config) = read_and_keep(Some(release), files);
     let config = config.unwrap();
     let knob_values = KnobValues::of(&config).unwrap();
-    Checker::new(&config, &knob_values, host).unwrap().findings()
+    Checker::new(&config, &knob_values, host)
+        .unwrap()
+        .findings()
 }
 
 /// Lists the rule and the line of each finding that is a warning or critical.
@@ -103,7 +105,10 @@ fn old_releases_have_their_known_faults() {
     assert_eq!(faults(Release(7, 7, 1), ""), 2);
     assert_eq!(faults(Release(8, 8, 17), ""), 1);
     assert_eq!(faults(Release(8, 9, 4), ""), 0);
-    assert_eq!(faults(Release(8, 8, 17), "DAGMAN_ABORT_DUPLICATES = false\n"), 0);
+    assert_eq!(
+        faults(Release(8, 8, 17), "DAGMAN_ABORT_DUPLICATES = false\n"),
+        0
+    );
 }
 
 #[test]
@@ -171,10 +176,16 @@ fn no_line_is_corrected_or_removed_if_that_would_move_the_queue() {
     for (rule, text) in [
         ("misspelt-knob", "JOB_QUEUE_LGO = /fast/job_queue.log\n"),
         ("fatal-value", "SPOOL = /fast # new disk\n"),
-        ("ignored-knob", "USERLOG_FILE_CACHE_MAX = 100\nSPOOL = /disk$(USERLOG_FILE_CACHE_MAX:1)\n"),
+        (
+            "ignored-knob",
+            "USERLOG_FILE_CACHE_MAX = 100\nSPOOL = /disk$(USERLOG_FILE_CACHE_MAX:1)\n",
+        ),
     ] {
         let action = &actions(rule, &[("f", text.as_bytes())])[0];
-        assert!(action.contains("would start without its jobs"), "{text}: {action}");
+        assert!(
+            action.contains("would start without its jobs"),
+            "{text}: {action}"
+        );
         for request in ["Rename", "Move the", "Remove the"] {
             assert!(!action.contains(request), "{action}");
         }

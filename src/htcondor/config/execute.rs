@@ -13,7 +13,7 @@ use super::problem::Mistake;
 use super::reader::{Position, Presence, Reader};
 use super::statement::{self, Statement};
 use super::unread::UnreadKind;
-use super::{UnresolvedCause, Expander, Unresolved, template};
+use super::{Expander, Unresolved, UnresolvedCause, template};
 use crate::os::{text, units};
 
 impl Reader<'_> {
@@ -86,7 +86,9 @@ impl Reader<'_> {
                 self.count_bytes(raw.len(), at)?;
                 Ok(self.config.with_spelling_of_default(&name, raw))
             }
-            Err(error) if error.cause == UnresolvedCause::Runaway => bail!("{}: {name}: {error}", at.origin),
+            Err(error) if error.cause == UnresolvedCause::Runaway => {
+                bail!("{}: {name}: {error}", at.origin)
+            }
             Err(error) => Err(error),
         };
         self.config.assign(&name, text, raw, at.origin.clone());

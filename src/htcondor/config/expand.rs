@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::functions::{self, Lookup};
 use super::macros::{self, Macro};
-use super::{UnresolvedCause, Config, Unresolved};
+use super::{Config, Unresolved, UnresolvedCause};
 use crate::os::units;
 use crate::os::units::MIB;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, UnresolvedCause, Config, Expander, Origin};
+use super::{Assignment, Config, Expander, Origin, UnresolvedCause};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Knob, KnobName, TypedValue, Validity};
 use crate::htcondor::release::Release;
@@ -81,7 +81,8 @@ impl KnobValue {
     /// Reads the knob `name` from `config`. This fails only if its macros expand without end.
     fn read(config: &Config, expander: &mut Expander, name: &str) -> Result<Self> {
         let knob = knob::find(name);
-        let assignments: Vec<Assignment> = config.assignments_to(name).into_iter().cloned().collect();
+        let assignments: Vec<Assignment> =
+            config.assignments_to(name).into_iter().cloned().collect();
 
         // The catalogue also has the defaults that are only in HTCondor's code.
         let catalogue_default = knob.and_then(|knob| knob.default_text_in(config.release()));
@@ -181,7 +182,10 @@ impl KnobValues {
 
     /// Reads the knobs in `names`, and assumes that unread sources set nothing. That is good enough
     /// for comparing two configs, but not for showing to the user.
-    pub fn best_guess<'a>(config: &Config, names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+    pub fn best_guess<'a>(
+        config: &Config,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self> {
         Self::read(config, Expander::best_guess(config), names)
     }
 

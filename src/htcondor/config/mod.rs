@@ -55,7 +55,7 @@ pub use request::ConfigRequest;
 pub use scope::ConfigScope;
 pub use statement::is_name;
 use unread::UnreadSource;
-pub use unresolved::{UnresolvedCause, Unresolved};
+pub use unresolved::{Unresolved, UnresolvedCause};
 
 use crate::htcondor::release::Release;
 
@@ -70,7 +70,7 @@ pub struct Config {
     /// The files that were read, in order.
     pub files: Vec<Arc<Path>>,
     /// The directories of `LOCAL_CONFIG_DIR`, in order.
-    pub config_dirs: Vec<PathBuf>,
+    pub local_dirs: Vec<PathBuf>,
     /// The files that the config names, but that are missing or cannot be read.
     pub missing_files: Vec<PathBuf>,
     /// Whether the root file decided `LOCAL_CONFIG_DIR`, and nothing changed it afterwards.
@@ -93,7 +93,7 @@ impl Config {
             root: root.to_owned(),
             scope,
             files: Vec::new(),
-            config_dirs: Vec::new(),
+            local_dirs: Vec::new(),
             missing_files: Vec::new(),
             root_decides_config_dirs: false,
             problems: Vec::new(),
@@ -123,7 +123,7 @@ impl Config {
             root: &self.root,
             scope,
             builtins: self.builtins.clone(),
-            overrides: overrides,
+            overrides,
         };
         request.read()
     }
@@ -150,7 +150,10 @@ impl Config {
     /// Returns the items of a list such as `DAEMON_LIST`, in upper case. Like any best guess, it
     /// ignores unread sources.
     pub fn list(&self, name: &str) -> Vec<String> {
-        let text = self.best_guess(name).unwrap_or_default().to_ascii_uppercase();
+        let text = self
+            .best_guess(name)
+            .unwrap_or_default()
+            .to_ascii_uppercase();
         text.split([',', ' ', '\t', '\n'])
             .filter(|item| !item.is_empty())
             .map(str::to_owned)
@@ -164,7 +167,7 @@ impl Config {
         let is_parent = |dir: &Path| path.parent() == Some(resolve(dir).as_path());
         let is_same = |file: &Path| resolve(file) == path;
 
-        self.config_dirs.iter().any(|dir| is_parent(dir))
+        self.local_dirs.iter().any(|dir| is_parent(dir))
             || self.files.iter().any(|file| is_same(file))
             || self.missing_files.iter().any(|file| is_same(file))
     }

@@ -10,7 +10,7 @@ use super::lines::{LogicalLine, LogicalLines, trim};
 use super::problem::Mistake;
 use super::reader::{Position, Reader};
 use super::statement::{self, Statement};
-use super::{UnresolvedCause, Unresolved, condition};
+use super::{Unresolved, UnresolvedCause, condition};
 use crate::os::text;
 
 /// Starts a comment that changes how the rest of the file is read.
@@ -187,7 +187,9 @@ impl Reader<'_> {
         let mut condition_error = None;
         let evaluate = |condition: &str| match condition::evaluate(&self.config, condition) {
             Ok(is_met) => Ok(is_met),
-            Err(error) if error.cause == UnresolvedCause::Unknown => Err(unknown_condition(&error, &at)),
+            Err(error) if error.cause == UnresolvedCause::Unknown => {
+                Err(unknown_condition(&error, &at))
+            }
             Err(error) => {
                 condition_error = Some(error);
                 Ok(false)

@@ -90,11 +90,9 @@ impl Mistake<'_> {
             Self::ByteOrderMark => "HTCondor reads the file's byte-order mark as text".to_owned(),
             Self::NulBytes => "this line has NUL bytes, as UTF-16 and binary files do".to_owned(),
             Self::IndentedLastLine => "an indented last line needs a newline after it".to_owned(),
-            Self::CommentInContinuedLine => {
-                "a comment ends this continued line, so the comment's last character joins the \
-                 value"
-                    .to_owned()
-            }
+            Self::CommentInContinuedLine => "a comment ends this continued line, so its last \
+                                             character joins the value"
+                .to_owned(),
             Self::NoOperator => "this line has no `=`".to_owned(),
             Self::InvalidName(name) => format!("\"{}\" is not a valid name", text::excerpt(name)),
             Self::InvalidMacro(error) | Self::InvalidCondition(error) => error.reason.clone(),

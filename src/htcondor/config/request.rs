@@ -10,8 +10,8 @@ use super::branches::Truth;
 use super::lines::is_space;
 use super::reader::{FileOverrides, Reader};
 use super::{
-    Builtins, UnresolvedCause, Config, Expander, Origin, ProblemKind, ConfigScope, Unresolved, builtins, condition,
-    locate,
+    Builtins, Config, ConfigScope, Expander, Origin, ProblemKind, Unresolved, UnresolvedCause,
+    builtins, condition, locate,
 };
 use crate::os::files;
 

@@ -11,7 +11,7 @@ use super::lines::is_list_separator;
 use super::problem::Mistake;
 use super::reader::{Position, Presence, Reader};
 use super::unread::UnreadKind;
-use super::{UnresolvedCause, Expander, Origin, ProblemKind, Unresolved, locate};
+use super::{Expander, Origin, ProblemKind, Unresolved, UnresolvedCause, locate};
 use crate::htcondor::knob;
 use crate::htcondor::release::Release;
 use crate::os::host::accounts;
@@ -133,8 +133,8 @@ impl Reader<'_> {
 
     /// Reads the files in `dir` that are not excluded.
     fn read_config_dir(&mut self, dir: &Path, presence: Presence) -> Result<()> {
-        self.config.config_dirs.retain(|earlier| earlier != dir);
-        self.config.config_dirs.push(dir.to_owned());
+        self.config.local_dirs.retain(|earlier| earlier != dir);
+        self.config.local_dirs.push(dir.to_owned());
 
         let mut from = self.position_of_knob(knob::LOCAL_CONFIG_DIR);
         let exclusions = self.exclusions()?;

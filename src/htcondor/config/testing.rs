@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Builtins, Config, KnobValues, ConfigRequest, ConfigScope};
+use super::{Builtins, Config, ConfigRequest, ConfigScope, KnobValues};
 use crate::htcondor::release::Release;
 
 /// The older of the two releases that the live tests run.

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::{UnresolvedCause, Config, Origin, Unresolved, builtins};
+use super::{Config, Origin, Unresolved, UnresolvedCause, builtins};
 use crate::htcondor::{DumpEntry, knob};
 
 /// A command, file or template that was not read. It may have changed anything that was set before
@@ -90,7 +90,9 @@ impl Config {
             return Ok(());
         }
 
-        let last_assigned = self.winning_assignment(name).map_or(0, |winner| winner.order);
+        let last_assigned = self
+            .winning_assignment(name)
+            .map_or(0, |winner| winner.order);
         for source in self.unread_sources.iter().rev() {
             if source.assignments_before < last_assigned {
                 break;

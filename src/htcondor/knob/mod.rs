@@ -11,7 +11,7 @@ pub use log_limit::log_size;
 pub use names::*;
 pub use risk::Risk;
 use serde::{Deserialize, Serialize};
-pub use value::{ValueKind, TypedValue, Validity};
+pub use value::{TypedValue, Validity, ValueKind};
 
 use crate::htcondor::release::{Release, Since};
 use crate::os::text;

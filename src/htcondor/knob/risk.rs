@@ -40,8 +40,8 @@ impl Risk {
                 "A power cut can lose the last events of job logs. The jobs themselves are kept."
             }
             Self::RecentJobs => {
-                "A power cut can lose acknowledged submits and removals, and their cluster ids \
-                 are then used again. On some filesystems, such as XFS, a power cut just after a \
+                "A power cut can lose acknowledged submits and removals, and their cluster ids are \
+                 then used again. On some filesystems, such as XFS, a power cut just after a \
                  compaction loses the whole queue."
             }
             Self::Queue => "Any reboot loses the whole queue.",

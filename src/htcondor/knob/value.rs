@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::log_limit::LogLimit;
-use super::{TakesEffect, Knob};
+use super::{Knob, TakesEffect};
 use crate::htcondor::classad::{EvalError, Value};
 use crate::htcondor::{classad, knob};
 
@@ -97,9 +97,11 @@ impl Knob {
             ValueKind::LooseBool if text.starts_with(['f', 'F']) => {
                 Validity::Valid(TypedValue::Flag(false))
             }
-            ValueKind::Bool | ValueKind::LooseBool | ValueKind::Int | ValueKind::Long | ValueKind::Real => {
-                self.validate_expression(text)
-            }
+            ValueKind::Bool
+            | ValueKind::LooseBool
+            | ValueKind::Int
+            | ValueKind::Long
+            | ValueKind::Real => self.validate_expression(text),
         }
     }
 
@@ -204,7 +206,9 @@ impl Knob {
                 let number: f64 = text.parse().ok()?;
                 number.is_finite().then(|| number.to_string())
             }
-            ValueKind::File | ValueKind::Directory => self.is_allowed_path(text).then(|| text.to_owned()),
+            ValueKind::File | ValueKind::Directory => {
+                self.is_allowed_path(text).then(|| text.to_owned())
+            }
             ValueKind::Size | ValueKind::Range | ValueKind::Text => Some(text.to_owned()),
         }
     }

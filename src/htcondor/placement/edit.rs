@@ -117,11 +117,11 @@ impl<'a> EditGuard<'a> {
 
     /// Finds a path that would change if the config were read with `files`.
     fn change_by_files(&mut self, files: &EditedFiles) -> Result<Option<QueuePathChange>> {
-        let pretend: Vec<_> = files
+        let overrides: Vec<_> = files
             .iter()
             .map(|(file, content)| (file.as_path(), content.as_deref()))
             .collect();
-        let after = Placement::of(self.config, &pretend)?;
+        let after = Placement::of(self.config, &overrides)?;
         let before = match &self.before {
             Some(before) => before,
             None => self.before.insert(Placement::of(self.config, &[])?),
@@ -141,7 +141,12 @@ impl<'a> EditGuard<'a> {
 
 /// Tells whether `change` makes the config name the log that the schedd has open, which it did not
 /// before.
-fn leads_back_to(open_log: &Path, change: &QueuePathChange, before: &Placement, after: &Placement) -> bool {
+fn leads_back_to(
+    open_log: &Path,
+    change: &QueuePathChange,
+    before: &Placement,
+    after: &Placement,
+) -> bool {
     let Some(new_path) = &change.to else {
         return false;
     };

@@ -166,7 +166,7 @@ fn logs_mentioned_in(config: &Config) -> BTreeSet<PathBuf> {
 /// Lists the files that the config was read from, and all others in its directories.
 fn read_and_unread_files(config: &Config) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
-    for dir in &config.config_dirs {
+    for dir in &config.local_dirs {
         if let Ok(entries) = fs::read_dir(dir) {
             files.extend(entries.flatten().map(|entry| entry.path()));
         }

@@ -13,10 +13,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 pub use edit::{Edit, EditGuard};
-pub use left_behind::{QueueRelation, LeftBehindQueue};
+pub use left_behind::{LeftBehindQueue, QueueRelation};
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE, FileOverrides, ConfigScope};
+use crate::htcondor::config::{Config, ConfigScope, FileOverrides, KnobValues, MANAGED_FILE};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, QUEUE_LOCATION};
 use crate::htcondor::site::SHORT_DISK_TIMEOUT;
@@ -68,8 +68,8 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// Reads the config again for each of its schedds, with the files in `pretend` changed.
-    pub fn of(config: &Config, pretend: FileOverrides) -> Result<Self> {
+    /// Reads the config again for each of its schedds, with the files in `overrides` changed.
+    pub fn of(config: &Config, overrides: FileOverrides) -> Result<Self> {
         let own_name = config
             .scope
             .local_name
@@ -80,8 +80,10 @@ impl Placement {
 
         let mut by_local_name = BTreeMap::new();
         for local_name in local_names {
-            let its_config = config.read_again(ConfigScope::schedd(local_name.clone()), pretend)?;
-            let knob_values = KnobValues::best_guess(&its_config, QUEUE_LOCATION.map(KnobName::as_str))?;
+            let its_config =
+                config.read_again(ConfigScope::schedd(local_name.clone()), overrides)?;
+            let knob_values =
+                KnobValues::best_guess(&its_config, QUEUE_LOCATION.map(KnobName::as_str))?;
             by_local_name.insert(local_name, QueuePaths::of(&knob_values).ok());
         }
         Ok(Self { by_local_name })
@@ -89,9 +91,12 @@ impl Placement {
 
     /// Finds a path that would change if `lines` were installed as a file in the last config
     /// directory.
-    pub fn change_caused_by(config: &Config, lines: &BTreeMap<String, String>) -> Option<QueuePathChange> {
+    pub fn change_caused_by(
+        config: &Config,
+        lines: &BTreeMap<String, String>,
+    ) -> Option<QueuePathChange> {
         let file = config
-            .config_dirs
+            .local_dirs
             .last()?
             .join(format!("{MANAGED_FILE}.export"));
         let statements: Vec<String> = lines

@@ -167,6 +167,9 @@ mod tests {
             clusters_naming_dir: [2].into(),
             ..QueueScan::default()
         };
-        assert_eq!(QueueScan::of(log.as_bytes(), Some(&spool)).unwrap(), expected);
+        assert_eq!(
+            QueueScan::of(log.as_bytes(), Some(&spool)).unwrap(),
+            expected
+        );
     }
 }

@@ -60,7 +60,8 @@ impl ScheddLocator {
         self.remote.is_some()
     }
 
-    /// Finds the schedd's address. If the address file is missing, the error is a [`Stopped`].
+    /// Finds the schedd's address. If the address file is missing, the error is a
+    /// [`ScheddNotRunning`].
     pub fn address(&self) -> Result<Address> {
         if let Some(remote) = &self.remote {
             return remote
@@ -74,9 +75,11 @@ impl ScheddLocator {
         )?;
         match Address::read(file) {
             Ok(address) => Ok(address),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(anyhow!(ScheddNotRunning {
-                address_file: file.clone()
-            })),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Err(anyhow!(ScheddNotRunning {
+                    address_file: file.clone()
+                }))
+            }
             Err(error) => {
                 let file = file.display();
                 Err(anyhow!(

@@ -190,14 +190,18 @@ impl Site {
     /// Reads the config with condor-tune's own reader alone, as the program of `scope` would see
     /// it.
     ///
-    /// `pretend` is a file with the content to read in its place, or with `None` to read the config
-    /// without that file.
-    pub fn read_as(&self, scope: ConfigScope, pretend: Option<(&Path, Option<&str>)>) -> Result<Config> {
+    /// `overrides` is a file with the content to read in its place, or with `None` to read the
+    /// config without that file.
+    pub fn read_as(
+        &self,
+        scope: ConfigScope,
+        overrides: Option<(&Path, Option<&str>)>,
+    ) -> Result<Config> {
         let request = ConfigRequest {
             root: &self.root,
             scope,
             builtins: self.builtins.clone(),
-            overrides: pretend.as_slice(),
+            overrides: overrides.as_slice(),
         };
         request.read()
     }

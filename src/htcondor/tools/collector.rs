@@ -133,11 +133,12 @@ mod tests {
 
     #[test]
     fn a_short_name_counts_only_if_one_schedd_fits() {
-        let schedds =
-            ["ap1.a.org", "ap1.b.org", "ap2@host", "ap3.a.org", "ap3"].map(|name| AdvertisedSchedd {
+        let schedds = ["ap1.a.org", "ap1.b.org", "ap2@host", "ap3.a.org", "ap3"].map(|name| {
+            AdvertisedSchedd {
                 name: name.to_owned(),
                 ..AdvertisedSchedd::default()
-            });
+            }
+        });
         let find = |name| find_by_name(&schedds, name).map(|schedd| schedd.name.as_str());
 
         assert_eq!(find("AP2"), Some("ap2@host"));

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 pub use collector::AdvertisedSchedd;
-pub use config_val::{DumpEntry, ConfigSummary, ExpandedValues};
+pub use config_val::{ConfigSummary, DumpEntry, ExpandedValues};
 
 use super::{Address, Counters};
 use crate::htcondor::release::Release;

@@ -3,7 +3,8 @@
 use super::statistics::Statistics;
 use super::window::Window;
 use super::{
-    Reading, Readings, SAMPLED_SYSCALLS, Share, LongestStall, WaitShares, catalogue as metric, tool_runs,
+    LongestStall, Reading, Readings, SAMPLED_SYSCALLS, Share, WaitShares, catalogue as metric,
+    tool_runs,
 };
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;

@@ -25,11 +25,11 @@ mod waits;
 mod window;
 mod work;
 
-pub use budget::{BudgetBasis, Budget, BudgetPart};
+pub use budget::{Budget, BudgetBasis, BudgetPart};
 pub use catalogue::Metric;
 pub use counter_span::{Period, periods};
 pub use dags::DagRates;
-pub use host::{NfsMount, NeighbourList};
+pub use host::{NeighbourList, NfsMount};
 pub use reading::{Quality, Reading, Readings};
 use serde::Serialize;
 pub use share::Share;
@@ -42,7 +42,9 @@ pub use work::Work;
 use crate::htcondor::TimedCount;
 use crate::htcondor::release::Release;
 use crate::measure::probe::submit::SubmitProbe;
-use crate::measure::sample::{Exits, HaltedDaemon, JobLog, LogError, Notice, NoticeKind, ScheddState};
+use crate::measure::sample::{
+    Exits, HaltedDaemon, JobLog, LogError, Notice, NoticeKind, ScheddState,
+};
 use crate::os::host::Fact;
 
 /// The reason that a rate is unavailable at the start of a window.

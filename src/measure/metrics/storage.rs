@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::reading::ratio;
 use super::window::Window;
 use super::{NEEDS_TWO_SAMPLES, Reading};
-use crate::measure::sample::{Class, StoragePlace, Sample};
+use crate::measure::sample::{Class, Sample, StoragePlace};
 use crate::os::host::Fact;
 use crate::os::host::disks::Disk;
 use crate::os::host::mounts::{Mount, Volume};

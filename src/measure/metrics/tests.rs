@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{catalogue as metric, *};
 use crate::htcondor::config::testing::{NEW, OLD, knob_values};
 use crate::measure::sample::testing::Load;
-use crate::measure::sample::{Class, QueueActivity, Sample, JobLogTraffic};
+use crate::measure::sample::{Class, JobLogTraffic, QueueActivity, Sample};
 use crate::os::units::GIB;
 
 const KEEP_SECONDS: f64 = 60.0;

@@ -7,8 +7,9 @@ use super::statistics::Statistics;
 use super::window::Window;
 use super::work::WorkInputs;
 use super::{
-    BudgetBasis, Budget, Metrics, Reading, Readings, SAMPLED_SYSCALLS, ScheddStatus, WaitShares, Work, at_risk,
-    catalogue as metric, combined, dags, errors, host, job_logs, process, storage, tool_runs,
+    Budget, BudgetBasis, Metrics, Reading, Readings, SAMPLED_SYSCALLS, ScheddStatus, WaitShares,
+    Work, at_risk, catalogue as metric, combined, dags, errors, host, job_logs, process, storage,
+    tool_runs,
 };
 use crate::htcondor::Counters;
 use crate::htcondor::config::KnobValues;
@@ -204,7 +205,7 @@ impl Timeline {
             notices: self.notices.iter().cloned().collect(),
             dags,
             probe: self.newest_probe().cloned(),
-            submit_command_rate: submit_command_rate,
+            submit_command_rate,
             new_job_log_rate: window.queue_log_rate(|queue| queue.new_logs).ok(),
             logs_known_in_use: queue.map_or(0, |queue| queue.logs_in_use),
             has_parallel_jobs: self.has_parallel_submits(),

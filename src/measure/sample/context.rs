@@ -9,7 +9,7 @@ use super::known_queue::KnownQueue;
 use super::user_names::UserNames;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::ScheddLocator;
-use crate::htcondor::{Tools, ExpandedValues};
+use crate::htcondor::{ExpandedValues, Tools};
 use crate::os::host::Fact;
 use crate::os::host::mounts::Mounts;
 use crate::os::host::process::{Descriptors, Identity};

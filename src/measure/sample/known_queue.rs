@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::path_resolver::PathResolver;
-use crate::htcondor::queue_log::jobs::{QueueCommit, JobTracker};
+use crate::htcondor::queue_log::jobs::{JobTracker, QueueCommit};
 
 /// How long a job log counts as in use after its last event.
 const LOG_IN_USE_SECONDS: f64 = 300.0;

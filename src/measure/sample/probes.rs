@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Notice, NoticeKind, Sample};
 use crate::htcondor::Tools;
 use crate::htcondor::site::ScheddLocator;
-use crate::measure::probe::submit::{SubmitProbePlan, SubmitProbe};
+use crate::measure::probe::submit::{SubmitProbe, SubmitProbePlan};
 use crate::os::background::BackgroundTask;
 
 const JOBS_PER_PROBE: usize = 5;

@@ -1,6 +1,8 @@
 //! Made-up samples for unit tests.
 
-use super::{Class, Dag, LogActivity, StoragePlace, QueueActivity, Sample, SampledStall, Wait, Waits};
+use super::{
+    Class, Dag, LogActivity, QueueActivity, Sample, SampledStall, StoragePlace, Wait, Waits,
+};
 use crate::htcondor::{Counters, TimedCount};
 use crate::os::host::call::Call;
 use crate::os::host::mounts::{Mount, Volume};
@@ -165,7 +167,10 @@ fn cpu_share(waits: &Waits) -> f64 {
 /// Makes the usage of a process that is far from all its limits.
 fn usage(cpu_seconds: f64) -> ResourceUsage {
     ResourceUsage {
-        identity: Identity { pid: 1, start_ticks: 1 },
+        identity: Identity {
+            pid: 1,
+            start_ticks: 1,
+        },
         state: 'S',
         is_frozen: false,
         wakeups: None,

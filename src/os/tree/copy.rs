@@ -30,7 +30,12 @@ impl OpenDir {
     /// links. Each file is synced, and then compared with its original.
     ///
     /// No other user may be able to enter `into`. Sockets and pipes hold no data, and are left out.
-    pub fn copy(&self, names: &[OsString], into: &Self, on_progress: OnBytesCopied) -> io::Result<()> {
+    pub fn copy(
+        &self,
+        names: &[OsString],
+        into: &Self,
+        on_progress: OnBytesCopied,
+    ) -> io::Result<()> {
         let mut copier = TreeCopier {
             first_copies: HashMap::new(),
             copied_bytes: 0,

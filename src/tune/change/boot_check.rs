@@ -8,7 +8,7 @@ use super::{BeforeAfter, UnreadEdit, as_clause};
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::{Tools, knob};
 use crate::os::units::MIB;
-use crate::tune::sandbox::{SandboxSpec, Sandbox, ScratchDirs, Tuning};
+use crate::tune::sandbox::{Sandbox, SandboxSpec, ScratchDirs, Tuning};
 
 /// Parts of the messages with which HTCondor rejects a value. The first matches both "Invalid" and
 /// "invalid".
@@ -186,7 +186,8 @@ impl BootCheck<'_> {
             .collect();
         names.retain(|name| {
             if !config.scope.reads(name) {
-                return before.value_of_exact_name(name).ok() != after.value_of_exact_name(name).ok();
+                return before.value_of_exact_name(name).ok()
+                    != after.value_of_exact_name(name).ok();
             }
             let base_name = knob::base_name(name);
             !is_in_the_catalogue(name)

@@ -16,8 +16,8 @@ use super::relocate::{Journal, MoveProcedure, RealHost, ReconnectWatch};
 use super::relocation::Relocation;
 use super::schedd::Confirmation;
 use super::{
-    BeforeAfter, Changer, HistoryEntry, History, Intent, ChangeMode, Outcome, Permit, Plan, HangRescue, as_clause,
-    managed, preview,
+    BeforeAfter, ChangeMode, Changer, HangRescue, History, HistoryEntry, Intent, Outcome, Permit,
+    Plan, as_clause, managed, preview,
 };
 use crate::htcondor::knob;
 use crate::os::clock::WallTime;

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::managed::Lines;
 use super::preview::Preview;
-use super::{Changer, History, ChangeMode, managed};
+use super::{ChangeMode, Changer, History, managed};
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
 use crate::os::text;

@@ -38,10 +38,10 @@ pub type Lines = BTreeMap<String, String>;
 /// `LOCAL_CONFIG_DIR`.
 pub fn locate(config: &Config) -> Result<PathBuf> {
     let dir_with_the_file = config
-        .config_dirs
+        .local_dirs
         .iter()
         .rfind(|dir| dir.join(MANAGED_FILE).symlink_metadata().is_ok());
-    let Some(dir) = dir_with_the_file.or(config.config_dirs.last()) else {
+    let Some(dir) = dir_with_the_file.or(config.local_dirs.last()) else {
         bail!(
             "{} sets no LOCAL_CONFIG_DIR, so there is nowhere to write. Set LOCAL_CONFIG_DIR, or \
              use `condor-tune export`.",

@@ -29,7 +29,7 @@ mod verify;
 
 use std::path::PathBuf;
 
-pub use history::{HistoryEntry, History};
+pub use history::{History, HistoryEntry};
 pub use intent::Intent;
 pub use outcome::Outcome;
 pub use permit::Permit;

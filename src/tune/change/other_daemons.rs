@@ -7,8 +7,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::BeforeAfter;
 use super::guards::{CRITICAL_KNOBS, is_known_not_to_fall};
-use crate::htcondor::config::{Config, KnobValues, FileOverrides, ConfigScope};
-use crate::htcondor::durability::{IfUnknown, Durability};
+use crate::htcondor::config::{Config, ConfigScope, FileOverrides, KnobValues};
+use crate::htcondor::durability::{Durability, IfUnknown};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, QUEUE_LOCATION, Risk};
 
@@ -112,7 +112,11 @@ impl OtherDaemons<'_> {
         })
     }
 
-    fn read_critical_knobs(&self, scope: &ConfigScope, changed_files: FileOverrides) -> Result<KnobValues> {
+    fn read_critical_knobs(
+        &self,
+        scope: &ConfigScope,
+        changed_files: FileOverrides,
+    ) -> Result<KnobValues> {
         let config = self
             .configs
             .before
@@ -131,7 +135,10 @@ fn scope_of(subsystem: &'static str) -> ConfigScope {
 /// Refuses a change that would alter the paths of another schedd, or that might lower its limit of
 /// running jobs.
 fn check_schedd_keeps_its_jobs(schedd: &str, values: &CriticalValues) -> Result<()> {
-    for knob in QUEUE_LOCATION.into_iter().chain([knob::ALTERNATE_JOB_SPOOL]) {
+    for knob in QUEUE_LOCATION
+        .into_iter()
+        .chain([knob::ALTERNATE_JOB_SPOOL])
+    {
         let path = path_in(values, knob);
         ensure!(
             !path.differ(),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use super::USE_EXPORT;
 use crate::htcondor::config::{Config, KnobValues, MANAGED_FILE};
 use crate::htcondor::site::Site;
-use crate::htcondor::{Tools, ExpandedValues, knob};
+use crate::htcondor::{ExpandedValues, Tools, knob};
 use crate::os::files::directory_of;
 use crate::os::temporary::LockedTempDir;
 
@@ -98,7 +98,7 @@ impl StagedCopy {
         create_mirror(config_dir, &mirror_dir, content)?;
 
         let mut directories = Vec::new();
-        for dir in &config.config_dirs {
+        for dir in &config.local_dirs {
             let staged_dir = if dir == config_dir { &mirror_dir } else { dir };
             directories.push(staged_dir.display().to_string());
         }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::htcondor;
 use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator, ScheddNotRunning};
-use crate::htcondor::{Address, Counters, ConfigSummary, Tools, ExpandedValues, queue_log};
+use crate::htcondor::{Address, ConfigSummary, Counters, ExpandedValues, Tools, queue_log};
 use crate::os::background;
 use crate::os::clock::WallTime;
 use crate::os::host::process::Identity;
@@ -105,7 +105,10 @@ impl RunningSchedd {
         let Some(process) = self.process else {
             return false;
         };
-        matches!(process.environment_variable(&format!("_CONDOR_{name}")), Ok(Some(_)))
+        matches!(
+            process.environment_variable(&format!("_CONDOR_{name}")),
+            Ok(Some(_))
+        )
     }
 
     /// Counts the running jobs. The count in the schedd's ad can be minutes old, so the number of

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Changer, ChangeMode};
+use super::{ChangeMode, Changer};
 use crate::htcondor::config::{KnobValue, KnobValues};
 use crate::htcondor::knob;
-use crate::htcondor::site::{SiteOptions, Site};
+use crate::htcondor::site::{Site, SiteOptions};
 use crate::os::files;
 use crate::os::temporary::LockedTempDir;
 use crate::tune::profile::{check_value, config_line};

@@ -146,7 +146,11 @@ impl Changer {
 
 /// Gathers the facts about this host that `check` needs. They include the queues that earlier moves
 /// and edits have left behind.
-pub fn host_facts(config: &Config, knob_values: &KnobValues, history: Option<&History>) -> HostFacts {
+pub fn host_facts(
+    config: &Config,
+    knob_values: &KnobValues,
+    history: Option<&History>,
+) -> HostFacts {
     let host = HostFacts::of(config, knob_values);
     let earlier_logs = match history {
         // An unfinished move has two copies of the queue, and `recover` deals with them.
@@ -286,8 +290,8 @@ impl<'a> ActualValues<'a> {
 
         // A value that builds on its own earlier value cannot be expanded a second time.
         let refers_to_itself = value.contains(&format!("$({base_name})"));
-        let files_differ =
-            !refers_to_itself && !knob::same_value(base_name, wanted.as_deref(), on_disk.as_deref());
+        let files_differ = !refers_to_itself
+            && !knob::same_value(base_name, wanted.as_deref(), on_disk.as_deref());
         let has_drifted = files_differ || self.unexpected_path_for(base_name).is_some();
 
         let is_unresolved = knob_value.is_some_and(|value| value.unresolved.is_some());

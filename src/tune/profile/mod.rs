@@ -162,7 +162,8 @@ pub fn name_for_schedd(name: &str, local_name: Option<&str>) -> String {
     };
     let base = name.strip_prefix("SCHEDD.").unwrap_or(name);
     let has_other_prefix = base.contains('.');
-    let is_for_other_programs = knob::find(base).is_some_and(|knob| !knob.is_read_by_program("schedd"));
+    let is_for_other_programs =
+        knob::find(base).is_some_and(|knob| !knob.is_read_by_program("schedd"));
     if has_other_prefix || is_for_other_programs {
         return name.to_owned();
     }

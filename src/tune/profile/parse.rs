@@ -145,7 +145,12 @@ impl ProfileParser<'_> {
     }
 
     /// Adds one name and value to `section`, or says why it cannot be used.
-    fn read_entry(&mut self, section: ProfileSection, name: &str, value: &DeValue) -> Result<(), String> {
+    fn read_entry(
+        &mut self,
+        section: ProfileSection,
+        name: &str,
+        value: &DeValue,
+    ) -> Result<(), String> {
         let Some(value) = scalar_text(value) else {
             let name = text::excerpt(name);
             return Err(format!("{name} must be a boolean, a number or text."));

@@ -68,7 +68,11 @@ fn files_are_read_as_people_save_them() {
     let saved = b"\xef\xbb\xbf# caf\xe9\r\nformat = 1\r\nname = 'x'\r\n\
                   extends = 'base.toml'\r\n[knobs]\r\n\
                   \tcondor_fsync = \"True\"\r\nSchedd.max_jobs_running = 1_000";
-    let base = b"format = 1\nname = 'base'\nextends = 'ephemeral'\n[extra]\nmine = 'a \"b\" # c'\n";
+    let base = b"format = 1\n\
+                 name = 'base'\n\
+                 extends = 'ephemeral'\n\
+                 [extra]\n\
+                 mine = 'a \"b\" # c'\n";
     let profile = load_files(&[("p.toml", saved), ("base.toml", base)]).unwrap();
     assert_eq!(profile.knobs["CONDOR_FSYNC"], "true");
     assert_eq!(profile.knobs["ENABLE_USERLOG_FSYNC"], "false");

@@ -17,7 +17,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
 pub use scratch::{ScratchDirs, UserDir};
-pub use spec::{SandboxSpec, SandboxFiles};
+pub use spec::{SandboxFiles, SandboxSpec};
 pub use tuning::Tuning;
 
 use crate::htcondor;

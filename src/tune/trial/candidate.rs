@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::durability::{IfUnknown, Durability};
+use crate::htcondor::durability::{Durability, IfUnknown};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::os::host::mounts::Volume;

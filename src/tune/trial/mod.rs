@@ -27,7 +27,7 @@ use crate::os::units::MIB;
 use crate::os::{background, units};
 use crate::tune::change::Changer;
 use crate::tune::profile::Profile;
-use crate::tune::sandbox::{SandboxSpec, Sandbox, SandboxFiles, ScratchDirs, UserDir};
+use crate::tune::sandbox::{Sandbox, SandboxFiles, SandboxSpec, ScratchDirs, UserDir};
 
 /// How long a trial takes unless the user says otherwise.
 pub const DEFAULT_DURATION: Duration = Duration::from_secs(28);

@@ -12,7 +12,7 @@ use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::htcondor::knob::Risk;
 use crate::os::interrupt;
-use crate::tune::change::{Changer, History, Intent, ChangeMode, Outcome, Permit, Plan};
+use crate::tune::change::{ChangeMode, Changer, History, Intent, Outcome, Permit, Plan};
 use crate::ui::report;
 use crate::ui::report::Page;
 

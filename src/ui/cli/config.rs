@@ -8,7 +8,7 @@ use serde_json::json;
 use super::global_options::GlobalOptions;
 use super::{Exit, context, output};
 use crate::htcondor::config::{Config, KnobValues};
-use crate::htcondor::site::{ScheddLocator, Site, ScheddNotRunning};
+use crate::htcondor::site::{ScheddLocator, ScheddNotRunning, Site};
 use crate::htcondor::{config, knob};
 use crate::measure::sample::recording::Recording;
 use crate::os::text;

@@ -11,15 +11,15 @@ use serde::Serialize;
 use super::arguments::WindowArgs;
 use super::global_options::GlobalOptions;
 use super::output;
-use crate::htcondor::config::{Config, KnobValues, ConfigNotFound};
+use crate::htcondor::config::{Config, ConfigNotFound, KnobValues};
 use crate::htcondor::release::Release;
-use crate::htcondor::site::{DISK_TIMEOUT, SiteOptions, Site};
+use crate::htcondor::site::{DISK_TIMEOUT, Site, SiteOptions};
 use crate::measure::sample::recording::Recording;
 use crate::measure::sample::{Pace, Sampler};
 use crate::measure::watch::Observation;
 use crate::os;
 use crate::os::{background, files};
-use crate::tune::change::{Changer, ChangeMode, ScratchSite};
+use crate::tune::change::{ChangeMode, Changer, ScratchSite};
 use crate::tune::profile;
 use crate::tune::profile::ProfileStore;
 use crate::ui::report;
@@ -142,7 +142,7 @@ impl GlobalOptions {
         if let Ok(state_dir) = self.state_dir() {
             dirs.push(state_dir.join("profiles"));
         }
-        ProfileStore { dirs: dirs }
+        ProfileStore { dirs }
     }
 
     /// Returns the directories that could hold the queue log: those of `--fast-dir`, and then those

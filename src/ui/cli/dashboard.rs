@@ -8,7 +8,7 @@ use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::os::host::watchdog::Watchdog;
 use crate::ui::tui;
-use crate::ui::tui::{LiveOptions, FeedSource};
+use crate::ui::tui::{FeedSource, LiveOptions};
 
 /// Runs the dashboard until the user quits.
 pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Exit;
 use super::arguments::FleetArgs;
 use super::global_options::GlobalOptions;
-use crate::htcondor::site::{SiteOptions, Site};
+use crate::htcondor::site::{Site, SiteOptions};
 use crate::measure::fleet;
 use crate::os::units;
 use crate::ui::report;

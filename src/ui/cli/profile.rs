@@ -48,7 +48,11 @@ fn list(global: &GlobalOptions) -> Result<()> {
 
 fn show(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<()> {
     let (profile, review) = load_and_review(global, arguments)?;
-    let page = report::profiles::detail(&profile, &review, report::profiles::missing_values_hint(&profile));
+    let page = report::profiles::detail(
+        &profile,
+        &review,
+        report::profiles::missing_values_hint(&profile),
+    );
     global.print_report(profile_json(&profile, &review), &page)
 }
 
@@ -73,8 +77,8 @@ pub fn export(global: &GlobalOptions, arguments: &ProfileArgs, format: Format) -
 
     // A macro of the site's own can move the queue just as SPOOL can, which only the site's config
     // shows.
-    let queue_move =
-        local_config(global).and_then(|config| Placement::change_caused_by(&config, &review.values));
+    let queue_move = local_config(global)
+        .and_then(|config| Placement::change_caused_by(&config, &review.values));
     if queue_move.is_some() {
         review.sets_queue_location = true;
     }
@@ -117,7 +121,10 @@ fn note_knobs_left_out_of_env(review: &ProfileReview) {
 }
 
 /// Loads the profile that the arguments name, and reviews it for the chosen schedd and release.
-fn load_and_review(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<(Profile, ProfileReview)> {
+fn load_and_review(
+    global: &GlobalOptions,
+    arguments: &ProfileArgs,
+) -> Result<(Profile, ProfileReview)> {
     let profile = global
         .profile_store()
         .load(&arguments.profile, &arguments.set)?;

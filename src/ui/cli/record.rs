@@ -11,8 +11,8 @@ use super::record_log::{RotationLog, StateLog};
 use super::{Exit, output, record_log};
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::{ScheddLocator, Site};
-use crate::measure::sample::recording::{RecordingLine, Recording, RecordingWriter};
-use crate::measure::sample::{SampleListener, Pace, Redactor, Sample, Sampler};
+use crate::measure::sample::recording::{Recording, RecordingLine, RecordingWriter};
+use crate::measure::sample::{Pace, Redactor, Sample, SampleListener, Sampler};
 use crate::measure::watch;
 use crate::measure::watch::ConfigFingerprint;
 use crate::os::background::BackgroundTask;
@@ -45,7 +45,9 @@ pub fn run(global: &GlobalOptions, arguments: &RecordArgs, watchdog: &Watchdog) 
 /// Copies a recording, or its first `--duration` seconds.
 fn copy(mut recording: Recording, arguments: &RecordArgs) -> Result<Recorder<'_>> {
     let mut recorder = Recorder::create(arguments)?;
-    recorder.append(RecordingLine::Earlier(std::mem::take(&mut recording.earlier)))?;
+    recorder.append(RecordingLine::Earlier(std::mem::take(
+        &mut recording.earlier,
+    )))?;
 
     let times = recording.times();
     for (index, time) in times.iter().enumerate() {
@@ -74,7 +76,9 @@ fn record_live<'a>(
 
     record_log::init();
     let mut recorder = Recorder::create(arguments)?;
-    recorder.append(RecordingLine::Earlier(watch::read_daemon_history(sampler.knob_values())))?;
+    recorder.append(RecordingLine::Earlier(watch::read_daemon_history(
+        sampler.knob_values(),
+    )))?;
     interrupt::defer()?;
     let mut live = LiveRecorder {
         recorder,
@@ -180,7 +184,8 @@ impl SampleListener for LiveRecorder<'_> {
             self.recorder
                 .append(RecordingLine::Settings(knob_values.clone()))?;
         }
-        self.recorder.append(RecordingLine::Sample(Box::new(sample)))?;
+        self.recorder
+            .append(RecordingLine::Sample(Box::new(sample)))?;
 
         if let Some(changed) = self.config_watch.poll() {
             sampler.config_changed(changed.knob_values, changed.locator);

@@ -41,14 +41,14 @@ fn trial_from(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Trial> {
         .log_dir
         .as_ref()
         .or(global.settings.log_dir.as_ref());
-    let job_logs = match log_dir {
+    let job_log_dir = match log_dir {
         Some(dir) => Some(context::checked_dir("--log-dir", dir)?),
         None => None,
     };
 
     Ok(Trial {
         profiles,
-        job_log_dir: job_logs,
+        job_log_dir,
         with_dags: arguments.dag,
         duration: arguments.duration.unwrap_or(DEFAULT_DURATION),
     })

@@ -5,7 +5,7 @@ use similar::{ChangeTag, TextDiff};
 use super::{Cell, Page, Tone, UNSET, risk};
 use crate::htcondor::durability::Durability;
 use crate::os::units;
-use crate::tune::change::{HistoryEntry, Plan, KnobState, Verification};
+use crate::tune::change::{HistoryEntry, KnobState, Plan, Verification};
 
 /// Shows all that a plan would do, so that the admin can accept or refuse it.
 pub fn plan(plan: &Plan) -> Page {

@@ -106,9 +106,11 @@ impl Topic {
             Self::Knob(knob) => knob_page(knob),
             Self::Rule(rule) => rule_page(*rule),
             Self::Metric(metric) => metric_page(metric),
-            Self::Preset(preset) => {
-                profiles::detail(preset, &preset.review(None, false), profiles::missing_values_hint(preset))
-            }
+            Self::Preset(preset) => profiles::detail(
+                preset,
+                &preset.review(None, false),
+                profiles::missing_values_hint(preset),
+            ),
             Self::Term(term) => term_page(term),
         }
     }

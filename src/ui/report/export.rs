@@ -229,10 +229,9 @@ fn without_schedd_prefix(name: &str) -> &str {
 /// Writes the task that installs one knob that sets where the queue is. The knob's bare name and
 /// its name with `SCHEDD.` go into the same file.
 fn queue_location_task(queue_knob: &str, review: &ProfileReview) -> Vec<String> {
-    let names = review
-        .values
-        .keys()
-        .filter(|name| knob::sets_queue_location(name) && without_schedd_prefix(name) == queue_knob);
+    let names = review.values.keys().filter(|name| {
+        knob::sets_queue_location(name) && without_schedd_prefix(name) == queue_knob
+    });
 
     let mut content =
         vec!["# Do not remove: without this the schedd starts with no jobs.".to_owned()];

@@ -15,7 +15,10 @@ const TITLES: [&str; 7] = [
 ];
 
 /// Lists the schedds: a line of titles, then one line for each schedd.
-pub fn table<'a>(members: impl IntoIterator<Item = &'a FleetSchedd>, thresholds: &Thresholds) -> Page {
+pub fn table<'a>(
+    members: impl IntoIterator<Item = &'a FleetSchedd>,
+    thresholds: &Thresholds,
+) -> Page {
     let rows = members.into_iter().map(|member| row(member, thresholds));
     Page::from_table(&TITLES, rows)
 }

@@ -7,7 +7,6 @@ pub mod export;
 pub mod findings;
 pub mod fleet;
 mod glossary;
-mod handlers;
 pub mod json;
 pub mod knob_values;
 mod layout;

@@ -77,8 +77,9 @@ fn comparison_row(name: &str, current: Option<&KnobValue>, reviews: &[ProfileRev
             continue;
         };
         let value = Some(value.as_str()).filter(|value| !value.is_empty());
-        let is_unchanged = current
-            .is_some_and(|current| knob::same_value(knob::base_name(name), current.in_effect(), value));
+        let is_unchanged = current.is_some_and(|current| {
+            knob::same_value(knob::base_name(name), current.in_effect(), value)
+        });
         let tone = if is_unchanged {
             Tone::Faint
         } else {

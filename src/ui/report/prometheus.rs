@@ -115,7 +115,11 @@ fn schedd_state(metrics: &Metrics) -> Gauge {
         "condor_tune_schedd_state",
         "1 for the state that the schedd is in.",
     );
-    for state in [ScheddState::Ok, ScheddState::Unresponsive, ScheddState::Down] {
+    for state in [
+        ScheddState::Ok,
+        ScheddState::Unresponsive,
+        ScheddState::Down,
+    ] {
         let value = if state == metrics.schedd.state {
             1.0
         } else {

@@ -11,7 +11,11 @@ const MAX_ROWS: usize = 8;
 
 /// Shows the schedd's figures, where its time goes, and its storage.
 pub fn page(metrics: &Metrics) -> Page {
-    let title = format!("{}, over {}", identity(metrics), units::age(metrics.window_seconds));
+    let title = format!(
+        "{}, over {}",
+        identity(metrics),
+        units::age(metrics.window_seconds)
+    );
     let mut page = Page::from_text(Tone::Strong.cell(title));
     if metrics.schedd.state != ScheddState::Ok
         && let Some(trouble) = &metrics.schedd.trouble

@@ -1,9 +1,11 @@
 //! Where the schedd's time goes, and how long its users wait.
 
 use super::readings::quality_tone;
-use super::{Cell, NOT_AVAILABLE, ONLY_ON_THE_SCHEDDS_HOST, Page, Tone, handlers, probes};
+use super::{Cell, NOT_AVAILABLE, ONLY_ON_THE_SCHEDDS_HOST, Page, Tone, probes};
+use crate::htcondor::handler;
 use crate::measure::metrics::{
-    BudgetBasis, Metrics, Quality, Reading, Share, UserRuns, WaitShare, WaitShares, catalogue, totals_by_key,
+    BudgetBasis, Metrics, Quality, Reading, Share, UserRuns, WaitShare, WaitShares, catalogue,
+    totals_by_key,
 };
 use crate::measure::sample::{Cause, Class};
 use crate::os::host::Fact;
@@ -247,7 +249,7 @@ fn share_row(entry: &Share) -> Vec<Cell> {
 fn handler_row(handler: &Share) -> Vec<Cell> {
     vec![
         percent(handler.share),
-        handlers::plain_name(&handler.name).into(),
+        handler::plain_name(&handler.name).into(),
         rate(handler),
         Tone::Faint.cell(&handler.name).or_shorter(""),
     ]

@@ -12,7 +12,7 @@ use super::feed::Feed;
 use super::screen::Screen;
 use super::terminal::Terminal;
 use super::worker::Worker;
-use super::{LastChange, LiveOptions, FeedSource, view};
+use super::{FeedSource, LastChange, LiveOptions, view};
 use crate::htcondor::site::SiteOptions;
 use crate::measure::sample::recording::Recording;
 use crate::tune::profile::ProfileStore;

@@ -69,7 +69,9 @@ impl Dialog {
     /// Says what is wrong with the value or the name that has been typed so far.
     pub fn input_error(&self) -> Option<String> {
         match self {
-            Self::EditKnob { knob, typed, .. } => ProfileSection::Knobs.check(&knob.name, typed).err(),
+            Self::EditKnob { knob, typed, .. } => {
+                ProfileSection::Knobs.check(&knob.name, typed).err()
+            }
             Self::NameProfile { typed, .. } => profile::check_name(typed).err(),
             _ => None,
         }

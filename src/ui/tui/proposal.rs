@@ -46,7 +46,7 @@ impl Proposal {
         let mut names = self.profile.knobs.keys();
         Trial {
             profiles: vec![self.profile.clone()],
-            job_log_dir: job_log_dir,
+            job_log_dir,
             with_dags: names.any(|name| name.starts_with("DAGMAN_")),
             duration: trial::DEFAULT_DURATION,
         }

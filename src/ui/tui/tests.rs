@@ -18,7 +18,7 @@ use super::screen::Screen;
 use super::view;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::knob::Risk;
-use crate::htcondor::{Counters, AdvertisedSchedd};
+use crate::htcondor::{AdvertisedSchedd, Counters};
 use crate::measure::fleet::{ContactState, FleetSchedd};
 use crate::measure::metrics::{Reading, catalogue};
 use crate::measure::sample::recording::Recording;
@@ -84,7 +84,11 @@ fn with_fleet(mut app: App) -> App {
         ),
         FleetSchedd::from_answers(&listing("ap1.example.org", 0.5), new_ad, None),
         FleetSchedd::from_answers(&listing("ap2.example.org", 0.5), old_ad, None),
-        FleetSchedd::from_collector(&listing("ap4.example.org", 0.02), ContactState::NotAsked, None),
+        FleetSchedd::from_collector(
+            &listing("ap4.example.org", 0.02),
+            ContactState::NotAsked,
+            None,
+        ),
     ])));
     app.screens.fleet.asked_at = app.metrics().map_or(0.0, |metrics| metrics.time);
     app

@@ -18,7 +18,7 @@ use crate::measure::probe::spool;
 use crate::os::files;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::progress::Progress;
-use crate::tune::change::{Changer, History, Intent, Outcome, Permit, Plan, HangRescue};
+use crate::tune::change::{Changer, HangRescue, History, Intent, Outcome, Permit, Plan};
 use crate::tune::profile::{Profile, ProfileStore};
 use crate::ui::report;
 use crate::ui::report::{Page, Tone};

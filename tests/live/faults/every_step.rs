@@ -6,7 +6,8 @@ use super::repeated_change::{DISKS, Fault, RepeatedChange, STEP_CALLS, WRITE_CAL
 use crate::support::dir_contents;
 use crate::support::pool::Pool;
 
-/// Changes `knob` once for each step, with `fault` at that step. After each fault the pool restarts, and must have all its jobs, take a new one, and complete the change.
+/// Changes `knob` once for each step, with `fault` at that step. After each fault the pool
+/// restarts, and must have all its jobs, take a new one, and complete the change.
 fn assert_survives_at_every_step(release: &'static str, knob: &'static str, fault: Fault) {
     let mut change = RepeatedChange::new(release, knob, fault);
     let traced = match fault {
@@ -62,7 +63,8 @@ pub fn a_plain_change_survives_a_kill_at_every_step(release: &'static str) {
     assert_survives_at_every_step(release, "JOB_START_COUNT", Fault::Kill);
 }
 
-/// Injects faults into the process that copies the queue log, which the faults at every step do not reach.
+/// Injects faults into the process that copies the queue log, which the faults at every step do not
+/// reach.
 pub fn a_copy_that_fails_or_is_killed_leaves_the_schedd_on_the_original(release: &'static str) {
     let mut change = RepeatedChange::of_the_queue_log(release);
     let jobs = change.pool.job_ids();
@@ -74,14 +76,17 @@ pub fn a_copy_that_fails_or_is_killed_leaves_the_schedd_on_the_original(release:
     ];
     for (change_id, (fault, words)) in (3..).zip(faults) {
         let draft = format!("{}.draft-{change_id}/job_queue.log", change.next_value());
-        change.apply(&["-f", "-P", &draft, "-e", &format!("inject={fault}")]).refuses(&[words, "as they were"]);
+        change
+            .apply(&["-f", "-P", &draft, "-e", &format!("inject={fault}")])
+            .refuses(&[words, "as they were"]);
         assert_eq!(change.pool.job_ids(), jobs);
         assert_eq!(change.pool.open_queue_log(), original);
     }
     change.complete();
 }
 
-/// Sends Ctrl-C as the change takes its lock, which is before it stops the schedd, and then as it puts the copy in place.
+/// Sends Ctrl-C as the change takes its lock, which is before it stops the schedd, and then as it
+/// puts the copy in place.
 pub fn an_interruption_leaves_the_schedd_running(release: &'static str) {
     let mut change = RepeatedChange::of_the_queue_log(release);
     change.trace_calls("flock,fsync");
@@ -96,12 +101,15 @@ pub fn an_interruption_leaves_the_schedd_running(release: &'static str) {
     change.complete();
 }
 
-/// Sends Ctrl-C to the next change at one call, and asserts that the jobs are kept. Says whether the schedd was restarted.
+/// Sends Ctrl-C to the next change at one call, and asserts that the jobs are kept. Says whether
+/// the schedd was restarted.
 fn interrupt_at(change: &RepeatedChange, call: &str, number: usize) -> bool {
     let pid = change.pool.schedd_pid();
     let jobs = change.pool.job_ids();
     let interrupt = format!("inject={call}:signal=INT:when={number}");
-    change.apply(&["-e", &format!("trace={call}"), "-e", &interrupt]).refuses(&["interrupted"]);
+    change
+        .apply(&["-e", &format!("trace={call}"), "-e", &interrupt])
+        .refuses(&["interrupted"]);
     let has_restarted = change.pool.schedd_pid() != pid;
     assert_eq!(change.pool.job_ids(), jobs);
     has_restarted
@@ -109,11 +117,16 @@ fn interrupt_at(change: &RepeatedChange, call: &str, number: usize) -> bool {
 
 /// Returns the number, counted from 1, of the first call named `call` that mentions one of `paths`.
 fn first_call_on(trace: &str, call: &str, paths: &[&str]) -> usize {
-    let index = trace.lines().filter(|line| line.starts_with(call)).position(|line| paths.iter().any(|path| line.contains(path))).unwrap();
+    let index = trace
+        .lines()
+        .filter(|line| line.starts_with(call))
+        .position(|line| paths.iter().any(|path| line.contains(path)))
+        .unwrap();
     index + 1
 }
 
-/// Kills a move at every step while no schedd runs. Nothing writes to the copy before the recovery, so only the journal says how far the move got.
+/// Kills a move at every step while no schedd runs. Nothing writes to the copy before the recovery,
+/// so only the journal says how far the move got.
 pub fn with_the_daemons_stopped_every_step_can_be_recovered(release: &'static str) {
     let mut change = RepeatedChange::of_the_queue_log(release);
     let jobs = change.pool.job_ids();
@@ -127,7 +140,10 @@ pub fn with_the_daemons_stopped_every_step_can_be_recovered(release: &'static st
         let outcome = report["outcome"].as_str().unwrap();
         // With the daemons stopped, a change that stands cannot be confirmed.
         let endings = [(0, "unchanged"), (0, "undone"), (3, "unconfirmed")];
-        assert!(endings.contains(&(recovered.code, outcome)), "{call:?}: {recovered:?}");
+        assert!(
+            endings.contains(&(recovered.code, outcome)),
+            "{call:?}: {recovered:?}"
+        );
         for path in dir_contents(&change.pool.path("state/history")).keys() {
             assert_ne!(path.extension(), Some("journal".as_ref()));
         }

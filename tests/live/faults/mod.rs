@@ -1,4 +1,5 @@
-//! Kills `apply` at every step, or fills the disk at every write, and checks that no job is lost. strace injects the faults from outside.
+//! Kills `apply` at every step, or fills the disk at every write, and checks that no job is lost.
+//! strace injects the faults from outside.
 
 mod every_step;
 mod recovery;
@@ -25,4 +26,3 @@ on_both_releases!(
     a_disk_that_does_not_come_back_retires_nothing,
     a_switch_that_was_taken_back_by_hand_keeps_the_jobs_since,
 );
-

@@ -6,7 +6,8 @@ use super::repeated_change::{CommitCalls, RepeatedChange};
 use crate::support::pool::{MANAGED_FILE, Pool};
 use crate::support::{BINARY, Run, list, wait_until};
 
-/// Kills change 4, a move, just after its commit point. Also returns the path of the original queue log, which is not retired yet.
+/// Kills change 4, a move, just after its commit point. Also returns the path of the original queue
+/// log, which is not retired yet.
 fn killed_after_the_commit(release: &'static str) -> (RepeatedChange, String) {
     let mut change = RepeatedChange::of_the_queue_log(release);
     let calls = change.trace_commit();
@@ -15,9 +16,13 @@ fn killed_after_the_commit(release: &'static str) -> (RepeatedChange, String) {
     (change, original)
 }
 
-/// Adds a job to the original queue log, as if a schedd had read the config just before the switch, taken a job, and been stopped.
+/// Adds a job to the original queue log, as if a schedd had read the config just before the switch,
+/// taken a job, and been stopped.
 fn add_a_job_to_the_original(pool: &Pool, original: &str) {
-    let old_config = pool.write("config.d/zzz.conf", &format!("JOB_QUEUE_LOG = {original}\n"));
+    let old_config = pool.write(
+        "config.d/zzz.conf",
+        &format!("JOB_QUEUE_LOG = {original}\n"),
+    );
     pool.restart();
     pool.submit("queue");
     pool.turn_the_schedd_off();
@@ -27,15 +32,24 @@ fn add_a_job_to_the_original(pool: &Pool, original: &str) {
 /// The master survives the kill here, and keeps the schedd stopped until it is told otherwise.
 pub fn recovery_starts_the_schedd_and_rollback_goes_no_further(release: &'static str) {
     let mut change = RepeatedChange::of_the_queue_log(release);
-    let CommitCalls { commit, after_commit } = change.trace_commit();
+    let CommitCalls {
+        commit,
+        after_commit,
+    } = change.trace_commit();
     let pool = &change.pool;
     let jobs = pool.job_ids();
     let original = pool.open_queue_log();
 
-    for (call, command) in [(&commit, "recover"), (&commit, "rollback"), (&after_commit, "rollback")] {
+    for (call, command) in [
+        (&commit, "recover"),
+        (&commit, "rollback"),
+        (&after_commit, "rollback"),
+    ] {
         change.kill_at(call);
         assert_eq!(pool.schedd_pid(), None);
-        pool.tune(&["verify"]).exits(1).assert_stdout_has("condor-tune recover");
+        pool.tune(&["verify"])
+            .exits(1)
+            .assert_stdout_has("condor-tune recover");
         pool.tune(&[command]).refuses(&["--yes"]);
 
         let mut arguments = vec![command, "--yes"];
@@ -49,16 +63,29 @@ pub fn recovery_starts_the_schedd_and_rollback_goes_no_further(release: &'static
 
     // The first three changes only set the test up.
     let history = pool.tune(&["history", "--json"]).json();
-    let statuses: Vec<_> = list(&history["changes"]).iter().skip(3).map(|entry| &entry["status"]).collect();
-    assert_eq!(statuses, ["abandoned", "abandoned", "confirmed", "confirmed"]);
+    let statuses: Vec<_> = list(&history["changes"])
+        .iter()
+        .skip(3)
+        .map(|entry| &entry["status"])
+        .collect();
+    assert_eq!(
+        statuses,
+        ["abandoned", "abandoned", "confirmed", "confirmed"]
+    );
 }
 
-/// Stops `apply` between its last check and its commit point, while a schedd starts and takes a job.
+/// Stops `apply` between its last check and its commit point, while a schedd starts and takes a
+/// job.
 pub fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) {
     let mut change = RepeatedChange::of_the_queue_log(release);
     let commit = change.trace_commit().commit;
     // The signal comes once a call has returned, so it goes on the fsync of the draft.
-    let fsyncs_before_commit = change.trace().lines().take_while(|line| !line.contains(MANAGED_FILE)).filter(|line| line.starts_with("fsync")).count();
+    let fsyncs_before_commit = change
+        .trace()
+        .lines()
+        .take_while(|line| !line.contains(MANAGED_FILE))
+        .filter(|line| line.starts_with("fsync"))
+        .count();
     let hold = format!("inject=fsync:signal=STOP:when={fsyncs_before_commit}");
 
     let pool = &change.pool;
@@ -67,12 +94,19 @@ pub fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) 
         wait_until(&format!("the hold before {commit:?}"), || {
             applying.is_finished() || change.trace().contains("stopped by SIGSTOP")
         });
-        assert!(!applying.is_finished(), "it was not held: {:?}", applying.join());
+        assert!(
+            !applying.is_finished(),
+            "it was not held: {:?}",
+            applying.join()
+        );
 
         pool.restart();
         pool.submit("queue");
         resume_apply(pool);
-        applying.join().unwrap().refuses(&["started with the old config", "as they were"]);
+        applying
+            .join()
+            .unwrap()
+            .refuses(&["started with the old config", "as they were"]);
     });
     assert_eq!(pool.job_count(), 21);
     change.complete();
@@ -81,8 +115,15 @@ pub fn a_schedd_that_starts_in_the_middle_keeps_its_jobs(release: &'static str) 
 /// Sends SIGCONT to the `apply` that is working on this pool.
 fn resume_apply(pool: &Pool) {
     let command_line = format!("^{BINARY} apply .*{}", pool.path_string(""));
-    let found = pool.command("pgrep").args(["-f", &command_line]).run().exits(0);
-    pool.command("kill").args(["-CONT", found.stdout.trim()]).run().exits(0);
+    let found = pool
+        .command("pgrep")
+        .args(["-f", &command_line])
+        .run()
+        .exits(0);
+    pool.command("kill")
+        .args(["-CONT", found.stdout.trim()])
+        .run()
+        .exits(0);
 }
 
 /// The original gets one more job, and the copy gets two.
@@ -108,7 +149,8 @@ pub fn an_old_log_that_is_gone_does_not_keep_the_schedd_down(release: &'static s
     assert_eq!(pool.job_count(), 20);
 }
 
-/// Each command only gets as far as undoing the killed move. An `apply` must then be run again, but a second `rollback` would undo one change too many.
+/// Each command only gets as far as undoing the killed move. An `apply` must then be run again, but
+/// a second `rollback` would undo one change too many.
 pub fn a_rollback_that_only_recovers_is_not_to_be_repeated(release: &'static str) {
     for (command, is_to_be_repeated) in [(&["rollback"][..], false), (&["apply", "dagman"], true)] {
         let mut change = RepeatedChange::of_the_queue_log(release);
@@ -119,7 +161,11 @@ pub fn a_rollback_that_only_recovers_is_not_to_be_repeated(release: &'static str
         let arguments = [command, &["--yes", "--restart"]].concat();
         let output = change.pool.tune(&arguments).exits(3);
         output.assert_stdout_has("so is its master");
-        assert_eq!(output.stderr.contains("again"), is_to_be_repeated, "{output:?}");
+        assert_eq!(
+            output.stderr.contains("again"),
+            is_to_be_repeated,
+            "{output:?}"
+        );
     }
 }
 
@@ -130,7 +176,12 @@ pub fn a_way_back_that_fails_starts_no_schedd_on_the_stale_copy(release: &'stati
     // The first rename is the journal's, and the second the managed file's.
     for first_to_fail in [1, 2] {
         let full = format!("inject=?rename,?renameat,renameat2:error=ENOSPC:when={first_to_fail}+");
-        pool.command("strace").args(["-o", "/dev/null", "-e", &full]).args([BINARY, "recover", "--yes"]).run().exits(3).assert_stdout_has("DO NOT START");
+        pool.command("strace")
+            .args(["-o", "/dev/null", "-e", &full])
+            .args([BINARY, "recover", "--yes"])
+            .run()
+            .exits(3)
+            .assert_stdout_has("DO NOT START");
         assert_eq!(pool.schedd_pid(), None);
     }
 
@@ -148,13 +199,16 @@ pub fn a_disk_that_does_not_come_back_retires_nothing(release: &'static str) {
     let away = pool.path("unmounted");
 
     fs::rename(&copy, &away).unwrap();
-    pool.tune(&["recover", "--yes"]).exits(3).assert_stdout_has("mount the disk");
+    pool.tune(&["recover", "--yes"])
+        .exits(3)
+        .assert_stdout_has("mount the disk");
     assert!(fs::exists(&original).unwrap());
     fs::rename(&away, &copy).unwrap();
     pool.tune(&["recover", "--yes"]).exits(3);
 
     fs::rename(&copy, &away).unwrap();
-    pool.tune(&["rollback", "--yes"]).refuses(&["no queue log at", "Mount its disk"]);
+    pool.tune(&["rollback", "--yes"])
+        .refuses(&["no queue log at", "Mount its disk"]);
     fs::rename(&away, &copy).unwrap();
     pool.restart();
     assert_eq!(pool.job_count(), 20);

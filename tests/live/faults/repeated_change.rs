@@ -14,7 +14,12 @@ pub const STEP_CALLS: &str = "fsync,?rename,?renameat,renameat2,?unlink,unlinkat
 pub const WRITE_CALLS: &str = "write,fsync,?rename,?renameat,renameat2,?mkdir,mkdirat";
 
 /// The directories that get a disk image each for a power cut, with their filesystem types.
-pub const DISKS: [(&str, &str); 4] = [("config.d", "ext4"), ("state", "ext4"), ("a", "xfs"), ("b", "ext4")];
+pub const DISKS: [(&str, &str); 4] = [
+    ("config.d", "ext4"),
+    ("state", "ext4"),
+    ("a", "xfs"),
+    ("b", "ext4"),
+];
 
 /// What goes wrong at a system call.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +47,8 @@ pub struct CommitCalls {
     pub after_commit: Call,
 }
 
-/// A pool with 20 jobs, in which one knob is changed back and forth between two values. A queue moves between the directories `a` and `b`.
+/// A pool with 20 jobs, in which one knob is changed back and forth between two values. A queue
+/// moves between the directories `a` and `b`.
 pub struct RepeatedChange {
     pub pool: Pool,
     knob: &'static str,
@@ -51,7 +57,8 @@ pub struct RepeatedChange {
 }
 
 impl RepeatedChange {
-    /// Starts a pool that is fit for `fault`, and makes changes 1 and 2. Every later change makes the same system calls.
+    /// Starts a pool that is fit for `fault`, and makes changes 1 and 2. Every later change makes
+    /// the same system calls.
     pub fn new(release: &'static str, knob: &'static str, fault: Fault) -> Self {
         let mut pool = Pool::prepare(release);
         if fault == Fault::PowerCut {
@@ -64,7 +71,11 @@ impl RepeatedChange {
         pool.daemon_dir("a");
         pool.daemon_dir("b");
 
-        let mut change = Self { pool, knob, completed: 0 };
+        let mut change = Self {
+            pool,
+            knob,
+            completed: 0,
+        };
         change.complete();
         change.complete();
         change
@@ -93,10 +104,22 @@ impl RepeatedChange {
 
     /// Runs `apply` for the next change under strace, which writes [`RepeatedChange::trace`].
     pub fn apply(&self, strace_options: &[&str]) -> CommandOutput {
-        // Removing what a killed run left in a shared directory would shift the numbers of the calls.
-        let temporary = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempdir().unwrap();
+        // Removing what a killed run left in a shared directory would shift the numbers of the
+        // calls.
+        let temporary = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o755))
+            .tempdir()
+            .unwrap();
         let setting = format!("{}={}", self.knob, self.next_value());
-        self.pool.command("strace").env("TMPDIR", temporary.path()).args(["-y", "-o"]).arg(self.pool.path("trace")).args(strace_options).arg(BINARY).args(["apply", "balanced", "--yes", "--restart", "--set", &setting]).run()
+        self.pool
+            .command("strace")
+            .env("TMPDIR", temporary.path())
+            .args(["-y", "-o"])
+            .arg(self.pool.path("trace"))
+            .args(strace_options)
+            .arg(BINARY)
+            .args(["apply", "balanced", "--yes", "--restart", "--set", &setting])
+            .run()
     }
 
     /// Returns strace's output for the last run of `apply`.
@@ -104,7 +127,8 @@ impl RepeatedChange {
         self.pool.read("trace")
     }
 
-    /// Makes the next change with no fault, and returns its calls on the pool's files. `names` lists the calls to trace.
+    /// Makes the next change with no fault, and returns its calls on the pool's files. `names`
+    /// lists the calls to trace.
     pub fn trace_calls(&mut self, names: &str) -> Vec<Call> {
         let output = self.apply(&["-e", &format!("trace={names}")]);
         // Without a schedd, nothing confirms the change.
@@ -117,11 +141,20 @@ impl RepeatedChange {
     /// Makes the next change with no fault, and finds its commit point.
     pub fn trace_commit(&mut self) -> CommitCalls {
         let calls = self.trace_calls(STEP_CALLS);
-        let position = self.trace().lines().filter(|line| names_a_pool_file(line)).position(|line| line.contains("zz-condor-tune.conf")).unwrap();
-        CommitCalls { commit: calls[position].clone(), after_commit: calls[position + 1].clone() }
+        let position = self
+            .trace()
+            .lines()
+            .filter(|line| names_a_pool_file(line))
+            .position(|line| line.contains("zz-condor-tune.conf"))
+            .unwrap();
+        CommitCalls {
+            commit: calls[position].clone(),
+            after_commit: calls[position + 1].clone(),
+        }
     }
 
-    /// Makes the next change without strace, and asserts that it keeps the jobs and leaves nothing behind, whatever happened before.
+    /// Makes the next change without strace, and asserts that it keeps the jobs and leaves nothing
+    /// behind, whatever happened before.
     pub fn complete(&mut self) {
         let pool = &self.pool;
         let jobs = pool.job_ids();
@@ -138,10 +171,12 @@ impl RepeatedChange {
         // No earlier fault may have cost the managed file.
         assert!(self.pool.path(MANAGED_FILE).is_file());
         let injection = format!("inject={}:signal=KILL:when={}", call.name, call.number);
-        self.apply_with_injection(call, &injection).exits(CommandOutput::KILLED);
+        self.apply_with_injection(call, &injection)
+            .exits(CommandOutput::KILLED);
     }
 
-    /// Starts the next change, with the disk full from `call` on. Asserts that a refused change leaves the config as it was, and that the schedd is running afterwards.
+    /// Starts the next change, with the disk full from `call` on. Asserts that a refused change
+    /// leaves the config as it was, and that the schedd is running afterwards.
     pub fn fill_the_disk_at(&self, call: &Call) {
         let injection = format!("inject={}:error=ENOSPC:when={}+", call.name, call.number);
         let managed_file = || fs::read(self.pool.path(MANAGED_FILE)).unwrap();
@@ -154,7 +189,10 @@ impl RepeatedChange {
             assert_eq!(managed_file(), before, "{output:?}");
         }
         let query = self.pool.condor("condor_q", &["-totals"]);
-        assert_eq!(query.code, 0, "it ended before the schedd was back: {output:?}");
+        assert_eq!(
+            query.code, 0,
+            "it ended before the schedd was back: {output:?}"
+        );
     }
 
     fn apply_with_injection(&self, call: &Call, injection: &str) -> CommandOutput {
@@ -182,7 +220,10 @@ fn calls_on_pool_files(trace: &str) -> Vec<Call> {
         let file_arguments = if name == "write" { 1 } else { 2 };
         let files: String = arguments.split(", ").take(file_arguments).collect();
         if names_a_pool_file(&files) {
-            calls.push(Call { name: name.to_owned(), number: *count });
+            calls.push(Call {
+                name: name.to_owned(),
+                number: *count,
+            });
         }
     }
     calls
@@ -200,6 +241,9 @@ fn assert_nothing_is_left_behind(pool: &Pool) {
         assert!(!path.contains("draft"), "{paths:#?}");
         assert!(!path.ends_with(".journal"), "{paths:#?}");
     }
-    let logs: Vec<&String> = paths.iter().filter(|path| path.ends_with("/job_queue.log")).collect();
+    let logs: Vec<&String> = paths
+        .iter()
+        .filter(|path| path.ends_with("/job_queue.log"))
+        .collect();
     assert_eq!(logs, [&pool.open_queue_log()]);
 }

@@ -1,6 +1,8 @@
 //! Random sequences of what admins do, against a real schedd.
 //!
-//! When `check` has no critical finding, condor-tune says that a restart is safe. That must be true, and nothing that the tool does or advises may lead from a safe state to an unsafe one. Set `MODEL_SEEDS=FIRST..END` to play other sequences.
+//! When `check` has no critical finding, condor-tune says that a restart is safe. That must be
+//! true, and nothing that the tool does or advises may lead from a safe state to an unsafe one. Set
+//! `MODEL_SEEDS=FIRST..END` to play other sequences.
 
 mod random;
 mod steps;
@@ -35,7 +37,10 @@ fn no_sequence_of_steps_loses_a_job(release: &'static str) {
         admin.restart();
     }
     println!("{tally:#?}");
-    assert!(tally.contains_key("move: 0"), "no move was made: {tally:#?}");
+    assert!(
+        tally.contains_key("move: 0"),
+        "no move was made: {tally:#?}"
+    );
 }
 
 /// A simulated admin, who knows how many jobs the schedd should have.
@@ -52,7 +57,12 @@ impl Admin {
     fn new(release: &'static str, seed: u64) -> Self {
         let pool = Pool::running(release, LONE_SCHEDD);
         pool.submit("queue");
-        Self { pool, random: Random::new(seed), acknowledged: 1, findings: Vec::new() }
+        Self {
+            pool,
+            random: Random::new(seed),
+            acknowledged: 1,
+            findings: Vec::new(),
+        }
     }
 
     /// Takes a random step, asserts both invariants, and returns the step's name with its outcome.
@@ -80,7 +90,11 @@ impl Admin {
         }
         self.check();
         if self.is_called_safe() {
-            assert!(is_safe, "after {outcome} it is called safe: {}", self.describe());
+            assert!(
+                is_safe,
+                "after {outcome} it is called safe: {}",
+                self.describe()
+            );
         }
         outcome
     }
@@ -101,9 +115,13 @@ impl Admin {
         self.findings = list(&report["findings"]).to_vec();
     }
 
-    /// While a change is unfinished, every command says to run `recover`, so nothing is called safe.
+    /// While a change is unfinished, every command says to run `recover`, so nothing is called
+    /// safe.
     fn is_called_safe(&self) -> bool {
-        let has_critical_finding = self.findings.iter().any(|finding| finding["severity"] == "critical");
+        let has_critical_finding = self
+            .findings
+            .iter()
+            .any(|finding| finding["severity"] == "critical");
         self.journal().is_none() && !has_critical_finding
     }
 
@@ -112,7 +130,10 @@ impl Admin {
         fs::read_dir(self.pool.path("state/history"))
             .ok()?
             .map(|entry| entry.unwrap().path())
-            .find(|path| path.extension().is_some_and(|extension| extension == "journal"))
+            .find(|path| {
+                path.extension()
+                    .is_some_and(|extension| extension == "journal")
+            })
     }
 
     /// Describes the state for the message of a failed assertion.
@@ -120,7 +141,13 @@ impl Admin {
         let mut text = format!("{} jobs\n", self.acknowledged);
         for (path, bytes) in self.pool.config_files() {
             let bytes = bytes.unwrap_or_default();
-            writeln!(text, "{}:\n{}", path.display(), String::from_utf8_lossy(&bytes)).unwrap();
+            writeln!(
+                text,
+                "{}:\n{}",
+                path.display(),
+                String::from_utf8_lossy(&bytes)
+            )
+            .unwrap();
         }
         format!("{text}{:#?}", self.findings)
     }

@@ -13,7 +13,12 @@ use crate::support::{BINARY, CommandOutput, Run, assert_contains, number};
 const LAST_FILE: &str = "config.d/zzzz-rescue.conf";
 
 /// The names under which the managed file gets copied.
-const COPIES: [&str; 4] = ["zz-condor-tune.conf.bak", "zz-condor-tune.conf.old", "50-copy.conf", "zz-condor-tune.conf~"];
+const COPIES: [&str; 4] = [
+    "zz-condor-tune.conf.bak",
+    "zz-condor-tune.conf.old",
+    "50-copy.conf",
+    "zz-condor-tune.conf~",
+];
 
 /// The directories that the queue can be moved to.
 const QUEUE_DIRS: [&str; 4] = ["a", "b", "c", "d"];
@@ -29,7 +34,12 @@ impl Admin {
     }
 
     pub fn apply(&mut self) -> String {
-        let choices: [&[&str]; 4] = [&[], &["--replace"], &["--unset", "JOB_QUEUE_LOG"], &["--unset", "SPOOL"]];
+        let choices: [&[&str]; 4] = [
+            &[],
+            &["--replace"],
+            &["--unset", "JOB_QUEUE_LOG"],
+            &["--unset", "SPOOL"],
+        ];
         let options = self.random.pick(&choices);
         let arguments = [&["apply", "dagman", "--restart", "--accept-edits"], options].concat();
         format!("apply: {}", self.tune(&arguments).code)
@@ -37,7 +47,14 @@ impl Admin {
 
     pub fn move_the_queue(&mut self) -> String {
         let setting = self.new_queue_location();
-        let output = self.tune(&["apply", "balanced", "--restart", "--accept-edits", "--set", &setting]);
+        let output = self.tune(&[
+            "apply",
+            "balanced",
+            "--restart",
+            "--accept-edits",
+            "--set",
+            &setting,
+        ]);
         format!("move: {}", output.code)
     }
 
@@ -47,11 +64,22 @@ impl Admin {
 
     pub fn kill_a_move(&mut self) -> String {
         let setting = self.new_queue_location();
-        let injection = format!("inject=fsync:signal=KILL:when={}", 1 + self.random.below(16));
+        let injection = format!(
+            "inject=fsync:signal=KILL:when={}",
+            1 + self.random.below(16)
+        );
         let output = self
             .pool
             .command("strace")
-            .args(["-o", "/dev/null", "-e", "trace=fsync", "-e", &injection, BINARY])
+            .args([
+                "-o",
+                "/dev/null",
+                "-e",
+                "trace=fsync",
+                "-e",
+                &injection,
+                BINARY,
+            ])
             .args(["apply", "balanced", "--yes", "--restart", "--accept-edits"])
             .args(["--set", &setting])
             .run();
@@ -83,7 +111,8 @@ impl Admin {
         format!("advice: {has_followed}")
     }
 
-    /// Restarts HTCondor, even against a warning. If jobs go missing, `check` must say how to get them back.
+    /// Restarts HTCondor, even against a warning. If jobs go missing, `check` must say how to get
+    /// them back.
     pub fn restart(&mut self) -> String {
         if self.journal().is_some() {
             self.recover();
@@ -97,11 +126,17 @@ impl Admin {
         assert!(!was_called_safe, "a restart lost jobs: {}", self.describe());
 
         self.get_the_jobs_back();
-        assert_eq!(self.pool.job_count(), self.acknowledged, "{}", self.describe());
+        assert_eq!(
+            self.pool.job_count(),
+            self.acknowledged,
+            "{}",
+            self.describe()
+        );
         "restart: against a warning, and the jobs were got back".to_owned()
     }
 
-    /// Writes the lines that `check` gives for the largest queue that was left behind, and restarts.
+    /// Writes the lines that `check` gives for the largest queue that was left behind, and
+    /// restarts.
     fn get_the_jobs_back(&mut self) {
         self.check();
         let largest = self
@@ -176,7 +211,9 @@ impl Admin {
                 ("misspell", format!("{text}{misspelt}\n"))
             }
             2 => {
-                let edited = text.replace("\nJOB_QUEUE_LOG", "\n#JOB_QUEUE_LOG").replace("\nSPOOL", "\n#SPOOL");
+                let edited = text
+                    .replace("\nJOB_QUEUE_LOG", "\n#JOB_QUEUE_LOG")
+                    .replace("\nSPOOL", "\n#SPOOL");
                 ("comment out", edited)
             }
             _ => {
@@ -223,7 +260,9 @@ fn follow(finding: &Value) -> bool {
         fs::remove_file(file).unwrap();
     } else if let Some((_, rest)) = action.split_once("Rename it to ") {
         let (name, _) = rest.split_once('.').unwrap();
-        rewrite_line(file, line, |old| format!("{name} ={}", old.split_once('=').unwrap().1));
+        rewrite_line(file, line, |old| {
+            format!("{name} ={}", old.split_once('=').unwrap().1)
+        });
     } else if action.contains("Remove this line") || action.contains("remove it") {
         rewrite_line(file, line, |_| String::new());
     } else {

@@ -4,7 +4,8 @@ use super::move_the_log;
 use crate::support::pool::{MANAGED_FILE, Pool, programs};
 use crate::support::set_mode;
 
-/// Starts a pool with three jobs. Whenever the managed file exists, the shell commands in `fault` run just before the schedd starts.
+/// Starts a pool with three jobs. Whenever the managed file exists, the shell commands in `fault`
+/// run just before the schedd starts.
 fn pool_with_fault(release: &'static str, fault: &str) -> Pool {
     let pool = Pool::prepare(release);
     let dir = pool.path_string("");
@@ -25,19 +26,24 @@ fn pool_with_fault(release: &'static str, fault: &str) -> Pool {
 }
 
 pub fn a_schedd_that_dies_or_opens_another_log_is_taken_back(release: &'static str) {
-    let takes_a_job_and_dies = r"printf '105 \n101 09.-1 Job Machine\n106 \n' >> fast/log; touch fast/log; exit 4";
+    let takes_a_job_and_dies =
+        r"printf '105 \n101 09.-1 Job Machine\n106 \n' >> fast/log; touch fast/log; exit 4";
     for (fault, message) in [
         ("exit 4", "the schedd exited"),
         (takes_a_job_and_dies, "the schedd exited"),
         ("truncate -s 100 fast/log; exit 4", "the original is used"),
-        ("export _CONDOR_JOB_QUEUE_LOG=$PWD/spool/job_queue.log", "instead"),
+        (
+            "export _CONDOR_JOB_QUEUE_LOG=$PWD/spool/job_queue.log",
+            "instead",
+        ),
     ] {
         let pool = pool_with_fault(release, fault);
         let config_before = pool.config_files();
         let jobs = pool.job_ids();
 
         let moved = move_the_log(&pool);
-        let was_copied_back = moved.stderr.contains("Copying") && moved.stderr.contains("fast/log to");
+        let was_copied_back =
+            moved.stderr.contains("Copying") && moved.stderr.contains("fast/log to");
         assert_eq!(was_copied_back, fault == takes_a_job_and_dies);
         moved.refuses(&[message, "as they were"]);
 
@@ -75,7 +81,8 @@ pub fn a_slow_start_is_left_alone(release: &'static str) {
     let pool = pool_with_fault(release, fault);
     let jobs = pool.job_ids();
     move_the_log(&pool).exits(3);
-    pool.tune(&["history"]).assert_stderr_has("condor-tune recover");
+    pool.tune(&["history"])
+        .assert_stderr_has("condor-tune recover");
 
     pool.write("work/CREDMON_COMPLETE", "");
     pool.wait_for_schedd();

@@ -18,7 +18,9 @@ pub fn the_log_moves_and_comes_back_under_running_jobs(release: &'static str) {
     let apply = ["apply", "fast-queue-disk", "--set", &setting, "--yes"];
     pool.tune(&apply).refuses(&["--restart"]);
 
-    let moved = pool.tune(&[&apply[..], &["--restart", "--reason", "slow SAN"]].concat()).exits(0);
+    let moved = pool
+        .tune(&[&apply[..], &["--restart", "--reason", "slow SAN"]].concat())
+        .exits(0);
     moved.assert_stdout_has("10003 jobs");
     moved.assert_stdout_has("3 of 3 running jobs reconnected.");
     assert_eq!(pool.job_ids(), jobs);
@@ -32,7 +34,8 @@ pub fn the_log_moves_and_comes_back_under_running_jobs(release: &'static str) {
 
     pool.submit("queue 2");
     let jobs = pool.job_ids();
-    pool.tune(&["apply", "dagman", "--replace", "--yes"]).refuses(&["--restart"]);
+    pool.tune(&["apply", "dagman", "--replace", "--yes"])
+        .refuses(&["--restart"]);
     pool.tune(&["rollback", "--yes", "--restart"]).exits(0);
     assert_eq!(pool.job_ids(), jobs);
     assert_eq!(pool.config_files(), config_before);
@@ -50,12 +53,16 @@ pub fn the_spool_moves_unless_jobs_hold_its_path(release: &'static str) {
 
     let literal_path = format!("HISTORY = {}/history\n", pool.path_string("spool"));
     let file = pool.write("config.d/20-literal.conf", &literal_path);
-    pool.move_to("SPOOL", &new_spool).refuses(&["20-literal.conf:1", "$(SPOOL)"]);
+    pool.move_to("SPOOL", &new_spool)
+        .refuses(&["20-literal.conf:1", "$(SPOOL)"]);
     fs::remove_file(file).unwrap();
 
     pool.submit("queue 3");
     let running = pool.start_jobs(1);
-    let local_job = pool.write("work/local", "universe = local\nexecutable = /bin/sleep\narguments = 600\nqueue\n");
+    let local_job = pool.write(
+        "work/local",
+        "universe = local\nexecutable = /bin/sleep\narguments = 600\nqueue\n",
+    );
     pool.as_user("condor_submit").arg(local_job).run().exits(0);
     fs::create_dir(pool.path("spool/left")).unwrap();
     symlink("/etc/shadow", pool.path("spool/left/planted")).unwrap();
@@ -71,24 +78,39 @@ pub fn the_spool_moves_unless_jobs_hold_its_path(release: &'static str) {
     assert!(pool.path("new/Accountantnew.log").exists());
     assert_eq!(pool.path("new/left").metadata().unwrap().uid(), 5);
 
-    pool.tune(&["apply", "balanced", "--unset", "SPOOL", "--yes", "--restart"]).exits(0);
+    pool.tune(&[
+        "apply",
+        "balanced",
+        "--unset",
+        "SPOOL",
+        "--yes",
+        "--restart",
+    ])
+    .exits(0);
     assert_eq!(pool.job_ids(), jobs);
     assert!(pool.path("spool/left/planted").is_symlink());
     assert!(!pool.path("new/job_queue.log").exists());
     assert_eq!(running.finish(), 1);
 }
 
-/// Asserts that SPOOL cannot be moved while this job is in the queue, and that it can once the job is removed.
+/// Asserts that SPOOL cannot be moved while this job is in the queue, and that it can once the job
+/// is removed.
 fn assert_job_pins_the_spool(pool: &Pool, new_spool: &str, submit_options: &[&str], job: &str) {
     let description = format!("executable = /bin/true\nrequirements = false\n{job}\n");
     let file = pool.write("work/job", &description);
-    pool.as_user("condor_submit").args(submit_options).arg(file).run().exits(0);
-    pool.move_to("SPOOL", new_spool).refuses(&["hold the path of the old SPOOL", "only JOB_QUEUE_LOG"]);
+    pool.as_user("condor_submit")
+        .args(submit_options)
+        .arg(file)
+        .run()
+        .exits(0);
+    pool.move_to("SPOOL", new_spool)
+        .refuses(&["hold the path of the old SPOOL", "only JOB_QUEUE_LOG"]);
 
     pool.condor("condor_rm", &["-all"]);
     let setting = format!("SPOOL={new_spool}");
     wait_until("an empty queue", || {
-        pool.tune(&["apply", "balanced", "--set", &setting, "--dry-run"]).succeeded()
+        pool.tune(&["apply", "balanced", "--set", &setting, "--dry-run"])
+            .succeeded()
     });
 }
 
@@ -99,7 +121,10 @@ pub fn a_stopped_pool_can_be_moved(release: &'static str) {
     let log = pool.daemon_dir("fast") + "/queue";
     pool.stop();
     pool.move_to("SCHEDD.JOB_QUEUE_LOG", &log).exits(3);
-    let routers_value = pool.condor("condor_config_val", &["-subsystem", "JOB_ROUTER", "JOB_QUEUE_LOG"]);
+    let routers_value = pool.condor(
+        "condor_config_val",
+        &["-subsystem", "JOB_ROUTER", "JOB_QUEUE_LOG"],
+    );
     assert_eq!(routers_value.stdout.trim(), log);
     pool.restart();
     assert_eq!(pool.job_ids(), jobs);
@@ -107,7 +132,8 @@ pub fn a_stopped_pool_can_be_moved(release: &'static str) {
 
     // A schedd that the admin turned off stays off.
     pool.turn_the_schedd_off();
-    pool.tune(&["apply", "balanced", "--unset", "JOB_QUEUE_LOG", "--yes"]).exits(3);
+    pool.tune(&["apply", "balanced", "--unset", "JOB_QUEUE_LOG", "--yes"])
+        .exits(3);
     assert_eq!(pool.schedd_pid(), None);
     pool.restart();
     assert_eq!(pool.job_ids(), jobs);
@@ -116,7 +142,9 @@ pub fn a_stopped_pool_can_be_moved(release: &'static str) {
 pub fn the_spool_moves_while_only_the_negotiator_runs(release: &'static str) {
     let pool = Pool::running(release, "DAEMON_LIST = $(DAEMON_LIST) NEGOTIATOR");
     pool.submit("queue 3");
-    wait_until("the negotiator", || pool.path("spool/Accountantnew.log").exists());
+    wait_until("the negotiator", || {
+        pool.path("spool/Accountantnew.log").exists()
+    });
     pool.turn_the_schedd_off();
 
     let moved = pool.move_to("SPOOL", &pool.daemon_dir("new")).exits(3);
@@ -132,7 +160,11 @@ pub fn a_slow_stop_shows_progress(release: &'static str) {
     let pool = Pool::running(release, "");
     let schedd = pool.schedd_pid().unwrap().to_string();
     let delay_the_exit = "inject=exit_group:delay_enter=7000000";
-    let mut tracer = pool.command("strace").args(["-o", "/dev/null", "-e", delay_the_exit, "-p", &schedd]).spawn().unwrap();
+    let mut tracer = pool
+        .command("strace")
+        .args(["-o", "/dev/null", "-e", delay_the_exit, "-p", &schedd])
+        .spawn()
+        .unwrap();
     wait_until("the tracer", || is_traced(&schedd));
 
     let moved = move_the_log(&pool).exits(0);
@@ -141,7 +173,9 @@ pub fn a_slow_stop_shows_progress(release: &'static str) {
 }
 
 pub fn a_missing_directory_is_made_and_attributes_are_kept(release: &'static str) {
-    let pool = Pool::prepare(release).with_disk_image("disk", "ext4", "rw").start("");
+    let pool = Pool::prepare(release)
+        .with_disk_image("disk", "ext4", "rw")
+        .start("");
     set_mode(pool.path("disk"), 0o755);
     pool.submit("queue 3");
     let label = b"system_u:object_r:condor_var_lib_t:s0\0";
@@ -150,7 +184,9 @@ pub fn a_missing_directory_is_made_and_attributes_are_kept(release: &'static str
     xattr::set(&file, "security.selinux", label).unwrap();
     xattr::set(pool.path("spool"), "security.selinux", label).unwrap();
 
-    let moved = pool.move_to("SPOOL", &pool.path_string("disk/spool")).exits(0);
+    let moved = pool
+        .move_to("SPOOL", &pool.path_string("disk/spool"))
+        .exits(0);
     moved.assert_stdout_has("Create the directory");
     moved.assert_stdout_has("semanage");
     assert_eq!(pool.job_count(), 3);
@@ -167,11 +203,21 @@ pub fn one_of_two_schedds_moves_alone(release: &'static str) {
     let pool = Pool::with_a_second_schedd(release);
     let first_schedd = pool.schedd_pid();
     let log = pool.daemon_dir("fast") + "/job_queue.log";
-    pool.move_to("JOB_QUEUE_LOG", &log).refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
+    pool.move_to("JOB_QUEUE_LOG", &log)
+        .refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
 
-    let tune_second = |arguments: &[&str]| pool.tune(&[&["--local-name", "second"], arguments].concat());
+    let tune_second =
+        |arguments: &[&str]| pool.tune(&[&["--local-name", "second"], arguments].concat());
     let setting = format!("JOB_QUEUE_LOG={log}");
-    tune_second(&["apply", "fast-queue-disk", "--set", &setting, "--yes", "--restart"]).exits(0);
+    tune_second(&[
+        "apply",
+        "fast-queue-disk",
+        "--set",
+        &setting,
+        "--yes",
+        "--restart",
+    ])
+    .exits(0);
     assert!(pool.path("fast/job_queue.log").exists());
     assert!(!pool.path("spool2/job_queue.log").exists());
     assert!(pool.path("spool/job_queue.log").exists());

@@ -7,7 +7,10 @@ use crate::support::site::Site;
 use crate::support::{BINARY, CommandOutput, Run, list};
 
 /// Both programs run with these variables, which the generated configs refer to.
-const ENVIRONMENT: [(&str, &str); 2] = [("_condor_K7", "from the environment"), ("GREETING", "hello")];
+const ENVIRONMENT: [(&str, &str); 2] = [
+    ("_condor_K7", "from the environment"),
+    ("GREETING", "hello"),
+];
 
 /// What `condor_config_val -verbose NEXT` prints.
 const SEPARATOR: &str = "NEXT = -\n # at: <Environment>\n # raw: NEXT = -\n\n";
@@ -20,13 +23,23 @@ struct Answer {
     line: Option<u64>,
 }
 
-/// Compares each name that condor-tune can resolve, and returns how many those are. A config that both programs reject gives 0.
-pub fn compare(site: &Site, release: &str, local_name: Option<&str>, names: &[String]) -> Result<usize, String> {
+/// Compares each name that condor-tune can resolve, and returns how many those are. A config that
+/// both programs reject gives 0.
+pub fn compare(
+    site: &Site,
+    release: &str,
+    local_name: Option<&str>,
+    names: &[String],
+) -> Result<usize, String> {
     let ours = ask_condor_tune(site, release, local_name, names);
     let theirs = match ask_htcondor(site, release, local_name, names) {
         Some(theirs) if ours.code == 0 => theirs,
         None if ours.code == 2 => return Ok(0),
-        theirs => return Err(format!("only one of the two rejects it: {ours:?}, {theirs:?}")),
+        theirs => {
+            return Err(format!(
+                "only one of the two rejects it: {ours:?}, {theirs:?}"
+            ));
+        }
     };
 
     let report = ours.json();
@@ -49,14 +62,23 @@ fn compare_one(name: &str, knob: &Value, theirs: &Answer) -> Result<(), String> 
 
     // HTCondor names no line for a value that equals its default, and condor-tune does.
     let may_be_a_default = knob["value"] == knob["default"] || name.contains('.');
-    let is_same = if may_be_a_default && theirs.file.is_none() { ours.value == theirs.value } else { ours == *theirs };
+    let is_same = if may_be_a_default && theirs.file.is_none() {
+        ours.value == theirs.value
+    } else {
+        ours == *theirs
+    };
     if !is_same {
         return Err(format!("{name}: ours {ours:?}, theirs {theirs:?}"));
     }
     Ok(())
 }
 
-fn ask_condor_tune(site: &Site, release: &str, local_name: Option<&str>, names: &[String]) -> CommandOutput {
+fn ask_condor_tune(
+    site: &Site,
+    release: &str,
+    local_name: Option<&str>,
+    names: &[String],
+) -> CommandOutput {
     let mut command = site.command(BINARY);
     command.envs(ENVIRONMENT).env("PATH", programs(release));
     if let Some(local_name) = local_name {
@@ -66,7 +88,12 @@ fn ask_condor_tune(site: &Site, release: &str, local_name: Option<&str>, names: 
 }
 
 /// Returns an answer for each name, or `None` if HTCondor rejects the config.
-fn ask_htcondor(site: &Site, release: &str, local_name: Option<&str>, names: &[String]) -> Option<Vec<Answer>> {
+fn ask_htcondor(
+    site: &Site,
+    release: &str,
+    local_name: Option<&str>,
+    names: &[String],
+) -> Option<Vec<Answer>> {
     let mut command = site.command(programs(release).join("condor_config_val"));
     command.envs(ENVIRONMENT).args(["-subsystem", "SCHEDD"]);
     if let Some(local_name) = local_name {
@@ -117,7 +144,10 @@ fn parse_value(assignment: &str) -> String {
         return value.trim_end_matches('\n').to_owned();
     }
 
-    let lines: Vec<&str> = rest.lines().map(|line| line.strip_prefix("   ").unwrap_or(line)).collect();
+    let lines: Vec<&str> = rest
+        .lines()
+        .map(|line| line.strip_prefix("   ").unwrap_or(line))
+        .collect();
     lines[1..lines.len() - 1].join("\n")
 }
 

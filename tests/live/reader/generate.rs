@@ -11,21 +11,86 @@ pub const ROOT_CONFIG: &str = "N = 6 * 7\n\
                                LOCAL_CONFIG_DIR = $(CONFIG_ROOT)/config.d\n\
                                LOCAL_CONFIG_FILE = $(CONFIG_ROOT)/local\n";
 
-const LITERALS: &[&str] = &["a", "b c", "12", "0", "true", "/p/q.tar.gz", "x # y", "\"q\"", "=", ":", "$", "$$(M)", "$(DOLLAR)", "(", ")", "é", "\t"];
+const LITERALS: &[&str] = &[
+    "a",
+    "b c",
+    "12",
+    "0",
+    "true",
+    "/p/q.tar.gz",
+    "x # y",
+    "\"q\"",
+    "=",
+    ":",
+    "$",
+    "$$(M)",
+    "$(DOLLAR)",
+    "(",
+    ")",
+    "é",
+    "\t",
+];
 
-const MACROS: &[&str] = &["$ENV(GREETING)", "$ENV(UNSET:d)", "$ENV(UNSET)", "$INT(N)", "$INT(N,%04d)", "$REAL(N)", "$CHOICE(1,a, b,c)", "$Fnx(P)", "$Fpb(P)", "$Fdq(P)", "$Fn(P)", "$Fxb(P)", "$DIRNAME(P)", "$BASENAME(P)", "$STRING(P)", "$EVAL(N)", "$(MAX_HISTORY_LOG)", "$(CONDOR_FSYNC:unset)", "$(LOCALNAME)", "$(IsSchedd)"];
+const MACROS: &[&str] = &[
+    "$ENV(GREETING)",
+    "$ENV(UNSET:d)",
+    "$ENV(UNSET)",
+    "$INT(N)",
+    "$INT(N,%04d)",
+    "$REAL(N)",
+    "$CHOICE(1,a, b,c)",
+    "$Fnx(P)",
+    "$Fpb(P)",
+    "$Fdq(P)",
+    "$Fn(P)",
+    "$Fxb(P)",
+    "$DIRNAME(P)",
+    "$BASENAME(P)",
+    "$STRING(P)",
+    "$EVAL(N)",
+    "$(MAX_HISTORY_LOG)",
+    "$(CONDOR_FSYNC:unset)",
+    "$(LOCALNAME)",
+    "$(IsSchedd)",
+];
 
 const DEFAULTS: &[&str] = &["", "d e", "a-b", "$(P)"];
 
 const PREFIXES: &[&str] = &["", "", "", "", "SCHEDD.", "schedd.", "LOCAL.", "SHADOW."];
 
-const OTHER_LINES: &[&str] = &["", "# a comment \\", "[section]", "use ROLE : Submit", "include ifexist : /nonexistent"];
+const OTHER_LINES: &[&str] = &[
+    "",
+    "# a comment \\",
+    "[section]",
+    "use ROLE : Submit",
+    "include ifexist : /nonexistent",
+];
 
 const INCLUDE_LINE: &str = "include : $(CONFIG_ROOT)/included";
 
-const FAULTY_LINES: &[&str] = &["no operator", "endif", "if 1 > 0\nendif", "error : stop", "include : /nonexistent", "use ROLE : Nobody", "K-1 = x"];
+const FAULTY_LINES: &[&str] = &[
+    "no operator",
+    "endif",
+    "if 1 > 0\nendif",
+    "error : stop",
+    "include : /nonexistent",
+    "use ROLE : Nobody",
+    "K-1 = x",
+];
 
-const CONDITIONS: &[&str] = &["true", "no", "0", "defined K1", "! defined K2", "defined SPOOL", "version >= 24.0", "version < 23.9.7", "$(NOTHING)", "$(IsSchedd)", "$INT(N)"];
+const CONDITIONS: &[&str] = &[
+    "true",
+    "no",
+    "0",
+    "defined K1",
+    "! defined K2",
+    "defined SPOOL",
+    "version >= 24.0",
+    "version < 23.9.7",
+    "$(NOTHING)",
+    "$(IsSchedd)",
+    "$INT(N)",
+];
 
 /// Generates the text of a file that may include the file `included`.
 pub fn config_file() -> impl Strategy<Value = String> {
@@ -45,9 +110,25 @@ fn statements(other_lines: Vec<&'static str>) -> impl Strategy<Value = String> {
     ];
     let lines = prop::collection::vec(line, 0..4).prop_map(|lines| lines.join("\n"));
     lines.prop_recursive(2, 8, 3, |block| {
-        let parts = (block.clone(), select(CONDITIONS), block.clone(), select(CONDITIONS), block.clone(), block);
+        let parts = (
+            block.clone(),
+            select(CONDITIONS),
+            block.clone(),
+            select(CONDITIONS),
+            block.clone(),
+            block,
+        );
         parts.prop_map(|(before, first, then, second, elif, otherwise)| {
-            format!("{before}\nif {first}\n{then}\nelif {second}\n{elif}\nELSE\n{otherwise}\nendif")
+            format!(
+                "{before}\n\
+                 if {first}\n\
+                 {then}\n\
+                 elif {second}\n\
+                 {elif}\n\
+                 ELSE\n\
+                 {otherwise}\n\
+                 endif"
+            )
         })
     })
 }
@@ -72,8 +153,10 @@ fn assignment() -> impl Strategy<Value = String> {
 /// Generates a value for the knob with this index.
 fn value(index: usize) -> impl Strategy<Value = String> {
     let reference = earlier_knob(index).prop_map(|name| format!("$({name})"));
-    let with_default = (earlier_knob(index), select(DEFAULTS)).prop_map(|(name, default)| format!("$({}:{default})", name.to_lowercase()));
-    let substring = (-4..5, -4..5).prop_map(|(start, length)| format!("$SUBSTR(P,{start},{length})"));
+    let with_default = (earlier_knob(index), select(DEFAULTS))
+        .prop_map(|(name, default)| format!("$({}:{default})", name.to_lowercase()));
+    let substring =
+        (-4..5, -4..5).prop_map(|(start, length)| format!("$SUBSTR(P,{start},{length})"));
     let part = prop_oneof![
         4 => select(LITERALS).prop_map(str::to_owned),
         3 => reference,
@@ -85,7 +168,14 @@ fn value(index: usize) -> impl Strategy<Value = String> {
     (parts, select(vec!["", " "])).prop_map(|(parts, gap)| parts.join(gap))
 }
 
-/// Generates the name of a knob with a lower index. Any other could make a cycle, on which HTCondor hangs.
+/// Generates the name of a knob with a lower index. Any other could make a cycle, on which HTCondor
+/// hangs.
 fn earlier_knob(index: usize) -> impl Strategy<Value = String> {
-    (0..index.max(1)).prop_map(move |other| if index == 0 { "NOTHING".to_owned() } else { format!("K{other}") })
+    (0..index.max(1)).prop_map(move |other| {
+        if index == 0 {
+            "NOTHING".to_owned()
+        } else {
+            format!("K{other}")
+        }
+    })
 }

@@ -23,15 +23,31 @@ on_both_releases!(
 );
 
 /// The generated files. Their names test the order of reading, and which files are skipped.
-const FILES: [&str; 7] = ["config.d/10-a", "config.d/9-b.conf", "config.d/9-b.conf.bak", "config.d/Z", "config.d/a.rpmsave", "config.d/.hidden", "local"];
+const FILES: [&str; 7] = [
+    "config.d/10-a",
+    "config.d/9-b.conf",
+    "config.d/9-b.conf.bak",
+    "config.d/Z",
+    "config.d/a.rpmsave",
+    "config.d/.hidden",
+    "local",
+];
 
 fn generated_trees_read_the_same(release: &'static str) {
-    let mut names: Vec<String> = (0..generate::KNOB_COUNT).map(|index| format!("K{index}")).collect();
+    let mut names: Vec<String> = (0..generate::KNOB_COUNT)
+        .map(|index| format!("K{index}"))
+        .collect();
     names.push("DAEMON_LIST".to_owned());
 
     let cases = std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap());
-    let config = Config { cases, failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let config = Config {
+        cases,
+        failure_persistence: None,
+        max_shrink_iters: 100,
+        ..Config::default()
+    };
+    let mut runner =
+        TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
 
     let files = prop::collection::vec((generate::config_file(), any::<bool>()), FILES.len());
     let trees = (files, generate::included_file(), any::<bool>());
@@ -60,15 +76,29 @@ fn generated_trees_read_the_same(release: &'static str) {
 
 fn built_in_values_can_replace_what_a_file_says(release: &'static str) {
     let site = Site::new();
-    site.write("config.d/a", "USE_SHARED_PORT = TRUE\nSHADOW.USE_PROCD = True\nUID_DOMAIN =\nHOSTNAME = other\n");
-    let names = ["USE_SHARED_PORT", "SHADOW.USE_PROCD", "UID_DOMAIN", "HOSTNAME"].map(String::from);
+    site.write(
+        "config.d/a",
+        "USE_SHARED_PORT = TRUE\nSHADOW.USE_PROCD = True\nUID_DOMAIN =\nHOSTNAME = other\n",
+    );
+    let names = [
+        "USE_SHARED_PORT",
+        "SHADOW.USE_PROCD",
+        "UID_DOMAIN",
+        "HOSTNAME",
+    ]
+    .map(String::from);
     assert_eq!(compare(&site, release, None, &names), Ok(4));
 }
 
 fn our_own_awkward_site_reads_the_same(release: &'static str) {
     let site = Site::new();
     let fixture = repository_path("tests/fixtures/site/.");
-    Command::new("cp").arg("-r").arg(fixture).arg(site.path("")).run().exits(0);
+    Command::new("cp")
+        .arg("-r")
+        .arg(fixture)
+        .arg(site.path(""))
+        .run()
+        .exits(0);
 
     let expected = fs::read_to_string(site.path("expected")).unwrap();
     let names: Vec<String> = expected.lines().map(first_word).collect();
@@ -96,7 +126,8 @@ fn every_template_reads_the_same(release: &'static str) {
             let dump = config_val(&["-subsystem", "SCHEDD", "-dump", "-verbose"]);
             let mut names = names_set_by_the_template(&dump);
             names.push("DAEMON_LIST".to_owned());
-            compared += compare(&site, release, None, &names).unwrap_or_else(|difference| panic!("{template}{arguments}: {difference}"));
+            compared += compare(&site, release, None, &names)
+                .unwrap_or_else(|difference| panic!("{template}{arguments}: {difference}"));
         }
     }
     println!("{compared} values compared");

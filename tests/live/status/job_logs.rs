@@ -8,7 +8,10 @@ use nix::sys::signal::Signal;
 use serde_json::Value;
 
 use crate::support::pool::{Delays, NEW, OLD, Pool, SLOW_HOME};
-use crate::support::{Run, assert_mentions, assert_metric_is, assert_within, dir_contents, is_traced, metric, send_signal, wait_for_json, wait_until};
+use crate::support::{
+    Run, assert_mentions, assert_metric_is, assert_within, dir_contents, is_traced, metric,
+    send_signal, wait_for_json, wait_until,
+};
 
 const TEN_LOGS: &str = "n = $(Process) % 10\nlog = ../home/$INT(n).joblog\nqueue 50";
 
@@ -22,7 +25,13 @@ struct Calls {
 /// Runs `work`, and counts the schedd's calls on files named `*.joblog` with strace.
 fn with_strace<T>(pool: &Pool, work: impl FnOnce() -> T) -> (Calls, T) {
     let pid = pool.schedd_pid().unwrap().to_string();
-    let mut tracer = pool.command("strace").args(["-y", "-e", "trace=openat,write", "-p", &pid, "-o"]).arg(pool.path("trace")).stderr(Stdio::null()).spawn().unwrap();
+    let mut tracer = pool
+        .command("strace")
+        .args(["-y", "-e", "trace=openat,write", "-p", &pid, "-o"])
+        .arg(pool.path("trace"))
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until("strace to attach", || is_traced(&pid));
     let result = work();
     send_signal(tracer.id().cast_signed(), Signal::SIGINT);
@@ -30,10 +39,15 @@ fn with_strace<T>(pool: &Pool, work: impl FnOnce() -> T) -> (Calls, T) {
 
     let trace = pool.read("trace");
     let count = |call: &str| {
-        let calls = trace.lines().filter(|line| line.starts_with(call) && line.contains(".joblog>"));
+        let calls = trace
+            .lines()
+            .filter(|line| line.starts_with(call) && line.contains(".joblog>"));
         calls.count() as f64
     };
-    let calls = Calls { opens: count("openat("), writes: count("write(") };
+    let calls = Calls {
+        opens: count("openat("),
+        writes: count("write("),
+    };
     (calls, result)
 }
 
@@ -65,7 +79,11 @@ fn assert_hit_ratio(pool: Pool, cache_size: u32, job: &str, expected: &Range<f64
     assert!((ours - theirs).abs() <= 0.05);
     assert!(expected.contains(&ours));
 
-    let quality = if cache_size == 0 { "measured" } else { "estimated" };
+    let quality = if cache_size == 0 {
+        "measured"
+    } else {
+        "estimated"
+    };
     assert_eq!(status["metrics"]["log_cache_hit_ratio"]["quality"], quality);
 
     let holds_every_log = cache_size == 100;
@@ -91,13 +109,22 @@ pub fn opens_match_strace_for_factories_holds_and_removals(release: &'static str
         assert_calls_match_strace(&pool, "factories", || {
             let factory = "hold = false\nlog = $(Cluster).joblog\nmax_materialize = 100\nqueue 20";
             pool.submit_repeatedly(CLUSTERS, factory);
-            wait_until("the jobs to be made", || count_events(&pool, "Job submitted") == JOBS);
+            wait_until("the jobs to be made", || {
+                count_events(&pool, "Job submitted") == JOBS
+            });
         });
 
         let constraint = format!("ClusterId <= {CLUSTERS}");
-        for (tool, event) in [("condor_hold", "Job was held"), ("condor_release", "Job was released"), ("condor_rm", "Job was aborted")] {
+        for (tool, event) in [
+            ("condor_hold", "Job was held"),
+            ("condor_release", "Job was released"),
+            ("condor_rm", "Job was aborted"),
+        ] {
             assert_calls_match_strace(&pool, tool, || {
-                pool.as_user(tool).args(["-constraint", &constraint]).run().exits(0);
+                pool.as_user(tool)
+                    .args(["-constraint", &constraint])
+                    .run()
+                    .exits(0);
                 wait_until(event, || count_events(&pool, event) == JOBS);
             });
         }
@@ -107,10 +134,12 @@ pub fn opens_match_strace_for_factories_holds_and_removals(release: &'static str
 /// Counts an event in all job logs in `work`.
 fn count_events(pool: &Pool, event: &str) -> usize {
     let logs = dir_contents(&pool.path("work")).into_values().flatten();
-    logs.map(|log| String::from_utf8_lossy(&log).matches(event).count()).sum()
+    logs.map(|log| String::from_utf8_lossy(&log).matches(event).count())
+        .sum()
 }
 
-/// Asserts that a recording counts the same opens and writes as strace, for all that `work` sets off.
+/// Asserts that a recording counts the same opens and writes as strace, for all that `work` sets
+/// off.
 fn assert_calls_match_strace(pool: &Pool, what: &str, work: impl FnOnce()) {
     let recorder = pool.start_recorder("0.2");
     recorder.wait_for_more_samples(3);
@@ -123,8 +152,16 @@ fn assert_calls_match_strace(pool: &Pool, what: &str, work: impl FnOnce()) {
     let samples = recorder.samples();
     recorder.stop();
 
-    let total = |name: &str| samples.iter().filter_map(|sample| sample["queue"]["Ok"]["traffic"][name].as_f64()).sum();
-    let ours = Calls { opens: total("opens"), writes: total("writes") };
+    let total = |name: &str| {
+        samples
+            .iter()
+            .filter_map(|sample| sample["queue"]["Ok"]["traffic"][name].as_f64())
+            .sum()
+    };
+    let ours = Calls {
+        opens: total("opens"),
+        writes: total("writes"),
+    };
     println!("{what}: ours {ours:?}, strace {theirs:?}");
     assert_within(0.06, ours.writes, theirs.writes, what);
     assert!((ours.opens - theirs.opens).abs() <= 0.06 * theirs.writes);
@@ -135,9 +172,15 @@ fn assert_calls_match_strace(pool: &Pool, what: &str, work: impl FnOnce()) {
 fn a_count_of_job_logs_that_was_cut_short_says_so() {
     let pool = Pool::running(NEW, "");
     let ballast = "x".repeat(100_000);
-    let large_jobs = format!("+Ballast = \"$(Process){ballast}\"\nlog = $(Cluster).$(Process).log\nqueue 700");
+    let large_jobs =
+        format!("+Ballast = \"$(Process){ballast}\"\nlog = $(Cluster).$(Process).log\nqueue 700");
     let is_counted = |reading: &Value| !reading.to_string().contains("has not finished");
-    let logs_in_use = || wait_for_json(|| pool.status("3")["metrics"]["job_logs_in_use"].take(), is_counted);
+    let logs_in_use = || {
+        wait_for_json(
+            || pool.status("3")["metrics"]["job_logs_in_use"].take(),
+            is_counted,
+        )
+    };
 
     pool.submit(&large_jobs);
     assert_eq!(logs_in_use()["value"], 700.0);
@@ -148,7 +191,9 @@ fn a_count_of_job_logs_that_was_cut_short_says_so() {
 #[test]
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn a_release_without_the_cache_says_so_and_still_counts_opens() {
-    let pool = Pool::prepare(NEW).with_slow_mount("home", SLOW_HOME).start("USERLOG_FILE_CACHE_MAX = 100");
+    let pool = Pool::prepare(NEW)
+        .with_slow_mount("home", SLOW_HOME)
+        .start("USERLOG_FILE_CACHE_MAX = 100");
     let status = pool.under_submits("log = ../home/job.log\nqueue 10", || pool.status("2"));
 
     let hit_ratio = &status["metrics"]["log_cache_hit_ratio"];
@@ -156,20 +201,43 @@ fn a_release_without_the_cache_says_so_and_still_counts_opens() {
     assert_eq!(hit_ratio["quality"], "unavailable");
     assert_mentions(&hit_ratio["reason"], "removed");
     assert!(metric(&status, "job_log_open_rate") > 10.0);
-    assert!((0.005..0.03).contains(&metric(&status, "job_log_open_latency")), "{status:#}");
+    assert!(
+        (0.005..0.03).contains(&metric(&status, "job_log_open_latency")),
+        "{status:#}"
+    );
 }
 
 /// The schedd names a log by the job's path, and the kernel names it by the real path.
 #[test]
 #[ignore = "needs HTCondor: run scripts/test-live"]
 fn a_log_reached_by_two_paths_counts_once() {
-    let delays = Delays { write: 10, ..Delays::default() };
+    let delays = Delays {
+        write: 10,
+        ..Delays::default()
+    };
     let pool = Pool::prepare(OLD).with_slow_mount("home", delays).start("");
     symlink(pool.path("home"), pool.path("link")).unwrap();
-    let record = ["record", "recording", "--duration", "4", "--interval", "0.1"];
-    pool.under_submits("log = ../link/job.log\nqueue 2", || pool.tune(&record).exits(0));
+    let record = [
+        "record",
+        "recording",
+        "--duration",
+        "4",
+        "--interval",
+        "0.1",
+    ];
+    pool.under_submits("log = ../link/job.log\nqueue 2", || {
+        pool.tune(&record).exits(0)
+    });
 
-    let status = pool.tune(&["--replay", "recording", "status", "--json"]).exits(0).json();
-    assert_within(0.15, metric(&status, "job_log_event_rate"), metric(&status, "submit_rate"), "events");
+    let status = pool
+        .tune(&["--replay", "recording", "status", "--json"])
+        .exits(0)
+        .json();
+    assert_within(
+        0.15,
+        metric(&status, "job_log_event_rate"),
+        metric(&status, "submit_rate"),
+        "events",
+    );
     assert_metric_is(&status, "job_logs_in_use", 1.0);
 }

@@ -19,7 +19,8 @@ pub struct RunningJobs {
 }
 
 impl RunningJobs {
-    /// Lets the jobs end, and waits for that. Returns the number of starts, which is more than the number of jobs if any had to start again.
+    /// Lets the jobs end, and waits for that. Returns the number of starts, which is more than the
+    /// number of jobs if any had to start again.
     pub fn finish(self) -> usize {
         fs::write(&self.release_file, "").unwrap();
         wait_until("the jobs to finish", || {
@@ -35,7 +36,8 @@ impl RunningJobs {
 }
 
 impl Pool {
-    /// Submits jobs as the ordinary user, and asserts that the schedd accepts them. See [`Pool::try_submit_as`] for `description`.
+    /// Submits jobs as the ordinary user, and asserts that the schedd accepts them. See
+    /// [`Pool::try_submit_as`] for `description`.
     pub fn submit(&self, description: &str) {
         assert!(self.try_submit(description), "cannot submit {description}");
     }
@@ -53,7 +55,8 @@ impl Pool {
 
     /// Submits jobs, and says whether the schedd accepted them.
     ///
-    /// `description` is the end of a submit file, with its `queue` line. Unless it says otherwise, the jobs are held and would run `/bin/true`.
+    /// `description` is the end of a submit file, with its `queue` line. Unless it says otherwise,
+    /// the jobs are held and would run `/bin/true`.
     pub fn try_submit_as(&self, account: &str, description: &str) -> bool {
         let mut child = self
             .as_account(account, "condor_submit")
@@ -63,7 +66,11 @@ impl Pool {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        writeln!(child.stdin.take().unwrap(), "executable = /bin/true\nhold = true\n{description}").unwrap();
+        writeln!(
+            child.stdin.take().unwrap(),
+            "executable = /bin/true\nhold = true\n{description}"
+        )
+        .unwrap();
         let output = child.wait_with_output().unwrap();
         // The test harness captures `eprint!`, and shows it only if the test fails.
         eprint!("{}", String::from_utf8_lossy(&output.stderr));
@@ -72,7 +79,8 @@ impl Pool {
 
     /// Submits `count` jobs, and returns once they all run. The pool needs slots.
     ///
-    /// Call this before filling the queue: just after a large submit, 25.14 can leave new jobs unmatched.
+    /// Call this before filling the queue: just after a large submit, 25.14 can leave new jobs
+    /// unmatched.
     pub fn start_jobs(&self, count: usize) -> RunningJobs {
         let jobs = RunningJobs {
             count,
@@ -98,7 +106,10 @@ impl Pool {
             self.write("work/wait.sh", &script)
         );
         let submit_file = self.write("work/running", &description);
-        self.as_user("condor_submit").arg(submit_file).run().exits(0);
+        self.as_user("condor_submit")
+            .arg(submit_file)
+            .run()
+            .exits(0);
 
         wait_until("the jobs to run", || jobs.starts() == count);
         jobs
@@ -115,7 +126,8 @@ impl Pool {
         self.jobs(&["ClusterId"]).len()
     }
 
-    /// Returns the id and the submit time of each job, sorted, to compare a queue before and after a change.
+    /// Returns the id and the submit time of each job, sorted, to compare a queue before and after
+    /// a change.
     pub fn job_ids(&self) -> Vec<String> {
         let mut ids = self.jobs(&["ClusterId", "ProcId", "QDate"]);
         ids.sort();

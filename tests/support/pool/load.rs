@@ -13,8 +13,13 @@ impl Pool {
     }
 }
 
-/// Runs `work` while each of `threads` threads repeats `step`. The work starts once a step has returned true, which stands for success.
-pub fn under_load<T>(threads: usize, step: impl Fn() -> bool + Sync, work: impl FnOnce() -> T) -> T {
+/// Runs `work` while each of `threads` threads repeats `step`. The work starts once a step has
+/// returned true, which stands for success.
+pub fn under_load<T>(
+    threads: usize,
+    step: impl Fn() -> bool + Sync,
+    work: impl FnOnce() -> T,
+) -> T {
     let should_stop = AtomicBool::new(false);
     let has_succeeded = AtomicBool::new(false);
     thread::scope(|scope| {
@@ -28,7 +33,9 @@ pub fn under_load<T>(threads: usize, step: impl Fn() -> bool + Sync, work: impl 
                 }
             });
         }
-        wait_until("the load to start", || has_succeeded.load(Ordering::Relaxed));
+        wait_until("the load to start", || {
+            has_succeeded.load(Ordering::Relaxed)
+        });
         work()
     })
 }

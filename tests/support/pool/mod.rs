@@ -12,17 +12,19 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use load::under_load;
+use mounts::Mount;
+#[allow(unused_imports, reason = "each binary uses only a part")]
+pub use mounts::{Delays, SLOW_CLOSES, SLOW_DISK, SLOW_HOME};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use load::under_load;
-use mounts::Mount;
-#[allow(unused_imports, reason = "each binary uses only a part")]
-pub use mounts::{Delays, SLOW_CLOSES, SLOW_DISK, SLOW_HOME};
-
-use super::{BINARY, CommandOutput, DirContents, Run, dir_contents, repository_path, send_signal, set_mode, wait_until};
+use super::{
+    BINARY, CommandOutput, DirContents, Run, dir_contents, repository_path, send_signal, set_mode,
+    wait_until,
+};
 
 /// The older HTCondor release under test. It has the job log cache.
 pub const OLD: &str = "23.9";
@@ -61,7 +63,8 @@ pub fn programs(release: &str) -> PathBuf {
 
 /// A pool in a temporary directory. Dropping it stops the daemons and removes the mounts.
 ///
-/// Every method that takes the `name` of a file or a directory takes it relative to the pool's directory.
+/// Every method that takes the `name` of a file or a directory takes it relative to the pool's
+/// directory.
 pub struct Pool {
     pub release: &'static str,
     dir: TempDir,
@@ -97,9 +100,17 @@ pub fn freeze(pid: i32) -> Frozen {
 impl Pool {
     /// Makes the pool's empty directory, so that things can be mounted in it before `start`.
     pub fn prepare(release: &'static str) -> Self {
-        let dir = tempfile::Builder::new().prefix("pool.").tempdir_in(lab()).unwrap();
+        let dir = tempfile::Builder::new()
+            .prefix("pool.")
+            .tempdir_in(lab())
+            .unwrap();
         set_mode(dir.path(), 0o755);
-        Self { release, dir, config: String::new(), mounts: Vec::new() }
+        Self {
+            release,
+            dir,
+            config: String::new(),
+            mounts: Vec::new(),
+        }
     }
 
     /// Starts a pool on the local disk, with these lines of config.
@@ -122,7 +133,8 @@ impl Pool {
              DC_DAEMON_LIST = + SECOND"
         ));
         wait_until("the second schedd", || {
-            pool.tune(&["--local-name", "second", "status", "--window", "0.1"]).succeeded()
+            pool.tune(&["--local-name", "second", "status", "--window", "0.1"])
+                .succeeded()
         });
         pool
     }
@@ -135,7 +147,10 @@ impl Pool {
             first.collector()
         );
         let [second, third] = [1, 2].map(|number| {
-            Self::running(release, &format!("{joining}\nSCHEDD_NAME = ap{number}@test"))
+            Self::running(
+                release,
+                &format!("{joining}\nSCHEDD_NAME = ap{number}@test"),
+            )
         });
         wait_until("three ads", || {
             let names = first.condor("condor_status", &["-schedd", "-af", "Name"]);
@@ -144,11 +159,18 @@ impl Pool {
         [first, second, third]
     }
 
-    /// Gives the daemons' account the name `condor`, as on a packaged install. Only the daemons see that name.
+    /// Gives the daemons' account the name `condor`, as on a packaged install. Only the daemons see
+    /// that name.
     pub fn with_an_account_named_condor(self) -> Self {
         let daemon = User::from_name("daemon").unwrap().unwrap();
         let accounts = fs::read_to_string("/etc/passwd").unwrap();
-        self.write("passwd", &format!("condor:x:{}:{}::/nonexistent:/bin/false\n{accounts}", daemon.uid, daemon.gid));
+        self.write(
+            "passwd",
+            &format!(
+                "condor:x:{}:{}::/nonexistent:/bin/false\n{accounts}",
+                daemon.uid, daemon.gid
+            ),
+        );
         self
     }
 
@@ -162,7 +184,13 @@ impl Pool {
     /// Stops all daemons, the master too, and starts them again.
     pub fn restart(&self) {
         self.stop();
-        self.pool_script().arg("start").arg(lab().join(self.release)).arg(self.dir.path()).arg(&self.config).run().exits(0);
+        self.pool_script()
+            .arg("start")
+            .arg(lab().join(self.release))
+            .arg(self.dir.path())
+            .arg(&self.config)
+            .run()
+            .exits(0);
     }
 
     /// Stops all daemons, if any are running.
@@ -170,7 +198,8 @@ impl Pool {
         self.pool_script().arg("stop").arg(self.dir.path()).run();
     }
 
-    /// Returns a command for `scripts/pool`. If the pool has its own `passwd`, the script runs in a mount namespace where that file is `/etc/passwd`.
+    /// Returns a command for `scripts/pool`. If the pool has its own `passwd`, the script runs in a
+    /// mount namespace where that file is `/etc/passwd`.
     fn pool_script(&self) -> Command {
         let script = repository_path("scripts/pool");
         if !self.path("passwd").exists() {
@@ -178,7 +207,12 @@ impl Pool {
         }
         let mut command = Command::new("unshare");
         command
-            .args(["--mount", "sh", "-c", r#"mount --bind "$0" /etc/passwd && exec "$@""#])
+            .args([
+                "--mount",
+                "sh",
+                "-c",
+                r#"mount --bind "$0" /etc/passwd && exec "$@""#,
+            ])
             .arg(self.path("passwd"))
             .arg(script);
         command
@@ -186,7 +220,8 @@ impl Pool {
 
     /// Stops the schedd, and leaves the master running.
     pub fn turn_the_schedd_off(&self) {
-        self.condor("condor_off", &["-fast", "-daemon", "schedd"]).exits(0);
+        self.condor("condor_off", &["-fast", "-daemon", "schedd"])
+            .exits(0);
         wait_until("the schedd to exit", || self.schedd_pid().is_none());
     }
 
@@ -201,7 +236,9 @@ impl Pool {
     }
 
     pub fn wait_for_schedd(&self) {
-        wait_until("the schedd to answer", || self.condor("condor_q", &["-totals"]).succeeded());
+        wait_until("the schedd to answer", || {
+            self.condor("condor_q", &["-totals"]).succeeded()
+        });
     }
 }
 
@@ -224,7 +261,11 @@ impl Pool {
 
     /// Makes a directory that only the daemons' account can write to, and returns its path.
     pub fn daemon_dir(&self, name: &str) -> String {
-        Command::new("install").args(["-d", "-o", "daemon", "-g", "daemon", "-m", "755"]).arg(self.path(name)).run().exits(0);
+        Command::new("install")
+            .args(["-d", "-o", "daemon", "-g", "daemon", "-m", "755"])
+            .arg(self.path(name))
+            .run()
+            .exits(0);
         self.path_string(name)
     }
 
@@ -258,7 +299,10 @@ impl Pool {
 impl Pool {
     /// Returns a command that sees only this pool, and runs as root in the directory `work`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let path = format!("{0}:{0}/../sbin:/usr/bin:/bin", programs(self.release).display());
+        let path = format!(
+            "{0}:{0}/../sbin:/usr/bin:/bin",
+            programs(self.release).display()
+        );
         let mut command = Command::new(program);
         command
             .env_clear()
@@ -291,13 +335,17 @@ impl Pool {
         self.command(BINARY).args(arguments).run()
     }
 
-    /// Runs condor-tune as an ordinary user, from a copy in the pool's directory that the user can reach.
+    /// Runs condor-tune as an ordinary user, from a copy in the pool's directory that the user can
+    /// reach.
     pub fn tune_as_user(&self, arguments: &[&str]) -> CommandOutput {
         let copy = self.path("condor-tune");
         if !copy.exists() {
             Command::new("cp").arg(BINARY).arg(&copy).run().exits(0);
         }
-        self.as_user(copy).env("CONDOR_TUNE_STATE_DIR", self.path("work/state")).args(arguments).run()
+        self.as_user(copy)
+            .env("CONDOR_TUNE_STATE_DIR", self.path("work/state"))
+            .args(arguments)
+            .run()
     }
 
     /// Gives `knob` a new value with `apply`, which moves the queue if it must.
@@ -308,10 +356,13 @@ impl Pool {
 
     /// Runs `status` for `window` seconds, and asserts that it exits with 0.
     pub fn status(&self, window: &str) -> Value {
-        self.tune(&["status", "--json", "--window", window]).exits(0).json()
+        self.tune(&["status", "--json", "--window", window])
+            .exits(0)
+            .json()
     }
 
-    /// Runs `advise` for `window` seconds. Its exit status is not checked, since that says only whether there are warnings.
+    /// Runs `advise` for `window` seconds. Its exit status is not checked, since that says only
+    /// whether there are warnings.
     pub fn advise(&self, window: &str) -> Value {
         self.tune(&["advise", "--json", "--window", window]).json()
     }
@@ -333,7 +384,9 @@ impl Pool {
     pub fn daemon_pid(&self, program: &str) -> Option<i32> {
         let name = program.get(..MAX_PROCESS_NAME_BYTES).unwrap_or(program);
         let master = fs::read_to_string(self.path("run/master.pid")).ok()?;
-        let found = Command::new("pgrep").args(["-P", master.trim(), "-x", name, "--oldest"]).run();
+        let found = Command::new("pgrep")
+            .args(["-P", master.trim(), "-x", name, "--oldest"])
+            .run();
         found.stdout.lines().next()?.parse().ok()
     }
 
@@ -364,7 +417,19 @@ impl Pool {
     pub fn ad(&self) -> Value {
         let address_file = self.read("spool/.schedd_address");
         let address = address_file.lines().next().unwrap();
-        let output = self.condor("condor_status", &["-schedd", "-direct", address, "-statistics", "ALL:2", "-json"]).exits(0);
+        let output = self
+            .condor(
+                "condor_status",
+                &[
+                    "-schedd",
+                    "-direct",
+                    address,
+                    "-statistics",
+                    "ALL:2",
+                    "-json",
+                ],
+            )
+            .exits(0);
         let mut ads: Value = serde_json::from_str(&output.stdout).unwrap();
         ads[0].take()
     }

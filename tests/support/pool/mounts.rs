@@ -19,13 +19,29 @@ pub struct Delays {
 }
 
 /// A disk on which only fsync is slow.
-pub const SLOW_DISK: Delays = Delays { fsync: 25, open: 0, write: 0, close: 0 };
+pub const SLOW_DISK: Delays = Delays {
+    fsync: 25,
+    open: 0,
+    write: 0,
+    close: 0,
+};
 
 /// A shared filesystem on which fsync and open are slow.
-pub const SLOW_HOME: Delays = Delays { fsync: 25, open: 10, write: 0, close: 0 };
+pub const SLOW_HOME: Delays = Delays {
+    fsync: 25,
+    open: 10,
+    write: 0,
+    close: 0,
+};
 
-/// A mount that behaves like real NFS, where a job log event waits in close, and an open can be served from the client's cache.
-pub const SLOW_CLOSES: Delays = Delays { fsync: 0, open: 0, write: 0, close: 18 };
+/// A mount that behaves like real NFS, where a job log event waits in close, and an open can be
+/// served from the client's cache.
+pub const SLOW_CLOSES: Delays = Delays {
+    fsync: 0,
+    open: 0,
+    write: 0,
+    close: 18,
+};
 
 /// A filesystem that a test has mounted.
 pub(super) struct Mount {
@@ -36,7 +52,10 @@ pub(super) struct Mount {
 
 impl Mount {
     pub(super) fn unmount(&mut self) {
-        let _ = Command::new("umount").arg("--lazy").arg(&self.point).status();
+        let _ = Command::new("umount")
+            .arg("--lazy")
+            .arg(&self.point)
+            .status();
         if let Some(server) = &mut self.server {
             let _ = server.kill();
             let _ = server.wait();
@@ -55,7 +74,10 @@ impl Pool {
             .args(milliseconds.map(|delay| delay.to_string()))
             .spawn()
             .unwrap();
-        self.mounts.push(Mount { point: self.path(name), server: Some(server) });
+        self.mounts.push(Mount {
+            point: self.path(name),
+            server: Some(server),
+        });
 
         wait_until("the mount", || {
             let mounts = fs::read_to_string("/proc/self/mounts").unwrap();
@@ -66,29 +88,55 @@ impl Pool {
 
     /// Mounts a filesystem at `name` on which only open is slow.
     pub fn with_slow_opens(self, name: &str, milliseconds: u32) -> Self {
-        let delays = Delays { open: milliseconds, ..Delays::default() };
+        let delays = Delays {
+            open: milliseconds,
+            ..Delays::default()
+        };
         self.with_slow_mount(name, delays)
     }
 
     /// Mounts a tmpfs at `name`. `size` is written as for `mount`, such as `8m`.
     pub fn with_tmpfs(mut self, name: &str, size: &str) -> Self {
         let point = self.public_dir(name);
-        Command::new("mount").args(["-t", "tmpfs", "-o", &format!("size={size}"), "tmpfs", &point]).run().exits(0);
-        self.mounts.push(Mount { point: self.path(name), server: None });
+        Command::new("mount")
+            .args([
+                "-t",
+                "tmpfs",
+                "-o",
+                &format!("size={size}"),
+                "tmpfs",
+                &point,
+            ])
+            .run()
+            .exits(0);
+        self.mounts.push(Mount {
+            point: self.path(name),
+            server: None,
+        });
         self
     }
 
     /// Makes a real filesystem in an image file, and mounts it at `name`.
     pub fn with_disk_image(mut self, name: &str, fs_type: &str, mount_options: &str) -> Self {
         let image = self.image_path(name);
-        fs::File::create(&image).unwrap().set_len(IMAGE_BYTES).unwrap();
-        Command::new(format!("mkfs.{fs_type}")).arg("-q").arg(&image).run().exits(0);
+        fs::File::create(&image)
+            .unwrap()
+            .set_len(IMAGE_BYTES)
+            .unwrap();
+        Command::new(format!("mkfs.{fs_type}"))
+            .arg("-q")
+            .arg(&image)
+            .run()
+            .exits(0);
 
         self.public_dir(name);
         self.mount_image(name, mount_options);
         // The root of the new filesystem needs the permissions too.
         self.public_dir(name);
-        self.mounts.push(Mount { point: self.path(name), server: None });
+        self.mounts.push(Mount {
+            point: self.path(name),
+            server: None,
+        });
         self
     }
 
@@ -98,7 +146,8 @@ impl Pool {
         freeze(server.id().cast_signed())
     }
 
-    /// Simulates a power cut: discards all that these disk images have not written yet, and starts the pool again.
+    /// Simulates a power cut: discards all that these disk images have not written yet, and starts
+    /// the pool again.
     pub fn cut_the_power(&self, names: &[&str]) {
         for name in names {
             self.shut_down_image(name);
@@ -115,27 +164,46 @@ impl Pool {
         // On any other directory the shutdown would hit the host's own filesystem.
         assert!(self.image_path(name).exists());
         assert!(self.mount_at(name).is_some());
-        let source = Command::new("findmnt").args(["-no", "SOURCE", "--mountpoint"]).arg(self.path(name)).run().exits(0);
+        let source = Command::new("findmnt")
+            .args(["-no", "SOURCE", "--mountpoint"])
+            .arg(self.path(name))
+            .run()
+            .exits(0);
         assert!(source.stdout.starts_with("/dev/loop"));
 
-        Command::new("xfs_io").args(["-x", "-c", "shutdown"]).arg(self.path(name)).run().exits(0);
+        Command::new("xfs_io")
+            .args(["-x", "-c", "shutdown"])
+            .arg(self.path(name))
+            .run()
+            .exits(0);
     }
 
     fn remount_image(&self, name: &str) {
         wait_until("the disk to be free", || {
-            Command::new("umount").arg(self.path(name)).run().succeeded()
+            Command::new("umount")
+                .arg(self.path(name))
+                .run()
+                .succeeded()
         });
 
-        // Another test's mount namespace may still hold the device, and a new mount would then share the dead filesystem.
+        // Another test's mount namespace may still hold the device, and a new mount would then
+        // share the dead filesystem.
         let mut list_devices = Command::new("losetup");
         list_devices.arg("--associated").arg(self.image_path(name));
-        wait_until("the loop device to be free", || list_devices.run().stdout.is_empty());
+        wait_until("the loop device to be free", || {
+            list_devices.run().stdout.is_empty()
+        });
 
         self.mount_image(name, "rw");
     }
 
     fn mount_image(&self, name: &str, options: &str) {
-        Command::new("mount").args(["-o", &format!("loop,{options}")]).arg(self.image_path(name)).arg(self.path(name)).run().exits(0);
+        Command::new("mount")
+            .args(["-o", &format!("loop,{options}")])
+            .arg(self.image_path(name))
+            .arg(self.path(name))
+            .run()
+            .exits(0);
     }
 
     fn image_path(&self, name: &str) -> PathBuf {

@@ -22,7 +22,11 @@ impl Pool {
     pub fn start_recorder(&self, interval: &str) -> Recorder<'_> {
         let file = self.path_string(RECORDING);
         let _ = fs::remove_file(&file);
-        let screen = Screen::open(self.command(BINARY).args(["record", &file, "--interval", interval]));
+        let screen =
+            Screen::open(
+                self.command(BINARY)
+                    .args(["record", &file, "--interval", interval]),
+            );
         Recorder { pool: self, screen }
     }
 

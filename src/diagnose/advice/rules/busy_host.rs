@@ -1,4 +1,5 @@
-//! The `busy-host` rule: other work on the host takes the disk, cores or memory that the schedd needs.
+//! The `busy-host` rule: other work on the host takes the disk, cores or memory that the schedd
+//! needs.
 
 use crate::diagnose::advice::attribution::Attribution;
 use crate::diagnose::advice::verdict::Slowdown;
@@ -11,10 +12,21 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "busy-host",
-    detects: "The schedd waits for a disk, a core or memory that something else on the host is using. Waiting for a core counts from 15% of the schedd's time if another program or a CPU quota explains it, and otherwise from 50%. A process counts as keeping a disk busy from 2 MiB per second, unless the disk is busy less than 30% of the time. The finding names that process, its user and its job or DAG, and gives the host's pressure figures.",
-    why: "The schedd is slow although its own config and storage may be fine. Moving the queue would cost a restart and leave the cause in place.",
-    example: "ben runs `dd` on the disk that holds SPOOL, and each fsync of the queue log waits behind those writes.",
-    fix: "Ask the user to stop the process or to run it elsewhere, or raise the CPU quota or memory limit of HTCondor's cgroup. If HTCondor's own file transfers keep the disk busy, lower MAX_CONCURRENT_UPLOADS and MAX_CONCURRENT_DOWNLOADS. None of that risks a job or restarts the schedd. While another program keeps the disk busy, a move of the queue is offered only as an alternative.",
+    detects: "The schedd waits for a disk, a core or memory that something else on the host is \
+              using. Waiting for a core counts from 15% of the schedd's time if another program \
+              or a CPU quota explains it, and otherwise from 50%. A process counts as keeping a \
+              disk busy from 2 MiB per second, unless the disk is busy less than 30% of the time. \
+              The finding names that process, its user and its job or DAG, and gives the host's \
+              pressure figures.",
+    why: "The schedd is slow although its own config and storage may be fine. Moving the queue \
+          would cost a restart and leave the cause in place.",
+    example: "ben runs `dd` on the disk that holds SPOOL, and each fsync of the queue log waits \
+              behind those writes.",
+    fix: "Ask the user to stop the process or to run it elsewhere, or raise the CPU quota or \
+          memory limit of HTCondor's cgroup. If HTCondor's own file transfers keep the disk busy, \
+          lower MAX_CONCURRENT_UPLOADS and MAX_CONCURRENT_DOWNLOADS. None of that risks a job or \
+          restarts the schedd. While another program keeps the disk busy, a move of the queue is \
+          offered only as an alternative.",
 };
 
 const MAX_LISTED_PROCESSES: usize = 3;
@@ -70,12 +82,14 @@ fn busy_disk(evidence: &Evidence, cause: Cause, severity: Severity) -> Option<Di
     }
     finding = add_host_evidence(finding, evidence, &metric::IO_PRESSURE, "I/O");
 
-    // HTCondor's own I/O is mostly file transfers. Those will go on, so other remedies need not wait.
+    // HTCondor's own I/O is mostly file transfers. Those will go on, so other remedies need not
+    // wait.
     let is_foreign = other_processes::is_foreign(process);
     let action: &str = if is_foreign {
         &format!("Ask {user} to stop {name}, or to use another disk")
     } else {
-        "Lower MAX_CONCURRENT_UPLOADS and MAX_CONCURRENT_DOWNLOADS, so that fewer file transfers run at once"
+        "Lower MAX_CONCURRENT_UPLOADS and MAX_CONCURRENT_DOWNLOADS, so that fewer file transfers \
+         run at once"
     };
     let mut diagnosis = Diagnosis::manual(finding, action).explaining(cause);
     diagnosis.comes_first = is_foreign;
@@ -92,14 +106,23 @@ fn busy_cores(evidence: &Evidence, slowdown: Slowdown) -> Diagnosis {
     }
 
     let action: &str = if let Some(quota) = other_processes::tight_cpu_quota(evidence.metrics) {
-        let sentence = format!("The schedd's cgroup may use only {} of a core.", percent(quota));
-        finding = finding.with_evidence(sentence).with_figure("cpu_limit", quota);
+        let sentence = format!(
+            "The schedd's cgroup may use only {} of a core.",
+            percent(quota)
+        );
+        finding = finding
+            .with_evidence(sentence)
+            .with_figure("cpu_limit", quota);
         "Raise the CPU quota of HTCondor's cgroup. In a systemd unit, that is `CPUQuota=`"
     } else if let Some(process) = heavy.first()
         && other_processes::is_foreign(process)
     {
-        let Neighbour { user, name, pid, .. } = process;
-        finding = finding.with_subject(subject(process)).with_figure("cores", process.cores);
+        let Neighbour {
+            user, name, pid, ..
+        } = process;
+        finding = finding
+            .with_subject(subject(process))
+            .with_figure("cores", process.cores);
         &format!("Ask {user} to run {name} on another host, or run `renice 19 {pid}`")
     } else {
         "Give this host more cores. Also look in `top` for short-lived processes and for steal time"
@@ -138,13 +161,20 @@ fn low_memory(evidence: &Evidence, slowdown: Slowdown) -> Diagnosis {
 }
 
 /// Adds the host's pressure on a resource, and a remark if the list of processes is missing or old.
-fn add_host_evidence(mut finding: Finding, evidence: &Evidence, pressure: &Metric, resource: &str) -> Finding {
+fn add_host_evidence(
+    mut finding: Finding,
+    evidence: &Evidence,
+    pressure: &Metric,
+    resource: &str,
+) -> Finding {
     if let Some(share) = evidence.current(pressure) {
         let sentence = format!(
             "At least one process on the host waited for {resource} {} of the time.",
             percent(share)
         );
-        finding = finding.with_evidence(sentence).with_figure("pressure", share);
+        finding = finding
+            .with_evidence(sentence)
+            .with_figure("pressure", share);
     }
 
     match &evidence.metrics.neighbours {
@@ -161,7 +191,9 @@ fn add_host_evidence(mut finding: Finding, evidence: &Evidence, pressure: &Metri
 
 /// Names a process, as in "ben's dd (PID 4711 and 2 more, job 12.0)".
 fn describe(process: &Neighbour) -> String {
-    let Neighbour { user, name, pid, .. } = process;
+    let Neighbour {
+        user, name, pid, ..
+    } = process;
     let pids = if process.processes > 1 {
         format!("PID {pid} and {} more", process.processes - 1)
     } else {

@@ -9,10 +9,17 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "caches",
-    detects: "ClassAd caching is off while 10,000 or more jobs are queued. Or jobs are being submitted while user and group lookups are cached for less than an hour.",
-    why: "Without ClassAd caching, each job keeps its own copy of expressions that many jobs have in common, which costs memory. With a short account cache, the schedd blocks on the directory service more often.",
-    example: "An old config has `PASSWD_CACHE_REFRESH = 300`, so the schedd asks LDAP about each submitter every 5 minutes.",
-    fix: "Set `ENABLE_CLASSAD_CACHING = true`, which takes effect at reconfig, although queued jobs shrink only at the next restart. Or set `PASSWD_CACHE_REFRESH = 72000`, which needs a restart. A change of a user's groups is then seen late, unless you reconfig. Both have the risk level `none`.",
+    detects: "ClassAd caching is off while 10,000 or more jobs are queued. Or jobs are being \
+              submitted while user and group lookups are cached for less than an hour.",
+    why: "Without ClassAd caching, each job keeps its own copy of expressions that many jobs have \
+          in common, which costs memory. With a short account cache, the schedd blocks on the \
+          directory service more often.",
+    example: "An old config has `PASSWD_CACHE_REFRESH = 300`, so the schedd asks LDAP about each \
+              submitter every 5 minutes.",
+    fix: "Set `ENABLE_CLASSAD_CACHING = true`, which takes effect at reconfig, although queued \
+          jobs shrink only at the next restart. Or set `PASSWD_CACHE_REFRESH = 72000`, which \
+          needs a restart. A change of a user's groups is then seen late, unless you reconfig. \
+          Both have the risk level `none`.",
 };
 
 /// The number of queued jobs from which ClassAd caching matters.
@@ -35,8 +42,9 @@ fn classad_cache_is_off(evidence: &Evidence) -> Option<Diagnosis> {
     }
 
     let memory = evidence.formatted(&metric::MEMORY);
-    let finding = Finding::new(&ABOUT, Severity::Info, "ClassAd caching is off")
-        .with_evidence(format!("The schedd uses {memory} of memory for about {jobs} jobs."));
+    let finding = Finding::new(&ABOUT, Severity::Info, "ClassAd caching is off").with_evidence(
+        format!("The schedd uses {memory} of memory for about {jobs} jobs."),
+    );
 
     let action = "Let jobs share equal expressions in memory";
     let changes = vec![evidence.change(knob::ENABLE_CLASSAD_CACHING, true)];
@@ -53,13 +61,17 @@ fn account_cache_is_short(evidence: &Evidence) -> Option<Diagnosis> {
         return None;
     }
 
-    let summary = format!("User lookups are cached for only {}", units::age(refresh_seconds));
+    let summary = format!(
+        "User lookups are cached for only {}",
+        units::age(refresh_seconds)
+    );
     let finding = Finding::new(&ABOUT, Severity::Info, summary)
         .with_evidence("The schedd waits for the directory service each time an entry expires.");
 
     let changes = vec![evidence.change(knob::PASSWD_CACHE_REFRESH, RECOMMENDED_REFRESH_SECONDS)];
-    let remedy = Remedy::change("Cache user lookups for 20 hours", changes, Risk::None).with_caveat(
-        "When a user's groups change, the schedd then needs a reconfig to see that at once.",
-    );
+    let remedy = Remedy::change("Cache user lookups for 20 hours", changes, Risk::None)
+        .with_caveat(
+            "When a user's groups change, the schedd then needs a reconfig to see that at once.",
+        );
     Some(Diagnosis::new(finding, vec![remedy]))
 }

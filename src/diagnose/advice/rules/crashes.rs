@@ -7,10 +7,15 @@ use crate::measure::sample::ScheddState;
 
 pub const ABOUT: About = About {
     name: "crashes",
-    detects: "The schedd runs now, but MasterLog says that it crashed in the last 15 minutes. One crash is reported as info, and more are a warning. The finding gives the reason, as `no-answer` does for a schedd that is down.",
-    why: "The master restarts a crashed schedd, so crashes are easy to miss. Nobody can submit or query during a restart, and the master waits longer after each crash.",
-    example: "The out-of-memory killer ended the schedd twice in 10 minutes, and the master started it again both times.",
-    fix: "Fix the cause that the finding names, such as a bad knob value, a full disk, a missing permission or too little memory. Never delete the queue log, because it holds every job.",
+    detects: "The schedd runs now, but MasterLog says that it crashed in the last 15 minutes. One \
+              crash is reported as info, and more are a warning. The finding gives the reason, as \
+              `no-answer` does for a schedd that is down.",
+    why: "The master restarts a crashed schedd, so crashes are easy to miss. Nobody can submit or \
+          query during a restart, and the master waits longer after each crash.",
+    example: "The out-of-memory killer ended the schedd twice in 10 minutes, and the master \
+              started it again both times.",
+    fix: "Fix the cause that the finding names, such as a bad knob value, a full disk, a missing \
+          permission or too little memory. Never delete the queue log, because it holds every job.",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
@@ -24,7 +29,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         return Vec::new();
     };
 
-    let recent_crashes = history.crashes.iter().filter(|time| now - **time < RECENT_CRASH_SECONDS);
+    let recent_crashes = history
+        .crashes
+        .iter()
+        .filter(|time| now - **time < RECENT_CRASH_SECONDS);
     let (severity, how_often) = match recent_crashes.count() {
         0 => return Vec::new(),
         1 => (Severity::Info, "once".to_owned()),

@@ -14,10 +14,18 @@ use crate::os::units::MIB;
 
 pub const ABOUT: About = About {
     name: "daemon-log",
-    detects: "SchedLog takes 15% or more of the schedd's time, or 1 s of one stall. It is reported as info if it gets 100 or more lines per second while it is verbose, or is reopened or locked for every line. It is also reported as info if it rotates more often than every 10 minutes.",
-    why: "The schedd writes each line from its only thread, so clients wait for the logging. A log that rotates quickly loses the lines that you need to trace a fault.",
-    example: "`SCHEDD_DEBUG = D_FULLDEBUG` was left on after debugging, and the schedd now writes about 8 lines for each submit.",
-    fix: "Remove the verbose flags from SCHEDD_DEBUG and ALL_DEBUG, set `SCHEDD_LOG_KEEP_OPEN = true`, and clear SCHEDD_LOCK. For quick rotation, raise MAX_SCHEDD_LOG to hold about an hour. These knobs take effect at reconfig, and have the risk level `none`. If they are already right, put LOG on a local disk.",
+    detects: "SchedLog takes 15% or more of the schedd's time, or 1 s of one stall. It is \
+              reported as info if it gets 100 or more lines per second while it is verbose, or is \
+              reopened or locked for every line. It is also reported as info if it rotates more \
+              often than every 10 minutes.",
+    why: "The schedd writes each line from its only thread, so clients wait for the logging. A \
+          log that rotates quickly loses the lines that you need to trace a fault.",
+    example: "`SCHEDD_DEBUG = D_FULLDEBUG` was left on after debugging, and the schedd now writes \
+              about 8 lines for each submit.",
+    fix: "Remove the verbose flags from SCHEDD_DEBUG and ALL_DEBUG, set `SCHEDD_LOG_KEEP_OPEN = \
+          true`, and clear SCHEDD_LOCK. For quick rotation, raise MAX_SCHEDD_LOG to hold about an \
+          hour. These knobs take effect at reconfig, and have the risk level `none`. If they are \
+          already right, put LOG on a local disk.",
 };
 
 /// The lines per second from which a wasteful setting is reported, even without a slowdown.
@@ -33,7 +41,8 @@ const VERBOSE_CATEGORIES: &[&str] = &[
     "D_DAEMONCORE",
     "D_PRIV",
 ];
-/// The part of a verbose log's lines that only verbose flags write. For a submit, `D_FULLDEBUG` writes about 8 lines, and the default level 1 at most.
+/// The part of a verbose log's lines that only verbose flags write. For a submit, `D_FULLDEBUG`
+/// writes about 8 lines, and the default level 1 at most.
 const VERBOSE_PART: f64 = 7.0 / 8.0;
 /// The part of a submit's lines that the client waits for. The last of the 8 follows the answer.
 const PART_BEFORE_THE_ANSWER: f64 = 7.0 / 8.0;
@@ -48,7 +57,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     Vec::from_iter(diagnosis)
 }
 
-/// The changes of knobs that would make logging cheaper. A list is empty if its knobs are already right.
+/// The changes of knobs that would make logging cheaper. A list is empty if its knobs are already
+/// right.
 struct Savings {
     log_less: Vec<Change>,
     keep_open: Vec<Change>,
@@ -67,7 +77,10 @@ impl Savings {
         if evidence.knob_values.text(knob::SCHEDD_LOCK).is_some() {
             keep_open.push(evidence.change(knob::SCHEDD_LOCK, ""));
         }
-        Self { log_less, keep_open }
+        Self {
+            log_less,
+            keep_open,
+        }
     }
 
     fn is_verbose(&self) -> bool {
@@ -112,7 +125,8 @@ impl Savings {
         let mut remaining_share = share;
         if self.is_reopened() {
             // A log that stays open needs only the writes.
-            let writes = evidence.wait_share(|wait| wait.class == Class::DaemonLog && wait.call == Call::Write);
+            let writes = evidence
+                .wait_share(|wait| wait.class == Class::DaemonLog && wait.call == Call::Write);
             remaining_share = writes.unwrap_or(0.0);
         }
         if self.is_verbose() {
@@ -136,7 +150,9 @@ fn costly_logging(evidence: &Evidence) -> Option<Diagnosis> {
         return None;
     }
 
-    let share = evidence.wait_share(|wait| wait.class == Class::DaemonLog).unwrap_or(0.0);
+    let share = evidence
+        .wait_share(|wait| wait.class == Class::DaemonLog)
+        .unwrap_or(0.0);
     let mut finding = if let Some(attribution) = attribution {
         attribution.finding(&ABOUT)
     } else {
@@ -150,14 +166,17 @@ fn costly_logging(evidence: &Evidence) -> Option<Diagnosis> {
     }
     if let Some(change) = savings.log_less.first() {
         let flags = change.from.as_deref().unwrap_or("");
-        finding.evidence.push(format!("SchedLog is verbose: {} is {flags}.", change.knob));
+        finding
+            .evidence
+            .push(format!("SchedLog is verbose: {} is {flags}.", change.knob));
     }
     if savings.is_reopened() {
         finding = finding.with_evidence("SchedLog is reopened for every line.");
     }
     if shares_filesystem_with_queue_log(evidence) {
         finding = finding.with_evidence(
-            "SchedLog is on the same filesystem as the queue log, so the queue's fsyncs can wait behind its writes.",
+            "SchedLog is on the same filesystem as the queue log, so the queue's fsyncs can wait \
+             behind its writes.",
         );
     }
 
@@ -170,7 +189,8 @@ fn shares_filesystem_with_queue_log(evidence: &Evidence) -> bool {
     daemon_logs.any(|storage| storage.shares_with.contains(&Class::QueueLog))
 }
 
-/// Estimates the part of the logging that clients wait for. The schedd also logs in timers, and after it has answered a submit, while the next tool is still starting.
+/// Estimates the part of the logging that clients wait for. The schedd also logs in timers, and
+/// after it has answered a submit, while the next tool is still starting.
 fn part_that_clients_wait_for(evidence: &Evidence) -> f64 {
     let background_share = evidence.handler_share(|name| {
         HandlerKind::of(name) == Some(HandlerKind::Timer) || name == Handler::Reschedule.name()
@@ -185,7 +205,9 @@ fn part_that_clients_wait_for(evidence: &Evidence) -> f64 {
 /// Makes the change that removes the verbose flags from a list of debug flags, if it has any.
 fn remove_verbose_flags(evidence: &Evidence, name: KnobName) -> Option<Change> {
     let value = evidence.knob_values.text(name)?;
-    let flags = value.split([' ', '\t', ',', '|']).filter(|flag| !flag.is_empty());
+    let flags = value
+        .split([' ', '\t', ',', '|'])
+        .filter(|flag| !flag.is_empty());
     let (verbose, kept): (Vec<&str>, Vec<&str>) = flags.partition(|flag| is_verbose_flag(flag));
     if verbose.is_empty() {
         return None;
@@ -220,7 +242,10 @@ fn quick_rotation(evidence: &Evidence) -> Option<Diagnosis> {
         return None;
     }
 
-    let summary = format!("At this rate, SchedLog rotates every {}", units::age(period));
+    let summary = format!(
+        "At this rate, SchedLog rotates every {}",
+        units::age(period)
+    );
     let mut finding = Finding::new(&ABOUT, Severity::Info, summary)
         .with_evidence(format!(
             "SchedLog grows by {} per second, and rotates at {}.",

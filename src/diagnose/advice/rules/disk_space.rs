@@ -13,10 +13,15 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "disk-space",
-    detects: "The filesystem of the queue log, SPOOL or the daemon logs has less than 5% free, or has less than 10% free and will be full within a day at the present rate. It is critical if less than 5% and less than 1 GiB are free, or less than 20% and less than 32 MiB. It is also critical with fewer than 100 inodes left.",
-    why: "A failed write to the queue log or to SchedLog makes the schedd exit. When SPOOL is full, spooling and the job history fail.",
+    detects: "The filesystem of the queue log, SPOOL or the daemon logs has less than 5% free, or \
+              has less than 10% free and will be full within a day at the present rate. It is \
+              critical if less than 5% and less than 1 GiB are free, or less than 20% and less \
+              than 32 MiB. It is also critical with fewer than 100 inodes left.",
+    why: "A failed write to the queue log or to SchedLog makes the schedd exit. When SPOOL is \
+          full, spooling and the job history fail.",
     example: "Spooled output has filled /var to 97%, and the queue log is on the same filesystem.",
-    fix: "Free some space on that filesystem, but never delete the queue log. `condor-tune probe spool` shows whose files fill SPOOL. Nothing needs a restart.",
+    fix: "Free some space on that filesystem, but never delete the queue log. `condor-tune probe \
+          spool` shows whose files fill SPOOL. Nothing needs a restart.",
 };
 
 /// A filesystem with less than this share free gets a warning.
@@ -35,7 +40,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         let Ok(volume) = &storage.volume else {
             continue;
         };
-        let is_essential = matches!(storage.class, Class::QueueLog | Class::Spool | Class::DaemonLog);
+        let is_essential = matches!(
+            storage.class,
+            Class::QueueLog | Class::Spool | Class::DaemonLog
+        );
         if !is_essential || volume.total_bytes == 0 {
             continue;
         }
@@ -74,14 +82,19 @@ fn free_share(volume: &Volume) -> f64 {
 
 /// Returns the number of free inodes, if that is too low.
 fn too_few_inodes(volume: &Volume) -> Option<u64> {
-    volume.free_inodes.filter(|inodes| *inodes < MIN_FREE_INODES)
+    volume
+        .free_inodes
+        .filter(|inodes| *inodes < MIN_FREE_INODES)
 }
 
 fn describe(storage: &Storage, volume: &Volume, severity: Severity) -> Diagnosis {
     let mount_point = volume.mount.point.display();
     let until_full = storage.until_full.current();
 
-    let summary = format!("The filesystem that holds the {} is nearly full", storage.class.label());
+    let summary = format!(
+        "The filesystem that holds the {} is nearly full",
+        storage.class.label()
+    );
     let mut finding = Finding::new(&ABOUT, severity, summary)
         .with_subject(Subject {
             mount: Some(mount_point.to_string()),
@@ -98,11 +111,15 @@ fn describe(storage: &Storage, volume: &Volume, severity: Severity) -> Diagnosis
         .with_figure("until_full", until_full);
 
     if let Some(inodes) = too_few_inodes(volume) {
-        finding.evidence.push(format!("Only {inodes} inodes are left."));
+        finding
+            .evidence
+            .push(format!("Only {inodes} inodes are left."));
     }
     if let Some(seconds) = until_full {
         let time_left = units::age(seconds);
-        finding.evidence.push(format!("At this rate, the filesystem will be full in about {time_left}."));
+        finding.evidence.push(format!(
+            "At this rate, the filesystem will be full in about {time_left}."
+        ));
     }
     let consequence = if storage.class == Class::Spool {
         "When the filesystem is full, spooling and the job history fail."

@@ -10,15 +10,23 @@ use crate::os::host::call::Call;
 
 pub const ABOUT: About = About {
     name: "event-log",
-    detects: "The schedd spends 15% or more of its time, or 1 s of one stall, on the file that EVENT_LOG names.",
-    why: "The schedd reopens the event log for every event that it writes. With EVENT_LOG_FSYNC it also waits for an fsync each time.",
-    example: "`EVENT_LOG_FSYNC = true` is set, and an fsync on the log's disk takes 25 ms. A submit of 200 jobs then blocks the schedd for 5 s.",
-    fix: "The safe fix is to put EVENT_LOG on a faster disk, and to point its readers at the new path. `EVENT_LOG_LOCKING = false` is offered if locks take 5% or more of the schedd's time, and has the risk level `none`. `EVENT_LOG_FSYNC = false` is offered only if fsyncs take 5% or more, and has the risk level `events`: a power cut can lose the last events. All three take effect at reconfig.",
+    detects: "The schedd spends 15% or more of its time, or 1 s of one stall, on the file that \
+              EVENT_LOG names.",
+    why: "The schedd reopens the event log for every event that it writes. With EVENT_LOG_FSYNC \
+          it also waits for an fsync each time.",
+    example: "`EVENT_LOG_FSYNC = true` is set, and an fsync on the log's disk takes 25 ms. A \
+              submit of 200 jobs then blocks the schedd for 5 s.",
+    fix: "The safe fix is to put EVENT_LOG on a faster disk, and to point its readers at the new \
+          path. `EVENT_LOG_LOCKING = false` is offered if locks take 5% or more of the schedd's \
+          time, and has the risk level `none`. `EVENT_LOG_FSYNC = false` is offered only if \
+          fsyncs take 5% or more, and has the risk level `events`: a power cut can lose the last \
+          events. All three take effect at reconfig.",
 };
 
 /// The longest that an fsync may take on a disk that the event log moves to.
 const MAX_FSYNC_SECONDS: f64 = 0.005;
-/// The share of the schedd's time that locks, or fsyncs, must take for turning them off to be offered.
+/// The share of the schedd's time that locks, or fsyncs, must take for turning them off to be
+/// offered.
 const MIN_SHARE_FOR_CHANGE: f64 = 0.05;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
@@ -33,7 +41,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let faster_disk = match destinations.on_disk.first() {
         Some(best) => move_to(evidence, best, attribution.slowdown.share),
         None => Remedy::manual(
-            "Put EVENT_LOG on a faster disk. Name a directory on such a disk with `condor-tune advise --fast-dir DIR`",
+            "Put EVENT_LOG on a faster disk. Name a directory on such a disk with `condor-tune \
+             advise --fast-dir DIR`",
         ),
     };
     let mut remedies = vec![faster_disk];
@@ -68,7 +77,8 @@ fn move_to(evidence: &Evidence, destination: &StorageLocation, share: f64) -> Re
 fn turn_locking_off(evidence: &Evidence, share: f64) -> Remedy {
     let action = "Stop locking the event log for every event";
     let changes = vec![evidence.change(knob::EVENT_LOG_LOCKING, false)];
-    Remedy::change(action, changes, Risk::None).with_gain(gain::estimate(share, "Turning locking off"))
+    Remedy::change(action, changes, Risk::None)
+        .with_gain(gain::estimate(share, "Turning locking off"))
 }
 
 fn turn_fsync_off(evidence: &Evidence, share: f64) -> Remedy {

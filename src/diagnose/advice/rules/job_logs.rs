@@ -15,10 +15,20 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "job-logs",
-    detects: "The schedd spends 15% or more of its time, or 1 s of one stall, on users' job logs. If each event takes less than 1 ms, the threshold is 40%. The finding names the users and mounts that cost the time.",
-    why: "The schedd opens, writes and closes job logs from its only thread, so one user's slow mount makes everybody wait. `CONDOR_FSYNC = false` does nothing for opens and closes, and is not offered.",
-    example: "ada submits 200 jobs with `log = run.log` in an NFS home directory. Opening and closing the log takes 20 ms for each job, so the submit blocks the schedd for 4 s.",
-    fix: "For opens and closes, set USERLOG_FILE_CACHE_MAX if the release has that cache (risk level `none`). The cache empties itself when it is full, so it is sized at twice the logs in use, within a quarter of the descriptor limit. For fsyncs, set `ENABLE_USERLOG_FSYNC = false` (risk level `events`), and for locks `CREATE_LOCKS_ON_LOCAL_DISK = true` (risk level `none`). These knobs take effect at reconfig, and on any release users can set `log =` to a path on a local disk instead.",
+    detects: "The schedd spends 15% or more of its time, or 1 s of one stall, on users' job logs. \
+              If each event takes less than 1 ms, the threshold is 40%. The finding names the \
+              users and mounts that cost the time.",
+    why: "The schedd opens, writes and closes job logs from its only thread, so one user's slow \
+          mount makes everybody wait. `CONDOR_FSYNC = false` does nothing for opens and closes, \
+          and is not offered.",
+    example: "ada submits 200 jobs with `log = run.log` in an NFS home directory. Opening and \
+              closing the log takes 20 ms for each job, so the submit blocks the schedd for 4 s.",
+    fix: "For opens and closes, set USERLOG_FILE_CACHE_MAX if the release has that cache (risk \
+          level `none`). The cache empties itself when it is full, so it is sized at twice the \
+          logs in use, within a quarter of the descriptor limit. For fsyncs, set \
+          `ENABLE_USERLOG_FSYNC = false` (risk level `events`), and for locks \
+          `CREATE_LOCKS_ON_LOCAL_DISK = true` (risk level `none`). These knobs take effect at \
+          reconfig, and on any release users can set `log =` to a path on a local disk instead.",
 };
 
 const CACHE_SIZE: KnobName = knob::USERLOG_FILE_CACHE_MAX;
@@ -38,7 +48,8 @@ const MIN_CLEAR_INTERVAL_SECONDS: f64 = 60.0;
 const MAX_CLEAR_INTERVAL_SECONDS: f64 = 600.0;
 /// The cache is offered only if it avoids more than this part of the opens.
 const MIN_AVOIDED_PART: f64 = 0.1;
-/// The part of the CPU time for logs on a slow mount that the cache saves. `scripts/bench advice` measures it.
+/// The part of the CPU time for logs on a slow mount that the cache saves. `scripts/bench advice`
+/// measures it.
 const CPU_SAVED_BY_CACHE: f64 = 0.9;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
@@ -71,12 +82,14 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     vec![Diagnosis::new(finding, remedies).explaining(Cause::JobLogs)]
 }
 
-/// Returns the share of the schedd's time in opens, closes and the other calls that the cache avoids.
+/// Returns the share of the schedd's time in opens, closes and the other calls that the cache
+/// avoids.
 fn open_share(attribution: &Attribution) -> f64 {
     attribution.share_in_calls(|call| !matches!(call, Call::Fsync | Call::Lock | Call::Write))
 }
 
-/// Lists the remedies for fsyncs, locks and opens. The kind of call that costs the most comes first.
+/// Lists the remedies for fsyncs, locks and opens. The kind of call that costs the most comes
+/// first.
 fn remedies_by_call(evidence: &Evidence, attribution: &Attribution) -> Vec<Remedy> {
     let fsync_share = attribution.share_in(Call::Fsync);
     let lock_share = attribution.share_in(Call::Lock);
@@ -123,7 +136,8 @@ fn ask_for_local_logs(evidence: &Evidence, attribution: &Attribution) -> Remedy 
         && let Some(reason) = cache.why_not_read_by(release)
     {
         remedy.caveats.push(format!(
-            "HTCondor {release} has no cache of open job logs: {reason}. Turning fsync off would gain nothing."
+            "HTCondor {release} has no cache of open job logs: {reason}. Turning fsync off would \
+             gain nothing."
         ));
     }
     remedy
@@ -150,7 +164,8 @@ fn lock_locally(evidence: &Evidence, share: f64) -> Option<Remedy> {
     Some(remedy)
 }
 
-/// Makes the remedy that keeps job logs open. Returns `None` if the release has no cache, or if no change of the cache would help.
+/// Makes the remedy that keeps job logs open. Returns `None` if the release has no cache, or if no
+/// change of the cache would help.
 fn enlarge_cache(evidence: &Evidence, open_share: f64) -> Option<Remedy> {
     let current_size = evidence.knob_values.number(CACHE_SIZE)?;
     let current_interval = evidence.knob_values.number(CLEAR_INTERVAL)?;
@@ -197,11 +212,17 @@ fn cache_size_for(evidence: &Evidence, logs: f64) -> f64 {
     }
 }
 
-/// Chooses the seconds between clearings of the cache, so that refilling it takes a small part of them.
+/// Chooses the seconds between clearings of the cache, so that refilling it takes a small part of
+/// them.
 fn clear_interval_for(evidence: &Evidence, logs: f64) -> f64 {
-    let open_seconds = evidence.current(&metric::JOB_LOG_OPEN_LATENCY).unwrap_or(0.0);
+    let open_seconds = evidence
+        .current(&metric::JOB_LOG_OPEN_LATENCY)
+        .unwrap_or(0.0);
     let refill_seconds = logs * open_seconds;
-    let interval = round_up(refill_seconds * REFILLS_PER_CLEAR_INTERVAL, MIN_CLEAR_INTERVAL_SECONDS);
+    let interval = round_up(
+        refill_seconds * REFILLS_PER_CLEAR_INTERVAL,
+        MIN_CLEAR_INTERVAL_SECONDS,
+    );
     interval.clamp(MIN_CLEAR_INTERVAL_SECONDS, MAX_CLEAR_INTERVAL_SECONDS)
 }
 
@@ -209,7 +230,8 @@ fn round_up(value: f64, step: f64) -> f64 {
     (value / step).ceil() * step
 }
 
-/// Estimates the part of the opens that the cache would avoid. Returns `None` if no opens were counted.
+/// Estimates the part of the opens that the cache would avoid. Returns `None` if no opens were
+/// counted.
 fn avoided_part_of_opens(evidence: &Evidence, logs: f64, clear_interval: f64) -> Option<f64> {
     let open_rate = evidence.current(&metric::JOB_LOG_OPEN_RATE)?;
     if open_rate <= 0.0 {
@@ -220,7 +242,8 @@ fn avoided_part_of_opens(evidence: &Evidence, logs: f64, clear_interval: f64) ->
     Some(1.0 - remaining_rate / open_rate)
 }
 
-/// Estimates the CPU time that the cache would save. Each open also uses the CPU, to switch user, walk the path and wake up.
+/// Estimates the CPU time that the cache would save. Each open also uses the CPU, to switch user,
+/// walk the path and wake up.
 fn cpu_share_of_opens(evidence: &Evidence, open_share: f64) -> f64 {
     let Ok(waits) = &evidence.metrics.waits else {
         return 0.0;

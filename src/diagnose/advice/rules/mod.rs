@@ -1,6 +1,7 @@
 //! The rules of `advise`. Each file is named after the id of its rule.
 //!
-//! A main rule has an `ABOUT` and a `diagnose` function, and is listed in [`RULES`]. A fallback rule has an `ABOUT` and an `explain` function, and is listed in `advice::fallback`.
+//! A main rule has an `ABOUT` and a `diagnose` function, and is listed in [`RULES`]. A fallback
+//! rule has an `ABOUT` and an `explain` function, and is listed in `advice::fallback`.
 
 mod busy_host;
 mod caches;

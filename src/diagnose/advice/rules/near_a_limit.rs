@@ -1,4 +1,5 @@
-//! The `near-a-limit` rule: the schedd is close to its limit of memory, descriptors or jobs per user.
+//! The `near-a-limit` rule: the schedd is close to its limit of memory, descriptors or jobs per
+//! user.
 
 use crate::diagnose::advice::{Diagnosis, Evidence};
 use crate::diagnose::finding::{About, Finding, Severity, Subject};
@@ -10,10 +11,17 @@ use crate::os::units::{MIB, percent};
 
 pub const ABOUT: About = About {
     name: "near-a-limit",
-    detects: "80% or more of a limit is used: memory, the schedd's file descriptors, or MAX_JOBS_PER_OWNER by one user. Memory is that of the schedd plus 1 MiB for each running job's shadow, against the limit of its cgroup or of the host.",
-    why: "Without memory, the kernel may kill the schedd. Without descriptors, the schedd cannot open files or connections. At MAX_JOBS_PER_OWNER, it refuses that user's submits.",
+    detects: "80% or more of a limit is used: memory, the schedd's file descriptors, or \
+              MAX_JOBS_PER_OWNER by one user. Memory is that of the schedd plus 1 MiB for each \
+              running job's shadow, against the limit of its cgroup or of the host.",
+    why: "Without memory, the kernel may kill the schedd. Without descriptors, the schedd cannot \
+          open files or connections. At MAX_JOBS_PER_OWNER, it refuses that user's submits.",
     example: "MAX_JOBS_PER_OWNER is 100,000, and ada has 90,000 jobs queued.",
-    fix: "Add memory, or cap MAX_JOBS_RUNNING at the number of jobs that run now, since a lower value evicts jobs. For descriptors, raise SCHEDD_MAX_FILE_DESCRIPTORS, which needs a restart, or lower USERLOG_FILE_CACHE_MAX. For one user's jobs, ask for `max_idle` or a DAG, or raise MAX_JOBS_PER_OWNER, which takes effect at reconfig. condor-tune changes no knob here, because the right limit depends on the host.",
+    fix: "Add memory, or cap MAX_JOBS_RUNNING at the number of jobs that run now, since a lower \
+          value evicts jobs. For descriptors, raise SCHEDD_MAX_FILE_DESCRIPTORS, which needs a \
+          restart, or lower USERLOG_FILE_CACHE_MAX. For one user's jobs, ask for `max_idle` or a \
+          DAG, or raise MAX_JOBS_PER_OWNER, which takes effect at reconfig. condor-tune changes \
+          no knob here, because the right limit depends on the host.",
 };
 
 /// The share of a limit from which it is reported.
@@ -50,7 +58,11 @@ impl LimitUsage {
 }
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let usages = [memory(evidence), descriptors(evidence), jobs_of_one_owner(evidence)];
+    let usages = [
+        memory(evidence),
+        descriptors(evidence),
+        jobs_of_one_owner(evidence),
+    ];
     usages
         .into_iter()
         .flatten()
@@ -78,10 +90,12 @@ fn memory(evidence: &Evidence) -> Option<LimitUsage> {
     {
         usage.used += running * SHADOW_BYTES;
         usage.evidence = format!(
-            "The schedd uses {schedd}, and each of its {running} running jobs adds about 1 MiB. The limit is {limit}."
+            "The schedd uses {schedd}, and each of its {running} running jobs adds about 1 MiB. \
+             The limit is {limit}."
         );
         usage.action = format!(
-            "Add memory, or set `MAX_JOBS_RUNNING = {running}`. A lower value would evict running jobs"
+            "Add memory, or set `MAX_JOBS_RUNNING = {running}`. A lower value would evict running \
+             jobs"
         );
     }
     Some(usage)
@@ -90,7 +104,8 @@ fn memory(evidence: &Evidence) -> Option<LimitUsage> {
 fn descriptors(evidence: &Evidence) -> Option<LimitUsage> {
     let used = evidence.current(&metric::DESCRIPTORS)?;
     let limit = evidence.current(&metric::DESCRIPTOR_LIMIT)?;
-    let action = "Raise SCHEDD_MAX_FILE_DESCRIPTORS and restart the schedd, or lower USERLOG_FILE_CACHE_MAX";
+    let action =
+        "Raise SCHEDD_MAX_FILE_DESCRIPTORS and restart the schedd, or lower USERLOG_FILE_CACHE_MAX";
     Some(LimitUsage {
         limit_name: "its file descriptor limit".to_owned(),
         used,
@@ -117,7 +132,9 @@ fn jobs_of_one_owner(evidence: &Evidence) -> Option<LimitUsage> {
             knob: Some(KNOB.into()),
             ..Subject::default()
         },
-        evidence: format!("{owner} has {jobs} jobs, and the schedd refuses submits beyond {limit}."),
+        evidence: format!(
+            "{owner} has {jobs} jobs, and the schedd refuses submits beyond {limit}."
+        ),
         action: format!(
             "Ask {owner} to use `max_idle` or a DAG, or raise {KNOB} if the host has enough memory"
         ),

@@ -1,4 +1,5 @@
-//! The `needless-risk` rule: the queue is not durable, although a fast enough disk may be available.
+//! The `needless-risk` rule: the queue is not durable, although a fast enough disk may be
+//! available.
 
 use super::spool_in_memory;
 use crate::diagnose::advice::destinations::{Destinations, StorageLocation};
@@ -12,15 +13,26 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "needless-risk",
-    detects: "CONDOR_FSYNC is false, or the queue log is in memory. A queue in memory is a warning, and so is fsync being off while a persistent disk is fast enough. Fast enough is 10 ms per fsync, or 60 ms for a queue that leaves memory and for a mere estimate of the disk in use. If fsync is off and no disk is fast enough, or if `--accept` allows the risk, the finding is only info.",
-    why: "Without fsync, a power cut loses jobs that the schedd has already acknowledged. With the queue in memory, any reboot loses every job. On a fast disk, that risk gains almost no speed.",
-    example: "`CONDOR_FSYNC = false` was set years ago for a spinning disk. SPOOL is now on NVMe, where an fsync takes less than 1 ms.",
-    fix: "Set `CONDOR_FSYNC = true`, which takes effect at reconfig, or move the queue log to a fast persistent disk, which stops the schedd while the log is copied. Both have the risk level `none`. The finding says what the fsyncs would cost in time. Name a disk with `--fast-dir`, and measure disks with `--probe`.",
+    detects: "CONDOR_FSYNC is false, or the queue log is in memory. A queue in memory is a \
+              warning, and so is fsync being off while a persistent disk is fast enough. Fast \
+              enough is 10 ms per fsync, or 60 ms for a queue that leaves memory and for a mere \
+              estimate of the disk in use. If fsync is off and no disk is fast enough, or if \
+              `--accept` allows the risk, the finding is only info.",
+    why: "Without fsync, a power cut loses jobs that the schedd has already acknowledged. With \
+          the queue in memory, any reboot loses every job. On a fast disk, that risk gains almost \
+          no speed.",
+    example: "`CONDOR_FSYNC = false` was set years ago for a spinning disk. SPOOL is now on NVMe, \
+              where an fsync takes less than 1 ms.",
+    fix: "Set `CONDOR_FSYNC = true`, which takes effect at reconfig, or move the queue log to a \
+          fast persistent disk, which stops the schedd while the log is copied. Both have the \
+          risk level `none`. The finding says what the fsyncs would cost in time. Name a disk \
+          with `--fast-dir`, and measure disks with `--probe`.",
 };
 
 /// A disk whose fsync takes less time than this is fast enough.
 const FAST_FSYNC_SECONDS: f64 = 0.010;
-/// A device's mean since boot includes bulk writes, so only an estimate this bad counts against the disk in use. A queue in memory is also better off on any disk up to this.
+/// A device's mean since boot includes bulk writes, so only an estimate this bad counts against the
+/// disk in use. A queue in memory is also better off on any disk up to this.
 const CLEARLY_SLOW_FSYNC_SECONDS: f64 = 0.060;
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
@@ -57,7 +69,9 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let mut finding = Finding::new(&ABOUT, severity, summary);
     if let Some(jobs) = evidence.current(&metric::JOBS_AT_RISK) {
         let sentence = format!("Jobs at risk now: {}. {}", units::number(jobs), risk.loss());
-        finding = finding.with_evidence(sentence).with_figure("jobs_at_risk", jobs);
+        finding = finding
+            .with_evidence(sentence)
+            .with_figure("jobs_at_risk", jobs);
     }
     finding.evidence.extend(destinations.rejections);
 
@@ -66,14 +80,19 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         Some(remedy) if is_accepted => finding.alternatives.push(remedy),
         Some(remedy) => remedies.push(remedy),
         None => remedies.push(Remedy::manual(
-            "Name a directory on a fast persistent disk with `condor-tune advise --fast-dir DIR`, or measure the queue's disk with `condor-tune advise --probe`",
+            "Name a directory on a fast persistent disk with `condor-tune advise --fast-dir DIR`, \
+             or measure the queue's disk with `condor-tune advise --probe`",
         )),
     }
     vec![Diagnosis::new(finding, remedies)]
 }
 
 /// Makes the remedy that removes the risk. Returns `None` if no disk is known to be fast enough.
-fn make_durable(evidence: &Evidence, current: &StorageLocation, destinations: &Destinations) -> Option<Remedy> {
+fn make_durable(
+    evidence: &Evidence,
+    current: &StorageLocation,
+    destinations: &Destinations,
+) -> Option<Remedy> {
     if can_stay(current, destinations) {
         let changes = vec![evidence.change(knob::CONDOR_FSYNC, true)];
         let mut remedy = Remedy::change("Turn fsync back on", changes, Risk::None);
@@ -108,7 +127,10 @@ fn move_to(evidence: &Evidence, destination: &StorageLocation) -> Remedy {
         changes.push(evidence.change(knob::CONDOR_FSYNC, true));
     }
 
-    let action = format!("Move the queue log to {}, with fsync on", destination.path().display());
+    let action = format!(
+        "Move the queue log to {}, with fsync on",
+        destination.path().display()
+    );
     let mut remedy = Remedy::change(action, changes, Risk::None);
     remedy.caveats.extend(describe_cost(evidence, destination));
     if let Some(spool) = evidence.location_of(Class::Spool)
@@ -117,7 +139,9 @@ fn move_to(evidence: &Evidence, destination: &StorageLocation) -> Remedy {
         let caveat = format!("This moves only the queue log. {}", spool_in_memory::LOSS);
         remedy.caveats.push(caveat);
     }
-    remedy.caveats.extend(evidence.free_space_caveat(destination));
+    remedy
+        .caveats
+        .extend(evidence.free_space_caveat(destination));
     remedy
 }
 

@@ -11,10 +11,18 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "no-answer",
-    detects: "The schedd does not answer or is not running, or a filesystem that it uses has not answered for 3 s. For a schedd that does not answer, the finding gives what /proc still shows. For a schedd that is down, it gives how the schedd exited, its fatal error or last log line, and whether it keeps crashing.",
-    why: "Nobody can submit or query, and no new job starts. A hung filesystem blocks even an idle schedd as soon as the schedd touches it.",
-    example: "The NFS server nfs1 goes down while the schedd closes /home/ada/run.log, and every `condor_q` times out.",
-    fix: "Fix what the finding names: the server or disk, the process that holds a lock, the signal that stopped the schedd, or the reason for its exit. Restarting a blocked schedd does not help, because the new one waits for the same thing. Never delete the queue log, because it holds every job.",
+    detects: "The schedd does not answer or is not running, or a filesystem that it uses has not \
+              answered for 3 s. For a schedd that does not answer, the finding gives what /proc \
+              still shows. For a schedd that is down, it gives how the schedd exited, its fatal \
+              error or last log line, and whether it keeps crashing.",
+    why: "Nobody can submit or query, and no new job starts. A hung filesystem blocks even an \
+          idle schedd as soon as the schedd touches it.",
+    example: "The NFS server nfs1 goes down while the schedd closes /home/ada/run.log, and every \
+              `condor_q` times out.",
+    fix: "Fix what the finding names: the server or disk, the process that holds a lock, the \
+          signal that stopped the schedd, or the reason for its exit. Restarting a blocked schedd \
+          does not help, because the new one waits for the same thing. Never delete the queue \
+          log, because it holds every job.",
 };
 
 /// The number of crashes in a row from which the schedd is said to keep crashing.
@@ -24,7 +32,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let metrics = evidence.metrics;
     let mut diagnoses = Vec::new();
     if metrics.schedd.state != ScheddState::Ok {
-        let diagnosis = if metrics.is_remote {
+        let silence = if metrics.is_remote {
             unreachable_remote(evidence)
         } else if metrics.schedd.state == ScheddState::Down {
             down(evidence)
@@ -33,7 +41,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         } else {
             unresponsive(evidence)
         };
-        diagnoses.push(diagnosis);
+        diagnoses.push(silence);
     }
 
     // An idle schedd still answers, because it has not touched the hung mount yet.
@@ -53,7 +61,10 @@ fn unanswered(evidence: &Evidence, summary: impl Into<String>) -> Finding {
 }
 
 fn unreachable_remote(evidence: &Evidence) -> Diagnosis {
-    let finding = unanswered(evidence, "The schedd does not answer queries from this host");
+    let finding = unanswered(
+        evidence,
+        "The schedd does not answer queries from this host",
+    );
     let action = "Run condor-tune on the schedd's host, and check that you have READ permission";
     Diagnosis::manual(finding, action)
 }
@@ -70,7 +81,8 @@ fn down(evidence: &Evidence) -> Diagnosis {
     } else {
         "The schedd is not running".to_owned()
     };
-    let mut finding = Finding::new(&ABOUT, Severity::Critical, summary).with_figure("crashes", crashes as f64);
+    let mut finding =
+        Finding::new(&ABOUT, Severity::Critical, summary).with_figure("crashes", crashes as f64);
     finding = exits::add_reason(finding, &history, now);
 
     let mut action = exits::action(&history);
@@ -115,9 +127,11 @@ fn unresponsive(evidence: &Evidence) -> Diagnosis {
     let action: &str = if let Some(daemon) = evidence.metrics.stuck_daemons.first() {
         &stuck_daemon::action(daemon)
     } else if evidence.metrics.waits.is_ok() {
-        "The schedd is not busy, so condor-tune's query may not reach it. Try `condor_q -totals`, and read the end of SchedLog and SharedPortLog"
+        "The schedd is not busy, so condor-tune's query may not reach it. Try `condor_q -totals`, \
+         and read the end of SchedLog and SharedPortLog"
     } else {
-        "Run condor-tune as root, to see what the schedd waits for. Restarting the schedd would not remove that cause"
+        "Run condor-tune as root, to see what the schedd waits for. Restarting the schedd would \
+         not remove that cause"
     };
     Diagnosis::manual(unanswered(evidence, "The schedd does not answer"), action)
 }
@@ -125,7 +139,10 @@ fn unresponsive(evidence: &Evidence) -> Diagnosis {
 /// Reports a schedd that does not answer because of a known slowdown.
 fn blocked(evidence: &Evidence, slowdown: Slowdown) -> Diagnosis {
     let attribution = Attribution::of(slowdown, evidence.metrics);
-    let summary = format!("The schedd does not answer: it is {}", attribution.activity());
+    let summary = format!(
+        "The schedd does not answer: it is {}",
+        attribution.activity()
+    );
     let mut finding = unanswered(evidence, summary)
         .with_subject(attribution.subject())
         .with_figure("stall", slowdown.stall);
@@ -148,7 +165,10 @@ fn blocked(evidence: &Evidence, slowdown: Slowdown) -> Diagnosis {
 /// Whether the schedd uses this path, and its filesystem has stopped answering.
 fn is_hung(storage: &Storage) -> bool {
     let is_in_use = storage.class != Class::Other;
-    is_in_use && storage.hung_for.is_some_and(|seconds| seconds >= HUNG_AFTER_SECONDS)
+    is_in_use
+        && storage
+            .hung_for
+            .is_some_and(|seconds| seconds >= HUNG_AFTER_SECONDS)
 }
 
 fn hung_mount(storage: &Storage) -> Diagnosis {
@@ -166,7 +186,10 @@ fn hung_mount(storage: &Storage) -> Diagnosis {
         action = action_for_mount(mount);
     }
 
-    let summary = format!("The {filesystem} of the {} does not answer", storage.class.label());
+    let summary = format!(
+        "The {filesystem} of the {} does not answer",
+        storage.class.label()
+    );
     let finding = Finding::new(&ABOUT, Severity::Critical, summary)
         .with_evidence(format!("The schedd blocks as soon as it touches {path}."))
         .with_subject(subject)

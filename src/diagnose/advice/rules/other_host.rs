@@ -7,10 +7,15 @@ use crate::htcondor::knob::Risk;
 
 pub const ABOUT: About = About {
     name: "other-host",
-    detects: "The schedd was opened with `--name`, so only its counters and its running knob values were seen. This is reported as info, or as a warning if the schedd has CONDOR_FSYNC off.",
-    why: "The schedd's disks, waits and config files were not checked, so a lack of findings does not mean that it is healthy. With CONDOR_FSYNC off, a power cut loses recently submitted jobs.",
+    detects: "The schedd was opened with `--name`, so only its counters and its running knob \
+              values were seen. This is reported as info, or as a warning if the schedd has \
+              CONDOR_FSYNC off.",
+    why: "The schedd's disks, waits and config files were not checked, so a lack of findings does \
+          not mean that it is healthy. With CONDOR_FSYNC off, a power cut loses recently \
+          submitted jobs.",
     example: "You run `condor-tune --name ap2 advise` on the central manager.",
-    fix: "Run `condor-tune advise` on the schedd's own host, as root if you can. That changes nothing.",
+    fix: "Run `condor-tune advise` on the schedd's own host, as root if you can. That changes \
+          nothing.",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

@@ -9,13 +9,21 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "overload",
-    detects: "The schedd is busy more than 90% of the time, and the other findings explain less than half of that. Above 95% it is critical. The finding gives the largest parts of the time budget, and the busiest handlers and users.",
-    why: "The schedd has one thread, and that thread has almost no time left. Requests queue up, and more load only makes the waits longer. No fsync knob fixes this.",
-    example: "Thousands of jobs each run for a few seconds. Starting and ending them keeps the schedd busy 97% of the time.",
-    fix: "Reduce the work: ask users for fewer and longer jobs, or for `max_materialize` in large submits, or add a schedd. If each new job costs 30 ms of CPU or more, look for a costly expression in the submit requirements, the job transforms or the jobs. condor-tune changes no knob here.",
+    detects: "The schedd is busy more than 90% of the time, and the other findings explain less \
+              than half of that. Above 95% it is critical. The finding gives the largest parts of \
+              the time budget, and the busiest handlers and users.",
+    why: "The schedd has one thread, and that thread has almost no time left. Requests queue up, \
+          and more load only makes the waits longer. No fsync knob fixes this.",
+    example: "Thousands of jobs each run for a few seconds. Starting and ending them keeps the \
+              schedd busy 97% of the time.",
+    fix: "Reduce the work: ask users for fewer and longer jobs, or for `max_materialize` in large \
+          submits, or add a schedd. If each new job costs 30 ms of CPU or more, look for a costly \
+          expression in the submit requirements, the job transforms or the jobs. condor-tune \
+          changes no knob here.",
 };
 
-/// The CPU seconds from which a new job is costly. Even a job that is submitted alone takes only a few milliseconds.
+/// The CPU seconds from which a new job is costly. Even a job that is submitted alone takes only a
+/// few milliseconds.
 const COSTLY_JOB_SECONDS: f64 = 0.03;
 const MAX_LISTED_CAUSES: usize = 4;
 
@@ -36,7 +44,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         None => "",
     };
 
-    let summary = format!("The schedd is busy {} of the time{about_fsync}", percent(busy));
+    let summary = format!(
+        "The schedd is busy {} of the time{about_fsync}",
+        percent(busy)
+    );
     let mut finding = Finding::new(&ABOUT, severity, summary)
         .with_evidence(describe_largest_causes(evidence))
         .with_figure("share", busy)
@@ -44,7 +55,11 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     finding.evidence.extend(evidence.busiest_handlers());
     finding.evidence.extend(evidence.busiest_users());
 
-    let mut causes = evidence.verdict.slowdowns.iter().map(|slowdown| slowdown.cause);
+    let mut causes = evidence
+        .verdict
+        .slowdowns
+        .iter()
+        .map(|slowdown| slowdown.cause);
     let largest_work = causes.find(|cause| cause.is_cpu());
     let action: &str = match largest_work {
         Some(Cause::CpuSubmits) => &action_for_submits(evidence),
@@ -68,7 +83,8 @@ fn describe_largest_causes(evidence: &Evidence) -> String {
     format!("The schedd spends {}.", largest.join(", "))
 }
 
-/// Says what to do when submits take much CPU time. Either each job costs too much, or there are many.
+/// Says what to do when submits take much CPU time. Either each job costs too much, or there are
+/// many.
 pub fn action_for_submits(evidence: &Evidence) -> String {
     if let Some(job_rate) = evidence.current(&metric::SUBMIT_RATE)
         && job_rate > 0.0
@@ -76,7 +92,8 @@ pub fn action_for_submits(evidence: &Evidence) -> String {
         let seconds_per_job = evidence.metrics.budget.share(Cause::CpuSubmits) / job_rate;
         if seconds_per_job >= COSTLY_JOB_SECONDS {
             return format!(
-                "Each new job costs {} of CPU time. Look for a costly expression in SUBMIT_REQUIREMENT_*, JOB_TRANSFORM_* or the jobs themselves",
+                "Each new job costs {} of CPU time. Look for a costly expression in \
+                 SUBMIT_REQUIREMENT_*, JOB_TRANSFORM_* or the jobs themselves",
                 seconds(seconds_per_job)
             );
         }

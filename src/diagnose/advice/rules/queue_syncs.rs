@@ -15,10 +15,21 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "queue-syncs",
-    detects: "The queue log takes 15% or more of the schedd's time, or 1 s of one stall. If each fsync takes less than 10 ms, the threshold is 40%. If each takes 10 ms or more but the total stays below the threshold, that is reported as info. So is a quiet schedd whose fsyncs since it started took 10 ms or more on average.",
-    why: "The schedd waits for an fsync of the queue log before it acknowledges a submit, an edit or a removal, and serves nobody else meanwhile. At 25 ms per fsync, it can commit at most 40 times per second.",
-    example: "SPOOL is on a spinning disk. 17 submits per second at 25 ms per fsync take 43% of the schedd's time.",
-    fix: "The safe fix (risk level `none`) is to put JOB_QUEUE_LOG on a faster persistent disk, which gains nearly as much as turning fsync off. The schedd is stopped while the log is copied, so `condor-tune apply` needs `--restart`. Destinations come from `--fast-dir` and then the host's local disks, and are ranked by measured speed, other traffic and free space. The riskier alternatives are `CONDOR_FSYNC = false` (risk level `recent-jobs`, at reconfig), and after that tmpfs (risk level `queue`).",
+    detects: "The queue log takes 15% or more of the schedd's time, or 1 s of one stall. If each \
+              fsync takes less than 10 ms, the threshold is 40%. If each takes 10 ms or more but \
+              the total stays below the threshold, that is reported as info. So is a quiet schedd \
+              whose fsyncs since it started took 10 ms or more on average.",
+    why: "The schedd waits for an fsync of the queue log before it acknowledges a submit, an edit \
+          or a removal, and serves nobody else meanwhile. At 25 ms per fsync, it can commit at \
+          most 40 times per second.",
+    example: "SPOOL is on a spinning disk. 17 submits per second at 25 ms per fsync take 43% of \
+              the schedd's time.",
+    fix: "The safe fix (risk level `none`) is to put JOB_QUEUE_LOG on a faster persistent disk, \
+          which gains nearly as much as turning fsync off. The schedd is stopped while the log is \
+          copied, so `condor-tune apply` needs `--restart`. Destinations come from `--fast-dir` \
+          and then the host's local disks, and are ranked by measured speed, other traffic and \
+          free space. The riskier alternatives are `CONDOR_FSYNC = false` (risk level \
+          `recent-jobs`, at reconfig), and after that tmpfs (risk level `queue`).",
 };
 
 /// A mean over fewer fsyncs than this could come from one outlier.
@@ -81,7 +92,9 @@ fn cost_in_window(evidence: &Evidence) -> Option<QueueLogCost> {
         fsyncs: fsyncs_in_window(evidence),
     };
     let is_slowdown = evidence.verdict.slowdown(Cause::QueueLog).is_some();
-    let has_slow_fsyncs = cost.latency().is_some_and(|latency| latency >= evidence.thresholds.slow_sync);
+    let has_slow_fsyncs = cost
+        .latency()
+        .is_some_and(|latency| latency >= evidence.thresholds.slow_sync);
     if is_slowdown || has_slow_fsyncs {
         Some(cost)
     } else {
@@ -89,7 +102,8 @@ fn cost_in_window(evidence: &Evidence) -> Option<QueueLogCost> {
     }
 }
 
-/// Returns the fsyncs of this window, if they are enough to judge by and explain the queue log's time.
+/// Returns the fsyncs of this window, if they are enough to judge by and explain the queue log's
+/// time.
 fn fsyncs_in_window(evidence: &Evidence) -> Option<CountedFsyncs> {
     let rate = evidence.current(&metric::FSYNC_RATE)?;
     let fsync_share = evidence.current(&metric::FSYNC_BUSY)?;
@@ -98,8 +112,10 @@ fn fsyncs_in_window(evidence: &Evidence) -> Option<CountedFsyncs> {
     }
 
     // The schedd has one counter for all of its fsyncs, and only sampling tells them apart.
-    let sampled_share = evidence.wait_share(|wait| wait.call == Call::Fsync && wait.class == Class::QueueLog);
-    let were_seen_on_queue_log = sampled_share.is_some_and(|share| share >= MIN_PART_ON_QUEUE_LOG * fsync_share);
+    let sampled_share =
+        evidence.wait_share(|wait| wait.call == Call::Fsync && wait.class == Class::QueueLog);
+    let were_seen_on_queue_log =
+        sampled_share.is_some_and(|share| share >= MIN_PART_ON_QUEUE_LOG * fsync_share);
     if !evidence.metrics.syncs_only_the_queue && !were_seen_on_queue_log {
         return None;
     }
@@ -122,7 +138,8 @@ fn fsyncs_in_window(evidence: &Evidence) -> Option<CountedFsyncs> {
 
 /// Returns the cost for a schedd that is quiet now, if its fsyncs since it started were slow.
 fn cost_since_start(evidence: &Evidence) -> Option<QueueLogCost> {
-    let is_quiet = evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window_seconds < MIN_FSYNCS;
+    let is_quiet =
+        evidence.current(&metric::FSYNC_RATE)? * evidence.metrics.window_seconds < MIN_FSYNCS;
     if !is_quiet || evidence.is_off(knob::CONDOR_FSYNC) {
         return None;
     }
@@ -145,7 +162,8 @@ fn cost_since_start(evidence: &Evidence) -> Option<QueueLogCost> {
     })
 }
 
-/// Whether a slow mean since the schedd started is due to the queue's disk. A reconfig does not reset the mean, so it may come from other logs whose fsync is off by now.
+/// Whether a slow mean since the schedd started is due to the queue's disk. A reconfig does not
+/// reset the mean, so it may come from other logs whose fsync is off by now.
 fn past_fsyncs_were_on_queue_disk(evidence: &Evidence) -> bool {
     if let Some(current) = evidence.location_of(Class::QueueLog)
         && let Some(fsync) = current.probed_fsync()
@@ -168,7 +186,9 @@ fn add_location(finding: &mut Finding, current: &StorageLocation) {
     let mount = &current.volume.mount;
     finding.subject.file = Some(path.to_string());
     finding.subject.mount = Some(mount.point.display().to_string());
-    finding.evidence.push(format!("{path} is on {}.", mount.label()));
+    finding
+        .evidence
+        .push(format!("{path} is on {}.", mount.label()));
 }
 
 impl QueueLogCost {
@@ -180,14 +200,16 @@ impl QueueLogCost {
     fn into_finding(self, attribution: Option<&Attribution>) -> Finding {
         let mut finding = match attribution {
             Some(attribution) => attribution.finding(&ABOUT),
-            None => Finding::new(&ABOUT, Severity::Info, "The queue log is slow").with_figure("share", self.share),
+            None => Finding::new(&ABOUT, Severity::Info, "The queue log is slow")
+                .with_figure("share", self.share),
         };
         let Some(CountedFsyncs { latency, sentence }) = self.fsyncs else {
             return finding;
         };
 
         // For a stall, its length says more than the mean time of an fsync.
-        let is_only_a_stall = attribution.is_some_and(|attribution| attribution.slowdown.is_only_a_stall());
+        let is_only_a_stall =
+            attribution.is_some_and(|attribution| attribution.slowdown.is_only_a_stall());
         if !is_only_a_stall {
             finding.summary = format!("Each fsync of the queue log takes {}", seconds(latency));
         }
@@ -196,7 +218,12 @@ impl QueueLogCost {
     }
 
     /// Lists the remedies from the safest to the riskiest.
-    fn remedies(&self, evidence: &Evidence, attribution: Option<&Attribution>, destinations: &Destinations) -> Vec<Remedy> {
+    fn remedies(
+        &self,
+        evidence: &Evidence,
+        attribution: Option<&Attribution>,
+        destinations: &Destinations,
+    ) -> Vec<Remedy> {
         let mut remedies = Vec::new();
         for destination in destinations.on_disk.iter().take(MAX_OFFERED_DISKS) {
             remedies.push(self.move_to(evidence, destination));
@@ -210,7 +237,8 @@ impl QueueLogCost {
             return remedies;
         }
 
-        let sampled_fsync_share = attribution.map_or(0.0, |attribution| attribution.share_in(Call::Fsync));
+        let sampled_fsync_share =
+            attribution.map_or(0.0, |attribution| attribution.share_in(Call::Fsync));
         let fsyncs_are_the_cost = self.fsyncs.is_some() || sampled_fsync_share >= self.share / 2.0;
         if fsyncs_are_the_cost {
             remedies.push(self.turn_fsync_off(evidence));
@@ -228,16 +256,20 @@ impl QueueLogCost {
             let action = format!("For a throwaway pool only, move the queue log to {dir}");
             let free = units::bytes(destination.volume.free_bytes);
             Remedy::change(action, changes, Risk::Queue).with_caveat(format!(
-                "The queue log can grow to use all {free} that is free there, and that space is memory."
+                "The queue log can grow to use all {free} that is free there, and that space is \
+                 memory."
             ))
         } else {
             let action = format!("Move the queue log to {dir}");
             Remedy::change(action, changes, Risk::None).with_caveat(
-                "The schedd is stopped while the queue log is copied, so `condor-tune apply` needs --restart.",
+                "The schedd is stopped while the queue log is copied, so `condor-tune apply` \
+                 needs --restart.",
             )
         };
 
-        remedy.caveats.extend(evidence.free_space_caveat(destination));
+        remedy
+            .caveats
+            .extend(evidence.free_space_caveat(destination));
         if self.share >= MIN_SHARE_FOR_GAIN {
             remedy.gain = Some(self.gain_of_move(destination));
         }
@@ -266,7 +298,8 @@ impl QueueLogCost {
             && let Some(delay) = evidence.metrics.writeback_delay
         {
             remedy.loss = Some(format!(
-                "{} On this host, a power cut can lose the last {} s of submits (the kernel's write-back delay). At {} jobs per second, that is about {:.0} jobs.",
+                "{} On this host, a power cut can lose the last {} s of submits (the kernel's \
+                 write-back delay). At {} jobs per second, that is about {:.0} jobs.",
                 Risk::RecentJobs.loss(),
                 units::number(delay),
                 units::number(job_rate),
@@ -278,7 +311,8 @@ impl QueueLogCost {
 }
 
 fn ask_for_a_faster_disk(evidence: &Evidence) -> Remedy {
-    let action = "Put the queue log on a faster persistent disk. Name a directory on such a disk with `condor-tune advise --fast-dir DIR`";
+    let action = "Put the queue log on a faster persistent disk. Name a directory on such a disk \
+                  with `condor-tune advise --fast-dir DIR`";
     if evidence.metrics.is_remote {
         Remedy::manual(format!("{action}, on the schedd's host"))
     } else {

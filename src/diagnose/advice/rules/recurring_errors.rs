@@ -7,17 +7,25 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "recurring-errors",
-    detects: "One kind of error appears 5 times or more in the last minutes of SchedLog or ShadowLog, and last appeared in the window or the minute before it. An error that names a file is a warning, and the finding gives the file's owner if the queue log shows one. Other errors are reported as info. At most 3 errors are reported.",
-    why: "An error that repeats can mean that jobs lose their log events or keep failing, and users may not notice. Its lines also hide other messages in the log.",
-    example: "ada's jobs have `log =` set to a file that only root may write, so the schedd logs a permission error for each job.",
-    fix: "If the error names a file, check its path, its permissions and its quota or free space, or ask its owner to do so. Otherwise read the lines around the error in the log. condor-tune changes no knob here.",
+    detects: "One kind of error appears 5 times or more in the last minutes of SchedLog or \
+              ShadowLog, and last appeared in the window or the minute before it. An error that \
+              names a file is a warning, and the finding gives the file's owner if the queue log \
+              shows one. Other errors are reported as info. At most 3 errors are reported.",
+    why: "An error that repeats can mean that jobs lose their log events or keep failing, and \
+          users may not notice. Its lines also hide other messages in the log.",
+    example: "ada's jobs have `log =` set to a file that only root may write, so the schedd logs \
+              a permission error for each job.",
+    fix: "If the error names a file, check its path, its permissions and its quota or free space, \
+          or ask its owner to do so. Otherwise read the lines around the error in the log. \
+          condor-tune changes no knob here.",
 };
 
 /// The number of times that an error must have appeared.
 const MIN_COUNT: u64 = 5;
 /// An error that last appeared more than this many seconds before the window has stopped.
 const MAX_SECONDS_BEFORE_WINDOW: f64 = 60.0;
-/// Errors in one log that last appeared within this many seconds of each other come from one failure.
+/// Errors in one log that last appeared within this many seconds of each other come from one
+/// failure.
 const SAME_FAILURE_SECONDS: f64 = 1.0;
 const MAX_FINDINGS: usize = 3;
 
@@ -30,7 +38,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         .filter(|error| error.count >= MIN_COUNT && error.last >= since)
         .collect();
 
-    // One failure writes several lines. The line with a path and an errno says the most, so it goes first.
+    // One failure writes several lines. The line with a path and an errno says the most, so it goes
+    // first.
     errors.sort_by_key(|error| {
         let lacks_path = error.path.is_none();
         let lacks_errno = !error.message.contains("errno");
@@ -39,7 +48,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 
     let mut distinct: Vec<&LogError> = Vec::new();
     for error in errors {
-        if !distinct.iter().any(|earlier| is_same_failure(error, earlier)) {
+        if !distinct
+            .iter()
+            .any(|earlier| is_same_failure(error, earlier))
+        {
             distinct.push(error);
         }
     }
@@ -50,7 +62,8 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         .collect()
 }
 
-/// Whether two errors come from one failure: by their path, or by their time if `error` has no path.
+/// Whether two errors come from one failure: by their path, or by their time if `error` has no
+/// path.
 fn is_same_failure(error: &LogError, other: &LogError) -> bool {
     if error.path.is_some() {
         return error.path == other.path;
@@ -97,7 +110,9 @@ fn action(error: &LogError) -> String {
         return format!("Read the lines around that error in {}", error.log);
     };
     match &error.owner {
-        Some(owner) => format!("Ask {owner} to correct the path {path}, its permissions or its quota"),
+        Some(owner) => {
+            format!("Ask {owner} to correct the path {path}, its permissions or its quota")
+        }
         None => format!("Check that {path} exists, and check its permissions and its free space"),
     }
 }

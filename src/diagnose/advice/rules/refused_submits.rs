@@ -10,10 +10,17 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "refused-submits",
-    detects: "One user ran `condor_submit` 5 times or more in the window without adding a job, or SchedLog shows 5 or more recent refusals. The finding gives the reason from SchedLog, but the schedd logs none for a failed submit requirement or a faulty submit file. It is only info if those runs may have been dry runs, or submits to another schedd.",
-    why: "A refused submit costs the schedd time and adds no job. A script that retries at once can keep the schedd busy, and its user may not notice.",
+    detects: "One user ran `condor_submit` 5 times or more in the window without adding a job, or \
+              SchedLog shows 5 or more recent refusals. The finding gives the reason from \
+              SchedLog, but the schedd logs none for a failed submit requirement or a faulty \
+              submit file. It is only info if those runs may have been dry runs, or submits to \
+              another schedd.",
+    why: "A refused submit costs the schedd time and adds no job. A script that retries at once \
+          can keep the schedd busy, and its user may not notice.",
     example: "ada's submit exceeds MAX_JOBS_PER_SUBMISSION, and her script retries it in a loop.",
-    fix: "Ask the user for the error that `condor_submit` prints, and to stop retrying until it is fixed. If SchedLog names a limit, you can raise that limit instead. condor-tune changes no knob here.",
+    fix: "Ask the user for the error that `condor_submit` prints, and to stop retrying until it \
+          is fixed. If SchedLog names a limit, you can raise that limit instead. condor-tune \
+          changes no knob here.",
 };
 
 const MIN_REFUSALS: u64 = 5;
@@ -34,13 +41,15 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     } else {
         finding.evidence.push(describe_possible_reasons(evidence));
         format!(
-            "Ask {user} for the error that condor_submit prints, and to stop retrying until that error is fixed"
+            "Ask {user} for the error that condor_submit prints, and to stop retrying until that \
+             error is fixed"
         )
     };
     vec![Diagnosis::manual(finding, action)]
 }
 
-/// Makes the finding for the user with the most failed submits, or else for many refusals in SchedLog.
+/// Makes the finding for the user with the most failed submits, or else for many refusals in
+/// SchedLog.
 fn find_refusals(metrics: &Metrics, refusals: &[&Notice]) -> Option<Finding> {
     if let Some((user, runs)) = metrics.work.submits_without_jobs.first()
         && *runs >= MIN_REFUSALS
@@ -75,7 +84,8 @@ fn find_refusals(metrics: &Metrics, refusals: &[&Notice]) -> Option<Finding> {
 fn describe_possible_reasons(evidence: &Evidence) -> String {
     match evidence.knob_values.text(REQUIREMENTS) {
         Some(names) => format!(
-            "SchedLog gives no reason. That points to a submit requirement ({REQUIREMENTS} = {names}), or to an error in the submit file."
+            "SchedLog gives no reason. That points to a submit requirement ({REQUIREMENTS} = \
+             {names}), or to an error in the submit file."
         ),
         None => "SchedLog gives no reason. That points to an error in the submit file.".to_owned(),
     }

@@ -14,10 +14,20 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "slow-dags",
-    detects: "DAGs are running, the schedd is idle more than half of the time, and DAGMan's own settings slow the DAGs down. Those are a scan interval above 1 s, a submit delay, a low submit limit, or starting `condor_submit` for each node. While DAGs run, the rule also reports DAGMan's sleep at start-up before 8.9.4, and node logs on a network filesystem.",
-    why: "DAGMan's pauses add up at every node or level of a DAG, however fast the schedd is. The schedd waits for an fsync of most node logs, so a node log on the network slows the schedd down too.",
-    example: "With `DAGMAN_USER_LOG_SCAN_INTERVAL = 5`, a chain of 100 short nodes spends up to 500 s waiting for DAGMan to notice that a node has finished.",
-    fix: "Set the DAGMan knobs that the finding lists. They have the risk level `none` and need no restart, but reach only DAGs that start afterwards. To be rid of the sleep, upgrade to 8.9.4 or later. Point DAGMAN_DEFAULT_NODE_LOG at a local disk only while no DAG runs, because a DAG recovers from that log.",
+    detects: "DAGs are running, the schedd is idle more than half of the time, and DAGMan's own \
+              settings slow the DAGs down. Those are a scan interval above 1 s, a submit delay, a \
+              low submit limit, or starting `condor_submit` for each node. While DAGs run, the \
+              rule also reports DAGMan's sleep at start-up before 8.9.4, and node logs on a \
+              network filesystem.",
+    why: "DAGMan's pauses add up at every node or level of a DAG, however fast the schedd is. The \
+          schedd waits for an fsync of most node logs, so a node log on the network slows the \
+          schedd down too.",
+    example: "With `DAGMAN_USER_LOG_SCAN_INTERVAL = 5`, a chain of 100 short nodes spends up to \
+              500 s waiting for DAGMan to notice that a node has finished.",
+    fix: "Set the DAGMan knobs that the finding lists. They have the risk level `none` and need \
+          no restart, but reach only DAGs that start afterwards. To be rid of the sleep, upgrade \
+          to 8.9.4 or later. Point DAGMAN_DEFAULT_NODE_LOG at a local disk only while no DAG \
+          runs, because a DAG recovers from that log.",
 };
 
 const SCAN_INTERVAL: KnobName = knob::DAGMAN_USER_LOG_SCAN_INTERVAL;
@@ -47,10 +57,15 @@ struct SubmitLimit {
 
 impl SubmitLimit {
     fn of(knob_values: &KnobValues) -> Self {
-        let configured = knob_values.number(SUBMITS_PER_SCAN).unwrap_or(DEFAULT_SUBMITS_PER_SCAN);
-        let max_idle = knob_values.number(knob::DAGMAN_MAX_JOBS_IDLE).unwrap_or(DEFAULT_MAX_IDLE_JOBS);
+        let configured = knob_values
+            .number(SUBMITS_PER_SCAN)
+            .unwrap_or(DEFAULT_SUBMITS_PER_SCAN);
+        let max_idle = knob_values
+            .number(knob::DAGMAN_MAX_JOBS_IDLE)
+            .unwrap_or(DEFAULT_MAX_IDLE_JOBS);
 
-        // DAGMan treats exactly 100 as unset. It then uses a tenth of DAGMAN_MAX_JOBS_IDLE but at least 1, even where that knob is 0 for no limit.
+        // DAGMan treats exactly 100 as unset. It then uses a tenth of DAGMAN_MAX_JOBS_IDLE but at
+        // least 1, even where that knob is 0 for no limit.
         let in_effect = if configured == DEFAULT_SUBMITS_PER_SCAN {
             (max_idle / 10.0).floor().clamp(1.0, configured)
         } else {
@@ -66,7 +81,10 @@ impl SubmitLimit {
         } else {
             DEFAULT_SUBMITS_PER_SCAN
         };
-        Self { in_effect, recommended }
+        Self {
+            in_effect,
+            recommended,
+        }
     }
 
     fn is_too_low(&self) -> bool {
@@ -84,11 +102,14 @@ fn slow_settings(evidence: &Evidence) -> Option<Diagnosis> {
     let mut changes = Vec::new();
     let mut reasons = Vec::new();
 
-    let scan_seconds = knob_values.number(SCAN_INTERVAL).unwrap_or(RECOMMENDED_SCAN_SECONDS);
+    let scan_seconds = knob_values
+        .number(SCAN_INTERVAL)
+        .unwrap_or(RECOMMENDED_SCAN_SECONDS);
     if scan_seconds > RECOMMENDED_SCAN_SECONDS {
         changes.push(evidence.change(SCAN_INTERVAL, RECOMMENDED_SCAN_SECONDS));
         reasons.push(format!(
-            "DAGMan looks for finished nodes every {scan_seconds} s. Looking every second saves up to {} s at each level of a DAG.",
+            "DAGMan looks for finished nodes every {scan_seconds} s. Looking every second saves \
+             up to {} s at each level of a DAG.",
             scan_seconds - RECOMMENDED_SCAN_SECONDS
         ));
     }
@@ -96,7 +117,9 @@ fn slow_settings(evidence: &Evidence) -> Option<Diagnosis> {
     let delay_seconds = knob_values.number(knob::DAGMAN_SUBMIT_DELAY).unwrap_or(0.0);
     if delay_seconds > 0.0 {
         changes.push(evidence.change(knob::DAGMAN_SUBMIT_DELAY, 0));
-        reasons.push(format!("DAGMan sleeps {delay_seconds} s before it submits each node."));
+        reasons.push(format!(
+            "DAGMan sleeps {delay_seconds} s before it submits each node."
+        ));
     }
 
     let limit = SubmitLimit::of(knob_values);
@@ -107,7 +130,8 @@ fn slow_settings(evidence: &Evidence) -> Option<Diagnosis> {
     if limit.is_too_low() && is_near_the_limit {
         changes.push(evidence.change(SUBMITS_PER_SCAN, limit.recommended));
         reasons.push(format!(
-            "DAGMan's limit of {} submits every {scan_seconds} s allows {} nodes per second. The fastest DAG submits {} per second.",
+            "DAGMan's limit of {} submits every {scan_seconds} s allows {} nodes per second. The \
+             fastest DAG submits {} per second.",
             limit.in_effect,
             units::number(max_rate),
             units::number(fastest_rate)
@@ -124,8 +148,9 @@ fn slow_settings(evidence: &Evidence) -> Option<Diagnosis> {
     }
     let running = units::count(dags.len(), "DAG");
     let summary = "DAGMan's own settings slow DAGs down";
-    let mut finding = Finding::new(&ABOUT, Severity::Info, summary)
-        .with_evidence(format!("The schedd runs {running}, and is idle most of the time."));
+    let mut finding = Finding::new(&ABOUT, Severity::Info, summary).with_evidence(format!(
+        "The schedd runs {running}, and is idle most of the time."
+    ));
     finding.evidence.extend(reasons);
     let remedy = Remedy::change("Let DAGMan work faster", changes, Risk::None);
     Some(Diagnosis::new(finding, vec![remedy]))
@@ -176,14 +201,20 @@ fn node_logs_on_the_network(evidence: &Evidence) -> Option<Diagnosis> {
 
 /// Makes the remedy that moves node logs to a local disk.
 ///
-/// The file name has the cluster id in it, because nothing else keeps two DAGs apart outside their own directories: `@(DAG_DIR)` is usually `.`.
+/// The file name has the cluster id in it, because nothing else keeps two DAGs apart outside their
+/// own directories: `@(DAG_DIR)` is usually `.`.
 pub fn keep_node_logs_local() -> Remedy {
-    let action = "Keep the node logs of DAGs on a local disk: run `install -d -m 1777 /var/lib/condor-dags`, and set `DAGMAN_DEFAULT_NODE_LOG = /var/lib/condor-dags/@(OWNER).@(CLUSTER).nodes.log`";
+    let action = "Keep the node logs of DAGs on a local disk: run `install -d -m 1777 \
+                  /var/lib/condor-dags`, and set `DAGMAN_DEFAULT_NODE_LOG = \
+                  /var/lib/condor-dags/@(OWNER).@(CLUSTER).nodes.log`";
     Remedy::manual(action)
         .with_caveat(
-            "A DAG recovers from its node log, and finished nodes run again if that log is lost. So change the knob only while no DAG runs, and remove a node log only after its DAG has ended.",
+            "A DAG recovers from its node log, and finished nodes run again if that log is lost. \
+             So change the knob only while no DAG runs, and remove a node log only after its DAG \
+             has ended.",
         )
         .with_caveat(
-            "`condor_submit_dag -DoRecovery` gets a new cluster id, and will not find the old node log. Rescue DAGs still work.",
+            "`condor_submit_dag -DoRecovery` gets a new cluster id, and will not find the old \
+             node log. Rescue DAGs still work.",
         )
 }

@@ -11,10 +11,17 @@ use crate::measure::sample::Cause;
 
 pub const ABOUT: About = About {
     name: "slow-files",
-    detects: "History files, files in SPOOL, users' files such as proxies, or any other files take 15% or more of the schedd's time, or 1 s of one stall. The finding names the file, its mount and its owner.",
-    why: "The schedd has one thread. While it waits for a file, every submit, query and job start waits too.",
-    example: "PER_JOB_HISTORY_DIR is on NFS. A user removes 1,000 jobs, and the schedd waits 20 ms to create the history file of each.",
-    fix: "Check the disk or the server of that mount, or put the files on a fast local disk. The finding names the knob to set, if there is one, and most such knobs take effect at reconfig. Moving SPOOL stops the schedd and needs `condor-tune apply` with `--restart`, because changing only the knob empties the queue.",
+    detects: "History files, files in SPOOL, users' files such as proxies, or any other files \
+              take 15% or more of the schedd's time, or 1 s of one stall. The finding names the \
+              file, its mount and its owner.",
+    why: "The schedd has one thread. While it waits for a file, every submit, query and job start \
+          waits too.",
+    example: "PER_JOB_HISTORY_DIR is on NFS. A user removes 1,000 jobs, and the schedd waits 20 \
+              ms to create the history file of each.",
+    fix: "Check the disk or the server of that mount, or put the files on a fast local disk. The \
+          finding names the knob to set, if there is one, and most such knobs take effect at \
+          reconfig. Moving SPOOL stops the schedd and needs `condor-tune apply` with `--restart`, \
+          because changing only the knob empties the queue.",
 };
 
 pub fn explain(evidence: &Evidence, attribution: &Attribution) -> Diagnosis {
@@ -43,7 +50,8 @@ fn action_to_move(attribution: &Attribution, name: KnobName) -> String {
 
     if knob::sets_queue_location(&name) {
         format!(
-            "{action} with `condor-tune apply balanced --set {name}=DIR --restart`. Do not change only the knob, because that empties the queue"
+            "{action} with `condor-tune apply balanced --set {name}=DIR --restart`. Do not change \
+             only the knob, because that empties the queue"
         )
     } else {
         action

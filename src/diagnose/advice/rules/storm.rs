@@ -12,10 +12,17 @@ use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "storm",
-    detects: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% or more of its time, not counting waits for disks. As root, the finding names who runs `condor_q`. From HTCondor 24.3.0 on, it also names the schedd's busiest users.",
-    why: "Every query and edit takes time on the schedd's only thread, so one script in a tight loop delays everybody's submits and job starts.",
-    example: "A workflow script runs `condor_q` 40 times per second to see whether its jobs have finished.",
-    fix: "Ask the users to poll less often or to use `condor_watch_q`, and to edit many jobs with one constraint. `SCHEDD_QUERY_WORKERS = 8` is recommended only if there are fewer workers now. It takes effect at reconfig and has the risk level `none`, but each worker can grow to use as much memory as the schedd.",
+    detects: "Queries, or edits of jobs, make up two thirds of the schedd's commands and take 15% \
+              or more of its time, not counting waits for disks. As root, the finding names who \
+              runs `condor_q`. From HTCondor 24.3.0 on, it also names the schedd's busiest users.",
+    why: "Every query and edit takes time on the schedd's only thread, so one script in a tight \
+          loop delays everybody's submits and job starts.",
+    example: "A workflow script runs `condor_q` 40 times per second to see whether its jobs have \
+              finished.",
+    fix: "Ask the users to poll less often or to use `condor_watch_q`, and to edit many jobs with \
+          one constraint. `SCHEDD_QUERY_WORKERS = 8` is recommended only if there are fewer \
+          workers now. It takes effect at reconfig and has the risk level `none`, but each worker \
+          can grow to use as much memory as the schedd.",
 };
 
 const WORKERS: KnobName = knob::SCHEDD_QUERY_WORKERS;
@@ -27,13 +34,13 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         if !verdict::is_storm(slowdown.cause, evidence.metrics) {
             continue;
         }
-        let mut diagnosis = if slowdown.cause == Cause::CpuQueries {
+        let mut storm = if slowdown.cause == Cause::CpuQueries {
             query_storm(evidence, slowdown.share)
         } else {
             edit_storm(evidence, slowdown.share)
         };
-        diagnosis.finding.evidence.extend(evidence.busiest_users());
-        diagnoses.push(diagnosis.explaining(slowdown.cause));
+        storm.finding.evidence.extend(evidence.busiest_users());
+        diagnoses.push(storm.explaining(slowdown.cause));
     }
     diagnoses
 }
@@ -54,7 +61,8 @@ fn query_storm(evidence: &Evidence, share: f64) -> Diagnosis {
     let mut remedies = Vec::new();
     remedies.extend(add_workers(evidence));
     remedies.push(Remedy::manual(
-        "Ask the users who run the queries to poll less often, or to use `condor_watch_q`, which reads job logs instead",
+        "Ask the users who run the queries to poll less often, or to use `condor_watch_q`, which \
+         reads job logs instead",
     ));
     Diagnosis::new(finding, remedies)
 }
@@ -66,7 +74,8 @@ fn edit_storm(evidence: &Evidence, share: f64) -> Diagnosis {
     } else {
         "edits or refused submits"
     };
-    let action = "Ask the users who edit jobs to do so less often, and to change many jobs at once with one constraint";
+    let action = "Ask the users who edit jobs to do so less often, and to change many jobs at \
+                  once with one constraint";
     Diagnosis::manual(describe(evidence, commands, work.edits, share), action)
 }
 
@@ -97,8 +106,10 @@ fn add_workers(evidence: &Evidence) -> Option<Remedy> {
         return None;
     }
     let changes = vec![evidence.change(WORKERS, RECOMMENDED_WORKERS)];
-    let remedy = Remedy::change("Let more workers answer queries", changes, Risk::None).with_caveat(
-        "Each worker is a fork of the schedd, and can grow to use as much memory as the schedd.",
-    );
+    let remedy = Remedy::change("Let more workers answer queries", changes, Risk::None)
+        .with_caveat(
+            "Each worker is a fork of the schedd, and can grow to use as much memory as the \
+             schedd.",
+        );
     Some(remedy)
 }

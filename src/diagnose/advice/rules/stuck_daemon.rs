@@ -6,10 +6,15 @@ use crate::measure::sample::HaltedDaemon;
 
 pub const ABOUT: About = About {
     name: "stuck-daemon",
-    detects: "The master, or another daemon that it runs, has been stopped or has waited for a disk or a mount for 2.5 s or more.",
-    why: "The schedd itself may then look idle. Without the shared port daemon nobody reaches the schedd, and without the collector or the negotiator its jobs get no slots.",
-    example: "Someone left a debugger attached to `condor_shared_port`, and `condor_q` hangs although the schedd is idle.",
-    fix: "For a stopped daemon, detach the debugger or run `kill -CONT PID`. For a waiting daemon, run `cat /proc/PID/stack` to see which filesystem it waits for, and fix that filesystem. Nothing needs a restart.",
+    detects: "The master, or another daemon that it runs, has been stopped or has waited for a \
+              disk or a mount for 2.5 s or more.",
+    why: "The schedd itself may then look idle. Without the shared port daemon nobody reaches the \
+          schedd, and without the collector or the negotiator its jobs get no slots.",
+    example: "Someone left a debugger attached to `condor_shared_port`, and `condor_q` hangs \
+              although the schedd is idle.",
+    fix: "For a stopped daemon, detach the debugger or run `kill -CONT PID`. For a waiting \
+          daemon, run `cat /proc/PID/stack` to see which filesystem it waits for, and fix that \
+          filesystem. Nothing needs a restart.",
 };
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {

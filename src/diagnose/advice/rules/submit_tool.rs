@@ -10,10 +10,19 @@ use crate::os::units::{percent, seconds};
 
 pub const ABOUT: About = About {
     name: "submit-tool",
-    detects: "The schedd is idle more than half of the time and nothing slows it down, but submitting could be faster. A submit takes more than 0.2 s, or `condor_submit` checks the files of every job. Or 5 or more submits per second bring about one job each while no DAG runs, or submits bring 5,000 or more jobs each.",
-    why: "Submitters then wait mostly for `condor_submit` itself, so tuning the schedd would gain little.",
-    example: "A shell loop runs `condor_submit` 1,000 times with one job each, and the tool starts and connects 1,000 times.",
-    fix: "Ask users to queue many jobs in one submit, and to set `max_idle` or `max_materialize` for very large submits. `SUBMIT_SKIP_FILECHECKS = true` has the risk level `none` and applies from the next submit, but a wrong path then shows only when the job runs. `SUBMIT_SEND_RESCHEDULE = false` is only an alternative, because it can leave new jobs waiting for minutes. A knob is offered only if its value is not already right.",
+    detects: "The schedd is idle more than half of the time and nothing slows it down, but \
+              submitting could be faster. A submit takes more than 0.2 s, or `condor_submit` \
+              checks the files of every job. Or 5 or more submits per second bring about one job \
+              each while no DAG runs, or submits bring 5,000 or more jobs each.",
+    why: "Submitters then wait mostly for `condor_submit` itself, so tuning the schedd would gain \
+          little.",
+    example: "A shell loop runs `condor_submit` 1,000 times with one job each, and the tool \
+              starts and connects 1,000 times.",
+    fix: "Ask users to queue many jobs in one submit, and to set `max_idle` or `max_materialize` \
+          for very large submits. `SUBMIT_SKIP_FILECHECKS = true` has the risk level `none` and \
+          applies from the next submit, but a wrong path then shows only when the job runs. \
+          `SUBMIT_SEND_RESCHEDULE = false` is only an alternative, because it can leave new jobs \
+          waiting for minutes. A knob is offered only if its value is not already right.",
 };
 
 /// From this duty cycle, submitters may well be waiting for the schedd.
@@ -45,7 +54,9 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     if is_tool_slow(evidence) && evidence.is_on(knob::SUBMIT_SEND_RESCHEDULE) {
         let action = "Skip the second connection after each submit";
         let changes = vec![evidence.change(knob::SUBMIT_SEND_RESCHEDULE, false)];
-        finding.alternatives.push(Remedy::change(action, changes, Risk::None));
+        finding
+            .alternatives
+            .push(Remedy::change(action, changes, Risk::None));
     }
     vec![Diagnosis::new(finding, remedies)]
 }
@@ -72,14 +83,16 @@ fn remedies(evidence: &Evidence, job_rate: f64) -> Vec<Remedy> {
     let submit_rate = evidence.metrics.submit_command_rate.unwrap_or(0.0);
     let jobs_per_submit = job_rate / submit_rate;
     let are_huge = submit_rate > 0.0 && jobs_per_submit >= MIN_JOBS_PER_HUGE_SUBMIT;
-    let are_many_and_tiny = submit_rate >= MIN_HIGH_SUBMIT_RATE && jobs_per_submit < MAX_JOBS_PER_TINY_SUBMIT;
+    let are_many_and_tiny =
+        submit_rate >= MIN_HIGH_SUBMIT_RATE && jobs_per_submit < MAX_JOBS_PER_TINY_SUBMIT;
     // DAGMan submits its nodes one at a time, which users cannot change.
     let could_be_batched = are_many_and_tiny && evidence.metrics.dags.is_empty();
     if are_huge {
         remedies.push(materialize_late(evidence));
     } else if is_slow || could_be_batched {
         remedies.push(Remedy::manual(
-            "Ask users to queue many jobs in one submit, because each run of condor_submit has a start-up cost",
+            "Ask users to queue many jobs in one submit, because each run of condor_submit has a \
+             start-up cost",
         ));
     }
     remedies
@@ -88,11 +101,13 @@ fn remedies(evidence: &Evidence, job_rate: f64) -> Vec<Remedy> {
 fn skip_file_checks(evidence: &Evidence) -> Remedy {
     let action = "Stop condor_submit from opening each job's files";
     let changes = vec![evidence.change(knob::SUBMIT_SKIP_FILECHECKS, true)];
-    Remedy::change(action, changes, Risk::None).with_caveat("A wrong path then shows only when the job runs.")
+    Remedy::change(action, changes, Risk::None)
+        .with_caveat("A wrong path then shows only when the job runs.")
 }
 
 fn materialize_late(evidence: &Evidence) -> Remedy {
-    let action = "Ask users to set `max_idle` or `max_materialize`, so that the schedd creates jobs as it needs them";
+    let action = "Ask users to set `max_idle` or `max_materialize`, so that the schedd creates \
+                  jobs as it needs them";
     if evidence.is_off(knob::SCHEDD_ALLOW_LATE_MATERIALIZE) {
         let changes = vec![evidence.change(knob::SCHEDD_ALLOW_LATE_MATERIALIZE, true)];
         Remedy::change(action, changes, Risk::None)
@@ -113,13 +128,21 @@ fn describe(evidence: &Evidence, duty_cycle: f64, job_rate: f64) -> Finding {
         .with_figure("submit_rate", job_rate);
 
     if let Some(latency) = evidence.current(&metric::SUBMIT_LATENCY) {
-        let sentence = format!("A submit takes {}.", evidence.formatted(&metric::SUBMIT_LATENCY));
-        finding = finding.with_evidence(sentence).with_figure("submit_latency", latency);
+        let sentence = format!(
+            "A submit takes {}.",
+            evidence.formatted(&metric::SUBMIT_LATENCY)
+        );
+        finding = finding
+            .with_evidence(sentence)
+            .with_figure("submit_latency", latency);
     }
     if let Some(probe) = &evidence.metrics.probe
         && let Some(startup) = probe.tool_startup
     {
-        let sentence = format!("The start-up of condor_submit alone takes {}.", seconds(startup));
+        let sentence = format!(
+            "The start-up of condor_submit alone takes {}.",
+            seconds(startup)
+        );
         finding.evidence.push(sentence);
     }
     finding

@@ -11,10 +11,19 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "syncs-per-job",
-    detects: "The schedd makes more than 30 fsyncs for each job, and at least 100 in the window. A submit needs 1, a vanilla job about 6 and a parallel job about 12. Releases before 7.7.2 do not count their fsyncs, so there the rule reports when parallel jobs were submitted and fsyncs take 40% of the schedd's time.",
-    why: "Each needless fsync blocks the schedd. Before 7.7.2, the dedicated scheduler's fsyncs grew with the square of a parallel job's size. Otherwise, something usually keeps editing jobs.",
-    example: "Each running job reports its progress with `condor_chirp` every few seconds, and each update costs the schedd an fsync.",
-    fix: "Find what edits the jobs, and make it edit many jobs at once. If SHADOW_LAZY_QUEUE_UPDATE is false, set it to true. That applies to new shadows and has the risk level `none`, although a crash can then lose counts such as NumJobStarts. For parallel jobs on an old release, upgrade to 7.7.2 or later.",
+    detects: "The schedd makes more than 30 fsyncs for each job, and at least 100 in the window. \
+              A submit needs 1, a vanilla job about 6 and a parallel job about 12. Releases \
+              before 7.7.2 do not count their fsyncs, so there the rule reports when parallel \
+              jobs were submitted and fsyncs take 40% of the schedd's time.",
+    why: "Each needless fsync blocks the schedd. Before 7.7.2, the dedicated scheduler's fsyncs \
+          grew with the square of a parallel job's size. Otherwise, something usually keeps \
+          editing jobs.",
+    example: "Each running job reports its progress with `condor_chirp` every few seconds, and \
+              each update costs the schedd an fsync.",
+    fix: "Find what edits the jobs, and make it edit many jobs at once. If \
+          SHADOW_LAZY_QUEUE_UPDATE is false, set it to true. That applies to new shadows and has \
+          the risk level `none`, although a crash can then lose counts such as NumJobStarts. For \
+          parallel jobs on an old release, upgrade to 7.7.2 or later.",
 };
 
 const MAX_FSYNCS_PER_JOB: f64 = 30.0;
@@ -23,7 +32,9 @@ const MIN_FSYNCS: f64 = 100.0;
 /// The first release without the dedicated scheduler's bug.
 const FIXED_RELEASE: Release = Release::LINEAR_PARALLEL_SYNCS;
 
-const PARALLEL_BUG: &str = "Parallel jobs were submitted, and this release's dedicated scheduler makes an fsync for each pair of a job's procs. A public report counted 26,458 fsyncs for 25 procs.";
+const PARALLEL_BUG: &str = "Parallel jobs were submitted, and this release's dedicated scheduler \
+                            makes an fsync for each pair of a job's procs. A public report \
+                            counted 26,458 fsyncs for 25 procs.";
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let diagnosis = match evidence.current(&metric::FSYNC_RATE) {
@@ -44,7 +55,8 @@ fn from_counters(evidence: &Evidence, fsync_rate: f64) -> Option<Diagnosis> {
     let (likely_cause, remedy) = if has_parallel_bug(evidence) {
         (PARALLEL_BUG, upgrade())
     } else if evidence.is_off(knob::SHADOW_LAZY_QUEUE_UPDATE) {
-        let cause = "Shadows update the queue with an fsync at every start, disconnect and reconnect.";
+        let cause =
+            "Shadows update the queue with an fsync at every start, disconnect and reconnect.";
         (cause, delay_shadow_updates(evidence))
     } else {
         let cause = "Each condor_qedit, condor_chirp update, hold and release costs an fsync.";
@@ -52,10 +64,14 @@ fn from_counters(evidence: &Evidence, fsync_rate: f64) -> Option<Diagnosis> {
         (cause, Remedy::manual(action))
     };
 
-    let summary = format!("The schedd makes {} fsyncs for each job", units::number(per_job));
+    let summary = format!(
+        "The schedd makes {} fsyncs for each job",
+        units::number(per_job)
+    );
     let mut finding = Finding::new(&ABOUT, Severity::Warning, summary)
         .with_evidence(format!(
-            "The schedd made {fsyncs:.0} fsyncs in {}. A vanilla job needs about 6 from submit to exit, and a parallel job about 12.",
+            "The schedd made {fsyncs:.0} fsyncs in {}. A vanilla job needs about 6 from submit to \
+             exit, and a parallel job about 12.",
             units::age(evidence.metrics.window_seconds)
         ))
         .with_evidence(likely_cause)
@@ -65,7 +81,8 @@ fn from_counters(evidence: &Evidence, fsync_rate: f64) -> Option<Diagnosis> {
     Some(Diagnosis::new(finding, vec![remedy]))
 }
 
-/// Judges by the sampled time in fsync, because the releases that have the bug do not count their fsyncs.
+/// Judges by the sampled time in fsync, because the releases that have the bug do not count their
+/// fsyncs.
 fn from_samples(evidence: &Evidence) -> Option<Diagnosis> {
     let share = evidence.wait_share(|wait| wait.call == Call::Fsync)?;
     let is_costly = share >= evidence.thresholds.sync_share;

@@ -8,13 +8,22 @@ use crate::measure::metrics::{BudgetBasis, Metrics};
 
 pub const ABOUT: About = About {
     name: "unseen-waits",
-    detects: "A part of the schedd's busy time has no known cause. As root, that is a warning from 25% of the schedd's time. Without root, everything but CPU time, fsyncs and name lookups is unknown, and is reported as info from 15%. That becomes a warning if it reaches 40% and two thirds of the busy time of a schedd on this host, or if the schedd stalled or is busy more than 90% of the time.",
-    why: "The unknown time may hide the real bottleneck. If it is the largest slowdown, the verdict is `unknown`, and not that the schedd is healthy.",
-    example: "An ordinary user runs `condor-tune advise`. The schedd is busy 80% of the time and uses 5% of a core, and only root can see what it waits for.",
-    fix: "Run condor-tune as root on the schedd's host. If you already do, run `cat /proc/PID/stack` a few times to see where in the kernel the schedd waits. Neither changes anything.",
+    detects: "A part of the schedd's busy time has no known cause. As root, that is a warning \
+              from 25% of the schedd's time. Without root, everything but CPU time, fsyncs and \
+              name lookups is unknown, and is reported as info from 15%. That becomes a warning \
+              if it reaches 40% and two thirds of the busy time of a schedd on this host, or if \
+              the schedd stalled or is busy more than 90% of the time.",
+    why: "The unknown time may hide the real bottleneck. If it is the largest slowdown, the \
+          verdict is `unknown`, and not that the schedd is healthy.",
+    example: "An ordinary user runs `condor-tune advise`. The schedd is busy 80% of the time and \
+              uses 5% of a core, and only root can see what it waits for.",
+    fix: "Run condor-tune as root on the schedd's host. If you already do, run `cat \
+          /proc/PID/stack` a few times to see where in the kernel the schedd waits. Neither \
+          changes anything.",
 };
 
-/// The share of the schedd's time that a warning needs if waits were not sampled. Even a healthy schedd's round trips are unexplained then.
+/// The share of the schedd's time that a warning needs if waits were not sampled. Even a healthy
+/// schedd's round trips are unexplained then.
 const MIN_WARNING_SHARE: f64 = 0.4;
 
 pub fn explain(evidence: &Evidence, attribution: &Attribution) -> Diagnosis {
@@ -49,7 +58,8 @@ fn severity_without_samples(evidence: &Evidence, slowdown: Slowdown) -> Severity
 
 fn action_to_get_samples(metrics: &Metrics) -> String {
     if metrics.is_remote {
-        let action = "Run condor-tune as root on the schedd's host, to see what the schedd waits for";
+        let action =
+            "Run condor-tune as root on the schedd's host, to see what the schedd waits for";
         return action.to_owned();
     }
     match &metrics.waits {
@@ -57,6 +67,8 @@ fn action_to_get_samples(metrics: &Metrics) -> String {
         Err(reason) if reason.contains("needs root") => {
             "Run condor-tune as root, to see what the schedd waits for".to_owned()
         }
-        Err(reason) => format!("Fix what keeps condor-tune from seeing the schedd's waits: {reason}"),
+        Err(reason) => {
+            format!("Fix what keeps condor-tune from seeing the schedd's waits: {reason}")
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::htcondor::knob::Risk;
 use crate::htcondor::release::Release;
 use crate::measure::metrics::Timeline;
 use crate::measure::sample::testing::Load;
-use crate::measure::sample::{Class, StoragePlace, Sample};
+use crate::measure::sample::{Class, Sample, StoragePlace};
 use crate::os::host::call::Call;
 use crate::tune::profile::Profile;
 use crate::ui::report;
@@ -26,7 +26,12 @@ fn advise(release: Release, config: &str, load: &Load, accepted_risk: Risk) -> A
 }
 
 /// Advises on five seconds of the samples that `sample_at` makes.
-fn advise_on(release: Release, config: &str, sample_at: impl Fn(f64) -> Sample, accepted_risk: Risk) -> Advice {
+fn advise_on(
+    release: Release,
+    config: &str,
+    sample_at: impl Fn(f64) -> Sample,
+    accepted_risk: Risk,
+) -> Advice {
     let knob_values = knob_values(release, config);
     let mut timeline = Timeline::new(60.0);
     for second in 100..=105 {
@@ -39,7 +44,11 @@ fn advise_on(release: Release, config: &str, sample_at: impl Fn(f64) -> Sample, 
 /// Lists the recommended changes, each as `KNOB=VALUE`.
 fn recommended(advice: &Advice) -> Vec<String> {
     let profile = Profile::from(advice);
-    profile.knobs.iter().map(|(name, value)| format!("{name}={value}")).collect()
+    profile
+        .knobs
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect()
 }
 
 /// Lists the rule of each finding.
@@ -52,7 +61,8 @@ fn report_of(advice: &Advice) -> String {
     report::findings::all(&advice.findings).plain(1000)
 }
 
-/// Returns the load of a published measurement: 17 serial submits a second, at 25 ms for each fsync.
+/// Returns the load of a published measurement: 17 serial submits a second, at 25 ms for each
+/// fsync.
 fn slow_queue(places: Vec<StoragePlace>) -> Load {
     Load {
         syncs: 17.2,

@@ -151,6 +151,13 @@ impl World {
         advice
     }
 
+    fn share_of_waiting(&self) -> f64 {
+        self.shares()
+            .filter(|(cause, _)| !cause.is_work() && *cause != Cause::WaitingForCore)
+            .map(|(_, share)| share)
+            .sum()
+    }
+
     fn is_seen_at_all(&self) -> bool {
         self.view == View::Root || self.has_counters
     }
@@ -163,29 +170,44 @@ fn has_warning(advice: &Advice) -> bool {
         .any(|finding| finding.severity >= Severity::Warning)
 }
 
+fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(11),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+fn silent_states() -> impl Strategy<Value = ScheddState> {
+    select(vec![ScheddState::Unresponsive, ScheddState::Down])
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn a_busy_schedd_is_never_ok(world in worlds(0.901..1.0)) {
         let advice = world.advise();
         prop_assert_ne!(advice.bottleneck, Bottleneck::None);
-        prop_assert!(has_warning(&advice) || !world.is_seen_at_all(), "{:?}", rules(&advice));
-    }
-
-    #[test]
-    fn a_schedd_that_mostly_waits_is_never_ok(world in worlds(0.5..0.9)) {
-        let is_wait = |cause: Cause| !cause.is_work() && cause != Cause::WaitingForCore;
-        let waiting: f64 = world.shares().filter(|(cause, _)| is_wait(*cause)).map(|(_, share)| share).sum();
-        let advice = world.advise();
-        if waiting >= 0.51 {
-            prop_assert_ne!(advice.bottleneck, Bottleneck::None);
-            prop_assert!(has_warning(&advice) || world.view != View::Root, "{:?}", rules(&advice));
+        if world.is_seen_at_all() {
+            prop_assert!(has_warning(&advice), "{:?}", rules(&advice));
         }
     }
 
     #[test]
-    fn a_silent_schedd_is_never_ok(world in worlds(0.0..1.0), state in select(vec![ScheddState::Unresponsive, ScheddState::Down])) {
+    fn a_schedd_that_mostly_waits_is_never_ok(world in worlds(0.5..0.9)) {
+        let advice = world.advise();
+        if world.share_of_waiting() >= 0.51 {
+            prop_assert_ne!(advice.bottleneck, Bottleneck::None);
+            if world.view == View::Root {
+                prop_assert!(has_warning(&advice), "{:?}", rules(&advice));
+            }
+        }
+    }
+
+    #[test]
+    fn a_silent_schedd_is_never_ok(world in worlds(0.0..1.0), state in silent_states()) {
         let advice = World { state, ..world }.advise();
         prop_assert_ne!(advice.bottleneck, Bottleneck::None);
         prop_assert_eq!(advice.findings[0].severity, Severity::Critical);

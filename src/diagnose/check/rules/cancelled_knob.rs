@@ -10,9 +10,12 @@ use crate::htcondor::placement::Edit;
 pub const ABOUT: About = About {
     name: "cancelled-knob",
     detects: "The config sets a knob, but another value makes that knob pointless.",
-    why: "The config promises a behaviour that the schedd does not have. That can be durability, or speed.",
-    example: "`ENABLE_USERLOG_FSYNC = true` is set, but `CONDOR_FSYNC = false` turns off every fsync, so a power cut can lose job log events.",
-    fix: "Remove the line, which changes nothing. If you want its effect, change the other knob that the finding names.",
+    why: "The config promises a behaviour that the schedd does not have. That can be durability, \
+          or speed.",
+    example: "`ENABLE_USERLOG_FSYNC = true` is set, but `CONDOR_FSYNC = false` turns off every \
+              fsync, so a power cut can lose job log events.",
+    fix: "Remove the line, which changes nothing. If you want its effect, change the other knob \
+          that the finding names.",
 };
 
 /// One way in which a knob has no effect.
@@ -26,13 +29,17 @@ struct Case {
 const CASES: &[Case] = &[
     Case {
         knob: knob::ENABLE_USERLOG_FSYNC,
-        applies: |values| is_on(values, knob::ENABLE_USERLOG_FSYNC) && is_off(values, knob::CONDOR_FSYNC),
+        applies: |values| {
+            is_on(values, knob::ENABLE_USERLOG_FSYNC) && is_off(values, knob::CONDOR_FSYNC)
+        },
         reason: "CONDOR_FSYNC = false turns off every fsync",
         severity: Severity::Warning,
     },
     Case {
         knob: knob::EVENT_LOG_FSYNC,
-        applies: |values| is_on(values, knob::EVENT_LOG_FSYNC) && is_off(values, knob::CONDOR_FSYNC),
+        applies: |values| {
+            is_on(values, knob::EVENT_LOG_FSYNC) && is_off(values, knob::CONDOR_FSYNC)
+        },
         reason: "CONDOR_FSYNC = false turns off every fsync",
         severity: Severity::Warning,
     },
@@ -44,13 +51,17 @@ const CASES: &[Case] = &[
     },
     Case {
         knob: knob::SCHEDD_LOG_KEEP_OPEN,
-        applies: |values| is_on(values, knob::SCHEDD_LOG_KEEP_OPEN) && values.text(knob::SCHEDD_LOCK).is_some(),
+        applies: |values| {
+            is_on(values, knob::SCHEDD_LOG_KEEP_OPEN) && values.text(knob::SCHEDD_LOCK).is_some()
+        },
         reason: "a log with a SCHEDD_LOCK is reopened for every line",
         severity: Severity::Warning,
     },
     Case {
         knob: knob::SHADOW_LOG_KEEP_OPEN,
-        applies: |values| is_on(values, knob::SHADOW_LOG_KEEP_OPEN) && values.text(knob::SHADOW_LOCK).is_some(),
+        applies: |values| {
+            is_on(values, knob::SHADOW_LOG_KEEP_OPEN) && values.text(knob::SHADOW_LOCK).is_some()
+        },
         reason: "a log with a SHADOW_LOCK is reopened for every line",
         severity: Severity::Warning,
     },
@@ -68,7 +79,11 @@ const CASES: &[Case] = &[
     },
     Case {
         knob: knob::MAX_EVENT_LOG,
-        applies: |values| values.number(knob::EVENT_LOG_MAX_SIZE).is_some_and(|size| size >= 0.0),
+        applies: |values| {
+            values
+                .number(knob::EVENT_LOG_MAX_SIZE)
+                .is_some_and(|size| size >= 0.0)
+        },
         reason: "HTCondor reads it only if EVENT_LOG_MAX_SIZE is negative",
         severity: Severity::Warning,
     },
@@ -96,7 +111,8 @@ const CASES: &[Case] = &[
     Case {
         knob: knob::DAGMAN_LOG_ON_NFS_IS_ERROR,
         applies: |values| {
-            let leaves_logs_unlocked = is_off(values, knob::ENABLE_USERLOG_LOCKING) || is_on(values, knob::CREATE_LOCKS_ON_LOCAL_DISK);
+            let leaves_logs_unlocked = is_off(values, knob::ENABLE_USERLOG_LOCKING)
+                || is_on(values, knob::CREATE_LOCKS_ON_LOCAL_DISK);
             is_on(values, knob::DAGMAN_LOG_ON_NFS_IS_ERROR) && leaves_logs_unlocked
         },
         reason: "DAGMan reads it only if the job logs themselves are locked",
@@ -113,7 +129,10 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
             let summary = format!("{} has no effect: {}", case.knob, case.reason);
             let finding = Finding::new(&ABOUT, case.severity, summary)
                 .at_assignment(assignment)
-                .with_edit(Edit::RemoveLine(assignment.clone()), "Remove this line, or change the value that cancels it.");
+                .with_edit(
+                    Edit::RemoveLine(assignment.clone()),
+                    "Remove this line, or change the value that cancels it.",
+                );
             findings.push(finding);
         }
     }
@@ -129,5 +148,7 @@ fn is_off(values: &KnobValues, name: KnobName) -> bool {
 }
 
 fn is_unset(values: &KnobValues, name: KnobName) -> bool {
-    values.get(&name).is_some_and(|knob| knob.value.is_none() && knob.unresolved.is_none())
+    values
+        .get(&name)
+        .is_some_and(|knob| knob.value.is_none() && knob.unresolved.is_none())
 }

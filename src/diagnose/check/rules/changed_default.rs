@@ -8,10 +8,13 @@ use crate::htcondor::release::Release;
 
 pub const ABOUT: About = About {
     name: "changed-default",
-    detects: "`--condor-version` names a release whose default for a knob differs from the installed release's, and the config does not set that knob.",
+    detects: "`--condor-version` names a release whose default for a knob differs from the \
+              installed release's, and the config does not set that knob.",
     why: "The schedd's behaviour changes at the upgrade, although the config stays the same.",
-    example: "On a host with 23.9, `condor-tune check --condor-version 25.14.1` shows the new default of QUEUE_CLEAN_INTERVAL.",
-    fix: "Do nothing to accept the new default. To keep the current behaviour, set the knob to its current default before the upgrade.",
+    example: "On a host with 23.9, `condor-tune check --condor-version 25.14.1` shows the new \
+              default of QUEUE_CLEAN_INTERVAL.",
+    fix: "Do nothing to accept the new default. To keep the current behaviour, set the knob to \
+          its current default before the upgrade.",
 };
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
@@ -34,7 +37,10 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
         let old = old.unwrap_or("unset");
         let new = new.unwrap_or("unset");
-        let summary = format!("{} goes from {old} in {installed} to {new} in {target}", knob.name);
+        let summary = format!(
+            "{} goes from {old} in {installed} to {new} in {target}",
+            knob.name
+        );
         let finding = Finding::new(&ABOUT, Severity::Info, summary)
             .with_evidence(&knob.about)
             .with_action("To keep the current behaviour, set the knob before the upgrade.");

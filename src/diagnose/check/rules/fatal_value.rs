@@ -3,16 +3,22 @@
 use crate::diagnose::check::{AssignedKnob, Checker};
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::{Assignment, UnresolvedCause};
-use crate::htcondor::knob::{TakesEffect, ValueKind, Knob, Validity};
+use crate::htcondor::knob::{Knob, TakesEffect, Validity, ValueKind};
 use crate::htcondor::placement::Edit;
 use crate::os::text;
 
 pub const ABOUT: About = About {
     name: "fatal-value",
-    detects: "A knob has a value of the wrong type or out of range, or a `# comment` follows its value.",
-    why: "`condor_config_val` prints such a value without a warning, but a daemon that reads the value exits, also at a reconfig. In a path or a text, the comment becomes part of the value.",
-    example: "`CONDOR_FSYNC = no` is set. HTCondor accepts only `true` and `false` here, so the schedd exits at the next reconfig.",
-    fix: "Write the value that the finding asks for, or move the comment to a line of its own. Do that before the next reconfig or restart. If the correction would move the queue, the finding warns against it.",
+    detects: "A knob has a value of the wrong type or out of range, or a `# comment` follows its \
+              value.",
+    why: "`condor_config_val` prints such a value without a warning, but a daemon that reads the \
+          value exits, also at a reconfig. In a path or a text, the comment becomes part of the \
+          value.",
+    example: "`CONDOR_FSYNC = no` is set. HTCondor accepts only `true` and `false` here, so the \
+              schedd exits at the next reconfig.",
+    fix: "Write the value that the finding asks for, or move the comment to a line of its own. Do \
+          that before the next reconfig or restart. If the correction would move the queue, the \
+          finding warns against it.",
 };
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
@@ -39,7 +45,10 @@ fn check_value(assigned: &AssignedKnob) -> Option<Finding> {
     };
 
     if let Validity::Fatal(problem) = knob.validate(value) {
-        let finding = fatal(format!("{name} = {} {problem}", text::excerpt(value)), assignment);
+        let finding = fatal(
+            format!("{name} = {} {problem}", text::excerpt(value)),
+            assignment,
+        );
         if value.contains('#') {
             return Some(ask_to_move_the_comment(finding, assignment));
         }
@@ -48,7 +57,11 @@ fn check_value(assigned: &AssignedKnob) -> Option<Finding> {
 
     let has_comment = value.contains(" #") || value.contains("\t#") || value.starts_with('#');
     if has_comment && knob.kind.can_be_unset() {
-        let severity = if knob.takes_effect == TakesEffect::Move { Severity::Critical } else { Severity::Warning };
+        let severity = if knob.takes_effect == TakesEffect::Move {
+            Severity::Critical
+        } else {
+            Severity::Warning
+        };
         let summary = format!("The comment is part of {name}'s value");
         let finding = Finding::new(&ABOUT, severity, summary).at_assignment(assignment);
         return Some(ask_to_move_the_comment(finding, assignment));

@@ -6,10 +6,15 @@ use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
     name: "ignored-knob",
-    detects: "The config sets a knob that this release does not read, because the knob came later or was removed. With `--condor-version`, the rule shows which knobs an upgrade would drop.",
-    why: "HTCondor ignores such a line without a warning, so the tuning that you rely on is not in effect.",
-    example: "`USERLOG_FILE_CACHE_MAX = 100` is still set after an upgrade to 25.14, which has no such cache.",
-    fix: "Remove the line, which changes nothing on this release. If hosts with other releases share the file, put the line under `if version`.",
+    detects: "The config sets a knob that this release does not read, because the knob came later \
+              or was removed. With `--condor-version`, the rule shows which knobs an upgrade \
+              would drop.",
+    why: "HTCondor ignores such a line without a warning, so the tuning that you rely on is not \
+          in effect.",
+    example: "`USERLOG_FILE_CACHE_MAX = 100` is still set after an upgrade to 25.14, which has no \
+              such cache.",
+    fix: "Remove the line, which changes nothing on this release. If hosts with other releases \
+          share the file, put the line under `if version`.",
 };
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
@@ -20,12 +25,16 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
         if assignment.origin.is_written()
             && let Some(reason) = assigned.knob.why_not_read_by(release)
         {
-            let summary = format!("HTCondor {release} ignores {}: {reason}", assigned.knob.name);
+            let summary = format!(
+                "HTCondor {release} ignores {}: {reason}",
+                assigned.knob.name
+            );
             let finding = Finding::new(&ABOUT, Severity::Warning, summary)
                 .at_assignment(assignment)
                 .with_edit(
                     Edit::RemoveLine(assignment.clone()),
-                    "Remove the line. If other releases share this file, put the line under `if version` instead.",
+                    "Remove the line. If other releases share this file, put the line under `if \
+                     version` instead.",
                 );
             findings.push(finding);
         }

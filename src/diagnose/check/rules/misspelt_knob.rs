@@ -8,15 +8,22 @@ use crate::htcondor::{config, knob};
 
 pub const ABOUT: About = About {
     name: "misspelt-knob",
-    detects: "The config sets a name that HTCondor does not know, and that is one or two typos away from a name that it does know. A name that the config mentions elsewhere counts as the site's own macro, and is not reported.",
-    why: "HTCondor accepts any name without a warning. The knob that was meant keeps its old value.",
+    detects: "The config sets a name that HTCondor does not know, and that is one or two typos \
+              away from a name that it does know. A name that the config mentions elsewhere \
+              counts as the site's own macro, and is not reported.",
+    why: "HTCondor accepts any name without a warning. The knob that was meant keeps its old \
+          value.",
     example: "`CONDOR_FSNYC = false` is set, so the schedd still calls fsync for every commit.",
-    fix: "Correct the name, or remove the line. The corrected line changes the knob at the next reconfig, so read `condor-tune explain KNOB` first. If the correction would move the queue, the finding warns against it.",
+    fix: "Correct the name, or remove the line. The corrected line changes the knob at the next \
+          reconfig, so read `condor-tune explain KNOB` first. If the correction would move the \
+          queue, the finding warns against it.",
 };
 
-/// A knob of the catalogue with a name this long is suggested after two typos. A shorter one is suggested after one.
+/// A knob of the catalogue with a name this long is suggested after two typos. A shorter one is
+/// suggested after one.
 const MIN_LENGTH_FOR_TWO_TYPOS: usize = 10;
-/// HTCondor reads many knobs that its own table lacks, so a short name from that table is never suggested.
+/// HTCondor reads many knobs that its own table lacks, so a short name from that table is never
+/// suggested.
 const MIN_LENGTH_OF_OTHER_NAMES: usize = 12;
 
 /// A correct name, and the most typos after which it is still suggested.
@@ -53,19 +60,32 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 }
 
 fn suggest(assignment: &Assignment, correct_name: &str) -> Finding {
-    let summary = format!("Nothing reads {}. Did you mean {correct_name}?", assignment.name);
+    let summary = format!(
+        "Nothing reads {}. Did you mean {correct_name}?",
+        assignment.name
+    );
     let corrected_line = assignment.text.replacen(&assignment.name, correct_name, 1);
     Finding::new(&ABOUT, Severity::Warning, summary)
         .at_assignment(assignment)
-        .with_edit(Edit::CorrectLine(assignment.clone(), corrected_line), format!("Rename it to {correct_name}."))
-        .with_edit(Edit::RemoveLine(assignment.clone()), "If you do not need the line, remove it.")
+        .with_edit(
+            Edit::CorrectLine(assignment.clone(), corrected_line),
+            format!("Rename it to {correct_name}."),
+        )
+        .with_edit(
+            Edit::RemoveLine(assignment.clone()),
+            "If you do not need the line, remove it.",
+        )
 }
 
 /// Lists the catalogue's knobs, and then the other names in HTCondor's table.
 fn known_names() -> Vec<KnownName> {
     let mut known = Vec::new();
     for name in knob::names() {
-        let max_typos = if name.len() >= MIN_LENGTH_FOR_TWO_TYPOS { 2 } else { 1 };
+        let max_typos = if name.len() >= MIN_LENGTH_FOR_TWO_TYPOS {
+            2
+        } else {
+            1
+        };
         known.push(KnownName { name, max_typos });
     }
 
@@ -100,6 +120,8 @@ fn is_typo_of(name: &str, known: &str, max_typos: usize) -> bool {
     }
 
     // A name with other digits is one of a series, such as SCHEDD2_DEBUG.
-    let has_the_same_digits = name.matches(char::is_numeric).eq(known.matches(char::is_numeric));
+    let has_the_same_digits = name
+        .matches(char::is_numeric)
+        .eq(known.matches(char::is_numeric));
     has_the_same_digits && (1..=max_typos).contains(&strsim::osa_distance(name, known))
 }

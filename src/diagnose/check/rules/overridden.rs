@@ -12,22 +12,33 @@ use crate::os::text;
 
 pub const ABOUT: About = About {
     name: "overridden",
-    detects: "A line has no effect on the schedd, because another line gives the knob a different value. A prefixed name such as `SCHEDD.X` always overrides `X`. Otherwise the later line wins. Ordinary layering is reported as info: the overridden line is in the root file or in a package's directory, or the winning line is in the managed file.",
+    detects: "A line has no effect on the schedd, because another line gives the knob a different \
+              value. A prefixed name such as `SCHEDD.X` always overrides `X`. Otherwise the later \
+              line wins. Ordinary layering is reported as info: the overridden line is in the \
+              root file or in a package's directory, or the winning line is in the managed file.",
     why: "Whoever reads or edits the overridden line is misled about the schedd's value.",
-    example: "10-site.conf has `SCHEDD.JOB_START_DELAY = 2`, so `JOB_START_DELAY = 0` in 99-fast.conf does nothing.",
-    fix: "Remove the line that you do not mean. Removing the overridden line changes nothing. Lines that set SPOOL or JOB_QUEUE_LOG are never offered for removal.",
+    example: "10-site.conf has `SCHEDD.JOB_START_DELAY = 2`, so `JOB_START_DELAY = 0` in \
+              99-fast.conf does nothing.",
+    fix: "Remove the line that you do not mean. Removing the overridden line changes nothing. \
+          Lines that set SPOOL or JOB_QUEUE_LOG are never offered for removal.",
 };
 
 const MAX_FINDINGS_PER_KNOB: usize = 10;
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
-    knob::all().iter().flat_map(|knob| check_knob(checker.config, knob)).collect()
+    knob::all()
+        .iter()
+        .flat_map(|knob| check_knob(checker.config, knob))
+        .collect()
 }
 
 fn check_knob(config: &Config, knob: &Knob) -> Vec<Finding> {
     // The assignments come in rising order of precedence.
     let assignments = config.assignments_to(&knob.name);
-    let Some(position) = assignments.iter().rposition(|line| !extends_the_value(line, knob)) else {
+    let Some(position) = assignments
+        .iter()
+        .rposition(|line| !extends_the_value(line, knob))
+    else {
         return Vec::new();
     };
     let winner = assignments[position];
@@ -51,23 +62,40 @@ fn check_knob(config: &Config, knob: &Knob) -> Vec<Finding> {
 
 fn report(config: &Config, knob: &Knob, loser: &Assignment, winner: &Assignment) -> Finding {
     let sets_queue_location = knob::sets_queue_location(&knob.name);
-    let severity = if sets_queue_location || is_layering(config, loser, winner) { Severity::Info } else { Severity::Warning };
+    let severity = if sets_queue_location || is_layering(config, loser, winner) {
+        Severity::Info
+    } else {
+        Severity::Warning
+    };
 
     let winning_line = text::excerpt(&winner.text);
     let evidence = if winner.order < loser.order {
-        format!("The schedd uses `{winning_line}`, because a prefixed name wins even if it is read first.")
+        format!(
+            "The schedd uses `{winning_line}`, because a prefixed name wins even if it is read \
+             first."
+        )
     } else {
         format!("The schedd uses `{winning_line}`.")
     };
 
     let summary = format!("This {} is overridden at {}", knob.name, winner.origin);
-    let finding = Finding::new(&ABOUT, severity, summary).with_evidence(evidence).at_assignment(loser);
+    let finding = Finding::new(&ABOUT, severity, summary)
+        .with_evidence(evidence)
+        .at_assignment(loser);
     if sets_queue_location {
-        return finding.with_action("Keep both lines. To move the queue, use `condor-tune apply` with --restart.");
+        return finding.with_action(
+            "Keep both lines. To move the queue, use `condor-tune apply` with --restart.",
+        );
     }
     finding
-        .with_edit(Edit::RemoveLine(loser.clone()), "Remove this line if you do not want its value.")
-        .with_edit(Edit::RemoveLine(winner.clone()), "If you do, remove the other line.")
+        .with_edit(
+            Edit::RemoveLine(loser.clone()),
+            "Remove this line if you do not want its value.",
+        )
+        .with_edit(
+            Edit::RemoveLine(winner.clone()),
+            "If you do, remove the other line.",
+        )
 }
 
 /// Tells whether a line builds on the knob's earlier value, with `+=` or by naming the knob.
@@ -77,11 +105,15 @@ fn extends_the_value(line: &Assignment, knob: &Knob) -> bool {
 }
 
 fn value_of(line: &Assignment) -> &str {
-    line.text.split_once('=').map_or("", |(_, value)| value.trim())
+    line.text
+        .split_once('=')
+        .map_or("", |(_, value)| value.trim())
 }
 
 fn is_in_the_managed_file(line: &Assignment) -> bool {
-    line.origin.file().is_some_and(|file| file.ends_with(MANAGED_FILE))
+    line.origin
+        .file()
+        .is_some_and(|file| file.ends_with(MANAGED_FILE))
 }
 
 /// Tells whether overriding `loser` with `winner` is a usual way to arrange a config.
@@ -98,13 +130,14 @@ fn is_layering(config: &Config, loser: &Assignment, winner: &Assignment) -> bool
     }
 
     let is_in_the_root_file = losing_file == Some(&config.root);
-    let is_a_package_default = losing_file.is_some_and(|file| is_in_an_earlier_config_dir(config, file));
+    let is_a_package_default =
+        losing_file.is_some_and(|file| is_in_an_earlier_config_dir(config, file));
     is_in_the_root_file || is_a_package_default || is_in_the_managed_file(winner)
 }
 
 /// Tells whether a file is in a config directory other than the last, which is the admin's own.
 fn is_in_an_earlier_config_dir(config: &Config, file: &Path) -> bool {
-    let Some((_, earlier_dirs)) = config.config_dirs.split_last() else {
+    let Some((_, earlier_dirs)) = config.local_dirs.split_last() else {
         return false;
     };
     earlier_dirs.iter().any(|dir| file.parent() == Some(dir))

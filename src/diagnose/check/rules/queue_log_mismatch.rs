@@ -6,10 +6,15 @@ use crate::htcondor::placement;
 
 pub const ABOUT: About = About {
     name: "queue-log-mismatch",
-    detects: "The config names a different queue log from the one that the schedd has open. Only root can see which file is open.",
-    why: "The schedd works normally until its next restart. Then it finds an empty or an old queue, and the jobs are gone.",
-    example: "An admin edits SPOOL and runs `condor_reconfig`. The schedd keeps writing to the old SPOOL.",
-    fix: "Do not restart the schedd. Undo the edit, so that the config names the open file again. Then move the queue with `condor-tune apply` and `--restart`, which stops the schedd during the copy.",
+    detects: "The config names a different queue log from the one that the schedd has open. Only \
+              root can see which file is open.",
+    why: "The schedd works normally until its next restart. Then it finds an empty or an old \
+          queue, and the jobs are gone.",
+    example: "An admin edits SPOOL and runs `condor_reconfig`. The schedd keeps writing to the \
+              old SPOOL.",
+    fix: "Do not restart the schedd. Undo the edit, so that the config names the open file again. \
+          Then move the queue with `condor-tune apply` and `--restart`, which stops the schedd \
+          during the copy.",
 };
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
@@ -25,8 +30,15 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
     let summary = "The next restart of the schedd loses the queue";
     let finding = Finding::new(&ABOUT, Severity::Critical, summary)
-        .with_evidence(format!("The schedd has {} open, but the config says {}.", open.display(), configured.path.display()))
+        .with_evidence(format!(
+            "The schedd has {} open, but the config says {}.",
+            open.display(),
+            configured.path.display()
+        ))
         .at_assignment(checker.queue_location_assignment())
-        .with_action("Do not restart the schedd. Point the config back at the open file. To move the queue, use `condor-tune apply` with --restart.");
+        .with_action(
+            "Do not restart the schedd. Point the config back at the open file. To move the \
+             queue, use `condor-tune apply` with --restart.",
+        );
     vec![finding]
 }

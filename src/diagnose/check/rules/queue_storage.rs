@@ -5,10 +5,14 @@ use crate::diagnose::finding::{About, Finding, Severity};
 
 pub const ABOUT: About = About {
     name: "queue-storage",
-    detects: "The queue log is on a filesystem in memory, such as tmpfs, or on a network filesystem.",
-    why: "In memory, any reboot loses every job. On a network filesystem, every commit waits for the server, and an outage of the server stops the schedd.",
+    detects: "The queue log is on a filesystem in memory, such as tmpfs, or on a network \
+              filesystem.",
+    why: "In memory, any reboot loses every job. On a network filesystem, every commit waits for \
+          the server, and an outage of the server stops the schedd.",
     example: "JOB_QUEUE_LOG was put in /dev/shm to make submits faster.",
-    fix: "Move the queue log to a local disk with `condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=FILE --restart`. The schedd is stopped during the copy. A move out of memory makes every commit wait for an fsync on that disk.",
+    fix: "Move the queue log to a local disk with `condor-tune apply fast-queue-disk --set \
+          JOB_QUEUE_LOG=FILE --restart`. The schedd is stopped during the copy. A move out of \
+          memory makes every commit wait for an fsync on that disk.",
 };
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
@@ -22,15 +26,23 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
         let summary = format!("The queue log is on {fs_type}, so any reboot loses every job");
         Finding::new(&ABOUT, Severity::Critical, summary)
     } else if mount.is_on_the_network() {
-        let summary = format!("The queue log is on {fs_type}, so every commit waits for the network");
+        let summary =
+            format!("The queue log is on {fs_type}, so every commit waits for the network");
         Finding::new(&ABOUT, Severity::Warning, summary)
     } else {
         return Vec::new();
     };
 
     let finding = finding
-        .with_evidence(format!("{} is on {}.", queue_log.path.display(), mount.label()))
+        .with_evidence(format!(
+            "{} is on {}.",
+            queue_log.path.display(),
+            mount.label()
+        ))
         .at_assignment(checker.queue_location_assignment())
-        .with_action("Move the queue log to a local disk: `condor-tune apply fast-queue-disk --set JOB_QUEUE_LOG=FILE --restart`.");
+        .with_action(
+            "Move the queue log to a local disk: `condor-tune apply fast-queue-disk --set \
+             JOB_QUEUE_LOG=FILE --restart`.",
+        );
     vec![finding]
 }

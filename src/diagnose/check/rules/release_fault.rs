@@ -7,10 +7,15 @@ use crate::htcondor::release::Release;
 
 pub const ABOUT: About = About {
     name: "release-fault",
-    detects: "The release of HTCondor has a known slowness. Before 7.6.0, condor_submit calls fsync on the job log itself. Before 7.7.0, the schedd reopens its daemon log for every line. Before 7.7.2, the dedicated scheduler's fsyncs grow with the square of a job's size. Before 8.9.4, DAGMan sleeps at start-up.",
+    detects: "The release of HTCondor has a known slowness. Before 7.6.0, condor_submit calls \
+              fsync on the job log itself. Before 7.7.0, the schedd reopens its daemon log for \
+              every line. Before 7.7.2, the dedicated scheduler's fsyncs grow with the square of \
+              a job's size. Before 8.9.4, DAGMan sleeps at start-up.",
     why: "No knob cures these safely, so tuning does not help.",
-    example: "On 8.8.17, every sub-DAG of a nested workflow sleeps before it submits its first job.",
-    fix: "Upgrade HTCondor to the release that the finding names, or to a later one. `condor-tune check --condor-version VERSION` shows what the upgrade changes in your config.",
+    example: "On 8.8.17, every sub-DAG of a nested workflow sleeps before it submits its first \
+              job.",
+    fix: "Upgrade HTCondor to the release that the finding names, or to a later one. `condor-tune \
+          check --condor-version VERSION` shows what the upgrade changes in your config.",
 };
 
 /// A slowness that every release before `fixed_in` has.
@@ -39,8 +44,11 @@ fn known_faults(checker: &Checker) -> Vec<Fault> {
     let mut faults = vec![
         Fault {
             fixed_in: Release::LINEAR_PARALLEL_SYNCS,
-            description: "the dedicated scheduler's fsyncs grow with the square of a parallel job's size".to_owned(),
-            detail: "A public report counted 26,458 fsyncs for 25 procs. A vendor's build may include the fix.",
+            description: "the dedicated scheduler's fsyncs grow with the square of a parallel \
+                          job's size"
+                .to_owned(),
+            detail: "A public report counted 26,458 fsyncs for 25 procs. A vendor's build may \
+                     include the fix.",
         },
         Fault {
             fixed_in: Release(7, 7, 0),
@@ -49,7 +57,8 @@ fn known_faults(checker: &Checker) -> Vec<Fault> {
         },
         Fault {
             fixed_in: Release(7, 6, 0),
-            description: "condor_submit writes the job log itself, and calls fsync on it".to_owned(),
+            description: "condor_submit writes the job log itself, and calls fsync on it"
+                .to_owned(),
             detail: "Each condor_submit waits for the job log's disk.",
         },
     ];
@@ -58,8 +67,12 @@ fn known_faults(checker: &Checker) -> Vec<Fault> {
     if knob_values.flag(knob::DAGMAN_ABORT_DUPLICATES) != Some(false) {
         faults.push(Fault {
             fixed_in: Release::SLEEPLESS_DAGMAN,
-            description: format!("DAGMan sleeps {} s at start-up", knob_values.release.dagman_sleep()),
-            detail: "DAGMAN_ABORT_DUPLICATES = false skips the sleep, but then two DAGMans can run one DAG at the same time.",
+            description: format!(
+                "DAGMan sleeps {} s at start-up",
+                knob_values.release.dagman_sleep()
+            ),
+            detail: "DAGMAN_ABORT_DUPLICATES = false skips the sleep, but then two DAGMans can \
+                     run one DAG at the same time.",
         });
     }
     faults

@@ -7,13 +7,19 @@ use crate::htcondor::knob;
 
 pub const ABOUT: About = About {
     name: "syntax",
-    detects: "HTCondor cannot read a line, or reads it differently from how it looks. Causes include a byte-order mark, a missing `=`, an unclosed `if`, a missing include, an unknown template, and `+=` before release 25.11.0.",
-    why: "A critical finding stops every HTCondor program on the host at its next start or reconfig. After a warning, the programs run with a value that you did not intend.",
-    example: "A file was saved with a byte-order mark, so HTCondor does not recognize its first line.",
-    fix: "Correct the line as the finding says, before the next reconfig or restart. Then run `condor-tune check` again.",
+    detects: "HTCondor cannot read a line, or reads it differently from how it looks. Causes \
+              include a byte-order mark, a missing `=`, an unclosed `if`, a missing include, an \
+              unknown template, and `+=` before release 25.11.0.",
+    why: "A critical finding stops every HTCondor program on the host at its next start or \
+          reconfig. After a warning, the programs run with a value that you did not intend.",
+    example: "A file was saved with a byte-order mark, so HTCondor does not recognize its first \
+              line.",
+    fix: "Correct the line as the finding says, before the next reconfig or restart. Then run \
+          `condor-tune check` again.",
 };
 
-const QUEUE_CAUTION: &str = "That may change where the schedd looks for its jobs, so run `condor-tune check` again before any restart.";
+const QUEUE_CAUTION: &str = "That may change where the schedd looks for its jobs, so run \
+                             `condor-tune check` again before any restart.";
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -42,5 +48,7 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
 fn mentions_the_queue_location(line: &str) -> bool {
     let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '_';
-    line.to_ascii_uppercase().split(is_separator).any(knob::sets_queue_location)
+    line.to_ascii_uppercase()
+        .split(is_separator)
+        .any(knob::sets_queue_location)
 }

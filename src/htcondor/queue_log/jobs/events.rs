@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{AdChange, QueueCommit, JobState, JobTracker, LogEvent, LogPaths, SubmittedCluster};
+use super::{AdChange, JobState, JobTracker, LogEvent, LogPaths, QueueCommit, SubmittedCluster};
 use crate::htcondor::queue_log::record::{JobId, Universe};
 
 /// What an event does to the job's log in the schedd's cache of open logs.

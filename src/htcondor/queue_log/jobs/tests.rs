@@ -10,7 +10,10 @@ const HELD: u8 = 5;
 
 /// Has `jobs` read the lines, and returns the commits that they complete.
 fn read(jobs: &mut JobTracker, lines: &[&str]) -> Vec<QueueCommit> {
-    lines.iter().filter_map(|line| jobs.read_line(line)).collect()
+    lines
+        .iter()
+        .filter_map(|line| jobs.read_line(line))
+        .collect()
 }
 
 /// Has `jobs` read the lines as one transaction.

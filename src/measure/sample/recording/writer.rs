@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::{FORMAT, Header, KIND, RecordingLine, Recording};
+use super::{FORMAT, Header, KIND, Recording, RecordingLine};
 use crate::os;
 
 /// Only the owner may read a recording, because it names users and their paths.

@@ -157,7 +157,7 @@ impl Identity {
     }
 
     /// Returns the CPU time used so far. It is finer than the clock ticks of
-    /// [`Usage::cpu_seconds`], but not every kernel counts it.
+    /// [`ResourceUsage::cpu_seconds`], but not every kernel counts it.
     pub fn cpu_nanoseconds(self) -> Option<u64> {
         Some(self.scheduling()?.sum_exec_runtime)
     }

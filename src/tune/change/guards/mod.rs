@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::managed::Lines;
 use super::schedd::RunningSchedd;
-use super::{BeforeAfter, Changer, ChangeMode};
+use super::{BeforeAfter, ChangeMode, Changer};
 use crate::diagnose::check::{Checker, HostFacts};
 use crate::htcondor::config::{Config, KnobValue, KnobValues};
 use crate::htcondor::knob;
@@ -97,8 +97,7 @@ impl Guards<'_> {
         } else {
             HostFacts::default()
         };
-        host
-            .path_faults
+        host.path_faults
             .retain(|(name, _)| knob::is_one_of(name, &changed_paths));
 
         let checker = Checker::new(self.configs.after, self.values_after, &host)?;

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Guards, VITAL_PATHS};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{ValueKind, Knob, KnobName};
+use crate::htcondor::knob::{Knob, KnobName, ValueKind};
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::resolve;
@@ -110,7 +110,7 @@ impl Guards<'_> {
     /// Refuses a state directory inside a config directory or inside SPOOL.
     pub(super) fn check_state_directory(&self) -> Result<()> {
         let state_dir = resolve_with_timeout(&self.changer.state_dir);
-        for config_dir in &self.configs.after.config_dirs {
+        for config_dir in &self.configs.after.local_dirs {
             ensure!(
                 !state_dir.starts_with(resolve_with_timeout(config_dir)),
                 "the state directory {} is inside a config directory. Give another --state-dir.",

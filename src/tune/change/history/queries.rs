@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{ChangeStatus, HistoryEntry, History, JOURNAL_EXTENSION};
+use super::{ChangeStatus, History, HistoryEntry, JOURNAL_EXTENSION};
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::Config;
 use crate::htcondor::knob;
@@ -125,7 +125,12 @@ impl History {
 
     /// Returns where the queue was before change `id`. `None` unless that change, or a later one
     /// that is still applied, has moved it.
-    pub fn places_before(&self, id: u64, file: &Path, content: Option<&str>) -> Option<&QueuePaths> {
+    pub fn places_before(
+        &self,
+        id: u64,
+        file: &Path,
+        content: Option<&str>,
+    ) -> Option<&QueuePaths> {
         let first_move = self
             .still_applied(file, content)
             .into_iter()
@@ -139,7 +144,10 @@ impl History {
     pub fn queue_logs(&self, config: &Config) -> Vec<PathBuf> {
         let mut logs = Vec::new();
         for entry in self.entries.iter().rev() {
-            let is_of_this_config = config.config_dirs.iter().any(|dir| entry.file.starts_with(dir));
+            let is_of_this_config = config
+                .local_dirs
+                .iter()
+                .any(|dir| entry.file.starts_with(dir));
             if is_of_this_config && let Some(relocation) = &entry.relocation {
                 for log in [&relocation.to.queue_log, &relocation.from.queue_log] {
                     if !logs.contains(log) {

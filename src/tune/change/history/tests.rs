@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{ChangeStatus, HistoryEntry, History, read_document};
+use super::{ChangeStatus, History, HistoryEntry, read_document};
 use crate::htcondor::knob::Risk;
 
 fn format_1() -> HistoryEntry {

@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::{Config, KnobValue, KnobValues};
-use crate::htcondor::durability::{IfUnknown, Durability};
+use crate::htcondor::durability::{Durability, IfUnknown};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
 use crate::tune::change::guards::{CRITICAL_KNOBS, VITAL_PATHS};
 use crate::tune::change::intent::ResolvedIntent;
 use crate::tune::change::preview::Preview;
 use crate::tune::change::schedd::RunningSchedd;
-use crate::tune::change::{BeforeAfter, Changer, ChangeMode, Plan, managed};
+use crate::tune::change::{BeforeAfter, ChangeMode, Changer, Plan, managed};
 
 /// The config before and after a change, and the values that the running schedd has.
 pub struct Comparison {
@@ -203,7 +203,9 @@ fn catalogue_caveat(change: &Change) -> Option<String> {
     let new_value = change.to.as_deref()?;
 
     let newest_default = knob.defaults.last();
-    if newest_default.is_some_and(|default| knob.same_value(default.value.as_deref(), Some(new_value))) {
+    if newest_default
+        .is_some_and(|default| knob.same_value(default.value.as_deref(), Some(new_value)))
+    {
         return None;
     }
     Some(format!("{}: {caveat}", knob.name))

@@ -19,7 +19,7 @@ use super::relocate::{Daemons, Journal, MoveCheck, MoveEffects};
 use super::relocation::Relocation;
 use super::schedd::RunningSchedd;
 use super::{
-    BeforeAfter, Changer, History, Intent, ChangeMode, Plan, UnreadEdit, affected_daemons,
+    BeforeAfter, ChangeMode, Changer, History, Intent, Plan, UnreadEdit, affected_daemons,
     config_managers, managed,
 };
 use crate::htcondor::config::ConfigScope;

@@ -75,7 +75,9 @@ impl Daemons {
             site: site.clone(),
             tools: site.tools()?.clone(),
             locator: ScheddLocator::of(config),
-            master_address_file: config.best_guess(knob::MASTER_ADDRESS_FILE).map(PathBuf::from),
+            master_address_file: config
+                .best_guess(knob::MASTER_ADDRESS_FILE)
+                .map(PathBuf::from),
             master_log: config.best_guess(&knob::MASTER_LOG).map(PathBuf::from),
             daemon_uid: site::daemon_account(config).map(|account| account.uid),
             first_stop: FirstStop::NotAsked,
@@ -219,12 +221,14 @@ impl Daemons {
 
     fn condor_on(&self, name: &str) -> Result<()> {
         let master = self.master_address()?;
-        self.tools.set_daemon_running(&master, name, true, COMMAND_TIMEOUT)
+        self.tools
+            .set_daemon_running(&master, name, true, COMMAND_TIMEOUT)
     }
 
     fn condor_off(&self, name: &str) -> Result<()> {
         let master = self.master_address()?;
-        self.tools.set_daemon_running(&master, name, false, COMMAND_TIMEOUT)
+        self.tools
+            .set_daemon_running(&master, name, false, COMMAND_TIMEOUT)
     }
 
     fn master_address(&self) -> Result<Address> {

@@ -11,7 +11,8 @@ use crate::os::progress::Progress;
 /// The limit for the whole rescue, which may itself hang on the dead mount.
 const RESCUE_TIMEOUT: Duration = Duration::from_secs(20);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// The wait for the schedd ends well before the rescue does, so that a slow start is not taken for a hang.
+/// The wait for the schedd ends well before the rescue does, so that a slow start is not taken for
+/// a hang.
 const MAX_POLLS: u128 = RESCUE_TIMEOUT.as_millis() * 3 / 4 / POLL_INTERVAL.as_millis();
 
 /// What is safe to do with the stopped daemons if the move hangs now.

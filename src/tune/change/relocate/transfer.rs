@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::os::background;
 use crate::os::files::{directory_of, ignore_not_found, resolve};
-use crate::os::tree::{OpenDir, OnBytesCopied, Stamp};
+use crate::os::tree::{OnBytesCopied, OpenDir, Stamp};
 use crate::tune::change::relocation::Relocation;
 
 /// How the names of drafts and retired files start. `condor_preen` deletes no file in SPOOL whose
@@ -178,7 +178,10 @@ impl Endpoint {
 
         let retired_name = unused_name(&directory, &self.retired_name(id));
         if self.is_log() {
-            fs::rename(directory.entry_path(&names[0]), directory.entry_path(&retired_name))?;
+            fs::rename(
+                directory.entry_path(&names[0]),
+                directory.entry_path(&retired_name),
+            )?;
         } else {
             let subdirectory = directory.create(&retired_name)?;
             for name in &names {

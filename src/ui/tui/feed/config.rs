@@ -92,7 +92,12 @@ impl<F: Fn(&Config, &KnobValues)> ConfigFollower<F> {
     }
 
     /// Sends the knobs, with what `check` finds in the config.
-    fn send_checked(&self, config: &Config, knob_values: &KnobValues, host: &HostFacts) -> Result<()> {
+    fn send_checked(
+        &self,
+        config: &Config,
+        knob_values: &KnobValues,
+        host: &HostFacts,
+    ) -> Result<()> {
         let findings = Checker::new(config, knob_values, host)?.findings();
         let _ = self
             .events
@@ -123,7 +128,13 @@ fn watch(fingerprint: &ConfigFingerprint, wake: Sender<()>) -> Option<Recommende
 
     let directories: BTreeSet<&Path> = fingerprint
         .paths()
-        .map(|path| if path.is_dir() { path } else { directory_of(path) })
+        .map(|path| {
+            if path.is_dir() {
+                path
+            } else {
+                directory_of(path)
+            }
+        })
         .collect();
     for directory in directories {
         let _ = watcher.watch(directory, RecursiveMode::NonRecursive);

@@ -10,15 +10,19 @@ use super::config;
 use crate::htcondor::ExpandedValues;
 use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::{ScheddLocator, Site};
-use crate::measure::sample::{SampleListener, Pace, Sample, Sampler};
+use crate::measure::sample::{Pace, Sample, SampleListener, Sampler};
 use crate::measure::watch;
-use crate::tune::change::{Changer, History, ChangeMode};
+use crate::tune::change::{ChangeMode, Changer, History};
 use crate::ui::tui::event::{Event, FeedCommand};
 use crate::ui::tui::{LiveOptions, worker};
 
 /// Samples the schedd until the command channel closes. With `--offline` it only starts following
 /// the config.
-pub fn run(live: LiveOptions, events: &Sender<Event>, commands: &Receiver<FeedCommand>) -> Result<()> {
+pub fn run(
+    live: LiveOptions,
+    events: &Sender<Event>,
+    commands: &Receiver<FeedCommand>,
+) -> Result<()> {
     let (site, config) = Site::open(&live.options)?;
     let sampler = if live.options.offline {
         None

@@ -7,7 +7,7 @@ use ratatui::widgets::{Block, Clear};
 use super::{help, text};
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::KnobValues;
-use crate::htcondor::durability::{IfUnknown, Durability};
+use crate::htcondor::durability::{Durability, IfUnknown};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
 use crate::ui::report;

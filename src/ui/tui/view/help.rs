@@ -39,21 +39,21 @@ fn about(screen: Screen) -> String {
         Screen::Overview => {
             "The figures cover the last 30 s, and a chart has one column for each sample. A ~ \
              marks an estimate, and an estimated bar among measured ones is faint. A × marks a \
-             sample without a figure, and a ▲ marks a change of the schedd's config. Each piece \
-             of advice comes with its expected speed-up and its risk. The Metrics screen has \
-             every figure with its source."
+             sample without a figure, and a ▲ marks a change of the schedd's config. Each piece of \
+             advice comes with its expected speed-up and its risk. The Metrics screen has every \
+             figure with its source."
         }
         Screen::Waits => {
-            "The schedd has one thread, so everything waits while the schedd waits. The first \
-             list splits all of the schedd's time into causes, and the verdict comes from that \
-             list. The next lists give the same waits by system call, by user and by mount. The \
-             times by handler, and the handlers' times by user, are shares of the window as the \
-             schedd itself counts them, and they overlap. A wide terminal also shows HTCondor's \
-             own name for each handler."
+            "The schedd has one thread, so everything waits while the schedd waits. The first list \
+             splits all of the schedd's time into causes, and the verdict comes from that list. \
+             The next lists give the same waits by system call, by user and by mount. The times by \
+             handler, and the handlers' times by user, are shares of the window as the schedd \
+             itself counts them, and they overlap. A wide terminal also shows HTCondor's own name \
+             for each handler."
         }
         Screen::Storage => {
-            "This screen lists each filesystem that the schedd uses, and spare ones that the \
-             queue could move to. \"Busy\" is the share of time in which the device was serving a \
+            "This screen lists each filesystem that the schedd uses, and spare ones that the queue \
+             could move to. \"Busy\" is the share of time in which the device was serving a \
              request. The time per request includes queueing. Free space is what the daemons may \
              use."
         }
@@ -63,10 +63,10 @@ fn about(screen: Screen) -> String {
              only staged, and changes nothing until you apply it."
         }
         Screen::Advice => {
-            "This screen lists the findings, the most severe first. A gain is an estimate for \
-             work that waits on the schedd, and a trial measures it. The risks, from the lowest \
-             to the highest, are none, events (a power cut can lose log events), recent-jobs (a \
-             power cut can lose jobs) and queue (any reboot loses all jobs)."
+            "This screen lists the findings, the most severe first. A gain is an estimate for work \
+             that waits on the schedd, and a trial measures it. The risks, from the lowest to the \
+             highest, are none, events (a power cut can lose log events), recent-jobs (a power cut \
+             can lose jobs) and queue (any reboot loses all jobs)."
         }
         Screen::Profiles => {
             "This screen lists the presets and your site's own profiles. Each risk here is judged \

@@ -92,7 +92,9 @@ impl Source for NeighbourSource {
         };
         let pause = match context.pace {
             Pace::Brief => MIN_BRIEF_PAUSE.max(BRIEF_PAUSE_FACTOR * result.work_time),
-            Pace::Continuous => MIN_CONTINUOUS_PAUSE.max(CONTINUOUS_PAUSE_FACTOR * result.work_time),
+            Pace::Continuous => {
+                MIN_CONTINUOUS_PAUSE.max(CONTINUOUS_PAUSE_FACTOR * result.work_time)
+            }
         };
         self.paused_until = Some(Instant::now() + pause);
         Ok(Some(result.neighbours))

@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::htcondor::handler::Handler;
 use crate::htcondor::knob::KnobName;
 use crate::htcondor::site::ScheddLocator;
-use crate::htcondor::{Address, Counters, Tools, ExpandedValues, knob};
+use crate::htcondor::{Address, Counters, ExpandedValues, Tools, knob};
 
 /// A schedd that takes longer than this to send its counters counts as unresponsive.
 pub const MAX_COUNTERS_TIME: Duration = Duration::from_millis(1500);

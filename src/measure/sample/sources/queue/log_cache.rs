@@ -86,7 +86,11 @@ impl LogCache {
     ///
     /// An idle schedd has completed all that was pending. A busy one cannot have written more
     /// events than it made `write_calls`, if that number is known.
-    pub fn take_completed(&mut self, main_loop: MainLoop, write_calls: Option<u64>) -> JobLogTraffic {
+    pub fn take_completed(
+        &mut self,
+        main_loop: MainLoop,
+        write_calls: Option<u64>,
+    ) -> JobLogTraffic {
         let max_writes = match main_loop {
             MainLoop::Busy => write_calls,
             MainLoop::Idle => None,

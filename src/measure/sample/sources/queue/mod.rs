@@ -14,7 +14,7 @@ use log_cache::{LogCache, MainLoop};
 use crate::htcondor::knob;
 use crate::htcondor::queue_log::jobs::QueueCommit;
 use crate::measure::sample::context::Context;
-use crate::measure::sample::known_queue::{KnownQueue, QueueLogFile, JobLogTraffic};
+use crate::measure::sample::known_queue::{JobLogTraffic, KnownQueue, QueueLogFile};
 use crate::measure::sample::path_resolver::PathResolver;
 use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
@@ -259,7 +259,11 @@ impl QueueLogSource {
     }
 }
 
-fn count_submits_and_edits(commit: &QueueCommit, known: &mut KnownQueue, activity: &mut QueueActivity) {
+fn count_submits_and_edits(
+    commit: &QueueCommit,
+    known: &mut KnownQueue,
+    activity: &mut QueueActivity,
+) {
     for submit in &commit.submits {
         activity.submits += 1;
         if submit.is_parallel {

@@ -55,7 +55,9 @@ pub fn without_findings(app: &App) -> Page {
         );
     }
 
-    let has_window = app.metrics().is_some_and(|metrics| metrics.window_seconds > 0.0);
+    let has_window = app
+        .metrics()
+        .is_some_and(|metrics| metrics.window_seconds > 0.0);
     match &app.measurements.advice {
         Some(advice) if has_window => {
             let scope = advice.coverage.sentences().join(" ");

@@ -1,5 +1,8 @@
 //! The names under which a schedd reports the time that it spent in each of its handlers.
 
+mod plain_names;
+
+pub use plain_names::plain_name;
 use strum::VariantArray;
 
 /// What makes a handler run. A handler's name starts with this, as in `Timer_CleanJobQueue`.

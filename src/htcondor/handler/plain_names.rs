@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use crate::htcondor::handler::{Handler, HandlerKind};
+use super::{Handler, HandlerKind};
 
 /// Handlers that are often among the busiest, and that only need a name to be shown by.
 const OTHER_NAMES: [(&str, &str); 16] = [
