@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::confinement;
 use crate::htcondor::config::{Config, Expander, KnobValue, KnobValues};
 use crate::htcondor::knob;
-use crate::htcondor::knob::{ValueKind, KnobName};
+use crate::htcondor::knob::{KnobName, ValueKind};
 use crate::tune::profile::check_value;
 
 /// The knobs that give paths although the catalogue has them as text. They are not passed on.

@@ -188,7 +188,10 @@ fn the_dedicated_schedulers_fault_is_named_only_where_release_and_universe_fit()
         assert_eq!(finding.summary, "The schedd makes 1058 fsyncs for each job");
         finding.remedy.action
     };
-    assert_eq!(action(Release(7, 6, 0), 1), "Upgrade to 7.7.2 or later");
+    assert_eq!(
+        action(Release(7, 6, 0), 1),
+        "Upgrade to HTCondor 7.7.2 or later"
+    );
     assert!(action(Release(7, 6, 0), 0).contains("edits"));
     assert!(action(NEW, 1).contains("edits"));
 
