@@ -82,7 +82,8 @@ impl Settings {
         {
             bail!(
                 "{} has format {format}, but this version of condor-tune reads only format \
-                 {FORMAT}. Upgrade condor-tune.",
+                 {FORMAT}. Upgrade condor-tune if a later version wrote the file. Otherwise write \
+                 `format = {FORMAT}`.",
                 file.display()
             );
         }

@@ -87,7 +87,7 @@ fn a_recording_is_never_overwritten_nor_applied_to() {
     site.tune(&["--demo", "record", &file])
         .refuses(&["exists already"]);
     site.tune(&["--replay", &file, "apply", "balanced", "--yes"])
-        .refuses(&["cannot be changed"]);
+        .refuses(&["needs a real config"]);
     assert_eq!(fs::read_to_string(file).unwrap(), FORMAT_1);
 }
 

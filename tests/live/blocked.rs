@@ -48,7 +48,7 @@ fn the_holder_of_a_lock_is_named() {
 
     assert_mentions(
         &finding(&advice, "job-logs")["action"],
-        &format!("Ask man why their perl (pid {pid}) holds a lock on {log}"),
+        &format!("Ask man why their perl (PID {pid}) holds a lock on {log}"),
     );
     assert_eq!(recommended(&advice), []);
 }

@@ -122,7 +122,7 @@ fn edits_are_staged_saved_and_exported(release: &'static str) {
     screen.press("\x7f4\r").shows("staged: 4");
 
     // Save the edit as a profile, and export it for Puppet.
-    screen.press("vwours\r").shows("know it as ours");
+    screen.press("vwours\r").shows("under the name ours");
     screen.press("\ref").shows("htcondor::custom_knobs");
     screen.press("w").shows(r"staged\.yaml");
     pool.tune(&["export", "ours"])

@@ -256,8 +256,7 @@ impl<'a> Attribution<'a> {
         if !self.slowdown.cause.is_file() {
             return None;
         }
-        let is_mostly_locks = self.share_in(Call::Lock) > self.slowdown.share / 2.0;
-        if is_mostly_locks {
+        if self.is_mostly_locks() {
             return self.action_for_lock();
         }
         if !self.is_blocked_now() && !self.is_mount_hung() {
@@ -269,6 +268,11 @@ impl<'a> Attribution<'a> {
             action.push_str(", and check that no snapshot has left the filesystem frozen");
         }
         Some(action)
+    }
+
+    /// Whether the schedd waits more for locks on these files than for their storage.
+    pub fn is_mostly_locks(&self) -> bool {
+        self.share_in(Call::Lock) > self.slowdown.share / 2.0
     }
 
     fn action_for_lock(&self) -> Option<String> {
@@ -346,7 +350,7 @@ fn list_shares(title: &str, shares: &[(&str, f64)]) -> Option<String> {
 fn describe_nfs_server(nfs: &NfsMount) -> String {
     let server = nfs.server.as_deref().unwrap_or(&nfs.mount);
     if nfs.calls.is_empty() {
-        return format!("The NFS server {server} completed no call in this window.");
+        return format!("The NFS server {server} answered no request while condor-tune watched.");
     }
     let latencies: Vec<String> = nfs
         .calls

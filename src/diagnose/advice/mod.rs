@@ -122,6 +122,7 @@ impl Evidence<'_> {
                 && let Some(action) = attribution.action_to_unblock()
             {
                 diagnosis.remedies = vec![Remedy::manual(action)];
+                diagnosis.comes_first = false;
             }
         }
     }
@@ -140,8 +141,8 @@ fn postpone_remedies(diagnoses: &mut [Diagnosis]) {
             .cause
             .is_some_and(|cause| postponed.contains(&cause));
         if is_postponed && !diagnosis.comes_first {
-            let action = "First follow the busy-host finding, which names the process that keeps \
-                          the disk busy";
+            let action = "First do what the `busy-host` finding says, which names the process \
+                          that keeps the disk busy";
             diagnosis
                 .finding
                 .alternatives

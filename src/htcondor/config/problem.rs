@@ -90,8 +90,8 @@ impl Mistake<'_> {
             Self::ByteOrderMark => "HTCondor reads the file's byte-order mark as text".to_owned(),
             Self::NulBytes => "this line has NUL bytes, as UTF-16 and binary files do".to_owned(),
             Self::IndentedLastLine => "an indented last line needs a newline after it".to_owned(),
-            Self::CommentInContinuedLine => "a comment ends this continued line, so its last \
-                                             character joins the value"
+            Self::CommentInContinuedLine => "this continued line ends in a comment, so the \
+                                             comment's last character becomes part of the value"
                 .to_owned(),
             Self::NoOperator => "this line has no `=`".to_owned(),
             Self::InvalidName(name) => format!("\"{}\" is not a valid name", text::excerpt(name)),
@@ -101,8 +101,8 @@ impl Mistake<'_> {
                 text::excerpt(name)
             ),
             Self::AppendNotSupported => format!(
-                "before {FIRST_RELEASE_WITH_APPEND} `+=` replaces the value, and adds nothing to \
-                 it"
+                "in HTCondor releases before {FIRST_RELEASE_WITH_APPEND}, `+=` replaces the value \
+                 instead of appending to it"
             ),
             Self::ColonAssignment => "assigning with `:` is obsolete".to_owned(),
             Self::UnclosedBlock => "this `@=` block never ends".to_owned(),
@@ -144,9 +144,9 @@ impl Mistake<'_> {
             Self::InvalidCondition(_) => {
                 "Put the expression in a macro such as TEST, and write `if $INT(TEST)`."
             }
-            Self::IfTooDeep { .. } | Self::NoOpenIf | Self::BranchAfterElse => {
-                "Match each `if` with one `endif`."
-            }
+            Self::IfTooDeep { .. } => "Use fewer levels of `if`.",
+            Self::NoOpenIf => "Match each `if` with one `endif`.",
+            Self::BranchAfterElse => "Move this branch before the `else`.",
             Self::UnclosedIf => "Add an `endif` in the same file.",
         }
     }

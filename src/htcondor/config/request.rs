@@ -132,7 +132,8 @@ impl Reader<'_> {
         if self.config.builtins.is_offline() {
             for name in builtins::set_by_automatic_templates() {
                 if let Some(definition) = self.config.definitions.get_mut(name) {
-                    let reason = "some releases add to it through a built-in template";
+                    let reason =
+                        "some HTCondor releases append to this knob through a built-in template";
                     definition.raw = Err(Unresolved::unknown(reason));
                 }
             }

@@ -193,7 +193,7 @@ impl Reader<'_> {
         };
 
         let Ok(regex) = Regex::new(&pattern) else {
-            let reason = format!("only HTCondor can match this {KNOB}");
+            let reason = format!("only HTCondor can evaluate the regular expression in {KNOB}");
             return Ok(Exclusions::Unknown(Unresolved::unknown(reason)));
         };
         Ok(Exclusions::Matching(regex))

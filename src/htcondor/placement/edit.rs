@@ -66,8 +66,8 @@ impl<'a> EditGuard<'a> {
                 let line = change.line_that_prevents_it();
                 Some(format!(
                     "{warning}. {condition}, {change}, and the schedd would start without its \
-                     jobs. To keep the jobs, first write `{line}` in a config file that stays and \
-                     is read last."
+                     jobs. To keep the jobs, first write `{line}` in a config file that you will \
+                     keep and that HTCondor reads last."
                 ))
             }
             Err(error) => Some(format!(

@@ -70,8 +70,9 @@ impl ScheddLocator {
         }
 
         let file = self.address_file.as_ref().context(
-            "the config gives this schedd no address file, so the schedd cannot be found. With \
-             --local-name NAME, set NAME.SCHEDD_ADDRESS_FILE",
+            "the config gives this schedd no address file, so the schedd cannot be found. Set \
+             SCHEDD_ADDRESS_FILE in the config, or NAME.SCHEDD_ADDRESS_FILE if you use \
+             --local-name NAME",
         )?;
         match Address::read(file) {
             Ok(address) => Ok(address),

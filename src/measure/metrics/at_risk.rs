@@ -98,7 +98,10 @@ fn unsynced_by_counters(latest: &Sample, statistics: &Statistics) -> Reading {
         .is_some_and(|delay| delay <= MIN_RECENT_SECONDS);
     let reading = if recent_covers_the_delay {
         let jobs = statistics.latest(|counters| counters.recently_submitted);
-        Reading::estimated(jobs, "at most the jobs submitted in the last 20 minutes")
+        Reading::estimated(
+            jobs,
+            "at most the jobs submitted in the schedd's recent statistics window",
+        )
     } else {
         let jobs = statistics.latest(|counters| counters.submitted);
         Reading::estimated(jobs, "at most the jobs submitted since the schedd started")

@@ -99,9 +99,10 @@ pub const LONGEST_STALL: Metric = Metric {
     unit: Unit::Seconds,
     needs: ROOT,
     about: "The longest time for which the schedd stayed in one task and served no other client. \
-            A stall that has not ended counts with its length so far. This is a lower bound, \
-            because work that reads files looks like a return to the main loop. Without root, or \
-            if the mean time of one of the schedd's handlers is longer, that mean is shown.",
+            A stall that has not ended counts with its length so far. The real stall can be \
+            longer, because the sampling cannot tell a file read from the end of a task. The mean \
+            time of the schedd's slowest handler is shown instead if it is longer, or if \
+            condor-tune does not run as root.",
 };
 
 pub const JOBS_AT_RISK: Metric = Metric {
@@ -388,7 +389,7 @@ pub const MEMORY_PRESSURE: Metric = Metric {
 };
 
 /// Every metric, in the order in which reports list them.
-pub const ALL: [&Metric; 38] = [
+pub const ALL: &[&Metric] = &[
     &FSYNC_RATE,
     &FSYNC_LATENCY,
     &FSYNC_BUSY,

@@ -43,9 +43,19 @@ fn steady(load: &Load, seconds: Range<u32>) -> Vec<Sample> {
 fn every_metric_is_reported_and_one_sample_gives_no_rate() {
     let readings = metrics_of("", steady(&busy(), 100..101)).readings;
 
-    assert_eq!(readings.0.len(), metric::ALL.len());
+    for name in readings.0.keys() {
+        let is_listed = metric::ALL.iter().any(|metric| metric.name == *name);
+        assert!(
+            is_listed,
+            "{name} is set, but not listed in `catalogue::ALL`"
+        );
+    }
     for metric in metric::ALL {
-        assert!(readings.0.contains_key(metric.name), "{}", metric.name);
+        let name = metric.name;
+        assert!(
+            readings.0.contains_key(name),
+            "{name} is listed in `catalogue::ALL`, but never set"
+        );
     }
 
     let rates = [

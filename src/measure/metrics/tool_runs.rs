@@ -96,7 +96,7 @@ pub fn latency(window: &Window, tool: Tool) -> Reading {
     if let Some(seconds) = longest_unfinished(window, tool)
         && seconds >= MIN_UNFINISHED_SECONDS
     {
-        let source = format!("at least the time so far of a {program} that has not ended");
+        let source = format!("a lower bound, from a {program} that is still running");
         return Reading::estimated(Ok(seconds), source);
     }
     Reading::unavailable(format!("no {program} ended in this window"), SOURCE)

@@ -48,13 +48,31 @@ pub struct DiskProbe {
 /// Whether a filesystem has too little space or too few inodes left for condor-tune to take any. A
 /// full disk kills the schedd.
 pub fn is_nearly_full(volume: &Volume) -> bool {
+    find_shortage(volume, 0, 0).is_some()
+}
+
+/// Says what a filesystem would be short of, once it holds this many more bytes and files.
+pub fn find_shortage(volume: &Volume, more_bytes: u64, more_files: u64) -> Option<String> {
+    let mount = volume.mount.label();
     let reserve =
         (volume.total_bytes / RESERVE_DIVISOR).clamp(MIN_RESERVE_BYTES, MAX_RESERVE_BYTES);
-    let is_short_of_space = volume.free_bytes < reserve;
-    let is_short_of_inodes = volume
-        .free_inodes
-        .is_some_and(|free| free < MIN_FREE_INODES);
-    is_short_of_space || is_short_of_inodes
+    if volume.free_bytes.saturating_sub(more_bytes) < reserve {
+        return Some(format!(
+            "{mount} has {} free, which is too little for {} and a reserve of {}",
+            units::bytes(volume.free_bytes),
+            units::bytes(more_bytes),
+            units::bytes(reserve)
+        ));
+    }
+
+    let free_inodes = volume.free_inodes?;
+    if free_inodes.saturating_sub(more_files) < MIN_FREE_INODES {
+        return Some(format!(
+            "{mount} has only {free_inodes} free inodes, and needs {}",
+            more_files + MIN_FREE_INODES
+        ));
+    }
+    None
 }
 
 /// Probes `dir`. This returns even if the filesystem hangs.
@@ -112,4 +130,30 @@ fn time_appends(file: &mut File) -> Result<Vec<f64>> {
         }
     }
     Ok(latencies)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lack_of_inodes_is_not_blamed_on_bytes() {
+        let volume = Volume {
+            total_bytes: 1 << 40,
+            free_bytes: 1 << 39,
+            free_inodes: Some(MIN_FREE_INODES + 5),
+            ..Volume::default()
+        };
+        assert_eq!(find_shortage(&volume, 1000, 5), None);
+        assert!(
+            find_shortage(&volume, 1000, 6)
+                .unwrap()
+                .contains("free inodes")
+        );
+        assert!(
+            find_shortage(&volume, 1 << 39, 5)
+                .unwrap()
+                .contains("a reserve of")
+        );
+    }
 }

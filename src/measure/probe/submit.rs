@@ -120,7 +120,10 @@ impl SubmitProbePlan {
 
         let fsyncs_before = tools
             .counters(address, TOOL_TIMEOUT)
-            .context("the schedd does not answer, so nothing was submitted")?
+            .context(
+                "nothing was submitted, because the schedd does not answer (run `condor-tune \
+                 advise` to see why)",
+            )?
             .fsync;
         let dry_runs = submitter.time_dry_runs();
 
@@ -285,7 +288,8 @@ fn remove_jobs(tools: &Tools, address: &Address, marker: &str) -> Result<()> {
         .with_context(|| {
             format!(
                 "probe jobs may be left in the queue. They remove themselves after \
-                 {JOB_LIFETIME_SECONDS} s, or run: condor_rm -constraint '{constraint}'"
+                 {JOB_LIFETIME_SECONDS} s. To remove them now, run `condor_rm -constraint \
+                 '{constraint}'`"
             )
         })
 }

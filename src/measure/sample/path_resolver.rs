@@ -23,35 +23,34 @@ pub struct PathResolver {
     /// The schedd's own files, by their real paths.
     pub layout: FileLayout,
     mounts: Arc<Mounts>,
-    real_dirs: HashMap<PathBuf, PathBuf>,
+    /// Where each directory leads when only the symlinks on local filesystems are followed.
+    locally_resolved: HashMap<PathBuf, PathBuf>,
+    /// The real paths of job log directories, for which the storage source has asked the server.
+    fully_resolved: HashMap<PathBuf, PathBuf>,
     cache_cleared_at: f64,
 }
 
 impl PathResolver {
-    pub fn new(knob_values: &KnobValues, mounts: &Arc<Mounts>) -> Self {
-        let mut resolver = Self::default();
-        resolver.resolve_layout(knob_values, mounts);
-        resolver
-    }
-
-    /// Brings the resolver up to date. A source calls this at the start of each read.
+    /// Forgets old symlinks, takes over what the storage source has resolved, and resolves the
+    /// schedd's own files again. A source calls this at the start of each read.
     pub fn refresh(&mut self, knob_values: &KnobValues, mounts: &Arc<Mounts>, previous: &Sample) {
+        self.mounts = mounts.clone();
         if os::now() - self.cache_cleared_at > CACHE_SECONDS {
-            *self = Self::new(knob_values, mounts);
+            self.locally_resolved.clear();
+            self.fully_resolved.clear();
             self.cache_cleared_at = os::now();
         }
 
-        // The storage source has resolved these in full, through symlinks on file servers too.
         for place in &previous.places {
             if place.class == Class::JobLog
                 && let Ok(volume) = &place.volume
             {
-                self.real_dirs
+                self.fully_resolved
                     .insert(place.path.clone(), volume.path.clone());
             }
         }
 
-        self.resolve_layout(knob_values, mounts);
+        self.resolve_layout(knob_values);
     }
 
     /// Follows the symlinks in the directory part of `path`. The file's own name stays.
@@ -73,9 +72,7 @@ impl PathResolver {
         Some(mount.point.to_string_lossy().into_owned())
     }
 
-    fn resolve_layout(&mut self, knob_values: &KnobValues, mounts: &Arc<Mounts>) {
-        self.mounts = mounts.clone();
-
+    fn resolve_layout(&mut self, knob_values: &KnobValues) {
         let mut layout = FileLayout::of(knob_values);
         for (_, file) in &mut layout.files {
             *file = self.real_path(&file.to_string_lossy()).into();
@@ -86,15 +83,51 @@ impl PathResolver {
         self.layout = layout;
     }
 
+    /// Follows the symlinks in `dir`. One on a file server is followed only if the storage source
+    /// has resolved it.
     fn real_dir(&mut self, dir: &Path) -> PathBuf {
-        if let Some(real) = self.real_dirs.get(dir) {
+        if let Some(real) = self.fully_resolved.get(dir) {
             return real.clone();
         }
+        let local = self
+            .locally_resolved
+            .entry(dir.to_owned())
+            .or_insert_with(|| self.mounts.resolve_locally(dir));
+        self.fully_resolved.get(local).unwrap_or(local).clone()
+    }
+}
 
-        // The local symlinks may lead to a directory on a server whose real path is in the cache.
-        let local = self.mounts.resolve_locally(dir);
-        let real = self.real_dirs.get(&local).cloned().unwrap_or(local);
-        self.real_dirs.insert(dir.to_owned(), real.clone());
-        real
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_path_on_a_server_is_corrected_as_soon_as_it_is_known() {
+        let temp_dir = tempfile::tempdir().unwrap();
+        let root = temp_dir.path().canonicalize().unwrap();
+        symlink(root.join("on-server"), root.join("link")).unwrap();
+        let local_root = Mount {
+            point: "/".into(),
+            fs_type: "xfs".into(),
+            ..Mount::default()
+        };
+        let mut resolver = PathResolver {
+            mounts: Arc::new(Mounts::from(vec![local_root])),
+            ..PathResolver::default()
+        };
+        assert_eq!(
+            resolver.real_dir(&root.join("link")),
+            root.join("on-server")
+        );
+
+        resolver
+            .fully_resolved
+            .insert(root.join("on-server"), "/export/real".into());
+        assert_eq!(
+            resolver.real_dir(&root.join("link")),
+            Path::new("/export/real")
+        );
     }
 }

@@ -84,11 +84,17 @@ impl Redactor {
     /// Redacts the config lines that set a knob, and the names of their files and templates.
     fn redact_assignments(&mut self, knob_value: &mut KnobValue) {
         for assignment in &mut knob_value.assignments {
-            // As written, the name can have a schedd's local name as its prefix.
+            // The prefix is dropped, because a schedd's local name could identify the site.
             assignment.name = knob_value.name.clone();
             assignment.text = format!("{} = {REDACTED}", knob_value.name);
 
-            if let Origin::File { file, template, .. } = &mut assignment.origin {
+            if let Origin::File {
+                file,
+                template,
+                first_line: _,
+                line: _,
+            } = &mut assignment.origin
+            {
                 if let Some(template) = template {
                     *template = REDACTED.into();
                 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::BeforeAfter;
 use super::relocation::Relocation;
-use crate::htcondor::config::{Config, Expander};
+use crate::htcondor::config::{Config, Expander, Unresolved};
 use crate::htcondor::knob;
 
 /// The programs that start for each job or command, and read the config then.
@@ -35,23 +35,23 @@ pub struct AffectedDaemon {
     pub knobs: Vec<String>,
 }
 
-/// Lists the programs that read the managed file's `changed_lines`, the soonest first.
+/// Lists the programs that read the managed file's lines with `changed_names`, the soonest first.
 ///
 /// `relocation` names the schedd and the daemons that the change restarts, if any.
 pub fn list(
-    changed_lines: &BTreeSet<String>,
+    changed_names: &BTreeSet<String>,
     configs: BeforeAfter<&Config>,
     relocation: &Relocation,
 ) -> Vec<AffectedDaemon> {
     let daemon_list = DaemonList::of(configs.after, &relocation.schedd);
     let mut knobs_by_reader: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for line in changed_lines {
-        if leaves_the_value_as_it_is(line, configs) {
+    for line_name in changed_names {
+        if leaves_the_value_as_it_is(line_name, configs) {
             continue;
         }
-        for reader in daemon_list.readers_of(line) {
+        for reader in daemon_list.readers_of(line_name) {
             let knobs = knobs_by_reader.entry(reader).or_default();
-            knobs.push(knob::base_name(line).to_owned());
+            knobs.push(knob::base_name(line_name).to_owned());
         }
     }
 
@@ -92,14 +92,14 @@ impl<'a> DaemonList<'a> {
     }
 
     /// Lists the programs that read the line with this name, which may have a prefix.
-    fn readers_of(&self, line: &str) -> Vec<String> {
+    fn readers_of(&self, line_name: &str) -> Vec<String> {
         let daemons = self.names.iter().cloned();
-        match line.split_once('.') {
+        match line_name.split_once('.') {
             Some(("SCHEDD", _)) => daemons.filter(|name| self.is_a_schedd(name)).collect(),
             Some((prefix, _)) => vec![prefix.to_ascii_lowercase()],
             None => daemons
                 .chain(SHORT_LIVED_PROGRAMS.map(str::to_owned))
-                .filter(|program| self.reads(program, line))
+                .filter(|program| self.reads(program, line_name))
                 .collect(),
         }
     }
@@ -131,26 +131,34 @@ fn read_time(daemon: &str, relocation: &Relocation) -> ReadTime {
     }
 }
 
-/// Whether a changed line only repeats the value that its knob has without it.
-fn leaves_the_value_as_it_is(line: &str, configs: BeforeAfter<&Config>) -> bool {
+/// Whether the changed line with this name only repeats the value that its knob has without it.
+fn leaves_the_value_as_it_is(name: &str, configs: BeforeAfter<&Config>) -> bool {
     // A line with a prefix could hide any value.
-    if line.contains('.') {
+    if name.contains('.') {
         return false;
     }
-    let value = configs.map(|config| value_without_prefix(config, line));
-    knob::same_value(line, value.before.as_deref(), value.after.as_deref())
+    let Ok(before) = value_of_unprefixed_name(configs.before, name) else {
+        return false;
+    };
+    let Ok(after) = value_of_unprefixed_name(configs.after, name) else {
+        return false;
+    };
+    knob::same_value(name, before.as_deref(), after.as_deref())
 }
 
-/// Returns the value that the line without a prefix gives the knob, or else the knob's default.
-fn value_without_prefix(config: &Config, name: &str) -> Option<String> {
+/// Expands the line that sets `name` without a prefix, or else the knob's default. `None` means
+/// that the knob is not set.
+fn value_of_unprefixed_name(config: &Config, name: &str) -> Result<Option<String>, Unresolved> {
+    let mut expander = Expander::best_guess(config);
     let has_a_line = config
         .assignments_to(name)
         .iter()
         .any(|line| line.name.eq_ignore_ascii_case(name));
     if has_a_line {
-        Expander::best_guess(config).value_of_exact_name(name).ok()
-    } else {
-        let default = knob::find(name)?.default_in(config.release())?;
-        default.value.clone()
+        return expander.value_of_exact_name(name).map(Some);
+    }
+    match knob::find(name).and_then(|knob| knob.default_text_in(config.release())) {
+        Some(default) => expander.expand(default).map(Some),
+        None => Ok(None),
     }
 }

@@ -147,7 +147,11 @@ impl BootCheck<'_> {
             match tuning.add_extra_knob(self.configs.after, name) {
                 Ok(()) => {}
                 Err(why) if name == edited_name => return Err(why.to_owned()),
-                Err(why) => return Err(format!("{name} is built from it, and {why}")),
+                Err(why) => {
+                    return Err(format!(
+                        "{name} refers to that knob and cannot be checked, since {why}"
+                    ));
+                }
             }
         }
         Ok(())
@@ -199,15 +203,15 @@ impl BootCheck<'_> {
     /// Starts a throwaway schedd with `tuning`, submits a job to it, and queries it.
     fn boot(&self, tuning: &Tuning) -> BootResult {
         let scratch_dirs = ScratchDirs::open(&[], None, &[], MIB)?;
-        let blueprint = SandboxSpec {
+        let spec = SandboxSpec {
             name: "boot",
             site_config: self.configs.after,
             tuning,
             job_log_dir: None,
         };
-        let layout = blueprint.build(&scratch_dirs)?;
+        let files = spec.build(&scratch_dirs)?;
         scratch_dirs.give_to_account()?;
-        let mut sandbox = Sandbox::start(&scratch_dirs, self.tools, layout)?;
+        let mut sandbox = Sandbox::start(&scratch_dirs, self.tools, files)?;
 
         // Some knobs are first read for a job. A rejection is no failure, since the site's policy
         // may not allow the test job.

@@ -48,7 +48,8 @@ impl Changer {
         let config_dir = directory_of(&plan.file);
         if let Err(error) = eaccess(config_dir, AccessFlags::W_OK) {
             bail!(
-                "cannot write to {}: {}. Run as root, or use `condor-tune export`.",
+                "cannot write to {}: {}. Run as root and make sure that the filesystem is \
+                 writable, or use `condor-tune export`.",
                 config_dir.display(),
                 error.desc()
             );
@@ -369,7 +370,7 @@ fn watch_for_reconnects(details: &PlanDetails) -> Option<ReconnectWatch> {
 
 /// Gives the managed file the content that it had before `plan`, unless it still has that.
 fn restore_managed_file(plan: &Plan) -> Result<()> {
-    const FAILURE: &str = "the old managed file could not be restored";
+    const FAILURE: &str = "the managed file could not be restored to its earlier content";
 
     if managed::read(&plan.file).context(FAILURE)? != plan.before {
         managed::write(&plan.file, plan.before.as_deref()).context(FAILURE)?;

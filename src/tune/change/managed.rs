@@ -73,8 +73,13 @@ pub fn read(file: &Path) -> Result<Option<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.with_context(|| format!("cannot read {}", file.display()))?,
     };
-    let content = String::from_utf8(bytes)
-        .with_context(|| format!("{} is no longer UTF-8. Correct it by hand", file.display()))?;
+    let content = String::from_utf8(bytes).with_context(|| {
+        format!(
+            "{} is no longer valid UTF-8. Remove the invalid bytes with an editor, but do not \
+             delete the file",
+            file.display()
+        )
+    })?;
     Ok(Some(content))
 }
 

@@ -143,7 +143,8 @@ fn check_schedd_keeps_its_jobs(schedd: &str, values: &CriticalValues) -> Result<
         ensure!(
             !path.differ(),
             "for {schedd}, {knob} would change from {} to {}, which would empty its queue. First \
-             give that schedd a line of its own for {knob}, with the path that it has now.",
+             set {knob} for that schedd alone, with its local name as a prefix, to its current \
+             path.",
             path.before.display(),
             path.after.display()
         );

@@ -44,6 +44,7 @@ pub enum Confirmation {
     Confirmed,
     /// The schedd has not shown the new values, for this reason.
     NotYet(String),
+    /// The schedd has died, whether or not the master has started another.
     Exited,
 }
 
@@ -140,7 +141,7 @@ impl RunningSchedd {
 
         loop {
             let confirmation = self
-                .compare_values(wanted, names)
+                .poll_confirmation(wanted, names)
                 .unwrap_or_else(|error| Confirmation::NotYet(format!("{error:#}")));
             if self.has_exited() {
                 return Confirmation::Exited;
@@ -157,13 +158,12 @@ impl RunningSchedd {
         self.process.is_some_and(|process| !process.is_alive())
     }
 
-    /// Asks the schedd once whether its values of `names` are those in `wanted`.
-    fn compare_values(&self, wanted: &KnobValues, names: &[&str]) -> Result<Confirmation> {
+    /// Asks the schedd once whether its values of `names` are those in `wanted`, and whether it is
+    /// still the same process.
+    fn poll_confirmation(&self, wanted: &KnobValues, names: &[&str]) -> Result<Confirmation> {
         let running = self
             .tools
             .running_values(&self.address, names, COMMAND_TIMEOUT)?;
-        let mut knob_values = wanted.clone();
-        knob_values.set_running_values(&running);
 
         // The schedd has one thread, so a further answer from the same process means that it has
         // survived reading the new values.
@@ -174,6 +174,9 @@ impl RunningSchedd {
             return Ok(Confirmation::Exited);
         }
 
+        // A knob is pending while its running value differs from the wanted one.
+        let mut knob_values = wanted.clone();
+        knob_values.set_running_values(&running);
         Ok(match knob_values.first_pending() {
             Some(reason) => Confirmation::NotYet(reason),
             None => Confirmation::Confirmed,

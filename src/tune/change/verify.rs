@@ -104,7 +104,7 @@ impl Changer {
         if let Some(open) = &actual.unexpected_queue_log {
             problems.push(format!(
                 "The schedd has {} open, which the config does not name. Do not restart the \
-                 schedd.",
+                 schedd. Run `condor-tune check` to see how to correct the config.",
                 open.display()
             ));
         }

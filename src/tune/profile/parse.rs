@@ -191,7 +191,7 @@ fn bad_key_message(key: &str) -> String {
         ),
         "name" | "description" | "extends" => format!("`{key}` must be text in quotes."),
         "requires" => "`requires` must be a list of names.".to_owned(),
-        "knobs" | "extra" => format!("`{key}` must be a table. Start it with [{key}]."),
+        "knobs" | "extra" => format!("`{key}` must be a TOML table. Start the table with [{key}]."),
         knob if knob::find(knob).is_some() => format!("{knob} belongs under [knobs]."),
         unknown => format!(
             "unknown key `{}`.{}",

@@ -104,8 +104,8 @@ impl ProfileReview {
         }
         if let Some(path) = &self.unchecked_queue_path {
             warnings.push(format!(
-                "The risk is `queue` if {path} is in memory. condor-tune has not checked its \
-                 filesystem."
+                "The risk level is `queue` if {path} is in memory (tmpfs), because a reboot then \
+                 loses every job. condor-tune has not checked its filesystem."
             ));
         }
         warnings.extend_from_slice(&self.left_out);

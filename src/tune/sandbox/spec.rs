@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{ScratchDirs, Tuning, confinement};
 use crate::htcondor::config::Config;
@@ -53,14 +53,14 @@ impl SandboxSpec<'_> {
 
         let config = home.join("condor_config");
         let text = self.config_text(&paths, &scratch_dirs.account);
-        scratch_dirs.write(&config, |config| fs::write(config, text))?;
+        scratch_dirs.with_safe_path(&config, |config| fs::write(config, text))?;
 
         Ok(SandboxFiles {
             config,
             work_dir: self.create_dir(scratch_dirs, self.job_log_dir, "work")?,
             address_file: home.join("address"),
             daemon_log: paths[knob::SCHEDD_LOG.as_str()].clone(),
-            stderr: scratch_dirs.write(&home, |home| tempfile::tempfile_in(home))?,
+            stderr: scratch_dirs.with_safe_path(&home, |home| tempfile::tempfile_in(home))?,
         })
     }
 
@@ -90,8 +90,8 @@ impl SandboxSpec<'_> {
         Ok(paths)
     }
 
-    /// Creates a directory of this schedd on the filesystem of `near`, or else in the temporary
-    /// directory.
+    /// Creates a directory of this schedd in the scratch directory on the filesystem of `near`. If
+    /// there is none, it goes in the temporary directory.
     fn create_dir(
         &self,
         scratch_dirs: &ScratchDirs,
@@ -100,17 +100,21 @@ impl SandboxSpec<'_> {
     ) -> Result<PathBuf> {
         let path = scratch_dirs.dir_near(near).join(self.name).join(dir_name);
         let text = path.to_string_lossy();
+        // HTCondor would expand a `$` as a macro.
         let fits_a_config_line = check_value(&text).is_ok() && !text.contains('$');
         ensure!(
             fits_a_config_line,
-            "a config line cannot hold the path {text}"
+            "a config line cannot hold the path {text}. Use a directory with no `$` or control \
+             character in its path"
         );
 
-        scratch_dirs.write(&path, |path| fs::create_dir_all(path))?;
+        scratch_dirs
+            .with_safe_path(&path, |path| fs::create_dir_all(path))
+            .with_context(|| format!("cannot create {text}"))?;
         Ok(path)
     }
 
-    /// Writes the schedd's config. The site's values come first, so that all the other lines
+    /// Returns the schedd's config. The site's values come first, so that all the other lines
     /// override them.
     fn config_text(&self, paths: &BTreeMap<&str, PathBuf>, account: &Account) -> String {
         let mut lines = Vec::new();

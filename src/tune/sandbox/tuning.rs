@@ -74,7 +74,7 @@ impl Tuning {
     /// out.
     pub fn add_extra_knob(&mut self, config: &Config, name: &str) -> Result<(), &'static str> {
         if !config.scope.reads(name) {
-            return Err("it is for another program than the schedd");
+            return Err("it is for a program other than the schedd");
         }
         let base = knob::base_name(name).to_ascii_uppercase();
         let Ok(value) = Expander::best_guess(config).value(&base) else {

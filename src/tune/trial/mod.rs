@@ -209,7 +209,7 @@ impl Trial {
             job_log_dir: self.job_log_dir.as_deref(),
         };
         let files = spec.build(scratch_dirs)?;
-        scratch_dirs.write(&files.work_dir, workload::write_dags)?;
+        scratch_dirs.with_safe_path(&files.work_dir, workload::write_dags)?;
         Ok(files)
     }
 }

@@ -56,8 +56,8 @@ pub fn time_submits(
         if !has_room {
             ensure!(
                 round >= MIN_ROUNDS_FOR_A_RESULT,
-                "one round writes too much of the {} that a trial may use. Log less, for example \
-                 with fewer flags in SCHEDD_DEBUG.",
+                "the trial would write more than its limit of {} before it has enough rounds for \
+                 a result. Log less, for example with fewer flags in SCHEDD_DEBUG.",
                 units::bytes(limits.max_bytes)
             );
             break;

@@ -122,7 +122,7 @@ pub enum Command {
         consent: ConsentArgs,
     },
 
-    /// Run an active test: time fsync on a disk, time submits, or add up SPOOL
+    /// Run an active test: time fsync on a disk, time submits, or measure the size of SPOOL
     #[command(subcommand)]
     Probe(ProbeCommand),
 
@@ -172,7 +172,7 @@ pub struct StatusArgs {
 /// The arguments of `fleet`.
 #[derive(Args)]
 pub struct FleetArgs {
-    /// Query the N schedds that look worst directly, for their fsync figures
+    /// Send a direct query for fsync figures to the N schedds that look worst
     #[arg(long, value_name = "N", default_value_t = fleet::DEFAULT_MAX_QUERIED as u16)]
     #[arg(value_parser = value_parser!(u16).range(0..=200))]
     pub ask: u16,
@@ -305,7 +305,8 @@ pub struct ConsentArgs {
     #[arg(long)]
     pub restart: bool,
 
-    /// Go ahead even if the schedd would also read earlier config edits that could not be checked
+    /// Go ahead even if the reconfig would also activate earlier config edits that condor-tune
+    /// could not check
     #[arg(long)]
     pub accept_edits: bool,
 

@@ -92,7 +92,8 @@ impl GlobalOptions {
     pub fn refuse_recording(&self, feature: &str) -> Result<()> {
         ensure!(
             !self.is_recorded(),
-            "`{feature}` needs this host, not a recording. Leave out --replay and --demo."
+            "`{feature}` works only on the live host, not on a recording. Leave out --replay and \
+             --demo."
         );
         Ok(())
     }
@@ -252,7 +253,10 @@ impl GlobalOptions {
     /// keep that copy for as long as it uses the changer.
     pub fn changer(&self, mode: ChangeMode) -> Result<(Changer, Option<ScratchSite>)> {
         if self.replay.is_some() {
-            bail!("a recording cannot be changed. Leave out --replay.");
+            bail!(
+                "this command needs a real config, and a recording has none to change. Leave out \
+                 --replay."
+            );
         }
         if let Some(mut demo) = self.open_recording()? {
             let scratch = self.scratch(&demo.knob_values(0)?)?;

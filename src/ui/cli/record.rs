@@ -304,8 +304,9 @@ mod tests {
         let expected = [
             "INFO Recording to FILE, with a sample every 10 s. The file is rotated at 1 MiB.",
             "INFO FILE was full, and is now FILE.1.",
-            "WARN FILE could not be continued, and was set aside as FILE.kept-1. It is damaged, \
-             has another format or is ahead of the clock. Delete it when you no longer need it.",
+            "WARN Could not append to FILE, so it was renamed to FILE.kept-1. The file is \
+             damaged, has another format or has timestamps in the future. Delete it when you no \
+             longer need it.",
             "INFO The schedd is up.",
             r"WARN The schedd is not answering: no answer\x1b[2J.",
             "WARN The schedd is down.",

@@ -170,9 +170,9 @@ impl<'a> RotationLog<'a> {
             info!("{old_path} was full, and is now {new_path}.");
         } else {
             warn!(
-                "{old_path} could not be continued, and was set aside as {new_path}. It is \
-                 damaged, has another format or is ahead of the clock. Delete it when you no \
-                 longer need it."
+                "Could not append to {old_path}, so it was renamed to {new_path}. The file is \
+                 damaged, has another format or has timestamps in the future. Delete it when you \
+                 no longer need it."
             );
         }
     }

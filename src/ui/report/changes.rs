@@ -133,7 +133,7 @@ pub fn durability(before: Durability, after: Durability) -> Page {
 
     let mut rows = Vec::new();
     if !keeps_queue_file(before) || !keeps_queue_file(after) {
-        rows.push(row("the queue's file", keeps_queue_file));
+        rows.push(row("the queue log", keeps_queue_file));
     }
     rows.push(row("acknowledged submits", keeps_submits));
     rows.push(row("the last job-log events", keeps_job_logs));

@@ -60,7 +60,7 @@ pub fn rules() -> impl Iterator<Item = DocumentedRule> {
 fn identifiers() -> impl Iterator<Item = &'static str> {
     knob::names()
         .chain(rules().map(|rule| rule.about.name))
-        .chain(catalogue::ALL.map(|metric| metric.name))
+        .chain(catalogue::ALL.iter().map(|metric| metric.name))
         .chain(PRESETS.map(|(name, _)| name))
 }
 
@@ -76,10 +76,7 @@ impl Topic {
         if let Some(rule) = rules().find(|rule| is_wanted(rule.about.name)) {
             return Ok(Self::Rule(rule));
         }
-        if let Some(metric) = catalogue::ALL
-            .into_iter()
-            .find(|metric| is_wanted(metric.name))
-        {
+        if let Some(metric) = catalogue::ALL.iter().find(|metric| is_wanted(metric.name)) {
             return Ok(Self::Metric(metric));
         }
         if let Some(preset) = Profile::presets()

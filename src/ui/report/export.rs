@@ -18,7 +18,7 @@ const MAX_FILE_STEM_LENGTH: usize = 64;
 const FIRST_RELEASE_WITH_IF: Release = Release(8, 1, 5);
 
 const ANSIBLE_RECONFIG_TASK: &str = "\
-- name: Have the schedd read it, if it is running
+- name: Reconfigure the schedd, if it is running
   ansible.builtin.command: condor_reconfig -schedd
   when: condor_tuning is changed
   ignore_errors: true";
@@ -88,8 +88,8 @@ pub fn render(
 /// Warns that installing an export on this host would change where the queue is.
 pub fn queue_move_warning(shift: &QueuePathChange) -> String {
     format!(
-        "With this host's config, {shift}. Installing this without moving the queue loses every \
-         job."
+        "With this host's config, {shift}. If you install this profile without moving the queue \
+         first, every job is lost."
     )
 }
 
@@ -234,12 +234,12 @@ fn queue_location_task(queue_knob: &str, review: &ProfileReview) -> Vec<String> 
     });
 
     let mut content =
-        vec!["# Do not remove: without this the schedd starts with no jobs.".to_owned()];
+        vec!["# Do not remove this file. Without it, the schedd starts with no jobs.".to_owned()];
     for name in with_their_macros(names, review) {
         content.push(config_line(name, &review.values[name]));
     }
     let stem = format!("queue-{}", file_stem(queue_knob));
-    copy_task("Say where the job queue is", &stem, &content)
+    copy_task("Set the location of the job queue", &stem, &content)
 }
 
 /// Returns `names`, and the profile's macros that their values are built from.

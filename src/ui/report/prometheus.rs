@@ -35,7 +35,7 @@ pub fn name_of(metric: &Metric) -> String {
 pub fn render(metrics: &Metrics, common_labels: &Labels) -> String {
     let mut gauges = vec![schedd_state(metrics), schedd_info(metrics)];
     gauges.extend(window(metrics));
-    gauges.extend(catalogue::ALL.map(|metric| reading(metrics, metric)));
+    gauges.extend(catalogue::ALL.iter().map(|metric| reading(metrics, metric)));
     gauges.push(waits_by_class(metrics));
     gauges.push(budget(metrics));
     gauges.push(waits_by_mount(metrics));
@@ -200,7 +200,7 @@ fn budget(metrics: &Metrics) -> Gauge {
 fn waits_by_mount(metrics: &Metrics) -> Gauge {
     let mut gauge = Gauge::new(
         "condor_tune_mount_wait_ratio",
-        "The share of the schedd's time on the costliest mounts.",
+        "The share of the schedd's time on the mounts that it waits for most.",
     );
     if let Ok(waits) = &metrics.waits {
         for mount in waits.by_mount().into_iter().take(MAX_LABEL_VALUES) {
@@ -231,7 +231,7 @@ fn storage(metrics: &Metrics) -> [Gauge; 2] {
     );
     let mut size = Gauge::new(
         "condor_tune_storage_size_bytes",
-        "The size of the file systems under the schedd's files.",
+        "The size of the filesystems that hold the schedd's files.",
     );
     for storage in &metrics.storage {
         if storage.hung_for.is_none()

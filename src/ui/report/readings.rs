@@ -14,8 +14,9 @@ pub fn quality_tone(reading: &Reading) -> Tone {
 
 /// Lists every metric, in the catalogue's order.
 pub fn table(metrics: &Metrics) -> Page {
-    let rows =
-        catalogue::ALL.map(|metric| row(metric.label, &metrics.readings.get(metric), metric.unit));
+    let rows = catalogue::ALL
+        .iter()
+        .map(|metric| row(metric.label, &metrics.readings.get(metric), metric.unit));
     Page::from_table(&[], rows)
 }
 

@@ -4,7 +4,13 @@ use super::{Cell, Page, Tone, risk};
 use crate::os::units;
 use crate::tune::trial::{TrialResults, WorkloadResult};
 
-const TITLES: [&str; 5] = ["submit of", "now", "with it", "measured", "95% interval"];
+const TITLES: [&str; 5] = [
+    "submit of",
+    "now",
+    "with profile",
+    "measured",
+    "95% interval",
+];
 
 /// Shows a table for each profile, with a row for each workload.
 pub fn page(findings: &TrialResults) -> Page {

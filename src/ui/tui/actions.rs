@@ -34,7 +34,7 @@ impl App {
             Action::Seek(seconds) => return Some(SideEffect::TellFeed(FeedCommand::Seek(seconds))),
             Action::Probe => return Some(SideEffect::TellFeed(FeedCommand::Probe)),
             Action::MeasureSpool => {
-                return Some(self.start_task("Adding up the spool", Task::MeasureSpool));
+                return Some(self.start_task("Measuring the size of SPOOL", Task::MeasureSpool));
             }
             Action::RefreshFleet => return self.refresh_fleet(),
             Action::StartVisit => return self.visit_selected_schedd(),

@@ -117,10 +117,10 @@ impl TypedConsent {
 
         let has_unchecked_edits = plan.unchecked_edits().next().is_some();
         if plan.risk > Risk::None {
-            let meaning = if has_unchecked_edits {
+            let meaning = if plan.needs_restart {
+                "accept this and restart"
+            } else if has_unchecked_edits {
                 "accept the risk and edits"
-            } else if plan.needs_restart {
-                "risk this and restart"
             } else {
                 "accept this risk"
             };

@@ -106,8 +106,8 @@ impl Worker {
         // `eprintln!` would panic if the terminal has hung up.
         let _ = writeln!(
             io::stderr(),
-            "Waiting for the change to reach a safe end. A schedd with a long queue can take \
-             minutes to stop."
+            "Waiting until the change can be stopped safely, or has finished. A schedd with a \
+             long queue can take minutes to stop."
         );
         task.ended.recv().is_ok()
     }
@@ -260,7 +260,7 @@ impl TaskContext {
         self.send_profiles();
 
         let text = format!(
-            "{}\nThe Profiles screen and every command now know it as {}.",
+            "{}\nThe profile is saved under the name {}.",
             file.display(),
             profile.name
         );
@@ -270,7 +270,9 @@ impl TaskContext {
 
     fn measure_spool(&self) -> Result<Event> {
         let config = self.changer()?.site.read()?;
-        let directory = config.value(&knob::SPOOL)?.context("SPOOL is not set")?;
+        let directory = config
+            .value(&knob::SPOOL)?
+            .context("SPOOL is not set. Run `condor-tune config SPOOL` to check the config.")?;
         let page = report::probes::spool(&spool::run(directory.as_ref())?);
         Ok(Event::TaskFinished(
             TaskOutcome::Other("The spool by owner"),

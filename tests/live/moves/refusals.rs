@@ -27,7 +27,7 @@ pub fn a_restart_needs_room_to_compact_the_log(release: &'static str) {
 
     move_the_log(&pool)
         .exits(0)
-        .assert_stdout_has("there may be no way back");
+        .assert_stdout_has("a later move back to that disk may fail");
     assert_eq!(pool.job_count(), 3000);
 }
 
@@ -100,7 +100,7 @@ fn assert_untrusted_directories_are_refused(pool: &Pool) {
         .args(["-s", &pool.path_string("fast"), "link"])
         .run()
         .exits(0);
-    assert_refused(pool, "work/link/log", &["could have planted"]);
+    assert_refused(pool, "work/link/log", &["could have created"]);
 }
 
 fn assert_other_obstacles_are_named(pool: &Pool) {

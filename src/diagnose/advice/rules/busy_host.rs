@@ -52,6 +52,13 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
 
 /// Reports the process that keeps the disk of a cause's files busy, if there is one.
 fn busy_disk(evidence: &Evidence, cause: Cause, severity: Severity) -> Option<Diagnosis> {
+    // A busy disk does not explain a wait for a lock.
+    if evidence
+        .attribution(cause)
+        .is_some_and(|attribution| attribution.is_mostly_locks())
+    {
+        return None;
+    }
     let (process, storage) = other_processes::heaviest_on_the_disk(cause, evidence.metrics)?;
     let Neighbour { user, name, .. } = process;
     let mount = storage.volume.as_ref().ok()?.mount.point.display();

@@ -14,10 +14,10 @@ use crate::os::units;
 pub const ABOUT: About = About {
     name: "needless-risk",
     detects: "CONDOR_FSYNC is false, or the queue log is in memory. A queue in memory is a \
-              warning, and so is fsync being off while a persistent disk is fast enough. Fast \
-              enough is 10 ms per fsync, or 60 ms for a queue that leaves memory and for a mere \
-              estimate of the disk in use. If fsync is off and no disk is fast enough, or if \
-              `--accept` allows the risk, the finding is only info.",
+              warning, and so is fsync being off while a persistent disk is fast enough. A disk \
+              is fast enough below 10 ms per fsync. The limit is 60 ms if the queue is now in \
+              memory, or if the speed of the current disk is only estimated. If fsync is off and \
+              no disk is fast enough, or if `--accept` allows the risk, the finding is only info.",
     why: "Without fsync, a power cut loses jobs that the schedd has already acknowledged. With \
           the queue in memory, any reboot loses every job. On a fast disk, that risk gains almost \
           no speed.",

@@ -128,7 +128,7 @@ fn fsyncs_in_window(evidence: &Evidence) -> Option<CountedFsyncs> {
 
     let latency = fsync_share / rate;
     let sentence = format!(
-        "{} fsyncs per second at {} each take {} of the schedd's time.",
+        "The schedd makes {} fsyncs per second, at {} each. Together they take {} of its time.",
         units::number(rate),
         seconds(latency),
         percent(fsync_share)
@@ -253,7 +253,8 @@ impl QueueLogCost {
         let dir = destination.path().display();
         let changes = vec![evidence.change(knob::JOB_QUEUE_LOG, destination.queue_log().display())];
         let mut remedy = if destination.is_in_memory() {
-            let action = format!("For a throwaway pool only, move the queue log to {dir}");
+            let action =
+                format!("Only if you can afford to lose every job, move the queue log to {dir}");
             let free = units::bytes(destination.volume.free_bytes);
             Remedy::change(action, changes, Risk::Queue).with_caveat(format!(
                 "The queue log can grow to use all {free} that is free there, and that space is \

@@ -25,9 +25,9 @@ pub const ABOUT: About = About {
     example: "With `DAGMAN_USER_LOG_SCAN_INTERVAL = 5`, a chain of 100 short nodes spends up to \
               500 s waiting for DAGMan to notice that a node has finished.",
     fix: "Set the DAGMan knobs that the finding lists. They have the risk level `none` and need \
-          no restart, but reach only DAGs that start afterwards. To be rid of the sleep, upgrade \
-          to 8.9.4 or later. Point DAGMAN_DEFAULT_NODE_LOG at a local disk only while no DAG \
-          runs, because a DAG recovers from that log.",
+          no restart, but apply only to DAGs that start afterwards. To avoid DAGMan's sleep at \
+          start-up, upgrade to 8.9.4 or later. Point DAGMAN_DEFAULT_NODE_LOG at a local disk only \
+          while no DAG runs, because a DAG recovers from that log.",
 };
 
 const SCAN_INTERVAL: KnobName = knob::DAGMAN_USER_LOG_SCAN_INTERVAL;

@@ -94,7 +94,7 @@ fn describe(evidence: &Evidence, commands: &str, rate: f64, share: f64) -> Findi
         && fsync_share < MIN_SLOWDOWN_SHARE
     {
         finding.evidence.push(format!(
-            "The schedd spends {} of its time in fsync, so fsync is not the problem.",
+            "The schedd spends only {} of its time in fsync, so fsync is not the problem.",
             percent(fsync_share)
         ));
     }

@@ -52,7 +52,7 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     let mut finding = describe(evidence, duty_cycle, job_rate);
     // This change can leave jobs waiting for minutes, so it is never the recommended one.
     if is_tool_slow(evidence) && evidence.is_on(knob::SUBMIT_SEND_RESCHEDULE) {
-        let action = "Skip the second connection after each submit";
+        let action = "Stop condor_submit from sending a reschedule command after each submit";
         let changes = vec![evidence.change(knob::SUBMIT_SEND_RESCHEDULE, false)];
         finding
             .alternatives
@@ -66,6 +66,11 @@ fn is_tool_slow(evidence: &Evidence) -> bool {
     let Some(latency) = evidence.current(&metric::SUBMIT_LATENCY) else {
         return false;
     };
+    // Real submits are timed host-wide, so with no new job here they were for another schedd.
+    let has_new_jobs = evidence.current(&metric::SUBMIT_RATE) > Some(0.0);
+    if !has_new_jobs && evidence.metrics.probe.is_none() {
+        return false;
+    }
     let stall = evidence.metrics.longest_stall.as_ref();
     let is_mostly_a_stall = stall.is_some_and(|stall| stall.seconds > latency / 2.0);
     latency > SLOW_SUBMIT_SECONDS && !is_mostly_a_stall

@@ -60,7 +60,8 @@ fn from_counters(evidence: &Evidence, fsync_rate: f64) -> Option<Diagnosis> {
         (cause, delay_shadow_updates(evidence))
     } else {
         let cause = "Each condor_qedit, condor_chirp update, hold and release costs an fsync.";
-        let action = "Find the program that edits the jobs, and make it edit many jobs at once";
+        let action = "Find the program that edits the jobs, and make it edit less often, with one \
+                      command for many jobs";
         (cause, Remedy::manual(action))
     };
 

@@ -11,8 +11,9 @@ pub const ABOUT: About = About {
     detects: "A part of the schedd's busy time has no known cause. As root, that is a warning \
               from 25% of the schedd's time. Without root, everything but CPU time, fsyncs and \
               name lookups is unknown, and is reported as info from 15%. That becomes a warning \
-              if it reaches 40% and two thirds of the busy time of a schedd on this host, or if \
-              the schedd stalled or is busy more than 90% of the time.",
+              if the schedd is on this host and the unknown part is at least 40% of all its time \
+              and at least two thirds of its busy time, or if the schedd stalled or is busy more \
+              than 90% of the time.",
     why: "The unknown time may hide the real bottleneck. If it is the largest slowdown, the \
           verdict is `unknown`, and not that the schedd is healthy.",
     example: "An ordinary user runs `condor-tune advise`. The schedd is busy 80% of the time and \

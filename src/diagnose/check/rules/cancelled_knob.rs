@@ -14,8 +14,8 @@ pub const ABOUT: About = About {
           or speed.",
     example: "`ENABLE_USERLOG_FSYNC = true` is set, but `CONDOR_FSYNC = false` turns off every \
               fsync, so a power cut can lose job log events.",
-    fix: "Remove the line, which changes nothing. If you want its effect, change the other knob \
-          that the finding names.",
+    fix: "Remove the line. That does not change the schedd's behaviour. If you want the line to \
+          take effect, change the other knob that the finding names.",
 };
 
 /// One way in which a knob has no effect.

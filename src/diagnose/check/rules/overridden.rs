@@ -94,7 +94,7 @@ fn report(config: &Config, knob: &Knob, loser: &Assignment, winner: &Assignment)
         )
         .with_edit(
             Edit::RemoveLine(winner.clone()),
-            "If you do, remove the other line.",
+            "If you want this line's value, remove the other line.",
         )
 }
 

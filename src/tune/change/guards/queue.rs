@@ -101,16 +101,16 @@ impl Guards<'_> {
         {
             bail!(
                 "the queue would not go back to {}, since `{text}` at {origin} keeps it where it \
-                 is. The managed file says the same for now, so that line is safe to remove. \
-                 Remove it from the config, and run this command again.",
+                 is. The managed file currently sets the same path, so that line is safe to \
+                 remove. Remove that line from the config, and run this command again.",
                 old_places.queue_log.display()
             );
         }
         ensure!(
             !origin.file().is_some_and(placement::looks_like_a_backup),
             "only `{text}` at {origin} would still say where the queue is, and that file looks \
-             like a backup. The managed file says the same for now, so the backup is safe to \
-             remove. Move it out of the config directory, and run this command again."
+             like a backup. The managed file currently sets the same path, so the backup is safe \
+             to remove. Move the backup out of the config directory, and run this command again."
         );
         Ok(Some(format!(
             "From now on only `{text}` at {origin} says where the queue is. Without that line the \

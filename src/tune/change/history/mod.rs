@@ -43,8 +43,10 @@ impl History {
     pub fn load(state_dir: &Path) -> Result<Self> {
         let directory = state_dir.join(DIRECTORY_NAME);
         // A rollback installs as config whatever it finds here.
-        files::check_only_we_can_write(&directory)
-            .context("the history cannot be trusted. Give a --state-dir of your own")?;
+        files::check_only_we_can_write(&directory).context(
+            "the history cannot be trusted. Give a --state-dir that you own and that only you can \
+             write to",
+        )?;
 
         let mut history = Self {
             directory,

@@ -60,7 +60,10 @@ impl MoveRescue {
         for _ in 0..MAX_POLLS {
             let schedd = self.daemons.find_running(&relocation.schedd);
             if let Some(log) = schedd.and_then(queue_log::opened_by) {
-                progress.say(&format!("The schedd runs on {}", log.display()));
+                progress.say(&format!(
+                    "The schedd is running with the queue log {}",
+                    log.display()
+                ));
                 return None;
             }
             thread::sleep(POLL_INTERVAL);

@@ -35,7 +35,7 @@ impl NewDirectory {
         let parent = directory_of(path);
         ensure!(
             path.symlink_metadata().is_err(),
-            "something that is not a directory has its name"
+            "a file or a symlink has its name"
         );
         ensure!(parent.is_dir(), "neither does {}", parent.display());
 

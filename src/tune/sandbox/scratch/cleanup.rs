@@ -47,7 +47,7 @@ pub fn remove_run(dirs: &[PathBuf]) {
     let Some(first_dir) = dirs.first() else {
         return;
     };
-    let killed = kill_processes_using(first_dir);
+    let killed = kill_processes_configured_in(first_dir);
     let deadline = Instant::now() + DISK_TIMEOUT;
     while killed.iter().any(|process| process.is_alive()) && Instant::now() < deadline {
         thread::sleep(POLL_INTERVAL);
@@ -63,15 +63,19 @@ pub fn remove_run(dirs: &[PathBuf]) {
 }
 
 /// Kills each HTCondor process that has its config in `dir` and the same owner as `dir`. Returns
-/// those that were killed.
-fn kill_processes_using(dir: &Path) -> Vec<Identity> {
-    let dir_owner = dir.symlink_metadata().ok().map(|metadata| metadata.uid());
+/// those that were signalled, which may not have died yet.
+fn kill_processes_configured_in(dir: &Path) -> Vec<Identity> {
+    let Ok(metadata) = dir.symlink_metadata() else {
+        return Vec::new();
+    };
     let mut killed = Vec::new();
     for process in process::named(|name| name.starts_with("condor_")) {
         let Ok(Some(config)) = process.environment_variable("CONDOR_CONFIG") else {
             continue;
         };
-        let is_of_this_run = Path::new(&config).starts_with(dir) && process.owner() == dir_owner;
+        // Any user can point CONDOR_CONFIG at this path, so the owner must match too.
+        let is_of_this_run =
+            Path::new(&config).starts_with(dir) && process.owner() == Some(metadata.uid());
         if !is_of_this_run {
             continue;
         }

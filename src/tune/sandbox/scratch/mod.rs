@@ -10,16 +10,16 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use nix::unistd;
 use parents::ParentDir;
 
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::measure::probe::disk;
+use crate::os::background;
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
 use crate::os::tree::OpenDir;
-use crate::os::{background, units};
 
 /// Starts the name of every scratch directory.
 const PREFIX: &str = "condor-tune-trial-";
@@ -102,7 +102,7 @@ impl ScratchDirs {
 
     /// Writes to `path`, which must be inside a scratch directory. `write` is given a form of the
     /// path that no symbolic link can redirect.
-    pub fn write<T>(
+    pub fn with_safe_path<T>(
         &self,
         path: &Path,
         write: impl FnOnce(&Path) -> io::Result<T>,
@@ -231,16 +231,8 @@ fn chown_tree(path: &Path, account: &Account) -> io::Result<()> {
 
 /// Fails if the filesystem of `dir` would be nearly full after `bytes` more are written to it.
 fn check_free_space(dir: &Path, bytes: u64) -> Result<()> {
-    let volume = Volume::of(dir)?;
-    let after_writing = Volume {
-        free_bytes: volume.free_bytes.saturating_sub(bytes),
-        ..volume.clone()
-    };
-    ensure!(
-        !disk::is_nearly_full(&after_writing),
-        "{} has only {} free, and a full disk kills the real schedd. Free some space there first",
-        volume.mount.label(),
-        units::bytes(volume.free_bytes)
-    );
+    if let Some(shortage) = disk::find_shortage(&Volume::of(dir)?, bytes, 0) {
+        bail!("{shortage}, and a full disk kills the real schedd. Free some space there first");
+    }
     Ok(())
 }

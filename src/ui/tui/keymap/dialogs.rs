@@ -44,7 +44,7 @@ pub const IN_DIALOGS: &[Binding] = &[
         .footer("save")
         .when(|app| shows_staged(app) && conditions::can_save_profile(app)),
     Binding::new("x", &[(Char('x'), Action::UnstageAll)])
-        .footer("drop all")
+        .footer("unstage all")
         .when(shows_staged),
     Binding::new("f", &[(Char('f'), Action::NextFormat)])
         .footer("next format")

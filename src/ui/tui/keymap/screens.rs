@@ -69,7 +69,7 @@ pub const ON_SCREENS: &[Binding] = &[
         .when(conditions::has_several_options),
     Binding::new("x", &[(Char('x'), Action::ResetKnob)])
         .footer("reset")
-        .help("Unstage the knob, or stage removing its applied value")
+        .help("Unstage the knob, or stage removal from the managed file")
         .when(conditions::can_reset_knob),
     Binding::new("c", &[(Char('c'), Action::ToggleCompared)])
         .footer("compare")

@@ -87,7 +87,7 @@ fn verdict_when_answering(app: &App, metrics: &Metrics, advice: &Advice) -> Span
     } else if metrics.budget.basis == BudgetBasis::Nothing {
         headline(Tone::Plain, "Measuring")
     } else if advice.bottleneck == Bottleneck::Unknown {
-        headline(Tone::Warning, "UNKNOWN: some time cannot be seen")
+        headline(Tone::Warning, "UNKNOWN: some time is unexplained")
     } else if has_bottleneck {
         headline(Tone::Warning, &format!("SLOW: {}", advice.verdict))
     } else if metrics.waits.is_err() {

@@ -54,13 +54,13 @@ fn about(screen: Screen) -> String {
         Screen::Storage => {
             "This screen lists each filesystem that the schedd uses, and spare ones that the queue \
              could move to. \"Busy\" is the share of time in which the device was serving a \
-             request. The time per request includes queueing. Free space is what the daemons may \
-             use."
+             request. The time per request includes queueing. Free space counts only the space \
+             that the daemons may use."
         }
         Screen::Config => {
             "This screen shows each knob as the schedd would read it from the files, and the line \
-             that sets it. \"Running\" shows where the schedd still has another value. An edit is \
-             only staged, and changes nothing until you apply it."
+             that sets it. \"Running\" shows the running schedd's value, if that differs from the \
+             files. An edit is only staged, and changes nothing until you apply it."
         }
         Screen::Advice => {
             "This screen lists the findings, the most severe first. A gain is an estimate for work \
@@ -69,8 +69,9 @@ fn about(screen: Screen) -> String {
              can lose jobs) and queue (any reboot loses all jobs)."
         }
         Screen::Profiles => {
-            "This screen lists the presets and your site's own profiles. Each risk here is judged \
-             against a config that can lose nothing. The plan judges the risk against your config."
+            "This screen lists the presets and your site's own profiles. The risk shown here \
+             assumes that your config can lose nothing now. The plan, which is shown before you \
+             apply a profile, uses your real config."
         }
         Screen::Fleet => return about_fleet(),
         Screen::Metrics => {

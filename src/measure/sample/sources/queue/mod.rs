@@ -47,9 +47,9 @@ pub struct QueueLogSource {
     /// The size up to which a queue log is read from its start.
     whole_read_limit: u64,
     resolver: PathResolver,
-    cache: LogCache,
+    cache_model: LogCache,
     /// The schedd's total number of write calls at the previous read.
-    write_calls: Option<u64>,
+    total_write_calls: Option<u64>,
 }
 
 impl Source for QueueLogSource {
@@ -184,12 +184,13 @@ impl QueueLogSource {
             if is_new_log {
                 activity.new_logs += 1;
             }
-            self.cache.replay(log, event, cache_limit);
+            self.cache_model.replay(log, event, cache_limit);
         }
     }
 
     /// Estimates the schedd's traffic with job logs since the previous sample, and counts the job
-    /// logs that it has open.
+    /// logs that it has open. At the first read and after a compaction, the model of the cache
+    /// starts again instead.
     fn count_traffic(
         &mut self,
         context: &Context,
@@ -197,30 +198,35 @@ impl QueueLogSource {
         activity: &mut QueueActivity,
     ) {
         let schedd = context.schedd.as_ref().ok().copied();
-        let main_loop = match schedd {
-            Some(schedd) if !syscall::is_idle(schedd) => MainLoop::Busy,
-            _ => MainLoop::Idle,
+        // A schedd that cannot be observed counts as busy, so that only its write calls complete
+        // the pending writes.
+        let is_busy = schedd.is_some_and(|schedd| !syscall::is_idle(schedd));
+        let main_loop = if is_busy {
+            MainLoop::Busy
+        } else {
+            MainLoop::Idle
         };
-        let write_calls = schedd.and_then(Identity::write_calls);
+        let total_write_calls = schedd.and_then(Identity::write_calls);
         let open_logs = self.open_job_logs(context, known);
 
+        // The activity covers no time at the first read and after a compaction.
         let continues_previous_read = activity.seconds > 0.0;
         if continues_previous_read {
-            let new_write_calls = match (self.write_calls, write_calls) {
+            let new_write_calls = match (self.total_write_calls, total_write_calls) {
                 (Some(before), Some(now)) => now.checked_sub(before),
                 _ => None,
             };
-            activity.traffic = self.cache.take_completed(main_loop, new_write_calls);
-            self.cache.remove_closed(open_logs.as_ref());
+            activity.traffic = self.cache_model.take_completed(main_loop, new_write_calls);
+            self.cache_model.remove_closed(open_logs.as_ref());
         } else {
-            let in_progress = match main_loop {
+            let initially_pending = match main_loop {
                 MainLoop::Busy => known.last_commit_traffic(cache_limit(context)),
                 MainLoop::Idle => JobLogTraffic::default(),
             };
-            self.cache = LogCache::new(open_logs.as_ref(), in_progress);
+            self.cache_model = LogCache::new(open_logs.as_ref(), initially_pending);
         }
 
-        self.write_calls = write_calls;
+        self.total_write_calls = total_write_calls;
         activity.held_open = open_logs.map(|logs| logs.len());
     }
 

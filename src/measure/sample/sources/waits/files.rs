@@ -245,6 +245,7 @@ mod tests {
 
     use super::*;
     use crate::htcondor::config::testing::{OLD, knob_values};
+    use crate::measure::sample::Sample;
     use crate::os::host::mounts::{Mount, Mounts};
 
     fn mount(point: &str, fs_type: &str) -> Mount {
@@ -262,7 +263,13 @@ mod tests {
             mount("/nfs", "nfs4"),
             mount("/nas", "nfs4"),
         ];
-        PathResolver::new(&knob_values(OLD, config), &Arc::new(Mounts::from(mounts)))
+        let mut resolver = PathResolver::default();
+        resolver.refresh(
+            &knob_values(OLD, config),
+            &Arc::new(Mounts::from(mounts)),
+            &Sample::default(),
+        );
+        resolver
     }
 
     /// Makes a queue with one submit for each owner and log. They end at the offsets 100, 200 and

@@ -28,8 +28,8 @@ impl MoveCheck<'_> {
     }
 
     /// Refuses a move of SPOOL while the old or the new queue log is in a subdirectory of the old
-    /// SPOOL.
-    pub(super) fn check_log_is_not_below_the_old_spool(&self) -> Result<()> {
+    /// SPOOL. That subdirectory would be copied and retired with the log in it.
+    pub(super) fn check_log_is_not_in_a_spool_subdirectory(&self) -> Result<()> {
         if !self.relocation.moves_spool() {
             return Ok(());
         }
@@ -38,14 +38,19 @@ impl MoveCheck<'_> {
         let new_log_dir = resolve(directory_of(&to.queue_log));
         let old_spool = resolve(&from.spool);
 
-        for log_dir in [old_log_dir, new_log_dir] {
-            let is_a_subdirectory = log_dir.starts_with(&old_spool) && log_dir != old_spool;
-            ensure!(
-                !is_a_subdirectory,
-                "JOB_QUEUE_LOG is in a subdirectory of the old SPOOL. Move the queue log out of \
-                 SPOOL first."
-            );
-        }
+        let is_a_subdirectory = |dir: &Path| dir.starts_with(&old_spool) && dir != old_spool;
+        ensure!(
+            !is_a_subdirectory(&old_log_dir),
+            "the queue log is in {}, a subdirectory of the old SPOOL. Move the queue log out of \
+             SPOOL first.",
+            old_log_dir.display()
+        );
+        ensure!(
+            !is_a_subdirectory(&new_log_dir),
+            "the queue log would be in {}, a subdirectory of the old SPOOL. Choose a path outside \
+             the old SPOOL.",
+            new_log_dir.display()
+        );
         Ok(())
     }
 

@@ -118,13 +118,15 @@ impl MoveCheck<'_> {
         effects: &mut MoveEffects,
     ) -> Result<()> {
         let Transfer { from, to } = transfer;
-        let size = from
+        let stamp = from
             .stamp()
             .with_context(|| format!("cannot read {}", from.path().display()))?;
         let volume = Volume::of(&to.directory)?;
+        // Each transfer is checked alone, so SPOOL's also asks for the room of a queue log that may
+        // come to the same disk.
         let mut needed_bytes = COPIES_OF_THE_LOG * self.queue_log_bytes();
         if !to.is_log() {
-            needed_bytes += size.bytes;
+            needed_bytes += stamp.bytes;
         }
 
         ensure!(
@@ -132,7 +134,9 @@ impl MoveCheck<'_> {
             "{} is read-only. Mount it for writing.",
             volume.mount.label()
         );
-        check_room(&volume, needed_bytes, size.entries)?;
+        if let Some(shortage) = disk::find_shortage(&volume, needed_bytes, stamp.entries) {
+            bail!("{shortage}. A full disk kills the schedd. Make room first.");
+        }
 
         if volume.mount.is_in_memory() && !Volume::of(&from.directory)?.mount.is_in_memory() {
             effects.risk = Risk::Queue;
@@ -140,7 +144,7 @@ impl MoveCheck<'_> {
         effects.caveats.extend(storage_caveat(&volume));
         effects.add_step(format!(
             "Copy {} to {}, on {}. Then fsync and compare.",
-            describe_the_files(transfer, size, scan),
+            describe_the_files(transfer, stamp, scan),
             to.directory.display(),
             volume.mount.label()
         ));
@@ -171,8 +175,8 @@ fn plan_new_directory(
     let directory = to.directory.display();
     let new = NewDirectory::plan(&to.directory, &from.directory, account).map_err(|why| {
         anyhow!(
-            "{directory} does not exist, and {why}. Mount its disk, then run: install -d -o \
-             {owner} {directory}"
+            "the directory {directory} does not exist, and {why}. Correct that, or choose another \
+             path. If the path and its disk are right, run: install -d -o {owner} {directory}"
         )
     })?;
 
@@ -202,8 +206,8 @@ fn check_existing_directory(
     let directory = to.directory.display();
     ensure!(
         account.can_write(&to.directory),
-        "{directory} cannot be written by {owner}, the daemons' account. Make {owner} its owner, \
-         or choose a subdirectory that {owner} can write to."
+        "{directory} cannot be written by {owner}, the daemons' account. Change the directory's \
+         owner to {owner}, or choose a subdirectory that {owner} can write to."
     );
     if trust::is_open_to_others(&to.directory.metadata()?, account) {
         effects.add_caveat(format!(
@@ -237,26 +241,6 @@ fn others_can_enter(directory: &Path) -> bool {
     directory
         .metadata()
         .is_ok_and(|metadata| metadata.mode() & OTHERS_CAN_ENTER != 0)
-}
-
-/// Refuses a volume that would be nearly full once it holds this many more bytes and files.
-fn check_room(volume: &Volume, needed_bytes: u64, needed_inodes: u64) -> Result<()> {
-    let after_the_copy = Volume {
-        free_bytes: volume.free_bytes.saturating_sub(needed_bytes),
-        free_inodes: volume
-            .free_inodes
-            .map(|free| free.saturating_sub(needed_inodes)),
-        ..volume.clone()
-    };
-    ensure!(
-        !disk::is_nearly_full(&after_the_copy),
-        "{} has {} free, which is too little for {} and a margin. A full disk kills the schedd. \
-         Make room first.",
-        volume.mount.label(),
-        units::bytes(volume.free_bytes),
-        units::bytes(needed_bytes)
-    );
-    Ok(())
 }
 
 /// Says what a transfer copies, in words that follow "Copy".

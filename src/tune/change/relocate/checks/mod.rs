@@ -62,7 +62,7 @@ impl MoveCheck<'_> {
         refuse_planted_links(self.relocation, self.config_after)?;
         self.check_the_queue_exists()?;
         self.check_the_log_name_is_free()?;
-        self.check_log_is_not_below_the_old_spool()?;
+        self.check_log_is_not_in_a_spool_subdirectory()?;
         self.check_no_knob_names_the_old_place()?;
         self.check_preen_would_not_delete_it()?;
         self.check_the_startd_would_not_delete_it()?;
@@ -132,8 +132,8 @@ impl MoveCheck<'_> {
 
         let remedy = if to.queue_log.exists() && !self.is_going_back {
             format!(
-                "If the queue is the one in {}, write that path into the config by hand before \
-                 the schedd starts.",
+                "If your jobs are in the queue log {}, write that path into the config by hand \
+                 before the schedd starts.",
                 to.queue_log.display()
             )
         } else {
@@ -148,7 +148,7 @@ impl MoveCheck<'_> {
     /// Adds the step that stops the daemons, with what that does to the jobs in `scan`.
     fn plan_the_stop(&self, scan: &QueueScan, effects: &mut MoveEffects) -> Result<()> {
         effects.add_step(format!(
-            "Stop {}. Submits and queries fail until the start.",
+            "Stop {}. Submits and queries fail until the schedd is started again.",
             self.relocation.daemons_to_stop.join(", ")
         ));
         effects.running_jobs = scan.running.clone();
@@ -198,7 +198,8 @@ impl MoveCheck<'_> {
             "{shortage}, so it might not start again. Make room first."
         );
         effects.add_caveat(format!(
-            "{shortage}, so there may be no way back. Make room first, if you can."
+            "{shortage}, so a later move back to that disk may fail. Free some space first, if \
+             you can."
         ));
         Ok(())
     }
@@ -229,7 +230,7 @@ pub fn refuse_planted_links(relocation: &Relocation, config: &Config) -> Result<
     for path in relocation.old_and_new_paths() {
         if let Some(link) = trust::find_untrusted_link(path, &daemon_account(config)?) {
             bail!(
-                "{} is a symlink that another user could have planted. Give the real path.",
+                "{} is a symlink that another user could have created. Give the real path.",
                 link.display()
             );
         }
@@ -246,7 +247,12 @@ pub fn scan_queue(relocation: &Relocation) -> Result<QueueScan> {
         .then(|| PathAliases::of(&relocation.from.spool));
     let scan = match QueueScan::of_file(log, old_spool.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => QueueScan::default(),
-        scan => scan.with_context(|| format!("cannot read {}. Run as root", log.display()))?,
+        scan => scan.with_context(|| {
+            format!(
+                "cannot read {}. Run as root, and check its disk",
+                log.display()
+            )
+        })?,
     };
 
     if !scan.clusters_naming_dir.is_empty() {

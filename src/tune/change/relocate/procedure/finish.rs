@@ -45,7 +45,10 @@ impl MoveProcedure<'_> {
                 Some(why)
             }
             StartupState::NotSeen => {
-                bail!("the schedd has not opened its queue log yet, so the old log is not retired")
+                bail!(
+                    "the schedd has not opened its queue log yet, so the old queue log was not \
+                     renamed yet"
+                )
             }
             StartupState::Failed(why) if can_revert => {
                 return self.revert_after_commit(&why, written_before_the_start);
@@ -106,7 +109,7 @@ impl MoveProcedure<'_> {
         for Transfer { from, .. } in self.transfers.iter().rev() {
             let retired = from
                 .retire(id)
-                .with_context(|| format!("cannot retire {}", from.path().display()))?;
+                .with_context(|| format!("cannot rename {}", from.path().display()))?;
             if let Some(path) = retired {
                 let what = if from.is_log() { "queue log" } else { "SPOOL" };
                 self.progress

@@ -224,7 +224,8 @@ impl<'a> MoveProcedure<'a> {
         let open_log = self.host.open_queue_log();
         ensure!(
             !open_log.is_some_and(|open| is_queue_log(&open, &places.queue_log)),
-            "the schedd has {} open, which the config does not name. Do not restart the schedd",
+            "the schedd has {} open, which the config does not name. Do not restart the schedd. \
+             Run `condor-tune check` to see how to correct the config",
             places.queue_log.display()
         );
         Ok(())

@@ -77,7 +77,7 @@ impl MoveProcedure<'_> {
             );
             // No schedd can start from a draft, so it can stay for now.
             self.progress.say(&format!(
-                "If {} exists once its mount answers, delete it",
+                "When the mount answers again, delete the unfinished copy {} if that copy exists",
                 hung.draft_path(id).display()
             ));
             return Ok(());
@@ -86,7 +86,7 @@ impl MoveProcedure<'_> {
         let copy_was_used = self.written_since_the_copy().includes_the_copy();
         self.check_log_is_not_open(&self.journal.relocation.to)?;
         for Transfer { to, .. } in self.transfers.iter().rev() {
-            let cannot_retire = || format!("cannot retire {}", to.path().display());
+            let cannot_retire = || format!("cannot rename {}", to.path().display());
             to.discard_draft(id).with_context(cannot_retire)?;
             let Some(retired) = to.retire(id).with_context(cannot_retire)? else {
                 continue;
@@ -197,7 +197,7 @@ impl MoveProcedure<'_> {
         }
 
         let loss = format!(
-            "The copy is left with {jobs_left} of {}",
+            "The copy of the queue log holds only {jobs_left} of {}",
             count(original.jobs, "job")
         );
         let has_gained_nothing =
@@ -217,8 +217,8 @@ impl MoveProcedure<'_> {
             self.journal.save(self.history)?;
         } else if copy.is_ok() {
             self.alarms.push(format!(
-                "{loss}. Unless the others have finished, JOBS ARE MISSING. The original, in {}, \
-                 has them. {COMPARE_THE_LOGS}",
+                "{loss}. Unless the other jobs have finished, JOBS ARE MISSING. The original \
+                 queue log, in {}, has them. {COMPARE_THE_LOGS}",
                 from.directory.display()
             ));
         }
@@ -240,7 +240,8 @@ impl MoveProcedure<'_> {
         let switch = self.read_switch().context(DO_NOT_START_ALARM)?;
         if switch == Switch::Made && self.original_is_newer() {
             bail!(
-                "{DO_NOT_START_ALARM}: the config names {}, but the newer queue is {}",
+                "{DO_NOT_START_ALARM}: the config names {}, but the newer queue is {}. First make \
+                 the config name the newer queue log",
                 relocation.to.queue_log.display(),
                 relocation.from.queue_log.display()
             );

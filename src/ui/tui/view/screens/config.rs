@@ -25,8 +25,8 @@ pub fn content(app: &App) -> Option<ScreenContent> {
         }
     } else {
         text.text(
-            "No knob of the catalogue matches. To see any other knob, run `condor-tune config \
-             NAME`.",
+            "No knob that condor-tune knows matches the search. To see any other knob, run \
+             `condor-tune config NAME`.",
         );
     }
 

@@ -13,7 +13,9 @@ pub fn content(app: &App) -> ScreenContent {
         Some(Ok(_)) => return schedds(app),
         Some(Err(reason)) => Tone::Warning.cell(reason),
         None if app.has_pool() => "Asking the collector...".into(),
-        None => "There is no pool to ask here. This screen needs a live schedd, or --pool.".into(),
+        None => "There is no collector to query. Run condor-tune on a live schedd, or add --pool \
+                 HOST."
+            .into(),
     };
     ScreenContent::text_only(Page::from_text(message))
 }
