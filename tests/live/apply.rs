@@ -11,6 +11,7 @@ on_both_releases!(
     a_fresh_schedd_starts_with_each_export,
     every_preset_applies_once_and_keeps_the_others,
     unset_replace_and_rollback_to_an_id,
+    the_command_that_a_rollback_prints_undoes_it,
     a_terminal_is_asked_first,
     a_frozen_schedd_leaves_the_change_unconfirmed,
     a_config_that_runs_commands_can_be_changed,
@@ -236,4 +237,15 @@ fn a_named_schedd_is_changed_alone(release: &'static str) {
     let same = format!("JOB_QUEUE_LOG={}", pool.path_string("spool/job_queue.log"));
     pool.tune(&["apply", "fast-queue-disk", "--yes", "--set", &same])
         .refuses(&["for SECOND, JOB_QUEUE_LOG would change"]);
+}
+
+fn the_command_that_a_rollback_prints_undoes_it(release: &'static str) {
+    let pool = Pool::running(release, "");
+    pool.tune(&["apply", "durable", "--yes"]).exits(0);
+    let applied = pool.config_files();
+    let rolled_back = pool.tune(&["rollback", "--yes"]).exits(0);
+    rolled_back.assert_stdout_has("`condor-tune rollback 2` undoes it");
+
+    pool.tune(&["rollback", "2", "--yes"]).exits(0);
+    assert_eq!(pool.config_files(), applied);
 }

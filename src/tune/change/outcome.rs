@@ -163,7 +163,10 @@ impl Outcome {
 /// Appends the number of the change and how to undo it, if the change was recorded.
 fn with_undo_hint(summary: &str, id: Option<u64>) -> String {
     match id {
-        Some(id) => format!("{summary} This is change {id}. `condor-tune rollback` undoes it."),
+        // Without its number, `rollback` would not undo a rollback, but go back further.
+        Some(id) => {
+            format!("{summary} This is change {id}. `condor-tune rollback {id}` undoes it.")
+        }
         None => summary.to_owned(),
     }
 }
