@@ -243,7 +243,10 @@ fn the_command_that_a_rollback_prints_undoes_it(release: &'static str) {
     let pool = Pool::running(release, "");
     pool.tune(&["apply", "durable", "--yes"]).exits(0);
     let applied = pool.config_files();
-    let rolled_back = pool.tune(&["rollback", "--yes"]).exits(0);
+    // HTCondor's defaults do not sync job logs, so the way back has a risk to accept.
+    let rolled_back = pool
+        .tune(&["rollback", "--yes", "--accept", "events"])
+        .exits(0);
     rolled_back.assert_stdout_has("`condor-tune rollback 2` undoes it");
 
     pool.tune(&["rollback", "2", "--yes"]).exits(0);
