@@ -1,0 +1,132 @@
+//! Tests of the dashboard, and the helpers that drive it with keys and the demo's samples.
+
+mod consent;
+mod drawing;
+mod input;
+mod staging;
+
+use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::layout::{Position, Size};
+
+use super::app::{App, AppMode};
+use super::event::{Event, ReplayPosition, SideEffect, Task, TaskOutcome};
+use super::view;
+use crate::htcondor::{AdvertisedSchedd, Counters};
+use crate::measure::fleet::{ContactState, FleetSchedd};
+use crate::measure::sample::recording::Recording;
+use crate::tune::change::Intent;
+use crate::tune::profile::Profile;
+use crate::ui::report::{Page, Theme};
+use crate::ui::settings::Settings;
+
+const NARROW: Size = Size::new(80, 24);
+const LEFT_CLICK: MouseEventKind = MouseEventKind::Down(MouseButton::Left);
+
+/// Makes a dashboard that has received the first samples of the demo.
+fn app_with_samples(mode: AppMode, sample_count: usize) -> App {
+    let mut app = App::new(mode, Settings::default(), Theme::default());
+    let mut recording = Recording::demo().unwrap();
+    app.update(Event::RecordedConfig(recording.knob_values(0).unwrap()));
+    for index in 0..sample_count {
+        app.update(sample_event(&mut recording, index));
+    }
+    app.update(Event::ReplayPosition(ReplayPosition {
+        elapsed_seconds: sample_count as f64,
+        total_seconds: 100.0,
+        is_paused: false,
+    }));
+    app
+}
+
+fn sample_event(recording: &mut Recording, index: usize) -> Event {
+    Event::Sample(Box::new(recording.sample(index).unwrap()))
+}
+
+/// Adds a pool of four schedds. The answers of two were recorded from real ones.
+fn with_fleet(mut app: App) -> App {
+    let ad = |text| Counters::from_ad(text, 0.0).unwrap();
+    let new_ad = ad(include_str!("../../../../tests/fixtures/ad-25.14.txt"));
+    let old_ad = ad(include_str!("../../../../tests/fixtures/ad-23.9.txt"));
+    let listing = |name: &str, duty_cycle| AdvertisedSchedd {
+        name: name.into(),
+        duty_cycle: Some(duty_cycle),
+        queued: Some(41_000.0),
+        ..AdvertisedSchedd::default()
+    };
+
+    app.update(Event::Fleet(Ok(vec![
+        FleetSchedd::from_collector(
+            &listing("ap3.example.org", 0.99),
+            ContactState::Unresponsive,
+            Some("no answer in 1.5 s".into()),
+        ),
+        FleetSchedd::from_answers(&listing("ap1.example.org", 0.5), new_ad, None),
+        FleetSchedd::from_answers(&listing("ap2.example.org", 0.5), old_ad, None),
+        FleetSchedd::from_collector(
+            &listing("ap4.example.org", 0.02),
+            ContactState::NotAsked,
+            None,
+        ),
+    ])));
+    app.screens.fleet.asked_at = app.metrics().map_or(0.0, |metrics| metrics.time);
+    app
+}
+
+fn render(app: &mut App, size: Size) -> TestBackend {
+    let mut terminal = Terminal::new(TestBackend::new(size.width, size.height)).unwrap();
+    app.size = terminal.draw(|frame| view::draw(frame, app)).unwrap().area;
+    terminal.backend().clone()
+}
+
+/// Returns the text of the screen at 80x24.
+fn draw(app: &mut App) -> String {
+    render(app, NARROW).to_string()
+}
+
+/// Presses a key for each character, and returns the last side effect that any of them had.
+fn press(app: &mut App, keys: &str) -> Option<SideEffect> {
+    let mut last_effect = None;
+    for character in keys.chars() {
+        let key = match character {
+            '\n' => KeyCode::Enter,
+            '\x1b' => KeyCode::Esc,
+            '\x7f' => KeyCode::Backspace,
+            other => KeyCode::Char(other),
+        };
+        if let Some(effect) = app.update(Event::Key(key.into())) {
+            last_effect = Some(effect);
+        }
+    }
+    last_effect
+}
+
+fn mouse_event(kind: MouseEventKind, position: Position) -> Event {
+    Event::Mouse(MouseEvent {
+        kind,
+        column: position.x,
+        row: position.y,
+        modifiers: KeyModifiers::NONE,
+    })
+}
+
+fn finish_task(app: &mut App, outcome: TaskOutcome) {
+    app.update(Event::TaskFinished(outcome, Page::default()));
+}
+
+/// Returns what the side effect asks to be planned.
+fn planned(effect: Option<SideEffect>) -> Intent {
+    let Some(SideEffect::StartTask(Task::Plan(intent))) = effect else {
+        panic!("nothing is planned");
+    };
+    intent
+}
+
+/// Returns the profile that the side effect asks to be applied.
+fn planned_profile(effect: Option<SideEffect>) -> Profile {
+    let Intent::Apply { profile, .. } = planned(effect) else {
+        panic!("the plan applies no profile");
+    };
+    profile
+}
