@@ -25,7 +25,13 @@ fn a_writer_on_the_queues_disk_is_named_before_any_move(release: &'static str) {
             .run()
             .succeeded()
     };
+    // How much the writer delays an fsync depends on the real disk under the image.
+    let settings = pool.write(
+        "settings.toml",
+        "format = 1\n[thresholds]\nslow_sync = 0.001\nsync_share = 0.05\n",
+    );
     let arguments = ["advise", "--json", "--window", "5", "--fast-dir", &fast];
+    let arguments = [&arguments[..], &["--settings", &settings]].concat();
     let advice = under_load(1, write_a_large_file, || {
         pool.under_submits("queue", || pool.tune(&arguments).json())
     });

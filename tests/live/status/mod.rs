@@ -208,8 +208,13 @@ fn a_dag_is_seen_submitting(release: &'static str) {
         .exits(0);
 
     let is_submitting = |dag: &Value| dag["submit_rate"]["value"].as_f64() > Some(0.0);
-    let dag = wait_for_json(|| pool.status("2")["dags"][1].clone(), is_submitting);
-    assert_eq!(dag["job"], "3.0");
+    // The list is in the order of the PIDs, which wrap around.
+    let find_wide_dag = || {
+        let status = pool.status("2");
+        let dag = list(&status["dags"]).iter().find(|dag| dag["job"] == "3.0");
+        dag.cloned().unwrap_or_default()
+    };
+    let dag = wait_for_json(find_wide_dag, is_submitting);
     assert_eq!(dag["owner"], "games");
     assert!(number(&dag["submit_rate"]["value"]) <= 8.0, "{dag:#}");
     assert!(number(&dag["startup_delay"]["value"]) < 30.0, "{dag:#}");
