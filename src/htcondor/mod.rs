@@ -9,6 +9,7 @@ pub mod daemon_log;
 pub mod durability;
 pub mod handler;
 pub mod knob;
+pub mod known_faults;
 pub mod placement;
 pub mod queue_log;
 pub mod release;

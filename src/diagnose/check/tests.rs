@@ -111,6 +111,52 @@ fn old_releases_have_their_known_faults() {
     );
 }
 
+/// Lists what `release-fault` finds in a release with an empty config.
+fn release_faults(release: Release) -> Vec<Finding> {
+    findings(release, &HostFacts::default(), &[("f", "".as_bytes())])
+        .into_iter()
+        .filter(|finding| finding.rule == "release-fault")
+        .collect()
+}
+
+#[test]
+fn the_faults_of_a_release_since_9_0_are_one_note() {
+    let found = release_faults(Release(24, 0, 8));
+    assert_eq!(found.len(), 1, "{found:#?}");
+
+    let note = &found[0];
+    assert_eq!(note.severity, Severity::Info);
+    assert_eq!(
+        note.summary,
+        "HTCondor 24.0.8 lacks the fixes for 3 known faults that can hurt an access point"
+    );
+    assert_eq!(note.evidence.len(), 3);
+    assert_eq!(
+        note.evidence[0],
+        "HTCONDOR-3096 (fixed in 24.0.9): The schedd leaks memory. This happens only with late \
+         materialization."
+    );
+    let action = &note.remedy.action;
+    assert!(action.ends_with("all of them is 25.12.2."), "{action}");
+}
+
+#[test]
+fn a_single_fault_is_worded_in_the_singular() {
+    let found = release_faults(Release(25, 11, 1));
+    assert!(found[0].summary.contains("the fix for 1 known fault that"));
+    assert_eq!(
+        found[0].remedy.action,
+        "If this fault applies to your site, upgrade to 25.12.2."
+    );
+}
+
+#[test]
+fn a_release_without_known_faults_gets_no_note() {
+    for release in [Release(8, 9, 13), Release(25, 12, 2), NEW] {
+        assert!(release_faults(release).is_empty(), "{release}");
+    }
+}
+
 #[test]
 fn the_report_shows_each_line_in_place() {
     let files: [(&str, &[u8]); 4] = [
