@@ -15,9 +15,9 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use procfs::process::Process;
 use serde_json::Value;
-use support::pool::{NEW, Pool, SLOW_DISK, lab, under_load};
+use support::pool::{NEW, OLD, Pool, SLOW_DISK, lab, under_load};
 use support::screen::Screen;
-use support::{BINARY, median, seconds};
+use support::{BINARY, median, seconds, wait_until};
 
 /// How long a program runs before its CPU time is measured.
 const SETTLING_TIME: Duration = Duration::from_secs(4);
@@ -34,6 +34,11 @@ fn cpu_seconds(pid: i32) -> f64 {
 fn resident_mib(pid: i32) -> f64 {
     let status = Process::new(pid).unwrap().status().unwrap();
     status.vmrss.unwrap() as f64 / 1024.0
+}
+
+fn peak_mib(pid: i32) -> f64 {
+    let status = Process::new(pid).unwrap().status().unwrap();
+    status.vmhwm.unwrap() as f64 / 1024.0
 }
 
 /// A program that has started and shows figures.
@@ -228,29 +233,57 @@ fn cost_in_throughput(pool: &Pool) {
     );
 }
 
-/// Compares the dashboard on queues of 10,000 and 100,000 jobs.
+/// Compares the dashboard on queues of 30,000 and 300,000 jobs, and then checks its counts.
 fn by_queue_size() {
-    let pools = [1, 10].map(|clusters| {
-        let pool = Pool::running(NEW, "MAX_JOBS_PER_OWNER = 200000");
+    let config = "MAX_JOBS_PER_OWNER = 1000000";
+    let pools = [3, 30].map(|clusters| {
+        let pool = Pool::running(NEW, config);
         pool.public_dir("home");
         pool.submit_repeatedly(clusters, "queue 10000");
         pool
     });
-    let screens = pools.each_ref().map(|pool| open_dashboard(pool).screen);
+    let screens = pools
+        .each_ref()
+        .map(|pool| open(&pool.command(BINARY), r"Jobs: 0 idle").screen);
     let step = || {
         sleep(Duration::from_millis(100));
         pools.iter().all(|pool| pool.try_submit(JOB))
     };
     let [small, large] = under_load(1, step, || cpu_shares(screens.each_ref()));
 
-    println!("{:<34} {:>8} {:>8}", "", "100,000", "10,000");
-    print_row("CPU, % of a core", large * 100.0, small * 100.0, "2");
+    println!("{:<34} {:>8} {:>8}", "", "300,000", "30,000");
+    print_row("CPU, % of a core", large * 100.0, small * 100.0, "1.5");
     print_row(
-        "resident memory, MiB",
-        resident_mib(screens[1].pid()),
-        resident_mib(screens[0].pid()),
-        "2",
+        "peak resident memory, MiB",
+        peak_mib(screens[1].pid()),
+        peak_mib(screens[0].pid()),
+        "under 64 MiB",
     );
+}
+
+/// Compares the counts with those of `condor_q`, five seconds after each change of a large queue.
+fn counts_in_a_large_queue() {
+    for release in [OLD, NEW] {
+        let pool = Pool::running(release, "MAX_JOBS_PER_OWNER = 1000000");
+        let compare = |change: &str| {
+            sleep(Duration::from_secs(5));
+            let ours = pool.counts_by_status();
+            let theirs = pool.counts_by_condor_q();
+            println!("{release}, after {change}: ours {ours:?}, condor_q {theirs:?}");
+        };
+
+        pool.submit_repeatedly(20, "queue 10000");
+        pool.submit_repeatedly(9, "hold = false\nqueue 10000");
+        compare("submits");
+        pool.submit("hold = false\nmax_materialize = 10000\nqueue 10000");
+        wait_until("the factory's jobs", || {
+            pool.counts_by_status()[0] == 300_000
+        });
+        compare("a factory");
+        pool.condor("condor_rm", &["3", "25"]).exits(0);
+        wait_until("the jobs to leave", || pool.job_count() == 280_000);
+        compare("removals");
+    }
 }
 
 /// Writes a recording that repeats the demo's samples for a whole day.
@@ -299,11 +332,12 @@ fn over_a_day() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("top", beside_condor_top),
         ("crowd", among_many_processes),
         ("schedd", cost_to_the_schedd),
         ("queue", by_queue_size),
+        ("counts", counts_in_a_large_queue),
         ("day", over_a_day),
     ];
     let only = std::env::var("ONLY").ok();

@@ -39,6 +39,26 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A power cut on {{ $labels.instance }} would lose about {{ $value }} jobs"
+      - alert: ScheddLimitReached
+        expr: avg_over_time(condor_tune_limit_reached[15m]) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.knob }} on {{ $labels.instance }} holds jobs back. Run condor-tune advise"
+      - alert: ScheddNearALimit
+        expr: >-
+          condor_tune_limit_used{limit=~"queued.*|running.*|scheduler.*|local.*"}
+          / condor_tune_limit_allowed > 0.8 and condor_tune_limit_reached == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over 80% of {{ $labels.knob }} is in use on {{ $labels.instance }}"
+      - alert: ScheddManyAutoclusters
+        expr: condor_tune_autoclusters >= 10000
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The schedd on {{ $labels.instance }} has {{ $value }} autoclusters. Run condor-tune advise"
       - alert: ScheddMetricsStale
         expr: time() - condor_tune_sample_timestamp_seconds > 600
         labels: {severity: warning}

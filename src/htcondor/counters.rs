@@ -4,9 +4,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
+use crate::htcondor::classad::{self, Value};
 use crate::htcondor::handler::HandlerKind;
 use crate::htcondor::release::Release;
+use crate::htcondor::statistic::Statistic;
 use crate::os::clock::WallTime;
 
 /// The first release that publishes how long each user's commands took.
@@ -55,6 +58,16 @@ pub struct Counters {
     pub handlers: BTreeMap<String, TimedCount>,
     /// Seconds spent on commands, by user.
     pub users: Option<BTreeMap<String, f64>>,
+    /// When the schedd last read its config.
+    pub reconfigured: Option<WallTime>,
+    /// The value of each [`Statistic`] that the ad has, by the name of its attribute.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub statistics: BTreeMap<String, f64>,
+    /// Whether `CURB_MATCHMAKING` is true for this ad, if that can be worked out.
+    pub is_curbed: Option<bool>,
+    /// The job attributes that matchmaking reads, in lower case. Only some releases list them.
+    #[serde(skip)]
+    pub significant_attributes: Vec<String>,
 }
 
 impl Counters {
@@ -92,7 +105,29 @@ impl Counters {
             name_lookups: ad.timed("DCNameResolve"),
             handlers: ad.handlers(),
             users: publishes_users.then_some(users),
+            reconfigured: ad
+                .number("DaemonLastReconfigTime")
+                .map(WallTime::from_seconds),
+            statistics: ad.statistics(),
+            is_curbed: ad.evaluate_flag("CurbMatchmaking"),
+            significant_attributes: ad.lowercase_list("SignificantAttributes"),
         })
+    }
+
+    pub fn get(&self, statistic: Statistic) -> Option<f64> {
+        self.statistics.get(statistic.attribute()).copied()
+    }
+
+    /// Counts the idle jobs that do not run on the schedd's own host, as of its last count.
+    pub fn idle_for_slots(&self) -> Option<f64> {
+        let on_this_host = self.get(Statistic::TotalSchedulerJobsIdle)?
+            + self.get(Statistic::TotalLocalJobsIdle)?;
+        Some(self.get(Statistic::TotalIdleJobs)? - on_this_host)
+    }
+
+    pub fn transfers_waiting(&self) -> Option<f64> {
+        let inputs = self.get(Statistic::TransferQueueNumWaitingToUpload)?;
+        Some(inputs + self.get(Statistic::TransferQueueNumWaitingToDownload)?)
     }
 
     /// Tells whether the schedd ran without a restart from `earlier` to these counters.
@@ -129,6 +164,36 @@ impl<'a> DaemonAd<'a> {
     fn number(&self, attribute: &str) -> Option<f64> {
         let number: f64 = self.text(attribute)?.parse().ok()?;
         number.is_finite().then_some(number)
+    }
+
+    fn statistics(&self) -> BTreeMap<String, f64> {
+        let mut statistics = BTreeMap::new();
+        for statistic in Statistic::VARIANTS {
+            if let Some(value) = self.number(statistic.attribute()) {
+                statistics.insert(statistic.attribute().to_owned(), value);
+            }
+        }
+        statistics
+    }
+
+    /// Evaluates an attribute that is an expression of the ad's other attributes.
+    fn evaluate_flag(&self, attribute: &str) -> Option<bool> {
+        let value_of = |wanted: &str| -> Option<Value> {
+            let mut attributes = self.0.iter();
+            let (_, text) = attributes.find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+            classad::evaluate(text).ok()
+        };
+        let value = classad::evaluate_with(self.text(attribute)?, &value_of);
+        value.ok()?.as_bool()
+    }
+
+    /// Reads a string of names that are separated by commas or spaces.
+    fn lowercase_list(&self, attribute: &str) -> Vec<String> {
+        let text = self.text(attribute).unwrap_or_default();
+        text.split(['"', ',', ' '])
+            .filter(|name| !name.is_empty())
+            .map(str::to_ascii_lowercase)
+            .collect()
     }
 
     /// Reads a count, with the seconds from the attribute whose name adds `Runtime`.
@@ -223,6 +288,19 @@ mod tests {
         assert!(ad("DCPumpCycleSum = 101.0").continues(&before));
         assert!(!ad("DCPumpCycleSum = 1.0").continues(&before));
         assert!(!ad("DaemonStartTime = 6\nDCPumpCycleSum = 101.0").continues(&before));
+    }
+
+    #[test]
+    fn the_curb_on_matchmaking_is_evaluated_against_the_ad() {
+        let is_curbed = |curb: &str| {
+            parse(&format!(
+                "DaemonStartTime = 5\nWaiting = 7\nCurbMatchmaking = {curb}"
+            ))
+            .is_curbed
+        };
+        assert_eq!(is_curbed("waiting > 5"), Some(true));
+        assert_eq!(is_curbed("Waiting > 7"), Some(false));
+        assert_eq!(is_curbed("NoSuchAttribute > 7"), None);
     }
 
     #[test]

@@ -8,12 +8,16 @@ pub mod daemon_history;
 pub mod daemon_log;
 pub mod durability;
 pub mod handler;
+pub mod hold_reason;
 pub mod knob;
 pub mod known_faults;
+pub mod limit;
 pub mod placement;
 pub mod queue_log;
 pub mod release;
 pub mod site;
+pub mod start_condition;
+pub mod statistic;
 mod tools;
 
 pub use address::Address;

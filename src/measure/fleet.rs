@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::htcondor;
 use crate::htcondor::release::Release;
+use crate::htcondor::statistic::Statistic;
 use crate::htcondor::{AdvertisedSchedd, Counters, Tools};
 use crate::measure::metrics;
 use crate::measure::metrics::{Period, Reading};
@@ -26,6 +27,7 @@ pub const DEFAULT_QUERY_TIMEOUT: Duration = Duration::from_millis(1500);
 pub const DEFAULT_MAX_QUERIED: usize = 12;
 /// An ad that is older than this is overdue. It is twice the usual time between a schedd's updates.
 const MAX_AD_AGE_SECONDS: f64 = 600.0;
+const TRANSFER_QUEUE: &str = "the transfer queue";
 const DIRECT_QUERIES: &str = "two direct queries";
 
 /// What came of contacting a schedd. The variants are ordered from the worst to the best.
@@ -54,6 +56,8 @@ pub struct FleetSchedd {
     /// Why the schedd gave no answer.
     pub trouble: Option<String>,
     pub metrics: FleetMetrics,
+    /// Whether jobs are idle while as many run as `MAX_JOBS_RUNNING` allows, if that is known.
+    pub at_running_limit: Option<bool>,
 }
 
 /// The few metrics that are shown for every schedd of the pool.
@@ -64,6 +68,9 @@ pub struct FleetMetrics {
     pub fsync_latency: Reading,
     pub jobs_queued: Reading,
     pub jobs_running: Reading,
+    pub jobs_idle: Reading,
+    pub jobs_held: Reading,
+    pub transfers_waiting: Reading,
 }
 
 /// Lists the schedds that the collector of `pool` knows, the worst first.
@@ -189,7 +196,14 @@ impl FleetSchedd {
                 fsync_latency: no_fsync_figure,
                 jobs_queued: collector_reading(listing, listing.queued),
                 jobs_running: collector_reading(listing, listing.running),
+                jobs_idle: collector_reading(listing, listing.idle),
+                jobs_held: collector_reading(listing, listing.held),
+                transfers_waiting: Reading::unavailable(
+                    "the schedd was not asked, or did not answer",
+                    TRANSFER_QUEUE,
+                ),
             },
+            at_running_limit: is_at_limit(listing.shadows, listing.max_running, listing.idle),
         }
     }
 
@@ -219,6 +233,15 @@ impl FleetSchedd {
         let version = first.release.or(listing.release);
         let jobs_queued = jobs_queued(listing, second.as_ref().unwrap_or(&first));
         let jobs_running = last_count(first.running);
+        let jobs_idle = last_count(first.get(Statistic::TotalIdleJobs));
+        let jobs_held = last_count(first.get(Statistic::TotalHeldJobs));
+        let transfers_waiting =
+            Reading::measured(ad_value(first.transfers_waiting()), TRANSFER_QUEUE);
+        let at_running_limit = is_at_limit(
+            first.get(Statistic::ShadowsRunning),
+            first.get(Statistic::MaxJobsRunning),
+            first.idle_for_slots(),
+        );
         let mean_fsync_rate = fsync_rate_since_start(&first);
         let mean_fsync_latency = fsync_latency_since_start(&first);
 
@@ -248,9 +271,17 @@ impl FleetSchedd {
                 fsync_latency,
                 jobs_queued,
                 jobs_running,
+                jobs_idle,
+                jobs_held,
+                transfers_waiting,
             },
+            at_running_limit,
         }
     }
+}
+
+fn is_at_limit(shadows: Option<f64>, allowed: Option<f64>, idle: Option<f64>) -> Option<bool> {
+    Some(shadows? >= metrics::FULL_SHARE * allowed? && idle? > 0.0)
 }
 
 fn ad_value(value: Option<f64>) -> Fact<f64> {

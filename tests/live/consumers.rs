@@ -249,8 +249,13 @@ fn the_alerts_and_the_panels_are_valid_and_name_only_our_metrics() {
     let metric_name = Regex::new(r"condor_tune_\w+").unwrap();
     for found in metric_name.find_iter(&(alerts + &panels)) {
         let name = found.as_str();
-        // The demo's release does not time its users.
-        if name != "condor_tune_user_ratio" {
+        // The demo's release does not time its users, and none of its jobs starts.
+        if ![
+            "condor_tune_user_ratio",
+            "condor_tune_time_to_start_seconds",
+        ]
+        .contains(&name)
+        {
             assert!(offered.contains(&format!("\n{name}{{")), "{name}");
         }
     }

@@ -19,13 +19,17 @@ fn failing_submits_are_called_refused_with_their_reason(release: &'static str) {
                   SUBMIT_REQUIREMENT_Small = RequestCpus < 4\n\
                   MAX_JOBS_PER_SUBMISSION = 5";
     let pool = Pool::running(release, policy);
-    for (job, reason) in [
-        ("request_cpus = 8\nqueue", "Small"),
-        ("queue 6", "MAX_JOBS_PER_SUBMISSION"),
+    for (job, reason, rules) in [
+        ("request_cpus = 8\nqueue", "Small", &["refused-submits"][..]),
+        (
+            "queue 6",
+            "MAX_JOBS_PER_SUBMISSION",
+            &["limit-reached", "refused-submits"],
+        ),
     ] {
         let is_refused = || !pool.try_submit(job);
         let advice = under_load(2, is_refused, || pool.advise("2"));
-        assert_eq!(warnings(&advice), ["refused-submits"], "{advice:#}");
+        assert_eq!(warnings(&advice), rules, "{advice:#}");
         let found = finding(&advice, "refused-submits");
         assert_eq!(found["subject"]["user"], "games");
         assert_mentions(&found["evidence"], reason);

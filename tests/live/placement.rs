@@ -4,7 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use crate::support::pool::{LONE_SCHEDD, MANAGED_FILE, Pool};
-use crate::support::{Run, assert_contains, assert_lacks, assert_mentions, finding, list};
+use crate::support::{
+    Run, assert_contains, assert_lacks, assert_mentions, assert_only_notes, finding, list,
+};
 
 on_both_releases!(
     a_backup_of_our_file_stops_the_rollback_until_it_is_gone,
@@ -50,7 +52,7 @@ fn a_backup_of_our_file_stops_the_rollback_until_it_is_gone(release: &'static st
     assert_eq!(pool.job_count(), 10);
 
     let report = pool.tune(&["check", "--json"]).exits(0).json();
-    assert!(list(&report["findings"]).is_empty(), "{report:#}");
+    assert_only_notes(&report);
 }
 
 fn a_queue_that_was_left_behind_is_found_and_comes_back(release: &'static str) {

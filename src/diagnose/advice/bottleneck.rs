@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::measure::sample::Cause;
 
-/// The kind of problem that slows the schedd down most.
+/// The kind of problem that slows the schedd down most, or else that keeps its jobs waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Bottleneck {
@@ -22,6 +22,12 @@ pub enum Bottleneck {
     Cpu,
     /// Other work on the host takes the cores, the memory or the disk.
     Host,
+    /// A limit of the schedd keeps jobs from being submitted or from starting.
+    Limit,
+    /// Jobs wait in the transfer queue.
+    Transfers,
+    /// There are too many autoclusters.
+    Matchmaking,
     Other,
     Unknown,
 }
@@ -58,6 +64,9 @@ impl Bottleneck {
             Self::Queries => Some("too many queries or edits"),
             Self::Cpu => Some("out of CPU"),
             Self::Host => Some("the host is busy with other work"),
+            Self::Limit => Some("a limit holds jobs back"),
+            Self::Transfers => Some("jobs wait to transfer files"),
+            Self::Matchmaking => Some("too many autoclusters"),
             Self::Unknown => Some("the cause cannot be seen"),
             Self::History | Self::Spool | Self::Clients | Self::Other => None,
         }

@@ -14,12 +14,15 @@ mod evidence;
 mod exits;
 mod fallback;
 mod gain;
+mod headroom;
+mod higher_limit;
 mod other_processes;
 mod rules;
 #[cfg(test)]
 mod tests;
 mod thresholds;
 mod verdict;
+mod waiting_jobs;
 
 use std::collections::HashSet;
 

@@ -2,8 +2,8 @@
 //! here.
 
 use super::bottleneck::Bottleneck;
-use super::other_processes;
 use super::thresholds::{MIN_SLOWDOWN_SHARE, MOSTLY_WAITING_SHARE, Thresholds};
+use super::{other_processes, waiting_jobs};
 use crate::measure::metrics::{
     BudgetBasis, LongestStall, Metrics, catalogue as metric, totals_by_key,
 };
@@ -118,7 +118,9 @@ impl Verdict {
             "the schedd does not answer"
         } else if self.bottleneck == Bottleneck::Unknown {
             "too little was measured for a verdict"
-        } else if metrics.budget.basis == BudgetBasis::Sampled {
+        } else if metrics.budget.basis == BudgetBasis::Sampled
+            || self.bottleneck != Bottleneck::None
+        {
             self.bottleneck.describe().unwrap_or_default()
         } else {
             "no problem found, but the waits were not measured"
@@ -231,13 +233,13 @@ impl Verdict {
         })
     }
 
-    /// Names the bottleneck after the largest slowdown.
+    /// Names the bottleneck after the largest slowdown, or else after what keeps jobs waiting.
     fn find_bottleneck(&self, metrics: &Metrics) -> Bottleneck {
         let Some(largest) = self.slowdowns.first() else {
             let answers = metrics.schedd.state == ScheddState::Ok;
             let was_measured = metrics.budget.basis != BudgetBasis::Nothing;
             return if answers && was_measured {
-                Bottleneck::None
+                waiting_jobs::bottleneck(metrics).unwrap_or(Bottleneck::None)
             } else {
                 Bottleneck::Unknown
             };
@@ -247,6 +249,10 @@ impl Verdict {
             Bottleneck::Host
         } else if is_storm(largest.cause, metrics) {
             Bottleneck::Queries
+        } else if largest.cause == Cause::CpuMatchmaking
+            && waiting_jobs::too_many_autoclusters(metrics).is_some()
+        {
+            Bottleneck::Matchmaking
         } else {
             Bottleneck::of(largest.cause)
         }

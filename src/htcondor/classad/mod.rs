@@ -19,6 +19,9 @@ pub enum Value {
     Error,
 }
 
+/// Finds the value of an attribute, or `None` if it is undefined.
+pub type AttributeLookup<'a> = &'a dyn Fn(&str) -> Option<Value>;
+
 /// Why an expression has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EvalError {
@@ -55,7 +58,12 @@ impl Value {
 
 /// Evaluates an expression against an empty ad, as HTCondor does for a knob.
 pub fn evaluate(text: &str) -> Result<Value, EvalError> {
-    parser::evaluate(tokens::split(text)?)
+    evaluate_with(text, &|_| None)
+}
+
+/// Evaluates an expression against an ad. `attribute` gives the value for a name in lower case.
+pub fn evaluate_with(text: &str, attribute: AttributeLookup) -> Result<Value, EvalError> {
+    parser::evaluate(tokens::split(text)?, attribute)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::vec;
 
 use super::tokens::Token;
-use super::{EvalError, Value, operators};
+use super::{AttributeLookup, EvalError, Value, operators};
 
 /// Keeps a deeply nested expression from overflowing the stack.
 const MAX_DEPTH: usize = 100;
@@ -21,10 +21,11 @@ const PRECEDENCE_LEVELS: [&[&str]; 6] = [
 const PREDEFINED_NAMES: [&str; 2] = ["currenttime", "my"];
 
 /// Evaluates `tokens`, which must form exactly one expression.
-pub fn evaluate(tokens: Vec<Token>) -> Result<Value, EvalError> {
+pub fn evaluate(tokens: Vec<Token>, attribute: AttributeLookup) -> Result<Value, EvalError> {
     let mut parser = Parser {
         tokens: tokens.into_iter().peekable(),
         depth: 0,
+        attribute,
     };
     let value = parser.expression()?;
     if parser.tokens.next().is_some() {
@@ -34,12 +35,13 @@ pub fn evaluate(tokens: Vec<Token>) -> Result<Value, EvalError> {
 }
 
 /// The tokens that are still to be read, and how deeply the current expression is nested.
-struct Parser {
+struct Parser<'a> {
     tokens: Peekable<vec::IntoIter<Token>>,
     depth: usize,
+    attribute: AttributeLookup<'a>,
 }
 
-impl Parser {
+impl Parser<'_> {
     /// Consumes and returns the next token if it is one of `symbols`.
     fn take_any(&mut self, symbols: &[&str]) -> Option<&'static str> {
         let &Token::Symbol(symbol) = self.tokens.peek()? else {
@@ -138,7 +140,7 @@ impl Parser {
         if PREDEFINED_NAMES.contains(&name) {
             return Err(EvalError::Unsupported);
         }
-        Ok(Value::Undefined)
+        Ok((self.attribute)(name).unwrap_or(Value::Undefined))
     }
 
     /// Reads expressions that are separated by commas, up to and including the symbol `close`.

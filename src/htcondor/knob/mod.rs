@@ -39,6 +39,9 @@ pub const SUBSYSTEMS: [&str; 12] = [
 #[serde(deny_unknown_fields)]
 pub struct Knob {
     pub name: String,
+    /// Whether a profile may have the knob under `[extra]`, as it had to in an earlier version.
+    #[serde(default, skip_serializing)]
+    pub may_be_extra: bool,
     pub group: Group,
     #[serde(rename = "type")]
     pub kind: ValueKind,
@@ -97,6 +100,7 @@ pub enum Group {
     Logging,
     Submit,
     Load,
+    Limits,
     Dagman,
 }
 

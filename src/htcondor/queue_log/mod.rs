@@ -1,11 +1,12 @@
 //! The schedd's queue log, `job_queue.log`.
 //!
-//! [`record`] parses its lines. [`jobs`] follows those as the log grows, and [`scan`] sums up a
-//! whole log before a move.
+//! [`record`] parses its lines. [`jobs`] follows those as the log grows. [`scan`] sums up a whole
+//! log before a move, and [`variety`] looks for what splits its jobs into autoclusters.
 
 pub mod jobs;
 pub mod record;
 pub mod scan;
+pub mod variety;
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};

@@ -63,6 +63,13 @@ pub enum LogRecord<'a> {
         id: JobId,
         name: &'a str,
     },
+    /// An attribute of the record that the schedd keeps for a user. If the attribute was deleted,
+    /// the value is empty.
+    UserAttribute {
+        user: u32,
+        name: &'a str,
+        value: &'a str,
+    },
     BeginTransaction,
     EndTransaction,
     /// The number that the next submit will get.
@@ -74,8 +81,8 @@ pub enum LogRecord<'a> {
 }
 
 impl<'a> LogRecord<'a> {
-    /// Parses one line. It returns `None` for a damaged line, and for one about an ad that is
-    /// neither a job nor a cluster.
+    /// Parses one line. It returns `None` for a damaged line, and for one about an ad that is not a
+    /// job, a cluster or a user.
     pub fn parse(line: &'a str) -> Option<Self> {
         // The fields are the kind of line, the ad's key, an attribute, and a value that may hold
         // spaces.
@@ -90,16 +97,19 @@ impl<'a> LogRecord<'a> {
                 if key == QUEUE_AD && name == "NextClusterNum" {
                     return value.parse().ok().map(Self::NextCluster);
                 }
-                Self::SetAttribute {
-                    id: JobId::parse(key)?,
-                    name,
-                    value,
+                match JobId::parse(key) {
+                    Some(id) => Self::SetAttribute { id, name, value },
+                    None => Self::of_user(key, name, value)?,
                 }
             }
-            DELETE_ATTRIBUTE => Self::DeleteAttribute {
-                id: JobId::parse(fields.next()?)?,
-                name: fields.next()?,
-            },
+            DELETE_ATTRIBUTE => {
+                let key = fields.next()?;
+                let name = fields.next()?;
+                match JobId::parse(key) {
+                    Some(id) => Self::DeleteAttribute { id, name },
+                    None => Self::of_user(key, name, "")?,
+                }
+            }
             BEGIN_TRANSACTION => Self::BeginTransaction,
             END_TRANSACTION => Self::EndTransaction,
             // A header looks like `107 2 CreationTimestamp 1798286026`.
@@ -109,6 +119,12 @@ impl<'a> LogRecord<'a> {
             _ => return None,
         };
         Some(record)
+    }
+
+    /// Makes the record for a user's attribute. Users' keys are `0.1`, `0.2` and so on.
+    fn of_user(key: &str, name: &'a str, value: &'a str) -> Option<Self> {
+        let user = key.strip_prefix("0.")?.parse().ok()?;
+        (user > 0).then_some(Self::UserAttribute { user, name, value })
     }
 }
 
@@ -136,12 +152,14 @@ pub enum Universe {
     Scheduler,
     Parallel,
     Local,
+    Grid,
     Other,
 }
 
 impl Universe {
     pub fn parse(value: &str) -> Option<Self> {
         const SCHEDULER: u8 = 7;
+        const GRID: u8 = 9;
         const PARALLEL: u8 = 11;
         const LOCAL: u8 = 12;
 
@@ -149,6 +167,7 @@ impl Universe {
             SCHEDULER => Self::Scheduler,
             PARALLEL => Self::Parallel,
             LOCAL => Self::Local,
+            GRID => Self::Grid,
             _ => Self::Other,
         })
     }

@@ -13,13 +13,17 @@ use crate::os::clock::WallTime;
 use crate::os::text;
 
 const COLLECTOR_TIMEOUT: Duration = Duration::from_secs(10);
-const ATTRIBUTES: [&str; 9] = [
+const ATTRIBUTES: [&str; 13] = [
     "Name",
     "MyAddress",
     "CondorVersion",
     "RecentDaemonCoreDutyCycle",
     "TotalJobAds",
     "TotalRunningJobs",
+    "TotalIdleJobs",
+    "TotalHeldJobs",
+    "ShadowsRunning",
+    "MaxJobsRunning",
     "JobsSubmitted",
     "JobsExited",
     "LastHeardFrom",
@@ -35,6 +39,10 @@ pub struct AdvertisedSchedd {
     pub duty_cycle: Option<f64>,
     pub queued: Option<f64>,
     pub running: Option<f64>,
+    pub idle: Option<f64>,
+    pub held: Option<f64>,
+    pub shadows: Option<f64>,
+    pub max_running: Option<f64>,
     /// Jobs submitted since the schedd started, as of when it counted `queued`.
     pub submitted: Option<f64>,
     /// Jobs that have exited in the same time.
@@ -57,6 +65,10 @@ impl AdvertisedSchedd {
             duty_cycle: duty_cycle.filter(|fraction| (0.0..=1.0).contains(fraction)),
             queued: ad["TotalJobAds"].as_f64(),
             running: ad["TotalRunningJobs"].as_f64(),
+            idle: ad["TotalIdleJobs"].as_f64(),
+            held: ad["TotalHeldJobs"].as_f64(),
+            shadows: ad["ShadowsRunning"].as_f64(),
+            max_running: ad["MaxJobsRunning"].as_f64(),
             submitted: ad["JobsSubmitted"].as_f64(),
             jobs_exited: ad["JobsExited"].as_f64(),
             last_heard: ad["LastHeardFrom"].as_f64().map(WallTime::from_seconds),

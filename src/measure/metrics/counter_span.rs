@@ -58,7 +58,7 @@ impl CounterSpan<'_> {
     }
 
     /// Returns how much a counter rose. The result is never negative.
-    fn increase(self, counter_of: CounterOf) -> Fact<f64> {
+    pub fn increase(self, counter_of: CounterOf) -> Fact<f64> {
         let last = counter_of(self.last).ok_or(NOT_PUBLISHED)?;
         let first = counter_of(self.first).ok_or(NOT_PUBLISHED)?;
         Ok((last - first).max(0.0))

@@ -21,6 +21,8 @@ pub struct DagRates {
     pub startup_delay: Reading,
     /// Submits per second.
     pub submit_rate: Reading,
+    /// How many scripts the DAG runs now. It is unknown for a DAG that has ended.
+    pub scripts: Option<usize>,
 }
 
 /// Describes every DAG that ran in the window, including those that have ended since.
@@ -32,11 +34,13 @@ pub fn rates(window: &Window) -> Vec<DagRates> {
 
     let mut rates = Vec::new();
     for dag in last_seen_by_pid.into_values() {
+        let running_now = window.latest.dags.iter().find(|now| now.pid == dag.pid);
         rates.push(DagRates {
             job: dag.job.clone(),
             owner: dag.owner.clone(),
             startup_delay: Reading::measured(startup_delay(dag), SOURCE),
             submit_rate: Reading::measured(submit_rate(dag, window), SOURCE),
+            scripts: running_now.and_then(|dag| dag.scripts),
         });
     }
     rates

@@ -12,6 +12,8 @@ mod dags;
 mod errors;
 mod host;
 mod job_logs;
+mod jobs;
+mod limits;
 mod process;
 mod reading;
 mod share;
@@ -30,6 +32,8 @@ pub use catalogue::Metric;
 pub use counter_span::{Period, periods};
 pub use dags::DagRates;
 pub use host::{NeighbourList, NfsMount};
+pub use jobs::{JobDetails, RecentRuns};
+pub use limits::{FULL_SHARE, LOCAL_UNIVERSES, LimitState, LimitUse, NEAR_SHARE};
 pub use reading::{Quality, Reading, Readings};
 use serde::Serialize;
 pub use share::Share;
@@ -43,8 +47,9 @@ use crate::htcondor::TimedCount;
 use crate::htcondor::release::Release;
 use crate::measure::probe::submit::SubmitProbe;
 use crate::measure::sample::{
-    Exits, HaltedDaemon, JobLog, LogError, Notice, NoticeKind, ScheddState,
+    Exits, HaltedDaemon, HostCapacity, JobLog, LogError, Notice, NoticeKind, ScheddState,
 };
+use crate::os::clock::WallTime;
 use crate::os::host::Fact;
 
 /// The reason that a rate is unavailable at the start of a window.
@@ -131,9 +136,13 @@ pub struct Metrics {
     pub logs_known_in_use: usize,
     /// Whether a parallel-universe job was submitted during the timeline.
     pub has_parallel_jobs: bool,
-    /// The owner with the most jobs, and their number. It is known only when that owner could be
-    /// near `MAX_JOBS_PER_OWNER`.
-    pub largest_owner: Option<(String, u64)>,
+    pub jobs: JobDetails,
+    /// The use of each limit that is set and can be measured.
+    pub limits: Vec<LimitUse>,
+    /// What the host has left for more jobs.
+    pub capacity: Fact<HostCapacity>,
+    /// When the schedd last read its config, if it has said.
+    pub reconfigured: Option<WallTime>,
     /// The number and the total time of the schedd's fsyncs since it started.
     pub syncs_since_start: Option<TimedCount>,
     /// Seconds for which the kernel may keep a write in memory only.
@@ -147,11 +156,26 @@ impl Metrics {
     /// Returns the notices of one kind that were written in the window or in the minute before it,
     /// the newest first.
     pub fn recent_notices(&self, kind: NoticeKind) -> impl Iterator<Item = &Notice> {
-        let since = self.time - self.window_seconds - NOTICE_MARGIN_SECONDS;
+        let window_start = self.time - self.window_seconds;
         self.notices
             .iter()
             .rev()
             .filter(move |notice| notice.meaning == kind)
-            .filter(move |notice| notice.time.is_some_and(|time| time >= since))
+            .filter(move |notice| is_recent(notice, window_start, self.reconfigured))
     }
+}
+
+/// Tells whether a notice may describe the present. What a limit did before a reconfig does not,
+/// since that may have raised the limit.
+fn is_recent(notice: &Notice, window_start: f64, reconfigured: Option<WallTime>) -> bool {
+    let Some(time) = notice.time else {
+        return false;
+    };
+    // Both times are in whole seconds, and the same second counts as before.
+    let is_from_old_config =
+        reconfigured.is_some_and(|reconfig| reconfig.seconds_until(time) < 0.5);
+    if notice.meaning.is_about_a_limit() && is_from_old_config {
+        return false;
+    }
+    time >= window_start - NOTICE_MARGIN_SECONDS
 }

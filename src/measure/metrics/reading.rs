@@ -30,7 +30,7 @@ pub struct Reading {
     pub quality: Quality,
     /// Where the value comes from, as a short phrase.
     pub source: String,
-    /// The age of a stale value, in seconds.
+    /// The age in seconds of a stale value, or of the count that an estimate rests on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub age: Option<f64>,
     /// Why the value is unavailable, as a short phrase.
@@ -107,7 +107,10 @@ impl Reading {
     pub fn remark(&self) -> String {
         match self.quality {
             Quality::Measured => "measured".to_owned(),
-            Quality::Estimated => "estimated".to_owned(),
+            Quality::Estimated => match self.age {
+                Some(age) => format!("estimated, {} old", units::age(age)),
+                None => "estimated".to_owned(),
+            },
             Quality::Stale => format!("stale, {} old", units::age(self.age.unwrap_or(0.0))),
             Quality::Unavailable => self.reason.clone().unwrap_or_default(),
         }

@@ -71,12 +71,40 @@ impl<'a> Statistics<'a> {
         Ok(counter_of(self.last_answer()?).ok_or(NOT_PUBLISHED)?)
     }
 
+    /// Returns the last answer, unless it is stale.
+    pub fn current_answer(&self) -> Fact<&'a Counters> {
+        if self.stale_age.is_some() {
+            return Err(self.no_answer_reason.to_owned());
+        }
+        self.last_answer()
+    }
+
+    /// Returns the highest value that a figure has in any answer of the window.
+    pub fn highest(&self, counter_of: CounterOf) -> Option<f64> {
+        let values = self.answers.iter().filter_map(|answer| counter_of(answer));
+        values.reduce(f64::max)
+    }
+
+    /// Makes a reading of a figure in the last answer.
+    pub fn now(&self, source: &str, counter_of: CounterOf) -> Reading {
+        Reading::measured(self.latest(counter_of), source).with_stale_age(self.stale_age)
+    }
+
+    /// Makes a reading of a figure that is derived from `attribute` in the first and the last
+    /// answer.
+    pub fn over_window(
+        &self,
+        attribute: &str,
+        figure_of: fn(CounterSpan<'a>) -> Fact<f64>,
+    ) -> Reading {
+        let value = self.span().and_then(figure_of);
+        Reading::measured(value, self.source(attribute)).with_stale_age(self.stale_age)
+    }
+
     /// Sets the readings that come from the schedd's counters alone.
     pub fn fill(&self, readings: &mut Readings) {
         let mut set = |metric, attribute, figure_of: fn(CounterSpan<'a>) -> Fact<f64>| {
-            let value = self.span().and_then(figure_of);
-            let reading = Reading::measured(value, self.source(attribute));
-            readings.set(metric, reading.with_stale_age(self.stale_age));
+            readings.set(metric, self.over_window(attribute, figure_of));
         };
         set(&metric::FSYNC_RATE, "DCfsync", CounterSpan::fsync_rate);
         set(
@@ -120,15 +148,6 @@ impl<'a> Statistics<'a> {
             &metric::COMPACTION_STALL,
             compaction.with_stale_age(self.stale_age),
         );
-
-        readings.set(
-            &metric::JOBS_QUEUED,
-            self.job_count(|counters| counters.queued),
-        );
-        readings.set(
-            &metric::JOBS_RUNNING,
-            self.job_count(|counters| counters.running),
-        );
     }
 
     /// Names the source of a figure that is derived from `attribute` of the schedd's ad.
@@ -153,13 +172,6 @@ impl<'a> Statistics<'a> {
             compactions.count,
             "no compaction since the schedd started",
         )
-    }
-
-    /// Makes a reading of a number of jobs. It is an estimate, because the schedd counts its jobs
-    /// only now and then.
-    fn job_count(&self, counter_of: CounterOf) -> Reading {
-        Reading::estimated(self.latest(counter_of), "the schedd's last count")
-            .with_stale_age(self.stale_age)
     }
 
     /// Estimates how long a submit takes, as the time of a query, an fsync and a job-log event. Of

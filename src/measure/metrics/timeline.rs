@@ -3,18 +3,21 @@
 use std::collections::VecDeque;
 
 use super::budget::BudgetInputs;
+use super::jobs::JobCounter;
+use super::limits::LimitInputs;
 use super::statistics::Statistics;
 use super::window::Window;
 use super::work::WorkInputs;
 use super::{
     Budget, BudgetBasis, Metrics, Reading, Readings, SAMPLED_SYSCALLS, ScheddStatus, WaitShares,
-    Work, at_risk, catalogue as metric, combined, dags, errors, host, job_logs, process, storage,
-    tool_runs,
+    Work, at_risk, catalogue as metric, combined, dags, errors, host, is_recent, job_logs, process,
+    storage, tool_runs,
 };
 use crate::htcondor::Counters;
 use crate::htcondor::config::KnobValues;
 use crate::measure::probe::submit::SubmitProbe;
 use crate::measure::sample::{Notice, Sample, Tool};
+use crate::os::clock::WallTime;
 use crate::os::host::Fact;
 
 const MAX_NOTICES: usize = 20;
@@ -178,8 +181,20 @@ impl Timeline {
         });
         estimate_missing_duty_cycle(&mut readings, &budget);
 
+        let jobs = JobCounter {
+            latest,
+            statistics: &statistics,
+        };
+        jobs.fill(&mut readings);
+        let limits = LimitInputs {
+            knob_values,
+            jobs: &jobs,
+            readings: &readings,
+            notices: self.recent_notices(&window),
+        }
+        .uses();
+
         let queue = latest.queue.as_ref().ok();
-        let job_counts = queue.and_then(|queue| queue.job_counts.as_ref());
         Some(Metrics {
             time: latest.time,
             window_seconds: window.seconds(),
@@ -209,14 +224,17 @@ impl Timeline {
             new_job_log_rate: window.queue_log_rate(|queue| queue.new_logs).ok(),
             logs_known_in_use: queue.map_or(0, |queue| queue.logs_in_use),
             has_parallel_jobs: self.has_parallel_submits(),
-            largest_owner: job_counts.and_then(|counts| counts.largest_owner.clone()),
+            jobs: jobs.details(),
+            limits,
+            capacity: latest.capacity.clone(),
+            reconfigured: self.reconfigured(),
             syncs_since_start: self.counters.back().and_then(|counters| counters.fsync),
             writeback_delay: latest.writeback_delay,
             syncs_only_the_queue,
         })
     }
 
-    /// Derives the reading of every metric except the longest stall.
+    /// Derives the reading of every metric except the longest stall and those about jobs.
     fn readings(
         &self,
         window: &Window,
@@ -264,6 +282,20 @@ impl Timeline {
             uptime: started.map(|started| started.seconds_until(latest.time)),
             exits: latest.exits.clone(),
         }
+    }
+
+    fn reconfigured(&self) -> Option<WallTime> {
+        let mut newest_first = self.counters.iter().rev();
+        newest_first.find_map(|counters| counters.reconfigured)
+    }
+
+    fn recent_notices(&self, window: &Window) -> Vec<&Notice> {
+        let window_start = window.latest.time - window.seconds();
+        let reconfigured = self.reconfigured();
+        let notices = self.notices.iter();
+        notices
+            .filter(|notice| is_recent(notice, window_start, reconfigured))
+            .collect()
     }
 
     fn newest_probe(&self) -> Option<&SubmitProbe> {

@@ -50,6 +50,8 @@ pub struct KnownQueue {
     logs: HashMap<Arc<str>, LogUse>,
     /// The latest commits that had job-log events, the oldest first.
     recent_commits: VecDeque<RecentCommit>,
+    /// Where the last line that was taken in ends, or `None` before the first line of a file.
+    last_offset: Option<u64>,
 }
 
 /// What is known of a job log that is in use.
@@ -111,12 +113,14 @@ impl KnownQueue {
         self.jobs = JobTracker::default();
         self.dag_submits.clear();
         self.recent_commits.clear();
+        self.last_offset = None;
     }
 
     /// Takes in the line of the queue log that ends at `offset`, and returns the commit that it
     /// completes, if any.
     pub fn add_line(&mut self, line: &str, offset: u64) -> Option<QueueCommit> {
-        let commit = self.jobs.read_line(line)?;
+        let start = self.last_offset.replace(offset).unwrap_or(offset);
+        let commit = self.jobs.read_line(line, offset - start)?;
         if !commit.events.is_empty() {
             if self.recent_commits.len() == MAX_RECENT_COMMITS {
                 self.recent_commits.pop_front();

@@ -33,6 +33,8 @@ pub use notice::{Notice, NoticeKind};
 pub use redact::Redactor;
 pub use sampler::{SampleListener, Sampler};
 use serde::{Deserialize, Serialize};
+pub use sources::autoclusters::MANY_AUTOCLUSTERS;
+pub use sources::capacity::HostCapacity;
 pub use sources::daemon_logs::{LogActivity, LogError};
 pub use sources::dags::Dag;
 pub use sources::exits::Exits;
@@ -40,7 +42,7 @@ pub use sources::halted_daemons::HaltedDaemon;
 pub use sources::neighbours::Neighbour;
 pub use sources::nfs::NfsActivity;
 pub use sources::pressure::Pressure;
-pub use sources::queue::QueueActivity;
+pub use sources::queue::{JobBreakdown, QueueActivity};
 pub use sources::storage::StoragePlace;
 pub use sources::tool_runs::{Tool, ToolRuns};
 pub use sources::waits::{Wait, Waits};
@@ -48,6 +50,7 @@ pub use sources::waits::{Wait, Waits};
 pub use sources::{dags::DagProgress, queue::JobCounts, waits::SampledStall};
 
 use crate::htcondor::Counters;
+use crate::htcondor::queue_log::variety::VariedAttribute;
 use crate::measure::probe::submit::SubmitProbe;
 use crate::os::host::Fact;
 use crate::os::host::process::ResourceUsage;
@@ -79,6 +82,14 @@ pub struct Sample {
     pub nfs: Vec<NfsActivity>,
     /// What the queue log tells about submits and job logs.
     pub queue: Fact<QueueActivity>,
+    /// When the schedd last counted its jobs, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_count_time: Option<f64>,
+    /// The attributes with the most values among idle jobs, while there are many autoclusters.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub varied_attributes: Vec<VariedAttribute>,
+    /// What the host has left for more jobs.
+    pub capacity: Fact<HostCapacity>,
     /// How long users waited for `condor_submit` and `condor_q`.
     pub tool_runs: Fact<Vec<ToolRuns>>,
     pub pressure: Fact<Pressure>,
@@ -126,6 +137,9 @@ impl Sample {
             places: Vec::new(),
             nfs: Vec::new(),
             queue: Err(reason.to_owned()),
+            last_count_time: None,
+            varied_attributes: Vec::new(),
+            capacity: Err(reason.to_owned()),
             tool_runs: Err(reason.to_owned()),
             pressure: Err(reason.to_owned()),
             neighbours: None,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The patterns of known lines. A line matches if it contains all the fragments, and the first
 /// match decides its meaning.
-const PATTERNS: [(&[&str], NoticeKind); 18] = [
+const PATTERNS: [(&[&str], NoticeKind); 20] = [
     (
         &["Transaction::Commit()", " took"],
         NoticeKind::SlowQueueDisk,
@@ -34,6 +34,11 @@ const PATTERNS: [(&[&str], NoticeKind); 18] = [
     (&["submit failed"], NoticeKind::SubmitRefused),
     (&["rejecting attempt"], NoticeKind::SubmitRefused),
     (&["NewCluster(): fail"], NoticeKind::SubmitRefused),
+    (&["Swap space e", "No more jobs"], NoticeKind::OutOfSwap),
+    (
+        &["jobs in the transfer queue, will not request"],
+        NoticeKind::UserTransfersFull,
+    ),
 ];
 
 /// A log line with a known meaning, or the error of a probe.
@@ -77,6 +82,10 @@ pub enum NoticeKind {
     DamagedQueueLog,
     #[serde(rename = "submit refused")]
     SubmitRefused,
+    #[serde(rename = "out of swap")]
+    OutOfSwap,
+    #[serde(rename = "user's transfers full")]
+    UserTransfersFull,
     #[serde(rename = "probe failed")]
     ProbeFailed,
     /// A kind that only a later version of condor-tune knows.
@@ -93,6 +102,13 @@ impl NoticeKind {
             }
         }
         None
+    }
+
+    pub fn is_about_a_limit(self) -> bool {
+        matches!(
+            self,
+            Self::SubmitRefused | Self::OutOfSwap | Self::UserTransfersFull
+        )
     }
 }
 

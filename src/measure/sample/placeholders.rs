@@ -1,6 +1,6 @@
 //! The placeholders that replace the names of users, hosts and files in a redacted recording.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::htcondor::Counters;
@@ -70,6 +70,13 @@ impl Placeholders {
     pub fn redact_optional_user(&mut self, name: &mut Option<String>) {
         if let Some(name) = name {
             *name = self.user(name);
+        }
+    }
+
+    /// Replaces the keys of a map whose keys are users without a domain.
+    pub fn redact_user_keys<T>(&mut self, by_user: &mut BTreeMap<String, T>) {
+        for (user, value) in std::mem::take(by_user) {
+            by_user.insert(self.user(&user), value);
         }
     }
 

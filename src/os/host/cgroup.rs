@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use procfs::{FromRead, ProcessCGroup, ProcessCGroups};
 
+use super::supply::Supply;
+
 const CGROUP_ROOT: &str = "/sys/fs/cgroup";
 
 /// The cgroups that one process is in.
@@ -32,16 +34,54 @@ impl Cgroups {
 
     /// Returns the tightest CPU quota, in cores, on the process's cgroups and those above them.
     pub fn cpu_quota(&self) -> Option<f64> {
-        self.dirs_for("cpu")
-            .filter_map(|dir| self.tightest_quota_from(&dir))
+        let dirs = self.dirs_and_parents("cpu");
+        dirs.iter()
+            .filter_map(|dir| quota_in_cores(dir))
             .reduce(f64::min)
     }
 
-    fn tightest_quota_from(&self, dir: &Path) -> Option<f64> {
-        dir.ancestors()
-            .take_while(|ancestor| ancestor.starts_with(&self.root))
-            .filter_map(quota_in_cores)
-            .reduce(f64::min)
+    /// Returns the memory of the cgroup that has the least free, if any has a limit. The page cache
+    /// counts as free.
+    pub fn memory(&self) -> Option<Supply> {
+        self.scarcest("memory", |dir| {
+            let total = number(dir, "memory.max").or(number(dir, "memory.limit_in_bytes"))?;
+            let statistics = read(dir, "memory.stat")?;
+            let used = statistics.lines().find_map(|line| {
+                line.strip_prefix("anon ")
+                    .or(line.strip_prefix("total_rss "))
+            });
+            let used = used?.parse().ok()?;
+            Some(Supply { used, total })
+        })
+    }
+
+    /// Returns the tasks of the cgroup that has the fewest free, if any has a limit.
+    pub fn tasks(&self) -> Option<Supply> {
+        self.scarcest("pids", |dir| {
+            Some(Supply {
+                used: number(dir, "pids.current")?,
+                total: number(dir, "pids.max")?,
+            })
+        })
+    }
+
+    fn scarcest(&self, controller: &str, supply_of: fn(&Path) -> Option<Supply>) -> Option<Supply> {
+        let dirs = self.dirs_and_parents(controller);
+        dirs.iter()
+            .filter_map(|dir| supply_of(dir))
+            .min_by_key(|supply| supply.free())
+    }
+
+    /// Lists the cgroups whose limits apply to the process: its own, and those above them.
+    fn dirs_and_parents(&self, controller: &str) -> Vec<PathBuf> {
+        let mut dirs = Vec::new();
+        for dir in self.dirs_for(controller) {
+            let in_hierarchy = dir
+                .ancestors()
+                .take_while(|dir| dir.starts_with(&self.root));
+            dirs.extend(in_hierarchy.map(Path::to_owned));
+        }
+        dirs
     }
 
     /// Lists the directories of the cgroups in which `controller` may act on the process.
@@ -87,6 +127,10 @@ fn parse_positive(word: &str) -> Option<f64> {
     word.parse().ok().filter(|number| *number > 0.0)
 }
 
+fn number(dir: &Path, name: &str) -> Option<u64> {
+    read(dir, name)?.trim().parse().ok()
+}
+
 fn read(dir: &Path, name: &str) -> Option<String> {
     fs::read_to_string(dir.join(name)).ok()
 }
@@ -103,10 +147,16 @@ mod tests {
     }
 
     #[test]
-    fn the_tightest_quota_counts_and_none_is_not_zero() {
+    fn the_tightest_limit_counts_and_none_is_not_zero() {
         let root = tempfile::tempdir().unwrap();
         for (file, text) in [
             ("a/cpu.max", "50000 100000\n"),
+            ("a/pids.max", "100\n"),
+            ("a/pids.current", "90\n"),
+            ("a/b/pids.max", "50\n"),
+            ("a/b/pids.current", "5\n"),
+            ("a/b/memory.max", "max\n"),
+            ("a/b/memory.stat", "anon 5\n"),
             ("a/b/cpu.max", "max 100000\n"),
             ("cpu,cpuacct/c/cpu.cfs_quota_us", "25000\n"),
             ("cpu,cpuacct/c/cpu.cfs_period_us", "100000\n"),
@@ -122,5 +172,9 @@ mod tests {
         assert_eq!(quota("0::/a/b"), Some(0.5));
         assert_eq!(quota("4:memory:/a\n3:cpu,cpuacct:/c"), Some(0.25));
         assert_eq!(quota("3:cpu,cpuacct:/\n0::/"), None);
+
+        let nested = cgroups(root.path(), "0::/a/b");
+        assert_eq!(nested.tasks().map(Supply::free), Some(10));
+        assert_eq!(nested.memory(), None);
     }
 }

@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod boot_mounts;
 pub mod call;
+pub mod capacity;
 mod cgroup;
 pub mod disks;
 pub mod job_of_process;
@@ -10,9 +11,12 @@ pub mod mounts;
 pub mod path_aliases;
 pub mod peers;
 pub mod process;
+mod supply;
 pub mod syscall;
 pub mod trust;
 pub mod watchdog;
+
+pub use supply::Supply;
 
 /// A measured value, or a short phrase that says why it is not available.
 pub type Fact<T> = Result<T, String>;

@@ -1,6 +1,7 @@
 //! Checking one name and value of a profile.
 
 use crate::htcondor::knob;
+use crate::htcondor::knob::Knob;
 use crate::os::text;
 
 const MAX_NAME_BYTES: usize = 200;
@@ -48,13 +49,22 @@ impl ProfileSection {
         check_value(value).map_err(|problem| format!("the value of {name} {problem}"))?;
         self.check_belongs_here(&name)?;
 
-        let Some(knob) = knob::find(knob::base_name(&name)) else {
+        let Some(knob) = self.catalogue_entry(&name) else {
             return Ok((name, value.to_owned()));
         };
         match knob.check_literal(value) {
             Ok(literal) => Ok((name, literal)),
             Err(problem) => Err(format!("{name}: \"{}\" {problem}.", text::excerpt(value))),
         }
+    }
+
+    /// Finds the knob that an entry of this section is checked against, if there is one.
+    fn catalogue_entry(self, name: &str) -> Option<&'static Knob> {
+        let knob = knob::find(knob::base_name(name))?;
+        if self == Self::Extra && knob.may_be_extra {
+            return None;
+        }
+        Some(knob)
     }
 
     /// Fails if `name` belongs in the other section, or in no profile at all.
@@ -66,7 +76,7 @@ impl ProfileSection {
             ));
         }
 
-        let is_in_catalogue = knob::find(base).is_some();
+        let is_in_catalogue = self.catalogue_entry(name).is_some();
         let is_for_the_schedd = name == base || name.strip_prefix("SCHEDD.") == Some(base);
         match self {
             Self::Knobs if !is_in_catalogue => Err(format!(

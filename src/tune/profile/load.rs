@@ -23,6 +23,7 @@ impl Profile {
         for option in set_options {
             match parse_set_option(option) {
                 Ok((name, value)) => {
+                    profile.extra.remove(&name);
                     profile.knobs.insert(name, value);
                 }
                 Err(error) => errors.push(format!("--set {}: {error}", text::excerpt(option))),
@@ -46,6 +47,9 @@ impl Profile {
 
     /// Adds the values and requirements of `base`. This profile's own values override them.
     fn extending(self, mut base: Self) -> Self {
+        // A few knobs can be in either section.
+        base.knobs.retain(|name, _| !self.extra.contains_key(name));
+        base.extra.retain(|name, _| !self.knobs.contains_key(name));
         base.knobs.extend(self.knobs);
         base.extra.extend(self.extra);
         base.requires.extend(self.requires);

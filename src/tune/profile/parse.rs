@@ -156,14 +156,14 @@ impl ProfileParser<'_> {
             return Err(format!("{name} must be a boolean, a number or text."));
         };
         let (name, value) = section.check(name, &value)?;
+        if self.profile.knobs.contains_key(&name) || self.profile.extra.contains_key(&name) {
+            return Err(format!("{name} is set twice. Remove one of the two lines."));
+        }
 
         let values = match section {
             ProfileSection::Knobs => &mut self.profile.knobs,
             ProfileSection::Extra => &mut self.profile.extra,
         };
-        if values.contains_key(&name) {
-            return Err(format!("{name} is set twice. Remove one of the two lines."));
-        }
         values.insert(name, value);
         Ok(())
     }

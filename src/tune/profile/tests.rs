@@ -63,6 +63,17 @@ fn the_cache_is_left_out_where_it_is_gone() {
 }
 
 #[test]
+fn a_knob_that_joined_the_catalogue_still_opens_under_extra_and_can_be_overridden() {
+    let old = b"format = 1\nname = 'old'\n[extra]\nJOB_STOP_DELAY = '$(MY_DELAY)'\n";
+    let profile = load_files(&[("old.toml", old)]).unwrap();
+    assert_eq!(profile.extra["JOB_STOP_DELAY"], "$(MY_DELAY)");
+
+    let new = b"format = 1\nname = 'new'\nextends = 'old.toml'\n[knobs]\nJOB_STOP_DELAY = 2\n";
+    let profile = load_files(&[("new.toml", new), ("old.toml", old)]).unwrap();
+    assert_eq!(profile.review(None, false).values["JOB_STOP_DELAY"], "2");
+}
+
+#[test]
 fn files_are_read_as_people_save_them() {
     // It has a byte-order mark, Latin-1 in a comment, Windows line endings and no final newline.
     let saved = b"\xef\xbb\xbf# caf\xe9\r\nformat = 1\r\nname = 'x'\r\n\

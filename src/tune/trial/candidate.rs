@@ -93,6 +93,6 @@ fn tuning_for_trial(
     // The schedd's pause before it starts a job would hide DAGMan's own pauses.
     tuning
         .values
-        .insert(knob::SCHEDD_MIN_INTERVAL.to_owned(), "0".to_owned());
+        .insert(knob::SCHEDD_MIN_INTERVAL.into(), "0".to_owned());
     Ok(tuning)
 }

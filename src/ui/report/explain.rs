@@ -7,8 +7,8 @@ use super::glossary::{self, Term};
 use super::{Page, Tone, profiles, prometheus};
 use crate::diagnose::finding::About;
 use crate::diagnose::{advice, check};
-use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
+use crate::htcondor::{knob, limit};
 use crate::measure::metrics::{Metric, catalogue};
 use crate::os::text;
 use crate::tune::profile::{PRESETS, Profile};
@@ -214,6 +214,10 @@ pub fn knob_facts(knob: &Knob) -> Vec<(&'static str, String)> {
     }
     facts.push(("Read by", knob.read_by.join(", ")));
     facts.push(("Takes effect", knob.takes_effect.describe().to_owned()));
+    if let Some(limit) = limit::set_by(&knob.name) {
+        facts.push(("At the limit", limit.effect.to_owned()));
+        facts.push(("Use is seen by", limit.measure.to_owned()));
+    }
     if let Some(loss) = &knob.loss {
         facts.push(("Can be lost", loss.clone()));
     }

@@ -10,8 +10,8 @@ use crate::os::units::Unit;
 pub const LEGEND: &str = "A ~ marks a mean since the schedd started, or the schedd's last count \
                           of jobs. A * marks what the schedd last told the collector.";
 
-const TITLES: [&str; 7] = [
-    "schedd", "state", "release", "duty", "fsyncs", "each", "jobs",
+const TITLES: [&str; 8] = [
+    "schedd", "state", "release", "duty", "fsyncs", "each", "jobs", "idle",
 ];
 
 /// Lists the schedds: a line of titles, then one line for each schedd.
@@ -34,6 +34,7 @@ fn row(member: &FleetSchedd, thresholds: &Thresholds) -> Vec<Cell> {
         figure(&figures.fsync_rate, Unit::PerSecond),
         figure(&figures.fsync_latency, Unit::Seconds),
         figure(&figures.jobs_queued, Unit::Count),
+        figure(&figures.jobs_idle, Unit::Count),
     ]
 }
 
@@ -53,6 +54,8 @@ pub fn state(member: &FleetSchedd, thresholds: &Thresholds) -> Cell {
         Tone::Bad.cell("overloaded")
     } else if duty_cycle > thresholds.duty_warning {
         Tone::Warning.cell("busy")
+    } else if member.at_running_limit == Some(true) {
+        Tone::Warning.cell("at limit")
     } else if member.state == ContactState::NotAsked {
         Tone::Faint.cell("not asked")
     } else if fsync_latency.is_some_and(|latency| latency >= thresholds.slow_sync) {
@@ -88,6 +91,9 @@ pub fn detail(member: &FleetSchedd) -> Page {
         readings::row("fsync latency", &figures.fsync_latency, Unit::Seconds),
         readings::row("jobs queued", &figures.jobs_queued, Unit::Count),
         readings::row("jobs running", &figures.jobs_running, Unit::Count),
+        readings::row("jobs idle", &figures.jobs_idle, Unit::Count),
+        readings::row("jobs held", &figures.jobs_held, Unit::Count),
+        readings::row("transfers waiting", &figures.transfers_waiting, Unit::Count),
     ];
     page.table(&[], rows);
     page

@@ -5,8 +5,11 @@ use std::fmt::Write;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::jobs;
 use crate::htcondor::config::{KnobValue, Origin};
-use crate::measure::metrics::{Metrics, Share, Storage, WaitShare};
+use crate::htcondor::hold_reason;
+use crate::htcondor::queue_log::jobs::JobGroup;
+use crate::measure::metrics::{LimitUse, Metrics, Share, Storage, WaitShare};
 use crate::measure::probe::submit::SubmitProbe;
 use crate::os::text;
 
@@ -69,6 +72,10 @@ pub fn status(metrics: &Metrics, is_recording: bool) -> Value {
         "daemon_log_kept_open": metrics.daemon_log_kept_open,
         "notices": metrics.notices,
         "dags": metrics.dags,
+        "jobs_by_user": jobs_by_user(metrics),
+        "held_by_reason": held_by_reason(metrics),
+        "failed_runs": failed_runs(metrics),
+        "limits": metrics.limits.iter().map(limit_use).collect::<Vec<_>>(),
         "probe": metrics.probe.as_ref().map(submit_probe),
     })
 }
@@ -110,6 +117,9 @@ fn unavailable_lists(metrics: &Metrics) -> Map<String, Value> {
         ("waits_by_mount", metrics.waits.as_ref().err()),
         ("submits", metrics.submit_runs.as_ref().err()),
         ("queries", metrics.query_runs.as_ref().err()),
+        ("jobs_by_user", metrics.jobs.breakdown.as_ref().err()),
+        ("held_by_reason", metrics.jobs.breakdown.as_ref().err()),
+        ("failed_runs", metrics.jobs.recent_runs.as_ref().err()),
     ];
 
     let mut unavailable = Map::new();
@@ -119,6 +129,57 @@ fn unavailable_lists(metrics: &Metrics) -> Map<String, Value> {
         }
     }
     unavailable
+}
+
+fn jobs_by_user(metrics: &Metrics) -> Vec<Value> {
+    let Ok(breakdown) = &metrics.jobs.breakdown else {
+        return Vec::new();
+    };
+    let mut users = Vec::new();
+    for (user, queued) in breakdown.users_in(JobGroup::Queued) {
+        let mut entry = json!({ "user": user, "queued": queued });
+        for (name, group) in jobs::STATES {
+            entry[name] = breakdown.jobs_of(user, group).into();
+        }
+        users.push(entry);
+    }
+    users
+}
+
+fn held_by_reason(metrics: &Metrics) -> Vec<Value> {
+    let Ok(breakdown) = &metrics.jobs.breakdown else {
+        return Vec::new();
+    };
+    let mut holds = Vec::new();
+    for (code, jobs) in breakdown.holds() {
+        let reason = hold_reason::describe(code);
+        holds.push(json!({ "code": code, "reason": reason, "jobs": jobs }));
+    }
+    holds
+}
+
+fn failed_runs(metrics: &Metrics) -> Vec<Value> {
+    let failures = metrics
+        .jobs
+        .recent_runs
+        .iter()
+        .flat_map(|runs| &runs.failures);
+    failures
+        .map(|(reason, runs)| json!({ "reason": reason, "runs": runs }))
+        .collect()
+}
+
+fn limit_use(limit_use: &LimitUse) -> Value {
+    json!({
+        "name": limit_use.limit.name,
+        "knob": limit_use.limit.knob.map(String::from),
+        "user": limit_use.user,
+        "state": limit_use.state,
+        "used": limit_use.used,
+        "allowed": limit_use.allowed,
+        "waiting": limit_use.waiting,
+        "refused": limit_use.refused,
+    })
 }
 
 fn wait(entry: &WaitShare) -> Value {

@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use super::explain::{self, DocumentedRule};
 use super::glossary::{GLOSSARY, Term};
-use crate::htcondor::knob;
 use crate::htcondor::knob::{Group, Knob};
+use crate::htcondor::{knob, limit};
 use crate::measure::metrics::catalogue;
 
 const START_MARKER: &str = "<!-- Generated from the source by `UPDATE_DOCS=1 cargo test`. -->\n";
@@ -44,6 +44,7 @@ fn the_knob_reference_is_current() {
         (Group::Logging, "Daemon logs"),
         (Group::Submit, "Submit and caches"),
         (Group::Load, "Schedd and shadow load"),
+        (Group::Limits, "Limits on jobs"),
         (Group::Dagman, "DAGMan"),
     ];
 
@@ -113,6 +114,30 @@ fn the_metric_reference_is_current() {
         ));
     }
     assert_current("metrics.md", &[table.join("\n")]);
+}
+
+#[test]
+fn the_limit_reference_is_current() {
+    let mut blocks = Vec::new();
+    for of_one_stage in limit::ALL.chunk_by(|one, next| one.stage == next.stage) {
+        let mut table = vec![
+            "| Limit | Set by | Use is measured by | At the limit | It protects |".to_owned(),
+            "|---|---|---|---|---|".to_owned(),
+        ];
+        for limit in of_one_stage {
+            table.push(format!(
+                "| `{}` | {} | {} | {} | {} |",
+                limit.name,
+                limit.setting(),
+                limit.measure,
+                limit.effect,
+                limit.protects
+            ));
+        }
+        blocks.push(format!("### {}", of_one_stage[0].stage));
+        blocks.push(table.join("\n"));
+    }
+    assert_current("jobs.md", &blocks);
 }
 
 #[test]

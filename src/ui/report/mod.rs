@@ -7,6 +7,7 @@ pub mod export;
 pub mod findings;
 pub mod fleet;
 mod glossary;
+pub mod jobs;
 pub mod json;
 pub mod knob_values;
 mod layout;

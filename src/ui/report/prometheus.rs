@@ -6,7 +6,9 @@ use std::fmt::Write;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::measure::metrics::{BudgetBasis, Metric, Metrics, catalogue};
+use super::jobs::STATES;
+use crate::htcondor::queue_log::jobs::JobGroup;
+use crate::measure::metrics::{BudgetBasis, LimitState, Metric, Metrics, catalogue};
 use crate::measure::sample::ScheddState;
 use crate::os::text;
 use crate::os::units::Unit;
@@ -41,6 +43,8 @@ pub fn render(metrics: &Metrics, common_labels: &Labels) -> String {
     gauges.push(waits_by_mount(metrics));
     gauges.push(time_by_user(metrics));
     gauges.extend(storage(metrics));
+    gauges.extend(jobs(metrics));
+    gauges.extend(limits(metrics));
 
     gauges
         .iter()
@@ -246,4 +250,66 @@ fn storage(metrics: &Metrics) -> [Gauge; 2] {
         }
     }
     [free, size]
+}
+
+/// Gives the jobs of the largest users, and the held jobs by reason.
+fn jobs(metrics: &Metrics) -> [Gauge; 2] {
+    let mut by_user = Gauge::new(
+        "condor_tune_user_jobs",
+        "The jobs of the users who have the most, by state.",
+    );
+    let mut held = Gauge::new("condor_tune_held_jobs", "The held jobs, by HoldReasonCode.");
+    if let Ok(breakdown) = &metrics.jobs.breakdown {
+        let users = breakdown.users_in(JobGroup::Queued);
+        for (user, _) in users.into_iter().take(MAX_LABEL_VALUES) {
+            for (state, group) in STATES {
+                let labels = [("user", user.to_owned()), ("state", state.to_owned())];
+                by_user.add(labels, breakdown.jobs_of(user, group) as f64);
+            }
+        }
+        for (code, jobs) in breakdown.holds() {
+            held.add([("code", code.to_string())], jobs as f64);
+        }
+    }
+    [by_user, held]
+}
+
+/// Gives the use of each limit. Of a limit that each user has, it gives the worst case.
+fn limits(metrics: &Metrics) -> [Gauge; 4] {
+    let mut used = Gauge::new("condor_tune_limit_used", "How much of a limit is in use.");
+    let mut allowed = Gauge::new("condor_tune_limit_allowed", "How much a limit allows.");
+    let mut reached = Gauge::new(
+        "condor_tune_limit_reached",
+        "1 while a limit holds jobs back or refuses submits.",
+    );
+    let mut waiting = Gauge::new(
+        "condor_tune_limit_waiting_jobs",
+        "The jobs that wait because of a limit.",
+    );
+
+    let mut written = BTreeSet::new();
+    for limit_use in super::jobs::worst_first(metrics) {
+        if !written.insert(limit_use.limit.name) {
+            continue;
+        }
+        let labels = [
+            ("limit", limit_use.limit.name.to_owned()),
+            ("knob", limit_use.limit.setting().to_owned()),
+        ];
+        let is_known = limit_use.state != LimitState::Unknown;
+        for (gauge, value) in [
+            (&mut used, limit_use.current_use()),
+            (&mut allowed, limit_use.allowed),
+            (
+                &mut reached,
+                is_known.then(|| limit_use.is_reached().into()),
+            ),
+            (&mut waiting, limit_use.waiting),
+        ] {
+            if let Some(value) = value {
+                gauge.add(labels.clone(), value);
+            }
+        }
+    }
+    [used, allowed, reached, waiting]
 }

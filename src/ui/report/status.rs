@@ -1,6 +1,6 @@
 //! What `status` prints: everything that was measured.
 
-use super::{Cell, NOT_AVAILABLE, Page, Tone, readings, storage, time};
+use super::{Cell, NOT_AVAILABLE, Page, Tone, jobs, readings, storage, time};
 use crate::measure::metrics::{Metrics, Period};
 use crate::measure::sample::ScheddState;
 use crate::os::units;
@@ -9,7 +9,7 @@ use crate::os::units::Unit;
 /// The length of each list of waits, handlers and users.
 const MAX_ROWS: usize = 8;
 
-/// Shows the schedd's figures, where its time goes, and its storage.
+/// Shows the schedd's figures, its jobs and limits, where its time goes, and its storage.
 pub fn page(metrics: &Metrics) -> Page {
     let title = format!(
         "{}, over {}",
@@ -24,6 +24,7 @@ pub fn page(metrics: &Metrics) -> Page {
     }
 
     page.gap().append(readings::table(metrics));
+    page.gap().append(jobs::details(metrics, MAX_ROWS));
     page.gap().append(time::all(metrics, MAX_ROWS));
     page.heading("Storage").append(storage::page(metrics));
     page

@@ -20,12 +20,20 @@ pub enum Screen {
     Fleet,
     Metrics,
     History,
+    Jobs,
 }
 
 impl Screen {
-    /// Finds the screen of a digit key. The first is number 1.
-    pub fn with_number(number: usize) -> Option<Self> {
-        Self::VARIANTS.get(number.checked_sub(1)?).copied()
+    /// Returns the screen's digit key. As on a keyboard, 0 comes after 9.
+    pub fn digit(self) -> u32 {
+        (self as u32 + 1) % 10
+    }
+
+    pub fn with_digit(digit: u32) -> Option<Self> {
+        Self::VARIANTS
+            .iter()
+            .copied()
+            .find(|screen| screen.digit() == digit)
     }
 
     /// Returns the screen to the right. After the last comes the first.
@@ -60,7 +68,9 @@ impl ScreenStates {
             Screen::Profiles => self.profiles.cursor,
             Screen::Fleet => self.fleet.cursor,
             Screen::Metrics => self.metrics.cursor,
-            Screen::Overview | Screen::Waits | Screen::Storage | Screen::History => 0,
+            Screen::Overview | Screen::Waits | Screen::Storage | Screen::History | Screen::Jobs => {
+                0
+            }
         }
     }
 
@@ -72,7 +82,8 @@ impl ScreenStates {
             Screen::Profiles => self.profiles.cursor = row,
             Screen::Fleet => self.fleet.cursor = row,
             Screen::Metrics => self.metrics.cursor = row,
-            Screen::Overview | Screen::Waits | Screen::Storage | Screen::History => {}
+            Screen::Overview | Screen::Waits | Screen::Storage | Screen::History | Screen::Jobs => {
+            }
         }
     }
 }

@@ -59,7 +59,9 @@ impl App {
             Screen::Profiles => Some(self.screens.profiles.list.len()),
             Screen::Fleet => Some(self.fleet_members().len()),
             Screen::Metrics => Some(catalogue::ALL.len()),
-            Screen::Overview | Screen::Waits | Screen::Storage | Screen::History => None,
+            Screen::Overview | Screen::Waits | Screen::Storage | Screen::History | Screen::Jobs => {
+                None
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use super::{DEFAULT_USER, Pool};
-use crate::support::{Run, set_mode, wait_until};
+use crate::support::{Run, metric, set_mode, wait_until};
 
 /// Jobs that run until [`RunningJobs::finish`] lets them end.
 pub struct RunningJobs {
@@ -124,6 +124,22 @@ impl Pool {
 
     pub fn job_count(&self) -> usize {
         self.jobs(&["ClusterId"]).len()
+    }
+
+    /// Counts all jobs, and those that are idle, running and held.
+    pub fn counts_by_condor_q(&self) -> [usize; 4] {
+        let states = self.jobs(&["JobStatus"]);
+        let count = |wanted: &str| states.iter().filter(|state| *state == wanted).count();
+        [states.len(), count("1"), count("2"), count("5")]
+    }
+
+    /// Returns the same counts from `status`, which must have measured them.
+    pub fn counts_by_status(&self) -> [usize; 4] {
+        let status = self.status("2");
+        ["jobs_queued", "jobs_idle", "jobs_running", "jobs_held"].map(|name| {
+            assert_eq!(status["metrics"][name]["quality"], "measured", "{name}");
+            metric(&status, name) as usize
+        })
     }
 
     /// Returns the id and the submit time of each job, sorted, to compare a queue before and after

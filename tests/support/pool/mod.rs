@@ -37,6 +37,22 @@ pub const WITH_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR S
                               NEGOTIATOR_INTERVAL = 2\n\
                               NEGOTIATOR_CYCLE_DELAY = 1";
 
+/// The config of a pool with more slots, whose jobs start soon after their submit.
+pub const MANY_SLOTS: &str = "DAEMON_LIST = MASTER COLLECTOR SCHEDD NEGOTIATOR STARTD\n\
+                              NUM_CPUS = 8\n\
+                              NEGOTIATOR_INTERVAL = 2\n\
+                              NEGOTIATOR_CYCLE_DELAY = 1\n\
+                              NEGOTIATOR_MIN_INTERVAL = 1\n\
+                              SCHEDD_MIN_INTERVAL = 1";
+
+/// The lines of a submit file for a small job that runs for longer than any test.
+pub const SLEEPER: &str = "executable = /bin/sleep\n\
+                           arguments = 900\n\
+                           transfer_executable = false\n\
+                           hold = false\n\
+                           request_memory = 16\n\
+                           request_disk = 4096";
+
 /// The config of a pool with no collector, whose master restarts sooner.
 pub const LONE_SCHEDD: &str = "DAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST =";
 

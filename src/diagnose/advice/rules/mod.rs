@@ -7,11 +7,19 @@ mod busy_host;
 mod caches;
 mod crashes;
 mod daemon_log;
+mod dag_scripts;
 mod disk_space;
 mod event_log;
+mod history_queries;
+mod idle_jobs;
+mod job_churn;
 mod job_logs;
+mod kernel_limits;
+mod large_job_ads;
+mod limit_reached;
 mod little_load;
 pub mod long_stall;
+mod many_autoclusters;
 mod near_a_limit;
 mod needless_risk;
 mod no_answer;
@@ -19,8 +27,10 @@ mod other_host;
 mod overload;
 mod periodic_expressions;
 mod queue_syncs;
+mod queue_walks;
 mod recurring_errors;
 mod refused_submits;
+mod short_jobs;
 pub mod slow_client;
 mod slow_dags;
 pub mod slow_dns;
@@ -50,10 +60,19 @@ pub const RULES: &[Rule] = &[
     (&storm::ABOUT, storm::diagnose),
     (&periodic_expressions::ABOUT, periodic_expressions::diagnose),
     (&overload::ABOUT, overload::diagnose),
+    (&limit_reached::ABOUT, limit_reached::diagnose),
+    (&many_autoclusters::ABOUT, many_autoclusters::diagnose),
+    (&job_churn::ABOUT, job_churn::diagnose),
+    (&short_jobs::ABOUT, short_jobs::diagnose),
+    (&large_job_ads::ABOUT, large_job_ads::diagnose),
+    (&queue_walks::ABOUT, queue_walks::diagnose),
+    (&history_queries::ABOUT, history_queries::diagnose),
+    (&dag_scripts::ABOUT, dag_scripts::diagnose),
     (&needless_risk::ABOUT, needless_risk::diagnose),
     (&spool_in_memory::ABOUT, spool_in_memory::diagnose),
     (&disk_space::ABOUT, disk_space::diagnose),
     (&near_a_limit::ABOUT, near_a_limit::diagnose),
+    (&kernel_limits::ABOUT, kernel_limits::diagnose),
     (&refused_submits::ABOUT, refused_submits::diagnose),
     (&recurring_errors::ABOUT, recurring_errors::diagnose),
     (&submit_tool::ABOUT, submit_tool::diagnose),
@@ -63,5 +82,6 @@ pub const RULES: &[Rule] = &[
     (&stuck_daemon::ABOUT, stuck_daemon::diagnose),
     (&crashes::ABOUT, crashes::diagnose),
     (&other_host::ABOUT, other_host::diagnose),
+    (&idle_jobs::ABOUT, idle_jobs::diagnose),
     (&little_load::ABOUT, little_load::diagnose),
 ];

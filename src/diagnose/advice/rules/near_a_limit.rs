@@ -1,31 +1,38 @@
-//! The `near-a-limit` rule: the schedd is close to its limit of memory, descriptors or jobs per
-//! user.
+//! The `near-a-limit` rule: the schedd is close to its limit of memory, descriptors or jobs.
 
-use crate::diagnose::advice::{Diagnosis, Evidence};
+use crate::diagnose::advice::{Diagnosis, Evidence, higher_limit};
 use crate::diagnose::finding::{About, Finding, Severity, Subject};
-use crate::htcondor::knob;
-use crate::htcondor::knob::KnobName;
-use crate::measure::metrics::catalogue as metric;
+use crate::htcondor::limit::Limit;
+use crate::htcondor::{knob, limit};
+use crate::measure::metrics::{LimitState, LimitUse, NEAR_SHARE, catalogue as metric};
+use crate::measure::sample::ScheddState;
 use crate::os::units;
 use crate::os::units::{MIB, percent};
 
 pub const ABOUT: About = About {
     name: "near-a-limit",
-    detects: "80% or more of a limit is used: memory, the schedd's file descriptors, or \
-              MAX_JOBS_PER_OWNER by one user. Memory is that of the schedd plus 1 MiB for each \
-              running job's shadow, against the limit of its cgroup or of the host.",
+    detects: "80% or more of a limit is used: memory, the schedd's file descriptors, or a limit on \
+              the jobs or DAGs that may be queued or run. Memory is that of the schedd plus 1 MiB \
+              for each running job's shadow, against the limit of its cgroup or of the host.",
     why: "Without memory, the kernel may kill the schedd. Without descriptors, the schedd cannot \
-          open files or connections. At MAX_JOBS_PER_OWNER, it refuses that user's submits.",
+          open files or connections. At a limit on jobs, it refuses submits or leaves jobs idle.",
     example: "MAX_JOBS_PER_OWNER is 100,000, and ada has 90,000 jobs queued.",
     fix: "Add memory, or cap MAX_JOBS_RUNNING at the number of jobs that run now, since a lower \
           value evicts jobs. For descriptors, raise SCHEDD_MAX_FILE_DESCRIPTORS, which needs a \
-          restart, or lower USERLOG_FILE_CACHE_MAX. For one user's jobs, ask for `max_idle` or a \
-          DAG, or raise MAX_JOBS_PER_OWNER, which takes effect at reconfig. condor-tune changes \
-          no knob here, because the right limit depends on the host.",
+          restart, or lower USERLOG_FILE_CACHE_MAX. For a limit on jobs, condor-tune \
+          recommends a higher value as `limit-reached` does.",
 };
 
-/// The share of a limit from which it is reported.
-const MIN_USED_SHARE: f64 = 0.8;
+/// The limits that are worth a warning before they are reached. The others are full in normal use.
+const WATCHED: [&Limit; 7] = [
+    &limit::QUEUED,
+    &limit::QUEUED_PER_USER,
+    &limit::RUNNING,
+    &limit::RUNNING_PER_USER,
+    &limit::SCHEDULER,
+    &limit::SCHEDULER_PER_USER,
+    &limit::LOCAL,
+];
 /// The memory that one shadow is taken to use.
 const SHADOW_BYTES: f64 = MIB as f64;
 
@@ -42,7 +49,7 @@ struct LimitUsage {
 
 impl LimitUsage {
     fn is_near_the_limit(&self) -> bool {
-        self.limit > 0.0 && self.used / self.limit >= MIN_USED_SHARE
+        self.limit > 0.0 && self.used / self.limit >= NEAR_SHARE
     }
 
     fn into_diagnosis(self) -> Diagnosis {
@@ -58,17 +65,17 @@ impl LimitUsage {
 }
 
 pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
-    let usages = [
-        memory(evidence),
-        descriptors(evidence),
-        jobs_of_one_owner(evidence),
-    ];
-    usages
+    let usages = [memory(evidence), descriptors(evidence)];
+    let mut diagnoses: Vec<Diagnosis> = usages
         .into_iter()
         .flatten()
         .filter(LimitUsage::is_near_the_limit)
         .map(LimitUsage::into_diagnosis)
-        .collect()
+        .collect();
+    for limit_use in &evidence.metrics.limits {
+        diagnoses.extend(limit_on_jobs(limit_use, evidence));
+    }
+    diagnoses
 }
 
 fn memory(evidence: &Evidence) -> Option<LimitUsage> {
@@ -111,7 +118,7 @@ fn descriptors(evidence: &Evidence) -> Option<LimitUsage> {
         used,
         limit,
         subject: Subject {
-            knob: Some(knob::SCHEDD_MAX_FILE_DESCRIPTORS.to_owned()),
+            knob: Some(knob::SCHEDD_MAX_FILE_DESCRIPTORS.into()),
             ..Subject::default()
         },
         evidence: format!("{used} of {limit} file descriptors are open."),
@@ -119,24 +126,31 @@ fn descriptors(evidence: &Evidence) -> Option<LimitUsage> {
     })
 }
 
-fn jobs_of_one_owner(evidence: &Evidence) -> Option<LimitUsage> {
-    const KNOB: KnobName = knob::MAX_JOBS_PER_OWNER;
-    let (owner, jobs) = evidence.metrics.largest_owner.as_ref()?;
-    let limit = evidence.knob_values.number(KNOB)?;
-    Some(LimitUsage {
-        limit_name: format!("{KNOB} for {owner}"),
-        used: *jobs as f64,
-        limit,
-        subject: Subject {
-            user: Some(owner.clone()),
-            knob: Some(KNOB.into()),
-            ..Subject::default()
-        },
-        evidence: format!(
-            "{owner} has {jobs} jobs, and the schedd refuses submits beyond {limit}."
-        ),
-        action: format!(
-            "Ask {owner} to use `max_idle` or a DAG, or raise {KNOB} if the host has enough memory"
-        ),
-    })
+fn limit_on_jobs(limit_use: &LimitUse, evidence: &Evidence) -> Option<Diagnosis> {
+    let limit = limit_use.limit;
+    let is_down = evidence.metrics.schedd.state == ScheddState::Down;
+    if limit_use.state != LimitState::Near || !WATCHED.contains(&limit) || is_down {
+        return None;
+    }
+
+    let used = limit_use.current_use()?;
+    let allowed = limit_use.allowed.filter(|allowed| *allowed > 0.0)?;
+    let mut summary = format!(
+        "The schedd is at {} of {}",
+        percent(used / allowed),
+        limit.setting()
+    );
+    if let Some(user) = &limit_use.user {
+        summary = format!("{summary} for {user}");
+    }
+    let finding = Finding::new(&ABOUT, Severity::Warning, summary)
+        .with_evidence(format!(
+            "The limit is on {}, with {} in use.",
+            limit.label,
+            limit_use.figures()?
+        ))
+        .with_evidence(format!("At the limit: {}", limit.effect))
+        .with_figure("used", used)
+        .with_figure("limit", allowed);
+    Some(higher_limit::diagnosis(finding, limit_use, evidence))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::diagnose::advice::{Diagnosis, Evidence};
+use crate::diagnose::advice::{Diagnosis, Evidence, waiting_jobs};
 use crate::diagnose::finding::{About, Finding, Remedy, Severity};
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
@@ -14,7 +14,8 @@ use crate::os::units;
 
 pub const ABOUT: About = About {
     name: "slow-dags",
-    detects: "DAGs are running, the schedd is idle more than half of the time, and DAGMan's own \
+    detects: "DAGs are running, the schedd is idle more than half of the time, no limit holds \
+              jobs back, and DAGMan's own \
               settings slow the DAGs down. Those are a scan interval above 1 s, a submit delay, a \
               low submit limit, or starting `condor_submit` for each node. While DAGs run, the \
               rule also reports DAGMan's sleep at start-up before 8.9.4, and node logs on a \
@@ -95,6 +96,10 @@ impl SubmitLimit {
 /// Reports the knobs that make DAGMan pause, if the schedd could take more load.
 fn slow_settings(evidence: &Evidence) -> Option<Diagnosis> {
     if evidence.current(&metric::DUTY_CYCLE)? >= MAX_DUTY_CYCLE {
+        return None;
+    }
+    // Faster DAGs would only add to the jobs that wait.
+    if waiting_jobs::bottleneck(evidence.metrics).is_some() {
         return None;
     }
     let knob_values = evidence.knob_values;

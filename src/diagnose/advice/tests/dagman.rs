@@ -16,6 +16,7 @@ fn one_dag(submits: u32) -> Load {
         startup_delay: None,
     };
     let dag = Dag {
+        scripts: Some(0),
         pid: 2,
         job: None,
         owner: None,

@@ -5,6 +5,7 @@ mod job_logs;
 mod other_rules;
 mod queue_log;
 mod verdicts;
+mod waiting_jobs;
 
 use super::{Advice, Evidence, Thresholds};
 use crate::htcondor::config::testing::knob_values;

@@ -31,8 +31,10 @@ impl JobTracker {
                         self.commit_new_state(id, before, &mut commit);
                     }
                 }
+                AdChange::DetailSet => {}
                 AdChange::Destroyed => self.commit_destroyed_ad(id, &mut commit),
             }
+            self.recount(id);
         }
         commit.is_edit = self.has_set_attributes && commit.submits.is_empty();
         commit
@@ -57,7 +59,7 @@ impl JobTracker {
 
         // Of clusters only a factory has an event, and of a parallel job only its first proc.
         let has_event = if id.is_cluster() {
-            cluster.is_factory
+            self.factories.contains(&id.cluster)
         } else {
             id.job == 0 || !is_parallel
         };
@@ -76,7 +78,8 @@ impl JobTracker {
 
         let cluster = self.clusters.get(&id.cluster);
         let universe = cluster.and_then(|cluster| cluster.universe);
-        if let Some(effect) = event_of_transition(before, self.state_of(id), universe) {
+        let after = self.state_of(id);
+        if let Some(effect) = event_of_transition(before, after, universe) {
             commit.events.extend(self.events_for(id, effect));
         }
     }
@@ -85,10 +88,13 @@ impl JobTracker {
         let Some(cluster) = self.clusters.get_mut(&id.cluster) else {
             return;
         };
-        if self.by_id.remove(&id).is_some() {
+        self.recent_clusters.insert(id.cluster);
+        if let Some(job) = self.by_id.remove(&id) {
             cluster.queued_jobs -= 1;
-        } else if id.is_cluster() && cluster.is_factory {
-            cluster.is_factory = false;
+            if let Some(tally) = &mut self.tally {
+                tally.remove(&job, cluster);
+            }
+        } else if id.is_cluster() && self.factories.remove(&id.cluster) {
             commit
                 .events
                 .extend(self.events_for(id, CacheEffect::KeepsLog));

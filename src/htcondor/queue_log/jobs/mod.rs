@@ -1,21 +1,27 @@
 //! Following the queue's jobs through the queue log, as it grows.
 //!
-//! This file keeps the jobs up to date. [`events`] works out which job log events the schedd writes
-//! for their changes, and [`counts`] answers questions about the queue.
+//! This file keeps the jobs up to date, with the [`attributes`] that matter here. [`events`] works
+//! out which job log events the schedd writes for their changes, [`tally`] keeps totals by state,
+//! and [`counts`] answers other questions about the queue.
 
+mod attributes;
 mod counts;
 mod events;
+mod large_ads;
+mod tally;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::htcondor::queue_log::record::{JobId, JobStatus, LogRecord, Universe};
-use crate::os::clock::WallTime;
+pub use counts::LargeAdsOfUser;
+use large_ads::LargeAds;
+use tally::Counted;
+pub use tally::{JobGroup, JobTally, QueueTally};
 
-/// A longer string is ignored, since no path or user name is that long.
-const MAX_STRING_BYTES: usize = 4096;
+use crate::htcondor::queue_log::record::{JobId, JobStatus, LogRecord, Universe};
 
 /// A job's status, as far as it matters for the events that the schedd writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -53,10 +59,25 @@ struct LogPaths {
     dag_log: Option<Arc<str>>,
 }
 
+/// The files that a running job transfers.
+#[derive(Clone, Copy, PartialEq)]
+enum Transfer {
+    Input,
+    Output,
+}
+
 /// What a job sets for itself. Where a field is `None`, the job inherits from its cluster.
 #[derive(Default)]
 struct Job {
     state: Option<JobState>,
+    /// The job's `HoldReasonCode`, or 0 if it has none of its own.
+    hold_code: u8,
+    has_shadow: bool,
+    /// The job has been started several times.
+    is_restarted: bool,
+    transfer: Option<Transfer>,
+    /// How the job is in the totals, if it is.
+    counted_as: Option<Counted>,
     /// Boxed, because a queue has many jobs and few of them set paths of their own.
     paths: Option<Box<LogPaths>>,
 }
@@ -68,8 +89,9 @@ struct Cluster {
     paths: LogPaths,
     state: JobState,
     universe: Option<Universe>,
-    /// The schedd materializes this cluster's jobs late.
-    is_factory: bool,
+    hold_code: u8,
+    /// Some of the cluster's jobs are in the totals.
+    is_counted: bool,
     /// The cluster of the DAGMan that submitted this one.
     dag: Option<u32>,
     /// The time of the submit, or 0 if that is not known.
@@ -110,11 +132,15 @@ pub struct QueueCommit {
     pub has_unknown_jobs: bool,
 }
 
-/// What one record did to an ad, as far as that can cause an event.
+/// What one record did to an ad, as far as that can cause an event or change the totals.
 #[derive(Clone, Copy)]
 enum AdChange {
     Added,
-    StateSet { before: JobState },
+    StateSet {
+        before: JobState,
+    },
+    /// The job's hold reason, shadow, transfer or number of starts changed.
+    DetailSet,
     Destroyed,
 }
 
@@ -125,8 +151,20 @@ enum AdChange {
 pub struct JobTracker {
     clusters: HashMap<u32, Cluster>,
     by_id: HashMap<JobId, Job>,
-    /// One copy of each owner's name, which the clusters share.
-    owner_names: HashSet<Arc<str>>,
+    /// The clusters that were submitted lately, or that have lost jobs since they were last looked
+    /// at. With this list, no regular work has to go through all clusters.
+    recent_clusters: BTreeSet<u32>,
+    /// The clusters whose jobs the schedd materializes late.
+    factories: BTreeSet<u32>,
+    /// The totals, or `None` if they have to be made again.
+    tally: Option<QueueTally>,
+    large_ads: LargeAds,
+    /// The users' names, by the number of their record.
+    user_names: HashMap<u32, String>,
+    /// The `MaxJobsRunning` of each user's record that has one.
+    user_limits: BTreeMap<u32, u64>,
+    /// One copy of each owner's name and of common paths, which the ads share.
+    shared_strings: HashSet<Arc<str>>,
     /// The changes of the open transaction, or `None` outside a transaction.
     transaction: Option<Vec<(JobId, AdChange)>>,
     /// An attribute was set since the last transaction began.
@@ -138,8 +176,12 @@ pub struct JobTracker {
 
 impl JobTracker {
     /// Reads the next line of the log. If the line completes a commit, it returns that commit.
-    pub fn read_line(&mut self, line: &str) -> Option<QueueCommit> {
-        match LogRecord::parse(line)? {
+    ///
+    /// `bytes` is the length that the line had in the log, before a long one was cut.
+    pub fn read_line(&mut self, line: &str, bytes: u64) -> Option<QueueCommit> {
+        let record = LogRecord::parse(line)?;
+        self.large_ads.note(&record, bytes);
+        match record {
             LogRecord::BeginTransaction => {
                 self.transaction = Some(Vec::new());
                 self.has_set_attributes = false;
@@ -155,8 +197,17 @@ impl JobTracker {
             }
             LogRecord::DestroyAd(id) => self.note_change(id, AdChange::Destroyed),
             LogRecord::SetAttribute { id, name, value } => {
+                self.has_set_attributes = true;
                 let change = self.set_attribute(id, name, value)?;
                 self.note_change(id, change)
+            }
+            LogRecord::DeleteAttribute { id, name } => {
+                let change = self.set_attribute(id, name, "")?;
+                self.note_change(id, change)
+            }
+            LogRecord::UserAttribute { user, name, value } => {
+                self.set_user_attribute(user, name, value);
+                None
             }
             _ => None,
         }
@@ -170,12 +221,13 @@ impl JobTracker {
             return None;
         }
 
-        let is_from_a_snapshot = match change {
-            AdChange::Added => true,
-            AdChange::StateSet { .. } => self.is_reading_the_past(),
-            AdChange::Destroyed => false,
+        let is_a_commit = match change {
+            AdChange::Added | AdChange::DetailSet => false,
+            AdChange::StateSet { .. } => !self.is_reading_the_past(),
+            AdChange::Destroyed => true,
         };
-        if is_from_a_snapshot {
+        if !is_a_commit {
+            self.recount(id);
             return None;
         }
         Some(self.commit(&[(id, change)]))
@@ -186,6 +238,7 @@ impl JobTracker {
     }
 
     fn add_ad(&mut self, id: JobId) {
+        self.recent_clusters.insert(id.cluster);
         let cluster = self.clusters.entry(id.cluster).or_default();
         if let Some(now) = self.now {
             cluster.submit_time = now;
@@ -194,57 +247,11 @@ impl JobTracker {
             return;
         }
 
-        let is_new = self.by_id.insert(id, Job::default()).is_none();
-        if is_new {
+        if let Entry::Vacant(entry) = self.by_id.entry(id) {
+            entry.insert(Job::default());
             cluster.queued_jobs += 1;
             cluster.added_jobs = cluster.added_jobs.saturating_add(1);
         }
-    }
-
-    /// Keeps the value of an attribute that matters here. Only a job's status gives a change that
-    /// can cause an event.
-    fn set_attribute(&mut self, id: JobId, name: &str, value: &str) -> Option<AdChange> {
-        self.has_set_attributes = true;
-        match name {
-            "JobStatus" => return self.set_state(id, JobState::parse(value)?),
-            "Iwd" => self.paths_mut(id)?.initial_dir = parse_string(value),
-            "UserLog" => self.paths_mut(id)?.user_log = parse_string(value),
-            "DAGManNodesLog" => self.paths_mut(id)?.dag_log = parse_string(value),
-            "JobUniverse" => self.cluster_mut(id)?.universe = Some(Universe::parse(value)?),
-            "DAGManJobId" => self.cluster_mut(id)?.dag = value.parse().ok(),
-            "JobMaterializeDigestFile" => self.cluster_mut(id)?.is_factory = true,
-            "QDate" if self.is_reading_the_past() => {
-                let submitted = WallTime::from_seconds(value.parse().ok()?);
-                self.cluster_mut(id)?.submit_time = submitted.on_our_clock();
-            }
-            "Owner" => {
-                let owner = self.shared_owner_name(parse_string(value)?);
-                self.cluster_mut(id)?.owner = Some(owner);
-            }
-            _ => {}
-        }
-        None
-    }
-
-    fn shared_owner_name(&mut self, name: Arc<str>) -> Arc<str> {
-        if let Some(shared) = self.owner_names.get(&name) {
-            return shared.clone();
-        }
-        self.owner_names.insert(name.clone());
-        name
-    }
-
-    fn set_state(&mut self, id: JobId, state: JobState) -> Option<AdChange> {
-        if id.is_cluster() {
-            self.cluster_mut(id)?.state = state;
-            return None;
-        }
-
-        let before = self.state_of(id);
-        if let Some(job) = self.by_id.get_mut(&id) {
-            job.state = Some(state);
-        }
-        Some(AdChange::StateSet { before })
     }
 
     /// Returns a job's own state, or else its cluster's.
@@ -256,37 +263,23 @@ impl JobTracker {
         cluster.map(|cluster| cluster.state).unwrap_or_default()
     }
 
-    fn cluster_mut(&mut self, id: JobId) -> Option<&mut Cluster> {
-        self.clusters.get_mut(&id.cluster)
-    }
-
-    /// Returns the paths that the ad `id` sets itself, whether it is a job or a cluster.
-    fn paths_mut(&mut self, id: JobId) -> Option<&mut LogPaths> {
-        if id.is_cluster() {
-            return Some(&mut self.cluster_mut(id)?.paths);
-        }
-        let job = self.by_id.get_mut(&id)?;
-        Some(job.paths.get_or_insert_default())
-    }
-
     /// Forgets the clusters that have left the queue and were submitted before `time`. It does
     /// nothing in the middle of a transaction.
     pub fn forget_before(&mut self, time: f64) {
         if self.transaction.is_some() {
             return;
         }
-        self.clusters.retain(|_, cluster| {
-            let is_in_the_queue = cluster.queued_jobs > 0 || cluster.is_factory;
-            is_in_the_queue || cluster.submit_time >= time
+        self.recent_clusters.retain(|id| {
+            let Some(cluster) = self.clusters.get(id) else {
+                return false;
+            };
+            if cluster.submit_time >= time {
+                return true;
+            }
+            if cluster.queued_jobs == 0 && !self.factories.contains(id) {
+                self.clusters.remove(id);
+            }
+            false
         });
     }
-}
-
-/// Parses a ClassAd string in double quotes.
-fn parse_string(value: &str) -> Option<Arc<str>> {
-    let text = value.strip_prefix('"')?.strip_suffix('"')?;
-    if text.len() > MAX_STRING_BYTES {
-        return None;
-    }
-    Some(text.replace("\\\"", "\"").into())
 }

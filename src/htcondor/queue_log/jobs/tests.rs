@@ -12,7 +12,7 @@ const HELD: u8 = 5;
 fn read(jobs: &mut JobTracker, lines: &[&str]) -> Vec<QueueCommit> {
     lines
         .iter()
-        .filter_map(|line| jobs.read_line(line))
+        .filter_map(|line| jobs.read_line(line, line.len() as u64))
         .collect()
 }
 
@@ -131,4 +131,73 @@ fn a_step_of_the_wall_clock_hides_no_recent_job() {
     submit(&mut jobs, 1, "ann", &[&an_hour_ago, "101 1.0 Job Machine"]);
 
     assert_eq!(jobs.submitted_since(now - 35.0), 1);
+}
+
+/// Returns the numbers of idle, running and held jobs.
+fn counts(jobs: &mut JobTracker) -> [u64; 3] {
+    let total = &jobs.tally().total;
+    [JobGroup::Idle, JobGroup::Running, JobGroup::Held].map(|group| total.get(group))
+}
+
+#[test]
+fn totals_that_follow_the_log_equal_totals_that_are_made_afresh() {
+    let mut jobs = JobTracker {
+        now: Some(1.0),
+        ..JobTracker::default()
+    };
+    assert_eq!(counts(&mut jobs), [0, 0, 0]);
+    let three_jobs = ["101 1.0 Job", "101 1.1 Job", "101 1.2 Job"];
+    submit(&mut jobs, 1, "ann", &three_jobs);
+    assert_eq!(counts(&mut jobs), [3, 0, 0]);
+
+    for (line, expected) in [
+        ("103 1.0 JobStatus 2", [2, 1, 0]),
+        ("103 1.1 JobStatus 5", [1, 1, 1]),
+        // The job without a status of its own follows its cluster.
+        ("103 01.-1 JobStatus 5", [0, 1, 2]),
+        ("103 1.0 JobStatus 4", [0, 0, 2]),
+        ("102 1.1", [0, 0, 1]),
+    ] {
+        transact(&mut jobs, &[line]);
+        assert_eq!(counts(&mut jobs), expected, "{line}");
+        let followed = jobs.tally.take().unwrap();
+        assert_eq!(followed.by_owner, jobs.tally().by_owner, "{line}");
+    }
+}
+
+#[test]
+fn a_job_counts_as_restarted_until_it_is_held_by_hand() {
+    let mut jobs = JobTracker::default();
+    submit(&mut jobs, 1, "ann", &["101 1.0 Job"]);
+    let mut restarted_after = |lines: &[&str]| {
+        transact(&mut jobs, lines);
+        jobs.tally().total.get(JobGroup::Restarted)
+    };
+    assert_eq!(restarted_after(&["103 1.0 NumShadowStarts 2"]), 0);
+    assert_eq!(restarted_after(&["103 1.0 NumShadowStarts 3"]), 1);
+    assert_eq!(
+        restarted_after(&["103 1.0 JobStatus 5", "103 1.0 HoldReasonCode 13"]),
+        1
+    );
+    assert_eq!(restarted_after(&["103 1.0 HoldReasonCode 1"]), 0);
+}
+
+#[test]
+fn an_ad_is_large_by_its_size_and_not_by_its_many_updates() {
+    let mut jobs = JobTracker::default();
+    submit(&mut jobs, 1, "ann", &["101 1.0 Job"]);
+    let value = "x".repeat(40_000);
+    let environment = format!("103 1.0 Environment {value}x");
+    for _ in 0..3 {
+        transact(&mut jobs, &[&environment]);
+    }
+    assert_eq!(jobs.user_with_largest_ads(), None);
+
+    transact(&mut jobs, &[&environment, &format!("103 1.0 Args {value}")]);
+    let large = jobs.user_with_largest_ads().unwrap();
+    assert_eq!(large.user, "ann");
+    assert_eq!(large.attribute, "Environment");
+
+    transact(&mut jobs, &["102 1.0"]);
+    assert_eq!(jobs.user_with_largest_ads(), None);
 }

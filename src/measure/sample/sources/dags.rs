@@ -13,8 +13,8 @@ use crate::measure::sample::known_queue::KnownQueue;
 use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
 use crate::os;
-use crate::os::host::Fact;
 use crate::os::host::process::Identity;
+use crate::os::host::{Fact, process};
 
 const MAX_DAGS: usize = 200;
 /// The queue log has whole seconds, so a submit can seem up to this much earlier than it was.
@@ -28,6 +28,9 @@ pub struct Dag {
     pub job: Option<String>,
     pub owner: Option<String>,
     pub progress: Fact<DagProgress>,
+    /// How many PRE, POST and HOLD scripts the DAGMan runs.
+    #[serde(default)]
+    pub scripts: Option<usize>,
 }
 
 /// How quickly a DAGMan submits its nodes.
@@ -86,6 +89,7 @@ impl Source for DagSource {
                 job: dagman.job.clone(),
                 owner: dagman.owner.clone(),
                 progress,
+                scripts: count_scripts(*pid),
             });
         }
 
@@ -118,6 +122,13 @@ impl DagSource {
         }
         Ok(())
     }
+}
+
+/// Counts the children of a DAGMan, other than HTCondor's own tools.
+fn count_scripts(dagman: i32) -> Option<usize> {
+    let children = Identity::of(dagman)?.children().into_iter();
+    let names = children.filter_map(process::name_of);
+    Some(names.filter(|name| !name.starts_with("condor_")).count())
 }
 
 /// Finds out what a child of the schedd is. It returns `None` if that cannot be told yet.

@@ -1,10 +1,13 @@
 //! The sources that a sample is read from. [`Source`](super::source::Source) explains how to add
 //! one.
 
+pub mod autoclusters;
+pub mod capacity;
 pub mod daemon_logs;
 pub mod dags;
 pub mod exits;
 pub mod halted_daemons;
+mod last_count;
 pub mod neighbours;
 pub mod nfs;
 pub mod pressure;
@@ -27,6 +30,8 @@ pub fn all() -> Vec<Box<dyn AnySource>> {
         boxed::<process::ProcessSource>(),
         boxed::<halted_daemons::HaltedDaemonSource>(),
         boxed::<pressure::PressureSource>(),
+        boxed::<capacity::CapacitySource>(),
+        boxed::<last_count::LastCountSource>(),
         boxed::<tool_runs::ToolRunSource>(),
         boxed::<storage::StorageSource>(),
         // This uses the counters and the storage.
@@ -41,6 +46,8 @@ pub fn all() -> Vec<Box<dyn AnySource>> {
         boxed::<exits::ExitSource>(),
         // This uses the queue's activity and the known queue.
         boxed::<dags::DagSource>(),
+        // This uses the counters, the queue's activity and the known queue.
+        boxed::<autoclusters::AutoclusterSource>(),
         // This uses the process, the pressure and the waits.
         boxed::<neighbours::NeighbourSource>(),
     ]

@@ -126,7 +126,7 @@ pub fn action_for(app: &App, key: KeyCode) -> Option<Action> {
         if app.dialog.is_none()
             && let Some(digit) = character.to_digit(10)
         {
-            return Screen::with_number(digit as usize).map(Action::Show);
+            return Screen::with_digit(digit).map(Action::Show);
         }
     }
 

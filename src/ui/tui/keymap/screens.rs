@@ -126,7 +126,7 @@ pub const ON_SCREENS: &[Binding] = &[
     .when(conditions::is_recording),
     // The digits are handled in `action_for`.
     Binding::new(
-        "1-9 ←→ h l tab",
+        "0-9 ←→ h l tab",
         &[
             (Tab, Action::NextScreen),
             (Right, Action::NextScreen),

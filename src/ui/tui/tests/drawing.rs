@@ -36,12 +36,12 @@ const DIALOGS: [(&str, &str); 8] = [
 #[test]
 fn every_screen_narrow_and_wide() {
     let mut app = with_fleet(app_with_samples(AppMode::Demo, 60));
-    for (number, screen) in (1..).zip(Screen::VARIANTS) {
-        press(&mut app, &number.to_string());
+    for screen in Screen::VARIANTS {
+        press(&mut app, &screen.digit().to_string());
         for size in [NARROW, WIDE] {
             let drawn = render(&mut app, size).to_string();
             assert!(drawn.contains("DEMO RECORDING"));
-            assert_eq!(drawn.contains("9History"), size == NARROW);
+            assert_eq!(drawn.contains("9Hist 0Jobs"), size == NARROW);
             assert!(drawn.contains("q quit"));
             insta::assert_snapshot!(format!("{screen}-{}", size.width), drawn);
         }

@@ -73,6 +73,12 @@ fn about(screen: Screen) -> String {
              assumes that your config can lose nothing now. The plan, which is shown before you \
              apply a profile, uses your real config."
         }
+        Screen::Jobs => {
+            "This screen shows what the jobs are doing, and how much of each of the schedd's \
+             limits they use. A limit is near from 80% on. It is reached when jobs wait or submits \
+             are refused because of it. Root sees true counts from the queue log. A ~ marks the \
+             schedd's own count, which can be minutes old."
+        }
         Screen::Fleet => return about_fleet(),
         Screen::Metrics => {
             "This screen lists every figure, and says whether it is measured, estimated, stale or \

@@ -87,7 +87,9 @@ pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
         draw_tile(frame, &app.measurements.charts, metrics, metric, tile);
     }
 
-    let border = titled_border("Where the schedd's time goes").title(stall_and_window(metrics));
+    let border = titled_border("Where the schedd's time goes")
+        .title(stall_and_window(metrics))
+        .title_bottom(job_counts(metrics));
     let max_rows = border.inner(panels.waits).height.into();
     draw_panel(
         frame,
@@ -128,6 +130,14 @@ fn stall_and_window(metrics: &Metrics) -> Line<'static> {
         format!(" last {window} ")
     };
     Line::from(Tone::Faint.span(text)).right_aligned()
+}
+
+fn job_counts(metrics: &Metrics) -> Line<'static> {
+    let Some(counts) = report::jobs::counts_in_brief(metrics) else {
+        return Line::default();
+    };
+    let text = Tone::Plain.span(format!(" Jobs: {counts} "));
+    Line::from(text.patch_style(Style::new().not_dim())).right_aligned()
 }
 
 fn jobs_at_risk(metrics: &Metrics) -> Line<'static> {

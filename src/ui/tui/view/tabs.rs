@@ -12,10 +12,12 @@ use crate::ui::tui::app::App;
 use crate::ui::tui::keymap::Action;
 use crate::ui::tui::screen::Screen;
 
+/// From this width on, there is room for every name in full.
+const MIN_WIDTH_FOR_FULL_NAMES: u16 = 83;
 /// From this width on, there is room for a space between each tab's number and its name.
-const MIN_WIDTH_FOR_SPACE: u16 = 88;
+const MIN_WIDTH_FOR_SPACE: u16 = 96;
 /// From this width on, there is also room for two spaces between the tabs.
-const MIN_WIDTH_FOR_WIDE_GAP: u16 = 98;
+const MIN_WIDTH_FOR_WIDE_GAP: u16 = 106;
 
 pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
     bar::draw(frame, items(app, area.width), area);
@@ -38,7 +40,13 @@ fn items(app: &App, width: u16) -> Vec<BarItem> {
     };
 
     let mut items = Vec::new();
-    for (number, &screen) in (1..).zip(Screen::VARIANTS) {
+    for &screen in Screen::VARIANTS {
+        let number = screen.digit();
+        let name = if screen == Screen::History && width < MIN_WIDTH_FOR_FULL_NAMES {
+            "Hist".to_owned()
+        } else {
+            screen.to_string()
+        };
         let style = if screen == app.screen {
             Tone::Strong.style().add_modifier(Modifier::REVERSED)
         } else {
@@ -48,7 +56,7 @@ fn items(app: &App, width: u16) -> Vec<BarItem> {
             spans: vec![
                 Span::raw(gap),
                 Tone::Faint.span(format!("{number}{after_number}")),
-                Span::styled(screen.to_string(), style),
+                Span::styled(name, style),
             ],
             on_click: Some(Action::Show(screen)),
         });

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::JobBreakdown;
 use crate::measure::sample::known_queue::{JobLog, JobLogTraffic};
 use crate::measure::sample::placeholders::Placeholders;
 
@@ -61,6 +62,9 @@ pub struct JobCounts {
     pub recently_compacted: bool,
     /// The owner with the most jobs, and the number of those jobs.
     pub largest_owner: Option<(String, u64)>,
+    /// Older recordings lack this.
+    #[serde(default)]
+    pub breakdown: Option<JobBreakdown>,
 }
 
 impl QueueActivity {
@@ -73,15 +77,16 @@ impl QueueActivity {
             }
         }
 
-        for (owner, submits) in std::mem::take(&mut self.submits_by_owner) {
-            let owner = placeholders.user(&owner);
-            *self.submits_by_owner.entry(owner).or_default() += submits;
-        }
+        placeholders.redact_user_keys(&mut self.submits_by_owner);
 
-        if let Some(job_counts) = &mut self.job_counts
-            && let Some((owner, _)) = &mut job_counts.largest_owner
-        {
+        let Some(job_counts) = &mut self.job_counts else {
+            return;
+        };
+        if let Some((owner, _)) = &mut job_counts.largest_owner {
             *owner = placeholders.user(owner);
+        }
+        if let Some(breakdown) = &mut job_counts.breakdown {
+            breakdown.redact(placeholders);
         }
     }
 }

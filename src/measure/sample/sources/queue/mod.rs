@@ -1,6 +1,7 @@
 //! What the queue log tells about submits and job logs, without a query to the schedd.
 
 mod activity;
+mod breakdown;
 mod log_cache;
 
 use std::collections::HashSet;
@@ -9,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use activity::{JobCounts, QueueActivity};
+pub use breakdown::JobBreakdown;
 use log_cache::{LogCache, MainLoop};
 
 use crate::htcondor::knob;
@@ -29,9 +31,9 @@ use crate::os::units::{GIB, MIB};
 
 /// A queue log up to this size is read from its start, so that old jobs and their logs are known.
 const MAX_WHOLE_READ_BYTES: u64 = GIB;
-/// The same limit for a brief run that needs no count of the jobs. A timer may start such a run
-/// every minute.
-const MAX_BRIEF_WHOLE_READ_BYTES: u64 = 128 * MIB;
+/// The same limit for a brief run that can do with the schedd's own count of the jobs. A timer may
+/// start such a run every minute.
+const MAX_BRIEF_WHOLE_READ_BYTES: u64 = 256 * MIB;
 /// Of a larger queue log, only this much at the end is read.
 const PARTIAL_READ_BYTES: u64 = 16 * MIB;
 const MAX_LOGS_PER_SAMPLE: usize = 8;
@@ -77,7 +79,7 @@ impl Source for QueueLogSource {
         activity.logs_are_cut_short = known.may_miss_logs(self.last_read_time);
         activity.logs = known.busiest_logs(MAX_LOGS_PER_SAMPLE);
         if self.file.is_read_whole {
-            activity.job_counts = Some(self.count_jobs(&known, writeback_delay));
+            activity.job_counts = Some(self.count_jobs(&mut known, writeback_delay));
         }
         Ok(activity)
     }
@@ -253,7 +255,7 @@ impl QueueLogSource {
         known.is_job_log(real_path) || layout.dir_class(real_path).is_none()
     }
 
-    fn count_jobs(&self, known: &KnownQueue, writeback_delay: f64) -> JobCounts {
+    fn count_jobs(&self, known: &mut KnownQueue, writeback_delay: f64) -> JobCounts {
         let now = self.last_read_time;
         let created = self.file.created;
         JobCounts {
@@ -261,6 +263,7 @@ impl QueueLogSource {
             recent_jobs: known.jobs.submitted_since(now - writeback_delay),
             recently_compacted: created.is_none_or(|created| now - created < writeback_delay),
             largest_owner: known.jobs.largest_owner(),
+            breakdown: Some(JobBreakdown::of(&mut known.jobs)),
         }
     }
 }

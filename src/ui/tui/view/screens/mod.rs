@@ -17,8 +17,8 @@ use crate::ui::report::Page;
 use crate::ui::tui::app::{App, AppMode, Purpose};
 use crate::ui::tui::screen::Screen;
 
-/// The length of each list of the Waits screen in a small terminal.
-const MIN_WAIT_ROWS: usize = 5;
+/// The length of each list of the Waits and Jobs screens in a small terminal.
+const MIN_LIST_ROWS: usize = 5;
 
 /// What a screen shows.
 pub struct ScreenContent {
@@ -62,6 +62,7 @@ pub fn content(app: &App) -> Option<ScreenContent> {
         Screen::Overview => None,
         Screen::Waits => app.metrics().map(|metrics| waits(app, metrics)),
         Screen::Storage => app.metrics().map(storage),
+        Screen::Jobs => app.metrics().map(|metrics| jobs(app, metrics)),
         Screen::Config => config::content(app),
         Screen::Advice => Some(advice::content(app)),
         Screen::Profiles => Some(profiles::content(app)),
@@ -73,8 +74,18 @@ pub fn content(app: &App) -> Option<ScreenContent> {
 }
 
 fn waits(app: &App, metrics: &Metrics) -> ScreenContent {
-    let max_rows = usize::from(app.size.height / 4).max(MIN_WAIT_ROWS);
-    ScreenContent::text_only(report::time::all(metrics, max_rows))
+    ScreenContent::text_only(report::time::all(metrics, max_rows(app)))
+}
+
+fn jobs(app: &App, metrics: &Metrics) -> ScreenContent {
+    let mut page = report::jobs::flow(metrics);
+    page.gap()
+        .append(report::jobs::details(metrics, max_rows(app)));
+    ScreenContent::text_only(page)
+}
+
+fn max_rows(app: &App) -> usize {
+    usize::from(app.size.height / 4).max(MIN_LIST_ROWS)
 }
 
 fn storage(metrics: &Metrics) -> ScreenContent {

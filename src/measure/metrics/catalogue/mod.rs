@@ -1,5 +1,9 @@
 //! Every metric, with the text that `explain` and the manual show for it.
 
+mod jobs;
+
+pub use jobs::*;
+
 use crate::os::units::Unit;
 
 /// The definition of a metric. Its value in one window is a [`Reading`](super::Reading).
@@ -260,25 +264,6 @@ pub const COMPACTION_STALL: Metric = Metric {
             DCTimer_CleanJobQueue. The schedd serves no client during a compaction.",
 };
 
-pub const JOBS_QUEUED: Metric = Metric {
-    name: "jobs_queued",
-    label: "jobs queued",
-    unit: Unit::Count,
-    needs: READ_ACCESS,
-    about: "The number of jobs in the queue: TotalJobAds, corrected by the jobs that condor-tune \
-            has seen submitted or exit since that count. The schedd counts its jobs only now and \
-            then, so this can be minutes behind.",
-};
-
-pub const JOBS_RUNNING: Metric = Metric {
-    name: "jobs_running",
-    label: "jobs running",
-    unit: Unit::Count,
-    needs: READ_ACCESS,
-    about: "The number of running jobs: the larger of ShadowsRunning and TotalRunningJobs. It can \
-            be minutes behind.",
-};
-
 pub const CPU: Metric = Metric {
     name: "cpu",
     label: "CPU",
@@ -415,7 +400,16 @@ pub const ALL: &[&Metric] = &[
     &QUEUE_LOG_GROWTH,
     &COMPACTION_STALL,
     &JOBS_QUEUED,
+    &JOBS_IDLE,
     &JOBS_RUNNING,
+    &JOBS_HELD,
+    &JOBS_TRANSFERRING,
+    &TRANSFERS_WAITING,
+    &START_RATE,
+    &EXIT_RATE,
+    &TIME_TO_START,
+    &AUTOCLUSTERS,
+    &QUEUE_WALK_BUSY,
     &CPU,
     &CPU_LIMIT,
     &CORE_WAIT,
