@@ -272,16 +272,22 @@ fn counts_in_a_large_queue() {
             println!("{release}, after {change}: ours {ours:?}, condor_q {theirs:?}");
         };
 
+        // A schedd that adds or removes many jobs can be too busy to answer.
+        let wait_for_total = |jobs: usize| {
+            wait_until("the queue to stop changing", || {
+                let totals = pool.condor("condor_q", &["-allusers", "-totals"]);
+                totals.stdout.contains(&format!(" {jobs} jobs;"))
+            });
+        };
+
         pool.submit_repeatedly(20, "queue 10000");
-        pool.submit_repeatedly(9, "hold = false\nqueue 10000");
+        pool.submit_repeatedly(10, "hold = false\nqueue 9900");
         compare("submits");
-        pool.submit("hold = false\nmax_materialize = 10000\nqueue 10000");
-        wait_until("the factory's jobs", || {
-            pool.counts_by_status()[0] == 300_000
-        });
+        pool.submit("hold = false\nmax_materialize = 1000\nqueue 5000");
+        wait_for_total(300_000);
         compare("a factory");
-        pool.condor("condor_rm", &["3", "25"]).exits(0);
-        wait_until("the jobs to leave", || pool.job_count() == 280_000);
+        pool.condor("condor_rm", &["25"]).exits(0);
+        wait_for_total(290_100);
         compare("removals");
     }
 }

@@ -135,7 +135,7 @@ impl Pool {
 
     /// Returns the same counts from `status`, which must have measured them.
     pub fn counts_by_status(&self) -> [usize; 4] {
-        let status = self.status("2");
+        let status = self.tune(&["status", "--json", "--window", "2"]).json();
         ["jobs_queued", "jobs_idle", "jobs_running", "jobs_held"].map(|name| {
             assert_eq!(status["metrics"][name]["quality"], "measured", "{name}");
             metric(&status, name) as usize
