@@ -207,7 +207,9 @@ fn real_submits_match_a_stopwatch_and_are_told_apart_by_user(release: &'static s
     let pool = Pool::prepare(release)
         .with_slow_opens("home", 100)
         .start("");
-    let quick = ("games", "queue");
+    // The stopwatch also times the fork and the reaping, about 3 ms that are not the submit's own.
+    // With one job, that alone can exceed the tolerance on a fast host.
+    let quick = ("games", "queue 200");
     let slow = ("man", "log = ../home/job.log\nqueue 3");
     assert_submits_match_a_stopwatch(&pool, &[quick]);
     assert_submits_match_a_stopwatch(&pool, &[slow]);

@@ -94,7 +94,10 @@ impl Timeline {
         // A restart resets the counters, so earlier answers cannot be compared with this one.
         self.counters.retain(|earlier| counters.continues(earlier));
 
-        // For a few seconds after a reconfig, the ad has no start time.
+        // For a few seconds after a reconfig, the ad has neither its time nor the start time.
+        if counters.started.is_none() {
+            counters.reconfigured = Some(WallTime::from_seconds(counters.time));
+        }
         if counters.started.is_none()
             && let Some(previous) = self.counters.back()
         {

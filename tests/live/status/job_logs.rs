@@ -184,7 +184,8 @@ fn a_count_of_job_logs_that_was_cut_short_says_so() {
 
     pool.submit(&large_jobs);
     assert_eq!(logs_in_use()["value"], 700.0);
-    pool.submit(&large_jobs);
+    // Each submit adds 70 MB, and `status` reads up to 256 MiB.
+    pool.submit_repeatedly(3, &large_jobs);
     assert_mentions(&logs_in_use()["reason"], "cut short");
 }
 

@@ -8,7 +8,8 @@ use crate::htcondor::queue_log::jobs::JobGroup;
 use crate::htcondor::release::Release;
 use crate::htcondor::statistic::Statistic;
 use crate::measure::sample::testing::Load;
-use crate::measure::sample::{Class, HostCapacity, JobBreakdown, JobCounts};
+use crate::measure::sample::{Class, HostCapacity, JobBreakdown, JobCounts, Notice, NoticeKind};
+use crate::os::clock::WallTime;
 use crate::os::host::Supply;
 use crate::os::host::call::Call;
 use crate::os::host::capacity::Capacity;
@@ -241,4 +242,28 @@ fn costly_walks_of_the_queue_are_made_rarer() {
     let advice = advise_on(Release(25, 0, 1), "", sample_at, Risk::None);
     assert_says(&advice, "Walking the queue takes 20%");
     assert_eq!(recommended(&advice), ["SCHEDD_MIN_INTERVAL=20"]);
+}
+
+#[test]
+fn a_refusal_from_before_a_reconfig_is_not_held_against_the_new_limit() {
+    let bottleneck = |started: Option<f64>, reconfigured: Option<f64>| {
+        let sample_at = |second| {
+            let mut sample = Schedd::new("").load.at(second);
+            sample.notices = vec![Notice {
+                meaning: NoticeKind::SubmitRefused,
+                line: "NewProc(): MAX_JOBS_SUBMITTED exceeded, submit failed".to_owned(),
+                time: Some(90.0),
+            }];
+            let counters = sample.counters.as_mut().unwrap();
+            counters.started = started.map(WallTime::from_seconds);
+            counters.reconfigured = reconfigured.map(WallTime::from_seconds);
+            sample
+        };
+        let config = "MAX_JOBS_SUBMITTED = 1000";
+        advise_on(Release(25, 0, 1), config, sample_at, Risk::None).bottleneck
+    };
+    assert_eq!(bottleneck(Some(1.0), Some(1.0)), Bottleneck::Limit);
+    assert_eq!(bottleneck(Some(1.0), Some(95.0)), Bottleneck::None);
+    // Just after a reconfig, the ad has neither time.
+    assert_eq!(bottleneck(None, None), Bottleneck::None);
 }
