@@ -9,7 +9,7 @@ use crate::os::units::{KIB, MIB, Unit};
 /// Advice leaves the rest of what is free to bursts and to other work.
 const USABLE_SHARE: f64 = 0.5;
 /// The memory that a shadow is taken to need at least. A new one is smaller than it will become.
-const MIN_SHADOW_BYTES: u64 = MIB;
+pub const MIN_SHADOW_BYTES: u64 = MIB;
 /// A schedd's memory is put down to its jobs only from this many on.
 const MIN_JOBS_TO_MEASURE: f64 = 10_000.0;
 

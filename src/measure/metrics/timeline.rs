@@ -97,11 +97,7 @@ impl Timeline {
         // For a few seconds after a reconfig, the ad has neither its time nor the start time.
         if counters.started.is_none() {
             counters.reconfigured = Some(WallTime::from_seconds(counters.time));
-        }
-        if counters.started.is_none()
-            && let Some(previous) = self.counters.back()
-        {
-            counters.started = previous.started;
+            counters.started = self.counters.back().and_then(|previous| previous.started);
         }
         counters.queued = self.update_jobs_queued(&counters);
 

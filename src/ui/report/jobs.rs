@@ -68,7 +68,7 @@ pub fn details(metrics: &Metrics, max_rows: usize) -> Page {
         }
         Err(reason) => {
             page.heading("Jobs by user");
-            page.text(Tone::Faint.cell(format!("Unavailable: {reason}.")));
+            page.append(readings::unavailable(reason));
         }
     }
 

@@ -34,3 +34,8 @@ pub fn row(label: &str, reading: &Reading, unit: Unit) -> Vec<Cell> {
         Tone::Faint.cell(remark),
     ]
 }
+
+/// Says why a list or a table is missing.
+pub fn unavailable(reason: &str) -> Page {
+    Page::from_text(Tone::Faint.cell(format!("Unavailable: {reason}.")))
+}

@@ -1,6 +1,6 @@
 //! Where the schedd's time goes, and how long its users wait.
 
-use super::readings::quality_tone;
+use super::readings::{quality_tone, unavailable};
 use super::{Cell, NOT_AVAILABLE, ONLY_ON_THE_SCHEDDS_HOST, Page, Tone, probes};
 use crate::htcondor::handler;
 use crate::measure::metrics::{
@@ -69,10 +69,6 @@ pub fn budget(metrics: &Metrics, max_rows: usize) -> Page {
         ]);
     }
     Page::from_table(&[], rows)
-}
-
-fn unavailable(reason: &str) -> Page {
-    Page::from_text(Tone::Faint.cell(format!("Unavailable: {reason}.")))
 }
 
 fn percent(share: f64) -> Cell {

@@ -1,5 +1,6 @@
 //! The `near-a-limit` rule: the schedd is close to its limit of memory, descriptors or jobs.
 
+use crate::diagnose::advice::headroom::MIN_SHADOW_BYTES;
 use crate::diagnose::advice::{Diagnosis, Evidence, higher_limit};
 use crate::diagnose::finding::{About, Finding, Severity, Subject};
 use crate::htcondor::limit::Limit;
@@ -7,7 +8,7 @@ use crate::htcondor::{knob, limit};
 use crate::measure::metrics::{LimitState, LimitUse, NEAR_SHARE, catalogue as metric};
 use crate::measure::sample::ScheddState;
 use crate::os::units;
-use crate::os::units::{MIB, percent};
+use crate::os::units::percent;
 
 pub const ABOUT: About = About {
     name: "near-a-limit",
@@ -33,8 +34,6 @@ const WATCHED: [&Limit; 7] = [
     &limit::SCHEDULER_PER_USER,
     &limit::LOCAL,
 ];
-/// The memory that one shadow is taken to use.
-const SHADOW_BYTES: f64 = MIB as f64;
 
 /// How much of one limit is used, and what to say if that is too much.
 struct LimitUsage {
@@ -95,7 +94,7 @@ fn memory(evidence: &Evidence) -> Option<LimitUsage> {
     if let Some(running) = evidence.current(&metric::JOBS_RUNNING)
         && running > 0.0
     {
-        usage.used += running * SHADOW_BYTES;
+        usage.used += running * MIN_SHADOW_BYTES as f64;
         usage.evidence = format!(
             "The schedd uses {schedd}, and each of its {running} running jobs adds about 1 MiB. \
              The limit is {limit}."

@@ -136,8 +136,9 @@ fn local_universe(inputs: &LimitInputs, universe: &LocalUniverse) -> Option<Limi
         expression: inputs.knob_values.text(universe.limit.knob?)?,
         counter: universe.counter.attribute(),
     };
+    let max_running = condition.max_running();
     if inputs.jobs.breakdown().is_err()
-        && let Some(allowed) = condition.max_running()
+        && let Some(allowed) = max_running
     {
         return Some(by_last_count(inputs, universe, allowed as f64));
     }
@@ -146,7 +147,7 @@ fn local_universe(inputs: &LimitInputs, universe: &LocalUniverse) -> Option<Limi
     let allows_start = used
         .current()
         .and_then(|jobs| condition.allows_start(jobs as i64));
-    let mut limit_use = match condition.max_running() {
+    let mut limit_use = match max_running {
         Some(allowed) => LimitUse::counted(universe.limit, used, allowed as f64),
         None => LimitUse::condition(universe.limit),
     };
