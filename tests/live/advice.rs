@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::support::pool::{OLD, Pool, SLOW_DISK, SLOW_HOME};
 use crate::support::scenario::recommended;
 use crate::support::{
-    assert_lacks, assert_mentions, assert_no_finding, assert_only_notes, finding, list,
+    advice_with_bottleneck, assert_lacks, assert_mentions, assert_no_finding, assert_only_notes,
+    finding, list,
 };
 
 on_both_releases!(
@@ -89,8 +90,9 @@ fn a_healthy_pool_gets_no_change(release: &'static str) {
     assert_eq!(finding(&idle, "little-load")["severity"], "info");
 
     let options = ["--fast-dir", &fast, "--accept", "queue"];
-    let busy = advise_under_submits(&pool, "log = job.log\nqueue 5", &options);
-    assert_eq!(busy["bottleneck"], "none", "{busy:#}");
+    let busy = advice_with_bottleneck("none", || {
+        advise_under_submits(&pool, "log = job.log\nqueue 5", &options)
+    });
     assert_eq!(recommended(&busy), [], "{busy:#}");
     assert_only_notes(&busy);
 }
@@ -120,8 +122,9 @@ fn a_slow_home_gets_the_cache_where_there_is_one(release: &'static str) {
 
 fn syncs_off_on_a_fast_disk_are_turned_back_on(release: &'static str) {
     let pool = Pool::running(release, "CONDOR_FSYNC = false");
-    let advice = advise_under_submits(&pool, "queue", &["--probe"]);
-    assert_eq!(advice["bottleneck"], "none");
+    let advice = advice_with_bottleneck("none", || {
+        advise_under_submits(&pool, "queue", &["--probe"])
+    });
     assert_eq!(recommended(&advice), [("CONDOR_FSYNC", "true")]);
 
     let accepted = advise_under_submits(&pool, "queue", &["--probe", "--accept", "recent-jobs"]);

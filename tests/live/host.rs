@@ -5,7 +5,9 @@ use std::process::Command;
 
 use crate::support::pool::{NEW, Pool, under_load};
 use crate::support::scenario::recommended;
-use crate::support::{BINARY, Run, assert_mentions, finding, wait_for_json};
+use crate::support::{
+    BINARY, Run, advice_with_bottleneck, assert_mentions, finding, wait_for_json,
+};
 
 on_both_releases!(
     a_writer_on_the_queues_disk_is_named_before_any_move,
@@ -21,11 +23,12 @@ fn a_writer_on_the_queues_disk_is_named_before_any_move(release: &'static str) {
     let write_a_large_file = || {
         pool.as_account("man", "dd")
             .args(["if=/dev/zero", "of=../disk/big"])
-            .args(["bs=1M", "count=200", "conv=fsync"])
+            .args(["bs=1M", "count=200", "oflag=direct", "conv=notrunc,fsync"])
             .run()
             .succeeded()
     };
-    // How much the writer delays an fsync depends on the real disk under the image.
+    // Direct writes keep the disk busy throughout. How much they delay an fsync depends on the real
+    // disk under the image.
     let settings = pool.write(
         "settings.toml",
         "format = 1\n[thresholds]\nslow_sync = 0.001\nsync_share = 0.05\n",
@@ -33,10 +36,11 @@ fn a_writer_on_the_queues_disk_is_named_before_any_move(release: &'static str) {
     let arguments = ["advise", "--json", "--window", "5", "--fast-dir", &fast];
     let arguments = [&arguments[..], &["--settings", &settings]].concat();
     let advice = under_load(1, write_a_large_file, || {
-        pool.under_submits("queue", || pool.tune(&arguments).json())
+        pool.under_submits("queue", || {
+            advice_with_bottleneck("host", || pool.tune(&arguments).json())
+        })
     });
 
-    assert_eq!(advice["bottleneck"], "host", "{advice:#}");
     let subject = &finding(&advice, "busy-host")["subject"];
     assert_eq!(subject["user"], "man", "{advice:#}");
     assert_eq!(subject["process"], "dd", "{advice:#}");

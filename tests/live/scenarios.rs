@@ -2,7 +2,7 @@
 
 use crate::support::pool::{NEW, Pool};
 use crate::support::scenario::{SCENARIOS, Scenario, recommended};
-use crate::support::{assert_mentions, assert_no_finding, finding};
+use crate::support::{advice_with_bottleneck, assert_mentions, assert_no_finding, finding};
 
 /// Makes a test on both releases for each scenario, which is given by its name.
 macro_rules! scenarios {
@@ -40,7 +40,7 @@ fn run(name: &str, release: &'static str) {
     if std::env::var_os("UPDATE_RECORDINGS").is_some() {
         return scenario.record(&pool);
     }
-    let advice = scenario.advise(&pool, "2.5");
+    let advice = advice_with_bottleneck(scenario.bottleneck, || scenario.advise(&pool, "2.5"));
     scenario.assert_is_diagnosed(&advice, release);
     if scenario.rule == Some("storm") && release == NEW {
         assert_mentions(

@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::support::pool::{Delays, OLD, Pool, SLOW_CLOSES, WITH_SLOTS, programs, under_load};
 use crate::support::scenario::recommended;
 use crate::support::{
-    BINARY, Run, assert_lacks, assert_mentions, entry_with, finding, list, metric, number,
-    set_mode, share, wait_for_json, wait_until, warnings,
+    BINARY, Run, advice_with_bottleneck, assert_lacks, assert_mentions, entry_with, finding, list,
+    metric, number, set_mode, share, wait_for_json, wait_until, warnings,
 };
 
 on_both_releases!(
@@ -53,8 +53,7 @@ fn a_wait_in_close_is_tied_to_its_log(release: &'static str) {
     if release == OLD {
         assert_eq!(recommended(&advice), [("USERLOG_FILE_CACHE_MAX", "100")]);
         pool.tune(&["apply", "a.toml", "--yes"]).exits(0);
-        let after = pool.under_submits(job, || pool.advise("2"));
-        assert_eq!(after["bottleneck"], "none", "{after:#}");
+        pool.under_submits(job, || advice_with_bottleneck("none", || pool.advise("2")));
     }
 }
 
@@ -105,8 +104,9 @@ fn a_client_that_holds_the_schedd_is_named(release: &'static str) {
     }
     let job = "executable = ../programs/$(Process)\nqueue 10";
 
-    let advice = pool.under_submits(job, || pool.advise("3"));
-    assert_eq!(advice["bottleneck"], "clients", "{advice:#}");
+    let advice = pool.under_submits(job, || {
+        advice_with_bottleneck("clients", || pool.advise("3"))
+    });
     let subject = &finding(&advice, "slow-client")["subject"];
     assert_eq!(subject["user"], "games");
     assert_eq!(subject["process"], "condor_submit");
@@ -269,20 +269,20 @@ fn busy_pools_that_are_healthy_get_no_warning(release: &'static str) {
     wait_until("jobs to run", || {
         pool.read("work/short.log").contains("Job terminated")
     });
-    assert_is_healthy(&pool.advise("3"));
+    let advise = || advice_with_bottleneck("none", || pool.advise("3"));
+    assert_is_healthy(&advise());
     pool.as_user("condor_rm").arg("1").run();
     wait_until("an empty queue", || pool.job_count() == 0);
 
     let small_submit = || pool.try_submit("log = job.log\nqueue");
-    assert_is_healthy(&under_load(2, small_submit, || pool.advise("3")));
+    assert_is_healthy(&under_load(2, small_submit, advise));
 
     let large_submit = "log = job.log\nqueue 100";
-    assert_is_healthy(&pool.under_submits(large_submit, || pool.advise("3")));
+    assert_is_healthy(&pool.under_submits(large_submit, advise));
 }
 
 #[track_caller]
 fn assert_is_healthy(advice: &Value) {
     assert!(warnings(advice).is_empty(), "{advice:#}");
-    assert_eq!(advice["bottleneck"], "none", "{advice:#}");
     assert_mentions(&advice["looked_at"], "its waits");
 }

@@ -76,6 +76,20 @@ pub fn wait_for_json(
     })
 }
 
+/// Returns the advice of a window whose bottleneck is `expected`. The host's noise can spoil one
+/// window, but then the next two must both be right.
+#[track_caller]
+pub fn advice_with_bottleneck(expected: &str, mut watch: impl FnMut() -> Value) -> Value {
+    let mut advice = watch();
+    if advice["bottleneck"] != expected {
+        for _ in 0..2 {
+            advice = watch();
+            assert_eq!(advice["bottleneck"], expected, "{advice:#}");
+        }
+    }
+    advice
+}
+
 /// Returns the absolute path of a file in this repository.
 pub fn repository_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)

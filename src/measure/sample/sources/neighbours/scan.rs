@@ -19,6 +19,8 @@ use crate::os::units::MIB;
 
 /// The time between the two passes from which rates are calculated.
 const TIME_BETWEEN_PASSES: Duration = Duration::from_millis(400);
+/// A writer that works in bursts, or in short-lived processes, can slip through one look.
+const MAX_LOOKS_FOR_HEAVY_IO: u32 = 3;
 const MAX_GROUPS_PER_RESOURCE: usize = 4;
 /// From this rate of I/O on, the disks of a process's open files are looked up.
 const HEAVY_IO_BYTES_PER_SECOND: f64 = MIB as f64;
@@ -76,12 +78,15 @@ struct ProcessGroup {
 }
 
 impl ProcessScan {
-    /// Reads every process twice, and returns the groups that use most of each resource.
+    /// Returns the groups of processes that use most of each resource.
     pub fn run(&self) -> ScanResult {
         let started = Instant::now();
-        let first_pass = self.first_pass();
-        thread::sleep(TIME_BETWEEN_PASSES);
-        let groups = self.second_pass(&first_pass);
+        let mut groups = self.look();
+        let mut looks = 1;
+        while self.reads_io && !has_heavy_io(&groups) && looks < MAX_LOOKS_FOR_HEAVY_IO {
+            groups = self.look();
+            looks += 1;
+        }
 
         let mut neighbours = Vec::new();
         for ProcessGroup { uid, usage } in largest_groups(groups) {
@@ -94,8 +99,17 @@ impl ProcessScan {
         }
         ScanResult {
             neighbours,
-            work_time: started.elapsed().saturating_sub(TIME_BETWEEN_PASSES),
+            work_time: started
+                .elapsed()
+                .saturating_sub(looks * TIME_BETWEEN_PASSES),
         }
+    }
+
+    /// Reads every process twice, and returns what each group used in between.
+    fn look(&self) -> Vec<ProcessGroup> {
+        let first_pass = self.first_pass();
+        thread::sleep(TIME_BETWEEN_PASSES);
+        self.second_pass(&first_pass)
     }
 
     fn first_pass(&self) -> HashMap<Identity, ProcessTotals> {
@@ -229,6 +243,10 @@ impl ProcessRates {
             resident_bytes: self.resident_bytes,
         }
     }
+}
+
+fn has_heavy_io(groups: &[ProcessGroup]) -> bool {
+    groups.iter().any(|group| !group.usage.drives.is_empty())
 }
 
 /// Adds up the processes of one group.
