@@ -5,17 +5,16 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
 use std::process::{Child, Command};
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use procfs::process::Process;
-use serde_json::Value;
-use support::pool::{NEW, OLD, Pool, SLOW_DISK, lab, under_load};
+use support::costs::{
+    Opened, cpu_seconds, open, open_condor_top, resident_mib, run_selected, write_long_recording,
+};
+use support::pool::{NEW, OLD, Pool, SLOW_DISK, under_load};
 use support::screen::Screen;
 use support::{BINARY, median, seconds, wait_until};
 
@@ -24,38 +23,9 @@ const SETTLING_TIME: Duration = Duration::from_secs(4);
 const MEASURING_TIME: Duration = Duration::from_secs(48);
 const JOB: &str = "log = ../home/job.log\nqueue";
 
-/// Returns the CPU time of a process, with that of its children that have ended.
-fn cpu_seconds(pid: i32) -> f64 {
-    let stat = Process::new(pid).unwrap().stat().unwrap();
-    let ticks = stat.utime as f64 + stat.stime as f64 + stat.cutime as f64 + stat.cstime as f64;
-    ticks / procfs::ticks_per_second() as f64
-}
-
-fn resident_mib(pid: i32) -> f64 {
-    let status = Process::new(pid).unwrap().status().unwrap();
-    status.vmrss.unwrap() as f64 / 1024.0
-}
-
 fn peak_mib(pid: i32) -> f64 {
     let status = Process::new(pid).unwrap().status().unwrap();
     status.vmhwm.unwrap() as f64 / 1024.0
-}
-
-/// A program that has started and shows figures.
-struct Opened {
-    screen: Screen,
-    startup_seconds: f64,
-}
-
-/// Starts a program, and waits until its screen matches `pattern`.
-fn open(command: &Command, pattern: &str) -> Opened {
-    let started = Instant::now();
-    let mut screen = Screen::open(command);
-    screen.shows(pattern);
-    Opened {
-        screen,
-        startup_seconds: started.elapsed().as_secs_f64(),
-    }
 }
 
 fn open_dashboard(pool: &Pool) -> Opened {
@@ -64,15 +34,6 @@ fn open_dashboard(pool: &Pool) -> Opened {
 
 fn open_dashboard_with_rates(pool: &Pool) -> Opened {
     open(&pool.command(BINARY), "in fsync")
-}
-
-fn open_condor_top(pool: &Pool) -> Opened {
-    let path = format!("{}:/usr/bin:/bin", lab().join("conda/bin").display());
-    let mut top = pool.command(lab().join("conda/bin/condor_top"));
-    top.env("PATH", path)
-        .env("TERM", "xterm")
-        .args(["-schedd", "-l", "-d", "2"]);
-    open(&top, "InstRt")
 }
 
 /// Measures the share of a core that each program uses, once it has settled.
@@ -292,44 +253,21 @@ fn counts_in_a_large_queue() {
     }
 }
 
-/// Writes a recording that repeats the demo's samples for a whole day.
-fn write_a_days_recording(path: &Path) {
-    const INTERVAL_SECONDS: usize = 3;
-    const DAY_SECONDS: usize = 86_400;
-
-    let mut out = BufWriter::new(File::create(path).unwrap());
-    let mut samples = Vec::new();
-    for line in include_str!("../assets/demo.jsonl").lines() {
-        let record: Value = serde_json::from_str(line).unwrap();
-        if record.get("sample").is_some() {
-            samples.push(record);
-        } else {
-            writeln!(out, "{record}").unwrap();
-        }
-    }
-
-    let times = (0..=DAY_SECONDS).step_by(INTERVAL_SECONDS);
-    for (time, mut record) in times.zip(samples.into_iter().cycle()) {
-        record["sample"]["time"] = time.into();
-        record["sample"]["counters"]["time"] = time.into();
-        writeln!(out, "{record}").unwrap();
-    }
-}
-
 /// Measures whether the dashboard's memory grows over a day of samples.
 fn over_a_day() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    write_a_days_recording(file.path());
+    write_long_recording(file.path(), 86_400, 3);
     let mut screen = Screen::open(
         Command::new(BINARY)
+            .env("TZ", "UTC")
             .arg("--replay")
             .arg(file.path())
             .args(["--speed", "3000"]),
     );
 
-    screen.shows(r"RECORDING 1\d\d:\d\d/");
+    screen.shows(r"RECORDING Jan 01 02:");
     let early = resident_mib(screen.pid());
-    screen.shows("RECORDING 1440:00/");
+    screen.shows("RECORDING Jan 02");
     let late = resident_mib(screen.pid());
     println!(
         "resident memory after a day of samples, over that after 2 hours: {:.2} ({late:.1} MiB)",
@@ -338,20 +276,12 @@ fn over_a_day() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 6] = [
+    run_selected(&[
         ("top", beside_condor_top),
         ("crowd", among_many_processes),
         ("schedd", cost_to_the_schedd),
         ("queue", by_queue_size),
         ("counts", counts_in_a_large_queue),
         ("day", over_a_day),
-    ];
-    let only = std::env::var("ONLY").ok();
-    for (name, part) in parts {
-        let is_selected = only.as_ref().is_none_or(|only| only.contains(name));
-        if is_selected {
-            part();
-            println!();
-        }
-    }
+    ]);
 }

@@ -13,7 +13,7 @@ install_packages() {
 
 prepare_lab() {
   ((EUID == 0)) || { echo "This needs root, to run daemons as a real access point does." >&2; return 1; }
-  install_packages patchelf procps debian-archive-keyring fuse3 strace util-linux e2fsprogs xfsprogs libnss-extrausers
+  install_packages patchelf procps debian-archive-keyring fuse3 strace util-linux e2fsprogs xfsprogs libnss-extrausers faketime
   [[ -e $CONDOR_TUNE_LAB ]] || mkdir -p "$CONDOR_TUNE_LAB"
   # Root runs the programs in there.
   [[ -O $CONDOR_TUNE_LAB && ! -L $CONDOR_TUNE_LAB ]] || { echo "$CONDOR_TUNE_LAB is not ours. Set CONDOR_TUNE_LAB." >&2; return 1; }

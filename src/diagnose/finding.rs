@@ -13,7 +13,9 @@ use crate::htcondor::placement::Edit;
 use crate::os::text;
 
 /// How serious a finding is, in rising order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Severity {
@@ -136,7 +138,7 @@ pub struct Location {
 }
 
 /// The file, mount, user, process or knob that a finding is about.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     pub file: Option<String>,
     pub mount: Option<String>,

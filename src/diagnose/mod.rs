@@ -1,8 +1,10 @@
 //! Findings about a schedd: `check` makes them from its config, and `advice` from measurements.
+//! `incident` finds the times at which the verdict was bad.
 
 pub mod advice;
 pub mod check;
 pub mod finding;
+pub mod incident;
 
 #[cfg(test)]
 mod tests {

@@ -3,5 +3,7 @@
 pub mod fleet;
 pub mod metrics;
 pub mod probe;
+pub mod replay;
 pub mod sample;
+pub mod store;
 pub mod watch;

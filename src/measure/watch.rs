@@ -4,19 +4,26 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::htcondor::config::{Config, KnobValues, Origin};
 use crate::htcondor::site::DISK_TIMEOUT;
 use crate::htcondor::{Counters, daemon_history, knob};
 use crate::measure::metrics::{Metrics, Timeline};
-use crate::measure::sample::recording::Recording;
+use crate::measure::replay::Replay;
 use crate::measure::sample::{Sample, SampleListener, Sampler};
-use crate::os::background;
+use crate::os::clock::TimeRange;
+use crate::os::units::HOUR;
+use crate::os::{background, units};
 
 const MIN_SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 /// A long window is sampled less often, so that it has about this many samples and fits in memory.
 const MAX_SAMPLES: u32 = 600;
+/// The samples of a window are all in memory, so only the end of a longer one is used.
+pub const MAX_RECORDED_SECONDS: f64 = 6.0 * HOUR;
+const SAMPLES_BEFORE_WINDOW: usize = 10;
+/// A sample from longer than this before a window says nothing about the window.
+const MAX_SAMPLE_AGE_SECONDS: f64 = 60.0;
 
 /// The result of watching a schedd for one window.
 pub struct Observation {
@@ -40,7 +47,7 @@ impl Observation {
         let mut timeline = Timeline::new(f64::INFINITY);
         sampler.run(interval, Some(window), &mut timeline)?;
 
-        let knob_values = sampler.knob_values().clone();
+        let knob_values = KnobValues::clone(sampler.knob_values());
         let metrics = timeline
             .metrics(&knob_values, f64::INFINITY)
             .context("no sample was taken")?;
@@ -50,21 +57,37 @@ impl Observation {
         })
     }
 
-    /// Derives the metrics of the last `window` of a recording.
-    pub fn recorded(recording: &mut Recording, window: Duration) -> Result<Self> {
-        let seconds = window.as_secs_f64();
-        let times = recording.times();
-        let last = times.len().saturating_sub(1);
-        let first_in_window = times.partition_point(|time| times[last] - time > seconds);
-        // The sample before the window can be needed as the starting point for rates.
-        let first = first_in_window.saturating_sub(1);
+    /// Derives the metrics of a stretch of a recording. It fails if that has no sample.
+    pub fn recorded(replay: &mut Replay, window: TimeRange) -> Result<Self> {
+        let window = window.last(MAX_RECORDED_SECONDS);
+        // The schedd's last answer before the window can be needed as the starting point for rates.
+        let mut samples = replay.last_until(window.start.next_down(), SAMPLES_BEFORE_WINDOW)?;
+        replay.read(window, |recorded| {
+            samples.push(recorded);
+            Ok(())
+        })?;
+        // A moment between two samples is shown as the sample before it.
+        let last = match samples.last() {
+            Some(last) if window.start - last.sample.time <= MAX_SAMPLE_AGE_SECONDS => last,
+            _ => bail!(
+                "nothing was recorded from {}. The samples are from {}, with gaps.",
+                units::time_range(window),
+                units::time_range(replay.span())
+            ),
+        };
+        let knob_values = KnobValues::clone(&last.knob_values);
+        let seconds = last.sample.time - window.start;
 
+        // Samples from long before the window would pass their notices off as part of it. But a
+        // rate needs two samples.
+        let too_old = samples.partition_point(|recorded| {
+            recorded.sample.time < window.start - MAX_SAMPLE_AGE_SECONDS
+        });
+        let skipped = too_old.min(samples.len().saturating_sub(2));
         let mut timeline = Timeline::new(f64::INFINITY);
-        for index in first..=last {
-            timeline.push(recording.sample(index)?);
+        for recorded in samples.into_iter().skip(skipped) {
+            timeline.push(recorded.sample);
         }
-
-        let knob_values = recording.knob_values(last)?;
         let metrics = timeline
             .metrics(&knob_values, seconds)
             .context("the recording holds no samples")?;
@@ -72,6 +95,12 @@ impl Observation {
             knob_values,
             metrics,
         })
+    }
+
+    /// Returns the time that the metrics cover.
+    pub fn range(&self) -> TimeRange {
+        let end = self.metrics.time;
+        TimeRange::new(end - self.metrics.window_seconds, end)
     }
 }
 

@@ -3,18 +3,77 @@
 //! A plain `f64` time anywhere in this crate is on our clock. A [`WallTime`] cannot be subtracted
 //! from one, because the two clocks drift apart whenever NTP or an admin sets the wall clock.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+/// The moment at which our clock was set to the wall clock.
+static START: LazyLock<Mutex<(WallTime, Instant)>> =
+    LazyLock::new(|| Mutex::new((WallTime::now(), Instant::now())));
+
 /// Returns the time on our clock, in seconds since 1970. It agrees with the wall clock at the start
 /// of the program.
 pub fn now() -> f64 {
-    static START: LazyLock<(WallTime, Instant)> =
-        LazyLock::new(|| (WallTime::now(), Instant::now()));
-    let (wall_start, monotonic_start) = *START;
+    let (wall_start, monotonic_start) = *super::lock(&START);
     wall_start.0 + monotonic_start.elapsed().as_secs_f64()
+}
+
+/// Returns the seconds by which the wall clock has stepped ahead of ours.
+pub fn step() -> f64 {
+    WallTime::now().0 - now()
+}
+
+/// Sets our clock to the wall clock again. No earlier time may be compared with a later one.
+pub fn follow_step() {
+    *super::lock(&START) = (WallTime::now(), Instant::now());
+}
+
+/// A stretch of time in seconds since 1970, with both of its ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TimeRange {
+    pub start: f64,
+    pub end: f64,
+}
+
+impl TimeRange {
+    pub const ALWAYS: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
+
+    pub const fn new(start: f64, end: f64) -> Self {
+        Self { start, end }
+    }
+
+    /// Makes a range of a single moment.
+    pub fn at(time: f64) -> Self {
+        Self::new(time, time)
+    }
+
+    pub fn seconds(self) -> f64 {
+        self.end - self.start
+    }
+
+    pub fn contains(self, time: f64) -> bool {
+        (self.start..=self.end).contains(&time)
+    }
+
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        let common = Self::new(self.start.max(other.start), self.end.min(other.end));
+        (common.start <= common.end).then_some(common)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.intersection(other).is_some()
+    }
+
+    /// Returns the last `seconds` of the range, or all of a shorter one.
+    pub fn last(self, seconds: f64) -> Self {
+        Self::new(self.start.max(self.end - seconds), self.end)
+    }
+
+    /// Adds `seconds` at each end.
+    pub fn widened(self, seconds: f64) -> Self {
+        Self::new(self.start - seconds, self.end + seconds)
+    }
 }
 
 /// A moment by the wall clock, such as the time of a log line or of a file.

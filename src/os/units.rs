@@ -1,15 +1,23 @@
 //! Formatting quantities for people to read.
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+
+use super::clock::TimeRange;
 
 pub const KIB: u64 = 1024;
 pub const MIB: u64 = 1024 * KIB;
 pub const GIB: u64 = 1024 * MIB;
 const TIB: u64 = 1024 * GIB;
 
-const MINUTE: f64 = 60.0;
-const HOUR: f64 = 60.0 * MINUTE;
-const DAY: f64 = 24.0 * HOUR;
+pub const MINUTE: f64 = 60.0;
+pub const HOUR: f64 = 60.0 * MINUTE;
+pub const DAY: f64 = 24.0 * HOUR;
+
+/// The pattern for [`format_time`] that leaves no doubt.
+pub const TIME_WITH_ZONE: &str = "%Y-%m-%d %H:%M:%S %Z";
+/// The top of a chart is one of these, times a power of ten.
+const ROUND_NUMBERS: [f64; 8] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0];
 
 /// What a figure measures, which decides how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,7 +49,10 @@ impl Unit {
 pub fn number(value: f64) -> String {
     let magnitude = value.abs();
     let is_whole = magnitude.fract() == 0.0;
-    if is_whole || magnitude >= 100.0 {
+    if value == 0.0 {
+        // The sum of no floats is -0.
+        "0".to_owned()
+    } else if is_whole || magnitude >= 100.0 {
         format!("{value:.0}")
     } else if magnitude >= 1.0 {
         format!("{value:.1}")
@@ -112,11 +123,53 @@ pub fn count(how_many: usize, noun: &str) -> String {
 
 /// Formats seconds since 1970 as a date and time in the host's time zone.
 pub fn local_time(time: f64) -> String {
+    format_time(time, "%Y-%m-%d %H:%M:%S")
+}
+
+/// Formats seconds since 1970 as a time of day in the host's time zone.
+pub fn time_of_day(time: f64) -> String {
+    format_time(time, "%H:%M:%S")
+}
+
+/// Formats seconds since 1970 in the host's time zone, with a pattern for `strftime`.
+pub fn format_time(time: f64, pattern: &str) -> String {
     let Ok(timestamp) = jiff::Timestamp::from_second(time as i64) else {
         return "an impossible time".to_owned();
     };
-    let local = timestamp.to_zoned_datetime(jiff::tz::TimeZone::system());
-    local.strftime("%Y-%m-%d %H:%M:%S").to_string()
+    // The tests' snapshots of screens must be the same on every machine.
+    let zone = if cfg!(test) {
+        TimeZone::UTC
+    } else {
+        TimeZone::system()
+    };
+    let local = timestamp.to_zoned_datetime(zone);
+    local.strftime(pattern).to_string()
+}
+
+/// Formats a range as in "2026-03-01 03:00:10 to 03:01:00 CET". It has the time zone, because the
+/// times of day repeat when summer time ends.
+pub fn time_range(range: TimeRange) -> String {
+    let day = |time| format_time(time, "%Y-%m-%d %Z");
+    if day(range.start) == day(range.end) {
+        let end = format_time(range.end, "%H:%M:%S %Z");
+        format!("{} to {end}", local_time(range.start))
+    } else {
+        let end = format_time(range.end, TIME_WITH_ZONE);
+        format!("{} to {end}", format_time(range.start, TIME_WITH_ZONE))
+    }
+}
+
+/// Rounds up to a number that makes a short label. Zero becomes 1.
+pub fn round_up(value: f64) -> f64 {
+    let power_of_ten = 10f64.powf(value.log10().floor());
+    let rounded = ROUND_NUMBERS
+        .into_iter()
+        .map(|number| number * power_of_ten)
+        .find(|top| *top >= value);
+    match rounded {
+        Some(top) if top > 0.0 => top,
+        _ => 1.0,
+    }
 }
 
 /// Returns the nearest-rank percentile, with `rank` from 0 to 1. The result is always one of
@@ -137,6 +190,7 @@ mod tests {
         assert_eq!(percent(0.0), "0%");
         assert_eq!(percent(0.0004), "<0.1%");
         assert_eq!(percent(0.996), "99.6%");
+        assert_eq!(number(-0.0), "0");
         assert_eq!(number(0.004), "<0.01");
         assert_eq!(seconds(0.000_25), "0.25 ms");
     }

@@ -23,6 +23,9 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 pub const SECONDS_RANGE: RangeInclusive<f64> = 0.1..=31_536_000.0;
 /// The lowest threshold for a share of the schedd's time.
 const MIN_SHARE: f64 = 0.01;
+pub const BASELINE_RANGE: RangeInclusive<f64> = 0.0..=600.0;
+/// The `--help` text repeats this default.
+const DEFAULT_BASELINE_SECONDS: f64 = 3.0;
 const SLOW_SYNC_RANGE: RangeInclusive<f64> = 0.0001..=60.0;
 
 /// The background colour of the terminal.
@@ -48,6 +51,10 @@ pub struct Settings {
     pub log_dir: Option<PathBuf>,
     /// A directory of profiles that can be used by their names.
     pub profiles: Option<PathBuf>,
+    /// The directory of the default store.
+    pub store: Option<PathBuf>,
+    /// The default of `--baseline`, in seconds.
+    pub baseline: Option<f64>,
     pub theme: Option<Background>,
     /// Whether to draw with ASCII characters only. If it is not set, the locale decides.
     pub ascii: Option<bool>,
@@ -100,6 +107,9 @@ impl Settings {
         if let Some(interval) = self.interval {
             check_range(file, "interval", interval, SECONDS_RANGE)?;
         }
+        if let Some(baseline) = self.baseline {
+            check_range(file, "baseline", baseline, BASELINE_RANGE)?;
+        }
 
         let Thresholds {
             duty_warning,
@@ -120,15 +130,19 @@ impl Settings {
 
     /// Makes each relative path start from `base_dir`.
     fn resolve_paths(&mut self, base_dir: &Path) {
-        for dir in &mut self.fast_dirs {
+        let single_dirs = [&mut self.log_dir, &mut self.profiles, &mut self.store];
+        for dir in self
+            .fast_dirs
+            .iter_mut()
+            .chain(single_dirs.into_iter().flatten())
+        {
             *dir = base_dir.join(&dir);
         }
-        if let Some(dir) = &mut self.log_dir {
-            *dir = base_dir.join(&dir);
-        }
-        if let Some(dir) = &mut self.profiles {
-            *dir = base_dir.join(&dir);
-        }
+    }
+
+    /// Returns for how long the schedd is watched on each side of a change, if no store has that.
+    pub fn baseline(&self) -> Duration {
+        Duration::from_secs_f64(self.baseline.unwrap_or(DEFAULT_BASELINE_SECONDS))
     }
 
     /// Returns the time between samples, if the file sets it.

@@ -182,17 +182,16 @@ fn the_packaged_units_run() {
     assert_contains(&metrics, "condor_tune_budget_ratio");
     assert_contains(&metrics, "condor_tune_submit_latency_seconds");
 
-    let recording = "/var/log/condor-tune/schedd.jsonl";
-    wait_until("three samples", || {
-        let samples = output(&format!("grep -c '^{{.sample' {recording}"));
-        samples.parse::<u32>().unwrap() >= 3
+    wait_until("ten seconds of samples", || {
+        let status = run("condor-tune --json status --to now");
+        status.succeeded() && status.json()["window"].as_f64() >= Some(10.0)
     });
     output("systemctl stop condor-tune-record condor-tune-metrics.timer");
     assert_eq!(
         output("systemctl show -P Result condor-tune-record"),
         "success"
     );
-    let status = tune(&format!("--replay {recording} status"));
+    let status = tune("status --to now");
     assert_eq!(status["budget_basis"], "sampled");
     assert_eq!(status["submits"][0]["user"], "cy");
 }

@@ -56,14 +56,29 @@ fn the_demo_applies_to_a_scratch_copy_and_removes_it() {
 
 #[test]
 fn a_replay_pauses_and_seeks() {
-    let recording = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/demo.jsonl");
-    let mut screen = Screen::open(Site::new().command(BINARY).args(["--replay", recording]));
-    screen.shows("RECORDING 0:");
+    // It lasts from 02:51:31 to 02:53:11.
+    let recording = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/slow-spool.jsonl"
+    );
+    let open = |options: &[&str]| {
+        Screen::open(
+            Site::new()
+                .command(BINARY)
+                .env("TZ", "UTC")
+                .args(["--replay", recording])
+                .args(options),
+        )
+    };
+    let mut screen = open(&[]);
+    screen.shows("RECORDING Dec 30 02:5");
     screen.press(" ").shows("paused");
-    screen.press("}").shows(r"RECORDING 1:(39|40)/");
-    screen.press("[").shows(r"RECORDING 1:2[45]/");
-    screen.press("{").shows("RECORDING 0:00/");
-    screen.press(" ").shows(r"RECORDING 0:0[1-9]/\S+ *\n");
+    screen.press("}").shows("02:53:1[01] paused");
+    screen.press("[").shows("02:52:5[456] paused");
+    screen.press("{").shows("02:51:3[12] paused");
+    screen.press(" ").shows(r"02:51:3[4-9] *\n");
+
+    open(&["--from", "02:52:30", "--to", "02:52:32"]).shows("02:52:3[01] paused");
 }
 
 /// `Screen::ends` checks the state of the terminal.

@@ -5,6 +5,7 @@ mod support;
 
 mod config;
 mod dashboard;
+mod incidents;
 mod profiles;
 mod recordings;
 mod settings;

@@ -16,7 +16,7 @@ fn the_demo_is_labelled_and_gives_advice() {
     output.assert_stderr_has("recording");
     let status = output.json();
     assert_eq!(status["source"], "recording");
-    assert!((0.025..0.03).contains(&metric(&status, "fsync_latency")));
+    assert!(metric(&status, "fsync_rate") > 10.0);
 
     let advice = site
         .tune(&["advise", "--demo", "--json", "--save", "advice.toml"])

@@ -3,7 +3,7 @@
 use regex_lite::Regex;
 
 use crate::support::site::Site;
-use crate::support::{finding, list};
+use crate::support::{assert_no_finding, finding, list};
 
 #[test]
 fn the_settings_give_defaults_that_options_beat() {
@@ -40,7 +40,7 @@ fn the_settings_give_defaults_that_options_beat() {
         "settings.toml",
         "[thresholds]\nslow_sync = 0.1\nsync_share = 0.99\n",
     );
-    tune(&["--demo", "advise", "--json"]).assert_stdout_lacks("queue-syncs");
+    assert_no_finding(&tune(&["--demo", "advise", "--json"]).json(), "queue-syncs");
 
     site.write("settings.toml", "\nfast_dir = []\n");
     tune(&["profile", "list"]).refuses(&["settings.toml:2", "Did you mean fast_dirs?"]);

@@ -325,6 +325,12 @@ fn run_command_of_unit(pool: &Pool, name: &str, unit: &str, output_dir: &str) {
 fn the_units_are_valid_and_their_commands_run() {
     let pool = Pool::running(NEW, "");
     let output_dir = pool.public_dir("units");
+    // The unit of an earlier release has left a recording.
+    let old_recording = pool.path_string("units/schedd.jsonl");
+    pool.tune(&["record", &old_recording, "--duration", "0.1"])
+        .exits(0);
+    let old_count = pool.samples_in("units/schedd.jsonl").len();
+
     let mut unit_files = Vec::new();
     for name in ["metrics.service", "metrics.timer", "record.service"] {
         let shipped =
@@ -340,9 +346,10 @@ fn the_units_are_valid_and_their_commands_run() {
         .exits(0)
         .assert_stderr_lacks("condor-tune");
 
-    // The three runs of the recorder went into one file.
-    let recorded = pool.read("units/schedd.jsonl");
-    assert_eq!(recorded.matches("{\"settings\"").count(), 3);
+    // The default store has that recording, and two samples of each of the three runs.
+    pool.tune(&["record", "--from", "1h ago", "all"]).exits(0);
+    assert_eq!(pool.samples_in("work/all").len(), old_count + 6);
+    let recorded = pool.read("units/schedd.jsonl.imported");
 
     // A file of more than 1 MiB is rotated.
     let padded = recorded + &"\n".repeat((1 << 20) - 1);
@@ -357,6 +364,11 @@ fn the_units_are_valid_and_their_commands_run() {
 
     let units_dir = pool.path("units");
     let files: Vec<_> = dir_contents(&units_dir).into_keys().collect();
-    let expected = ["condor-tune.prom", "schedd.jsonl", "schedd.jsonl.1"];
+    let expected = [
+        "condor-tune.prom",
+        "schedd.jsonl",
+        "schedd.jsonl.1",
+        "schedd.jsonl.imported",
+    ];
     assert_eq!(files, expected.map(|name| units_dir.join(name)));
 }

@@ -149,7 +149,7 @@ fn a_kill_in_the_middle_of_the_copy_is_recovered(release: &'static str) {
     assert_eq!(pool.job_count(), 10);
 }
 
-const COMMANDS: [&str; 21] = [
+const COMMANDS: [&str; 24] = [
     "status --window 1",
     "config",
     "check",
@@ -160,7 +160,7 @@ const COMMANDS: [&str; 21] = [
     "profile validate balanced",
     "export balanced",
     "apply durable --dry-run",
-    "apply durable --yes",
+    "apply durable --yes --baseline 1",
     "apply balanced --yes --restart --set JOB_QUEUE_LOG=$(LOCAL_DIR)/fast/job_queue.log",
     "verify",
     "history",
@@ -170,6 +170,9 @@ const COMMANDS: [&str; 21] = [
     "probe submit --count 1",
     "probe spool",
     "record recording --duration 1",
+    "record --store --duration 1",
+    "incidents --replay ../state/past",
+    "report --change 1 --baseline 1",
     "fleet",
 ];
 
@@ -182,6 +185,15 @@ fn every_command_ends(release: &'static str, mount: &str) {
     let pool = pool.start("JOB_QUEUE_LOG = $(LOCAL_DIR)/queue/job_queue.log");
     pool.submit("queue 3");
     pool.tune(&["apply", "dagman", "--yes"]).exits(0);
+    pool.tune(&[
+        "--demo",
+        "record",
+        "--store",
+        "../state/past",
+        "--duration",
+        "20",
+    ])
+    .exits(0);
 
     let hung = pool.hang(mount);
     let probe = format!("probe disk ../{mount}");
@@ -201,7 +213,7 @@ fn every_command_ends(release: &'static str, mount: &str) {
     assert_eq!(ordinary_jobs.count(), 3);
 }
 
-/// Asserts that a command either succeeded and printed something, or failed and said why.
+/// Asserts that a command either gave its result, or failed and said why.
 fn assert_ended_clearly(command: &str, output: &CommandOutput) {
     let last_line = output.stderr.lines().last().unwrap_or("");
     println!("{command}: {}, {last_line}", output.code);
@@ -209,6 +221,10 @@ fn assert_ended_clearly(command: &str, output: &CommandOutput) {
     let printed = output.both_streams();
     if output.succeeded() {
         assert!(!printed.is_empty(), "{command}: {output:?}");
+        return;
+    }
+    // On a busy host `advise` has findings, and then exits with 1.
+    if output.code == 1 && output.stdout.contains("Looked at:") {
         return;
     }
     assert!((1..=3).contains(&output.code), "{command}: {output:?}");

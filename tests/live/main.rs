@@ -51,6 +51,7 @@ mod reader;
 mod recordings;
 mod scenarios;
 mod status;
+mod store;
 mod trial;
 mod trouble;
 mod verdicts;

@@ -94,3 +94,9 @@ pub fn assert_only_notes(report: &Value) {
         assert_eq!(finding["severity"], "info", "{report:#}");
     }
 }
+
+pub fn has_finding(report: &Value, rule: &str) -> bool {
+    list(&report["findings"])
+        .iter()
+        .any(|finding| finding["rule"] == rule)
+}

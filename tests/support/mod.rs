@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary and benchmark uses only a part")]
 
 mod command;
+pub mod costs;
 mod json;
 pub mod pool;
 pub mod scenario;
@@ -19,7 +20,7 @@ pub use command::{CommandOutput, Run};
 #[allow(unused_imports, reason = "each binary uses only a part")]
 pub use json::{
     assert_mentions, assert_metric_is, assert_no_finding, assert_only_notes, entry_with, finding,
-    list, metric, number, share, warnings,
+    has_finding, list, metric, number, share, warnings,
 };
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -160,4 +161,9 @@ pub fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
     let started = Instant::now();
     work();
     started.elapsed().as_secs_f64()
+}
+
+/// Returns the seconds since 1970.
+pub fn now() -> f64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64()
 }

@@ -1,11 +1,11 @@
 //! The one-word result of a verdict, which scripts read.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::measure::sample::Cause;
 
 /// The kind of problem that slows the schedd down most, or else that keeps its jobs waiting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Bottleneck {
     None,
@@ -50,6 +50,11 @@ impl Bottleneck {
             Cause::Unexplained => Self::Unknown,
             _ => Self::Other,
         }
+    }
+
+    /// Whether this holds jobs back although the schedd itself may be fine.
+    pub(super) fn keeps_jobs_waiting(self) -> bool {
+        matches!(self, Self::Limit | Self::Transfers | Self::Matchmaking)
     }
 
     /// Describes the bottleneck in a few words. Returns `None` where the words of the cause say

@@ -21,6 +21,7 @@ mod rules;
 #[cfg(test)]
 mod tests;
 mod thresholds;
+mod trouble;
 mod verdict;
 mod waiting_jobs;
 
@@ -32,6 +33,7 @@ use diagnosis::Diagnosis;
 pub use evidence::Evidence;
 use serde::Serialize;
 pub use thresholds::Thresholds;
+pub use trouble::{Trouble, TroubleKind};
 
 use crate::diagnose::finding::{About, Finding, Remedy};
 use crate::measure::metrics::BudgetPart;

@@ -14,7 +14,7 @@ const LONG_WAIT_SECONDS: f64 = 1.0;
 /// The wait must also be at least this part of the stall.
 const MIN_PART_OF_STALL: f64 = 1.0 / 3.0;
 /// Any stall of this many seconds is a slowdown. A large submit takes a few seconds.
-const LONG_STALL_SECONDS: f64 = 5.0;
+pub const LONG_STALL_SECONDS: f64 = 5.0;
 /// The part of all commands that queries, or edits, must make up to be a storm.
 const MIN_STORM_PART: f64 = 2.0 / 3.0;
 /// The commands per second that a storm needs.

@@ -9,8 +9,9 @@ use super::{
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::knob;
 use crate::measure::probe::submit::SubmitProbe;
-use crate::measure::sample::{Class, Tool};
+use crate::measure::sample::{Class, Tool, Wait};
 use crate::os::host::Fact;
+use crate::os::host::call::Call;
 
 /// The schedd's own duty cycle and the sampled one can always differ by this much by chance.
 const MIN_DUTY_TOLERANCE: f64 = 0.1;
@@ -28,6 +29,14 @@ pub fn syncs_event_logs(knob_values: &KnobValues) -> bool {
     let has_event_log = knob_values.text(knob::EVENT_LOG).is_some();
     let syncs_event_log = has_event_log && knob_values.flag(knob::EVENT_LOG_FSYNC) == Some(true);
     syncs_job_logs || syncs_event_log
+}
+
+/// Whether sampling saw an fsync of a job log, as of the node log of a DAG that runs elsewhere.
+pub fn saw_fsyncs_of_job_logs(waits: &Fact<WaitShares>) -> bool {
+    let is_such_an_fsync = |wait: &Wait| wait.call == Call::Fsync && wait.class == Class::JobLog;
+    waits
+        .as_ref()
+        .is_ok_and(|waits| waits.share(is_such_an_fsync) > 0.0)
 }
 
 /// Returns the share of time that the schedd counted as busy, but that sampling saw as idle. It is

@@ -38,7 +38,7 @@ pub use reading::{Quality, Reading, Readings};
 use serde::Serialize;
 pub use share::Share;
 pub use storage::Storage;
-pub use timeline::Timeline;
+pub use timeline::{RECENT_SECONDS, Timeline};
 pub use tool_runs::UserRuns;
 pub use waits::{LongestStall, WaitShare, WaitShares, totals_by_key};
 pub use work::Work;

@@ -20,6 +20,10 @@ use crate::measure::sample::{Notice, Sample, Tool};
 use crate::os::clock::WallTime;
 use crate::os::host::Fact;
 
+/// A verdict also rests on this much time before its window, for the trend of free space, the last
+/// probe and the last scan of the processes.
+pub const RECENT_SECONDS: f64 = 180.0;
+const MAX_RECENT_SAMPLES: usize = 2000;
 const MAX_NOTICES: usize = 20;
 /// A window may be this much longer than asked for, since samples are never exactly on time.
 const JITTER_SECONDS: f64 = 0.25;
@@ -29,6 +33,7 @@ const FIRST_SAMPLE_DELAY_SECONDS: f64 = 1.0;
 /// The recent samples of one schedd. Old samples are dropped, so its size does not grow with time.
 pub struct Timeline {
     keep_seconds: f64,
+    max_samples: usize,
     /// The oldest first. Their counters and notices are moved to the fields below.
     samples: VecDeque<Sample>,
     /// The answers of the current run of the schedd. They are kept apart from the samples, so that
@@ -70,10 +75,19 @@ impl Timeline {
     pub fn new(keep_seconds: f64) -> Self {
         Self {
             keep_seconds,
+            max_samples: usize::MAX,
             samples: VecDeque::new(),
             counters: VecDeque::new(),
             notices: VecDeque::new(),
             last_job_count: None,
+        }
+    }
+
+    /// Makes an empty timeline for watching without an end.
+    pub fn recent() -> Self {
+        Self {
+            max_samples: MAX_RECENT_SAMPLES,
+            ..Self::new(RECENT_SECONDS)
         }
     }
 
@@ -87,6 +101,9 @@ impl Timeline {
         drop_oldest_while(&mut self.samples, |oldest| {
             sample.time - oldest.time > self.keep_seconds
         });
+        if self.samples.len() == self.max_samples {
+            self.samples.pop_front();
+        }
         self.samples.push_back(sample);
     }
 
@@ -156,7 +173,9 @@ impl Timeline {
         let known_handlers = handlers.as_deref().unwrap_or_default();
         let submit_command_rate = window.queue_log_rate(|queue| queue.submits).ok();
         let dags = dags::rates(&window);
-        let syncs_only_the_queue = dags.is_empty() && !combined::syncs_event_logs(knob_values);
+        let syncs_only_the_queue = dags.is_empty()
+            && !combined::syncs_event_logs(knob_values)
+            && !combined::saw_fsyncs_of_job_logs(&waits);
 
         let mut readings = self.readings(&window, &statistics, knob_values, &waits);
         let longest_stall = combined::fill_longest_stall(&mut readings, &window, known_handlers);

@@ -21,6 +21,8 @@ pub enum Pace {
     Brief,
     /// Sampling may run for days and must cost little, as for the dashboard and `record`.
     Continuous,
+    /// Sampling runs all the time and only has to notice trouble, as for a store.
+    Sparse,
 }
 
 /// Everything that a source may use for its read.

@@ -55,6 +55,11 @@ use crate::measure::probe::submit::SubmitProbe;
 use crate::os::host::Fact;
 use crate::os::host::process::ResourceUsage;
 
+/// Two times that differ by less than this are the same, since JSON rounds them.
+const TIME_TOLERANCE_SECONDS: f64 = 0.001;
+/// A longer time without an observation is a gap in a recording.
+const MAX_GAP_SECONDS: f64 = 65.0;
+
 /// Everything that was observed of the schedd and its host at one moment.
 ///
 /// A part that has a `seconds` field covers the time since the previous sample.
@@ -63,6 +68,9 @@ use crate::os::host::process::ResourceUsage;
 pub struct Sample {
     /// When the sample was complete, on the clock of [`crate::os::now`].
     pub time: f64,
+    /// The seconds since the previous sample, or 0 for the first of a run. Older recordings lack it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since_previous: Option<f64>,
     pub state: ScheddState,
     /// Why the state is not `Ok`.
     pub trouble: Option<String>,
@@ -124,10 +132,26 @@ impl Default for Sample {
 }
 
 impl Sample {
+    /// Whether the schedd was watched without a gap from the sample at `previous_time` to this one.
+    pub fn follows(&self, previous_time: f64) -> bool {
+        let gap = self.time - previous_time;
+        // The waits cover less than the gap if condor-tune itself was suspended.
+        let unobserved = self
+            .waits
+            .as_ref()
+            .map_or(0.0, |waits| gap - waits.seconds());
+        let is_the_next = match self.since_previous {
+            Some(seconds) => (gap - seconds).abs() < TIME_TOLERANCE_SECONDS,
+            None => (0.0..MAX_GAP_SECONDS).contains(&gap),
+        };
+        is_the_next && unobserved < MAX_GAP_SECONDS
+    }
+
     /// Makes a sample in which every part is missing because of `reason`.
     fn unavailable(reason: &str) -> Self {
         Self {
             time: 0.0,
+            since_previous: None,
             state: ScheddState::Ok,
             trouble: None,
             counters: None,

@@ -1,9 +1,11 @@
 //! Taking the names of users, hosts and files out of a recording, so that it can be shared.
 
+use std::sync::Arc;
+
 use super::placeholders::{Placeholders, REDACTED};
-use super::recording::RecordingLine;
-use super::sources;
-use crate::htcondor::config::{KnobValue, Origin};
+use super::recording::{RecordedSample, RecordingLine};
+use super::{Sample, sources};
+use crate::htcondor::config::{KnobValue, KnobValues, Origin};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
 
@@ -32,22 +34,41 @@ impl Redactor {
     /// Replaces everything in the record that could identify the site or its users.
     pub fn redact(&mut self, record: &mut RecordingLine) {
         match record {
-            RecordingLine::Settings(knob_values) => {
-                for knob_value in &mut knob_values.knobs {
-                    self.redact_values(knob_value);
-                    self.redact_assignments(knob_value);
-                }
-            }
+            RecordingLine::Settings(knob_values) => self.redact_knob_values(knob_values),
             RecordingLine::Earlier(earlier) => {
                 for counters in earlier {
                     self.placeholders.redact_counters(counters);
                 }
             }
-            RecordingLine::Sample(sample) => {
-                for source in sources::all() {
-                    source.redact(sample, &mut self.placeholders);
-                }
+            RecordingLine::Sample(sample) => self.redact_sample(sample),
+        }
+    }
+
+    /// Redacts samples and their knob values.
+    pub fn redact_samples(&mut self, samples: &mut [RecordedSample]) {
+        let share_knob_values = |one: &RecordedSample, next: &RecordedSample| {
+            Arc::ptr_eq(&one.knob_values, &next.knob_values)
+        };
+        for group in samples.chunk_by_mut(share_knob_values) {
+            let mut knob_values = group[0].knob_values.clone();
+            self.redact_knob_values(Arc::make_mut(&mut knob_values));
+            for recorded in group {
+                recorded.knob_values = knob_values.clone();
+                self.redact_sample(&mut recorded.sample);
             }
+        }
+    }
+
+    fn redact_sample(&mut self, sample: &mut Sample) {
+        for source in sources::all() {
+            source.redact(sample, &mut self.placeholders);
+        }
+    }
+
+    fn redact_knob_values(&mut self, knob_values: &mut KnobValues) {
+        for knob_value in &mut knob_values.knobs {
+            self.redact_values(knob_value);
+            self.redact_assignments(knob_value);
         }
     }
 
@@ -66,7 +87,7 @@ impl Redactor {
     }
 
     /// Redacts one value. That of a knob outside the catalogue is treated as a path.
-    fn redact_value(&mut self, value: &mut Option<String>, knob: Option<&Knob>) {
+    pub fn redact_value(&mut self, value: &mut Option<String>, knob: Option<&Knob>) {
         let Some(value) = value else {
             return;
         };

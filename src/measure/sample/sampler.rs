@@ -55,6 +55,10 @@ pub struct Sampler {
     /// The running schedd's values, as far as they are merged into the context's knob values.
     running_values: ExpandedValues,
     prober: Prober,
+    /// A shorter time between samples, which is used while it is set.
+    finer_interval: Option<Duration>,
+    /// When the last sample was complete.
+    previous_time: Option<f64>,
 }
 
 impl Sampler {
@@ -101,11 +105,13 @@ impl Sampler {
             process_search: BackgroundTask::default(),
             running_values: ExpandedValues::new(),
             prober: Prober::default(),
+            finer_interval: None,
+            previous_time: None,
         })
     }
 
     /// Returns the knobs' values in the config files, together with those of the running schedd.
-    pub fn knob_values(&self) -> &KnobValues {
+    pub fn knob_values(&self) -> &Arc<KnobValues> {
         &self.context.knob_values
     }
 
@@ -117,6 +123,17 @@ impl Sampler {
     /// Turns regular submit probes on, or off with `None`.
     pub fn probe_every(&mut self, period: Option<Duration>) {
         self.prober.interval = period;
+    }
+
+    /// Takes samples at least this often, or at the usual interval again with `None`. A schedd that
+    /// looks healthy is not queried more often for it.
+    pub fn sample_finely(&mut self, interval: Option<Duration>) {
+        self.finer_interval = interval;
+    }
+
+    /// Switches between the two paces that can go on without an end.
+    pub fn set_pace(&mut self, pace: Pace) {
+        Arc::make_mut(&mut self.context).pace = pace;
     }
 
     /// Makes the next sample start a submit probe.
@@ -177,11 +194,12 @@ impl Sampler {
         }
 
         let end = length.map(|length| Instant::now() + length);
+        let mut pause = interval;
         loop {
             // A last interval that would be short is added to the one before it.
             let mut is_last = false;
             if let Some(end) = end
-                && due + interval / 2 >= end
+                && due + pause / 2 >= end
             {
                 due = end;
                 is_last = true;
@@ -192,7 +210,7 @@ impl Sampler {
 
             let started = Instant::now();
             let answer_deadline = match pace {
-                Pace::Continuous => Some(started + ANSWER_TIMEOUT),
+                Pace::Continuous | Pace::Sparse => Some(started + ANSWER_TIMEOUT),
                 Pace::Brief if is_last => Some(started + LAST_ANSWER_TIMEOUT),
                 Pace::Brief => None,
             };
@@ -202,7 +220,8 @@ impl Sampler {
             if is_last {
                 return Ok(());
             }
-            due = started + interval;
+            pause = interval.min(self.finer_interval.unwrap_or(interval));
+            due = started + pause;
         }
     }
 
@@ -218,6 +237,8 @@ impl Sampler {
         context.force_query = false;
         let mut sample = std::mem::take(&mut context.sample);
         sample.time = os::now();
+        let previous_time = self.previous_time.replace(sample.time);
+        sample.since_previous = Some(previous_time.map_or(0.0, |time| sample.time - time));
         context.previous = Arc::new(sample.clone());
 
         // A probe would be more work for a schedd that is already in trouble.

@@ -52,6 +52,15 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Returns the number of the change in the history, if the change stands.
+    pub fn id_if_applied(&self) -> Option<u64> {
+        match self {
+            Self::Confirmed { id, .. } | Self::Unconfirmed { id, .. } => *id,
+            Self::Troubled { id, .. } => Some(*id),
+            _ => None,
+        }
+    }
+
     /// Turns the result of a move or a restart into the outcome of change `id`.
     pub(super) fn of_move(id: u64, result: MoveResult) -> Self {
         let MoveResult { ending, alarms } = result;

@@ -14,6 +14,7 @@ use crate::diagnose::finding::Change;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::durability::Durability;
 use crate::htcondor::knob::Risk;
+use crate::tune::profile::Profile;
 
 /// Everything that a change would do, for the admin to read before agreeing to it.
 #[derive(Clone, Default, Serialize)]
@@ -68,6 +69,14 @@ impl Plan {
     /// Whether the managed file would be created, rewritten or removed.
     pub fn writes_the_file(&self) -> bool {
         self.before != self.after
+    }
+
+    /// Returns the profile that is applied, unless this is a rollback or a recovery.
+    pub fn profile(&self) -> Option<&Profile> {
+        match &self.details.as_ref()?.intent {
+            Intent::Apply { profile, .. } => Some(profile),
+            Intent::Rollback { .. } | Intent::Recover => None,
+        }
     }
 
     /// Lists the unread edits that the boot check could not try.

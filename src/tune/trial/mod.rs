@@ -82,6 +82,15 @@ pub struct TrialResults {
     pub notes: Vec<String>,
 }
 
+impl TrialResults {
+    /// Splits the results by profile. Two profiles can have one name, so the next begins where the
+    /// workloads start over.
+    pub fn by_profile(&self) -> impl Iterator<Item = &[WorkloadResult]> {
+        self.results
+            .chunk_by(|one, next| (one.workload as u8) < (next.workload as u8))
+    }
+}
+
 impl Trial {
     /// Returns the warning to show before the trial starts.
     pub fn warning(&self) -> String {

@@ -3,20 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::json;
 
 use super::arguments::AdviseArgs;
 use super::global_options::GlobalOptions;
-use super::{Exit, output};
+use super::{Exit, output, replay};
 use crate::diagnose::advice::{Advice, Evidence};
 use crate::htcondor::config::KnobValues;
-use crate::measure::metrics::Metrics;
 use crate::measure::probe::disk;
 use crate::measure::probe::disk::DiskProbe;
+use crate::measure::replay::Replay;
 use crate::measure::watch::Observation;
 use crate::os::{files, units};
 use crate::tune::profile::Profile;
 use crate::ui::report;
-use crate::ui::report::{Page, Tone};
+use crate::ui::report::Page;
 
 /// Runs `advise`.
 pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {
@@ -34,6 +35,23 @@ pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {
     }
 
     let fast_dirs = global.fast_dirs()?;
+    let advice = match global.open_replay_with_note()? {
+        Some(replay) => advise_on_a_recording(global, arguments, replay)?,
+        None => advise_live(global, arguments, fast_dirs)?,
+    };
+
+    if let Some(file) = &arguments.save {
+        save_as_profile(&advice, file)?;
+    }
+    Ok(Exit::for_findings(&advice.findings))
+}
+
+/// Watches the schedd, and prints the advice.
+fn advise_live(
+    global: &GlobalOptions,
+    arguments: &AdviseArgs,
+    fast_dirs: Vec<PathBuf>,
+) -> Result<Advice> {
     let Observation {
         knob_values,
         metrics,
@@ -49,12 +67,51 @@ pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {
     let accept = arguments.accept.unwrap_or(global.settings.accept);
     let evidence = Evidence::new(&knob_values, &metrics, global.settings.thresholds, accept);
     let advice = evidence.with_probes(&disk_probes).advise();
-    global.print_report(&advice, &advice_page(&advice, &metrics))?;
 
-    if let Some(file) = &arguments.save {
-        save_as_profile(&advice, file)?;
+    let period = if metrics.window_seconds > 0.0 {
+        format!("Over {}", units::age(metrics.window_seconds))
+    } else {
+        "Now".to_owned()
+    };
+    global.print_report(&advice, &report::findings::advice(&advice, &period))?;
+    Ok(advice)
+}
+
+/// Prints the incidents in the chosen part of a recording, and the advice on them.
+fn advise_on_a_recording(
+    global: &GlobalOptions,
+    arguments: &AdviseArgs,
+    mut replay: Replay,
+) -> Result<Advice> {
+    let length = arguments.window.length;
+    let window = replay::window(&replay, length);
+    let range = if length.is_some() {
+        window
+    } else {
+        replay.chosen()
+    };
+
+    let reviewer = global.reviewer(arguments.accept);
+    let incidents = reviewer.incidents(&mut replay, range)?;
+    if incidents.is_empty() {
+        replay::note_if_too_long(window);
     }
-    Ok(Exit::for_findings(&advice.findings))
+    let review = reviewer.review(&mut replay, incidents, range, window)?;
+    replay::note_damage(&replay);
+
+    let mut page = Page::default();
+    let mut period = format!("From {}", units::time_range(review.observation.range()));
+    if !review.incidents.is_empty() {
+        page.append(report::incidents::table(&review.incidents))
+            .gap();
+        period.push_str(", in the costliest incident");
+    }
+    page.append(report::findings::advice(&review.advice, &period));
+
+    let mut fields = json!(review.advice);
+    fields["incidents"] = json!(review.incidents);
+    global.print_report(fields, &page)?;
+    Ok(review.advice)
 }
 
 /// Probes each of `dirs`, and then the directory of the queue log. A probe that fails is reported
@@ -72,23 +129,6 @@ fn probe_disks(mut dirs: Vec<PathBuf>, knob_values: &KnobValues) -> Vec<DiskProb
         }
     }
     probes
-}
-
-/// Lays out the verdict, what it is based on, and the findings.
-fn advice_page(advice: &Advice, metrics: &Metrics) -> Page {
-    let period = if metrics.window_seconds > 0.0 {
-        format!("Over {}", units::age(metrics.window_seconds))
-    } else {
-        "Now".to_owned()
-    };
-
-    let mut page = Page::default();
-    page.text(Tone::Strong.cell(format!("{period}: {}.", advice.verdict)));
-    for sentence in advice.coverage.sentences() {
-        page.text(Tone::Faint.cell(sentence));
-    }
-    page.gap().append(report::findings::all(&advice.findings));
-    page
 }
 
 /// Checks that `--save` can write `file`. It may replace an empty file or an earlier profile, and

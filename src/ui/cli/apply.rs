@@ -1,18 +1,15 @@
-//! The commands that make and review changes: `apply`, `rollback`, `recover`, `verify` and
-//! `history`.
-
-use std::path::Path;
+//! The commands that make and review changes: `apply`, `rollback`, `recover` and `verify`.
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use serde_json::json;
 
 use super::arguments::{ApplyArgs, ConsentArgs, RecoverArgs};
 use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::htcondor::knob::Risk;
 use crate::os::interrupt;
-use crate::tune::change::{ChangeMode, Changer, History, Intent, Outcome, Permit, Plan};
+use crate::tune::change::{ChangeMode, Changer, Intent, Outcome, Permit, Plan};
+use crate::tune::effect::Expectation;
 use crate::ui::report;
 use crate::ui::report::Page;
 
@@ -59,25 +56,6 @@ pub fn verify(global: &GlobalOptions, profile: Option<&str>, sets: &[String]) ->
     } else {
         Ok(Exit::NeedsAttention)
     }
-}
-
-/// Runs `history`. With `--demo`, it lists the changes to the demo's scratch copy.
-pub fn history(global: &GlobalOptions) -> Result<Exit> {
-    if global.is_recorded() {
-        let (changer, _scratch) = global.changer(ChangeMode::Live)?;
-        print_history(global, &changer.state_dir)
-    } else {
-        print_history(global, &global.state_dir()?)
-    }
-}
-
-fn print_history(global: &GlobalOptions, state_dir: &Path) -> Result<Exit> {
-    let entries = History::load(state_dir)?.entries;
-    global.print_report(
-        json!({ "changes": entries }),
-        &report::changes::history(&entries),
-    )?;
-    Ok(Exit::Success)
 }
 
 /// Plans a change, and carries it out unless this is a dry run.
@@ -215,9 +193,22 @@ impl ChangeCommand<'_> {
             ask_for_confirmation()?;
         }
 
+        let global = self.global;
+        let progress = output::progress();
+        let expectation = Expectation::gather(
+            self.changer,
+            plan,
+            &global.store_places(),
+            global.settings.baseline(),
+            &progress,
+        );
+
         interrupt::defer()?;
-        self.changer
-            .commit(plan, &self.permit, &output::progress(), &self.global.rescue)
+        let outcome = self
+            .changer
+            .commit(plan, &self.permit, &progress, &global.rescue)?;
+        expectation.keep(self.changer, &outcome);
+        Ok(outcome)
     }
 
     /// Prints the outcome, and returns the exit status for it.

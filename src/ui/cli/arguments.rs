@@ -7,12 +7,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{ArgGroup, Args, Parser, Subcommand, value_parser};
 
 use super::global_options::GlobalOptions;
 use super::value_parsers;
 use crate::htcondor::knob::Risk;
 use crate::measure::fleet;
+use crate::ui::document::DocumentFormat;
 use crate::ui::report::export::Format;
 
 /// The meaning of each exit status, for `--help` and the man page.
@@ -110,7 +111,7 @@ pub enum Command {
     /// Finish or undo a change that was interrupted
     Recover(RecoverArgs),
 
-    /// List the changes that condor-tune has made
+    /// List the changes that condor-tune has made, with what each gained
     History,
 
     /// Undo the last change, or go back to before the change with this ID
@@ -126,8 +127,14 @@ pub enum Command {
     #[command(subcommand)]
     Probe(ProbeCommand),
 
-    /// Record samples of the schedd to a file, for --replay
+    /// Record samples of the schedd to a file or a store, for --replay
     Record(RecordArgs),
+
+    /// List when the schedd was in trouble, and why, from --replay or else the default store
+    Incidents,
+
+    /// Write a document on an incident, a change or a stretch of time, to attach to a ticket
+    Report(ReportArgs),
 
     /// List every schedd that the collector knows, the worst first
     Fleet(FleetArgs),
@@ -145,7 +152,8 @@ pub enum Command {
 /// The option that says how long `status` and `advise` watch.
 #[derive(Args)]
 pub struct WindowArgs {
-    /// Watch for this many seconds [default: 5, or the last 300 of a recording]
+    /// Watch for this many seconds [default: 5; of a recording, all from --from on, or else its
+    /// last 300, and for `advise` all of its incidents]
     #[arg(long = "window", value_name = "SECS", value_parser = value_parsers::seconds)]
     pub length: Option<Duration>,
 }
@@ -364,9 +372,36 @@ pub struct ProbeSubmitArgs {
 
 /// The arguments of `record`.
 #[derive(Args)]
+#[command(group = ArgGroup::new("destination").args(["file", "store"]).required(true))]
 pub struct RecordArgs {
     /// The file to write; without --rotate, it must not exist yet
-    pub file: PathBuf,
+    pub file: Option<PathBuf>,
+
+    /// Write to a compressed store in this directory [default: the default store]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["redact", "rotate"])]
+    #[expect(
+        clippy::option_option,
+        reason = "this is how clap makes a value optional"
+    )]
+    pub store: Option<Option<PathBuf>>,
+
+    /// Remove the store's samples once they are this old [default: 30d]
+    #[arg(long, value_name = "TIME", conflicts_with = "file")]
+    #[arg(value_parser = value_parsers::length_of_time)]
+    pub keep: Option<f64>,
+
+    /// Remove the store's oldest samples to stay within this many MiB [default: 1024]
+    #[arg(long, value_name = "MIB", conflicts_with = "file")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub max_size: Option<u32>,
+
+    /// Take samples without a pause, for the benchmark of memory
+    #[arg(long, hide = true)]
+    pub unpaced: bool,
+
+    /// First copy FILE.1 and FILE, as --rotate wrote them, into the store, and rename them
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    pub take_over: Option<PathBuf>,
 
     /// Stop after this many seconds [default: record until interrupted]
     #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
@@ -380,4 +415,28 @@ pub struct RecordArgs {
     /// Append to FILE if it exists, and rename it to FILE.1 when it reaches this many MiB
     #[arg(long, value_name = "MIB", value_parser = value_parser!(u32).range(1..))]
     pub rotate: Option<u32>,
+}
+
+/// The arguments of `report`.
+#[derive(Args)]
+pub struct ReportArgs {
+    /// Report on this incident, as `incidents` numbers it [default: all from --from to --to]
+    #[arg(long, value_name = "N", conflicts_with = "change")]
+    pub incident: Option<usize>,
+
+    /// Report on this change, as `history` numbers it
+    #[arg(long, value_name = "ID")]
+    pub change: Option<u64>,
+
+    /// The format to write [default: html, or markdown for an --output that ends in .md]
+    #[arg(long, value_enum)]
+    pub format: Option<DocumentFormat>,
+
+    /// Write to this file, and not to standard output
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Replace the names of users, hosts and files with placeholders
+    #[arg(long)]
+    pub redact: bool,
 }

@@ -34,9 +34,9 @@ pub fn run(global: &GlobalOptions) -> Result<Exit> {
 /// host's. Any other recording has no config files, and is refused.
 fn read_config(global: &GlobalOptions) -> Result<Config> {
     if global.demo
-        && let Some(mut demo) = global.open_recording_with_note()?
+        && let Some(mut demo) = global.open_replay_with_note()?
     {
-        return global.read_scratch_config(&demo.knob_values(0)?);
+        return global.read_scratch_config(&demo.first_knob_values()?);
     }
 
     global.refuse_recording("check")?;

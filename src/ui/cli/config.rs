@@ -10,7 +10,7 @@ use super::{Exit, context, output};
 use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::site::{ScheddLocator, ScheddNotRunning, Site};
 use crate::htcondor::{config, knob};
-use crate::measure::sample::recording::Recording;
+use crate::measure::replay::Replay;
 use crate::os::text;
 use crate::ui::report;
 use crate::ui::report::Page;
@@ -35,8 +35,8 @@ pub fn run(global: &GlobalOptions, requested: &[String]) -> Result<Exit> {
         requested.iter().map(String::as_str).collect()
     };
 
-    let knob_values = if let Some(recording) = global.open_recording_with_note()? {
-        recorded_values(global, recording, &names)?
+    let knob_values = if let Some(replay) = global.open_replay_with_note()? {
+        recorded_values(global, replay, &names)?
     } else if global.is_remote() {
         remote_values(global, names)?
     } else {
@@ -60,14 +60,14 @@ pub fn run(global: &GlobalOptions, requested: &[String]) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-/// Takes the values from the start of a recording. For the demo they come from its scratch copy, so
+/// Takes the values from the start of a recording, or from `--from`. For the demo they come from its scratch copy, so
 /// that a change made there shows.
 fn recorded_values(
     global: &GlobalOptions,
-    mut recording: Recording,
+    mut replay: Replay,
     names: &[&str],
 ) -> Result<KnobValues> {
-    let mut recorded = recording.knob_values(0)?;
+    let mut recorded = replay.first_knob_values()?;
     if global.demo {
         recorded = KnobValues::of(&global.read_scratch_config(&recorded)?)?;
     }

@@ -14,7 +14,6 @@ use super::output;
 use crate::htcondor::config::{Config, ConfigNotFound, KnobValues};
 use crate::htcondor::release::Release;
 use crate::htcondor::site::{DISK_TIMEOUT, Site, SiteOptions};
-use crate::measure::sample::recording::Recording;
 use crate::measure::sample::{Pace, Sampler};
 use crate::measure::watch::Observation;
 use crate::os;
@@ -29,16 +28,17 @@ use crate::ui::settings::Settings;
 // The `--help` texts repeat these defaults.
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(3);
 const DEFAULT_LIVE_WINDOW: Duration = Duration::from_secs(5);
-const DEFAULT_RECORDED_WINDOW: Duration = Duration::from_mins(5);
-const ROOT_STATE_DIR: &str = "/var/lib/condor-tune";
+
+pub const ROOT_STATE_DIR: &str = "/var/lib/condor-tune";
 
 impl GlobalOptions {
-    /// Loads the settings file. `--ascii` overrides what the file says.
+    /// Loads the settings file. `--ascii` and `--baseline` override what the file says.
     pub fn load_settings(&mut self) -> Result<()> {
         self.settings = Settings::load(self.settings_file.as_deref())?;
         if self.ascii {
             self.settings.ascii = Some(true);
         }
+        self.settings.baseline = self.baseline.or(self.settings.baseline);
         Ok(())
     }
 
@@ -93,7 +93,7 @@ impl GlobalOptions {
         ensure!(
             !self.is_recorded(),
             "`{feature}` works only on the live host, not on a recording. Leave out --replay and \
-             --demo."
+             --demo, and any --from or --to."
         );
         Ok(())
     }
@@ -119,9 +119,13 @@ impl GlobalOptions {
 
     /// Returns the time between samples: from `--interval`, the settings file or the default.
     pub fn interval(&self) -> Duration {
+        self.interval_or(DEFAULT_INTERVAL)
+    }
+
+    pub fn interval_or(&self, default: Duration) -> Duration {
         self.interval
             .or(self.settings.interval())
-            .unwrap_or(DEFAULT_INTERVAL)
+            .unwrap_or(default)
     }
 
     /// Returns the absolute path of the directory that holds the history of changes.
@@ -192,39 +196,14 @@ impl GlobalOptions {
         Site::open_valid(&self.site_options())
     }
 
-    /// Opens the recording that `--replay` or `--demo` asks for, if there is one.
-    pub fn open_recording(&self) -> Result<Option<Recording>> {
-        if let Some(file) = &self.replay {
-            Ok(Some(Recording::open(file)?))
-        } else if self.demo {
-            Ok(Some(Recording::demo()?))
-        } else {
-            Ok(None)
-        }
-    }
-
-    /// Does the same as [`Self::open_recording`], and tells the user that what follows is not live.
-    pub fn open_recording_with_note(&self) -> Result<Option<Recording>> {
-        let Some(recording) = self.open_recording()? else {
-            return Ok(None);
-        };
-
-        let mut note = "This is from a recording, not from a live schedd.".to_owned();
-        if recording.has_incomplete_last_line {
-            note.push_str(" The recording's last line was cut off, and is left out.");
-        }
-        output::note(&note);
-        Ok(Some(recording))
-    }
-
     /// Returns the release that profiles are checked against. Profiles can be used without
     /// HTCondor, so there may be none.
     pub fn release(&self) -> Result<Option<Release>> {
         if self.condor_version.is_some() {
             return Ok(self.condor_version);
         }
-        if let Some(mut recording) = self.open_recording()? {
-            return Ok(Some(recording.knob_values(0)?.release));
+        if let Some(mut replay) = self.open_replay()? {
+            return Ok(Some(replay.first_knob_values()?.release));
         }
 
         let options = self.site_options();
@@ -258,8 +237,8 @@ impl GlobalOptions {
                  --replay."
             );
         }
-        if let Some(mut demo) = self.open_recording()? {
-            let scratch = self.scratch(&demo.knob_values(0)?)?;
+        if let Some(mut demo) = self.open_replay()? {
+            let scratch = self.scratch(&demo.first_knob_values()?)?;
             return Ok((scratch.changer.clone(), Some(scratch)));
         }
 
@@ -272,13 +251,8 @@ impl GlobalOptions {
         Ok((changer, None))
     }
 
-    /// Watches the live schedd for one window, or takes the last window of the recording.
+    /// Watches the live schedd for one window.
     pub fn observe(&self, window: &WindowArgs, fast_dirs: Vec<PathBuf>) -> Result<Observation> {
-        if let Some(mut recording) = self.open_recording_with_note()? {
-            let length = window.length.unwrap_or(DEFAULT_RECORDED_WINDOW);
-            return Observation::recorded(&mut recording, length);
-        }
-
         // The config is not checked for fatal errors. A schedd that still runs can be watched, even
         // if HTCondor would now reject its files.
         let (site, config) = Site::open(&self.site_options())?;

@@ -41,15 +41,16 @@ pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {
 /// Chooses what the dashboard shows: the demo, another recording or a live schedd.
 fn data_source(global: &GlobalOptions) -> Result<FeedSource> {
     let fast_dirs = global.fast_dirs()?;
-    let source = match global.open_recording()? {
-        Some(recording) if global.demo => FeedSource::Demo(recording),
-        Some(recording) => FeedSource::Replay(recording, global.speed),
+    let source = match global.open_replay()? {
+        Some(replay) if global.demo => FeedSource::Demo(replay, global.speed),
+        Some(replay) => FeedSource::Replay(replay, global.speed),
         None => FeedSource::Live(LiveOptions {
             options: global.site_options(),
             state_dir: global.state_dir()?,
             interval: global.interval(),
             probe_every: global.probe_every,
             offered_dirs: fast_dirs,
+            store: global.store_places(),
         }),
     };
     Ok(source)

@@ -1,13 +1,14 @@
 //! The options that every command takes.
 //!
 //! The doc comment of each field is its `--help` text, and clap derives the flag from the field's
-//! name. The methods are in `context.rs`.
+//! name. The methods are in `context.rs` and `replay.rs`.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
 
+use super::times::{self, TypedTime};
 use super::value_parsers;
 use crate::htcondor::release::Release;
 use crate::tune::change::HangRescue;
@@ -64,20 +65,35 @@ pub struct GlobalOptions {
     #[arg(long, global = true, value_name = "DIR", env = "CONDOR_TUNE_STATE_DIR")]
     pub state_dir: Option<PathBuf>,
 
-    /// Use a recording made by `record` instead of a live schedd
-    #[arg(long, global = true, value_name = "FILE", conflicts_with = "demo")]
+    /// Use a recording or a store made by `record` instead of a live schedd
+    #[arg(long, global = true, value_name = "PATH", conflicts_with = "demo")]
     pub replay: Option<PathBuf>,
 
     /// Use the built-in demo recording, which needs no HTCondor
     #[arg(long, global = true)]
     pub demo: bool,
 
-    /// With --replay, play the recording N times as fast in the dashboard
+    /// Start at this time, such as 03:00, "yesterday 22:15", "2h ago" or RFC 3339; without --replay,
+    /// in the default store
+    #[arg(long, global = true, value_name = "TIME", value_parser = times::parse)]
+    pub from: Option<TypedTime>,
+
+    /// End at this time, which is given as for --from
+    #[arg(long, global = true, value_name = "TIME", value_parser = times::parse)]
+    pub to: Option<TypedTime>,
+
+    /// Where no store has the figures, watch the schedd for this many seconds before a change, and
+    /// again for `history`; 0 turns that off [default: 3]
+    #[arg(long, global = true, value_name = "SECS", env = "CONDOR_TUNE_BASELINE")]
+    #[arg(value_parser = value_parsers::baseline)]
+    pub baseline: Option<f64>,
+
+    /// With --replay or --demo, play the recording N times as fast in the dashboard
     #[arg(long, global = true, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u16).range(1..))]
     pub speed: u16,
 
-    /// Seconds between samples, in the dashboard and in `record` [default: 3]
+    /// Seconds between samples, in the dashboard and in `record` [default: 3, or 5 for a store]
     #[arg(long, global = true, value_name = "SECS", value_parser = value_parsers::seconds)]
     pub interval: Option<Duration>,
 

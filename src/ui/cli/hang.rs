@@ -1,7 +1,7 @@
 //! Ends a command that is stuck on a mount that does not answer.
 
 use super::global_options::GlobalOptions;
-use super::{Exit, output, record_log};
+use super::{Exit, output, record};
 use crate::os;
 use crate::os::host::watchdog::Watchdog;
 use crate::ui::report;
@@ -26,7 +26,7 @@ pub fn start_watchdog(global: &GlobalOptions) -> Watchdog {
             }
             Exit::Unconfirmed
         } else {
-            record_log::stopped_by_hang(&hang);
+            record::log::stopped_by_hang(&hang);
             output::note(&format!("condor-tune: {hang}."));
             Exit::Refused
         };

@@ -8,16 +8,21 @@ mod check;
 mod config;
 mod context;
 mod dashboard;
+mod document;
 mod fleet;
 mod global_options;
 mod hang;
+mod history;
+mod incidents;
 mod manual;
 mod output;
+mod output_file;
 mod probe;
 mod profile;
 mod record;
-mod record_log;
+mod replay;
 mod status;
+mod times;
 mod trial;
 mod value_parsers;
 
@@ -94,6 +99,9 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     }
     global.check_remote_options()?;
     output::set_theme(&global.settings);
+    if reads_the_past(&global, command.as_ref())? {
+        global.use_default_store()?;
+    }
 
     let Some(command) = command else {
         return dashboard::run(&global, watchdog);
@@ -113,13 +121,33 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Apply(arguments) => apply::apply(&global, arguments),
         Command::Verify { profile, set } => apply::verify(&global, profile.as_deref(), &set),
         Command::Recover(arguments) => apply::recover(&global, &arguments),
-        Command::History => apply::history(&global),
+        Command::History => history::run(&global),
         Command::Rollback { id, consent } => apply::rollback(&global, id, &consent),
         Command::Probe(command) => probe::run(&global, &command),
         Command::Record(arguments) => record::run(&global, &arguments, &watchdog),
+        Command::Incidents => incidents::run(&global),
+        Command::Report(arguments) => document::run(&global, &arguments),
         Command::Fleet(arguments) => fleet::run(&global, &arguments),
         Command::Man => manual::print_man_page(),
         Command::Completions { shell } => manual::print_completions(shell),
+    }
+}
+
+/// Whether the command needs a recording. It fails if `--from` or `--to` would have no effect.
+fn reads_the_past(global: &GlobalOptions, command: Option<&Command>) -> Result<bool> {
+    let has_a_time = global.from.is_some() || global.to.is_some();
+    match command {
+        None
+        | Some(
+            Command::Status(_) | Command::Advise(_) | Command::Config { .. } | Command::Record(_),
+        ) => Ok(has_a_time),
+        Some(Command::Incidents) => Ok(true),
+        Some(Command::Report(arguments)) if arguments.change.is_none() => Ok(true),
+        _ if has_a_time => bail!(
+            "--from and --to choose a part of a recording, and this command takes none. Leave them \
+             out."
+        ),
+        _ => Ok(false),
     }
 }
 
@@ -133,6 +161,7 @@ fn check_options_fit(global: &GlobalOptions, command: &Command) -> Result<()> {
             | Command::Verify { .. }
             | Command::Recover(_)
             | Command::History
+            | Command::Report(_)
             | Command::Rollback { .. }
             | Command::Probe(_)
     );

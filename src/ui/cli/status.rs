@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::arguments::StatusArgs;
+use super::arguments::{StatusArgs, WindowArgs};
 use super::global_options::GlobalOptions;
-use super::{Exit, output};
+use super::{Exit, output, output_file, replay};
 use crate::diagnose::advice::Evidence;
 use crate::htcondor::config;
 use crate::htcondor::config::KnobValues;
@@ -16,8 +16,7 @@ use crate::measure::metrics::{Metrics, Period};
 use crate::measure::sample::ScheddState;
 use crate::measure::watch::Observation;
 use crate::measure::{metrics, watch};
-use crate::os::units::MIB;
-use crate::os::{files, text};
+use crate::os::text;
 use crate::ui::report;
 use crate::ui::report::Page;
 
@@ -30,7 +29,7 @@ pub fn run(global: &GlobalOptions, arguments: &StatusArgs) -> Result<Exit> {
     let Observation {
         knob_values,
         metrics,
-    } = global.observe(&arguments.window, global.fast_dirs()?)?;
+    } = observe(global, &arguments.window)?;
 
     let mut fields = report::json::status(&metrics, global.is_recorded());
     let mut page = report::status::page(&metrics);
@@ -58,12 +57,26 @@ pub fn run(global: &GlobalOptions, arguments: &StatusArgs) -> Result<Exit> {
     }
 }
 
+fn observe(global: &GlobalOptions, window: &WindowArgs) -> Result<Observation> {
+    let fast_dirs = global.fast_dirs()?;
+    let Some(mut replay) = global.open_replay_with_note()? else {
+        return global.observe(window, fast_dirs);
+    };
+
+    let window = replay::window(&replay, window.length);
+    replay::note_if_too_long(window);
+    let observation = Observation::recorded(&mut replay, window);
+    replay::note_damage(&replay);
+    observation
+}
+
 fn check_arguments(global: &GlobalOptions, arguments: &StatusArgs) -> Result<()> {
     if arguments.prometheus && global.json {
         bail!("--prometheus and --json are two formats. Choose one.");
     }
     if let Some(file) = &arguments.output {
-        check_output_file(file)?;
+        let is_metrics = |content: &[u8]| content.starts_with(PROMETHEUS_FILE_START);
+        output_file::check("--output", file, "condor-tune's metrics", is_metrics)?;
         global.refuse_config_path(file)?;
     }
     if arguments.earlier && global.is_remote() {
@@ -74,37 +87,10 @@ fn check_arguments(global: &GlobalOptions, arguments: &StatusArgs) -> Result<()>
     Ok(())
 }
 
-/// Checks that `--output` can write `file`. It may replace an empty file or earlier metrics, and
-/// nothing else.
-fn check_output_file(file: &Path) -> Result<()> {
-    ensure!(
-        !file.exists() || is_empty_or_metrics(file),
-        "--output {}: that path exists, and holds something else, not condor-tune's metrics. Name \
-         another file.",
-        file.display()
-    );
-    ensure!(
-        files::directory_of(file).is_dir(),
-        "--output {}: there is no such directory. Create it, or name another file.",
-        file.display()
-    );
-    Ok(())
-}
-
-fn is_empty_or_metrics(file: &Path) -> bool {
-    if !file.is_file() {
-        return false;
-    }
-    let Ok(content) = files::read(file, MIB) else {
-        return false;
-    };
-    content.is_empty() || content.starts_with(PROMETHEUS_FILE_START)
-}
-
 /// Returns the periods of the schedd's own history file, or of the copy of it in the recording.
 fn earlier_periods(global: &GlobalOptions, knob_values: &KnobValues) -> Result<Vec<Period>> {
-    let records = match global.open_recording()? {
-        Some(recording) => recording.earlier,
+    let records = match global.open_replay()? {
+        Some(replay) => replay.earlier(),
         None => watch::read_daemon_history(knob_values),
     };
     Ok(metrics::periods(&records))
@@ -133,8 +119,7 @@ fn write_prometheus(global: &GlobalOptions, metrics: &Metrics, file: Option<&Pat
     let Some(file) = file else {
         return output::raw(&exposition);
     };
-    files::replace(file, exposition.as_bytes(), 0o644)
-        .with_context(|| format!("cannot write {}", file.display()))
+    output_file::write(file, &exposition, 0o644)
 }
 
 /// Returns the labels that every series has. They come from the options and not from the schedd, so

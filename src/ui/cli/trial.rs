@@ -7,6 +7,7 @@ use super::global_options::GlobalOptions;
 use super::{Exit, context, output};
 use crate::os::interrupt;
 use crate::tune::change::ChangeMode;
+use crate::tune::effect;
 use crate::tune::trial::{DEFAULT_DURATION, Trial};
 use crate::ui::report;
 
@@ -24,6 +25,7 @@ pub fn run(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Exit> {
     let results = trial.run(&changer, &output::progress());
     output::clear_progress_line();
     let results = results?;
+    effect::remember_trial(&changer, &trial.profiles, &results);
 
     global.print_report(&results, &report::trial::page(&results))?;
     Ok(Exit::Success)

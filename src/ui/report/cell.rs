@@ -58,6 +58,14 @@ pub struct Cell {
 }
 
 impl Cell {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn tone(&self) -> Tone {
+        self.tone
+    }
+
     /// Adds a shorter wording, for a table that is too wide. Call it again for a still shorter one.
     pub fn or_shorter(mut self, shorter: impl AsRef<str>) -> Self {
         let shorter = text::printable(shorter.as_ref()).into_owned();

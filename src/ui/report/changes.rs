@@ -2,10 +2,11 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{Cell, Page, Tone, UNSET, risk};
+use super::{Cell, Page, Tone, UNSET, effect, risk};
 use crate::htcondor::durability::Durability;
 use crate::os::units;
 use crate::tune::change::{HistoryEntry, KnobState, Plan, Verification};
+use crate::tune::effect::Effect;
 
 /// Shows all that a plan would do, so that the admin can accept or refuse it.
 pub fn plan(plan: &Plan) -> Page {
@@ -162,14 +163,17 @@ fn durability_row(what: &str, is_kept: IsKept, before: Durability, after: Durabi
     ]
 }
 
-/// Lists the changes that were made, the newest first.
-pub fn history(entries: &[HistoryEntry]) -> Page {
-    if entries.is_empty() {
+/// Lists the changes that were made, the newest first, each with its gain if that is given.
+pub fn history<'a>(
+    changes: impl DoubleEndedIterator<Item = (&'a HistoryEntry, Option<&'a Effect>)>,
+) -> Page {
+    let mut newest_first = changes.rev().peekable();
+    if newest_first.peek().is_none() {
         return Page::from_text("No changes have been made.");
     }
 
     let mut page = Page::default();
-    for entry in entries.iter().rev() {
+    for (entry, gain) in newest_first {
         let id = Tone::Strong.cell(format!("{}  ", entry.id));
         page.gap().item(id, Tone::Strong.cell(&entry.action));
 
@@ -183,6 +187,9 @@ pub fn history(entries: &[HistoryEntry]) -> Page {
         }
         for change in &entry.changes {
             page.item("   ", change.to_string());
+        }
+        if let Some(gain) = gain {
+            page.append(effect::in_brief(gain, "   "));
         }
     }
     page

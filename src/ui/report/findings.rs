@@ -1,6 +1,7 @@
 //! Findings and their remedies.
 
 use super::{Cell, Page, Tone, risk};
+use crate::diagnose::advice::Advice;
 use crate::diagnose::finding::{Finding, Remedy, Severity};
 
 /// The indent of the lines under a remedy's action.
@@ -24,6 +25,16 @@ pub fn speedup_in_brief(speedup: f64) -> Cell {
     Cell::from(format!("about {speedup:.1} times as fast"))
         .or_shorter(format!("about {speedup:.1}x as fast"))
         .or_shorter(format!("~{speedup:.1}x"))
+}
+
+/// Shows the verdict, what it is based on, and the findings. `period` starts the first sentence.
+pub fn advice(advice: &Advice, period: &str) -> Page {
+    let mut page = Page::from_text(Tone::Strong.cell(format!("{period}: {}.", advice.verdict)));
+    for sentence in advice.coverage.sentences() {
+        page.text(Tone::Faint.cell(sentence));
+    }
+    page.gap().append(all(&advice.findings));
+    page
 }
 
 /// Shows each of the findings in full.

@@ -41,8 +41,11 @@ pub fn verbatim(line: &Cell, width: usize) -> Vec<Line<'static>> {
 
 /// Lays out one line for each row. If the table is too wide, its cells first switch to their
 /// shorter wordings, and then the widest columns are cut.
-pub fn table(rows: &[Vec<Cell>], width: usize) -> Vec<Line<'static>> {
+pub fn table(titles: &[Cell], rows: &[Vec<Cell>], width: usize) -> Vec<Line<'static>> {
     let mut rows = rows.to_vec();
+    if !titles.is_empty() {
+        rows.insert(0, titles.to_vec());
+    }
     while rows.iter().flatten().any(Cell::has_shorter_text)
         && total_width(&widest_cells(&rows)) > width
     {

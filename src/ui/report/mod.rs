@@ -2,11 +2,13 @@
 
 mod cell;
 pub mod changes;
+pub mod effect;
 pub mod explain;
 pub mod export;
 pub mod findings;
 pub mod fleet;
 mod glossary;
+pub mod incidents;
 pub mod jobs;
 pub mod json;
 pub mod knob_values;
@@ -26,7 +28,7 @@ pub mod time;
 pub mod trial;
 
 pub use cell::{Cell, Tone};
-pub use page::Page;
+pub use page::{Page, PageElement};
 pub use theme::Theme;
 
 /// Stands for the value of a knob that has none.

@@ -11,10 +11,16 @@ pub struct Page(Vec<PageElement>);
 
 /// One of the things that follow each other down a page.
 #[derive(Clone, Debug)]
-enum PageElement {
-    Paragraph { lead: Cell, body: Cell },
+pub enum PageElement {
+    Paragraph {
+        lead: Cell,
+        body: Cell,
+    },
     Verbatim(Cell),
-    Table(Vec<Vec<Cell>>),
+    Table {
+        titles: Vec<Cell>,
+        rows: Vec<Vec<Cell>>,
+    },
 }
 
 impl Page {
@@ -71,18 +77,20 @@ impl Page {
         titles: &[&str],
         rows: impl IntoIterator<Item = Vec<Cell>>,
     ) -> &mut Self {
-        let mut all_rows = Vec::new();
-        if !titles.is_empty() {
-            all_rows.push(titles.iter().map(|title| Tone::Faint.cell(title)).collect());
-        }
-        all_rows.extend(rows);
-        self.0.push(PageElement::Table(all_rows));
+        self.0.push(PageElement::Table {
+            titles: titles.iter().map(|title| Tone::Faint.cell(title)).collect(),
+            rows: rows.into_iter().collect(),
+        });
         self
     }
 
     pub fn append(&mut self, other: Self) -> &mut Self {
         self.0.extend(other.0);
         self
+    }
+
+    pub fn elements(&self) -> &[PageElement] {
+        &self.0
     }
 
     /// Lays the page out. Without a width nothing is wrapped or shortened.
@@ -93,7 +101,7 @@ impl Page {
             .flat_map(|element| match element {
                 PageElement::Paragraph { lead, body } => layout::paragraph(lead, body, width),
                 PageElement::Verbatim(line) => layout::verbatim(line, width),
-                PageElement::Table(rows) => layout::table(rows, width),
+                PageElement::Table { titles, rows } => layout::table(titles, rows, width),
             })
             .collect()
     }

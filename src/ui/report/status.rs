@@ -12,9 +12,10 @@ const MAX_ROWS: usize = 8;
 /// Shows the schedd's figures, its jobs and limits, where its time goes, and its storage.
 pub fn page(metrics: &Metrics) -> Page {
     let title = format!(
-        "{}, over {}",
+        "{}, over {} until {}",
         identity(metrics),
-        units::age(metrics.window_seconds)
+        units::age(metrics.window_seconds),
+        units::local_time(metrics.time)
     );
     let mut page = Page::from_text(Tone::Strong.cell(title));
     if metrics.schedd.state != ScheddState::Ok

@@ -15,12 +15,7 @@ const TITLES: [&str; 5] = [
 /// Shows a table for each profile, with a row for each workload.
 pub fn page(findings: &TrialResults) -> Page {
     let mut page = Page::default();
-
-    // Two profiles can have one name, so the next begins where the workloads start over.
-    let by_profile = findings
-        .results
-        .chunk_by(|one, next| (one.workload as u8) < (next.workload as u8));
-    for results in by_profile {
+    for results in findings.by_profile() {
         let first = &results[0];
         let risk_text = format!("risk {}. {}", first.risk, first.risk.loss());
         page.gap().item(

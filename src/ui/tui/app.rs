@@ -78,6 +78,7 @@ pub struct App {
 impl App {
     pub fn new(mode: AppMode, settings: Settings, theme: Theme) -> Self {
         Self {
+            measurements: Measurements::new(settings.thresholds),
             mode,
             purpose: Purpose::Schedd,
             settings,
@@ -85,7 +86,6 @@ impl App {
             local_name: None,
             no_schedd_reason: None,
             config: ConfigState::default(),
-            measurements: Measurements::default(),
             replay_position: None,
             scratch: None,
             size: Rect::default(),

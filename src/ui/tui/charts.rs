@@ -16,7 +16,7 @@ pub const CHARTED: [&Metric; 6] = [
 ];
 
 /// How many samples are kept. That is more than the widest tile has columns.
-const MAX_SAMPLES: usize = 400;
+pub const MAX_SAMPLES: usize = 400;
 
 /// The height of one bar, in its metric's unit.
 #[derive(Clone, Copy)]
@@ -61,6 +61,19 @@ impl Charts {
             value: current_value(metrics, metric),
             follows_change,
         }));
+    }
+
+    /// Puts the points of an earlier time before these.
+    pub fn prepend(&mut self, earlier: Self) {
+        let start = self
+            .samples
+            .front()
+            .map_or(f64::INFINITY, |points| points[0].time);
+        for points in earlier.samples.into_iter().rev() {
+            if points[0].time < start && self.samples.len() < MAX_SAMPLES {
+                self.samples.push_front(points);
+            }
+        }
     }
 
     /// Returns a metric's last `count` points up to the time `until`, the oldest first.

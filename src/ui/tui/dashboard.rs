@@ -14,7 +14,8 @@ use super::terminal::Terminal;
 use super::worker::Worker;
 use super::{FeedSource, LastChange, LiveOptions, view};
 use crate::htcondor::site::SiteOptions;
-use crate::measure::sample::recording::Recording;
+use crate::measure::replay::Replay;
+use crate::measure::store::StorePlaces;
 use crate::tune::profile::ProfileStore;
 use crate::ui::report::Theme;
 use crate::ui::settings::Settings;
@@ -47,7 +48,7 @@ impl Dashboard {
     ) -> Self {
         let live = match &source {
             FeedSource::Live(live) => Some(live.clone()),
-            FeedSource::Replay(..) | FeedSource::Demo(_) => None,
+            FeedSource::Replay(..) | FeedSource::Demo(..) => None,
         };
         Self {
             home: WatchedSchedd::start(source, &settings, &profile_store, sender.clone()),
@@ -112,7 +113,7 @@ impl Dashboard {
     }
 
     fn start_demo(&mut self) -> Result<()> {
-        let source = FeedSource::Demo(Recording::demo()?);
+        let source = FeedSource::Demo(Replay::demo()?, 1);
         self.home = self.watch(source, self.sender.clone());
         Ok(())
     }
@@ -129,6 +130,7 @@ impl Dashboard {
             },
             probe_every: None,
             offered_dirs: Vec::new(),
+            store: StorePlaces::default(),
             ..home
         };
 
@@ -172,10 +174,14 @@ impl WatchedSchedd {
         profile_store: &ProfileStore,
         sender: Sender<Event>,
     ) -> Self {
+        let store = match &source {
+            FeedSource::Live(live) => live.store.clone(),
+            FeedSource::Replay(..) | FeedSource::Demo(..) => StorePlaces::default(),
+        };
         Self {
             app: initial_state(&source, settings),
-            feed: Feed::start(source, sender.clone()),
-            worker: Worker::new(sender, profile_store.clone()),
+            feed: Feed::start(source, settings.thresholds, sender.clone()),
+            worker: Worker::new(sender, profile_store.clone(), store, settings.baseline()),
         }
     }
 
@@ -200,7 +206,7 @@ fn initial_state(source: &FeedSource, settings: &Settings) -> App {
         FeedSource::Live(live) if live.options.name.is_some() => AppMode::Remote,
         FeedSource::Live(_) => AppMode::Live,
         FeedSource::Replay(..) => AppMode::Replay,
-        FeedSource::Demo(_) => AppMode::Demo,
+        FeedSource::Demo(..) => AppMode::Demo,
     };
 
     let mut app = App::new(mode, settings.clone(), Theme::of(settings));

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use crossterm::event::{KeyEvent, MouseEvent};
 
+use super::charts::Charts;
 use super::proposal::Proposal;
 use crate::diagnose::finding::Finding;
+use crate::diagnose::incident::{Incident, Summary};
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::{Counters, ExpandedValues};
 use crate::measure::fleet::FleetSchedd;
@@ -44,6 +46,10 @@ pub enum Event {
 
     /// What the schedd recorded about itself before the first sample.
     EarlierCounters(Vec<Counters>),
+    /// The charts and the verdicts of the time before the first sample, from the store.
+    Past(Box<Charts>, Vec<Summary>),
+    /// The incidents of the whole recording that is replayed.
+    RecordedIncidents(Vec<Incident>),
     Sample(Box<Sample>),
     /// A replay has jumped, so the next samples do not continue those before.
     Jumped,
@@ -89,8 +95,8 @@ impl TaskOutcome {
 /// Where a replay is in its recording.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ReplayPosition {
-    pub elapsed_seconds: f64,
-    pub total_seconds: f64,
+    /// The time of the sample that is shown.
+    pub time: f64,
     pub is_paused: bool,
 }
 

@@ -37,7 +37,8 @@ use dashboard::Dashboard;
 use terminal::Terminal;
 
 use crate::htcondor::site::SiteOptions;
-use crate::measure::sample::recording::Recording;
+use crate::measure::replay::Replay;
+use crate::measure::store::StorePlaces;
 use crate::os::interrupt;
 use crate::tune::profile::ProfileStore;
 use crate::ui::report::Page;
@@ -47,9 +48,9 @@ use crate::ui::settings::Settings;
 pub enum FeedSource {
     Live(LiveOptions),
     /// A recording, and how many times as fast to play it.
-    Replay(Recording, u16),
-    /// A recording that plays in a loop, with a scratch config to try changes on.
-    Demo(Recording),
+    Replay(Replay, u16),
+    /// The same for a recording that plays in a loop, with a scratch config to try changes on.
+    Demo(Replay, u16),
 }
 
 /// Which running schedd to watch, and how.
@@ -63,6 +64,8 @@ pub struct LiveOptions {
     pub probe_every: Option<Duration>,
     /// Directories that the admin has named as fast places for the queue log.
     pub offered_dirs: Vec<PathBuf>,
+    /// Where the time before the dashboard opened may have been recorded.
+    pub store: StorePlaces,
 }
 
 /// What became of a change that was still being made when the dashboard closed.

@@ -71,6 +71,8 @@ impl App {
             Event::EarlierCounters(records) => {
                 self.screens.history.earlier = metrics::periods(&records);
             }
+            Event::Past(charts, summaries) => self.measurements.add_past(*charts, summaries),
+            Event::RecordedIncidents(incidents) => self.measurements.incidents = incidents,
             Event::Sample(sample) => return self.on_sample(*sample),
             Event::Jumped => self.measurements.clear(),
             Event::ReplayPosition(position) => self.replay_position = Some(position),
@@ -130,6 +132,11 @@ impl App {
 
     fn on_sample(&mut self, sample: Sample) -> Option<SideEffect> {
         let is_fleet_due = sample.time - self.screens.fleet.asked_at > FLEET_INTERVAL_SECONDS;
+        if !self.mode.is_recording()
+            && let Some(knob_values) = self.config.sampled()
+        {
+            self.measurements.look_for_incidents(&sample, knob_values);
+        }
         self.measurements.push(sample, self.config.sampled());
         self.recompute();
 

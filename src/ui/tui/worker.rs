@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 
@@ -15,10 +16,12 @@ use crate::htcondor::site::DISK_TIMEOUT;
 use crate::measure::fleet;
 use crate::measure::fleet::FleetSchedd;
 use crate::measure::probe::spool;
+use crate::measure::store::StorePlaces;
 use crate::os::files;
 use crate::os::host::watchdog::Watchdog;
 use crate::os::progress::Progress;
 use crate::tune::change::{Changer, HangRescue, History, Intent, Outcome, Permit, Plan};
+use crate::tune::effect::{self, Expectation};
 use crate::tune::profile::{Profile, ProfileStore};
 use crate::ui::report;
 use crate::ui::report::{Page, Tone};
@@ -42,11 +45,18 @@ struct StartedTask {
 
 impl Worker {
     /// Makes a worker, and starts reading the site's own profiles.
-    pub fn new(sender: Sender<Event>, profile_store: ProfileStore) -> Self {
+    pub fn new(
+        sender: Sender<Event>,
+        profile_store: ProfileStore,
+        store: StorePlaces,
+        baseline: Duration,
+    ) -> Self {
         let context = TaskContext {
             sender,
             changer: None,
             profile_store,
+            store,
+            baseline,
         };
         let for_the_thread = context.clone();
         thread::spawn(move || for_the_thread.send_profiles());
@@ -120,6 +130,9 @@ struct TaskContext {
     /// It is `None` until the config has been read.
     changer: Option<Changer>,
     profile_store: ProfileStore,
+    store: StorePlaces,
+    /// How long the schedd is watched before a change, if the store lacks that time.
+    baseline: Duration,
 }
 
 impl TaskContext {
@@ -206,7 +219,10 @@ impl TaskContext {
             unchecked_edits: true,
             reason: None,
         };
-        let outcome = self.changer()?.commit(plan, &permit, progress, rescue)?;
+        let changer = self.changer()?;
+        let expectation = Expectation::gather(changer, plan, &self.store, self.baseline, progress);
+        let outcome = changer.commit(plan, &permit, progress, rescue)?;
+        expectation.keep(changer, &outcome);
 
         let (task_outcome, tone) = if outcome.needs_attention() {
             (TaskOutcome::Unconfirmed, Tone::Warning)
@@ -229,7 +245,9 @@ impl TaskContext {
         job_log_dir: Option<PathBuf>,
         progress: &Progress,
     ) -> Result<Event> {
-        let results = proposal.trial(job_log_dir).run(self.changer()?, progress)?;
+        let trial = proposal.trial(job_log_dir);
+        let results = trial.run(self.changer()?, progress)?;
+        effect::remember_trial(self.changer()?, &trial.profiles, &results);
         Ok(Event::TrialFinished(
             proposal,
             report::trial::page(&results),

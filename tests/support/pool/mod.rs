@@ -22,8 +22,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{
-    BINARY, CommandOutput, DirContents, Run, dir_contents, repository_path, send_signal, set_mode,
-    wait_until,
+    BINARY, CommandOutput, DirContents, Run, dir_contents, finding, has_finding, repository_path,
+    send_signal, set_mode, wait_for_json, wait_until,
 };
 
 /// The older HTCondor release under test. It has the job log cache.
@@ -325,6 +325,8 @@ impl Pool {
             .env("PATH", path)
             .env("CONDOR_CONFIG", self.path("condor_config"))
             .env("CONDOR_TUNE_STATE_DIR", self.path("state"))
+            // Only the tests of a change's gain wait for the schedd to be measured.
+            .env("CONDOR_TUNE_BASELINE", "0")
             .current_dir(self.path("work"));
         command
     }
@@ -381,6 +383,13 @@ impl Pool {
     /// whether there are warnings.
     pub fn advise(&self, window: &str) -> Value {
         self.tune(&["advise", "--json", "--window", window]).json()
+    }
+
+    /// Runs `advise` until it has a finding of `rule`, and returns that finding.
+    #[track_caller]
+    pub fn wait_for_finding(&self, rule: &str) -> Value {
+        let advice = wait_for_json(|| self.advise("2"), |advice| has_finding(advice, rule));
+        finding(&advice, rule).clone()
     }
 }
 

@@ -30,6 +30,16 @@ impl Pool {
         Recorder { pool: self, screen }
     }
 
+    /// Starts recording to the store in the pool's directory `name`.
+    pub fn start_store_recorder(&self, name: &str, options: &[&str]) -> Screen {
+        let store = self.path_string(name);
+        Screen::open(
+            self.command(BINARY)
+                .args(["record", "--store", &store])
+                .args(options),
+        )
+    }
+
     /// Returns the complete samples in a recording, which need not exist yet.
     pub fn samples_in(&self, name: &str) -> Vec<Value> {
         let text = fs::read_to_string(self.path(name)).unwrap_or_default();

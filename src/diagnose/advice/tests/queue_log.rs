@@ -226,3 +226,22 @@ fn the_dedicated_schedulers_fault_is_found_without_a_count_of_syncs() {
     assert!(is_named_on(Release(7, 6, 0)));
     assert!(!is_named_on(NEW));
 }
+
+#[test]
+fn slow_fsyncs_of_a_job_log_are_not_blamed_on_the_queue_log() {
+    let load = Load {
+        syncs: 9.0,
+        sync_latency: 0.015,
+        duty: 0.2,
+        waits: Some(vec![(Class::JobLog, Call::Fsync, 0.13)]),
+        ..Load::default()
+    };
+    let advice = advise(Release::NEWEST_KNOWN, "", &load, Risk::None);
+    assert!(
+        advice
+            .findings
+            .iter()
+            .all(|finding| finding.rule != "queue-syncs"),
+        "{advice:#?}"
+    );
+}

@@ -3,6 +3,8 @@
 mod reader;
 mod writer;
 
+use std::sync::Arc;
+
 pub use reader::Recording;
 use serde::{Deserialize, Serialize};
 pub use writer::RecordingWriter;
@@ -15,6 +17,16 @@ use crate::htcondor::config::KnobValues;
 const FORMAT: u32 = 1;
 /// The words in the header that mark a file as a recording.
 const KIND: &str = "condor-tune recording";
+
+/// Only the owner may read a recording, because it names users and their paths.
+pub const FILE_MODE: u32 = 0o600;
+
+/// A sample, with the knob values that it was taken under.
+#[derive(Clone)]
+pub struct RecordedSample {
+    pub sample: Sample,
+    pub knob_values: Arc<KnobValues>,
+}
 
 /// The first line of a recording.
 #[derive(Serialize, Deserialize)]

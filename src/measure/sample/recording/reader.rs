@@ -1,11 +1,13 @@
 //! Reading the samples of a recording, in any order.
 
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{FORMAT, Header, KIND, RecordingLine};
+use super::{FORMAT, Header, KIND, RecordedSample, RecordingLine};
 use crate::htcondor::Counters;
 use crate::htcondor::config::KnobValues;
 use crate::measure::sample::Sample;
@@ -61,6 +63,22 @@ impl Recording {
             .collect()
     }
 
+    /// Reads the samples at `indexes`, of which there must be one or more.
+    pub fn samples(&mut self, indexes: Range<usize>) -> Result<Vec<RecordedSample>> {
+        let mut knob_values = Arc::new(self.knob_values(indexes.start)?);
+        let mut samples = Vec::new();
+        for index in indexes {
+            if self.knob_values_change_at(index) {
+                knob_values = Arc::new(self.knob_values(index)?);
+            }
+            samples.push(RecordedSample {
+                sample: self.sample(index)?,
+                knob_values: knob_values.clone(),
+            });
+        }
+        Ok(samples)
+    }
+
     /// Reads the sample at `index`.
     pub fn sample(&mut self, index: usize) -> Result<Sample> {
         let offset = self.position(index)?.offset;
@@ -81,7 +99,7 @@ impl Recording {
 
     /// Tells whether new knob values were recorded just before the sample at `index`. That is
     /// always so for the first sample.
-    pub fn knob_values_change_at(&self, index: usize) -> bool {
+    fn knob_values_change_at(&self, index: usize) -> bool {
         let offset_at = |index: usize| Some(self.positions.get(index)?.knob_values_offset);
         let previous_offset = index.checked_sub(1).and_then(offset_at);
         offset_at(index) != previous_offset

@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::{FORMAT, Header, KIND, Recording, RecordingLine};
+use super::{FILE_MODE, FORMAT, Header, KIND, Recording, RecordingLine};
 use crate::os;
 
-/// Only the owner may read a recording, because it names users and their paths.
-const FILE_MODE: u32 = 0o600;
 /// The header has [`KIND`] within this many bytes from the start of the file.
 const MAX_HEADER_BYTES: u64 = 60;
 

@@ -87,7 +87,7 @@ impl Source for StorageSource {
         self.drop_unused_readers(&paths);
         let max_age = match context.pace {
             Pace::Brief => 0.0,
-            Pace::Continuous => MAX_VOLUME_AGE_SECONDS,
+            Pace::Continuous | Pace::Sparse => MAX_VOLUME_AGE_SECONDS,
         };
         for (_, path) in &paths {
             let reader = self.readers.entry(path.clone()).or_default();

@@ -14,10 +14,10 @@ use nix::fcntl::AT_FDCWD;
 use nix::sys::fanotify::{EventFFlags, Fanotify, FanotifyEvent, InitFlags, MarkFlags, MaskFlags};
 use serde::{Deserialize, Serialize};
 
-use crate::measure::sample::Sample;
 use crate::measure::sample::context::Context;
 use crate::measure::sample::placeholders::{Placeholders, redact_reason};
 use crate::measure::sample::source::Source;
+use crate::measure::sample::{Pace, Sample};
 use crate::os;
 use crate::os::host;
 use crate::os::host::process::Identity;
@@ -26,6 +26,9 @@ use crate::os::host::{Fact, process};
 /// The most durations that a sample stores for one user and tool. Of more, an even selection is
 /// stored.
 const MAX_DURATIONS: usize = 200;
+/// Timing a run costs about 0.2 ms of CPU. So at a sparse pace, only this many are timed between
+/// two samples.
+const MAX_SPARSE_RUNS: usize = 16;
 /// The most finished runs that are kept between two samples, in case the samples stop.
 const MAX_FINISHED_RUNS: usize = 100_000;
 /// Durations are rounded to a tenth of a millisecond, which keeps recordings small.
@@ -56,7 +59,7 @@ impl Tool {
 pub struct ToolRuns {
     pub tool: Tool,
     pub user: String,
-    /// The number of runs that finished.
+    /// The number of timed runs that finished. At a sparse pace, not every run is timed.
     pub count: usize,
     /// The durations of those runs, or of an even selection, from the shortest to the longest.
     pub seconds: Vec<f64>,
@@ -86,6 +89,8 @@ struct TrackedRuns {
     started: HashMap<i32, StartedRun>,
     /// The runs that have finished since the previous sample.
     finished: Vec<FinishedRun>,
+    /// How many more runs may be timed until the next sample, if that is limited.
+    allowance: Option<usize>,
 }
 
 /// A run of which only the start was seen so far.
@@ -122,9 +127,12 @@ impl Source for ToolRunSource {
 
         let mut all_runs = Vec::new();
         for timer in &self.timers {
-            // The mark is renewed each time, because an upgrade replaces the program's file.
-            mark(&timer.fanotify, &path_of(timer.tool))?;
             all_runs.extend(timer.take_runs(context));
+            os::lock(&timer.runs).allowance =
+                (context.pace == Pace::Sparse).then_some(MAX_SPARSE_RUNS);
+            // The mark is renewed each time. An upgrade replaces the program's file, and the thread
+            // removes the mark when its allowance is used up.
+            mark(&timer.fanotify, &path_of(timer.tool))?;
         }
         Ok(all_runs)
     }
@@ -225,8 +233,11 @@ impl TrackedRuns {
     fn add_event(&mut self, event: &FanotifyEvent, now: f64) {
         let pid = event.pid();
         if event.mask().contains(MaskFlags::FAN_OPEN_EXEC) {
-            if let Some(uid) = user_of_real_run(pid) {
+            if self.allowance != Some(0)
+                && let Some(uid) = user_of_real_run(pid)
+            {
                 self.started.insert(pid, StartedRun { uid, time: now });
+                self.allowance = self.allowance.map(|runs| runs - 1);
             } else {
                 self.started.remove(&pid);
             }
@@ -325,6 +336,15 @@ fn read_events(fanotify: &Fanotify, runs: &Weak<Mutex<TrackedRuns>>) {
         let mut runs = os::lock(&runs);
         for event in events {
             runs.add_event(&event, now);
+        }
+        if runs.allowance == Some(0) && runs.started.is_empty() {
+            // If this fails, the events only keep coming.
+            let _ = fanotify.mark(
+                MarkFlags::FAN_MARK_FLUSH,
+                MaskFlags::empty(),
+                AT_FDCWD,
+                None::<&Path>,
+            );
         }
     }
 }

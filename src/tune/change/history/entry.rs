@@ -64,6 +64,14 @@ impl HistoryEntry {
     /// The newest format, which is the one that is written.
     pub const FORMAT: u32 = 1;
 
+    /// Whether the schedd has, or may have, run with this change.
+    pub fn took_effect(&self) -> bool {
+        matches!(
+            self.status,
+            ChangeStatus::Confirmed | ChangeStatus::Unconfirmed
+        )
+    }
+
     /// Whether the run that made this change has not finished it.
     pub fn was_interrupted(&self) -> bool {
         self.status == ChangeStatus::Pending

@@ -77,6 +77,27 @@ impl History {
         Ok(())
     }
 
+    /// Writes a document beside the entry of change `id`. Changes can be undone without it.
+    pub fn attach(&self, id: u64, extension: &str, document: &impl Serialize) -> Result<()> {
+        self.write_document(id, extension, document)
+    }
+
+    /// Reads what [`Self::attach`] wrote, unless it is missing, damaged or above `max_format`.
+    pub fn attachment<T: DeserializeOwned>(
+        &self,
+        id: u64,
+        extension: &str,
+        max_format: u32,
+    ) -> Option<T> {
+        read_document(&self.document_path(id, extension), max_format).ok()
+    }
+
+    /// Returns the first later change to the same file that took effect.
+    pub fn next_change_after(&self, entry: &HistoryEntry) -> Option<&HistoryEntry> {
+        let mut later = self.entries.iter().filter(|other| other.id > entry.id);
+        later.find(|other| other.file == entry.file && other.took_effect())
+    }
+
     /// Stores a new status for change `id`. The entries in memory keep their old status.
     pub fn set_status(&self, id: u64, status: ChangeStatus) {
         let is_outdated = |entry: &&HistoryEntry| entry.id == id && entry.status != status;

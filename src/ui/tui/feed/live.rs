@@ -106,7 +106,10 @@ impl SampleListener for LiveFeed<'_> {
         let has_new_values = *sampler.running_values() != self.sent_running_values;
         // The files of another host cannot be read, so its config is what the schedd reports.
         if self.is_remote && (self.is_first_sample || has_new_values) {
-            self.send(Event::Config(sampler.knob_values().clone(), Vec::new()));
+            self.send(Event::Config(
+                KnobValues::clone(sampler.knob_values()),
+                Vec::new(),
+            ));
         }
         if has_new_values {
             self.sent_running_values = sampler.running_values().clone();

@@ -2,15 +2,19 @@
 
 mod config;
 mod live;
+mod past;
 mod replay;
 
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use replay::Player;
+
 use super::FeedSource;
 use super::event::{Event, FeedCommand};
 use super::worker::error_sentence;
+use crate::diagnose::advice::Thresholds;
 use crate::os::background;
 
 /// Enough for a probe that is under way to remove its jobs.
@@ -26,16 +30,21 @@ pub struct Feed {
 
 impl Feed {
     /// Starts the thread. If it fails, the dashboard is told that there is no schedd to show.
-    pub fn start(source: FeedSource, events: Sender<Event>) -> Self {
+    pub fn start(source: FeedSource, thresholds: Thresholds, events: Sender<Event>) -> Self {
         let (commands, receiver) = mpsc::channel();
         let has_probed = matches!(&source, FeedSource::Live(live) if live.probe_every.is_some());
         let thread = thread::spawn(move || {
             let result = match source {
-                FeedSource::Live(live) => live::run(live, &events, &receiver),
-                FeedSource::Replay(recording, speed) => {
-                    replay::play(recording, speed, &events, &receiver)
+                FeedSource::Live(live) => {
+                    past::send_in_background(live.store.clone(), thresholds, events.clone());
+                    live::run(live, &events, &receiver)
                 }
-                FeedSource::Demo(recording) => replay::demo(recording, &events, &receiver),
+                FeedSource::Replay(replay, speed) => {
+                    Player::new(replay, speed, thresholds, &events).play(&receiver)
+                }
+                FeedSource::Demo(replay, speed) => {
+                    Player::new(replay, speed, thresholds, &events).play_as_demo(&receiver)
+                }
             };
             if let Err(error) = result {
                 let _ = events.send(Event::NoSchedd(error_sentence(&error)));

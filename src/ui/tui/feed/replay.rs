@@ -1,167 +1,202 @@
-//! Replays the samples of a recording, at the pace at which they were taken.
+//! Replays the samples of a recording or a store, at the pace at which they were taken.
 
-use std::mem;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::config;
-use crate::measure::sample::recording::Recording;
+use crate::diagnose::advice::Thresholds;
+use crate::diagnose::incident::{self, Incident, past};
+use crate::htcondor::config::KnobValues;
+use crate::measure::replay::Replay;
+use crate::measure::sample::recording::RecordedSample;
+use crate::os::clock::TimeRange;
 use crate::tune::change::ScratchSite;
 use crate::ui::tui::event::{Event, FeedCommand, ReplayPosition};
 
 /// After a jump, this many earlier samples are sent too, to fill the charts.
 const SAMPLES_BEFORE_JUMP: usize = 100;
-/// A replay opens on its second sample, since a rate needs two.
-const REPLAY_START: usize = 1;
-/// The demo opens far enough in for its charts to show something.
-const DEMO_START: usize = 40;
+/// A store opens this long before its end, unless a time is given. A file opens at its start.
+const STORE_START_SECONDS: f64 = 300.0;
+/// The demo opens this far into its costliest incident, so that the whole window shows that.
+const DEMO_START_SECONDS: f64 = 40.0;
 /// The longest wait for the next sample. A longer gap in a recording is cut to this.
 const MAX_WAIT_SECONDS: f64 = 5.0;
 /// How long the demo shows its last sample before it starts over.
 const WAIT_BEFORE_RESTART: Duration = Duration::from_secs(1);
 
-/// Plays a recording `speed` times as fast as it was taken, and pauses at its end.
-pub fn play(
-    recording: Recording,
-    speed: u16,
-    events: &Sender<Event>,
-    commands: &Receiver<FeedCommand>,
-) -> Result<()> {
-    let mut player = Player::new(recording, events);
-    player.speed = speed.into();
-    player.run(REPLAY_START, commands)
-}
-
-/// Plays a recording in a loop, with a scratch copy of its config to try changes on.
-pub fn demo(
-    mut recording: Recording,
-    events: &Sender<Event>,
-    commands: &Receiver<FeedCommand>,
-) -> Result<()> {
-    let scratch = ScratchSite::of(&recording.knob_values(0)?, None)?;
-    let changer = scratch.changer.clone();
-    let scratch_config = changer.site.read()?;
-    config::follow(changer.clone(), scratch_config, events.clone(), |_, _| ());
-    let _ = events.send(Event::Ready(Box::new(changer), Some(Box::new(scratch))));
-
-    let mut player = Player::new(recording, events);
-    player.repeats = true;
-    player.run(DEMO_START, commands)
-}
-
 /// A recording, and how far it has been played.
-struct Player<'a> {
-    recording: Recording,
-    /// The time of each sample.
-    times: Vec<f64>,
+pub struct Player<'a> {
+    replay: Replay,
+    thresholds: Thresholds,
     events: &'a Sender<Event>,
-    /// The index of the sample that was sent last.
-    position: usize,
+    /// The time of the sample that was sent last.
+    time: f64,
+    /// The knob values that were sent last.
+    knob_values: Option<Arc<KnobValues>>,
     speed: f64,
     repeats: bool,
     is_paused: bool,
 }
 
 impl<'a> Player<'a> {
-    /// Makes a player, and sends what the schedd had recorded about itself before the recording.
-    fn new(mut recording: Recording, events: &'a Sender<Event>) -> Self {
-        let _ = events.send(Event::EarlierCounters(mem::take(&mut recording.earlier)));
+    /// Makes a player that plays `speed` times as fast as the samples were taken.
+    pub fn new(
+        replay: Replay,
+        speed: u16,
+        thresholds: Thresholds,
+        events: &'a Sender<Event>,
+    ) -> Self {
+        let _ = events.send(Event::EarlierCounters(replay.earlier()));
         Self {
-            times: recording.times(),
-            recording,
+            time: replay.span().start,
+            replay,
+            thresholds,
             events,
-            position: 0,
-            speed: 1.0,
+            knob_values: None,
+            speed: speed.into(),
             repeats: false,
             is_paused: false,
         }
     }
 
-    /// Plays from the sample at index `start` until the command channel closes.
-    fn run(mut self, start: usize, commands: &Receiver<FeedCommand>) -> Result<()> {
+    /// Plays until the command channel closes, and pauses at the end.
+    pub fn play(mut self, commands: &Receiver<FeedCommand>) -> Result<()> {
+        let chosen = self.replay.chosen();
+        if self.replay.from.is_none()
+            && (self.replay.to.is_some() || self.replay.shards().is_some())
+        {
+            self.jump_to(chosen.last(STORE_START_SECONDS).start)?;
+        } else {
+            self.jump_to(chosen.start)?;
+        }
+        // The first screen does not wait for this.
+        self.send_position(self.is_paused);
+        self.send_incidents()?;
+        self.run(commands)
+    }
+
+    /// Plays in a loop, with a scratch copy of the recorded config to try changes on.
+    pub fn play_as_demo(mut self, commands: &Receiver<FeedCommand>) -> Result<()> {
+        let scratch = ScratchSite::of(&self.replay.first_knob_values()?, None)?;
+        let changer = scratch.changer.clone();
+        let scratch_config = changer.site.read()?;
+        config::follow(
+            changer.clone(),
+            scratch_config,
+            self.events.clone(),
+            |_, _| (),
+        );
+        self.send(Event::Ready(Box::new(changer), Some(Box::new(scratch))));
+
+        let incidents = self.send_incidents()?;
+        let costliest = incidents
+            .iter()
+            .max_by(|one, other| one.lost_seconds.total_cmp(&other.lost_seconds));
+        let start = match costliest {
+            Some(incident) if self.replay.from.is_none() => {
+                incident.range.start + DEMO_START_SECONDS
+            }
+            _ => self.replay.chosen().start,
+        };
         self.jump_to(start)?;
+        self.repeats = true;
+        self.run(commands)
+    }
+
+    fn run(mut self, commands: &Receiver<FeedCommand>) -> Result<()> {
         loop {
-            let is_at_end = self.position == self.last_index();
-            let is_finished = is_at_end && !self.repeats;
+            let end = self.replay.chosen().end;
+            let next = self
+                .replay
+                .first_after(self.time)?
+                .filter(|next| next.sample.time <= end);
+            let is_finished = next.is_none() && !self.repeats;
             let is_stopped = self.is_paused || is_finished;
-            self.send(Event::ReplayPosition(ReplayPosition {
-                elapsed_seconds: self.times[self.position] - self.times[0],
-                total_seconds: self.times[self.last_index()] - self.times[0],
-                is_paused: is_stopped,
-            }));
+            self.send_position(is_stopped);
 
             let command = if is_stopped {
                 commands.recv().map_err(|_| RecvTimeoutError::Disconnected)
             } else {
-                commands.recv_timeout(self.time_to_next_sample())
+                commands.recv_timeout(self.time_until(next.as_ref()))
             };
             match command {
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
-                Err(RecvTimeoutError::Timeout) if is_at_end => self.jump_to(start)?,
-                Err(RecvTimeoutError::Timeout) => self.advance_to(self.position + 1)?,
+                Err(RecvTimeoutError::Timeout) => match next {
+                    Some(next) => self.send_sample(next),
+                    None => self.jump_to(self.replay.chosen().start)?,
+                },
                 Ok(FeedCommand::TogglePause) => self.is_paused = !self.is_paused,
-                Ok(FeedCommand::Seek(seconds)) => self.seek(seconds)?,
+                Ok(FeedCommand::Seek(seconds)) => self.seek(seconds, next.as_ref())?,
                 Ok(FeedCommand::Probe | FeedCommand::Refresh) => {}
             }
         }
     }
 
-    fn last_index(&self) -> usize {
-        self.times.len() - 1
-    }
-
-    fn time_to_next_sample(&self) -> Duration {
-        let Some(next) = self.times.get(self.position + 1) else {
+    fn time_until(&self, next: Option<&RecordedSample>) -> Duration {
+        let Some(next) = next else {
             return WAIT_BEFORE_RESTART;
         };
-        let seconds = (next - self.times[self.position]) / self.speed;
+        let seconds = (next.sample.time - self.time) / self.speed;
         Duration::from_secs_f64(seconds.clamp(0.0, MAX_WAIT_SECONDS))
     }
 
-    fn seek(&mut self, seconds: f64) -> Result<()> {
-        let wanted_time = self.times[self.position] + seconds;
-        let mut target = self.times.partition_point(|time| *time < wanted_time);
-        if seconds < 0.0 {
-            // Going back moves by at least one sample, also across a gap in the recording.
-            target = target.min(self.position.saturating_sub(1));
+    /// Moves by at least one sample, also across a gap in the recording.
+    fn seek(&mut self, seconds: f64, next: Option<&RecordedSample>) -> Result<()> {
+        let mut wanted_time = self.time + seconds;
+        if seconds > 0.0
+            && let Some(next) = next
+        {
+            wanted_time = wanted_time.max(next.sample.time);
         }
-        self.jump_to(target)
+        self.jump_to(wanted_time.min(self.replay.chosen().end))
     }
 
-    /// Has the dashboard forget its samples, and sends those that lead up to `target`.
-    fn jump_to(&mut self, target: usize) -> Result<()> {
-        let target = target.min(self.last_index());
-        let first = target.saturating_sub(SAMPLES_BEFORE_JUMP);
+    /// Has the dashboard forget its samples, and sends those that lead up to `time`.
+    fn jump_to(&mut self, time: f64) -> Result<()> {
         self.send(Event::Jumped);
-        self.send_config(first)?;
-        self.send_sample(first)?;
-        for index in first + 1..=target {
-            self.advance_to(index)?;
+        let samples = self.replay.last_until(time, SAMPLES_BEFORE_JUMP)?;
+        // A rate needs two samples.
+        let missing = 2_usize.saturating_sub(samples.len());
+
+        self.time = time;
+        for recorded in samples {
+            self.send_sample(recorded);
+        }
+        for _ in 0..missing {
+            if let Some(next) = self.replay.first_after(self.time)? {
+                self.send_sample(next);
+            }
         }
         Ok(())
     }
 
-    /// Sends the next sample, after its config if that has changed.
-    fn advance_to(&mut self, index: usize) -> Result<()> {
-        if self.recording.knob_values_change_at(index) {
-            self.send_config(index)?;
+    /// Sends a sample, after its config if that has changed.
+    fn send_sample(&mut self, recorded: RecordedSample) {
+        if self.knob_values.as_ref() != Some(&recorded.knob_values) {
+            self.send(Event::RecordedConfig(KnobValues::clone(
+                &recorded.knob_values,
+            )));
+            self.knob_values = Some(recorded.knob_values);
         }
-        self.send_sample(index)
+        self.time = recorded.sample.time;
+        self.send(Event::Sample(Box::new(recorded.sample)));
     }
 
-    fn send_config(&mut self, index: usize) -> Result<()> {
-        let knob_values = self.recording.knob_values(index)?;
-        self.send(Event::RecordedConfig(knob_values));
-        Ok(())
+    fn send_incidents(&mut self) -> Result<Vec<Incident>> {
+        let summaries = past::summaries(&mut self.replay, TimeRange::ALWAYS, self.thresholds)?;
+        let incidents = incident::find_and_number(&summaries);
+        self.send(Event::RecordedIncidents(incidents.clone()));
+        Ok(incidents)
     }
 
-    fn send_sample(&mut self, index: usize) -> Result<()> {
-        let sample = self.recording.sample(index)?;
-        self.send(Event::Sample(Box::new(sample)));
-        self.position = index;
-        Ok(())
+    fn send_position(&self, is_paused: bool) {
+        self.send(Event::ReplayPosition(ReplayPosition {
+            time: self.time,
+            is_paused,
+        }));
     }
 
     fn send(&self, event: Event) {

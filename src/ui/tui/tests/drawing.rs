@@ -5,11 +5,10 @@ use ratatui::layout::Size;
 use ratatui::style::Color;
 use strum::VariantArray;
 
-use super::{NARROW, app_with_samples, draw, press, render, sample_event, with_fleet};
+use super::{NARROW, app_with_samples, draw, press, render, sample_event, slow_spool, with_fleet};
 use crate::htcondor::{AdvertisedSchedd, Counters};
 use crate::measure::fleet::FleetSchedd;
 use crate::measure::metrics::{Reading, catalogue};
-use crate::measure::sample::recording::Recording;
 use crate::tune::profile::Profile;
 use crate::ui::report::export::Format;
 use crate::ui::report::{Page, Theme};
@@ -66,7 +65,7 @@ fn no_size_is_too_small() {
     for keys in screens.into_iter().chain(DIALOGS.map(|(_, keys)| keys)) {
         let mut app = with_fleet(app_with_samples(AppMode::Live, 3));
         app.measurements.charts.mark_config_change();
-        app.update(sample_event(&mut Recording::demo().unwrap(), 3));
+        app.update(sample_event(&mut slow_spool(), 3));
         press(&mut app, keys);
 
         for width in [1, 2, 7, 30, 37, 79, 300] {
@@ -106,7 +105,7 @@ fn a_schedd_without_a_duty_cycle_is_not_called_ok() {
 #[test]
 fn a_pause_holds_the_figures_and_a_change_is_marked() {
     let mut app = app_with_samples(AppMode::Live, 20);
-    let mut recording = Recording::demo().unwrap();
+    let mut recording = slow_spool();
     press(&mut app, " ");
     let paused = draw(&mut app);
 

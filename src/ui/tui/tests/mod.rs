@@ -1,4 +1,4 @@
-//! Tests of the dashboard, and the helpers that drive it with keys and the demo's samples.
+//! Tests of the dashboard, and the helpers that drive it with keys and recorded samples.
 
 mod consent;
 mod drawing;
@@ -24,17 +24,25 @@ use crate::ui::settings::Settings;
 const NARROW: Size = Size::new(80, 24);
 const LEFT_CLICK: MouseEventKind = MouseEventKind::Down(MouseButton::Left);
 
-/// Makes a dashboard that has received the first samples of the demo.
+/// Opens a recording of a real schedd whose spool is on a slow disk.
+fn slow_spool() -> Recording {
+    let file = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/slow-spool.jsonl"
+    );
+    Recording::open(file.as_ref()).unwrap()
+}
+
+/// Makes a dashboard that has received the first samples of [`slow_spool`].
 fn app_with_samples(mode: AppMode, sample_count: usize) -> App {
     let mut app = App::new(mode, Settings::default(), Theme::default());
-    let mut recording = Recording::demo().unwrap();
+    let mut recording = slow_spool();
     app.update(Event::RecordedConfig(recording.knob_values(0).unwrap()));
     for index in 0..sample_count {
         app.update(sample_event(&mut recording, index));
     }
     app.update(Event::ReplayPosition(ReplayPosition {
-        elapsed_seconds: sample_count as f64,
-        total_seconds: 100.0,
+        time: app.metrics().map_or(0.0, |metrics| metrics.time),
         is_paused: false,
     }));
     app

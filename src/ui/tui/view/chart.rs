@@ -7,6 +7,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Sparkline, SparklineBar};
 
 use crate::measure::metrics::Metric;
+use crate::os::clock::TimeRange;
 use crate::os::units;
 use crate::os::units::Unit;
 use crate::ui::report::Tone;
@@ -15,8 +16,6 @@ use crate::ui::tui::charts::{ChartPoint, Charts};
 const VALUE_AXIS_WIDTH: u16 = 7;
 /// The block characters can fill a line of the terminal in eighths.
 const STEPS_PER_LINE: f64 = 8.0;
-/// The top of a chart is one of these, times a power of ten.
-const ROUND_NUMBERS: [f64; 8] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0];
 
 /// Draws a metric's points up to the time `now`, or nothing if none has a value. The time axis goes
 /// on the line below `area`, which is the tile's border.
@@ -43,12 +42,12 @@ pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, now: f64, area:
         ..plot
     };
     let time_axis = below_plot.intersection(frame.area());
-    let seconds_shown = points.first().map_or(0.0, |first| now - first.time);
+    let shown = TimeRange::new(points.first().map_or(now, |first| first.time), now);
 
     draw_value_axis(frame, &top_label(metric.unit, top), value_axis);
     draw_bars(frame, &points, top, bars);
     mark_unknown_values(frame, &points, bars);
-    draw_time_axis(frame, seconds_shown, bars.x, time_axis);
+    draw_time_axis(frame, shown, bars.x, time_axis);
     mark_config_changes(frame, &points, bars, time_axis);
 }
 
@@ -62,20 +61,7 @@ fn top_of_scale(points: &[ChartPoint], unit: Unit) -> Option<f64> {
     if unit == Unit::Ratio {
         Some(peak.max(1.0))
     } else {
-        Some(round_up(peak))
-    }
-}
-
-/// Rounds up to a number that makes a short label. Zero becomes 1.
-fn round_up(value: f64) -> f64 {
-    let power_of_ten = 10f64.powf(value.log10().floor());
-    let rounded = ROUND_NUMBERS
-        .into_iter()
-        .map(|number| number * power_of_ten)
-        .find(|top| *top >= value);
-    match rounded {
-        Some(top) if top > 0.0 => top,
-        _ => 1.0,
+        Some(units::round_up(peak))
     }
 }
 
@@ -144,10 +130,14 @@ fn mark_unknown_values(frame: &mut Frame, points: &[ChartPoint], bars: Rect) {
     }
 }
 
-/// Writes the age of the first bar under it, or further left if "now" needs the room.
-fn draw_time_axis(frame: &mut Frame, seconds_shown: f64, first_bar_x: u16, axis: Rect) {
-    let start_label = Tone::Faint.span(format!(" -{} ", units::age(seconds_shown)));
-    let end_label = Tone::Faint.span(" now");
+/// Writes the time of the first bar under it, or further left if the time at the end needs the room.
+fn draw_time_axis(frame: &mut Frame, shown: TimeRange, first_bar_x: u16, axis: Rect) {
+    let label = |time| Tone::Faint.span(format!(" {} ", units::time_of_day(time)));
+    let start_label = label(shown.start);
+    let mut end_label = label(shown.end);
+    if start_label.width() + end_label.width() > axis.width.into() {
+        end_label = Tone::Faint.span(format!("+{}", units::age(shown.seconds())));
+    }
 
     let labels_width = (start_label.width() + end_label.width()) as u16;
     let rightmost_x = axis.right().saturating_sub(labels_width);

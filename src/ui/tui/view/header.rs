@@ -7,12 +7,17 @@ use ratatui::text::{Line, Span};
 
 use crate::diagnose::advice::{Advice, Bottleneck};
 use crate::diagnose::finding::Severity;
+use crate::diagnose::incident::Incident;
 use crate::measure::metrics::{BudgetBasis, Metrics};
 use crate::measure::sample::ScheddState;
+use crate::os::clock::TimeRange;
 use crate::os::units;
-use crate::ui::report::{Tone, status};
+use crate::ui::report::{Tone, incidents, status};
 use crate::ui::tui::app::{App, AppMode, Purpose};
 use crate::ui::tui::screen::Screen;
+
+/// For this long after an incident, the verdict mentions it.
+const RECENT_INCIDENT_SECONDS: f64 = 15.0 * units::MINUTE;
 
 pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
     let mut right = Line::default();
@@ -92,6 +97,10 @@ fn verdict_when_answering(app: &App, metrics: &Metrics, advice: &Advice) -> Span
         headline(Tone::Warning, &format!("SLOW: {}", advice.verdict))
     } else if metrics.waits.is_err() {
         headline(Tone::Plain, "No trouble seen; waits unknown")
+    } else if let Some(incident) = recent_incident(app, metrics.time) {
+        let kind = incidents::kind_in_words(incident.trouble.kind);
+        let start = units::format_time(incident.range.start, "%H:%M");
+        headline(Tone::Warning, &format!("OK now, but {kind} at {start}"))
     } else if worst == Some(Severity::Warning) {
         headline(Tone::Warning, "OK, with warnings")
     } else {
@@ -99,11 +108,25 @@ fn verdict_when_answering(app: &App, metrics: &Metrics, advice: &Advice) -> Span
     }
 }
 
+fn recent_incident(app: &App, now: f64) -> Option<&Incident> {
+    let recent = TimeRange::new(now - RECENT_INCIDENT_SECONDS, now);
+    let incidents = &app.measurements.incidents;
+    incidents
+        .iter()
+        .rfind(|incident| recent.contains(incident.range.end))
+}
+
 /// Says where the figures come from. Anything but this host's schedd as it is now stands out.
 fn data_source(app: &App) -> Span<'static> {
     match app.mode {
-        AppMode::Demo => badge(&format!("DEMO RECORDING{}", replay_position(app))),
-        AppMode::Replay => badge(&format!("RECORDING{}", replay_position(app))),
+        AppMode::Demo => badge(&format!(
+            "DEMO RECORDING{}",
+            replay_position(app, "%H:%M:%S")
+        )),
+        AppMode::Replay => badge(&format!(
+            "RECORDING{}",
+            replay_position(app, "%b %d %H:%M:%S")
+        )),
         AppMode::Offline => badge("OFFLINE"),
         AppMode::Live | AppMode::Remote => live_source(app),
     }
@@ -114,8 +137,7 @@ fn live_source(app: &App) -> Span<'static> {
         return Span::raw("");
     };
 
-    let date_and_time = units::local_time(metrics.time);
-    let time = date_and_time.split(' ').next_back().unwrap_or("");
+    let time = units::time_of_day(metrics.time);
     if app.measurements.is_paused {
         badge(&format!("PAUSED {time}"))
     } else if app.mode == AppMode::Remote {
@@ -130,18 +152,11 @@ fn badge(text: &str) -> Span<'static> {
     Span::styled(format!(" {text} "), style)
 }
 
-/// Says where a replay is, as in " 1:00/1:40 paused".
-fn replay_position(app: &App) -> String {
+/// Says where a replay is, as in " Mar 01 03:00:10 paused".
+fn replay_position(app: &App, pattern: &str) -> String {
     let Some(position) = app.replay_position else {
         return String::new();
     };
-    let elapsed = minutes_and_seconds(position.elapsed_seconds);
-    let total = minutes_and_seconds(position.total_seconds);
     let paused = if position.is_paused { " paused" } else { "" };
-    format!(" {elapsed}/{total}{paused}")
-}
-
-fn minutes_and_seconds(seconds: f64) -> String {
-    let seconds = seconds as u64;
-    format!("{}:{:02}", seconds / 60, seconds % 60)
+    format!(" {}{paused}", units::format_time(position.time, pattern))
 }

@@ -92,7 +92,7 @@ impl Source for NeighbourSource {
         };
         let pause = match context.pace {
             Pace::Brief => MIN_BRIEF_PAUSE.max(BRIEF_PAUSE_FACTOR * result.work_time),
-            Pace::Continuous => {
+            Pace::Continuous | Pace::Sparse => {
                 MIN_CONTINUOUS_PAUSE.max(CONTINUOUS_PAUSE_FACTOR * result.work_time)
             }
         };

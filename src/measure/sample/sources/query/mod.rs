@@ -24,6 +24,7 @@ use crate::{htcondor, os};
 const SAMPLES_PER_QUERY: u32 = 4;
 /// With a long interval between samples, a query is due after this time instead.
 const MAX_QUERY_INTERVAL: Duration = Duration::from_secs(12);
+const MAX_SPARSE_QUERY_INTERVAL: Duration = Duration::from_secs(15);
 /// The first queries are made without a pause, because rates need two sets of counters.
 const IMMEDIATE_QUERIES: usize = 2;
 /// After a stall of this length the schedd is queried at once, to see whether it still answers.
@@ -156,9 +157,14 @@ impl QuerySource {
             return true;
         }
 
+        let max_period = if context.pace == Pace::Sparse {
+            MAX_SPARSE_QUERY_INTERVAL
+        } else {
+            MAX_QUERY_INTERVAL
+        };
         // Samples are never exactly on time, so half an interval early is close enough.
         let period = (SAMPLES_PER_QUERY * context.interval)
-            .min(MAX_QUERY_INTERVAL)
+            .min(max_period)
             .saturating_sub(context.interval / 2);
         self.last_queried
             .is_none_or(|last| last.elapsed() >= period)

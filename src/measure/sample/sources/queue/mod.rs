@@ -300,7 +300,7 @@ fn count_submits_and_edits(
 fn needs_whole_log(context: &Context) -> bool {
     let is_fsync_off = context.knob_values.flag(knob::CONDOR_FSYNC) == Some(false);
     let are_jobs_at_risk = is_fsync_off || is_queue_log_in_memory(&context.sample);
-    context.pace == Pace::Continuous || are_jobs_at_risk || could_owner_be_near_limit(context)
+    context.pace != Pace::Brief || are_jobs_at_risk || could_owner_be_near_limit(context)
 }
 
 fn is_queue_log_in_memory(sample: &Sample) -> bool {

@@ -49,7 +49,7 @@ impl ClientFinder {
     pub fn new(schedd: Identity, pace: Pace) -> Self {
         let pause_factor = match pace {
             Pace::Brief => BRIEF_PAUSE_FACTOR,
-            Pace::Continuous => CONTINUOUS_PAUSE_FACTOR,
+            Pace::Continuous | Pace::Sparse => CONTINUOUS_PAUSE_FACTOR,
         };
         Self {
             schedd,

@@ -171,7 +171,7 @@ impl Source for WaitSource {
         };
         self.resolver
             .refresh(&context.knob_values, &context.mounts, &context.previous);
-        let tally = profiler.take_tally(self.queue_log_descriptor(context));
+        let tally = profiler.take_tally(context.pace, self.queue_log_descriptor(context));
         self.profiler = Some(profiler);
 
         let queue = context.known_queue.try_lock().ok();

@@ -24,7 +24,8 @@ use crate::os::host::syscall::{Activity, FileCall, Observer};
 const BRIEF_PAUSE: Duration = Duration::from_millis(5);
 /// The mean time between two looks in continuous sampling.
 const CONTINUOUS_PAUSE: Duration = Duration::from_millis(50);
-/// The time between two looks in continuous sampling, once the schedd has been idle for
+const SPARSE_PAUSE: Duration = Duration::from_millis(160);
+/// The time between two looks in all but a brief run, once the schedd has been idle for
 /// [`LONG_IDLE`].
 const IDLE_PAUSE: Duration = Duration::from_millis(250);
 const LONG_IDLE: Duration = Duration::from_secs(1);
@@ -43,9 +44,9 @@ pub struct Profiler {
 }
 
 /// What the handle and the thread pass to each other.
-#[derive(Default)]
 struct SharedState {
     tally: TallyBuilder,
+    pace: Pace,
     queue_log_descriptor: Option<i32>,
 }
 
@@ -67,7 +68,11 @@ impl Profiler {
             is_stopped: false,
         };
 
-        let shared = Arc::default();
+        let shared = Arc::new(Mutex::new(SharedState {
+            tally: TallyBuilder::default(),
+            pace,
+            queue_log_descriptor: None,
+        }));
         let weak = Arc::downgrade(&shared);
         thread::Builder::new()
             .spawn(move || profiler_thread.run(&weak, pace))
@@ -79,10 +84,11 @@ impl Profiler {
         self.process
     }
 
-    /// Returns the sum of the looks since the last call, and tells the thread which of the schedd's
-    /// descriptors is now the queue log.
-    pub fn take_tally(&self, queue_log_descriptor: Option<i32>) -> Tally {
+    /// Returns the sum of the looks since the last call, and tells the thread its pace and which
+    /// of the schedd's descriptors is now the queue log.
+    pub fn take_tally(&self, pace: Pace, queue_log_descriptor: Option<i32>) -> Tally {
         let mut shared = os::lock(&self.shared);
+        shared.pace = pace;
         shared.queue_log_descriptor = queue_log_descriptor;
         shared.tally.take()
     }
@@ -104,7 +110,7 @@ struct ProfilerThread {
 
 impl ProfilerThread {
     /// Looks at the schedd again and again, until its process or the [`Profiler`] is gone.
-    fn run(mut self, shared: &Weak<Mutex<SharedState>>, pace: Pace) {
+    fn run(mut self, shared: &Weak<Mutex<SharedState>>, mut pace: Pace) {
         let mut last_look = Instant::now();
         let mut last_busy = last_look;
         let mut last_read_calls = None;
@@ -147,6 +153,7 @@ impl ProfilerThread {
             };
             let mut shared = os::lock(&shared);
             shared.tally.add(&observed, seconds, has_looped);
+            pace = shared.pace;
             queue_log_descriptor = shared.queue_log_descriptor;
         }
     }
@@ -227,7 +234,8 @@ impl ProfilerThread {
 fn pause_between_looks(pace: Pace, last_busy: Instant, jitter: f64) -> Duration {
     match pace {
         Pace::Brief => BRIEF_PAUSE.mul_f64(0.5 + jitter),
-        Pace::Continuous if last_busy.elapsed() > LONG_IDLE => IDLE_PAUSE,
+        _ if last_busy.elapsed() > LONG_IDLE => IDLE_PAUSE,
         Pace::Continuous => CONTINUOUS_PAUSE.mul_f64(0.5 + jitter),
+        Pace::Sparse => SPARSE_PAUSE.mul_f64(0.5 + jitter),
     }
 }

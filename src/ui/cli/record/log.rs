@@ -77,17 +77,22 @@ where
     }
 }
 
-/// Logs that recording has started. `size_limit` is the size in bytes at which the file is rotated.
-pub fn started(file: &Path, interval: Duration, size_limit: Option<u64>) {
-    let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+/// Logs that recording has started. `limits` is a sentence on how much is kept, or is empty.
+pub fn started(path: &Path, interval: Duration, limits: &str) {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let interval = units::seconds(interval.as_secs_f64());
-    let rotation = match size_limit {
-        Some(bytes) => format!(" The file is rotated at {}.", units::bytes(bytes)),
-        None => String::new(),
-    };
-    info!(
-        "Recording to {}, with a sample every {interval}.{rotation}",
-        file.display()
+    let line = format!(
+        "Recording to {}, with a sample every {interval}. {limits}",
+        path.display()
+    );
+    info!("{}", line.trim_end());
+}
+
+pub fn clock_stepped(seconds: f64) {
+    let direction = if seconds < 0.0 { "back" } else { "ahead" };
+    warn!(
+        "The clock was set {direction} by {}. Later samples have the new time.",
+        units::age(seconds.abs())
     );
 }
 
