@@ -40,6 +40,10 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
     };
 
     let summary = format!("The schedd crashed {how_often} in the last 15 minutes");
-    let finding = exits::add_reason(Finding::new(&ABOUT, severity, summary), history, now);
+    let mut finding = Finding::new(&ABOUT, severity, summary);
+    // After a later orderly restart, the last messages are no longer those of the crash.
+    if history.how.is_some() {
+        finding = exits::add_reason(finding, history, now);
+    }
     vec![Diagnosis::manual(finding, exits::action(history))]
 }

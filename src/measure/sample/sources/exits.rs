@@ -1,7 +1,9 @@
 //! How the schedd exited or crashed, according to MasterLog and SchedLog.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::htcondor::config::KnobValues;
@@ -29,6 +31,11 @@ const NEXT_RUN_AFTER_SECONDS: f64 = 1.5;
 
 /// What MasterLog says of a daemon that was told to stop.
 const ORDERLY_EXIT: &str = "exited with status 0";
+/// The master's words for an exit that tell nothing about the site.
+static KNOWN_EXITS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"^(exited with status \d+|died due to signal \d+|was killed because it was no longer responding)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 /// What MasterLog says of a daemon that could not write its log.
 const LOG_FAILURE_EXIT: &str = "exited with status 44";
 
@@ -138,6 +145,10 @@ impl Source for ExitSource {
         let Some(exits) = &mut sample.exits else {
             return;
         };
+        if let Some(how) = &mut exits.how {
+            let known = KNOWN_EXITS.find(how).map(|found| found.as_str());
+            *how = known.unwrap_or("ended").to_owned();
+        }
         if let Some(error) = &mut exits.fatal_error {
             *error = REDACTED.to_owned();
         }
