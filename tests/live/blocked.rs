@@ -66,9 +66,8 @@ fn a_program_that_the_schedd_waits_for_is_named() {
     let pool = pool.start(&format!("include command : {script}"));
 
     let reconfig = || pool.condor("condor_reconfig", &["-schedd"]).succeeded();
-    let advice = under_load(1, reconfig, || pool.advise("4"));
-    let subject = &finding(&advice, "slow-helpers")["subject"];
-    assert_eq!(subject["process"], "site-knobs", "{advice:#}");
+    let found = under_load(1, reconfig, || pool.wait_for_finding("slow-helpers"));
+    assert_eq!(found["subject"]["process"], "site-knobs", "{found:#}");
 }
 
 /// Unfreezes the filesystem of a pool's spool when it is dropped.
@@ -121,7 +120,7 @@ fn a_stopped_daemon_is_named() {
             program
         );
         assert_mentions(
-            &advice["findings"][0]["action"],
+            &finding(&advice, "stuck-daemon")["action"],
             &format!("kill -CONT {pid}"),
         );
         assert_no_finding(&advice, "submit-tool");

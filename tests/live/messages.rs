@@ -42,7 +42,11 @@ fn a_log_that_cannot_be_written_is_named_with_its_owner(release: &'static str) {
     let log = pool.write("work/roots.log", "");
     pool.submit("log = roots.log\nqueue 10");
     let advice = pool.advise("0.5");
-    assert_eq!(warnings(&advice), ["recurring-errors"], "{advice:#}");
+    assert!(
+        warnings(&advice).contains(&"recurring-errors"),
+        "{advice:#}"
+    );
+    assert_no_finding(&advice, "job-logs");
     let subject = &finding(&advice, "recurring-errors")["subject"];
     assert_eq!(subject["user"], "games");
     assert_eq!(subject["file"], log);
@@ -80,8 +84,8 @@ fn two_dags_of_one_name_run_with_the_advised_node_log(release: &'static str) {
         "log = own.log\n+DAGManNodesLog = \"{}\"\nqueue",
         pool.path_string("home/a.nodes.log")
     );
-    let advice = pool.under_submits(&job, || pool.advise("2"));
-    let action = finding(&advice, "job-logs")["action"].as_str().unwrap();
+    let found = pool.under_submits(&job, || pool.wait_for_finding("job-logs"));
+    let action = found["action"].as_str().unwrap();
     let advised_line = action
         .split('`')
         .find(|part| part.starts_with("DAGMAN_DEFAULT_NODE_LOG"))

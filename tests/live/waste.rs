@@ -2,10 +2,8 @@
 
 use std::fmt::Write;
 
-use serde_json::Value;
-
 use crate::support::pool::{MANY_SLOTS, Pool, SLEEPER, under_load};
-use crate::support::{Run, assert_mentions, finding, list, wait_for_json, wait_until};
+use crate::support::{Run, assert_mentions, finding, has_finding, wait_for_json, wait_until};
 
 on_both_releases!(
     an_attribute_that_splits_the_queue_is_named_with_its_user,
@@ -13,18 +11,6 @@ on_both_releases!(
     short_jobs_without_reuse_get_longer_lived_shadows,
     large_ads_history_queries_and_dag_scripts_are_named
 );
-
-fn has_finding(advice: &Value, rule: &str) -> bool {
-    list(&advice["findings"])
-        .iter()
-        .any(|finding| finding["rule"] == rule)
-}
-
-#[track_caller]
-fn wait_for_finding(pool: &Pool, rule: &str) -> Value {
-    let advice = wait_for_json(|| pool.advise("2"), |advice| has_finding(advice, rule));
-    finding(&advice, rule).clone()
-}
 
 #[track_caller]
 fn wait_until_gone(pool: &Pool, rule: &str) {
@@ -58,7 +44,7 @@ fn jobs_that_keep_failing_are_named_until_they_are_held(release: &'static str) {
     pool.submit(&format!(
         "{SLEEPER}\narguments = 0\non_exit_remove = false\nqueue 6"
     ));
-    let found = wait_for_finding(&pool, "job-churn");
+    let found = pool.wait_for_finding("job-churn");
     assert_eq!(found["severity"], "warning");
     assert_eq!(found["subject"]["user"], "games");
 
@@ -70,7 +56,7 @@ fn short_jobs_without_reuse_get_longer_lived_shadows(release: &'static str) {
     let pool = Pool::running(release, &format!("{MANY_SLOTS}\nSHADOW_WORKLIFE = 0"));
     pool.submit(&format!("{SLEEPER}\narguments = 0\nqueue 55"));
     wait_until("the jobs to finish", || pool.job_count() == 0);
-    let found = wait_for_finding(&pool, "short-jobs");
+    let found = pool.wait_for_finding("short-jobs");
     assert_eq!(found["changes"][0]["knob"], "SHADOW_WORKLIFE");
 }
 
@@ -78,7 +64,7 @@ fn large_ads_history_queries_and_dag_scripts_are_named(release: &'static str) {
     let pool = Pool::running(release, "DAGMAN_MAX_PRE_SCRIPTS = 0\nSCHEDD_NAME = ap@test");
     let padding = "x".repeat(100_000);
     pool.submit(&format!("+Manifest = \"$(ProcId){padding}\"\nqueue 20"));
-    let found = wait_for_finding(&pool, "large-job-ads");
+    let found = pool.wait_for_finding("large-job-ads");
     assert_eq!(found["subject"]["user"], "games");
     assert_mentions(&found["evidence"], "Manifest");
     pool.condor("condor_rm", &["-all"]).exits(0);
@@ -91,7 +77,7 @@ fn large_ads_history_queries_and_dag_scripts_are_named(release: &'static str) {
         )
         .succeeded()
     };
-    under_load(2, query, || wait_for_finding(&pool, "history-queries"));
+    under_load(2, query, || pool.wait_for_finding("history-queries"));
 
     let mut dag = String::new();
     for node in 0..25 {
@@ -108,7 +94,7 @@ fn large_ads_history_queries_and_dag_scripts_are_named(release: &'static str) {
         .run()
         .exits(0);
     assert_eq!(
-        wait_for_finding(&pool, "dag-scripts")["subject"]["user"],
+        pool.wait_for_finding("dag-scripts")["subject"]["user"],
         "games"
     );
 }

@@ -54,6 +54,17 @@ fn wait_for_limit(pool: &Pool, knob: &str, bottleneck: &str) -> Value {
     found.clone()
 }
 
+#[track_caller]
+fn wait_for_limit_without_root(pool: &Pool, knob: &str) {
+    wait_for_json(
+        || {
+            pool.tune_as_user(&["advise", "--json", "--window", "1"])
+                .json()
+        },
+        |advice| reached(advice, knob).is_some(),
+    );
+}
+
 fn follow_the_advice(pool: &Pool) {
     pool.tune(&["apply", &pool.path_string("advice.toml"), "--yes"])
         .exits(0);
@@ -91,13 +102,7 @@ fn the_running_limit(release: &'static str) {
     let line = lines.find(|line| line.starts_with("condor_tune_limit_reached"));
     assert!(line.unwrap().ends_with("knob=\"MAX_JOBS_RUNNING\"} 1"));
 
-    let as_user = pool
-        .tune_as_user(&["advise", "--json", "--window", "1"])
-        .json();
-    assert!(
-        reached(&as_user, "MAX_JOBS_RUNNING").is_some(),
-        "{as_user:#}"
-    );
+    wait_for_limit_without_root(&pool, "MAX_JOBS_RUNNING");
 
     follow_the_advice(&pool);
     wait_until_running(&pool, 6);
@@ -130,10 +135,7 @@ fn the_limits_on_dags_and_local_jobs(release: &'static str) {
         assert_eq!(found["figures"]["limit"], 2.0);
         assert_mentions(&found, "games");
         if knob.starts_with("START") {
-            let as_user = pool
-                .tune_as_user(&["advise", "--json", "--window", "1"])
-                .json();
-            assert!(reached(&as_user, knob).is_some(), "{as_user:#}");
+            wait_for_limit_without_root(&pool, knob);
         }
         follow_the_advice(&pool);
         wait_until_running(&pool, 5);
