@@ -82,7 +82,8 @@ pub fn find(summaries: &[Summary]) -> Vec<Incident> {
     incidents
 }
 
-/// Does what [`find`] does with all the summaries of a recording, and gives the incidents their ids.
+/// Does what [`find`] does with all the summaries of a recording, and gives the incidents their
+/// ids.
 pub fn find_and_number(summaries: &[Summary]) -> Vec<Incident> {
     let mut incidents = find(summaries);
     for (id, incident) in (1..).zip(&mut incidents) {

@@ -68,7 +68,8 @@ const MAX_GAP_SECONDS: f64 = 65.0;
 pub struct Sample {
     /// When the sample was complete, on the clock of [`crate::os::now`].
     pub time: f64,
-    /// The seconds since the previous sample, or 0 for the first of a run. Older recordings lack it.
+    /// The seconds since the previous sample, or 0 for the first of a run. Older recordings lack
+    /// it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since_previous: Option<f64>,
     pub state: ScheddState,

@@ -118,7 +118,8 @@ impl Shard {
         Ok(())
     }
 
-    /// The summaries come first, so that an interrupted removal leaves a shard that is still listed.
+    /// The summaries come first, so that an interrupted removal leaves a shard that is still
+    /// listed.
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.summaries_file.iter().chain([&self.samples_file])
     }

@@ -60,8 +60,8 @@ pub fn run(global: &GlobalOptions, requested: &[String]) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-/// Takes the values from the start of a recording, or from `--from`. For the demo they come from its scratch copy, so
-/// that a change made there shows.
+/// Takes the values from the start of a recording, or from `--from`. For the demo they come from
+/// its scratch copy, so that a change made there shows.
 fn recorded_values(
     global: &GlobalOptions,
     mut replay: Replay,

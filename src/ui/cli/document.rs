@@ -38,7 +38,8 @@ pub fn run(global: &GlobalOptions, arguments: &ReportArgs) -> Result<Exit> {
         output::note(&format!("Wrote the report to {}.", file.display()));
     }
     if global.json {
-        let fields = serde_json::json!({ "output": arguments.output, "document": text });
+        let file = arguments.output.as_ref().map(|file| file.to_string_lossy());
+        let fields = serde_json::json!({ "output": file, "document": text });
         output::raw(&report::json::document(fields)?)?;
     } else if arguments.output.is_none() {
         output::raw(&text)?;

@@ -73,8 +73,8 @@ pub struct GlobalOptions {
     #[arg(long, global = true)]
     pub demo: bool,
 
-    /// Start at this time, such as 03:00, "yesterday 22:15", "2h ago" or RFC 3339; without --replay,
-    /// in the default store
+    /// Start at this time, such as 03:00, "yesterday 22:15", "2h ago" or RFC 3339; without
+    /// --replay, in the default store
     #[arg(long, global = true, value_name = "TIME", value_parser = times::parse)]
     pub from: Option<TypedTime>,
 

@@ -183,7 +183,8 @@ pub fn window(replay: &Replay, length: Option<Duration>) -> TimeRange {
 pub fn note_if_too_long(window: TimeRange) {
     if window.seconds() > MAX_RECORDED_SECONDS {
         output::note(&format!(
-            "The figures cover only the last {} of that time. `condor-tune report` draws all of it.",
+            "The figures cover only the last {} of that time. `condor-tune report` draws all of \
+             it.",
             units::age(MAX_RECORDED_SECONDS)
         ));
     }

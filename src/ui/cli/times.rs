@@ -190,7 +190,8 @@ impl Calendar {
             AmbiguousOffset::Unambiguous { .. } => Ok(seconds_of(ambiguous.compatible()?)),
             AmbiguousOffset::Gap { .. } => {
                 bail!(
-                    "the clocks skipped {local} for summer time. Give a time before or after that hour."
+                    "the clocks skipped {local} for summer time. Give a time before or after \
+                     that hour."
                 )
             }
             AmbiguousOffset::Fold { before, after } => bail!(

@@ -29,7 +29,8 @@ pub struct Measurements {
     pub is_paused: bool,
     slicer: Slicer,
     summaries: Vec<Summary>,
-    /// The oldest comes first. A replay has all of its recording's, and a live schedd the last day's.
+    /// The oldest comes first. A replay has all of its recording's, and a live schedd the last
+    /// day's.
     pub incidents: Vec<Incident>,
 }
 

@@ -33,7 +33,10 @@ const NEXT_RUN_AFTER_SECONDS: f64 = 1.5;
 const ORDERLY_EXIT: &str = "exited with status 0";
 /// The master's words for an exit that tell nothing about the site.
 static KNOWN_EXITS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(exited with status \d+|died due to signal \d+|was killed because it was no longer responding)";
+    let pattern = concat!(
+        r"^(exited with status \d+|died due to signal \d+",
+        r"|was killed because it was no longer responding)"
+    );
     Regex::new(pattern).expect("the pattern is valid")
 });
 /// What MasterLog says of a daemon that could not write its log.

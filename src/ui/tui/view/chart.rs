@@ -130,7 +130,8 @@ fn mark_unknown_values(frame: &mut Frame, points: &[ChartPoint], bars: Rect) {
     }
 }
 
-/// Writes the time of the first bar under it, or further left if the time at the end needs the room.
+/// Writes the time of the first bar under it, or further left if the time at the end needs the
+/// room.
 fn draw_time_axis(frame: &mut Frame, shown: TimeRange, first_bar_x: u16, axis: Rect) {
     let label = |time| Tone::Faint.span(format!(" {} ", units::time_of_day(time)));
     let start_label = label(shown.start);
