@@ -23,7 +23,7 @@ const FILE_MODE: u32 = 0o600;
 /// Runs `report`.
 pub fn run(global: &GlobalOptions, arguments: &ReportArgs) -> Result<Exit> {
     if let Some(file) = &arguments.output {
-        output_file::check("--output", file, "a report", document::is_ours)?;
+        output_file::check(file, "a report", document::is_ours)?;
         global.refuse_config_path(file)?;
     }
 

@@ -9,18 +9,18 @@ use crate::os::units::MIB;
 
 const MAX_REPLACED_BYTES: u64 = 16 * MIB;
 
-/// Checks that `option` can write `file`. It may replace an empty file, or one that `is_ours`
+/// Checks that `file` can be written. It may replace an empty file, or one that `is_ours`
 /// accepts. `kind` names such a file.
-pub fn check(option: &str, file: &Path, kind: &str, is_ours: fn(&[u8]) -> bool) -> Result<()> {
+pub fn check(file: &Path, kind: &str, is_ours: fn(&[u8]) -> bool) -> Result<()> {
     let is_replaceable = |content: Vec<u8>| content.is_empty() || is_ours(&content);
     ensure!(
         !file.exists() || files::read(file, MAX_REPLACED_BYTES).is_ok_and(is_replaceable),
-        "{option} {}: that path exists, and holds something else, not {kind}. Name another file.",
+        "--output {}: that path exists, and holds something else, not {kind}. Name another file.",
         file.display()
     );
     ensure!(
         files::directory_of(file).is_dir(),
-        "{option} {}: there is no such directory. Create it, or name another file.",
+        "--output {}: there is no such directory. Create it, or name another file.",
         file.display()
     );
     Ok(())

@@ -76,7 +76,7 @@ fn check_arguments(global: &GlobalOptions, arguments: &StatusArgs) -> Result<()>
     }
     if let Some(file) = &arguments.output {
         let is_metrics = |content: &[u8]| content.starts_with(PROMETHEUS_FILE_START);
-        output_file::check("--output", file, "condor-tune's metrics", is_metrics)?;
+        output_file::check(file, "condor-tune's metrics", is_metrics)?;
         global.refuse_config_path(file)?;
     }
     if arguments.earlier && global.is_remote() {

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tracing::{info, warn};
 
 use super::live::Destination;
@@ -109,14 +109,16 @@ pub struct StoreRecorder {
 impl StoreRecorder {
     /// Waits until the last samples are written. It fails if they could not be.
     pub fn finish(self) -> Result<()> {
+        // Closing the channel tells the thread to write what is waiting, and to end.
         drop(self.entries);
+
         let thread = self.thread;
-        let result = background::with_timeout(FINISH_TIMEOUT, move || thread.join().ok());
-        result
-            .flatten()
-            .context("its filesystem does not answer")
-            .flatten()
-            .context("the last samples are not in the store")
+        let ended = background::with_timeout(FINISH_TIMEOUT, move || thread.join());
+        let result = match ended {
+            Some(Ok(result)) => result,
+            _ => Err(anyhow!("its filesystem does not answer")),
+        };
+        result.context("the last samples are not in the store")
     }
 
     fn note_verdict(&mut self, slice: &Summary) {
