@@ -6,7 +6,7 @@
 mod support;
 
 use support::pool::{NEW, OLD, Pool};
-use support::scenario::{SCENARIOS, SLOW_HOMES, Scenario, recommended_knobs};
+use support::scenario::{SCENARIOS, SLOW_HOMES, Scenario, WARNING_AT_SUBMIT, recommended_knobs};
 use support::{finding, median, metric, seconds};
 
 const ROUNDS: usize = 7;
@@ -179,8 +179,9 @@ fn main() {
             continue;
         }
         for release in [OLD, NEW] {
-            let changes_knobs = !scenario.knobs.on(release).is_empty();
-            if changes_knobs {
+            // A warning at submit gains nothing by itself.
+            let knobs = scenario.knobs.on(release);
+            if !knobs.is_empty() && knobs != WARNING_AT_SUBMIT {
                 measure_advice(scenario, release);
             }
         }

@@ -197,7 +197,10 @@ fn memory_over_many_samples() {
 
     let mut resident = Vec::new();
     under_load(1, light_load, || {
-        for shard in 1..=100_000 / SHARD_SAMPLES {
+        // The loop keeps the schedd's answers for three minutes, however many samples those are.
+        sleep(Duration::from_secs(190));
+        let first = complete_shards() + 1;
+        for shard in first..first + 100_000 / SHARD_SAMPLES {
             wait_until("the next shard", || {
                 sleep(Duration::from_millis(200));
                 complete_shards() >= shard
@@ -205,11 +208,14 @@ fn memory_over_many_samples() {
             resident.push(resident_mib(recorder.pid()));
         }
     });
-    let early = median(resident[10..20].to_vec());
-    let late = median(resident[90..].to_vec());
+    let by_tenths: Vec<f64> = resident
+        .chunks(10)
+        .map(|tenth| median(tenth.to_vec()))
+        .collect();
+    println!("resident MiB in each tenth of 100,000 samples: {by_tenths:.1?}");
     println!(
-        "resident memory near 100,000 samples over that near 15,000: {:.2} ({late:.1} MiB)",
-        late / early
+        "the last over the first: {:.2}",
+        by_tenths[9] / by_tenths[0]
     );
 }
 

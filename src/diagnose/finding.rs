@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::htcondor::config::{Assignment, Origin};
+use crate::htcondor::config::{Assignment, KnobValue, Origin};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Risk, TakesEffect};
 use crate::htcondor::placement::Edit;
@@ -43,6 +43,23 @@ pub struct Change {
     pub knob: String,
     pub from: Option<String>,
     pub to: Option<String>,
+}
+
+impl Change {
+    /// Returns the change from the value in effect to the new value. `None` if they mean the same,
+    /// or if the new value is not known.
+    pub fn between(before: &KnobValue, after: &KnobValue) -> Option<Self> {
+        let from = before.in_effect();
+        let to = after.on_disk();
+        if after.unresolved.is_some() || knob::same_value(&before.name, from, to) {
+            return None;
+        }
+        Some(Self {
+            knob: before.name.clone(),
+            from: from.map(str::to_owned),
+            to: to.map(str::to_owned),
+        })
+    }
 }
 
 impl fmt::Display for Change {

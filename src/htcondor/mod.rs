@@ -16,6 +16,7 @@ pub mod placement;
 pub mod queue_log;
 pub mod release;
 pub mod site;
+pub mod slow_logs;
 pub mod start_condition;
 pub mod statistic;
 mod tools;

@@ -70,14 +70,15 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
         "opens a second, against the kernel's",
     );
     if !guest::has_log_cache() {
-        assert_eq!(recommended(&advice), []);
         assert_mentions(&finding(&advice, "job-logs")["action"], "Ask ada");
+        assert_the_transform_helps();
         return;
     }
     assert_eq!(recommended(&advice), [("USERLOG_FILE_CACHE_MAX", "100")]);
 
     stop_load();
-    let trial = tune("trial /root/advice.toml --log-dir /nfs/home/ada --duration 1");
+    let trial =
+        tune("trial /root/advice.toml --log-dir /nfs/home/ada --workload cluster --duration 1");
     let cluster = list(&trial["results"])
         .iter()
         .find(|result| result["workload"] == "cluster")
@@ -98,6 +99,31 @@ fn slow_homes_are_named_and_the_cache_helps_where_there_is_one() {
     assert!(!warnings(&advice).contains(&"job-logs"), "{advice:#}");
     stop_load();
     output("condor-tune rollback --yes");
+}
+
+/// Moves ada's logs to the local disk, and times her submits before and after. Her load must be on.
+fn assert_the_transform_helps() {
+    tune("advise --window 15 --local-logs /var/lib/job-logs --save /root/local.toml");
+    stop_load();
+    let time_a_submit = |log: &str| {
+        let command = submit_command("timed", &format!("log = {log}\\nqueue 200"));
+        let timed = format!("cd; s=$(date +%s%N); {command} >&2; echo $(($(date +%s%N) - s))");
+        let nanoseconds: f64 = output(&format!("su ada -c '{timed}'")).parse().unwrap();
+        nanoseconds / 1e9
+    };
+    let slow = time_a_submit("run.log");
+    let local = time_a_submit("/var/tmp/ada.log");
+
+    output("condor-tune apply /root/local.toml --yes");
+    let moved = time_a_submit("run.log");
+    println!("200 jobs: {slow:.1} s on NFS, {local:.1} s on the local disk, {moved:.1} s moved");
+    assert!(slow / moved > 2.0);
+    assert_eq!(
+        output("cat /var/lib/job-logs/ada/*.log | grep -c 'Job submitted'"),
+        "200"
+    );
+    assert_eq!(output("stat -c '%U %a' /var/lib/job-logs/ada"), "ada 700");
+    output("condor-tune rollback --yes; rm -r /var/lib/job-logs");
 }
 
 /// Drops all NFS traffic at a moment when the schedd is closing a job log.

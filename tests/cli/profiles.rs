@@ -179,3 +179,75 @@ fn every_format_carries_the_steps_of_a_move() {
         assert!(!exported.contains("condor_reconfig"), "{exported}");
     }
 }
+
+#[test]
+fn a_diff_shows_only_the_values_that_differ() {
+    let site = Site::new();
+    let diff = site
+        .tune(&["profile", "diff", "balanced", "ephemeral", "--json"])
+        .exits(0)
+        .json();
+    let changes = list(&diff["changes"]);
+    assert!(changes.contains(&json!({"knob": "CONDOR_FSYNC", "from": "true", "to": "false"})));
+    assert!(changes.contains(&json!({"knob": "EVENT_LOG_FSYNC", "from": null, "to": "false"})));
+    assert!(
+        changes
+            .iter()
+            .all(|change| change["knob"] != "ENABLE_USERLOG_FSYNC")
+    );
+    assert_eq!(diff["to"]["risk"], "recent-jobs");
+
+    site.tune(&["profile", "diff", "dagman", "dagman"])
+        .exits(0)
+        .assert_stdout_has("set the same values");
+}
+
+#[test]
+fn an_exported_preset_imports_to_the_same_values() {
+    let site = Site::new();
+    for preset in ["durable", "high-throughput", "shared-fs", "dagman"] {
+        let export = site.tune(&["export", preset, "--offline"]).exits(0);
+        site.write("snippet.conf", &export.stdout);
+        site.tune(&["profile", "import", "snippet.conf", "--save", "p.toml"])
+            .exits(0);
+        site.tune(&["profile", "diff", preset, "p.toml"])
+            .exits(0)
+            .assert_stdout_has("set the same values");
+    }
+}
+
+#[test]
+fn a_snippet_is_imported_as_htcondor_would_read_it() {
+    let site = Site::new();
+    site.write(
+        "my site.conf",
+        "\u{feff}# ours\r\ncondor_fsync=False\r\nMAX_HISTORY_LOG = 20 * \\\r\n  1024 * 1024\r\n\
+         MINE = a\r\nMINE = $(mine) \"b\"\r\nSHADOW.CONDOR_FSYNC = true",
+    );
+    let imported = site.tune(&["profile", "import", "my site.conf"]).exits(0);
+    assert_eq!(
+        imported.stdout,
+        "format = 1\nname = \"my-site\"\n\n[knobs]\nCONDOR_FSYNC = false\n\
+         MAX_HISTORY_LOG = 20971520\n\n[extra]\nMINE = 'a \"b\"'\nSHADOW.CONDOR_FSYNC = true\n"
+    );
+}
+
+#[test]
+fn an_import_names_each_line_that_a_profile_cannot_hold() {
+    let site = Site::new();
+    site.write(
+        "bad.conf",
+        "use ROLE : Submit\nCONDOR_FSYNC = no\nX @=end\n  not a line\n@end\nif $(A)\nendif\n\
+         LOCAL_CONFIG_FILE = /x\n{{ template }}\n",
+    );
+    let import = site.tune(&["profile", "import", "bad.conf", "--save", "p.toml"]);
+    import.assert_stderr_lacks("bad.conf:4");
+    import.refuses(&[
+        "bad.conf:1: a profile cannot bring in",
+        "bad.conf:2: CONDOR_FSYNC",
+        "bad.conf:3: a profile's values have one line",
+        "bad.conf:6: a profile has no conditions",
+        "bad.conf:8: a profile cannot set",
+        "bad.conf:9: this is not",
+    ]);
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::pool::{OLD, Pool, SLOW_DISK, SLOW_HOME};
-use crate::support::scenario::recommended;
+use crate::support::scenario::{WARNING_AT_SUBMIT, recommended, recommended_knobs};
 use crate::support::{
     advice_with_bottleneck, assert_lacks, assert_mentions, assert_no_finding, assert_only_notes,
     finding, list,
@@ -116,7 +116,7 @@ fn a_slow_home_gets_the_cache_where_there_is_one(release: &'static str) {
         let after = advise_under_submits(&pool, job, &[]);
         assert_no_finding(&after, "job-logs");
     } else {
-        assert_eq!(recommended(&advice), []);
+        assert_eq!(recommended_knobs(&advice), WARNING_AT_SUBMIT);
     }
 }
 

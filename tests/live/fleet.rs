@@ -132,7 +132,15 @@ fn a_second_config_on_the_host_is_kept_apart(release: &'static str) {
     on_ce(&["check"]).exits(0);
     on_ce(&["fleet"]).exits(0);
     on_ce(&["probe", "submit", "--count", "1"]).exits(0);
-    on_ce(&["trial", "balanced", "--duration", "0.1"]).exits(0);
+    on_ce(&[
+        "trial",
+        "ephemeral",
+        "--workload",
+        "serial",
+        "--duration",
+        "0.1",
+    ])
+    .exits(0);
 
     // Each rollback undoes only the change to its own config.
     batch

@@ -1,15 +1,10 @@
 //! No command waits for ever on a mount that hangs, and none leaves the schedd down because of one.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
-use std::process::{Child, Stdio};
-
 use nix::sys::signal::Signal;
 
+use crate::support::background::BackgroundRun;
 use crate::support::pool::{Delays, LONE_SCHEDD, MANAGED_FILE, Pool};
-use crate::support::{
-    BINARY, CommandOutput, assert_contains, dir_contents, send_signal, wait_for, wait_until,
-};
+use crate::support::{CommandOutput, assert_contains, dir_contents, wait_until};
 
 on_both_releases!(
     a_destination_that_hangs_brings_the_schedd_back_on_the_original,
@@ -21,64 +16,6 @@ on_both_releases!(
     every_command_ends_with_the_daemon_logs_hung,
     every_command_ends_with_the_history_hung,
 );
-
-/// A run of condor-tune that has not ended yet. It writes to files, since a stuck process would
-/// hold a pipe open.
-struct BackgroundRun {
-    child: Child,
-    stdout_file: PathBuf,
-    stderr_file: PathBuf,
-}
-
-impl BackgroundRun {
-    /// Starts condor-tune with `arguments`, which are split at spaces. `number` keeps the output
-    /// files of several runs apart.
-    fn start(pool: &Pool, number: usize, arguments: &str) -> Self {
-        let stdout_file = pool.path(&format!("out.{number}"));
-        let stderr_file = pool.path(&format!("err.{number}"));
-        let child = pool
-            .command(BINARY)
-            .args(arguments.split(' '))
-            .stdin(Stdio::null())
-            .stdout(File::create(&stdout_file).unwrap())
-            .stderr(File::create(&stderr_file).unwrap())
-            .spawn()
-            .unwrap();
-        Self {
-            child,
-            stdout_file,
-            stderr_file,
-        }
-    }
-
-    fn wait_for_stderr(&self, words: &str) {
-        wait_for(|| {
-            let stderr = fs::read_to_string(&self.stderr_file).unwrap();
-            if stderr.contains(words) {
-                Ok(())
-            } else {
-                Err(stderr)
-            }
-        });
-    }
-
-    fn signal(&self, signal: Signal) {
-        send_signal(self.child.id().cast_signed(), signal);
-    }
-
-    /// Waits for the run to end. `what` names it in the message of a timeout.
-    fn ends(mut self, what: &str) -> CommandOutput {
-        let status = wait_for(|| {
-            let status = self.child.try_wait().unwrap();
-            status.ok_or(format!("`{what}` to end"))
-        });
-        CommandOutput {
-            code: status.code().unwrap_or(CommandOutput::KILLED),
-            stdout: fs::read_to_string(self.stdout_file).unwrap(),
-            stderr: fs::read_to_string(self.stderr_file).unwrap(),
-        }
-    }
-}
 
 /// Starts to move a queue log with ten jobs to the mount `new`. An fsync takes so long there that
 /// the test can act before the copy ends.
@@ -149,7 +86,7 @@ fn a_kill_in_the_middle_of_the_copy_is_recovered(release: &'static str) {
     assert_eq!(pool.job_count(), 10);
 }
 
-const COMMANDS: [&str; 24] = [
+const COMMANDS: [&str; 26] = [
     "status --window 1",
     "config",
     "check",
@@ -158,6 +95,7 @@ const COMMANDS: [&str; 24] = [
     "profile list",
     "profile show balanced",
     "profile validate balanced",
+    "profile diff balanced durable",
     "export balanced",
     "apply durable --dry-run",
     "apply durable --yes --baseline 1",
@@ -166,7 +104,8 @@ const COMMANDS: [&str; 24] = [
     "history",
     "rollback --yes",
     "recover --yes",
-    "trial balanced --duration 0.1",
+    "trial ephemeral --workload serial --duration 0.1",
+    "optimize --duration 8",
     "probe submit --count 1",
     "probe spool",
     "record recording --duration 1",

@@ -81,8 +81,14 @@ fn a_change_is_compared_with_its_prediction(release: &'static str) {
         .start("");
     let destination = format!("JOB_QUEUE_LOG={}/job_queue.log", pool.daemon_dir("fast"));
     let profile = ["fast-queue-disk", "--set", &destination];
-    pool.tune(&[&["trial", "--duration", "1"], &profile[..]].concat())
-        .exits(0);
+    pool.tune(
+        &[
+            &["trial", "--workload", "serial", "--duration", "1"],
+            &profile[..],
+        ]
+        .concat(),
+    )
+    .exits(0);
 
     let history = || {
         pool.tune(&["history", "--json", "--baseline", "2"])
@@ -101,7 +107,7 @@ fn a_change_is_compared_with_its_prediction(release: &'static str) {
         .iter()
         .map(|found| &found["by"])
         .collect();
-    assert_eq!(predictors, ["advice", "trial", "trial"]);
+    assert_eq!(predictors, ["advice", "trial"]);
     assert_eq!(effect["comparable"], true);
 
     let idle = pool

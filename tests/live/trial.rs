@@ -2,111 +2,118 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::process::Stdio;
 
 use nix::sys::signal::Signal;
-use serde_json::Value;
 
-use crate::support::pool::{OLD, Pool, SLOW_DISK, SLOW_HOME};
-use crate::support::{
-    BINARY, Run, assert_within, dir_contents, list, median, number, seconds, send_signal,
-    wait_until,
-};
+use crate::support::background::BackgroundRun;
+use crate::support::pool::{OLD, Pool, SLOW_DISK, SLOW_HOME, real_speedup, trial_result};
+use crate::support::{BINARY, Run, assert_within, dir_contents, list, number, wait_until};
 
 on_both_releases!(
     the_gain_is_what_the_real_schedd_then_shows,
     slow_homes_and_dags_are_tried,
+    jobs_run_and_the_work_follows_the_site,
     nothing_is_left_after_an_interruption_or_a_kill,
     a_fatal_extra_never_reaches_the_real_schedd,
 );
-
-/// Returns a trial's result for one profile and one workload.
-fn result<'a>(trial: &'a Value, profile: &str, workload: &str) -> &'a Value {
-    list(&trial["results"])
-        .iter()
-        .find(|result| result["profile"] == profile && result["workload"] == workload)
-        .unwrap()
-}
 
 fn count_entries(pool: &Pool, dir: &str) -> usize {
     dir_contents(&pool.path(dir)).len()
 }
 
+/// Runs `trial --json` with `arguments`, which are split at spaces.
+fn run_trial(pool: &Pool, arguments: &str) -> serde_json::Value {
+    let mut all = vec!["trial", "--json"];
+    all.extend(arguments.split(' '));
+    pool.tune(&all).exits(0).json()
+}
+
 fn the_gain_is_what_the_real_schedd_then_shows(release: &'static str) {
-    let start_slow_pool = || {
+    let [pool, untouched] = [(); 2].map(|()| {
         Pool::prepare(release)
             .with_slow_mount("spool", SLOW_DISK)
             .start("")
-    };
-    let pool = start_slow_pool();
-    let untouched = start_slow_pool();
-    let write_profile = |name: &str, knobs: &str| {
-        pool.write(
-            name,
-            &format!("format = 1\nname = '{name}'\n[knobs]\n{knobs}\n"),
-        )
-    };
-    let same = write_profile("same", "");
-    let moved = write_profile(
-        "moved",
-        &format!("JOB_QUEUE_LOG = '{}/log'", pool.daemon_dir("fast")),
-    );
+    });
+    let same = pool.write_profile("same", "CONDOR_FSYNC = true");
+    let harmless = pool.write_profile("harmless", "MAX_HISTORY_ROTATIONS = 3");
+    let destination = format!("JOB_QUEUE_LOG = '{}/log'", pool.daemon_dir("fast"));
+    let moved = pool.write_profile("moved", &destination);
 
     let spool_entries = count_entries(&pool, "spool");
     let pid = pool.schedd_pid();
-    let output = pool.tune(&["trial", &same, &moved, "--json"]).exits(0);
-    assert!(output.stderr.starts_with("This adds load"));
+    let arguments = format!("{same} {harmless} {moved} --workload serial --duration 20");
+    let trial = run_trial(&pool, &arguments);
     assert_eq!(count_entries(&pool, "spool"), spool_entries);
     assert_eq!(pool.schedd_pid(), pid);
     assert_eq!(pool.job_count(), 0);
 
-    let trial = output.json();
-    for workload in ["serial", "cluster"] {
-        assert_eq!(
-            result(&trial, "same", workload)["measurable"],
-            false,
-            "{trial:#}"
-        );
-    }
-    let tried = result(&trial, "moved", "serial");
+    assert_eq!(trial["skipped"][0], "same");
+    let ranking: Vec<_> = list(&trial["ranking"])
+        .iter()
+        .map(|one| &one["profile"])
+        .collect();
+    assert_eq!(ranking, ["moved", "harmless"]);
+    let tried = trial_result(&trial, "moved", "serial");
     assert_eq!(tried["measurable"], true);
     assert_eq!(tried["risk"], "none");
 
     pool.tune(&["apply", &moved, "--yes", "--restart"]).exits(0);
-    let time_submits = |pool: &Pool| seconds(|| pool.submit_repeatedly(6, "log = job.log\nqueue"));
-    let speedups = (0..15)
-        .map(|_| time_submits(&untouched) / time_submits(&pool))
-        .collect();
-    assert_within(0.2, number(&tried["speedup"]), median(speedups), "speed-up");
+    let real = real_speedup(&untouched, &pool, "serial", 15);
+    assert_within(0.2, number(&tried["speedup"]), real, "speed-up");
 }
 
 fn slow_homes_and_dags_are_tried(release: &'static str) {
     let pool = Pool::prepare(release)
         .with_slow_mount("home", SLOW_HOME)
-        .start("DAGMAN_USER_LOG_SCAN_INTERVAL = 2");
-    let home = pool.path_string("home");
-    let arguments = [
-        "trial",
-        "shared-fs",
-        "--log-dir",
-        &home,
-        "--duration",
-        "1",
-        "--json",
-    ];
-    let trial = pool.tune(&arguments).exits(0).json();
-    // Only the older release has the job log cache.
-    let speedup = number(&result(&trial, "shared-fs", "cluster")["speedup"]);
-    assert_eq!(speedup > 4.0, release == OLD, "{trial:#}");
+        .start("DAGMAN_USER_LOG_SCAN_INTERVAL = 3");
+    let trial = run_trial(
+        &pool,
+        "shared-fs --log-dir ../home --workload cluster --duration 1",
+    );
+    // Only the older release has the job log cache, and nothing else differs from the defaults.
+    if release == OLD {
+        let speedup = number(&trial_result(&trial, "shared-fs", "cluster")["speedup"]);
+        assert!(speedup > 4.0, "{trial:#}");
+    } else {
+        assert_eq!(trial["skipped"][0], "shared-fs");
+    }
     assert_eq!(count_entries(&pool, "home"), 0);
 
-    let trial = pool
-        .tune(&["trial", "dagman", "--dag", "--duration", "1", "--json"])
-        .exits(0)
-        .json();
-    assert!(
-        number(&result(&trial, "dagman", "dag")["low"]) > 1.0,
+    let trial = run_trial(&pool, "dagman --workload dag --duration 1");
+    let speedup = number(&trial_result(&trial, "dagman", "dag")["speedup"]);
+    assert!(speedup > 1.2, "{trial:#}");
+}
+
+fn jobs_run_and_the_work_follows_the_site(release: &'static str) {
+    let pool = Pool::running(release, "");
+    pool.submit(&format!("+Big = \"{}\"\nqueue 12", "x".repeat(20_000)));
+    pool.tune(&["record", "recording", "--duration", "1"])
+        .exits(0);
+    pool.submit("queue 36");
+
+    let trial = run_trial(&pool, "ephemeral --duration 1");
+    let workloads: Vec<_> = list(&trial["results"])
+        .iter()
+        .map(|one| &one["workload"])
+        .collect();
+    assert_eq!(
+        workloads,
+        ["serial", "cluster", "queries", "jobs"],
         "{trial:#}"
+    );
+    assert_eq!(trial["mix"]["cluster_jobs"], 24);
+    assert_eq!(pool.job_count(), 48);
+
+    let trial = run_trial(
+        &pool,
+        "ephemeral --replay recording --workload serial --duration 1",
+    );
+    assert_eq!(trial["mix"]["cluster_jobs"], 12);
+    assert_within(
+        0.2,
+        number(&trial["mix"]["ad_bytes"]),
+        23_000.0,
+        "the size of an ad",
     );
 }
 
@@ -115,32 +122,28 @@ fn nothing_is_left_after_an_interruption_or_a_kill(release: &'static str) {
         .with_tmpfs("memory", "1g")
         .with_tmpfs("small", "40m")
         .start("");
-    let temporary = pool.public_dir("temporary");
     let trial_with_log_in = |dir: &str| {
-        let setting = format!("JOB_QUEUE_LOG={}/log", pool.path_string(dir));
-        let mut command = pool.command(BINARY);
-        command
-            .env("TMPDIR", &temporary)
-            .args(["trial", "ephemeral", "--set", &setting]);
-        command
+        let log = pool.path_string(dir) + "/log";
+        let arguments = format!("trial ephemeral --workload jobs --set JOB_QUEUE_LOG={log}");
+        BackgroundRun::start(&pool, 0, &arguments)
     };
     trial_with_log_in("small")
-        .run()
+        .ends("trial")
         .refuses(&["a full disk kills the real schedd"]);
 
     let assert_scratch_dirs_left = |count| {
-        assert_eq!(count_entries(&pool, "temporary"), count);
+        assert_eq!(count_entries(&pool, "tmp"), count);
         assert_eq!(count_entries(&pool, "memory"), count);
     };
     let end_a_trial_with = |signal| {
-        let mut trial = trial_with_log_in("memory")
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        wait_until("both schedds", || count_throwaway_schedds(&pool) == 2);
-        send_signal(trial.id().cast_signed(), signal);
-        assert!(!trial.wait().unwrap().success());
-        wait_until("them to be gone", || count_throwaway_schedds(&pool) == 0);
+        let trial = trial_with_log_in("memory");
+        let processes = || pool.processes_configured_in("tmp");
+        wait_until("a running job", || {
+            processes().contains(&"condor_starter".to_owned())
+        });
+        trial.signal(signal);
+        assert!(!trial.ends("trial").succeeded());
+        wait_until("all processes to be gone", || processes().is_empty());
     };
     end_a_trial_with(Signal::SIGINT);
     assert_scratch_dirs_left(0);
@@ -149,19 +152,11 @@ fn nothing_is_left_after_an_interruption_or_a_kill(release: &'static str) {
 
     // The next run that starts a throwaway schedd removes what the killed run left.
     pool.command(BINARY)
-        .env("TMPDIR", &temporary)
+        .env("TMPDIR", pool.path("tmp"))
         .args(["apply", "durable", "--dry-run"])
         .run()
         .exits(0);
     assert_scratch_dirs_left(0);
-}
-
-fn count_throwaway_schedds(pool: &Pool) -> usize {
-    let found = pool
-        .command("pgrep")
-        .args(["-u", "nobody", "-r", "R,S,D", "-x", "condor_schedd"])
-        .run();
-    found.stdout.lines().count()
 }
 
 fn a_fatal_extra_never_reaches_the_real_schedd(release: &'static str) {

@@ -1,6 +1,7 @@
 //! What the integration tests and the benchmarks share.
 #![allow(dead_code, reason = "each test binary and benchmark uses only a part")]
 
+pub mod background;
 mod command;
 pub mod costs;
 mod json;

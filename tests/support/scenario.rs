@@ -55,6 +55,15 @@ const HEALTHY: Scenario = Scenario {
     knobs: ExpectedKnobs::on_both(&[]),
 };
 
+/// The lines that the advice sets for slow job logs where there is no cache.
+pub const WARNING_AT_SUBMIT: [&str; 5] = [
+    "CONDOR_TUNE_SLOW_LOG_DIR",
+    "SUBMIT_REQUIREMENT_NAMES",
+    "SUBMIT_REQUIREMENT_CONDOR_TUNE_SLOW_LOG_IS_WARNING",
+    "SUBMIT_REQUIREMENT_CONDOR_TUNE_SLOW_LOG_REASON",
+    "SUBMIT_REQUIREMENT_CONDOR_TUNE_SLOW_LOG",
+];
+
 pub const SLOW_HOMES: Scenario = Scenario {
     name: "slow home, one log",
     prepare: |pool| pool.with_slow_mount("home", SLOW_HOME).start(""),
@@ -63,7 +72,7 @@ pub const SLOW_HOMES: Scenario = Scenario {
     rule: Some("job-logs"),
     knobs: ExpectedKnobs {
         old: &["USERLOG_FILE_CACHE_MAX"],
-        new: &[],
+        new: &WARNING_AT_SUBMIT,
     },
     ..HEALTHY
 };

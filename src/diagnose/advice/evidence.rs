@@ -9,6 +9,7 @@ use crate::diagnose::finding::Change;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::handler;
 use crate::htcondor::knob::{KnobName, Risk};
+use crate::htcondor::slow_logs::LocalLogs;
 use crate::measure::metrics::{Metric, Metrics, Share};
 use crate::measure::probe::disk::DiskProbe;
 use crate::measure::sample::{Cause, Wait};
@@ -24,6 +25,8 @@ pub struct Evidence<'a> {
     pub(super) metrics: &'a Metrics,
     pub(super) verdict: Verdict,
     pub(super) disk_probes: &'a [DiskProbe],
+    /// Where the admin wants slow job logs to go, with the users whose logs go there already.
+    pub(super) local_logs: Option<&'a LocalLogs>,
     /// The highest risk that a recommended remedy may have.
     pub(super) accepted_risk: Risk,
 }
@@ -41,6 +44,7 @@ impl<'a> Evidence<'a> {
             knob_values,
             metrics,
             disk_probes: &[],
+            local_logs: None,
             accepted_risk,
         }
     }
@@ -51,6 +55,11 @@ impl<'a> Evidence<'a> {
             disk_probes,
             ..self
         }
+    }
+
+    /// Lets the advice move slow job logs, which it does only on request.
+    pub fn with_local_logs(self, local_logs: Option<&'a LocalLogs>) -> Self {
+        Self { local_logs, ..self }
     }
 
     /// Returns the value of a metric, unless it is stale or unavailable.

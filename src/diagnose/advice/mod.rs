@@ -18,12 +18,14 @@ mod headroom;
 mod higher_limit;
 mod other_processes;
 mod rules;
+mod slow_mount;
 #[cfg(test)]
 mod tests;
 mod thresholds;
 mod trouble;
 mod verdict;
 mod waiting_jobs;
+mod worth_trying;
 
 use std::collections::HashSet;
 

@@ -7,11 +7,12 @@ use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::knob::{KnobName, ValueKind};
 use crate::htcondor::placement::{LeftBehindQueue, QueueRelation};
 use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
+use crate::htcondor::slow_logs::{LocalLogs, MissingDir};
 use crate::htcondor::{knob, queue_log, site};
-use crate::os::background;
 use crate::os::files::{directory_of, resolve};
 use crate::os::host::accounts::Account;
 use crate::os::host::mounts::Volume;
+use crate::os::{background, text};
 
 /// The state of the paths that a config names. The default stands for a host that is not examined.
 #[derive(Default)]
@@ -27,6 +28,9 @@ pub struct HostFacts {
     /// The host has no account for HTCondor's daemons.
     pub lacks_account: bool,
     pub left_behind: Vec<LeftBehindQueue>,
+    /// The directories that the transform for job logs lacks, or what is wrong with them. `None`
+    /// without that transform.
+    pub missing_log_dirs: Option<Result<Vec<MissingDir>, String>>,
 }
 
 /// Why the daemons cannot use a path.
@@ -53,6 +57,7 @@ impl HostFacts {
             queue_volume: background::with_timeout(DISK_TIMEOUT, find_volume).flatten(),
             spool: background::with_timeout(DISK_TIMEOUT, resolve_spool).flatten(),
             open_queue_log: background::with_timeout(DISK_TIMEOUT, find_open_log).flatten(),
+            missing_log_dirs: LocalLogs::of(config).map(missing_log_dirs),
             ..Self::default()
         };
         match site::daemon_account(config) {
@@ -96,6 +101,13 @@ impl HostFacts {
             }
         }
         None
+    }
+}
+
+fn missing_log_dirs(local_logs: LocalLogs) -> Result<Vec<MissingDir>, String> {
+    match background::with_timeout(DISK_TIMEOUT, move || local_logs.missing_dirs()) {
+        Some(result) => result.map_err(|error| text::sentence(&format!("{error:#}"))),
+        None => Err("Their filesystem does not answer. Check its mount.".to_owned()),
     }
 }
 

@@ -9,6 +9,7 @@ use super::{Incident, context, past};
 use crate::diagnose::advice::{Advice, Evidence, Thresholds};
 use crate::diagnose::finding::{Finding, Severity};
 use crate::htcondor::knob::Risk;
+use crate::htcondor::slow_logs::LocalLogs;
 use crate::measure::replay::Replay;
 use crate::measure::watch::Observation;
 use crate::os::clock::TimeRange;
@@ -28,12 +29,13 @@ pub struct Review {
 
 /// The settings that advice depends on.
 #[derive(Clone, Copy)]
-pub struct Reviewer {
+pub struct Reviewer<'a> {
     pub thresholds: Thresholds,
     pub accepted_risk: Risk,
+    pub local_logs: Option<&'a LocalLogs>,
 }
 
-impl Reviewer {
+impl Reviewer<'_> {
     /// Finds the incidents that touch `range`. They have ids only if the whole recording was read.
     pub fn incidents(self, replay: &mut Replay, range: TimeRange) -> Result<Vec<Incident>> {
         let searched = range.widened(context::CHANGES_SECONDS);
@@ -98,7 +100,9 @@ impl Reviewer {
             knob_values,
             metrics,
         } = observation;
-        Evidence::new(knob_values, metrics, self.thresholds, self.accepted_risk).advise()
+        Evidence::new(knob_values, metrics, self.thresholds, self.accepted_risk)
+            .with_local_logs(self.local_logs)
+            .advise()
     }
 }
 

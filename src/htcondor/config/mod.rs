@@ -47,13 +47,14 @@ use assignments::Definition;
 pub use builtins::{Builtins, builtin_names, is_builtin_name};
 pub use expand::Expander;
 pub use knob_values::{KnobValue, KnobValues};
+pub use lines::LogicalLines;
 pub use locate::{ConfigNotFound, locate, locate_by_default};
 pub use origin::{Assignment, Origin};
 pub use problem::{Problem, ProblemKind};
 pub use reader::FileOverrides;
 pub use request::ConfigRequest;
 pub use scope::ConfigScope;
-pub use statement::is_name;
+pub use statement::{Statement, is_name, parse as parse_statement};
 use unread::UnreadSource;
 pub use unresolved::{Unresolved, UnresolvedCause};
 

@@ -68,6 +68,20 @@ pub struct Knob {
     pub loss: Option<String>,
     /// A cost other than lost data, to show whenever the knob is changed.
     pub caveat: Option<String>,
+    /// Set for a knob that `optimize` tries.
+    #[serde(skip_serializing)]
+    pub useful: Option<Useful>,
+}
+
+/// The values of a knob that can make the schedd faster, and the work that would show it.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Useful {
+    /// One value, or the two ends of a range. It is empty if the values depend on the host.
+    #[serde(default)]
+    pub values: Vec<String>,
+    #[serde(rename = "for")]
+    pub workloads: Vec<String>,
 }
 
 /// A knob's default from some release on.
@@ -261,6 +275,19 @@ mod tests {
                     let is_fatal = matches!(knob.validate(text), Validity::Fatal(_));
                     assert!(!is_fatal, "{} = {text}", knob.name);
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn useful_values_are_allowed_in_a_profile_and_are_no_limits() {
+        for knob in all() {
+            let Some(useful) = &knob.useful else {
+                continue;
+            };
+            assert_ne!(knob.group, Group::Limits, "{}", knob.name);
+            for value in &useful.values {
+                assert_eq!(knob.check_literal(value).as_ref(), Ok(value));
             }
         }
     }

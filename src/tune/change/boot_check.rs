@@ -8,7 +8,7 @@ use super::{BeforeAfter, UnreadEdit, as_clause};
 use crate::htcondor::config::{Config, Expander};
 use crate::htcondor::{Tools, knob};
 use crate::os::units::MIB;
-use crate::tune::sandbox::{Sandbox, SandboxSpec, ScratchDirs, Tuning};
+use crate::tune::sandbox::{Daemons, Sandbox, SandboxSpec, ScratchDirs, Tuning};
 
 /// Parts of the messages with which HTCondor rejects a value. The first matches both "Invalid" and
 /// "invalid".
@@ -208,14 +208,16 @@ impl BootCheck<'_> {
             site_config: self.configs.after,
             tuning,
             job_log_dir: None,
+            daemons: Daemons::ScheddAlone,
         };
         let files = spec.build(&scratch_dirs)?;
         scratch_dirs.give_to_account()?;
-        let mut sandbox = Sandbox::start(&scratch_dirs, self.tools, files)?;
+        let mut sandbox = Sandbox::spawn(&scratch_dirs, self.tools, files)?;
+        sandbox.wait_until_ready(|| Ok(()))?;
 
         // Some knobs are first read for a job. A rejection is no failure, since the site's policy
         // may not allow the test job.
-        let test_job = match sandbox.submit(1) {
+        let test_job = match sandbox.submit_held_jobs(1) {
             Ok(()) => TestJob::Accepted,
             Err(_) => TestJob::Rejected,
         };

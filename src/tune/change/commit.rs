@@ -150,6 +150,10 @@ impl Committer<'_> {
             "interrupted, and nothing was changed."
         );
 
+        for dir in &details.new_log_dirs {
+            dir.create()
+                .with_context(|| format!("cannot create {}", dir.path.display()))?;
+        }
         if plan.writes_the_file() || details.relocation.is_some() {
             self.record_and_make(&plan, details)
         } else {

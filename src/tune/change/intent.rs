@@ -114,6 +114,7 @@ impl Changer {
             if let Some(winner) = after.winning_assignment(knob::base_name(name))
                 && after.scope.reads(name)
                 && winner.origin.file() != Some(&file)
+                && !profile::refers_to_itself(name, &winner.text)
             {
                 notes.push(format!(
                     "{name} has no effect, since {} overrides it.",
@@ -148,6 +149,7 @@ impl Changer {
         let review = scoped_profile.review(Some(config.release()), false);
         let mut wanted = review.values;
         let mut notes = review.left_out;
+        keep_listed_names(&mut wanted, &lines);
         lines.extend(wanted.clone());
 
         for name in unset {
@@ -191,6 +193,25 @@ impl Changer {
                 prefix.is_some_and(|prefix| prefix.eq_ignore_ascii_case(local_name))
             }
             None => prefix.is_none_or(|prefix| knob::SUBSYSTEMS.contains(&prefix)),
+        }
+    }
+}
+
+/// Makes each wanted line that adds to a list of names add to the managed file's own line. That
+/// line would otherwise be replaced, and the rules that it names would stop.
+fn keep_listed_names(wanted: &mut Lines, kept: &Lines) {
+    for (name, value) in wanted {
+        if name.ends_with("_NAMES")
+            && let Some(added) = value.strip_prefix(&format!("$({})", knob::base_name(name)))
+            && let Some(old) = kept.get(name)
+        {
+            let mut names: Vec<&str> = old.split_whitespace().collect();
+            for name in added.split_whitespace() {
+                if !names.contains(&name) {
+                    names.push(name);
+                }
+            }
+            *value = names.join(" ");
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::diagnose::finding::Change;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::durability::Durability;
 use crate::htcondor::knob::Risk;
+use crate::htcondor::slow_logs::MissingDir;
 use crate::tune::profile::Profile;
 
 /// Everything that a change would do, for the admin to read before agreeing to it.
@@ -29,7 +30,7 @@ pub struct Plan {
     pub unread_edits: Vec<UnreadEdit>,
     pub risk: Risk,
     pub daemons: Vec<AffectedDaemon>,
-    /// The steps of a change that stops daemons or moves files. Empty for any other change.
+    /// The steps of a change that stops daemons, or makes or moves files. Empty for any other change.
     pub steps: Vec<String>,
     pub needs_restart: bool,
     pub caveats: Vec<String>,
@@ -61,6 +62,8 @@ pub(super) struct PlanDetails {
     /// A move, or a restart that the admin has permitted.
     pub relocation: Option<Relocation>,
     pub new_directories: Vec<NewDirectory>,
+    /// The directories that the transform for job logs needs.
+    pub new_log_dirs: Vec<MissingDir>,
     /// The jobs that have to reconnect after the restart.
     pub running_jobs: BTreeSet<String>,
 }

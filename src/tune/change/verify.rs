@@ -14,6 +14,7 @@ use crate::diagnose::check::HostFacts;
 use crate::htcondor::config::{Config, Expander, KnobValue, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::placement::is_queue_log;
+use crate::tune::profile;
 use crate::tune::profile::Profile;
 
 /// How far a wanted value has taken effect.
@@ -289,7 +290,7 @@ impl<'a> ActualValues<'a> {
         };
 
         // A value that builds on its own earlier value cannot be expanded a second time.
-        let refers_to_itself = value.contains(&format!("$({base_name})"));
+        let refers_to_itself = profile::refers_to_itself(base_name, value);
         let files_differ = !refers_to_itself
             && !knob::same_value(base_name, wanted.as_deref(), on_disk.as_deref());
         let has_drifted = files_differ || self.unexpected_path_for(base_name).is_some();

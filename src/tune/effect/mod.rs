@@ -15,7 +15,7 @@ pub use comparison::Comparison;
 pub use expectation::Expectation;
 pub use prediction::Prediction;
 use serde::{Deserialize, Serialize};
-pub use trials::remember_trial;
+pub use trials::{remember_ladder, remember_trial};
 
 use crate::diagnose::incident::Figures;
 use crate::htcondor::site::{DISK_TIMEOUT, Site, SiteOptions};

@@ -13,8 +13,9 @@ use crate::os::clock::WallTime;
 use crate::os::units::{DAY, MIB};
 use crate::os::{background, files};
 use crate::tune::change::{Changer, History};
+use crate::tune::optimize::Ladder;
 use crate::tune::profile::Profile;
-use crate::tune::trial::{TrialResults, WorkloadResult};
+use crate::tune::trial::{Mix, TrialResults, WorkloadGain};
 
 /// The version of the format that is written and read.
 const FORMAT: u32 = 1;
@@ -36,6 +37,16 @@ struct TriedProfile {
     #[serde(flatten)]
     subject: TrialSubject,
     predictions: Vec<Prediction>,
+}
+
+impl TriedProfile {
+    fn new(changer: &Changer, profile: &Profile, gains: &[WorkloadGain], mix: &Mix) -> Self {
+        Self {
+            time: WallTime::now(),
+            subject: TrialSubject::new(changer, profile),
+            predictions: gains.iter().map(|gain| prediction(gain, mix)).collect(),
+        }
+    }
 }
 
 /// Which values were tried, on which schedd.
@@ -62,12 +73,36 @@ impl TrialSubject {
 /// Keeps a trial's results in the state directory. If that fails, a later change has no prediction.
 pub fn remember_trial(changer: &Changer, profiles: &[Profile], results: &TrialResults) {
     let mut tried = Vec::new();
-    for (profile, results) in profiles.iter().zip(results.by_profile()) {
-        tried.push(TriedProfile {
-            time: WallTime::now(),
-            subject: TrialSubject::new(changer, profile),
-            predictions: results.iter().map(prediction).collect(),
-        });
+    for result in &results.profiles {
+        let profile = &profiles[result.position];
+        tried.push(TriedProfile::new(
+            changer,
+            profile,
+            &result.gains,
+            &results.mix,
+        ));
+    }
+    keep(changer, tried);
+}
+
+/// Does the same for each rung of a ladder.
+pub fn remember_ladder(changer: &Changer, ladder: &Ladder) {
+    let mut tried = Vec::new();
+    for rung in &ladder.rungs {
+        let profile = rung.profile(&ladder.mix);
+        tried.push(TriedProfile::new(
+            changer,
+            &profile,
+            &rung.results,
+            &ladder.mix,
+        ));
+    }
+    keep(changer, tried);
+}
+
+fn keep(changer: &Changer, tried: Vec<TriedProfile>) {
+    if tried.is_empty() {
+        return;
     }
     let state_dir = changer.state_dir.clone();
     background::with_timeout(DISK_TIMEOUT, move || add(&state_dir, tried));
@@ -91,12 +126,12 @@ pub fn predictions_for(changer: &Changer, profile: &Profile) -> Vec<Prediction> 
         .unwrap_or_default()
 }
 
-fn prediction(result: &WorkloadResult) -> Prediction {
+fn prediction(gain: &WorkloadGain, mix: &Mix) -> Prediction {
     Prediction {
         by: Predictor::Trial,
-        of: format!("a submit of {}", result.workload.describe()),
-        speedup: result.speedup.ratio,
-        interval: Some([result.speedup.low, result.speedup.high]),
+        of: gain.workload.describe(mix),
+        speedup: gain.speedup.ratio,
+        interval: Some([gain.speedup.low, gain.speedup.high]),
     }
 }
 

@@ -1,9 +1,8 @@
 //! Loading a profile from a preset or a file, together with the profiles that it extends.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{PRESETS, Profile, ProfileSection, parse};
 use crate::os::units::MIB;
@@ -30,11 +29,8 @@ impl Profile {
             }
         }
 
-        match errors.as_slice() {
-            [] => Ok(profile),
-            [error] => bail!("{error}"),
-            _ => bail!("{} problems:\n  {}", errors.len(), errors.join("\n  ")),
-        }
+        fail_on_any(&errors)?;
+        Ok(profile)
     }
 
     /// Loads every built-in profile.
@@ -59,6 +55,15 @@ impl Profile {
             notes: self.notes,
             ..base
         }
+    }
+}
+
+/// Fails with all of `errors`, if there are any.
+pub fn fail_on_any(errors: &[String]) -> Result<()> {
+    match errors {
+        [] => Ok(()),
+        [error] => bail!("{error}"),
+        _ => bail!("{} problems:\n  {}", errors.len(), errors.join("\n  ")),
     }
 }
 
@@ -117,17 +122,15 @@ fn find_and_read(name_or_path: &str, dir: &Path) -> Result<(PathBuf, String)> {
         return Ok((PathBuf::from(name), content.to_owned()));
     }
     let path = dir.join(name_or_path);
+    ensure!(path.try_exists().unwrap_or(true), not_found_message(&path));
     let content = read_file(&path)?;
     Ok((path, content))
 }
 
-/// Reads a profile's file as text, without any byte-order mark.
-fn read_file(path: &Path) -> Result<String> {
-    let bytes = match files::read(path, MAX_FILE_BYTES) {
-        Ok(bytes) => bytes,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!(not_found_message(path)),
-        Err(error) => bail!("cannot read the profile {}: {error}", path.display()),
-    };
+/// Reads a profile or a config snippet as text, without any byte-order mark.
+pub fn read_file(path: &Path) -> Result<String> {
+    let bytes = files::read(path, MAX_FILE_BYTES)
+        .with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(
         !bytes.contains(&0),
         "{} has NUL bytes, as a UTF-16 file does. Save it as UTF-8.",

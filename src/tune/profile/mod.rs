@@ -1,6 +1,8 @@
 //! Profiles: named sets of knob values, built in or from TOML files.
 
+mod diff;
 mod entry;
+mod import;
 mod load;
 mod parse;
 mod review;
@@ -13,13 +15,13 @@ use std::fmt::Write;
 
 use anyhow::{Result, bail};
 pub use entry::{ProfileSection, check_value};
-pub use review::{ProfileReview, config_line};
+pub use review::{ProfileReview, config_line, refers_to_itself};
 use serde::Serialize;
 pub use store::{ProfileStore, check_name};
 
 use crate::diagnose::advice::Advice;
 use crate::diagnose::finding::Change;
-use crate::htcondor::knob;
+use crate::htcondor::{knob, slow_logs};
 
 /// The version of the file format that is read and written.
 const FORMAT: i64 = 1;
@@ -66,18 +68,24 @@ pub struct Profile {
 impl Profile {
     /// Makes a profile that makes `changes`. It leaves out any value that a profile may not have.
     pub fn from_changes<'a>(name: &str, changes: impl IntoIterator<Item = &'a Change>) -> Self {
-        let mut knobs = BTreeMap::new();
+        let mut profile = Self {
+            name: name.to_owned(),
+            ..Self::default()
+        };
         for change in changes {
+            let name = &change.knob;
             let value = change.to.as_deref().unwrap_or("");
-            if let Ok((knob, value)) = ProfileSection::Knobs.check(&change.knob, value) {
-                knobs.insert(knob, value);
+            if slow_logs::is_own_line(name) {
+                profile
+                    .extra
+                    .extend(ProfileSection::Extra.check(name, value));
+            } else {
+                profile
+                    .knobs
+                    .extend(ProfileSection::Knobs.check(name, value));
             }
         }
-        Self {
-            name: name.to_owned(),
-            knobs,
-            ..Self::default()
-        }
+        profile
     }
 
     /// Returns the `--set` options to add to the command line, if a required knob has no value yet.

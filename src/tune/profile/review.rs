@@ -7,7 +7,8 @@ use super::Profile;
 use crate::htcondor::durability::Durability;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::htcondor::release::Release;
-use crate::htcondor::{durability, knob};
+use crate::htcondor::slow_logs::LocalLogs;
+use crate::htcondor::{durability, knob, slow_logs};
 
 /// The warning for a profile that sets where the queue is. `MOVE_STEPS` follow it.
 const MOVE_WARNING: &str = "WARNING: this config sets where the job queue is. If that is a new \
@@ -64,6 +65,8 @@ impl Profile {
         for (name, value) in self.knobs.iter().chain(&self.extra) {
             review.add_value(name, value);
         }
+
+        review.add_caveats_of_local_logs();
 
         let mut is_queue_in_memory = false;
         if let Some(path) = review.queue_path() {
@@ -130,10 +133,14 @@ impl ProfileReview {
                 self.caveats
                     .push(format!("{name}: releases after {last} ignore it."));
             }
-            if let Some(caveat) = &knob.caveat {
+            // The warning about a list of names is about those that a new value leaves out.
+            let adds_to_a_list = name.ends_with("_NAMES") && refers_to_itself(name, value);
+            if let Some(caveat) = &knob.caveat
+                && !adds_to_a_list
+            {
                 self.caveats.push(format!("{name}: {caveat}"));
             }
-        } else {
+        } else if !slow_logs::is_own_line(knob::base_name(name)) {
             self.caveats.push(format!(
                 "{name} is not in the catalogue, so it is written as given and not checked, \
                  except by `apply`."
@@ -146,8 +153,24 @@ impl ProfileReview {
         self.values.insert(name.to_owned(), value.to_owned());
     }
 
+    /// Adds what the transform for job logs costs and needs, if the values have it.
+    fn add_caveats_of_local_logs(&mut self) {
+        let Some(dir) = self.values_of(slow_logs::LOCAL_DIR).next() else {
+            return;
+        };
+        let users = self.values_of(slow_logs::LOCAL_USERS).next();
+        let local_logs = LocalLogs::from_macros(dir, users.unwrap_or(""));
+        self.caveats
+            .extend(slow_logs::TRANSFORM_CAVEATS.map(str::to_owned));
+        self.caveats.push(format!(
+            "Each user needs a private directory, or their jobs are held. `condor-tune apply` \
+             creates them. Otherwise run this first: {}",
+            local_logs.commands()
+        ));
+    }
+
     /// Lists the values of the knob `wanted`, with any prefix or none.
-    fn values_of(&self, wanted: KnobName) -> impl Iterator<Item = &str> {
+    fn values_of(&self, wanted: &'static str) -> impl Iterator<Item = &str> {
         self.values
             .iter()
             .filter(move |(name, _)| knob::base_name(name) == wanted)
@@ -155,13 +178,13 @@ impl ProfileReview {
     }
 
     fn turns_off(&self, flag: KnobName) -> bool {
-        self.values_of(flag).any(|value| value == "false")
+        self.values_of(flag.as_str()).any(|value| value == "false")
     }
 
     /// Returns the absolute path that the values give the queue log, or else `SPOOL`.
     fn queue_path(&self) -> Option<&str> {
-        self.values_of(knob::JOB_QUEUE_LOG)
-            .chain(self.values_of(knob::SPOOL))
+        self.values_of(knob::JOB_QUEUE_LOG.as_str())
+            .chain(self.values_of(knob::SPOOL.as_str()))
             .find(|path| path.starts_with('/'))
     }
 }
@@ -169,4 +192,9 @@ impl ProfileReview {
 /// Writes `NAME = value`, for a value that has passed [`super::check_value`].
 pub fn config_line(name: &str, value: &str) -> String {
     format!("{name} = {value}").trim_end().to_owned()
+}
+
+/// Whether `value` builds on the earlier value of the knob `name`.
+pub fn refers_to_itself(name: &str, value: &str) -> bool {
+    value.contains(&format!("$({})", knob::base_name(name)))
 }

@@ -1,8 +1,8 @@
 //! A throwaway schedd: the host's own HTCondor, unprivileged, on loopback and in scratch
-//! directories.
+//! directories. To run jobs, it gets a collector, a negotiator and a startd of its own.
 //!
 //! To run one, open the scratch directories, build the schedd's files in them, give them to the
-//! unprivileged account, and call [`Sandbox::start`].
+//! unprivileged account, and call [`Sandbox::spawn`] and [`Sandbox::wait_until_ready`].
 
 mod confinement;
 mod scratch;
@@ -13,11 +13,11 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail, ensure};
 pub use scratch::{ScratchDirs, UserDir};
-pub use spec::{SandboxFiles, SandboxSpec};
+pub use spec::{Daemons, SandboxFiles, SandboxSpec};
 pub use tuning::Tuning;
 
 use crate::htcondor;
@@ -29,12 +29,14 @@ use crate::os::{background, files, text};
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const TOOL_TIMEOUT: Duration = Duration::from_mins(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// Asking the collector costs far more than looking for a file.
+const SLOT_POLL_INTERVAL: Duration = Duration::from_millis(150);
 /// How much of the end of a log is searched for the schedd's last error.
 const LOG_TAIL_BYTES: u64 = 64 * KIB;
 /// How much of the end of a job's file is read.
 const WORK_FILE_TAIL_BYTES: u64 = 4 * KIB;
-/// A shell script that runs the schedd `$0`, and kills its whole process group when standard input
-/// closes. That pipe closes even if condor-tune is killed, so no schedd is left behind.
+/// A shell script that runs the daemon `$0`, and kills its whole process group when standard input
+/// closes. That pipe closes even if condor-tune is killed, so no daemon or job is left behind.
 const RUN_UNTIL_INPUT_CLOSES: &str =
     r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$0" -f 3<&- </dev/null"#;
 /// The submit commands of a job that never runs.
@@ -43,21 +45,20 @@ executable = /bin/true
 transfer_executable = false
 hold = true
 notification = never
-log = job.log
 ";
 
-/// A running throwaway schedd. Dropping it kills the schedd.
+/// A running throwaway schedd. Dropping it kills the schedd and the rest of its pool.
 pub struct Sandbox<'a> {
     scratch_dirs: &'a ScratchDirs,
     tools: &'a Tools,
-    files: SandboxFiles,
-    schedd: Option<Child>,
+    pub files: SandboxFiles,
+    /// Each daemon's program and its process.
+    daemons: Vec<(&'static str, Child)>,
 }
 
 impl<'a> Sandbox<'a> {
-    /// Starts the schedd, and returns once it answers. If it exits instead, the error is its last
-    /// error message.
-    pub fn start(
+    /// Starts the daemons, and returns before they answer.
+    pub fn spawn(
         scratch_dirs: &'a ScratchDirs,
         tools: &'a Tools,
         files: SandboxFiles,
@@ -66,25 +67,63 @@ impl<'a> Sandbox<'a> {
             scratch_dirs,
             tools,
             files,
-            schedd: None,
+            daemons: Vec::new(),
         };
-        sandbox.schedd = Some(sandbox.spawn_schedd()?);
-        sandbox.wait_until_ready()?;
+        if sandbox.files.daemons == Daemons::WholePool {
+            // The kernel picks the collector's port, and the others read it from a file.
+            sandbox.spawn_daemon("condor_collector")?;
+            sandbox.wait_for(
+                |sandbox| sandbox.has_written("collector_address"),
+                || Ok(()),
+            )?;
+            sandbox.spawn_daemon("condor_startd")?;
+            sandbox.spawn_daemon("condor_negotiator")?;
+        }
+        sandbox.spawn_daemon("condor_schedd")?;
         Ok(sandbox)
     }
 
-    /// Runs one of HTCondor's tools against this schedd, with `input` as its standard input.
-    pub fn run(&self, program: &str, arguments: &[&str], input: &str) -> Result<()> {
-        let mut command = self.confined_command(&self.tools.program(program));
-        command.args(arguments);
-        htcondor::run_checked(&mut command, input, TOOL_TIMEOUT)?;
+    /// Waits until the schedd answers a query, and any slots are there. If a daemon exits instead,
+    /// the error is its last error message. It gives up as soon as `may_go_on` fails.
+    pub fn wait_until_ready(&mut self, may_go_on: impl Fn() -> Result<()>) -> Result<()> {
+        self.wait_for(Self::answers, &may_go_on)?;
+        if self.files.daemons == Daemons::WholePool {
+            self.wait_for(Self::has_all_slots, &may_go_on)?;
+        }
         Ok(())
     }
 
-    /// Submits one cluster of held jobs, which share one job log.
-    pub fn submit(&self, jobs: usize) -> Result<()> {
-        let submit_file = format!("{HELD_JOB}queue {jobs}\n");
-        self.run("condor_submit", &["-terse", "-"], &submit_file)
+    /// Runs one of HTCondor's tools against this schedd, with `input` as its standard input, and
+    /// returns what it printed.
+    pub fn run(&self, program: &str, arguments: &[&str], input: &str) -> Result<String> {
+        let mut command = self.confined_command(&self.tools.program(program));
+        command.args(arguments);
+        Ok(htcondor::run_checked(&mut command, input, TOOL_TIMEOUT)?.stdout)
+    }
+
+    /// Submits one cluster of held jobs. Only a single job gets a log, so that filling the queue is
+    /// quick even where logs are slow.
+    pub fn submit_held_jobs(&self, jobs: usize) -> Result<()> {
+        let log = if jobs == 1 { "log = job.log" } else { "" };
+        let submit_file = format!("{HELD_JOB}{log}\nqueue {jobs}\n");
+        self.run("condor_submit", &["-terse", "-"], &submit_file)?;
+        Ok(())
+    }
+
+    pub fn has_started_a_shadow(&self) -> bool {
+        let account = &self.scratch_dirs.account;
+        account.with_its_permissions(|| self.files.shadow_log.exists())
+    }
+
+    /// Counts the jobs of one cluster that have left the queue of a whole pool, without asking the
+    /// schedd.
+    pub fn count_exits(&self, cluster: usize) -> usize {
+        let prefix = format!("history.{cluster}.");
+        let records = fs::read_dir(self.files.home.join("exits"));
+        let names = records.into_iter().flatten().flatten();
+        names
+            .filter(|record| record.file_name().to_string_lossy().starts_with(&prefix))
+            .count()
     }
 
     /// Reads the end of a file in the jobs' directory, with their account's permissions. A file
@@ -97,48 +136,86 @@ impl<'a> Sandbox<'a> {
             .unwrap_or_default()
     }
 
-    /// Fails if the schedd has exited, with its last error message if it left one.
+    /// Fails if a daemon has exited, with the last error message if there is one.
     pub fn check_alive(&mut self) -> Result<()> {
-        let Some(schedd) = &mut self.schedd else {
-            return Ok(());
-        };
-        let Some(status) = schedd.try_wait()? else {
-            return Ok(());
-        };
-        match self.last_error() {
-            Some(message) => bail!("{message}"),
-            None => bail!("condor_schedd ended with {status}"),
+        let mut ending = None;
+        for (program, process) in &mut self.daemons {
+            if let Some(status) = process.try_wait()? {
+                ending = Some(format!("{program} ended with {status}"));
+            }
+        }
+        match ending {
+            Some(ending) => bail!(self.last_error().unwrap_or(ending)),
+            None => Ok(()),
         }
     }
 
-    fn spawn_schedd(&self) -> Result<Child> {
-        self.confined_command(Path::new("/bin/sh"))
+    /// Kills the daemons, with their shadows, starters and jobs.
+    pub fn stop(&mut self) {
+        for (_, mut process) in self.daemons.drain(..) {
+            let _ = process.kill();
+            // A daemon that is stuck on a dead mount may never exit.
+            background::with_timeout(DISK_TIMEOUT, move || process.wait());
+        }
+    }
+
+    fn spawn_daemon(&mut self, program: &'static str) -> Result<()> {
+        let path = self.tools.program(program);
+        ensure!(path.is_file(), "{program} is not installed");
+        let process = self
+            .confined_command(Path::new("/bin/sh"))
             .args(["-c", RUN_UNTIL_INPUT_CLOSES])
-            .arg(self.tools.program("condor_schedd"))
+            .arg(path)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(self.files.stderr.try_clone()?)
             .spawn()
-            .context("cannot start a throwaway schedd")
+            .with_context(|| format!("cannot start a throwaway {program}"))?;
+        self.daemons.push((program, process));
+        Ok(())
     }
 
-    /// Waits until the schedd answers a query. Fails if it exits first, or takes too long.
-    fn wait_until_ready(&mut self) -> Result<()> {
+    /// Repeats `check` until it succeeds. Fails if a daemon exits first, or it takes too long.
+    fn wait_for(
+        &mut self,
+        check: impl Fn(&Self) -> Result<()>,
+        may_go_on: impl Fn() -> Result<()>,
+    ) -> Result<()> {
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
-            let answer = if self.files.address_file.exists() {
-                self.run("condor_q", &["-totals"], "")
-            } else {
-                let seconds = START_TIMEOUT.as_secs();
-                Err(anyhow!("condor_schedd did not start within {seconds} s"))
-            };
+            may_go_on()?;
+            let result = check(self);
             self.check_alive()?;
 
-            if answer.is_ok() || Instant::now() >= deadline {
-                return answer;
+            if result.is_ok() || Instant::now() >= deadline {
+                return result;
             }
             thread::sleep(POLL_INTERVAL);
         }
+    }
+
+    fn has_written(&self, address_file: &str) -> Result<()> {
+        ensure!(
+            self.files.home.join(address_file).exists(),
+            "a throwaway daemon did not start within {} s",
+            START_TIMEOUT.as_secs()
+        );
+        Ok(())
+    }
+
+    fn answers(&self) -> Result<()> {
+        self.has_written("address")?;
+        self.run("condor_q", &["-totals"], "")?;
+        Ok(())
+    }
+
+    fn has_all_slots(&self) -> Result<()> {
+        let slots = self.run("condor_status", &["-af", "Name"], "")?;
+        if slots.lines().count() < confinement::SLOTS {
+            thread::sleep(SLOT_POLL_INTERVAL);
+            bail!("the throwaway startd offered too few slots");
+        }
+        Ok(())
     }
 
     /// Prepares to run `program` as the unprivileged account, with the throwaway config. It does
@@ -181,10 +258,6 @@ impl<'a> Sandbox<'a> {
 
 impl Drop for Sandbox<'_> {
     fn drop(&mut self) {
-        if let Some(mut schedd) = self.schedd.take() {
-            let _ = schedd.kill();
-            // A schedd that is stuck on a dead mount may never exit.
-            background::with_timeout(DISK_TIMEOUT, move || schedd.wait());
-        }
+        self.stop();
     }
 }

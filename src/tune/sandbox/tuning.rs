@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use super::confinement;
 use crate::htcondor::config::{Config, Expander, KnobValue, KnobValues};
-use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, ValueKind};
+use crate::htcondor::{knob, slow_logs};
 use crate::tune::profile::check_value;
 
 /// The knobs that give paths although the catalogue has them as text. They are not passed on.
@@ -34,6 +34,8 @@ pub struct Tuning {
     pub values: BTreeMap<String, String>,
     /// The site's paths, by knob name. The throwaway schedd gets a path of its own for each.
     pub paths: BTreeMap<String, SitePath>,
+    /// The mount that the site's rules for slow job logs are about, if it has such rules.
+    pub slow_log_dir: Option<PathBuf>,
 }
 
 /// A real file or directory that the site's config names.
@@ -54,20 +56,35 @@ impl Tuning {
             }
         }
 
-        // The schedd writes to these three even if the site leaves them at their defaults.
+        // The schedd writes to these even if the site leaves them at their defaults.
         if let Some(spool) = knob_values.path(knob::SPOOL) {
             tuning.add_path(knob::SPOOL, ValueKind::Directory, spool);
         }
         if let Some(queue_log) = knob_values.queue_log() {
             tuning.add_path(knob::JOB_QUEUE_LOG, ValueKind::File, queue_log);
         }
-        if let Some(daemon_log) = knob_values.path(knob::SCHEDD_LOG)
-            && daemon_log.is_absolute()
-            && !daemon_log.starts_with("/dev")
-        {
-            tuning.add_path(knob::SCHEDD_LOG, ValueKind::File, daemon_log);
+        for name in [knob::SCHEDD_LOG, knob::SHADOW_LOG] {
+            if let Some(daemon_log) = knob_values.path(name)
+                && daemon_log.is_absolute()
+                && !daemon_log.starts_with("/dev")
+            {
+                tuning.add_path(name, ValueKind::File, daemon_log);
+            }
         }
+        tuning.add_rules_for_slow_logs(config);
         Ok(tuning)
+    }
+
+    /// Adds condor-tune's own warning and transform, where the site has them unchanged. They name
+    /// paths only through macros, which the throwaway schedd gets its own values for.
+    fn add_rules_for_slow_logs(&mut self, config: &Config) {
+        for (name, text) in slow_logs::rules_in(config) {
+            self.values.insert(name, text);
+        }
+        self.slow_log_dir = config.best_guess(slow_logs::SLOW_DIR).map(PathBuf::from);
+        if let Some(local_logs) = slow_logs::LocalLogs::of(config) {
+            self.add_path(slow_logs::LOCAL_DIR, ValueKind::Directory, local_logs.dir);
+        }
     }
 
     /// Adds a knob from outside the catalogue, or returns a phrase that says why it must be left
@@ -77,10 +94,16 @@ impl Tuning {
             return Err("it is for a program other than the schedd");
         }
         let base = knob::base_name(name).to_ascii_uppercase();
+        if slow_logs::is_macro(&base) || self.values.contains_key(&base) {
+            return Ok(());
+        }
         let Ok(value) = Expander::best_guess(config).value(&base) else {
             return Err("its value cannot be worked out");
         };
         let value = value.unwrap_or_default();
+        if slow_logs::is_rule(&base) && value.is_empty() {
+            return Ok(());
+        }
         if confinement::sets(&base) {
             return Err("a throwaway schedd needs its own value for it");
         }
@@ -111,7 +134,7 @@ impl Tuning {
         }
     }
 
-    fn add_path(&mut self, name: KnobName, kind: ValueKind, path: PathBuf) {
+    fn add_path(&mut self, name: impl Into<String>, kind: ValueKind, path: PathBuf) {
         self.paths.insert(name.into(), SitePath { kind, path });
     }
 }

@@ -1,15 +1,17 @@
-//! A speed-up with its 95% confidence interval, from times taken in pairs.
+//! The times of several configs, round by round, and the speed-ups that follow from them.
+//!
+//! Every round has new schedds in new directories. So whatever sets two schedds with one config
+//! apart shows in the scatter of the rounds, and the interval needs no allowance on top.
 
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// A 95% interval leaves out 2.5% on each side, so its upper end is at this quantile.
-const UPPER_QUANTILE: f64 = 0.975;
-/// Two schedds with the same config can differ by this much, as a logarithm, in every round. More
-/// rounds cannot average that away, so it widens every interval.
-const BIAS_BETWEEN_SCHEDDS: f64 = 0.04;
+use crate::os::units;
 
-/// How many times as fast a profile is as the current config.
+/// The chance that an interval misses the true speed-up.
+const ERROR_RATE: f64 = 0.05;
+
+/// How many times as fast one config is as another.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct SpeedupEstimate {
     /// The geometric mean of the rounds' ratios.
@@ -19,41 +21,71 @@ pub struct SpeedupEstimate {
     pub low: f64,
     /// The upper end of the 95% interval.
     pub high: f64,
+    /// The standard deviation of one round's ratio, as a share of it.
+    pub noise: f64,
 }
 
 impl SpeedupEstimate {
-    /// Estimates the speed-up from each round's time with the current config and with the profile.
-    /// Returns `None` with fewer than two rounds.
-    pub fn from_times(current: &[f64], with_profile: &[f64]) -> Option<Self> {
-        // In logarithms, twice as fast and twice as slow are equally far from no change.
-        let log_ratios: Vec<f64> = current
-            .iter()
-            .zip(with_profile)
-            .map(|(current, with_profile)| (current / with_profile).ln())
-            .collect();
-        if log_ratios.len() < 2 {
+    /// Says whether the interval rules out that the two are equally fast.
+    pub fn is_measurable(self) -> bool {
+        self.low > 1.0 || self.high < 1.0
+    }
+}
+
+/// The times of one workload. Each round has the seconds that it took with each config.
+#[derive(Clone, Default)]
+pub struct Rounds(Vec<Vec<f64>>);
+
+impl Rounds {
+    pub fn push(&mut self, seconds_by_config: Vec<f64>) {
+        self.0.push(seconds_by_config);
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Returns the median time of the config at `position`.
+    pub fn median(&self, position: usize) -> Option<f64> {
+        let seconds: Vec<f64> = self.0.iter().map(|round| round[position]).collect();
+        units::percentile(&seconds, 0.5)
+    }
+
+    /// Estimates how many times as fast the config at `after` is as the one at `before`. Returns
+    /// `None` with fewer than two rounds.
+    ///
+    /// The interval is wide enough that all of `comparisons` such intervals hold together.
+    pub fn speedup(
+        &self,
+        before: usize,
+        after: usize,
+        comparisons: usize,
+    ) -> Option<SpeedupEstimate> {
+        if self.count() < 2 {
             return None;
         }
+        // In logarithms, twice as fast and twice as slow are equally far from no change.
+        let log_ratios: Vec<f64> = self
+            .0
+            .iter()
+            .map(|round| (round[before] / round[after]).ln())
+            .collect();
 
         let rounds = log_ratios.len() as f64;
         let degrees_of_freedom = rounds - 1.0;
         let mean = log_ratios.iter().sum::<f64>() / rounds;
         let squared_deviations: f64 = log_ratios.iter().map(|log| (log - mean).powi(2)).sum();
-        let variance = squared_deviations / degrees_of_freedom;
-        let standard_error = (variance / rounds).sqrt();
+        let noise = (squared_deviations / degrees_of_freedom).sqrt();
 
+        let upper_quantile = 1.0 - ERROR_RATE / 2.0 / comparisons as f64;
         let students_t = StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?;
-        let margin = students_t.inverse_cdf(UPPER_QUANTILE) * standard_error + BIAS_BETWEEN_SCHEDDS;
-        Some(Self {
+        let margin = students_t.inverse_cdf(upper_quantile) * noise / rounds.sqrt();
+        Some(SpeedupEstimate {
             ratio: mean.exp(),
             low: (mean - margin).exp(),
             high: (mean + margin).exp(),
+            noise,
         })
-    }
-
-    /// Says whether the interval rules out that the two are equally fast.
-    pub fn is_measurable(self) -> bool {
-        self.low > 1.0 || self.high < 1.0
     }
 }
 
@@ -61,28 +93,34 @@ impl SpeedupEstimate {
 mod tests {
     use super::*;
 
+    fn rounds(pairs: &[[f64; 2]]) -> Rounds {
+        Rounds(pairs.iter().map(|pair| pair.to_vec()).collect())
+    }
+
     #[test]
     fn drift_that_affects_both_schedds_cancels_out() {
-        let steady = SpeedupEstimate::from_times(&[2.0, 4.0, 8.0], &[1.0, 2.0, 4.0]).unwrap();
+        let drifting = rounds(&[[2.0, 1.0], [4.0, 2.0], [8.0, 4.0]]);
+        let steady = drifting.speedup(0, 1, 1).unwrap();
         assert!((steady.ratio - 2.0).abs() < 1e-9);
-        assert!(steady.low > 1.9);
+        assert!(steady.low > 1.99);
         assert!(steady.is_measurable());
     }
 
     #[test]
-    fn scatter_widens_the_interval() {
+    fn scatter_and_more_comparisons_widen_the_interval() {
         const T_FOR_TWO_DEGREES_OF_FREEDOM: f64 = 4.302_652_729_749;
         // The logarithms are 0, 1 and 2, so their mean is 1 and its standard error is 1 / sqrt(3).
-        let current = [0.0, 1.0, 2.0].map(f64::exp);
-        let scattered = SpeedupEstimate::from_times(&current, &[1.0; 3]).unwrap();
+        let scattered = rounds(&[0.0, 1.0, 2.0].map(|log: f64| [log.exp(), 1.0]));
+        let alone = scattered.speedup(0, 1, 1).unwrap();
 
-        let margin = T_FOR_TWO_DEGREES_OF_FREEDOM / 3f64.sqrt() + BIAS_BETWEEN_SCHEDDS;
-        assert!((scattered.high.ln() - (1.0 + margin)).abs() < 1e-9);
-        assert!(!scattered.is_measurable());
+        let margin = T_FOR_TWO_DEGREES_OF_FREEDOM / 3f64.sqrt();
+        assert!((alone.high.ln() - (1.0 + margin)).abs() < 1e-9);
+        assert!(!alone.is_measurable());
+        assert!(scattered.speedup(0, 1, 4).unwrap().high > alone.high);
     }
 
     #[test]
     fn one_round_gives_no_estimate() {
-        assert!(SpeedupEstimate::from_times(&[2.0], &[1.0]).is_none());
+        assert!(rounds(&[[2.0, 1.0]]).speedup(0, 1, 1).is_none());
     }
 }

@@ -1,262 +1,302 @@
-//! Trials, which time the current config against profiles. Each config runs on a throwaway schedd,
+//! Trials, which time the current config against profiles. Each config runs on throwaway schedds,
 //! on the filesystems that it would really use.
+//!
+//! A [`Testbed`] runs one round of a [`Workload`], and [`Rounds`] turns the times of several into a
+//! speed-up. `optimize` is built from the same parts.
 
 mod candidate;
 mod interval;
-mod timing;
+mod job_log_dir;
+mod mix;
+mod results;
+mod supervisor;
+mod testbed;
+mod turn;
 mod workload;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use candidate::Candidate;
-use interval::SpeedupEstimate;
-use serde::Serialize;
-use timing::{RoundLimits, WorkloadTimes};
-use workload::Workload;
+use anyhow::{Result, ensure};
+pub use candidate::{Candidate, CandidateMaker};
+pub use interval::Rounds;
+pub use job_log_dir::JobLogDir;
+pub use mix::Mix;
+pub use results::{ProfileResult, TrialResults, WorkloadGain};
+pub use supervisor::{Stopped, Supervisor};
+pub use testbed::{MAX_BYTES_PER_SCHEDD, Testbed};
+pub use workload::{End, Workload};
 
+use crate::htcondor::Tools;
 use crate::htcondor::config::Config;
-use crate::htcondor::knob::{KnobName, Risk};
-use crate::htcondor::site::DISK_TIMEOUT;
-use crate::htcondor::{Tools, knob, site};
-use crate::os;
-use crate::os::host::accounts::Account;
+use crate::measure::sample::{Pace, Sampler};
+use crate::measure::watch::Observation;
 use crate::os::progress::Progress;
+use crate::os::units;
 use crate::os::units::MIB;
-use crate::os::{background, units};
 use crate::tune::change::Changer;
 use crate::tune::profile::Profile;
-use crate::tune::sandbox::{Sandbox, SandboxFiles, SandboxSpec, ScratchDirs, UserDir};
 
 /// How long a trial takes unless the user says otherwise.
-pub const DEFAULT_DURATION: Duration = Duration::from_secs(28);
+pub const DEFAULT_DURATION: Duration = Duration::from_mins(1);
 const MAX_PROFILES: usize = 8;
-/// How much each throwaway schedd may write to each filesystem.
-const MAX_BYTES_PER_SCHEDD: u64 = 16 * MIB;
-/// The knobs for the files that a submit waits for. Only their filesystems get a scratch directory.
-const TIMED_PATHS: [KnobName; 5] = [
-    knob::SPOOL,
-    knob::JOB_QUEUE_LOG,
-    knob::SCHEDD_LOG,
-    knob::SCHEDD_LOCK,
-    knob::EVENT_LOG,
-];
+/// How much a trial may write to each filesystem, for each config.
+const MAX_WRITTEN_BYTES_PER_CONFIG: u64 = 128 * MIB;
+/// How long the real schedd is watched for its mix of work.
+const MIX_WINDOW: Duration = Duration::from_secs(2);
+/// This many rounds of a workload run even if its time is up.
+const MIN_ROUNDS: usize = 4;
+/// More rounds than this narrow an interval too little to be worth their load.
+const MAX_ROUNDS: usize = 20;
 
 /// Which profiles to time against the current config, and how.
 #[derive(Clone)]
 pub struct Trial {
     pub profiles: Vec<Profile>,
-    /// A directory on the filesystem that the jobs should log to. Without one, they log to the
-    /// temporary directory.
+    /// A directory on the filesystem that the jobs should log to.
     pub job_log_dir: Option<PathBuf>,
-    /// Whether DAGs are timed too.
+    /// The workloads that were asked for. Without any, all are timed but DAGs.
+    pub workloads: Vec<&'static Workload>,
+    /// Whether DAGs are timed even if no profile changes a knob of DAGMan.
     pub with_dags: bool,
-    /// About how long the trial takes, not counting the DAGs.
+    /// The mix of work from a recording. Without one, the real schedd is watched for it.
+    pub mix: Option<Mix>,
+    /// About how long the trial takes, if that is enough for the fewest rounds.
     pub duration: Duration,
 }
 
-/// How one profile did on one workload, compared with the current config.
-#[derive(Serialize)]
-pub struct WorkloadResult {
-    pub profile: String,
-    pub workload: Workload,
-    #[serde(flatten)]
-    pub speedup: SpeedupEstimate,
-    /// Whether the difference is larger than the noise.
-    pub measurable: bool,
-    pub risk: Risk,
-    pub rounds: usize,
-    /// The median time with the current config, in seconds.
-    pub before: Option<f64>,
-    /// The median time with the profile, in seconds.
-    pub after: Option<f64>,
+/// A trial whose configs have been worked out. Nothing has been started or written yet.
+pub struct PreparedTrial<'a> {
+    trial: &'a Trial,
+    changer: &'a Changer,
+    tools: &'a Tools,
+    config: Config,
+    current: Candidate,
+    /// The candidates that differ from the current config, with the positions of their profiles.
+    others: Vec<(usize, Candidate)>,
+    skipped: Vec<String>,
+    notes: BTreeSet<String>,
 }
 
-/// Everything that a trial found.
-#[derive(Serialize)]
-pub struct TrialResults {
-    /// The results by profile, and within a profile by workload.
-    pub results: Vec<WorkloadResult>,
-    /// Sentences about where the files were, and about what was not tried.
-    pub notes: Vec<String>,
-}
-
-impl TrialResults {
-    /// Splits the results by profile. Two profiles can have one name, so the next begins where the
-    /// workloads start over.
-    pub fn by_profile(&self) -> impl Iterator<Item = &[WorkloadResult]> {
-        self.results
-            .chunk_by(|one, next| (one.workload as u8) < (next.workload as u8))
-    }
+/// Words the warning to show before throwaway schedds start. At most `configs` run at a time.
+pub fn load_warning(duration: Duration, configs: usize) -> String {
+    format!(
+        "This adds load to this host and the schedd's disks for about {}, and takes up to {} on \
+         each. It does not touch the real queue.",
+        units::age(duration.as_secs_f64()),
+        units::bytes(MAX_BYTES_PER_SCHEDD * configs as u64)
+    )
 }
 
 impl Trial {
     /// Returns the warning to show before the trial starts.
     pub fn warning(&self) -> String {
-        let duration = units::age(self.duration.as_secs_f64());
-        let dags = if self.with_dags {
-            " plus the time of three DAGs"
-        } else {
-            ""
-        };
-        let bytes = units::bytes(self.max_bytes());
-        format!(
-            "This adds load to the schedd's disks for about {duration}{dags}, and writes up to \
-             {bytes} to each. It does not touch the real queue."
-        )
+        load_warning(self.duration, self.profiles.len() + 1)
     }
 
-    /// Runs the trial. Its schedds and their files are gone when this returns.
-    pub fn run(&self, changer: &Changer, progress: &Progress) -> Result<TrialResults> {
+    /// Works out the config that each profile gives.
+    pub fn prepare<'a>(&'a self, changer: &'a Changer) -> Result<PreparedTrial<'a>> {
         ensure!(
             self.profiles.len() <= MAX_PROFILES,
             "a trial takes at most {MAX_PROFILES} profiles. Name fewer profiles."
         );
-        let limits = RoundLimits {
-            started: Instant::now(),
-            duration: self.duration,
-            max_bytes: self.max_bytes(),
-        };
         let tools = changer.site.tools()?;
         let config = changer.site.read()?;
-        let mut notes = Vec::new();
-        let candidates = candidate::prepare_all(changer, &config, &self.profiles, &mut notes)?;
+        let extra_names = self.profiles.iter().flat_map(|one| one.extra.keys());
+        let maker = CandidateMaker {
+            changer,
+            current: &config,
+            extra_names: extra_names.map(String::as_str).collect(),
+        };
 
-        let scratch_dirs = self.open_scratch_dirs(&config, &candidates)?;
-        let mut all_files = Vec::new();
-        for (index, candidate) in candidates.iter().enumerate() {
-            all_files.push(self.create_files(index, candidate, &config, &scratch_dirs)?);
-            if let Some(volume) = candidate.queue_volume() {
-                let mount = volume.mount.label();
-                notes.push(format!(
-                    "With {}, the queue log was on {mount}.",
-                    candidate.name
-                ));
+        let mut notes = BTreeSet::new();
+        let current = maker.current(&mut notes)?;
+        let mut others = Vec::new();
+        let mut skipped = Vec::new();
+        for (position, profile) in self.profiles.iter().enumerate() {
+            let candidate = maker.with(profile, &mut notes)?;
+            if candidate.changes.is_empty() {
+                skipped.push(candidate.name);
+            } else {
+                others.push((position, candidate));
             }
         }
-        scratch_dirs
-            .give_to_account()
-            .context("cannot give the scratch directories to an unprivileged account")?;
-
-        progress.say_with_fraction("Starting throwaway schedds", 0.0);
-        let mut sandboxes = Vec::new();
-        for (candidate, files) in candidates.iter().zip(all_files) {
-            let sandbox =
-                start_and_warm_up(&scratch_dirs, tools, files, progress).with_context(|| {
-                    format!("a throwaway schedd does not work with {}", candidate.name)
-                })?;
-            sandboxes.push(sandbox);
-        }
-
-        let mut all_times = timing::time_submits(&sandboxes, &scratch_dirs, &limits, progress)?;
-        if self.with_dags {
-            all_times.push(timing::time_dags(&sandboxes, progress)?);
-        }
-
-        if self.job_log_dir.is_none() {
-            let note = "Job logs were in the temporary directory. Name your users' storage with \
-                        --log-dir, or with log_dir in the settings.";
-            notes.push(note.to_owned());
-        }
-        Ok(TrialResults {
-            results: compare(&candidates, &all_times),
+        Ok(PreparedTrial {
+            trial: self,
+            changer,
+            tools,
+            config,
+            current,
+            others,
+            skipped,
             notes,
         })
     }
+}
 
-    /// Returns how much the trial may write to each filesystem.
-    fn max_bytes(&self) -> u64 {
-        // The current config has a schedd too.
-        let schedds = self.profiles.len() as u64 + 1;
-        MAX_BYTES_PER_SCHEDD * schedds
+impl PreparedTrial<'_> {
+    /// Whether any profile differs from the current config.
+    pub fn has_work(&self) -> bool {
+        !self.others.is_empty()
     }
 
-    /// Creates a scratch directory on each filesystem that a submit to one of the candidates waits
-    /// for.
-    fn open_scratch_dirs(&self, config: &Config, candidates: &[Candidate]) -> Result<ScratchDirs> {
-        let user_dir = self.user_dir(config);
-        let mut near = candidate::site_paths(candidates, &TIMED_PATHS);
-        if let Some(dir) = &self.job_log_dir
-            && user_dir.is_none()
-        {
-            near.push(dir.clone());
-        }
-        let spools = candidate::site_paths(candidates, &[knob::SPOOL]);
-        ScratchDirs::open(&near, user_dir.as_ref(), &spools, self.max_bytes())
-    }
-
-    /// Returns the directory for job logs with its owner, if the throwaway schedds are to run as
-    /// that owner. Only root can run them as another user.
-    fn user_dir(&self, config: &Config) -> Option<UserDir> {
-        let path = self.job_log_dir.clone()?;
-        if !os::is_root() {
-            return None;
-        }
-        let dir = path.clone();
-        let owner = background::with_timeout(DISK_TIMEOUT, move || Account::owner_of(&dir))??;
-
-        // The daemons' account would let a throwaway schedd into the real SPOOL.
-        if site::daemon_account(config).is_some_and(|daemons| daemons.uid == owner.uid) {
-            return None;
-        }
-        Some(UserDir { path, owner })
-    }
-
-    /// Creates the config, the directories and the DAGs of the candidate number `index`.
-    fn create_files(
-        &self,
-        index: usize,
-        candidate: &Candidate,
-        config: &Config,
-        scratch_dirs: &ScratchDirs,
-    ) -> Result<SandboxFiles> {
-        let spec = SandboxSpec {
-            name: &index.to_string(),
-            site_config: config,
-            tuning: &candidate.tuning,
-            job_log_dir: self.job_log_dir.as_deref(),
+    /// Runs the trial. Its schedds and their files are gone when this returns.
+    pub fn run(&self, progress: &Progress) -> Result<TrialResults> {
+        let mut results = TrialResults {
+            profiles: Vec::new(),
+            skipped: self.skipped.clone(),
+            mix: Mix::default(),
+            notes: self.notes.iter().cloned().collect(),
         };
-        let files = spec.build(scratch_dirs)?;
-        scratch_dirs.with_safe_path(&files.work_dir, workload::write_dags)?;
-        Ok(files)
+        if !self.has_work() {
+            return Ok(results);
+        }
+
+        let started = Instant::now();
+        let mix = self.mix()?;
+        let job_log_dir = self.job_log_dir(&mix);
+        let mut testbed = Testbed {
+            tools: self.tools,
+            config: &self.config,
+            mix: &mix,
+            job_log_dir: &job_log_dir,
+            supervisor: progress,
+            bytes_left: MAX_WRITTEN_BYTES_PER_CONFIG * self.candidates().len() as u64,
+            rounds_done: 0,
+        };
+        let timed = self.time_workloads(&mut testbed, started, progress, &mut results.notes)?;
+
+        results.profiles = self.compare(&timed);
+        results.notes.extend(self.queue_notes());
+        results.notes.push(job_log_dir.describe());
+        results.notes.push(mix.describe());
+        results.mix = mix;
+        Ok(results)
     }
-}
 
-/// Starts a throwaway schedd, and makes its first submits. Those are slower, and are not counted.
-fn start_and_warm_up<'a>(
-    scratch_dirs: &'a ScratchDirs,
-    tools: &'a Tools,
-    files: SandboxFiles,
-    progress: &Progress,
-) -> Result<Sandbox<'a>> {
-    let sandbox = Sandbox::start(scratch_dirs, tools, files)?;
-    Workload::Serial.time(&sandbox, 0, progress)?;
-    Ok(sandbox)
-}
+    /// Lists the configs to time. The current one comes first.
+    fn candidates(&self) -> Vec<&Candidate> {
+        let mut candidates = vec![&self.current];
+        candidates.extend(self.others.iter().map(|(_, candidate)| candidate));
+        candidates
+    }
 
-/// Compares each profile's times with those of the first candidate, which is the current config.
-fn compare(candidates: &[Candidate], all_times: &[WorkloadTimes]) -> Vec<WorkloadResult> {
-    let median = |seconds: &[f64]| units::percentile(seconds, 0.5);
-    let mut results = Vec::new();
-    for (index, candidate) in candidates.iter().enumerate().skip(1) {
-        for times in all_times {
-            let current = &times.by_schedd[0];
-            let with_profile = &times.by_schedd[index];
-            let Some(speedup) = SpeedupEstimate::from_times(current, with_profile) else {
-                continue;
-            };
-            results.push(WorkloadResult {
-                profile: candidate.name.clone(),
-                workload: times.workload,
-                speedup,
-                measurable: speedup.is_measurable(),
+    fn mix(&self) -> Result<Mix> {
+        if let Some(mix) = &self.trial.mix {
+            return Ok(mix.clone());
+        }
+        let sampler = Sampler::new(&self.changer.site, &self.config, Pace::Brief, Vec::new())?;
+        Ok(Mix::of(&Observation::live(sampler, MIX_WINDOW)?.metrics))
+    }
+
+    fn job_log_dir(&self, mix: &Mix) -> JobLogDir {
+        // A profile for a slow mount has an effect only on logs that are there.
+        let candidates = self.candidates();
+        let mut tunings = candidates.iter().map(|candidate| &candidate.tuning);
+        let slow_dir = tunings.find_map(|tuning| tuning.slow_log_dir.as_deref());
+        JobLogDir::choose(
+            self.trial.job_log_dir.as_deref(),
+            slow_dir.or(mix.log_mount.as_deref()),
+            &self.config,
+        )
+    }
+
+    fn workloads(&self) -> Vec<&'static Workload> {
+        let asked = &self.trial.workloads;
+        let mut changes = self.others.iter().flat_map(|(_, other)| &other.changes);
+        let changes_dagman = changes.any(|change| change.knob.starts_with("DAGMAN_"));
+        let is_wanted = |workload: &&Workload| match workload.ends {
+            _ if asked.contains(workload) => true,
+            End::DagExit => self.trial.with_dags || (asked.is_empty() && changes_dagman),
+            End::Accepted | End::JobsExit => asked.is_empty(),
+        };
+        Workload::all().iter().filter(is_wanted).collect()
+    }
+
+    /// Gives each workload an equal part of the time that is left. If the first one fails, so does
+    /// the trial. A later one that fails is left out, with a note.
+    fn time_workloads(
+        &self,
+        testbed: &mut Testbed,
+        started: Instant,
+        progress: &Progress,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<(&'static Workload, Rounds)>> {
+        let workloads = self.workloads();
+        let mut timed = Vec::new();
+        for (index, workload) in workloads.iter().enumerate() {
+            let what = workload.describe(testbed.mix);
+            let fraction_done = index as f64 / workloads.len() as f64;
+            progress.say_with_fraction(&format!("Timing {what}"), fraction_done);
+
+            let time_left = self.trial.duration.saturating_sub(started.elapsed());
+            let deadline = Instant::now() + time_left / (workloads.len() - index) as u32;
+            match self.time_rounds(testbed, workload, deadline) {
+                Ok(rounds) => timed.push((*workload, rounds)),
+                Err(error) if timed.is_empty() || progress.is_cancelled() => return Err(error),
+                Err(error) => notes.push(not_timed_note(workload, &error)),
+            }
+        }
+        Ok(timed)
+    }
+
+    fn time_rounds(
+        &self,
+        testbed: &mut Testbed,
+        workload: &Workload,
+        deadline: Instant,
+    ) -> Result<Rounds> {
+        let mut rounds = Rounds::default();
+        while rounds.count() < MAX_ROUNDS {
+            let round_started = Instant::now();
+            rounds.push(testbed.round(&self.candidates(), workload)?);
+
+            let has_time = Instant::now() + round_started.elapsed() <= deadline;
+            if !has_time && rounds.count() >= MIN_ROUNDS {
+                break;
+            }
+        }
+        Ok(rounds)
+    }
+
+    fn compare(&self, timed: &[(&'static Workload, Rounds)]) -> Vec<ProfileResult> {
+        let comparisons = self.others.len() * timed.len();
+        let mut results = Vec::new();
+        for (index, (position, candidate)) in (1..).zip(&self.others) {
+            let mut gains = Vec::new();
+            for (workload, rounds) in timed {
+                gains.extend(WorkloadGain::of(workload, rounds, index, comparisons));
+            }
+            results.push(ProfileResult {
+                name: candidate.name.clone(),
+                position: *position,
                 risk: candidate.risk,
-                rounds: with_profile.len(),
-                before: median(current),
-                after: median(with_profile),
+                gains,
             });
         }
+        results
     }
-    results
+
+    fn queue_notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for candidate in self.candidates() {
+            if let Some(volume) = candidate.queue_volume() {
+                let mount = volume.mount.label();
+                let name = &candidate.name;
+                notes.push(format!("With {name}, the queue log was on {mount}."));
+            }
+        }
+        notes
+    }
+}
+
+/// Says in a sentence why a workload has no result.
+pub fn not_timed_note(workload: &Workload, error: &anyhow::Error) -> String {
+    let reason = format!("{error:#}");
+    format!(
+        "The workload `{}` could not be timed: {}.",
+        workload.name,
+        reason.trim_end_matches('.')
+    )
 }

@@ -1,123 +1,136 @@
-//! The work that each throwaway schedd is timed on.
+//! The kinds of work that throwaway schedds are timed on, read from `assets/workloads.toml`.
 
-use std::path::Path;
-use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::fmt::Write;
+use std::sync::LazyLock;
 
-use anyhow::{Result, bail, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::os::progress::Progress;
-use crate::tune::sandbox::Sandbox;
+use super::Mix;
 
-/// How many times each schedd runs a DAG.
-pub const DAG_ROUNDS: usize = 3;
-/// How many submits of one job are timed together in a round.
-const SERIAL_SUBMITS: usize = 6;
-/// How many jobs the one submit of a cluster has.
-const CLUSTER_JOBS: usize = 200;
-const DAG_TIMEOUT: Duration = Duration::from_mins(3);
-const DAG_POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// One kind of work. The top of `assets/workloads.toml` describes each field.
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Workload {
+    pub name: String,
+    about: String,
+    pub ends: End,
+    #[serde(default = "one")]
+    pub turns: usize,
+    #[serde(default = "one")]
+    pub submits: usize,
+    jobs: Option<usize>,
+    #[serde(default)]
+    pub queriers: usize,
+    commands: String,
+}
 
-/// The submit file of a node that takes no time, and needs no execute host.
-const NODE_SUBMIT_FILE: &str = "\
-universe = scheduler
-executable = /bin/true
-notification = never
-queue
-";
-/// A chain of two nodes.
-const DAG_FILE: &str = "\
-JOB a node.sub
-JOB b node.sub
-PARENT a CHILD b
-";
-/// What DAGMan writes to its log before its exit status.
-const DAGMAN_EXIT_MARKER: &str = "EXITING WITH STATUS ";
+fn one() -> usize {
+    1
+}
 
-/// A kind of work to time. A profile's results are listed in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// What stops the clock.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Workload {
-    /// Submits of one job each, one after another.
-    Serial,
-    /// One submit of many jobs.
-    Cluster,
-    /// A small DAG, from its submit to its end.
-    Dag,
+pub enum End {
+    Accepted,
+    JobsExit,
+    DagExit,
 }
 
 impl Workload {
-    /// Returns a phrase that completes "a submit of ...".
-    pub fn describe(self) -> String {
-        match self {
-            Self::Serial => "one job".to_owned(),
-            Self::Cluster => format!("{CLUSTER_JOBS} jobs"),
-            Self::Dag => "a 2-node DAG".to_owned(),
+    /// Returns every workload, the quickest first.
+    pub fn all() -> &'static [Self] {
+        #[derive(Deserialize)]
+        struct File {
+            workload: Vec<Workload>,
         }
+        static FILE: LazyLock<File> = LazyLock::new(|| {
+            toml::from_str(include_str!("../../../assets/workloads.toml"))
+                .expect("the tests parse the built-in workloads")
+        });
+        &FILE.workload
     }
 
-    /// Runs the workload once, and returns the seconds that one submit or one DAG took.
-    pub fn time(self, sandbox: &Sandbox, round: usize, progress: &Progress) -> Result<f64> {
-        check_not_cancelled(progress)?;
-        let repeats = if self == Self::Serial {
-            SERIAL_SUBMITS
+    pub fn find(name: &str) -> Option<&'static Self> {
+        Self::all().iter().find(|workload| workload.name == name)
+    }
+
+    /// Returns the workload of single submits, which every config can run.
+    pub fn simplest() -> &'static Self {
+        &Self::all()[0]
+    }
+
+    /// Whether a round takes about a second. One that waits for jobs or for DAGMan takes ten.
+    pub fn is_quick(&self) -> bool {
+        self.ends == End::Accepted
+    }
+
+    /// Returns the number of jobs in one submit.
+    pub fn jobs(&self, mix: &Mix) -> usize {
+        self.jobs.unwrap_or(mix.cluster_jobs)
+    }
+
+    /// Says what is timed, as in "a submit of one job".
+    pub fn describe(&self, mix: &Mix) -> String {
+        self.about.replace("{jobs}", &self.jobs(mix).to_string())
+    }
+
+    /// Writes the submit file, with logs and ads like those of `mix`.
+    pub fn submit_file(&self, mix: &Mix) -> String {
+        let mut text = self.commands.clone();
+        text.push_str("transfer_executable = false\nnotification = never\n");
+        if mix.has_a_log_for_each_job {
+            text.push_str("log = job.$(Cluster).$(Process).log\n");
         } else {
-            1
+            text.push_str("log = job.log\n");
+        }
+        if mix.extra_ad_bytes() > 0 {
+            let _ = writeln!(text, "+Padding = \"{}\"", "x".repeat(mix.extra_ad_bytes()));
+        }
+        let _ = writeln!(text, "queue {}", self.jobs(mix));
+        text
+    }
+}
+
+/// In JSON a workload is its name.
+impl Serialize for Workload {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::htcondor::knob;
+
+    #[test]
+    fn the_catalogue_names_only_workloads_that_exist() {
+        let useful = knob::all().iter().filter_map(|knob| knob.useful.as_ref());
+        for name in useful.flat_map(|useful| &useful.workloads) {
+            assert!(Workload::find(name).is_some(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_submit_file_follows_the_mix() {
+        let mix = Mix {
+            cluster_jobs: 37,
+            ad_bytes: 50_000,
+            has_a_log_for_each_job: true,
+            ..Mix::default()
         };
+        let cluster = Workload::find("cluster").unwrap();
+        let text = cluster.submit_file(&mix);
+        assert!(text.ends_with("queue 37\n"));
+        assert!(text.contains("$(Process).log"));
+        assert!((46_000..50_000).contains(&text.len()));
 
-        let started = Instant::now();
-        for _ in 0..repeats {
-            match self {
-                Self::Serial => sandbox.submit(1)?,
-                Self::Cluster => sandbox.submit(CLUSTER_JOBS)?,
-                Self::Dag => run_dag(sandbox, round, progress)?,
-            }
-        }
-        Ok(started.elapsed().as_secs_f64() / repeats as f64)
+        assert_eq!(cluster.describe(&mix), "a submit of 37 jobs");
+        assert!(
+            Workload::simplest()
+                .submit_file(&mix)
+                .ends_with("queue 1\n")
+        );
     }
-}
-
-/// Writes a DAG for each round to `work_dir`, and the submit file of their nodes.
-pub fn write_dags(work_dir: &Path) -> io::Result<()> {
-    fs::write(work_dir.join("node.sub"), NODE_SUBMIT_FILE)?;
-    for round in 0..DAG_ROUNDS {
-        fs::write(work_dir.join(dag_name(round)), DAG_FILE)?;
-    }
-    Ok(())
-}
-
-fn dag_name(round: usize) -> String {
-    format!("{round}.dag")
-}
-
-/// Submits the DAG of `round`, and waits until DAGMan has ended.
-fn run_dag(sandbox: &Sandbox, round: usize, progress: &Progress) -> Result<()> {
-    let dag = dag_name(round);
-    sandbox.run("condor_submit_dag", &[&dag], "")?;
-
-    let log_name = format!("{dag}.dagman.out");
-    let deadline = Instant::now() + DAG_TIMEOUT;
-    while Instant::now() < deadline {
-        check_not_cancelled(progress)?;
-        let log = sandbox.read_work_file(&log_name);
-        if let Some((_, status)) = log.split_once(DAGMAN_EXIT_MARKER) {
-            ensure!(
-                status.starts_with('0'),
-                "DAGMan ended with status {}",
-                status.trim()
-            );
-            return Ok(());
-        }
-        thread::sleep(DAG_POLL_INTERVAL);
-    }
-    bail!(
-        "the DAG did not end within {} s. Run the trial without --dag",
-        DAG_TIMEOUT.as_secs()
-    )
-}
-
-fn check_not_cancelled(progress: &Progress) -> Result<()> {
-    ensure!(!progress.is_cancelled(), "interrupted");
-    Ok(())
 }

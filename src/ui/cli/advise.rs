@@ -2,14 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::arguments::AdviseArgs;
 use super::global_options::GlobalOptions;
-use super::{Exit, output, replay};
+use super::{Exit, output, profile_file, replay};
 use crate::diagnose::advice::{Advice, Evidence};
+use crate::diagnose::incident::Reviewer;
 use crate::htcondor::config::KnobValues;
+use crate::htcondor::site::Site;
+use crate::htcondor::slow_logs;
+use crate::htcondor::slow_logs::LocalLogs;
 use crate::measure::probe::disk;
 use crate::measure::probe::disk::DiskProbe;
 use crate::measure::replay::Replay;
@@ -30,18 +34,22 @@ pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {
         );
     }
     if let Some(file) = &arguments.save {
-        check_save_file(file)?;
-        global.refuse_config_path(file)?;
+        profile_file::check(global, file)?;
     }
+    let local_logs = match &arguments.local_logs {
+        Some(dir) => Some(requested_local_logs(global, dir)?),
+        None => None,
+    };
+    let local_logs = local_logs.as_ref();
 
     let fast_dirs = global.fast_dirs()?;
     let advice = match global.open_replay_with_note()? {
-        Some(replay) => advise_on_a_recording(global, arguments, replay)?,
-        None => advise_live(global, arguments, fast_dirs)?,
+        Some(replay) => advise_on_a_recording(global, arguments, replay, local_logs)?,
+        None => advise_live(global, arguments, fast_dirs, local_logs)?,
     };
 
     if let Some(file) = &arguments.save {
-        save_as_profile(&advice, file)?;
+        profile_file::save(&Profile::from(&advice), file)?;
     }
     Ok(Exit::for_findings(&advice.findings))
 }
@@ -51,6 +59,7 @@ fn advise_live(
     global: &GlobalOptions,
     arguments: &AdviseArgs,
     fast_dirs: Vec<PathBuf>,
+    local_logs: Option<&LocalLogs>,
 ) -> Result<Advice> {
     let Observation {
         knob_values,
@@ -66,7 +75,10 @@ fn advise_live(
 
     let accept = arguments.accept.unwrap_or(global.settings.accept);
     let evidence = Evidence::new(&knob_values, &metrics, global.settings.thresholds, accept);
-    let advice = evidence.with_probes(&disk_probes).advise();
+    let advice = evidence
+        .with_probes(&disk_probes)
+        .with_local_logs(local_logs)
+        .advise();
 
     let period = if metrics.window_seconds > 0.0 {
         format!("Over {}", units::age(metrics.window_seconds))
@@ -82,6 +94,7 @@ fn advise_on_a_recording(
     global: &GlobalOptions,
     arguments: &AdviseArgs,
     mut replay: Replay,
+    local_logs: Option<&LocalLogs>,
 ) -> Result<Advice> {
     let length = arguments.window.length;
     let window = replay::window(&replay, length);
@@ -91,7 +104,10 @@ fn advise_on_a_recording(
         replay.chosen()
     };
 
-    let reviewer = global.reviewer(arguments.accept);
+    let reviewer = Reviewer {
+        local_logs,
+        ..global.reviewer(arguments.accept)
+    };
     let incidents = reviewer.incidents(&mut replay, range)?;
     if incidents.is_empty() {
         replay::note_if_too_long(window);
@@ -131,37 +147,26 @@ fn probe_disks(mut dirs: Vec<PathBuf>, knob_values: &KnobValues) -> Vec<DiskProb
     probes
 }
 
-/// Checks that `--save` can write `file`. It may replace an empty file or an earlier profile, and
-/// nothing else.
-fn check_save_file(file: &Path) -> Result<()> {
-    if let Ok(metadata) = file.metadata() {
-        let is_empty_file = metadata.is_file() && metadata.len() == 0;
-        ensure!(
-            is_empty_file || is_profile(file)?,
-            "--save {}: that path exists and is not a profile. Name another file.",
-            file.display()
-        );
-    }
+/// Checks the directory of `--local-logs`, and adds the users whose logs this host moves already.
+fn requested_local_logs(global: &GlobalOptions, dir: &Path) -> Result<LocalLogs> {
+    let dir = files::resolve(&std::path::absolute(dir)?);
     ensure!(
-        files::directory_of(file).is_dir(),
-        "--save {}: there is no such directory. Create it, or name another file.",
-        file.display()
+        slow_logs::as_literal(&dir).is_some(),
+        "--local-logs {}: a transform cannot hold this path. Choose one without `$`, quotes, \
+         backslashes or control characters.",
+        dir.display()
     );
-    Ok(())
-}
+    let mut local_logs = LocalLogs {
+        dir,
+        users: Vec::new(),
+    };
 
-fn is_profile(file: &Path) -> Result<bool> {
-    // A relative path could be taken for the name of a preset.
-    let absolute = std::path::absolute(file)?;
-    Ok(Profile::load(&absolute.to_string_lossy(), &[]).is_ok())
-}
-
-fn save_as_profile(advice: &Advice, file: &Path) -> Result<()> {
-    let profile = Profile::from(advice);
-    files::replace(file, profile.to_toml().as_bytes(), 0o644)
-        .with_context(|| format!("cannot write {}", file.display()))?;
-
-    let knobs = units::count(profile.knobs.len(), "knob");
-    output::note(&format!("Saved {knobs} to {}.", file.display()));
-    Ok(())
+    if global.may_inspect_host() {
+        let (_, config) = Site::open(&global.site_options())?;
+        if let Some(installed) = LocalLogs::of(&config) {
+            local_logs.users = installed.users;
+        }
+        local_logs.missing_dirs()?;
+    }
+    Ok(local_logs)
 }

@@ -13,6 +13,7 @@ use super::global_options::GlobalOptions;
 use super::value_parsers;
 use crate::htcondor::knob::Risk;
 use crate::measure::fleet;
+use crate::tune::trial::Workload;
 use crate::ui::document::DocumentFormat;
 use crate::ui::report::export::Format;
 
@@ -78,7 +79,7 @@ pub enum Command {
         topic: String,
     },
 
-    /// List, show and validate profiles, which are named sets of knob values
+    /// List, show, validate, compare and import profiles, which are named sets of knob values
     #[command(subcommand)]
     Profile(ProfileCommand),
 
@@ -94,6 +95,9 @@ pub enum Command {
 
     /// Compare the speed of profiles with the current config, on throwaway schedds
     Trial(TrialArgs),
+
+    /// Search for the best settings on throwaway schedds, and show what each level of risk buys
+    Optimize(OptimizeArgs),
 
     /// Apply a profile: show the plan, ask, write the config, and confirm it with the schedd
     Apply(ApplyArgs),
@@ -205,6 +209,11 @@ pub struct AdviseArgs {
     #[arg(long, value_enum, value_name = "RISK")]
     pub accept: Option<Risk>,
 
+    /// If job logs are slow, recommend a transform that puts them in this directory on a local disk,
+    /// and not where the submit files say
+    #[arg(long, value_name = "DIR")]
+    pub local_logs: Option<PathBuf>,
+
     /// Save the recommended changes to this file, as a profile for `trial` and `apply`
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
@@ -233,6 +242,31 @@ pub enum ProfileCommand {
 
     /// Check a profile, and report every error in it
     Validate(ProfileArgs),
+
+    /// Show the knobs in which two profiles differ
+    Diff {
+        /// A preset's name, or a TOML file
+        #[arg(value_name = "PROFILE")]
+        first: String,
+
+        /// The profile to compare it with
+        #[arg(value_name = "OTHER")]
+        second: String,
+
+        /// Add or replace a knob in the second profile; can be repeated
+        #[arg(long, value_name = "KNOB=VALUE")]
+        set: Vec<String>,
+    },
+
+    /// Turn a snippet of HTCondor config into a profile
+    Import {
+        /// A file of `NAME = value` lines
+        snippet: PathBuf,
+
+        /// Save the profile to this file [default: print it]
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
+    },
 }
 
 /// The arguments of `apply`.
@@ -277,17 +311,44 @@ pub struct TrialArgs {
     #[arg(long, value_name = "KNOB=VALUE")]
     pub set: Vec<String>,
 
-    /// Put the job logs on the filesystem of this directory [default: the temporary directory]
+    /// Put the job logs on the filesystem of this directory [default: where your users' logs are,
+    /// if that can be written to]
     #[arg(long, value_name = "DIR")]
     pub log_dir: Option<PathBuf>,
 
-    /// Also time a small DAG, three times
+    /// Time only this workload: serial, cluster, queries, jobs or dag; can be repeated
+    #[arg(long, value_name = "NAME", value_parser = value_parsers::workload)]
+    pub workload: Vec<&'static Workload>,
+
+    /// Also time a small DAG, even if no profile changes a knob for DAGs
     #[arg(long)]
     pub dag: bool,
 
-    /// Time submits for this many seconds [default: 28]
-    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
+    /// Take about this long, in seconds or with a unit [default: 60]
+    #[arg(long, value_name = "TIME", value_parser = value_parsers::duration)]
     pub duration: Option<Duration>,
+}
+
+/// The arguments of `optimize`.
+#[derive(Args)]
+pub struct OptimizeArgs {
+    /// Put the job logs on the filesystem of this directory [default: where your users' logs are,
+    /// if that can be written to]
+    #[arg(long, value_name = "DIR")]
+    pub log_dir: Option<PathBuf>,
+
+    /// Take at most this long, in seconds or with a unit [default: 5m]
+    #[arg(long, value_name = "TIME", value_parser = value_parsers::duration)]
+    pub duration: Option<Duration>,
+
+    /// The highest risk that the saved profile may have [default: `accept` in the settings file, or
+    /// else none]
+    #[arg(long, value_enum, value_name = "RISK")]
+    pub accept: Option<Risk>,
+
+    /// Save the best settings within --accept to this file, as a profile for `apply`
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
 }
 
 /// The options that say what `apply` and `rollback` are allowed to do.

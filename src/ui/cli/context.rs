@@ -156,15 +156,20 @@ impl GlobalOptions {
         if !self.fast_dir.is_empty() {
             self.refuse_recording("--fast-dir")?;
         }
-
-        let mut dirs = Vec::new();
-        for dir in &self.fast_dir {
-            dirs.push(checked_dir("--fast-dir", dir)?);
+        if self.may_inspect_host() {
+            return self.fast_dirs_on_this_host();
         }
-        if !self.may_inspect_host() {
-            return Ok(dirs);
-        }
+        self.named_fast_dirs()
+    }
 
+    fn named_fast_dirs(&self) -> Result<Vec<PathBuf>> {
+        let named = self.fast_dir.iter();
+        named.map(|dir| checked_dir("--fast-dir", dir)).collect()
+    }
+
+    /// Does the same as [`Self::fast_dirs`], for a command that uses this host even with a recording.
+    pub fn fast_dirs_on_this_host(&self) -> Result<Vec<PathBuf>> {
+        let mut dirs = self.named_fast_dirs()?;
         for dir in &self.settings.fast_dirs {
             if self.fast_dir.contains(dir) {
                 continue;

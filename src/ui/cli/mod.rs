@@ -19,6 +19,7 @@ mod output;
 mod output_file;
 mod probe;
 mod profile;
+mod profile_file;
 mod record;
 mod replay;
 mod status;
@@ -117,7 +118,8 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Explain { topic } => explain(&global, &topic),
         Command::Profile(command) => profile::run(&global, &command),
         Command::Export { profile, format } => profile::export(&global, &profile, format),
-        Command::Trial(arguments) => trial::run(&global, &arguments),
+        Command::Trial(arguments) => trial::trial(&global, &arguments),
+        Command::Optimize(arguments) => trial::optimize(&global, &arguments),
         Command::Apply(arguments) => apply::apply(&global, arguments),
         Command::Verify { profile, set } => apply::verify(&global, profile.as_deref(), &set),
         Command::Recover(arguments) => apply::recover(&global, &arguments),
@@ -139,7 +141,12 @@ fn reads_the_past(global: &GlobalOptions, command: Option<&Command>) -> Result<b
     match command {
         None
         | Some(
-            Command::Status(_) | Command::Advise(_) | Command::Config { .. } | Command::Record(_),
+            Command::Status(_)
+            | Command::Advise(_)
+            | Command::Config { .. }
+            | Command::Record(_)
+            | Command::Trial(_)
+            | Command::Optimize(_),
         ) => Ok(has_a_time),
         Some(Command::Incidents) => Ok(true),
         Some(Command::Report(arguments)) if arguments.change.is_none() => Ok(true),
@@ -157,6 +164,7 @@ fn check_options_fit(global: &GlobalOptions, command: &Command) -> Result<()> {
         command,
         Command::Check
             | Command::Trial(_)
+            | Command::Optimize(_)
             | Command::Apply(_)
             | Command::Verify { .. }
             | Command::Recover(_)

@@ -1,12 +1,13 @@
-//! The commands that only read profiles: `profile list`, `profile show`, `profile validate` and
-//! `export`.
+//! The commands that work with profiles and leave the config alone: `profile` and `export`.
+
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::arguments::{ProfileArgs, ProfileCommand};
 use super::global_options::GlobalOptions;
-use super::{Exit, output};
+use super::{Exit, output, profile_file};
 use crate::htcondor::config::Config;
 use crate::htcondor::placement::Placement;
 use crate::htcondor::site::Site;
@@ -21,6 +22,8 @@ pub fn run(global: &GlobalOptions, command: &ProfileCommand) -> Result<Exit> {
         ProfileCommand::List => list(global)?,
         ProfileCommand::Show(arguments) => show(global, arguments)?,
         ProfileCommand::Validate(arguments) => validate(global, arguments)?,
+        ProfileCommand::Diff { first, second, set } => diff(global, first, second, set)?,
+        ProfileCommand::Import { snippet, save } => import(global, snippet, save.as_deref())?,
     }
     Ok(Exit::Success)
 }
@@ -68,6 +71,46 @@ fn validate(global: &GlobalOptions, arguments: &ProfileArgs) -> Result<()> {
     page.text(summary)
         .append(report::profiles::warnings(&review));
     global.print_report(profile_json(&profile, &review), &page)
+}
+
+/// Compares two profiles, as the chosen release would get them. `set` applies to the second.
+fn diff(global: &GlobalOptions, first: &str, second: &str, set: &[String]) -> Result<()> {
+    let load = |name: &str, set: &[String]| {
+        let arguments = ProfileArgs {
+            profile: name.to_owned(),
+            set: set.to_vec(),
+        };
+        load_and_review(global, &arguments)
+    };
+    let (_, from) = load(first, &[])?;
+    let (_, to) = load(second, set)?;
+
+    let fields = json!({
+        "changes": from.differences_to(&to),
+        "from": { "name": first, "risk": from.risk },
+        "to": { "name": second, "risk": to.risk },
+    });
+    let page = report::profiles::differences([(first, &from), (second, &to)]);
+    global.print_report(fields, &page)
+}
+
+/// Makes a profile of a config snippet, and prints or saves it.
+fn import(global: &GlobalOptions, snippet: &Path, save: Option<&Path>) -> Result<()> {
+    let name = snippet.file_stem().unwrap_or_default().to_string_lossy();
+    let profile = Profile::import(snippet, &report::export::file_stem(&name))?;
+
+    if let Some(file) = save {
+        profile_file::check(global, file)?;
+        profile_file::save(&profile, file)?;
+    }
+    if global.json {
+        let review = profile.review(global.release()?, global.may_inspect_host());
+        return global.print_report(profile_json(&profile, &review), &Page::default());
+    }
+    if save.is_none() {
+        output::raw(&profile.to_toml())?;
+    }
+    Ok(())
 }
 
 /// Runs `export`. `--json` overrides `format`.

@@ -157,10 +157,11 @@ impl GlobalOptions {
         Ok(places.existing().and_then(|dir| Replay::open(dir).ok()))
     }
 
-    pub fn reviewer(&self, accept: Option<Risk>) -> Reviewer {
+    pub fn reviewer(&self, accept: Option<Risk>) -> Reviewer<'static> {
         Reviewer {
             thresholds: self.settings.thresholds,
             accepted_risk: accept.unwrap_or(self.settings.accept),
+            local_logs: None,
         }
     }
 }

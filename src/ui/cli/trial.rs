@@ -1,57 +1,130 @@
-//! `trial`: compares profiles with the current config on throwaway schedds.
+//! The commands that use throwaway schedds: `trial` and `optimize`.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
 
-use super::arguments::TrialArgs;
+use anyhow::{Result, ensure};
+
+use super::arguments::{OptimizeArgs, TrialArgs};
 use super::global_options::GlobalOptions;
-use super::{Exit, context, output};
+use super::{Exit, context, output, profile_file, replay};
+use crate::htcondor::knob::Risk;
+use crate::htcondor::site::Site;
+use crate::measure::watch::Observation;
 use crate::os::interrupt;
-use crate::tune::change::ChangeMode;
-use crate::tune::effect;
-use crate::tune::trial::{DEFAULT_DURATION, Trial};
+use crate::tune::change::{ChangeMode, Changer};
+use crate::tune::optimize::{Ladder, Optimizer};
+use crate::tune::profile::Profile;
+use crate::tune::trial::{Mix, Trial};
+use crate::tune::{effect, optimize, trial};
 use crate::ui::report;
 
 /// Runs `trial`.
-pub fn run(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Exit> {
-    global.refuse_recording("trial")?;
-    let trial = trial_from(global, arguments)?;
-    let (changer, _) = global.changer(ChangeMode::Live)?;
-    // Without HTCondor's programs, fail before the warning is printed.
-    changer.site.tools()?;
-    output::note(&trial.warning());
-
-    // After Ctrl-C, the trial must still stop its schedds and remove their directories.
-    interrupt::defer()?;
-    let results = trial.run(&changer, &output::progress());
-    output::clear_progress_line();
-    let results = results?;
-    effect::remember_trial(&changer, &trial.profiles, &results);
-
-    global.print_report(&results, &report::trial::page(&results))?;
-    Ok(Exit::Success)
-}
-
-/// Loads the profiles, and fills in the defaults of the arguments.
-fn trial_from(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Trial> {
+pub fn trial(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Exit> {
     let store = global.profile_store();
     let mut profiles = Vec::new();
     for name in &arguments.profiles {
         profiles.push(store.load(name, &arguments.set)?.ensure_complete()?);
     }
 
-    let log_dir = arguments
-        .log_dir
-        .as_ref()
-        .or(global.settings.log_dir.as_ref());
-    let job_log_dir = match log_dir {
-        Some(dir) => Some(context::checked_dir("--log-dir", dir)?),
-        None => None,
-    };
-
-    Ok(Trial {
+    let changer = changer_for_this_host(global, "trial")?;
+    let trial = Trial {
         profiles,
-        job_log_dir,
+        job_log_dir: job_log_dir(global, arguments.log_dir.as_deref())?,
+        workloads: arguments.workload.clone(),
         with_dags: arguments.dag,
-        duration: arguments.duration.unwrap_or(DEFAULT_DURATION),
+        mix: recorded_window(global)?.map(|window| Mix::of(&window.metrics)),
+        duration: arguments.duration.unwrap_or(trial::DEFAULT_DURATION),
+    };
+    let prepared = trial.prepare(&changer)?;
+    if prepared.has_work() {
+        output::note(&trial.warning());
+    }
+
+    // After Ctrl-C, the trial must still stop its schedds and remove their directories.
+    interrupt::defer()?;
+    let results = prepared.run(&output::progress());
+    output::clear_progress_line();
+    let results = results?;
+    effect::remember_trial(&changer, &trial.profiles, &results);
+
+    global.print_report(
+        report::trial::json(&results),
+        &report::trial::page(&results),
+    )?;
+    Ok(Exit::Success)
+}
+
+/// Runs `optimize`.
+pub fn optimize(global: &GlobalOptions, arguments: &OptimizeArgs) -> Result<Exit> {
+    if let Some(file) = &arguments.save {
+        profile_file::check(global, file)?;
+    }
+    let changer = changer_for_this_host(global, "optimize")?;
+    let optimizer = Optimizer {
+        fast_dirs: global.fast_dirs_on_this_host()?,
+        job_log_dir: job_log_dir(global, arguments.log_dir.as_deref())?,
+        recorded: recorded_window(global)?,
+        thresholds: global.settings.thresholds,
+        duration: arguments.duration.unwrap_or(optimize::DEFAULT_DURATION),
+    };
+    output::note(&optimizer.warning());
+    output::note("It ends sooner if nothing is left to try, and Ctrl-C gives the best so far.");
+
+    interrupt::defer()?;
+    let ladder = optimizer.run(&changer, &output::progress());
+    output::clear_progress_line();
+    let ladder = ladder?;
+    effect::remember_ladder(&changer, &ladder);
+
+    global.print_report(&ladder, &report::ladder::page(&ladder))?;
+    if let Some(file) = &arguments.save {
+        let accepted = arguments.accept.unwrap_or(global.settings.accept);
+        save_the_best(&ladder, accepted, file)?;
+    }
+    Ok(Exit::Success)
+}
+
+/// Saves the highest rung within the accepted risk. Without one, the profile is empty, so that an
+/// earlier search's result is not mistaken for this one's.
+fn save_the_best(ladder: &Ladder, accepted: Risk, file: &Path) -> Result<()> {
+    if let Some(rung) = ladder.best_within(accepted) {
+        return profile_file::save(&rung.profile(&ladder.mix), file);
+    }
+    if let Some(lowest) = ladder.rungs.first() {
+        output::note(&format!(
+            "Nothing is faster within risk level {accepted}. The safest rung needs --accept {}.",
+            lowest.risk
+        ));
+    }
+    profile_file::save(&Profile::from_changes("optimized", []), file)
+}
+
+/// Opens this host's config, even with `--replay`, which then gives only the mix of work.
+fn changer_for_this_host(global: &GlobalOptions, command: &str) -> Result<Changer> {
+    ensure!(
+        !global.demo,
+        "`{command}` works only on the live host. Leave out --demo."
+    );
+    let (site, _) = Site::open(&global.site_options())?;
+    // Without HTCondor's programs, fail before the warning is printed.
+    site.tools()?;
+    Ok(Changer {
+        site,
+        state_dir: global.state_dir()?,
+        mode: ChangeMode::Live,
     })
+}
+
+fn job_log_dir(global: &GlobalOptions, named: Option<&Path>) -> Result<Option<PathBuf>> {
+    let dir = named.or(global.settings.log_dir.as_deref());
+    dir.map(|dir| context::checked_dir("--log-dir", dir))
+        .transpose()
+}
+
+fn recorded_window(global: &GlobalOptions) -> Result<Option<Observation>> {
+    let Some(mut replay) = global.open_replay()? else {
+        return Ok(None);
+    };
+    let window = replay::window(&replay, None);
+    Ok(Some(Observation::recorded(&mut replay, window)?))
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
+use crate::tune::trial::Workload;
 use crate::ui::settings::{BASELINE_RANGE, SECONDS_RANGE};
 
 /// Parses a length of time that is given in seconds.
@@ -32,6 +33,22 @@ pub fn length_of_time(text: &str) -> Result<f64, String> {
         Ok(duration) if duration.is_positive() => Ok(duration.as_secs_f64()),
         _ => Err("give a length of time with its unit, such as 90m, 12h, 30d or 6w".to_owned()),
     }
+}
+
+/// Parses a length of time that is given in seconds, or with its unit.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let in_seconds = match length_of_time(text) {
+        Ok(length) => length.to_string(),
+        Err(_) => text.to_owned(),
+    };
+    seconds(&in_seconds).map_err(|problem| format!("{problem}, or a time such as 90s or 10m"))
+}
+
+pub fn workload(text: &str) -> Result<&'static Workload, String> {
+    Workload::find(text).ok_or_else(|| {
+        let names: Vec<&str> = Workload::all().iter().map(|one| &*one.name).collect();
+        format!("give one of {}", names.join(", "))
+    })
 }
 
 /// Accepts a collector's address, unless HTCondor's tools would take it for an option.

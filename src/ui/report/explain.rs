@@ -224,6 +224,18 @@ pub fn knob_facts(knob: &Knob) -> Vec<(&'static str, String)> {
     if let Some(caveat) = &knob.caveat {
         facts.push(("Caveat", caveat.clone()));
     }
+    if let Some(useful) = &knob.useful {
+        let values = match useful.values.join(" or ") {
+            _ if useful.values.is_empty() => "a value for this host".to_owned(),
+            values if values.is_empty() => "no value".to_owned(),
+            values => values,
+        };
+        let workloads = useful.workloads.join(", ");
+        facts.push((
+            "Optimize tries",
+            format!("{values} (workloads: {workloads})"),
+        ));
+    }
     facts
 }
 

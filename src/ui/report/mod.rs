@@ -12,6 +12,7 @@ pub mod incidents;
 pub mod jobs;
 pub mod json;
 pub mod knob_values;
+pub mod ladder;
 mod layout;
 #[cfg(test)]
 mod manual;

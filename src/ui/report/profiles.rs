@@ -90,6 +90,36 @@ fn comparison_row(name: &str, current: Option<&KnobValue>, reviews: &[ProfileRev
     row
 }
 
+/// Shows the values in which two profiles differ, each under its name.
+pub fn differences([(first, from), (second, to)]: [(&str, &ProfileReview); 2]) -> Page {
+    let changes = from.differences_to(to);
+    let mut page = Page::default();
+    if changes.is_empty() {
+        page.text(format!("{first} and {second} set the same values."));
+    } else {
+        let cell = |value: Option<String>| match value.as_deref() {
+            None => Tone::Faint.cell("(left as it is)").or_shorter("-"),
+            Some("") => UNSET.into(),
+            Some(value) => value.into(),
+        };
+        let mut rows = vec![vec![
+            "risk at most".into(),
+            risk_cell("", from),
+            risk_cell("", to),
+        ]];
+        for change in changes {
+            rows.push(vec![change.knob.into(), cell(change.from), cell(change.to)]);
+        }
+        page.table(&["", first, second], rows);
+    }
+
+    let left_out: BTreeSet<&String> = from.left_out.iter().chain(&to.left_out).collect();
+    for sentence in left_out {
+        page.text(Tone::Faint.cell(sentence));
+    }
+    page
+}
+
 /// Says how to give, on the command line, the values that the profile lacks.
 pub fn missing_values_hint(profile: &Profile) -> Option<String> {
     let options = profile.missing_options()?;

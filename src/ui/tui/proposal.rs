@@ -41,13 +41,14 @@ impl Proposal {
         knob::find(name)
     }
 
-    /// Sets up a trial of the values. It runs DAGs too if a DAGMan knob is among them.
+    /// Sets up a trial of the values, on the usual workloads.
     pub fn trial(&self, job_log_dir: Option<PathBuf>) -> Trial {
-        let mut names = self.profile.knobs.keys();
         Trial {
             profiles: vec![self.profile.clone()],
             job_log_dir,
-            with_dags: names.any(|name| name.starts_with("DAGMAN_")),
+            workloads: Vec::new(),
+            with_dags: false,
+            mix: None,
             duration: trial::DEFAULT_DURATION,
         }
     }

@@ -246,7 +246,7 @@ impl TaskContext {
         progress: &Progress,
     ) -> Result<Event> {
         let trial = proposal.trial(job_log_dir);
-        let results = trial.run(self.changer()?, progress)?;
+        let results = trial.prepare(self.changer()?)?.run(progress)?;
         effect::remember_trial(self.changer()?, &trial.profiles, &results);
         Ok(Event::TrialFinished(
             proposal,

@@ -230,7 +230,15 @@ pub fn one_of_two_schedds_moves_alone(release: &'static str) {
     tune_second(&["probe", "submit", "--count", "1"]).exits(0);
     tune_second(&["probe", "spool"]).exits(0);
     tune_second(&["record", "second.jsonl", "--duration", "0.1"]).exits(0);
-    tune_second(&["trial", "balanced", "--duration", "0.1"]).exits(0);
+    tune_second(&[
+        "trial",
+        "ephemeral",
+        "--workload",
+        "serial",
+        "--duration",
+        "0.1",
+    ])
+    .exits(0);
 
     tune_second(&["rollback", "--yes", "--restart"]).exits(0);
     assert!(pool.path("spool2/job_queue.log").exists());

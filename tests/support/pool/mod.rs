@@ -4,6 +4,7 @@ mod jobs;
 mod load;
 mod mounts;
 mod recorder;
+mod work;
 
 use std::ffi::OsStr;
 use std::fmt::Write;
@@ -20,6 +21,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User};
 use serde_json::Value;
 use tempfile::TempDir;
+#[allow(unused_imports, reason = "each binary uses only a part")]
+pub use work::{real_speedup, trial_result};
 
 use super::{
     BINARY, CommandOutput, DirContents, Run, dir_contents, finding, has_finding, repository_path,

@@ -203,7 +203,7 @@ fn part_that_clients_wait_for(evidence: &Evidence) -> f64 {
 }
 
 /// Makes the change that removes the verbose flags from a list of debug flags, if it has any.
-fn remove_verbose_flags(evidence: &Evidence, name: KnobName) -> Option<Change> {
+pub fn remove_verbose_flags(evidence: &Evidence, name: KnobName) -> Option<Change> {
     let value = evidence.knob_values.text(name)?;
     let flags = value
         .split([' ', '\t', ',', '|'])

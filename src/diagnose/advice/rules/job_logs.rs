@@ -3,7 +3,7 @@
 use super::slow_dags;
 use crate::diagnose::advice::attribution::Attribution;
 use crate::diagnose::advice::thresholds::MIN_SLOWDOWN_SHARE;
-use crate::diagnose::advice::{Diagnosis, Evidence, gain};
+use crate::diagnose::advice::{Diagnosis, Evidence, gain, slow_mount};
 use crate::diagnose::finding::{About, Remedy};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{KnobName, Risk};
@@ -28,7 +28,9 @@ pub const ABOUT: About = About {
           logs in use, within a quarter of the descriptor limit. For fsyncs, set \
           `ENABLE_USERLOG_FSYNC = false` (risk level `events`), and for locks \
           `CREATE_LOCKS_ON_LOCAL_DISK = true` (risk level `none`). These knobs take effect at \
-          reconfig, and on any release users can set `log =` to a path on a local disk instead.",
+          reconfig, and on any release users can set `log =` to a path on a local disk instead. \
+          Without the cache, the advice is a warning at submit. With `--local-logs DIR` it is a \
+          transform that puts the logs there, where the submit files do not say.",
 };
 
 const CACHE_SIZE: KnobName = knob::USERLOG_FILE_CACHE_MAX;
@@ -72,8 +74,15 @@ pub fn diagnose(evidence: &Evidence) -> Vec<Diagnosis> {
         ));
     }
 
-    let mut remedies = remedies_by_call(evidence, &attribution);
-    remedies.push(ask_for_local_logs(evidence, &attribution));
+    let mut remedies = Vec::from_iter(slow_mount::move_logs(evidence, &attribution));
+    remedies.extend(remedies_by_call(evidence, &attribution));
+    let ask = ask_for_local_logs(evidence, &attribution);
+    if why_no_cache_helps(evidence, &attribution).is_some() {
+        remedies.push(slow_mount::warn_too(&ask, evidence, &attribution).unwrap_or(ask));
+        remedies.extend(slow_mount::offer_to_move_logs(evidence, &attribution));
+    } else {
+        remedies.push(ask);
+    }
     if let Some(mount) = attribution.mount()
         && mount.nfs_server().is_some()
     {
@@ -129,18 +138,22 @@ fn ask_for_local_logs(evidence: &Evidence, attribution: &Attribution) -> Remedy 
         "Ask {who} to set `log =` to a path on a fast local disk, or to submit without a log"
     ));
 
-    let release = evidence.knob_values.release;
-    let opens_cost_more = open_share(attribution) > attribution.share_in(Call::Fsync);
-    if opens_cost_more
-        && let Some(cache) = knob::find(&CACHE_SIZE)
-        && let Some(reason) = cache.why_not_read_by(release)
-    {
+    if let Some(reason) = why_no_cache_helps(evidence, attribution) {
         remedy.caveats.push(format!(
-            "HTCondor {release} has no cache of open job logs: {reason}. Turning fsync off would \
-             gain nothing."
+            "HTCondor {} has no cache of open job logs: {reason}. Turning fsync off would gain \
+             nothing.",
+            evidence.knob_values.release
         ));
     }
     remedy
+}
+
+/// Says why the release has no cache, if opens cost more than fsyncs and so a cache would help.
+fn why_no_cache_helps(evidence: &Evidence, attribution: &Attribution) -> Option<String> {
+    if open_share(attribution) <= attribution.share_in(Call::Fsync) {
+        return None;
+    }
+    knob::find(&CACHE_SIZE)?.why_not_read_by(evidence.knob_values.release)
 }
 
 fn avoid_fsyncs(evidence: &Evidence, share: f64) -> Remedy {

@@ -43,6 +43,8 @@ mod submit_tool;
 mod syncs_per_job;
 pub mod unseen_waits;
 
+pub use daemon_log::remove_verbose_flags;
+
 use super::{Diagnosis, Evidence};
 use crate::diagnose::finding::About;
 

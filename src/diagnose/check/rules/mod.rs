@@ -7,6 +7,7 @@ mod changed_default;
 pub mod fatal_value;
 mod ignored_knob;
 mod live_backup;
+mod local_job_logs;
 mod misspelt_knob;
 mod overridden;
 pub mod preen_deletes_queue;
@@ -34,6 +35,7 @@ pub const RULES: &[Rule] = &[
     (&preen_deletes_queue::ABOUT, preen_deletes_queue::check),
     (&startd_deletes_queue::ABOUT, startd_deletes_queue::check),
     (&unusable_path::ABOUT, unusable_path::check),
+    (&local_job_logs::ABOUT, local_job_logs::check),
     (&queue_storage::ABOUT, queue_storage::check),
     (&live_backup::ABOUT, live_backup::check),
     (&misspelt_knob::ABOUT, misspelt_knob::check),

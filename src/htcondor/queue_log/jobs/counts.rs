@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{JobGroup, JobState, JobTracker};
+use super::{JobGroup, JobState, JobTracker, SubmitTotals};
 
 /// The log gives the time of a submit in whole seconds, so that can be this much too early.
 const QDATE_RESOLUTION_SECONDS: f64 = 1.0;
@@ -25,6 +25,10 @@ impl JobTracker {
     /// Counts the jobs in the queue.
     pub fn count(&self) -> u64 {
         self.by_id.len() as u64
+    }
+
+    pub fn submit_totals(&self) -> SubmitTotals {
+        self.submits.totals.clone()
     }
 
     /// Counts the jobs that were submitted since `time`, including those that have left the queue

@@ -8,6 +8,7 @@ mod attributes;
 mod counts;
 mod events;
 mod large_ads;
+mod submit_totals;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,8 @@ use std::sync::Arc;
 
 pub use counts::LargeAdsOfUser;
 use large_ads::LargeAds;
+use submit_totals::SubmitCounter;
+pub use submit_totals::SubmitTotals;
 use tally::Counted;
 pub use tally::{JobGroup, JobTally, QueueTally};
 
@@ -159,6 +162,7 @@ pub struct JobTracker {
     /// The totals, or `None` if they have to be made again.
     tally: Option<QueueTally>,
     large_ads: LargeAds,
+    submits: SubmitCounter,
     /// The users' names, by the number of their record.
     user_names: HashMap<u32, String>,
     /// The `MaxJobsRunning` of each user's record that has one.
@@ -181,6 +185,7 @@ impl JobTracker {
     pub fn read_line(&mut self, line: &str, bytes: u64) -> Option<QueueCommit> {
         let record = LogRecord::parse(line)?;
         self.large_ads.note(&record, bytes);
+        self.submits.note(&record, bytes);
         match record {
             LogRecord::BeginTransaction => {
                 self.transaction = Some(Vec::new());

@@ -8,6 +8,7 @@ use crate::htcondor::knob;
 use crate::htcondor::placement::{Edit, EditGuard};
 use crate::tune::change::BeforeAfter;
 use crate::tune::change::managed::Lines;
+use crate::tune::profile;
 
 impl Guards<'_> {
     /// Refuses to change the lines of a critical knob that a `_CONDOR_` variable of this process
@@ -108,7 +109,11 @@ impl Guards<'_> {
         // Another line may win, as long as it gives the same value.
         let expanded = Expander::best_guess(self.configs.after).expand(value).ok();
         let wanted_value = expanded.as_deref().filter(|text| !text.is_empty());
-        if let Some(winner) = after.assignments.last()
+        // A later line that builds on the earlier value overrides nothing.
+        let mut newest_first = after.assignments.iter().rev();
+        let winner = newest_first
+            .find(|line| is_managed_line(line) || !profile::refers_to_itself(name, &line.text));
+        if let Some(winner) = winner
             && !is_managed_line(winner)
             && !knob::same_value(&after.name, wanted_value, after.value.as_deref())
         {

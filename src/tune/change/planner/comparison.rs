@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::diagnose::finding::Change;
-use crate::htcondor::config::{Config, KnobValue, KnobValues};
+use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::durability::{Durability, IfUnknown};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
@@ -132,7 +132,7 @@ impl Comparison {
             if let Some(before) = in_effect.get(name.as_str())
                 && let Some(after) = values_after.get(name.as_str())
             {
-                changes.extend(change_between(before, after));
+                changes.extend(Change::between(before, after));
             }
         }
         changes
@@ -180,27 +180,18 @@ fn knobs_to_watch(
     watched
 }
 
-/// Returns the change from the value in effect to the new value. `None` if they mean the same, or
-/// if the new value is not known.
-fn change_between(before: &KnobValue, after: &KnobValue) -> Option<Change> {
-    let from = before.in_effect();
-    let to = after.on_disk();
-    if after.unresolved.is_some() || knob::same_value(&before.name, from, to) {
-        return None;
-    }
-    Some(Change {
-        knob: before.name.clone(),
-        from: from.map(str::to_owned),
-        to: to.map(str::to_owned),
-    })
-}
-
 /// Returns the catalogue's warning about the changed knob, unless the knob goes back to its
 /// default.
 fn catalogue_caveat(change: &Change) -> Option<String> {
     let knob = knob::find(&change.knob)?;
     let caveat = knob.caveat.as_ref()?;
     let new_value = change.to.as_deref()?;
+    // The warning about a list of names is about those that a new value leaves out.
+    let mut old_names = change.from.as_deref().unwrap_or("").split_whitespace();
+    let keeps_all = old_names.all(|old| new_value.split_whitespace().any(|new| new == old));
+    if knob.name.ends_with("_NAMES") && keeps_all {
+        return None;
+    }
 
     let newest_default = knob.defaults.last();
     if newest_default

@@ -25,6 +25,7 @@ use super::{
 use crate::htcondor::config::ConfigScope;
 use crate::htcondor::knob::Risk;
 use crate::htcondor::placement::QueuePaths;
+use crate::htcondor::slow_logs::{LocalLogs, MissingDir, TRANSFORM_CAVEATS};
 use crate::htcondor::{Tools, knob};
 
 /// Whether planning includes the boot check, which starts a throwaway schedd.
@@ -146,6 +147,7 @@ impl Planner<'_> {
         plan.steps = effects.steps;
         plan.risk = plan.risk.max(effects.risk);
         plan.caveats.extend(effects.caveats);
+        let new_log_dirs = self.plan_local_logs(&mut plan)?;
 
         let manager_caveat = config_managers::check(&plan, &relocation)?;
         plan.caveats.extend(manager_caveat);
@@ -170,6 +172,7 @@ impl Planner<'_> {
             schedd: self.comparison.schedd,
             relocation: relocates.then_some(relocation),
             new_directories: effects.new_directories,
+            new_log_dirs,
             running_jobs: effects.running_jobs,
         }));
         Ok(plan)
@@ -210,6 +213,28 @@ impl Planner<'_> {
             dependent_daemons,
             risk_to_other_daemons,
         })
+    }
+
+    /// Lists the directories to create, if the change turns on the transform for job logs or gives
+    /// it new users. Adds their steps and the transform's caveats to the plan.
+    fn plan_local_logs(&self, plan: &mut Plan) -> Result<Vec<MissingDir>> {
+        let configs = self.comparison.configs();
+        let Some(after) = LocalLogs::of(configs.after) else {
+            return Ok(Vec::new());
+        };
+        if LocalLogs::of(configs.before).as_ref() == Some(&after) {
+            return Ok(Vec::new());
+        }
+
+        let missing = after.missing_dirs()?;
+        plan.steps
+            .splice(0..0, missing.iter().map(MissingDir::describe));
+        plan.caveats.extend(TRANSFORM_CAVEATS.map(str::to_owned));
+        plan.notes.push(
+            "A rollback leaves the directories, since jobs in the queue keep logging there."
+                .to_owned(),
+        );
+        Ok(missing)
     }
 
     /// Returns a note if no schedd is going to confirm the change.

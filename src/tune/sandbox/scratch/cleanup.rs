@@ -70,13 +70,14 @@ fn kill_processes_configured_in(dir: &Path) -> Vec<Identity> {
     };
     let mut killed = Vec::new();
     for process in process::named(|name| name.starts_with("condor_")) {
+        // Any user can point CONDOR_CONFIG at this path, so the owner must match too.
+        if process.owner() != Some(metadata.uid()) {
+            continue;
+        }
         let Ok(Some(config)) = process.environment_variable("CONDOR_CONFIG") else {
             continue;
         };
-        // Any user can point CONDOR_CONFIG at this path, so the owner must match too.
-        let is_of_this_run =
-            Path::new(&config).starts_with(dir) && process.owner() == Some(metadata.uid());
-        if !is_of_this_run {
+        if !Path::new(&config).starts_with(dir) {
             continue;
         }
         if kill(Pid::from_raw(process.pid), Signal::SIGKILL).is_ok() {

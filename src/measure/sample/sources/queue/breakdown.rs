@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::htcondor::queue_log::jobs::{
-    JobGroup, JobTally, JobTracker, LargeAdsOfUser, QueueTally,
+    JobGroup, JobTally, JobTracker, LargeAdsOfUser, QueueTally, SubmitTotals,
 };
 use crate::measure::sample::placeholders::Placeholders;
 
@@ -41,12 +41,14 @@ pub struct JobBreakdown {
     pub largest_factory: Option<(String, u64)>,
     /// The user whose large ads take the most space.
     pub large_ads: Option<LargeAdsOfUser>,
+    pub submits: SubmitTotals,
 }
 
 impl JobBreakdown {
     pub(super) fn of(jobs: &mut JobTracker) -> Self {
         let largest_factory = jobs.largest_factory();
         let large_ads = jobs.user_with_largest_ads();
+        let submits = jobs.submit_totals();
         let mut user_limits = jobs.user_limits();
 
         let tally = jobs.tally();
@@ -64,6 +66,7 @@ impl JobBreakdown {
             user_limits,
             largest_factory,
             large_ads,
+            submits,
         }
     }
 
