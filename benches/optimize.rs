@@ -59,7 +59,8 @@ fn by_hand(pool: &Pool, risk: &str) -> String {
 }
 
 /// Searches on a schedd with three troubles. Each rung is then applied, and timed against an
-/// untouched schedd and against one that was tuned by hand.
+/// untouched schedd and against one that was tuned by hand. With the last rung applied, further
+/// searches should find nothing.
 fn ladder() {
     println!("| Release | Risk | Knobs | Work | Foretold | Real | Time against ours by hand |");
     println!("|---|---|---|---|---|---|---|");
@@ -100,6 +101,7 @@ fn ladder() {
             "The search on {release} took {took:.0} s; stopped: {}",
             result["stopped"]
         );
+        count_empty_ladders("with the winner applied", &pool, OPTIMIZE);
     }
 }
 
@@ -139,18 +141,6 @@ fn healthy() {
     for release in releases() {
         let pool = Pool::running(release, "");
         count_empty_ladders("a healthy default pool", &pool, "optimize --json");
-    }
-}
-
-fn tuned() {
-    for release in releases() {
-        let pool = Pool::with_three_troubles(release);
-        tune(
-            &pool,
-            &format!("{OPTIMIZE} --accept queue --save best.toml"),
-        );
-        apply(&pool, "best.toml");
-        count_empty_ladders("with the winner applied", &pool, OPTIMIZE);
     }
 }
 
@@ -239,7 +229,6 @@ fn main() {
     run_selected(&[
         ("ladder", ladder),
         ("healthy", healthy),
-        ("tuned", tuned),
         ("jobs", jobs),
         ("transform", transform),
         ("noise", noise),

@@ -1,6 +1,6 @@
 //! Measures each knob of the presets where it is meant to help. `scripts/bench presets` runs it.
 //!
-//! `ONLY=TEXT` runs only the cases whose preset or site contains that text.
+//! `ONLY=NAMES` runs only the cases of those presets.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -34,6 +34,7 @@ const fn case(
 }
 
 const HOME: Option<&str> = Some("home");
+const LOG: Option<&str> = Some("log");
 const SPOOL: Option<&str> = Some("spool");
 
 const CASES: &[Case] = &[
@@ -42,7 +43,7 @@ const CASES: &[Case] = &[
     case(
         "balanced",
         "serial",
-        Some("log"),
+        LOG,
         "SCHEDD_LOG_KEEP_OPEN = false\nSCHEDD_DEBUG = D_FULLDEBUG",
     ),
     case(
@@ -57,23 +58,46 @@ const CASES: &[Case] = &[
         None,
         "SCHEDD_QUERY_WORKERS = 0",
     ),
-    case("high-throughput", "queries", None, ""),
     case(
         "high-throughput",
         "jobs",
         None,
         "JOB_IS_FINISHED_INTERVAL = 1",
     ),
-    case("high-throughput", "jobs", None, ""),
+    case("high-throughput", "queries", None, ""),
     case("shared-fs", "cluster", HOME, ""),
     case(
         "shared-fs",
         "cluster",
-        HOME,
-        "USERLOG_FILE_CACHE_MAX = 200\nENABLE_USERLOG_LOCKING = true\nCREATE_LOCKS_ON_LOCAL_DISK = false",
+        None,
+        "ENABLE_USERLOG_LOCKING = true\nUSERLOG_FILE_CACHE_MAX = 200",
+    ),
+    case(
+        "shared-fs",
+        "cluster",
+        None,
+        "EVENT_LOG = $(LOG)/events\nEVENT_LOG_LOCKING = true\nUSERLOG_FILE_CACHE_MAX = 200",
     ),
     case("fast-queue-disk", "serial", SPOOL, ""),
     case("dagman", "dag", None, ""),
+    case(
+        "dagman",
+        "dag",
+        None,
+        "DAGMAN_USER_LOG_SCAN_INTERVAL = 1\nDAGMAN_MAX_SUBMITS_PER_INTERVAL = 5",
+    ),
+    case(
+        "dagman",
+        "dag",
+        None,
+        "DAGMAN_USER_LOG_SCAN_INTERVAL = 1\nDAGMAN_USE_DIRECT_SUBMIT = false",
+    ),
+    case(
+        "dagman",
+        "dag",
+        None,
+        "DAGMAN_USER_LOG_SCAN_INTERVAL = 1\nDAGMAN_SUBMIT_DELAY = 1",
+    ),
     case("ephemeral", "serial", SPOOL, ""),
     case("ephemeral", "serial", None, ""),
 ];
@@ -108,9 +132,9 @@ fn measure(case: &Case, release: &'static str) -> String {
 fn main() {
     println!("| Preset | Slow | The site has | Work | {OLD} | {NEW} |");
     println!("|---|---|---|---|---|---|");
-    let only = std::env::var("ONLY").unwrap_or_default();
+    let only = std::env::var("ONLY").ok();
     for case in CASES {
-        if case.preset.contains(&only) || case.site.contains(&only) {
+        if only.as_ref().is_none_or(|only| only.contains(case.preset)) {
             println!(
                 "| {} | {} | {} | {} | {} | {} |",
                 case.preset,

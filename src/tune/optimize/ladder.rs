@@ -124,7 +124,7 @@ pub struct Ladder {
     pub limits: Vec<PolicyLimit>,
     /// The changes that the search could choose from.
     pub candidates: Vec<Change>,
-    /// Why the search ended before it had measured all that it wanted to, if it did.
+    /// Why the search ended before it had tried everything, if it did.
     pub stopped: Option<Stopped>,
     /// The seconds for which the search paused for the real schedd.
     pub paused: f64,

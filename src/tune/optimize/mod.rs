@@ -33,6 +33,7 @@ use crate::htcondor::knob::Risk;
 use crate::measure::sample::{Pace, Sampler};
 use crate::measure::watch::Observation;
 use crate::os::progress::Progress;
+use crate::os::units;
 use crate::os::units::GIB;
 use crate::tune::change::Changer;
 use crate::tune::profile::Profile;
@@ -61,7 +62,8 @@ pub struct Optimizer {
 impl Optimizer {
     /// Returns the warning to show before the search starts.
     pub fn warning(&self) -> String {
-        trial::load_warning(self.duration, MAX_CONFIGS_AT_A_TIME)
+        let duration = units::age(self.duration.as_secs_f64());
+        trial::load_warning(&format!("up to {duration}"), MAX_CONFIGS_AT_A_TIME)
     }
 
     /// Runs the search. If it is cancelled, the ladder is the best so far. Its schedds and their
@@ -112,14 +114,17 @@ impl Optimizer {
         drop_what_does_not_work(&mut ideas, &mut timer, &mut notes)?;
 
         let mut search = Search::new(&ideas, Referee::new(timer, self.duration));
-        let winners = search.run(&workloads);
+        let mut winners = search.run(&workloads);
+        // The ladder is complete even if there is no time for all of its figures.
+        let stopped = search.referee.stopped;
+        search.fill_in_gains(&mut winners, &workloads);
 
         notes.append(&mut search.referee.notes);
         Ok(Ladder {
             rungs: Rung::all_of(&winners),
             limits: PolicyLimit::list(&observed.knob_values, &observed.metrics, &advice),
             candidates: ideas.iter().map(|idea| idea.change.clone()).collect(),
-            stopped: search.referee.stopped,
+            stopped,
             paused: lookout.paused_for().as_secs_f64(),
             notes: notes
                 .into_iter()

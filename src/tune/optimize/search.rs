@@ -59,7 +59,6 @@ impl<'a, T: Timer> Search<'a, T> {
             winners = with_slow_workloads;
         }
 
-        self.fill_in_gains(&mut winners, workloads);
         winners
     }
 
@@ -240,7 +239,7 @@ impl<'a, T: Timer> Search<'a, T> {
     }
 
     /// Uses the time that is left to measure the winners on the other workloads.
-    fn fill_in_gains(&mut self, winners: &mut [Winner], workloads: &[&'static Workload]) {
+    pub fn fill_in_gains(&mut self, winners: &mut [Winner], workloads: &[&'static Workload]) {
         let has_gain =
             |winner: &Winner, workload| winner.gains.iter().any(|gain| gain.workload == workload);
         for &workload in workloads {

@@ -80,11 +80,10 @@ pub struct PreparedTrial<'a> {
 }
 
 /// Words the warning to show before throwaway schedds start. At most `configs` run at a time.
-pub fn load_warning(duration: Duration, configs: usize) -> String {
+pub fn load_warning(how_long: &str, configs: usize) -> String {
     format!(
-        "This adds load to this host and the schedd's disks for about {}, and takes up to {} on \
+        "This adds load to this host and the schedd's disks for {how_long}, and takes up to {} on \
          each. It does not touch the real queue.",
-        units::age(duration.as_secs_f64()),
         units::bytes(MAX_BYTES_PER_SCHEDD * configs as u64)
     )
 }
@@ -92,7 +91,9 @@ pub fn load_warning(duration: Duration, configs: usize) -> String {
 impl Trial {
     /// Returns the warning to show before the trial starts.
     pub fn warning(&self) -> String {
-        load_warning(self.duration, self.profiles.len() + 1)
+        let duration = units::age(self.duration.as_secs_f64());
+        let how_long = format!("about {duration}, or longer if the work is slow");
+        load_warning(&how_long, self.profiles.len() + 1)
     }
 
     /// Works out the config that each profile gives.

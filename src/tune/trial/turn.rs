@@ -15,6 +15,7 @@ use crate::tune::sandbox::{Sandbox, SandboxFiles, ScratchDirs};
 const SUBMIT_FILE: &str = "work.sub";
 const DAG_FILE: &str = "work.dag";
 const DAG_CHILDREN: usize = 30;
+const TESTS_IN_A_QUERY: usize = 200;
 const DAGMAN_LOG: &str = "work.dag.dagman.out";
 /// What DAGMan writes to its log before its exit status.
 const DAGMAN_EXIT_MARKER: &str = "EXITING WITH STATUS ";
@@ -71,6 +72,13 @@ fn dag() -> String {
     lines.join("\n") + "\n"
 }
 
+/// Makes a constraint that costs the schedd as much for each job as a plain query does for about 15.
+/// So a short queue can stand for a long one.
+fn costly_constraint() -> String {
+    let tests = (0..TESTS_IN_A_QUERY).map(|number| format!("regexp(\"^none-{number}\", Cmd)"));
+    tests.collect::<Vec<_>>().join(" || ")
+}
+
 impl Turn<'_> {
     /// Makes the schedd's first submit, which is slower than the others. That also fills the queue
     /// if there will be queries.
@@ -107,12 +115,14 @@ impl Turn<'_> {
         Ok(started.elapsed().as_secs_f64() / self.workload.submits as f64)
     }
 
-    /// Runs `work` while the workload's queriers, if it has any, list the queue over and over.
+    /// Runs `work` while the workload's queriers, if it has any, search the queue over and over.
     fn while_others_query(&self, work: impl FnOnce() -> Result<f64>) -> Result<f64> {
         let is_done = AtomicBool::new(false);
+        let constraint = costly_constraint();
+        let query = ["-allusers", "-totals", "-constraint", &constraint];
         let query_until_done = || {
             while !is_done.load(Ordering::Relaxed) {
-                self.sandbox.run("condor_q", &["-allusers", "-long"], "")?;
+                self.sandbox.run("condor_q", &query, "")?;
             }
             anyhow::Ok(())
         };

@@ -42,9 +42,11 @@ fn why_it_stopped(stopped: Stopped) -> &'static str {
     match stopped {
         Stopped::Interrupted => "The search was interrupted, so this is the best so far.",
         Stopped::OutOfTime => {
-            "The time was up before all was measured. A longer --duration may find more."
+            "The time was up before everything was tried. A longer --duration may find more."
         }
-        Stopped::WriteLimit => "The search reached its limit on writes before all was measured.",
+        Stopped::WriteLimit => {
+            "The search reached its limit on writes before everything was tried."
+        }
     }
 }
 
