@@ -90,7 +90,9 @@ fn keys_alone_lead_from_a_slow_spool_to_a_faster_schedd(release: &'static str) {
     let jobs = pool.job_ids();
     screen
         .press("y")
-        .shows(r"Round \d")
+        .shows(r"Round \d+ of a submit of one job")
+        .shows(r"Round \d+ of running")
+        .shows("Round 3 of running")
         .shows(r"one job .* times as fast");
     screen
         .press("a")

@@ -227,13 +227,15 @@ impl PreparedTrial<'_> {
         let workloads = self.workloads();
         let mut timed = Vec::new();
         for (index, workload) in workloads.iter().enumerate() {
-            let what = workload.describe(testbed.mix);
-            let fraction_done = index as f64 / workloads.len() as f64;
-            progress.say_with_fraction(&format!("Timing {what}"), fraction_done);
-
             let time_left = self.trial.duration.saturating_sub(started.elapsed());
             let deadline = Instant::now() + time_left / (workloads.len() - index) as u32;
-            match self.time_rounds(testbed, workload, deadline) {
+            let what = workload.describe(testbed.mix);
+            let announce = |round: usize| {
+                let rounds_done = (round - 1).min(MIN_ROUNDS) as f64 / MIN_ROUNDS as f64;
+                let fraction_done = (index as f64 + rounds_done) / workloads.len() as f64;
+                progress.say_with_fraction(&format!("Round {round} of {what}"), fraction_done);
+            };
+            match self.time_rounds(testbed, workload, deadline, announce) {
                 Ok(rounds) => timed.push((*workload, rounds)),
                 Err(error) if timed.is_empty() || progress.is_cancelled() => return Err(error),
                 Err(error) => notes.push(not_timed_note(workload, &error)),
@@ -247,9 +249,11 @@ impl PreparedTrial<'_> {
         testbed: &mut Testbed,
         workload: &Workload,
         deadline: Instant,
+        announce: impl Fn(usize),
     ) -> Result<Rounds> {
         let mut rounds = Rounds::default();
         while rounds.count() < MAX_ROUNDS {
+            announce(rounds.count() + 1);
             let round_started = Instant::now();
             rounds.push(testbed.round(&self.candidates(), workload)?);
 
