@@ -1,7 +1,7 @@
 //! In each scenario the advice names the cause, and once followed it neither returns nor reverses.
 
 use crate::support::pool::{NEW, Pool};
-use crate::support::scenario::{SCENARIOS, Scenario, recommended};
+use crate::support::scenario::{SCENARIOS, Scenario, WARNING_AT_SUBMIT, recommended};
 use crate::support::{advice_with_bottleneck, assert_mentions, assert_no_finding, finding};
 
 /// Makes a test on both releases for each scenario, which is given by its name.
@@ -58,7 +58,12 @@ fn run(name: &str, release: &'static str) {
         assert_eq!(pool.job_count(), jobs);
     }
     let after = scenario.advise(&pool, "2");
-    assert_no_finding(&after, scenario.rule.unwrap());
+    if scenario.knobs.on(release) == WARNING_AT_SUBMIT {
+        // A warning cures nothing while the user goes on as before.
+        assert_mentions(&finding(&after, "job-logs")["action"], "Ask games");
+    } else {
+        assert_no_finding(&after, scenario.rule.unwrap());
+    }
     assert_eq!(recommended(&after), [], "{after:#}");
 }
 
