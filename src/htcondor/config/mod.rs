@@ -47,7 +47,7 @@ use assignments::Definition;
 pub use builtins::{Builtins, builtin_names, is_builtin_name};
 pub use expand::Expander;
 pub use knob_values::{KnobValue, KnobValues};
-pub use lines::LogicalLines;
+pub use lines::{LogicalLines, is_list_separator};
 pub use locate::{ConfigNotFound, locate, locate_by_default};
 pub use origin::{Assignment, Origin};
 pub use problem::{Problem, ProblemKind};

@@ -61,7 +61,11 @@ impl LocalLogs {
         }
 
         for user in &self.users {
-            let Some(account) = Account::named(user).filter(|_| is_plain_user_name(user)) else {
+            ensure!(
+                is_plain_user_name(user),
+                "`{user}` cannot be the name of a directory. Remove it from {LOCAL_USERS}."
+            );
+            let Some(account) = Account::named(user) else {
                 bail!("this host has no user `{user}`. Remove that name from {LOCAL_USERS}.");
             };
             ensure!(
@@ -104,7 +108,8 @@ impl LocalLogs {
             "{} does not exist. Create it first.",
             parent.display()
         );
-        for dir in self.dir.ancestors().skip(usize::from(!exists)) {
+        let deepest = if exists { &self.dir } else { parent };
+        for dir in deepest.ancestors() {
             let metadata = dir
                 .metadata()
                 .with_context(|| format!("cannot look at {}", dir.display()))?;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use directories::MissingDir;
 
-use crate::htcondor::config::{Config, KnobValues};
+use crate::htcondor::config::{Config, KnobValues, is_list_separator};
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
 
@@ -73,7 +73,7 @@ impl Rule {
 
     fn is_in(&self, list: &str) -> bool {
         let full_name = self.full_name();
-        list.split([' ', '\t', ','])
+        list.split(is_list_separator)
             .any(|name| name.eq_ignore_ascii_case(&full_name))
     }
 
@@ -200,7 +200,7 @@ impl LocalLogs {
 
     pub fn from_macros(dir: &str, users: &str) -> Self {
         let users = users
-            .split([' ', '\t', ','])
+            .split(is_list_separator)
             .filter(|user| !user.is_empty());
         Self {
             dir: dir.into(),

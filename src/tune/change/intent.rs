@@ -114,7 +114,7 @@ impl Changer {
             if let Some(winner) = after.winning_assignment(knob::base_name(name))
                 && after.scope.reads(name)
                 && winner.origin.file() != Some(&file)
-                && !profile::refers_to_itself(name, &winner.text)
+                && !profile::adds_to_a_list(name, &winner.text)
             {
                 notes.push(format!(
                     "{name} has no effect, since {} overrides it.",

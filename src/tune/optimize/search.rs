@@ -46,9 +46,7 @@ impl<'a, T: Timer> Search<'a, T> {
 
     /// Returns the winners, the safest first. If the referee is stopped, they are the best so far.
     pub fn run(&mut self, workloads: &[&'static Workload]) -> Vec<Winner<'a>> {
-        let mut quick = workloads.to_vec();
-        quick.retain(|workload| workload.is_quick());
-        let mut winners = self.climb(&quick);
+        let mut winners = self.climb(&quick_ones(workloads));
 
         // The referee remembers its rounds, so this measures only what is new.
         let with_slow_workloads = self.climb(workloads);
@@ -94,9 +92,7 @@ impl<'a, T: Timer> Search<'a, T> {
         // A safer idea that gained too little before may matter now that the work is faster.
         let mut safer: Vec<&Idea> = ideas.filter(|idea| idea.risk < risk).collect();
         safer.retain(|idea| !selection.0.iter().any(|chosen| is_same_knob(chosen, idea)));
-        let mut quick = workloads.to_vec();
-        quick.retain(|workload| workload.is_quick());
-        selection = self.add_what_gains(selection, &safer, &quick);
+        selection = self.add_what_gains(selection, &safer, &quick_ones(workloads));
 
         // And one that was needed before may no longer be.
         for idea in &below.0 {
@@ -264,6 +260,12 @@ impl<'a, T: Timer> Search<'a, T> {
         self.referee
             .trial(&contenders, workload, "Measuring the ladder")
     }
+}
+
+fn quick_ones(workloads: &[&'static Workload]) -> Vec<&'static Workload> {
+    let mut quick = workloads.to_vec();
+    quick.retain(|workload| workload.is_quick());
+    quick
 }
 
 fn is_same_knob(one: &Idea, other: &Idea) -> bool {

@@ -15,7 +15,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, bail};
 pub use entry::{ProfileSection, check_value};
-pub use review::{ProfileReview, config_line, refers_to_itself};
+pub use review::{ProfileReview, adds_to_a_list, config_line, refers_to_itself};
 use serde::Serialize;
 pub use store::{ProfileStore, check_name};
 

@@ -134,9 +134,8 @@ impl ProfileReview {
                     .push(format!("{name}: releases after {last} ignore it."));
             }
             // The warning about a list of names is about those that a new value leaves out.
-            let adds_to_a_list = name.ends_with("_NAMES") && refers_to_itself(name, value);
             if let Some(caveat) = &knob.caveat
-                && !adds_to_a_list
+                && !adds_to_a_list(name, value)
             {
                 self.caveats.push(format!("{name}: {caveat}"));
             }
@@ -197,4 +196,9 @@ pub fn config_line(name: &str, value: &str) -> String {
 /// Whether `value` builds on the earlier value of the knob `name`.
 pub fn refers_to_itself(name: &str, value: &str) -> bool {
     value.contains(&format!("$({})", knob::base_name(name)))
+}
+
+/// Whether `value` adds to the list of rules in the knob `name`, and so keeps the earlier ones.
+pub fn adds_to_a_list(name: &str, value: &str) -> bool {
+    name.ends_with("_NAMES") && refers_to_itself(name, value)
 }

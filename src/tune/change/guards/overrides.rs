@@ -109,10 +109,10 @@ impl Guards<'_> {
         // Another line may win, as long as it gives the same value.
         let expanded = Expander::best_guess(self.configs.after).expand(value).ok();
         let wanted_value = expanded.as_deref().filter(|text| !text.is_empty());
-        // A later line that builds on the earlier value overrides nothing.
+        // A later line that only adds to a list of rules overrides nothing.
         let mut newest_first = after.assignments.iter().rev();
         let winner = newest_first
-            .find(|line| is_managed_line(line) || !profile::refers_to_itself(name, &line.text));
+            .find(|line| is_managed_line(line) || !profile::adds_to_a_list(name, &line.text));
         if let Some(winner) = winner
             && !is_managed_line(winner)
             && !knob::same_value(&after.name, wanted_value, after.value.as_deref())
