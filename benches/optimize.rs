@@ -1,6 +1,7 @@
 //! Compares what `optimize` and `trial` foretell with real schedds. `scripts/bench optimize` runs it.
 //!
-//! `ONLY=NAMES` runs only those parts, and `RELEASE=23.9` only that release.
+//! `ONLY=NAMES` runs only those parts, and `RELEASE=23.9` only that release. `RUNS=N` says
+//! how often the searches and trials that should find nothing are repeated.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -10,8 +11,11 @@ use support::costs::run_selected;
 use support::pool::{MANY_SLOTS, NEW, OLD, Pool, SLOW_DISK, SLOW_HOME, real_speedup, trial_result};
 use support::{advice_with_bottleneck, list, median, number, seconds};
 
-const RUNS: usize = 10;
 const OPTIMIZE: &str = "optimize --json --fast-dir ../fast --log-dir ../home";
+
+fn runs() -> usize {
+    std::env::var("RUNS").map_or(10, |runs| runs.parse().unwrap())
+}
 
 fn releases() -> Vec<&'static str> {
     let only = std::env::var("RELEASE").ok();
@@ -122,9 +126,10 @@ fn foretold(rung: &Value, workload: &str) -> String {
 }
 
 fn count_empty_ladders(what: &str, pool: &Pool, arguments: &str) {
+    let runs = runs();
     let mut empty = 0;
     let took = seconds(|| {
-        for _ in 0..RUNS {
+        for _ in 0..runs {
             let result = tune(pool, arguments);
             match list(&result["ladder"]).first() {
                 None => empty += 1,
@@ -133,8 +138,8 @@ fn count_empty_ladders(what: &str, pool: &Pool, arguments: &str) {
         }
     });
     let release = pool.release;
-    let each = took / RUNS as f64;
-    println!("{release}, {what}: {empty} of {RUNS} ladders are empty, after {each:.0} s each");
+    let each = took / runs as f64;
+    println!("{release}, {what}: {empty} of {runs} ladders are empty, after {each:.0} s each");
 }
 
 fn healthy() {
@@ -146,8 +151,10 @@ fn healthy() {
 
 /// Compares the gain in finished jobs per second that `trial` foretells with that of a real pool.
 fn jobs() {
-    println!("| Release | Trouble | Foretold | Real |");
-    println!("|---|---|---|---|");
+    println!(
+        "| Release | Trouble | Foretold | Real | Jobs a second in the trial | In the real pool |"
+    );
+    println!("|---|---|---|---|---|---|");
     for release in releases() {
         let slow_spool = [(); 2].map(|()| {
             Pool::prepare(release)
@@ -169,13 +176,16 @@ fn compare_jobs(trouble: &str, [untouched, pool]: [Pool; 2], knobs: &str) {
         &pool,
         &format!("trial {profile} --json --workload jobs --duration 1"),
     );
-    let foretold = number(&trial_result(&trial, "cure", "jobs")["speedup"]);
+    let result = trial_result(&trial, "cure", "jobs");
+    let foretold = number(&result["speedup"]);
 
     apply(&pool, &profile);
     let real = real_speedup(&untouched, &pool, "jobs", 3);
+    let rate_before = 1.0 / untouched.time_a_burst();
     println!(
-        "| {} | {trouble} | {foretold:.2} | {real:.2} |",
-        pool.release
+        "| {} | {trouble} | {foretold:.2} | {real:.2} | {:.1} | {rate_before:.1} |",
+        pool.release,
+        1.0 / number(&result["before"]),
     );
 }
 
@@ -206,9 +216,10 @@ fn noise() {
     let pool = Pool::running(NEW, "");
     let harmless = pool.write_profile("harmless", "MAX_HISTORY_ROTATIONS = 3");
     let arguments = "--json --workload serial --workload cluster --duration 12";
+    let runs = runs();
     let mut measurable = 0;
     let mut scatter = Vec::new();
-    for _ in 0..RUNS {
+    for _ in 0..runs {
         let trial = tune(&pool, &format!("trial {harmless} {arguments}"));
         if trial["ranking"][0]["measurable"] == true {
             measurable += 1;
@@ -221,7 +232,7 @@ fn noise() {
     }
     let scatter = 100.0 * median(scatter);
     println!(
-        "{measurable} of {RUNS} trials of a harmless profile found a difference; rounds scatter by {scatter:.1}%"
+        "{measurable} of {runs} trials of a harmless profile found a difference; rounds scatter by {scatter:.1}%"
     );
 }
 

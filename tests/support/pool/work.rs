@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::{Pool, SLOW_DISK, SLOW_HOME};
-use crate::support::{list, median, seconds, wait_until};
+use crate::support::{list, median, now, seconds, wait_until};
 
 /// The jobs of a burst, as in `assets/workloads.toml`.
 const BURST_JOBS: usize = 40;
@@ -25,7 +25,10 @@ pub fn trial_result<'a>(trial: &'a Value, profile: &str, workload: &str) -> &'a 
 /// Measures how many times as fast `changed` is as `untouched`. The two take turns, so that the
 /// machine's drift falls on both.
 pub fn real_speedup(untouched: &Pool, changed: &Pool, workload: &str, rounds: usize) -> f64 {
-    let ratios = (0..rounds).map(|_| untouched.time(workload) / changed.time(workload));
+    // A log that the schedd has cached keeps the settings with which it was opened.
+    let log_name = format!("job-{}.log", now());
+    let time = |pool: &Pool| pool.time(workload, &log_name);
+    let ratios = (0..rounds).map(|_| time(untouched) / time(changed));
     median(ratios.collect())
 }
 
@@ -49,13 +52,13 @@ impl Pool {
 
     /// Returns the seconds for one submit or one job of a workload. Logs go to `home` if the pool
     /// has that.
-    pub fn time(&self, workload: &str) -> f64 {
+    fn time(&self, workload: &str, log_name: &str) -> f64 {
         let dir = if self.path("home").exists() {
             "home"
         } else {
             "work"
         };
-        let log = format!("log = {}/job.log", self.path_string(dir));
+        let log = format!("log = {}/{log_name}", self.path_string(dir));
         match workload {
             "serial" => seconds(|| self.submit_repeatedly(6, &format!("{log}\nqueue"))) / 6.0,
             "cluster" => seconds(|| self.submit(&format!("{log}\nqueue 200"))),
@@ -65,7 +68,7 @@ impl Pool {
     }
 
     /// Runs a burst of short jobs, and returns the seconds for each, from the first start on.
-    fn time_a_burst(&self) -> f64 {
+    pub fn time_a_burst(&self) -> f64 {
         wait_until("all slots to be free", || {
             let states = self.condor("condor_status", &["-af", "State"]).stdout;
             !states.is_empty() && !states.contains("Claimed")
