@@ -100,6 +100,14 @@ fn is_fsync_knob_on(name: KnobName, knob_values: &KnobValues, if_unknown: IfUnkn
     is_ignored || if_unknown == IfUnknown::AssumeSynced
 }
 
+/// Tells whether `path` is in a directory that every Linux keeps in memory. That is all that can be
+/// said of another host.
+pub fn is_always_in_memory(path: &Path) -> bool {
+    ["/dev/shm", "/run", "/var/run", "/var/lock"]
+        .iter()
+        .any(|dir| path.starts_with(dir))
+}
+
 /// Tells whether `path` is on a filesystem in memory. The answer is no if the filesystem does not
 /// answer in time.
 pub fn is_in_memory(path: &Path) -> bool {

@@ -6,6 +6,7 @@ pub mod config;
 mod counters;
 pub mod daemon_history;
 pub mod daemon_log;
+pub mod debug_flags;
 pub mod durability;
 pub mod handler;
 pub mod hold_reason;
@@ -20,6 +21,7 @@ pub mod slow_logs;
 pub mod start_condition;
 pub mod statistic;
 mod tools;
+pub mod usage;
 
 pub use address::Address;
 pub use counters::{Counters, TimedCount};

@@ -16,6 +16,10 @@ impl Release {
 
     /// The first release whose dedicated scheduler does not fsync for each pair of a job's procs.
     pub const LINEAR_PARALLEL_SYNCS: Self = Self(7, 7, 2);
+    /// The first release in which a number of an expression cannot have a unit, as in `50M`.
+    pub const NO_UNITS_IN_NUMBERS: Self = Self(23, 9, 0);
+    /// The first release in which `a ?: b` binds more tightly than any other operator.
+    pub const TIGHT_FALLBACK: Self = Self(23, 10, 0);
     /// The first release whose DAGMan does not sleep at startup.
     pub const SLEEPLESS_DAGMAN: Self = Self(8, 9, 4);
     /// The first release whose DAGMan sleeps for 3 s at startup, and not for 12 s.
@@ -39,7 +43,7 @@ impl Release {
     }
 
     /// Returns the major and minor number, which the releases of one series share.
-    fn series(self) -> (u32, u32) {
+    pub fn series(self) -> (u32, u32) {
         (self.0, self.1)
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use crate::diagnose::advice::Thresholds;
+use crate::diagnose::finding::Finding;
 use crate::htcondor::knob::Risk;
 use crate::os;
 use crate::os::units::MIB;
@@ -60,6 +61,8 @@ pub struct Settings {
     pub ascii: Option<bool>,
     /// Whether the dashboard uses the mouse.
     pub mouse: Option<bool>,
+    /// The rules whose findings are left out.
+    pub silence: Vec<String>,
     pub thresholds: Thresholds,
 }
 
@@ -138,6 +141,16 @@ impl Settings {
         {
             *dir = base_dir.join(&dir);
         }
+    }
+
+    pub fn is_silenced(&self, finding: &Finding) -> bool {
+        self.silence.iter().any(|rule| rule == finding.rule)
+    }
+
+    /// Removes the findings of silenced rules, and returns the rule of each.
+    pub fn remove_silenced(&self, findings: &mut Vec<Finding>) -> Vec<&'static str> {
+        let removed = findings.extract_if(.., |finding| self.is_silenced(finding));
+        removed.map(|finding| finding.rule).collect()
     }
 
     /// Returns for how long the schedd is watched on each side of a change, if no store has that.

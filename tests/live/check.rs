@@ -4,7 +4,8 @@ use std::fs;
 
 use crate::support::pool::{OLD, Pool, lab};
 use crate::support::{
-    BINARY, Run, assert_lacks, assert_mentions, assert_only_notes, finding, set_mode,
+    BINARY, Run, assert_contains, assert_lacks, assert_mentions, assert_only_notes, finding,
+    set_mode,
 };
 
 on_both_releases!(
@@ -52,6 +53,10 @@ fn debians_own_config_raises_no_warning(release: &'static str) {
         assert_only_notes(&report);
     }
 
+    let package = package.to_str().unwrap();
+    let checkout = ["check", "--json", "--root", package];
+    assert_only_notes(&pool.tune(&checkout).exits(0).json());
+
     let security = pool
         .tune(&["config", "SEC_DEFAULT_AUTHENTICATION", "--json"])
         .json();
@@ -98,6 +103,12 @@ fn faults_of_the_host_are_found(release: &'static str) {
         .to_string()
         .contains("QUEUE_CLEAN_INTERVAL goes from 86400");
     assert_eq!(names_a_new_default, release == OLD);
+    if release == OLD {
+        let findings = upgraded["findings"].to_string();
+        assert_contains(&findings, "condor_upgrade_check");
+        assert_contains(&findings, "write `QUEUE_CLEAN_INTERVAL = 86400`");
+        assert_lacks(&findings, "`SUBMIT_SEND_RESCHEDULE = true`");
+    }
 }
 
 fn the_running_value_is_shown_where_it_differs(release: &'static str) {

@@ -43,6 +43,7 @@ mod job_counts;
 mod limits;
 mod local_logs;
 mod messages;
+mod mistyped;
 mod model;
 mod moves;
 mod optimize;

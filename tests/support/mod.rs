@@ -6,6 +6,7 @@ mod command;
 pub mod costs;
 mod json;
 pub mod pool;
+pub mod random;
 pub mod scenario;
 pub mod screen;
 pub mod site;

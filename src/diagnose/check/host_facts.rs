@@ -38,7 +38,9 @@ pub struct HostFacts {
 pub enum PathFault {
     Missing(PathBuf),
     /// A file is where a directory belongs, or the reverse.
-    WrongKind(PathBuf),
+    NotADirectory(PathBuf),
+    /// A directory is named where a file belongs.
+    NoFileName(PathBuf),
     Unwritable(PathBuf),
     /// The filesystem did not answer in time.
     Hung(PathBuf),
@@ -184,10 +186,10 @@ fn find_fault(path: &Path, kind: ValueKind, account: &Account) -> Option<PathFau
     };
 
     if !metadata.is_dir() {
-        return Some(PathFault::WrongKind(dir.to_owned()));
+        return Some(PathFault::NotADirectory(dir.to_owned()));
     }
     if kind == ValueKind::File && path.is_dir() {
-        return Some(PathFault::WrongKind(path.to_owned()));
+        return Some(PathFault::NoFileName(path.to_owned()));
     }
     for part in [dir, path] {
         if !account.can_write(&resolve(part)) {

@@ -1,24 +1,28 @@
 //! The findings of `check`, which need only the config and a few facts about the host.
 
+mod coverage;
+pub mod gaps;
 mod host_facts;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::cmp::Reverse;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+pub use coverage::Coverage;
 pub use host_facts::HostFacts;
 pub use rules::RULES;
 pub use rules::preen_deletes_queue::preened_entry;
+use values::AssignedValue;
 
 use crate::diagnose::finding::{Finding, Severity};
-use crate::htcondor::config::{
-    Assignment, Config, Expander, KnobValues, Unresolved, UnresolvedCause,
-};
+use crate::htcondor::config::{Assignment, Config, KnobValues};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Knob;
+use crate::htcondor::knob::{TypedValue, Validity};
 use crate::htcondor::placement::EditGuard;
+use crate::htcondor::usage::Usage;
 
 /// Everything that the rules of `check` look at.
 pub struct Checker<'a> {
@@ -26,15 +30,8 @@ pub struct Checker<'a> {
     knob_values: &'a KnobValues,
     /// Empty if the host is not examined.
     host: &'a HostFacts,
-    /// The last assignment to each knob of the catalogue, under each prefix.
-    assigned_knobs: Vec<AssignedKnob<'a>>,
-}
-
-/// An assignment to a knob of the catalogue, with its expanded value.
-struct AssignedKnob<'a> {
-    knob: &'static Knob,
-    assignment: &'a Assignment,
-    value: Result<String, Unresolved>,
+    /// The last assignment to each knob that HTCondor reads, under each prefix.
+    values: Vec<AssignedValue<'a>>,
 }
 
 impl<'a> Checker<'a> {
@@ -45,34 +42,11 @@ impl<'a> Checker<'a> {
         knob_values: &'a KnobValues,
         host: &'a HostFacts,
     ) -> Result<Self> {
-        let mut expander = Expander::best_guess(config);
-        let mut assigned_knobs = Vec::new();
-        for assignment in config.last_assignments() {
-            let name = knob::base_name(&assignment.name);
-            let value = expander.value_of_exact_name(&assignment.name);
-
-            // Another program's own knob can look like a cycle from the schedd's side.
-            let is_read_by_the_schedd = config.winning_assignment(name) == Some(assignment);
-            if let Err(unresolved) = &value
-                && unresolved.cause == UnresolvedCause::Runaway
-                && is_read_by_the_schedd
-            {
-                bail!(unresolved.clone());
-            }
-
-            if let Some(knob) = knob::find(name) {
-                assigned_knobs.push(AssignedKnob {
-                    knob,
-                    assignment,
-                    value,
-                });
-            }
-        }
         Ok(Self {
             config,
             knob_values,
             host,
-            assigned_knobs,
+            values: values::judge_all(config)?,
         })
     }
 
@@ -82,6 +56,7 @@ impl<'a> Checker<'a> {
         for (_, check) in RULES {
             findings.extend(check(self));
         }
+        rules::unrendered_template::drop_consequences(&mut findings);
         findings.sort_by_key(|finding| Reverse(finding.severity));
 
         let mut guard = self.edit_guard();
@@ -115,6 +90,22 @@ impl<'a> Checker<'a> {
         self.config
             .winning_assignment(name)
             .filter(|assignment| assignment.origin.is_written())
+    }
+
+    /// Returns the valid value that the config gives to a boolean or a number outside the catalogue.
+    fn value_for_the_schedd(&self, name: &str) -> Option<TypedValue> {
+        let winner = self.config.winning_assignment(name)?;
+        let value = self
+            .values
+            .iter()
+            .find(|value| value.assignment == winner)?;
+        let Usage::Typed { value_type, .. } = value.usage else {
+            return None;
+        };
+        match value_type.validate(self.config.release(), value.text.as_ref()?)? {
+            Validity::Valid(typed) => Some(typed),
+            Validity::Fatal(_) | Validity::Unknown => None,
+        }
     }
 
     /// Returns the assignment that decides where the queue log is.

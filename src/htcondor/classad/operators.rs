@@ -1,8 +1,8 @@
-//! The operators and functions of ClassAd expressions.
+//! The operators and functions of ClassAd expressions. `None` is a result that only HTCondor can
+//! work out.
 
 use std::cmp::Ordering;
 
-use super::EvalError;
 use super::Value::{self, Bool, Error, Int, List, Real, Text, Undefined};
 
 /// Evaluates `condition ? if_true : if_false`.
@@ -15,40 +15,57 @@ pub fn choose(condition: &Value, if_true: Value, if_false: Value) -> Value {
     }
 }
 
-/// Applies `!`, `-` or `+` to one operand.
-pub fn unary(symbol: &str, operand: Value) -> Result<Value, EvalError> {
+/// Applies `!`, `~`, `-` or `+` to one operand.
+pub fn unary(symbol: &str, operand: Value) -> Option<Value> {
     match (symbol, operand) {
-        ("!", operand) => Ok(choose(&operand, Bool(false), Bool(true))),
-        ("-", Int(number)) => Ok(Int(number.wrapping_neg())),
-        ("-", Real(number)) => Ok(Real(-number)),
-        (_, unchanged @ (Int(_) | Real(_) | Undefined | Error)) => Ok(unchanged),
-        _ => Err(EvalError::Unsupported),
+        ("!", operand) => Some(choose(&operand, Bool(false), Bool(true))),
+        ("~", Int(number)) => Some(Int(!number)),
+        ("~", Real(_)) => Some(Error),
+        ("-", Int(number)) => Some(Int(number.wrapping_neg())),
+        ("-", Real(number)) => Some(Real(-number)),
+        (_, unchanged @ (Int(_) | Real(_) | Undefined | Error)) => Some(unchanged),
+        _ => None,
     }
 }
 
 /// Applies an operator to two operands.
-pub fn binary(symbol: &str, left: &Value, right: &Value) -> Result<Value, EvalError> {
+pub fn binary(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
     if matches!(left, List(_)) || matches!(right, List(_)) {
-        return Err(EvalError::Unsupported);
+        return None;
     }
 
     // These four can have a result even if an operand is undefined or an error.
     match symbol {
-        "=?=" => return Ok(Bool(left == right)),
-        "=!=" => return Ok(Bool(left != right)),
-        "||" | "&&" => return Ok(logical(symbol, left, right)),
+        "=?=" => return Some(Bool(left == right)),
+        "=!=" => return Some(Bool(left != right)),
+        "||" | "&&" => return Some(logical(symbol, left, right)),
         _ => {}
     }
     if *left == Error || *right == Error {
-        return Ok(Error);
+        return Some(Error);
     }
     if *left == Undefined || *right == Undefined {
-        return Ok(Undefined);
+        return Some(Undefined);
     }
 
     match symbol {
         "+" | "-" | "*" | "/" | "%" => arithmetic(symbol, left, right),
-        _ => Ok(comparison(symbol, left, right)),
+        "&" | "|" | "^" | "<<" | ">>" | ">>>" => bitwise(symbol, left, right),
+        _ => Some(comparison(symbol, left, right)),
+    }
+}
+
+/// Applies an operator on the bits of two integers.
+fn bitwise(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
+    let (&Int(left), &Int(right)) = (left, right) else {
+        return None;
+    };
+    match symbol {
+        "&" => Some(Int(left & right)),
+        "|" => Some(Int(left | right)),
+        "^" => Some(Int(left ^ right)),
+        "<<" => left.checked_shl(right.try_into().ok()?).map(Int),
+        _ => None,
     }
 }
 
@@ -72,14 +89,13 @@ fn logical(symbol: &str, left: &Value, right: &Value) -> Value {
 }
 
 /// Applies `+`, `-`, `*`, `/` or `%`.
-fn arithmetic(symbol: &str, left: &Value, right: &Value) -> Result<Value, EvalError> {
-    let result = match (left, right) {
+fn arithmetic(symbol: &str, left: &Value, right: &Value) -> Option<Value> {
+    match (left, right) {
         (Text(_), _) | (_, Text(_)) => Some(Error),
         (Bool(_), _) | (_, Bool(_)) => None,
         (&Int(left), &Int(right)) => integer_arithmetic(symbol, left, right),
         _ => real_arithmetic(symbol, left, right),
-    };
-    result.ok_or(EvalError::Unsupported)
+    }
 }
 
 /// Calculates with two integers. Returns `None` on overflow.
@@ -135,8 +151,8 @@ fn order_of(left: &Value, right: &Value) -> Option<Ordering> {
 }
 
 /// Calls a built-in function, whose name is given in lower case.
-pub fn call(function: &str, arguments: &[Value]) -> Result<Value, EvalError> {
-    let value = match (function, arguments) {
+pub fn call(function: &str, arguments: &[Value]) -> Option<Value> {
+    match (function, arguments) {
         ("ifthenelse", [condition, if_true, if_false]) => {
             Some(choose(condition, if_true.clone(), if_false.clone()))
         }
@@ -152,8 +168,7 @@ pub fn call(function: &str, arguments: &[Value]) -> Result<Value, EvalError> {
         ("isundefined", [value]) => Some(Bool(*value == Undefined)),
         ("strcat", parts) => concatenate(parts),
         _ => None,
-    };
-    value.ok_or(EvalError::Unsupported)
+    }
 }
 
 /// Picks the smallest or the largest of some numbers. It is an integer only if all of them are.

@@ -136,6 +136,12 @@ impl Config {
         definition.assignments.push(assignment);
     }
 
+    /// Assigns a value that no file gives, but that HTCondor works out by itself.
+    pub(super) fn set_detected(&mut self, name: &str, value: &str) {
+        let text = format!("{name} = {value}");
+        self.assign(name, &text, Ok(value.to_owned()), Origin::Detected);
+    }
+
     /// Finds the definition of `name` that this program uses.
     fn definition(&self, name: &str) -> Option<&Definition> {
         self.scope

@@ -11,6 +11,7 @@ use crate::htcondor::release::Release;
 use crate::htcondor::{DumpEntry, Tools, knob};
 use crate::os;
 use crate::os::host::accounts;
+use crate::os::text;
 
 /// Starts the name of an environment variable that sets a knob.
 const ENVIRONMENT_PREFIX: &str = "_CONDOR_";
@@ -29,29 +30,30 @@ const PROGRAMS_WITH_IS_MACRO: [&str; 9] = [
 
 /// The flag of a built-in name that has a default.
 const HAS_DEFAULT: char = 'd';
-/// The flag of a built-in name that some template sets.
-const SET_BY_TEMPLATE: char = 't';
 /// The flag of a built-in name that a template sets even if no file asks for that template.
 const SET_AUTOMATICALLY: char = 'a';
 
-/// The names that HTCondor knows, each with its flags. A `*` in a name stands for any text.
+/// The names that HTCondor knows, each with its flags.
 static BUILTIN_NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    include_str!("../../../assets/builtin-names.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .map(|line| line.split_once(' ').unwrap_or((line, "")))
+    let set_by_templates = TEMPLATES.values().flat_map(|names| names.split(' '));
+    set_by_templates
+        .filter(|name| !name.is_empty() && !name.contains('*'))
+        .map(|name| (name, ""))
+        .chain(rows(include_str!("../../../assets/builtin-names.txt")))
         .collect()
 });
 
-/// For each built-in name with a `*`, the text before the first `*` and after the last.
-static WILDCARD_NAMES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
-    let start_and_end = |name: &'static str| {
-        let (start, _) = name.split_once('*')?;
-        let (_, end) = name.rsplit_once('*')?;
-        Some((start, end))
-    };
-    builtin_names().filter_map(start_and_end).collect()
-});
+/// The name of each template, with the names that it can set. A `*` in those stands for any text.
+static TEMPLATES: LazyLock<BTreeMap<&str, &str>> =
+    LazyLock::new(|| rows(include_str!("../../../assets/templates.txt")).collect());
+
+/// Splits each line of a built-in table into its first word and the rest.
+fn rows(table: &str) -> impl Iterator<Item = (&str, &str)> {
+    table
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(|line| line.split_once(' ').unwrap_or((line, "")))
+}
 
 fn has_flag(name: &str, flag: char) -> bool {
     BUILTIN_NAMES
@@ -69,15 +71,35 @@ pub fn builtin_names() -> impl Iterator<Item = &'static str> {
     BUILTIN_NAMES.keys().copied()
 }
 
+/// Finds the template `CATEGORY:Name` among those that some release has, in any letter case.
+pub fn find_template(name: &str) -> Option<&'static str> {
+    let (known, _) = TEMPLATES.get_key_value(name.to_ascii_uppercase().as_str())?;
+    Some(known)
+}
+
+/// Finds the template that `name` may be a misspelling of. One with other digits is taken for that
+/// of another release.
+pub fn nearest_template(name: &str) -> Option<&'static str> {
+    let digits = || name.matches(char::is_numeric);
+    text::nearest(name, TEMPLATES.keys().copied())
+        .filter(|near| near.matches(char::is_numeric).eq(digits()))
+}
+
+/// Says whether a template that [`find_template`] gave can set `name`.
+pub fn template_can_set(template: &str, name: &str) -> bool {
+    let name = knob::base_name(name).to_ascii_uppercase();
+    let matches = |pattern: &str| match (pattern.split_once('*'), pattern.rsplit_once('*')) {
+        (Some((start, _)), Some((_, end))) => name.starts_with(start) && name.ends_with(end),
+        _ => pattern == name,
+    };
+    TEMPLATES[template].split(' ').any(matches)
+}
+
 /// Says whether any of HTCondor's templates can set `name`.
 pub fn templates_can_set(name: &str) -> bool {
-    let name = knob::base_name(name).to_ascii_uppercase();
-    if has_flag(&name, SET_BY_TEMPLATE) {
-        return true;
-    }
-    WILDCARD_NAMES
-        .iter()
-        .any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+    TEMPLATES
+        .keys()
+        .any(|template| template_can_set(template, name))
 }
 
 /// Lists the names that a template changes in some release even if no file asks for that template.
@@ -123,9 +145,20 @@ impl Builtins {
             defaults.insert("TILDE".to_owned(), home.to_string_lossy().into_owned());
         }
         Self {
+            defaults,
+            ..Self::of_another_host(release, environment)
+        }
+    }
+
+    /// Does what [`Builtins::offline`] does, but takes nothing from this host, not even its name.
+    pub fn of_another_host(
+        release: Option<Release>,
+        environment: BTreeMap<String, String>,
+    ) -> Self {
+        Self {
             release,
             installation: None,
-            defaults,
+            defaults: HashMap::new(),
             environment,
         }
     }
@@ -236,7 +269,7 @@ impl Builtins {
     /// template.
     pub(super) fn template(&self, name: &str) -> Result<Option<String>, Unresolved> {
         let Some(installation) = &self.installation else {
-            let reason = format!("only an installed HTCondor knows the template {name}");
+            let reason = "only an installed HTCondor has its text";
             return Err(Unresolved::unknown(reason));
         };
 

@@ -12,7 +12,7 @@ use super::expand::MAX_VALUE_BYTES;
 use super::problem::Mistake;
 use super::reader::{Position, Presence, Reader};
 use super::statement::{self, Statement};
-use super::unread::UnreadKind;
+use super::unread::{UnreadKind, UnreadSource};
 use super::{Expander, Unresolved, UnresolvedCause, template};
 use crate::os::{text, units};
 
@@ -151,7 +151,7 @@ impl Reader<'_> {
                     return Ok(());
                 };
                 let cache = Path::new(&*cache);
-                if cache.exists() {
+                if self.config.on_this_host(cache).exists() {
                     self.read_file(cache, presence, at)?;
                 } else {
                     self.skip_command(target, at);
@@ -209,9 +209,12 @@ impl Reader<'_> {
             UnresolvedCause::Invalid => self.report(Fatal, Mistake::InvalidMacro(&error), text, at),
             // The statement may have set any name.
             UnresolvedCause::Unknown => {
-                let reason = text::excerpt(&error.reason);
-                let description = format!("the statement at {}: {reason}", at.origin);
-                self.config.add_unread(UnreadKind::NeedsTools, description);
+                let source = UnreadSource::new(
+                    UnreadKind::NeedsTools,
+                    format!("`{}`", text::excerpt(text)),
+                    text::excerpt(&error.reason),
+                );
+                self.config.add_unread(source.at(at.origin.clone()));
             }
         }
         Ok(None)

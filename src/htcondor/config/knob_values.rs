@@ -265,7 +265,7 @@ impl KnobValues {
 
     /// Returns the value in effect, if it is a valid boolean.
     pub fn flag(&self, name: KnobName) -> Option<bool> {
-        match knob::find(&name)?.validate(self.text(name)?) {
+        match knob::find(&name)?.validate_in(self.release, self.text(name)?) {
             Validity::Valid(TypedValue::Flag(flag)) => Some(flag),
             _ => None,
         }
@@ -273,7 +273,7 @@ impl KnobValues {
 
     /// Returns the value in effect, if it is a valid number.
     pub fn number(&self, name: KnobName) -> Option<f64> {
-        match knob::find(&name)?.validate(self.text(name)?) {
+        match knob::find(&name)?.validate_in(self.release, self.text(name)?) {
             Validity::Valid(TypedValue::Number(number)) => Some(number),
             _ => None,
         }

@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, fmt, io};
 
+use super::checkout::{Checkout, PACKAGED_CONFIG_DIR, PACKAGED_ROOT};
 use crate::os::files;
 use crate::os::host::accounts;
 
@@ -46,6 +47,42 @@ pub fn locate(from_option: Option<&Path>) -> Result<PathBuf, ConfigNotFound> {
     Err(ConfigNotFound { looked_for })
 }
 
+/// Finds the root config file in a checkout, and returns the path at which it would be installed.
+///
+/// A checkout with only the packaged config directory gets the packaged path, although it lacks
+/// that file.
+pub fn locate_in(
+    checkout: &Checkout,
+    from_option: Option<&Path>,
+) -> Result<PathBuf, ConfigNotFound> {
+    let mut candidates = Vec::new();
+    if let Some(path) = from_option {
+        candidates.push(path.to_owned());
+    } else {
+        // The variable may be meant for this host's own HTCondor, so the defaults follow it.
+        candidates.extend(env::var_os("CONDOR_CONFIG").map(PathBuf::from));
+        candidates.extend(default_paths());
+    }
+
+    let mut looked_for = Vec::new();
+    for path in candidates {
+        let file = checkout.find(&path);
+        match check_file(&file) {
+            Ok(()) => return Ok(Path::new("/").join(path)),
+            Err(reason) => looked_for.push(format!("{} ({reason})", file.display())),
+        }
+    }
+
+    if from_option.is_none() {
+        let dir = checkout.find(Path::new(PACKAGED_CONFIG_DIR));
+        if dir.is_dir() {
+            return Ok(PACKAGED_ROOT.into());
+        }
+        looked_for.push(format!("{} (not there)", dir.display()));
+    }
+    Err(ConfigNotFound { looked_for })
+}
+
 /// Finds the root config file of a process that has no `CONDOR_CONFIG`.
 pub fn locate_by_default() -> Option<PathBuf> {
     default_paths().into_iter().find(|path| path.exists())
@@ -64,8 +101,14 @@ fn check_root(path: &Path) -> Result<PathBuf, String> {
     if is_only_environment(path) || is_command(&path.to_string_lossy()) {
         return Ok(path.to_owned());
     }
-    match files::open_regular(path).and_then(|_| path::absolute(path)) {
-        Ok(absolute) => Ok(absolute),
+    check_file(path)?;
+    path::absolute(path).map_err(|error| error.to_string())
+}
+
+/// Says why the file at `path` cannot be opened, if that is so.
+fn check_file(path: &Path) -> Result<(), String> {
+    match files::open_regular(path) {
+        Ok(_) => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err("not there".to_owned()),
         Err(error) => Err(error.to_string()),
     }

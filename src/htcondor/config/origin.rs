@@ -136,3 +136,12 @@ pub struct Assignment {
     #[serde(skip)]
     pub order: usize,
 }
+
+impl Assignment {
+    /// Returns the value as it is written.
+    pub fn value_text(&self) -> &str {
+        self.text
+            .split_once('=')
+            .map_or("", |(_, value)| value.trim())
+    }
+}

@@ -4,7 +4,7 @@
 
 use anyhow::{Result, bail};
 
-use super::ProblemKind::{self, Fatal, Misread};
+use super::ProblemKind::{self, Fatal, Misread, Obsolete};
 use super::branches::{Branches, Keyword};
 use super::lines::{LogicalLine, LogicalLines, trim};
 use super::problem::Mistake;
@@ -39,7 +39,7 @@ impl<'a> OpenSource<'a> {
             position,
             lines: LogicalLines::new(content),
             branches: Branches::new(position.is_active.clone()),
-            colon_problem: Misread,
+            colon_problem: Obsolete,
         }
     }
 

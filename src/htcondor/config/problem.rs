@@ -27,8 +27,12 @@ pub enum ProblemKind {
     Fatal,
     /// HTCondor goes on, but not as the line's author meant.
     Misread,
+    /// HTCondor reads the line as it was meant, but in a form that it no longer supports.
+    Obsolete,
     /// The config itself gives a warning, with a `warning :` line.
     Remark,
+    /// The file is a template, from which Ansible or Puppet would make the real one.
+    Unrendered,
 }
 
 impl fmt::Display for Problem {
@@ -44,6 +48,9 @@ pub enum Mistake<'a> {
     UnknownTemplate(&'a str),
     UnknownIncludeOption,
     NoPersistentConfigDir,
+    Unrendered {
+        language: &'static str,
+    },
 
     LoneCarriageReturn,
     ByteOrderMark,
@@ -83,6 +90,9 @@ impl Mistake<'_> {
             Self::UnknownIncludeOption => "this include has an unknown option".to_owned(),
             Self::NoPersistentConfigDir => {
                 "persistent config is on, but has no directory".to_owned()
+            }
+            Self::Unrendered { language } => {
+                format!("this file is a template in {language}, and not yet a config")
             }
             Self::LoneCarriageReturn => {
                 "a carriage return alone does not end a line, so all of this is one line".to_owned()
@@ -127,6 +137,9 @@ impl Mistake<'_> {
                 "Write only `ifexist`, `command` or `command into FILE` before the colon."
             }
             Self::NoPersistentConfigDir => "Set PERSISTENT_CONFIG_DIR.",
+            Self::Unrendered { .. } => {
+                "Render the template as your config management does, and check the result."
+            }
             Self::LoneCarriageReturn => "Save the file with Unix line endings.",
             Self::ByteOrderMark => "Save the file as UTF-8 without a byte-order mark.",
             Self::NulBytes => "Save the file as UTF-8, or move it out of the config.",

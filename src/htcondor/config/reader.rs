@@ -8,8 +8,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::branches::Truth;
 use super::problem::Mistake;
-use super::unread::UnreadKind;
-use super::{Config, Origin, Problem, ProblemKind, locate, template};
+use super::unread::{UnreadKind, UnreadSource};
+use super::{Config, Origin, Problem, ProblemKind, builtins, locate, markup, template};
 use crate::os::units::MIB;
 use crate::os::{files, text, units};
 
@@ -84,6 +84,7 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         self.count_source(from)?;
+        let path = &self.config.on_this_host(path);
 
         let overridden = self.overrides.iter().find(|(file, _)| *file == path);
         let bytes = match overridden {
@@ -95,7 +96,7 @@ impl<'a> Reader<'a> {
             },
         };
 
-        let file: Arc<Path> = path.into();
+        let file: Arc<Path> = path.as_path().into();
         let inside = Position {
             origin: Origin::whole_file(&file),
             is_active: from.is_active.clone(),
@@ -103,7 +104,24 @@ impl<'a> Reader<'a> {
         };
         self.config.files.push(file);
         self.count_bytes(bytes.len(), &inside)?;
-        self.parse(&String::from_utf8_lossy(&bytes), &inside)
+        let content = String::from_utf8_lossy(&bytes);
+        if *path == self.config.root {
+            self.config.is_a_dump = markup::is_a_dump(&content);
+        }
+        self.report_template_markup(&content, &inside);
+        self.parse(&content, &inside)
+    }
+
+    /// Records the first line of a file that shows it to be a template of Ansible or Puppet.
+    fn report_template_markup(&mut self, content: &str, file: &Position) {
+        for (number, line) in (1..).zip(content.lines()) {
+            if let Some(language) = markup::template_language(line) {
+                let at = Position::top_level(file.origin.with_lines(number, number));
+                let mistake = Mistake::Unrendered { language };
+                self.report(ProblemKind::Unrendered, mistake, line, &at);
+                return;
+            }
+        }
     }
 
     /// Records that the file at `path` cannot be read, or fails if reading cannot go on without it.
@@ -126,9 +144,11 @@ impl<'a> Reader<'a> {
                 )
             }
             (io::ErrorKind::PermissionDenied, Presence::Optional) => {
-                let description = format!("{file}, which only root may read");
-                self.config
-                    .add_unread(UnreadKind::PermissionDenied, description);
+                self.config.add_unread(UnreadSource::new(
+                    UnreadKind::PermissionDenied,
+                    file.to_string(),
+                    "only root may read it",
+                ));
             }
             (_, Presence::Required) => {
                 let mistake = Mistake::UnreadableFile(path, error);
@@ -157,8 +177,16 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             Err(error) => {
-                let description = format!("the `use` at {}: {error}", from.origin);
-                self.config.add_unread(UnreadKind::Template, description);
+                let kind = match builtins::find_template(name) {
+                    Some(known) => UnreadKind::KnownTemplate(known),
+                    None => UnreadKind::UnknownTemplate(builtins::nearest_template(name)),
+                };
+                let statement = match arguments {
+                    "" => format!("`use {name}`"),
+                    _ => format!("`use {name}({arguments})`"),
+                };
+                let source = UnreadSource::new(kind, text::excerpt(&statement), error);
+                self.config.add_unread(source.at(from.origin.clone()));
                 return Ok(());
             }
         };
@@ -174,12 +202,12 @@ impl<'a> Reader<'a> {
 
     /// Records that the config runs `command` for its output, which is therefore not read.
     pub fn skip_command(&mut self, command: &str, from: &Position) {
-        let description = format!(
-            "the command `{}` at {}, which is not run",
-            text::excerpt(command),
-            from.origin
+        let source = UnreadSource::new(
+            UnreadKind::NeedsTools,
+            format!("the command `{}`", text::excerpt(command)),
+            "it is not run",
         );
-        self.config.add_unread(UnreadKind::NeedsTools, description);
+        self.config.add_unread(source.at(from.origin.clone()));
     }
 
     /// Records a problem with the statement `text`, unless it is not known whether HTCondor carries

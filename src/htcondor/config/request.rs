@@ -10,8 +10,8 @@ use super::branches::Truth;
 use super::lines::is_space;
 use super::reader::{FileOverrides, Reader};
 use super::{
-    Builtins, Config, ConfigScope, Expander, Origin, ProblemKind, Unresolved, UnresolvedCause,
-    builtins, condition, locate,
+    Builtins, Checkout, Config, ConfigScope, Expander, Origin, ProblemKind, Unresolved,
+    UnresolvedCause, builtins, condition, locate,
 };
 use crate::os::files;
 
@@ -37,8 +37,9 @@ const AUTO_USE_PREFIX: &str = "AUTO_USE_";
 
 /// Which config to read, and for which program.
 pub struct ConfigRequest<'a> {
-    /// The root config file.
+    /// The root config file. In a checkout, this is the path at which it would be installed.
     pub root: &'a Path,
+    pub checkout: Option<Checkout>,
     pub scope: ConfigScope,
     pub builtins: Arc<Builtins>,
     pub overrides: FileOverrides<'a>,
@@ -50,12 +51,12 @@ impl ConfigRequest<'_> {
     /// This fails only past a limit, or without permission to read a required file. What HTCondor
     /// would reject is among the config's problems.
     pub fn read(self) -> Result<Config> {
-        let config = Config::empty(self.root, self.scope, self.builtins);
+        let config = Config::empty(&self);
         let mut reader = Reader::new(config, self.overrides);
 
         reader.set_program_names();
         if !locate::is_only_environment(self.root) {
-            reader.set_detected(
+            reader.config.set_detected(
                 "CONFIG_ROOT",
                 &files::directory_of(self.root).to_string_lossy(),
             );
@@ -80,15 +81,8 @@ impl Reader<'_> {
     fn set_program_names(&mut self) {
         let scope = self.config.scope.clone();
         let local_name = scope.local_name.as_deref().unwrap_or(scope.subsystem);
-        self.set_detected("SUBSYSTEM", scope.subsystem);
-        self.set_detected("LOCALNAME", local_name);
-    }
-
-    /// Assigns a value that HTCondor works out by itself.
-    fn set_detected(&mut self, name: &str, value: &str) {
-        let text = format!("{name} = {value}");
-        let raw = Ok(value.to_owned());
-        self.config.assign(name, &text, raw, Origin::Detected);
+        self.config.set_detected("SUBSYSTEM", scope.subsystem);
+        self.config.set_detected("LOCALNAME", local_name);
     }
 
     /// Assigns the knobs that `_CONDOR_` environment variables set.
@@ -111,7 +105,7 @@ impl Reader<'_> {
         for domain in ["UID_DOMAIN", "FILESYSTEM_DOMAIN"] {
             let is_assigned = self.config.winning_assignment(domain).is_some();
             if is_assigned && self.config.value(domain) == Ok(None) {
-                self.set_detected(domain, "$(FULL_HOSTNAME)");
+                self.config.set_detected(domain, "$(FULL_HOSTNAME)");
             }
         }
     }

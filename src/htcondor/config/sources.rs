@@ -10,8 +10,8 @@ use regex_lite::Regex;
 use super::lines::is_list_separator;
 use super::problem::Mistake;
 use super::reader::{Position, Presence, Reader};
-use super::unread::UnreadKind;
-use super::{Expander, Origin, ProblemKind, Unresolved, UnresolvedCause, locate};
+use super::unread::{UnreadKind, UnreadSource};
+use super::{Expander, Origin, ProblemKind, Unresolved, UnresolvedCause, checkout, locate};
 use crate::htcondor::knob;
 use crate::htcondor::release::Release;
 use crate::os::host::accounts;
@@ -35,8 +35,7 @@ enum Exclusions {
 impl Reader<'_> {
     /// Reads the root file, and then the files and directories that the config's knobs name.
     pub fn read_files(&mut self, root: &Path) -> Result<()> {
-        let from = Position::top_level(Origin::whole_file(&root.into()));
-        self.read_file(root, Presence::Required, &from)?;
+        self.read_root_file(root)?;
 
         let first_dirs = self.source_knob(knob::LOCAL_CONFIG_DIR)?;
         self.read_config_dirs(first_dirs.as_deref())?;
@@ -50,6 +49,19 @@ impl Reader<'_> {
         }
 
         self.read_user_config_file(root)
+    }
+
+    /// Reads the root file. If a checkout has none, the packaged one is assumed.
+    fn read_root_file(&mut self, root: &Path) -> Result<()> {
+        if self.config.checkout.is_some() && !self.config.root.exists() {
+            self.config.missing_files.push(self.config.root.clone());
+            for (name, value) in checkout::PACKAGED_VALUES {
+                self.config.set_detected(name, value);
+            }
+            return Ok(());
+        }
+        let from = Position::top_level(Origin::whole_file(&self.config.root.as_path().into()));
+        self.read_file(root, Presence::Required, &from)
     }
 
     /// Reads the values that `condor_config_val -set` has stored.
@@ -99,9 +111,13 @@ impl Reader<'_> {
         }
 
         if let Some(assignment) = self.config.winning_assignment(name) {
-            let origin = &assignment.origin;
-            let description = format!("the files that depend on {name} at {origin}: {error}");
-            self.config.add_unread(UnreadKind::NeedsTools, description);
+            let source = UnreadSource::new(
+                UnreadKind::NeedsTools,
+                format!("the files that depend on {name}"),
+                error,
+            );
+            let origin = assignment.origin.clone();
+            self.config.add_unread(source.at(origin));
         }
         Ok(None)
     }
@@ -132,26 +148,28 @@ impl Reader<'_> {
     }
 
     /// Reads the files in `dir` that are not excluded.
-    fn read_config_dir(&mut self, dir: &Path, presence: Presence) -> Result<()> {
-        self.config.local_dirs.retain(|earlier| earlier != dir);
-        self.config.local_dirs.push(dir.to_owned());
+    fn read_config_dir(&mut self, named_dir: &Path, presence: Presence) -> Result<()> {
+        let dir = self.config.on_this_host(named_dir);
+        self.config.local_dirs.retain(|earlier| *earlier != dir);
+        self.config.local_dirs.push(dir.clone());
 
         let mut from = self.position_of_knob(knob::LOCAL_CONFIG_DIR);
         let exclusions = self.exclusions()?;
         if let Exclusions::Unknown(error) = &exclusions {
             from.is_active = Err(error.clone());
-            let description = format!("files in {}: {error}", dir.display());
-            self.config.add_unread(UnreadKind::NeedsTools, description);
+            let files = format!("files in {}", named_dir.display());
+            let source = UnreadSource::new(UnreadKind::NeedsTools, files, error);
+            self.config.add_unread(source);
         }
 
-        for file in self.files_in(dir) {
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
+        for file in self.files_in(&dir) {
+            let name = file.file_name().unwrap_or_default();
             if let Exclusions::Matching(pattern) = &exclusions
-                && pattern.is_match(&name)
+                && pattern.is_match(&name.to_string_lossy())
             {
                 continue;
             }
-            self.read_file(&file, presence, &from)?;
+            self.read_file(&named_dir.join(name), presence, &from)?;
         }
         Ok(())
     }
@@ -165,11 +183,14 @@ impl Reader<'_> {
                 files.extend(paths.filter(|path| !path.is_dir()));
             }
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                let description = format!("{}, which only root may list", dir.display());
-                self.config
-                    .add_unread(UnreadKind::PermissionDenied, description);
+                self.config.add_unread(UnreadSource::new(
+                    UnreadKind::PermissionDenied,
+                    dir.display().to_string(),
+                    "only root may list it",
+                ));
             }
-            Err(_) => {}
+            Err(_) if self.config.missing_dirs.iter().any(|known| known == dir) => {}
+            Err(_) => self.config.missing_dirs.push(dir.to_owned()),
         }
 
         for (path, content) in self.overrides {

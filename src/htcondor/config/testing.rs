@@ -46,6 +46,7 @@ pub fn read_and_keep(
 
     let request = ConfigRequest {
         root: &root,
+        checkout: None,
         scope: ConfigScope::schedd(None),
         builtins: Arc::new(Builtins::offline(release, BTreeMap::new())),
         overrides: &[],

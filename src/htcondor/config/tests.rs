@@ -78,7 +78,7 @@ fn what_cannot_be_worked_out_is_never_guessed() {
     for (name, reason) in [
         ("A", "RANDOM"),
         ("B", "RANDOM"),
-        ("C", "`use`"),
+        ("C", "`use ROLE:Personal`"),
         ("E", "f:6"),
         ("F", "f:6"),
         ("CONDOR_HOST", "f:15"),
@@ -103,7 +103,7 @@ fn a_command_is_not_run_and_hides_only_what_came_before() {
     ] {
         let config = config(Some(NEW), &format!("A = 1\n{include}\nB = 2\nC = $(A)\n"));
         for name in ["A", "C", "SPOOL", "NEVER_SET"] {
-            assert_unknown(&config, name, "f:2, which is not run");
+            assert_unknown(&config, name, "f:2 (it is not run)");
         }
         assert_value(&config, "B", "2");
         assert!(!marker.exists());

@@ -1,18 +1,25 @@
 //! The parts of a config that condor-tune could not read, and the values that they leave in doubt.
 
-use std::mem;
+use std::{fmt, mem};
 
 use super::{Config, Origin, Unresolved, UnresolvedCause, builtins};
 use crate::htcondor::{DumpEntry, knob};
+
+/// Every lookup walks the list of unread sources, so it must stay short.
+const MAX_LISTED: usize = 100;
 
 /// A command, file or template that was not read. It may have changed anything that was set before
 /// it.
 pub struct UnreadSource {
     /// How many assignments came before it.
     assignments_before: usize,
-    kind: UnreadKind,
-    /// A phrase that names the source, and says why it was not read.
-    description: String,
+    pub kind: UnreadKind,
+    /// A phrase that names the source.
+    pub name: String,
+    /// Why it was not read, as a clause.
+    pub reason: String,
+    /// The statement that asks for the source, if there is one.
+    pub origin: Option<Origin>,
 }
 
 /// Why a source was not read.
@@ -22,22 +29,51 @@ pub enum UnreadKind {
     NeedsTools,
     /// Only the daemons have permission to read it.
     PermissionDenied,
-    /// It is a template whose text is not available.
-    Template,
+    /// The template of this name is not available, but it is known which names it can set.
+    KnownTemplate(&'static str),
+    /// Nothing is known of the template. It may be a misspelling of the one that is named here.
+    UnknownTemplate(Option<&'static str>),
 }
 
 impl UnreadSource {
-    fn can_set(&self, name: &str) -> bool {
-        self.kind != UnreadKind::Template || builtins::templates_can_set(name)
+    pub(super) fn new(kind: UnreadKind, name: String, reason: impl fmt::Display) -> Self {
+        Self {
+            assignments_before: 0,
+            kind,
+            name,
+            reason: reason.to_string(),
+            origin: None,
+        }
+    }
+
+    pub(super) fn at(mut self, origin: Origin) -> Self {
+        self.origin = Some(origin);
+        self
+    }
+
+    pub fn can_set(&self, name: &str) -> bool {
+        match self.kind {
+            UnreadKind::NeedsTools | UnreadKind::PermissionDenied => true,
+            UnreadKind::KnownTemplate(template) => builtins::template_can_set(template, name),
+            UnreadKind::UnknownTemplate(_) => builtins::templates_can_set(name),
+        }
+    }
+}
+
+impl fmt::Display for UnreadSource {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.name)?;
+        if let Some(origin) = &self.origin {
+            write!(out, " at {origin}")?;
+        }
+        write!(out, " ({})", self.reason)
     }
 }
 
 impl Config {
-    /// Describes the sources that were not read, which explain why some values are unresolved.
-    pub fn unread_sources(&self) -> impl Iterator<Item = &str> {
-        self.unread_sources
-            .iter()
-            .map(|source| source.description.as_str())
+    /// Returns the sources that were not read, which explain why some values are unresolved.
+    pub fn unread_sources(&self) -> &[UnreadSource] {
+        &self.unread_sources
     }
 
     /// Says whether `condor_config_val` would see something that condor-tune's own reader did not.
@@ -98,7 +134,7 @@ impl Config {
                 break;
             }
             if source.can_set(name) {
-                let reason = format!("it may be set by {}", source.description);
+                let reason = format!("it may be set by {source}");
                 return Err(Unresolved::unknown(reason));
             }
         }
@@ -106,13 +142,15 @@ impl Config {
     }
 
     /// Records that a source at the current point of reading was not read.
-    pub(super) fn add_unread(&mut self, kind: UnreadKind, description: String) {
-        // Only the latest of a kind decides anything, and every lookup walks this list.
-        self.unread_sources.retain(|source| source.kind != kind);
-        self.unread_sources.push(UnreadSource {
-            assignments_before: self.assignment_count,
-            kind,
-            description,
+    pub(super) fn add_unread(&mut self, mut source: UnreadSource) {
+        // Of a source that comes up again, and of each kind in a flood, the latest decides.
+        let is_full = self.unread_sources.len() >= MAX_LISTED;
+        self.unread_sources.retain(|earlier| {
+            let is_repeated = earlier.name == source.name && earlier.origin == source.origin;
+            earlier.kind != source.kind || !(is_full || is_repeated)
         });
+
+        source.assignments_before = self.assignment_count;
+        self.unread_sources.push(source);
     }
 }

@@ -4,6 +4,7 @@ mod log_limit;
 mod names;
 mod risk;
 mod value;
+mod value_type;
 
 use std::sync::LazyLock;
 
@@ -11,7 +12,7 @@ pub use log_limit::log_size;
 pub use names::*;
 pub use risk::Risk;
 use serde::{Deserialize, Serialize};
-pub use value::{TypedValue, Validity, ValueKind};
+pub use value_type::{TypedValue, Validity, ValueKind, ValueType};
 
 use crate::htcondor::release::{Release, Since};
 use crate::os::text;
@@ -96,6 +97,10 @@ pub struct DefaultValue {
     /// does not see such a default.
     #[serde(default)]
     pub coded: bool,
+    /// What to do after an upgrade to this default, if writing the earlier value does not bring
+    /// back the earlier behaviour.
+    #[serde(skip_serializing)]
+    pub keep: Option<String>,
 }
 
 impl DefaultValue {

@@ -218,7 +218,10 @@ mod tests {
     fn the_other_names_are_known_to_htcondor() {
         // HTCondor's table of knobs leaves this one out.
         let not_in_table = [CONDOR_IDS];
-        let known = include_str!("../../../assets/builtin-names.txt");
+        let known = concat!(
+            include_str!("../../../assets/builtin-names.txt"),
+            include_str!("../../../assets/templates.txt")
+        );
         let in_snapshots = ALSO_IN_SNAPSHOTS.iter().map(|name| name.as_str());
         for name in in_snapshots.chain(OTHER_NAMES.iter().copied()) {
             if not_in_table.contains(&name) {

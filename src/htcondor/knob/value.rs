@@ -1,153 +1,36 @@
-//! What a knob's value means to a daemon, and which values a profile may give it.
+//! The values of a knob of the catalogue: which are valid, and which a profile may give it.
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use super::log_limit::LogLimit;
-use super::{Knob, TakesEffect};
-use crate::htcondor::classad::{EvalError, Value};
-use crate::htcondor::{classad, knob};
-
-/// The type of a knob's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ValueKind {
-    Bool,
-    /// A boolean for which any word that starts with `t` or `f` is valid too.
-    LooseBool,
-    /// A 32-bit integer.
-    Int,
-    /// A 64-bit integer.
-    Long,
-    Real,
-    /// A log's size or age, with a unit.
-    Size,
-    /// A number, or `LOW to HIGH`.
-    Range,
-    File,
-    #[serde(rename = "folder")]
-    Directory,
-    Text,
-}
-
-impl ValueKind {
-    pub fn is_path(self) -> bool {
-        matches!(self, Self::File | Self::Directory)
-    }
-
-    /// Says whether an empty value unsets the knob. For the other kinds it brings back the default.
-    pub fn can_be_unset(self) -> bool {
-        self.is_path() || matches!(self, Self::Text | Self::Range)
-    }
-
-    /// Names the values of this kind, in words.
-    fn describe(self) -> &'static str {
-        match self {
-            Self::Bool | Self::LooseBool => "true or false",
-            Self::Int | Self::Long => "a whole number",
-            Self::Real => "a number",
-            Self::Size => "a size or an age, such as 100 Mb or 1 Day",
-            Self::Range => "a number, or a range such as 2.0 to 2.5",
-            Self::File => "the absolute path of a file",
-            Self::Directory => "the absolute path of a directory",
-            Self::Text => "text",
-        }
-    }
-}
-
-/// A valid value, as a daemon understands it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum TypedValue {
-    Flag(bool),
-    Number(f64),
-    Text(String),
-}
-
-/// Whether a daemon accepts a value for a knob.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Validity {
-    Valid(TypedValue),
-    /// The process that reads the value exits. The text follows the value in a sentence, as "is
-    /// below the minimum of 1" does.
-    Fatal(String),
-    /// The value is an expression that only HTCondor can evaluate.
-    Unknown,
-}
+use super::{Knob, TakesEffect, TypedValue, Validity, ValueKind, ValueType};
+use crate::htcondor::knob;
+use crate::htcondor::release::Release;
 
 impl Knob {
-    /// Works out how a daemon reads the expanded value `text`.
+    /// Returns the type of the knob's values, with their bounds.
+    pub fn value_type(&self) -> ValueType {
+        ValueType {
+            kind: self.kind,
+            min: self.min,
+            max: self.max,
+        }
+    }
+
+    /// Works out how a daemon of the newest release reads the expanded value `text`.
     pub fn validate(&self, text: &str) -> Validity {
-        let text = text.trim_ascii();
-        let valid_text = || Validity::Valid(TypedValue::Text(text.to_owned()));
-        match self.kind {
-            ValueKind::File | ValueKind::Directory | ValueKind::Text => valid_text(),
-            ValueKind::Size => match LogLimit::parse(text) {
-                Some(LogLimit::Age) if self.name == knob::MAX_DEFAULT_LOG => {
-                    Validity::Fatal("is an age, not a size".to_owned())
-                }
-                Some(_) => valid_text(),
-                None => Validity::Fatal(self.wrong_type()),
-            },
-            ValueKind::Range if is_range(text) => valid_text(),
-            ValueKind::Range => Validity::Fatal(self.wrong_type()),
-            ValueKind::LooseBool if text.starts_with(['t', 'T']) => {
-                Validity::Valid(TypedValue::Flag(true))
-            }
-            ValueKind::LooseBool if text.starts_with(['f', 'F']) => {
-                Validity::Valid(TypedValue::Flag(false))
-            }
-            ValueKind::Bool
-            | ValueKind::LooseBool
-            | ValueKind::Int
-            | ValueKind::Long
-            | ValueKind::Real => self.validate_expression(text),
-        }
+        self.validate_in(Release::NEWEST_KNOWN, text)
     }
 
-    /// Validates a boolean or a number, which may be written as a ClassAd expression.
-    fn validate_expression(&self, text: &str) -> Validity {
-        let evaluated = match text.parse() {
-            Ok(number) => Ok(Value::Int(number)),
-            Err(_) => classad::evaluate(text),
-        };
-        let value = match evaluated {
-            Ok(value) => value,
-            Err(EvalError::Syntax) => return Validity::Fatal(self.wrong_type()),
-            Err(EvalError::Unsupported) => return Validity::Unknown,
-        };
-
-        let typed = match self.kind {
-            ValueKind::Bool | ValueKind::LooseBool => value.as_bool().map(TypedValue::Flag),
-            ValueKind::Real => value.as_real().map(TypedValue::Number),
-            _ => value
-                .as_int()
-                .map(|number| TypedValue::Number(number as f64)),
-        };
-        match typed {
-            Some(TypedValue::Number(number)) => self.validate_number(number),
-            Some(flag) => Validity::Valid(flag),
-            None => Validity::Fatal(self.wrong_type()),
+    /// Works out how a daemon of `release` reads the expanded value `text`.
+    pub fn validate_in(&self, release: Release, text: &str) -> Validity {
+        let is_an_age = matches!(LogLimit::parse(text), Some(LogLimit::Age));
+        if is_an_age && self.name == knob::MAX_DEFAULT_LOG {
+            return Validity::Fatal("is an age, not a size".to_owned());
         }
-    }
-
-    /// Checks `number` against the knob's bounds, or else against those of its type.
-    fn validate_number(&self, number: f64) -> Validity {
-        let type_bounds = if self.kind == ValueKind::Int {
-            f64::from(i32::MIN)..=f64::from(i32::MAX)
-        } else {
-            f64::MIN..=f64::MAX
-        };
-        let min = self.min.unwrap_or(*type_bounds.start());
-        let max = self.max.unwrap_or(*type_bounds.end());
-
-        if number < min {
-            Validity::Fatal(format!("is below the minimum of {min}"))
-        } else if number > max {
-            Validity::Fatal(format!("is above the maximum of {max}"))
-        } else {
-            Validity::Valid(TypedValue::Number(number))
-        }
+        self.value_type()
+            .validate(release, text)
+            .unwrap_or_else(|| Validity::Fatal(self.wrong_type()))
     }
 
     /// Says what is wrong with a value of the wrong type, as in "is not true or false".
@@ -157,22 +40,19 @@ impl Knob {
 
     /// Describes the values that the knob takes, as in "a whole number of seconds from 1 up".
     pub fn describe_values(&self) -> String {
-        let unit = match &self.unit {
-            Some(unit) => format!(" of {unit}"),
-            None => String::new(),
+        let useful = ValueType {
+            min: self.sane_min.or(self.min),
+            ..self.value_type()
         };
-        let bounds = match (self.sane_min.or(self.min), self.max) {
-            (Some(min), Some(max)) => format!(" from {min} to {max}"),
-            (Some(min), None) => format!(" from {min} up"),
-            (None, Some(max)) => format!(" up to {max}"),
-            (None, None) => String::new(),
-        };
-        format!("{}{unit}{bounds}", self.kind.describe())
+        useful.describe(self.unit.as_deref())
     }
 
     /// Checks a value from a profile, where expressions are not allowed, and returns the text to
     /// write for it. An error follows the value in a sentence.
     pub fn check_literal(&self, text: &str) -> Result<String, String> {
+        if self.kind == ValueKind::File && text.ends_with('/') {
+            return Err("names a directory, and a file name is missing after it".to_owned());
+        }
         let Some(literal) = self.normalize_literal(text) else {
             return Err(self.wrong_type());
         };
@@ -219,9 +99,7 @@ impl Knob {
         if text.is_empty() {
             return self.takes_effect != TakesEffect::Move;
         }
-        let can_be_absolute = text.starts_with('/') || text.starts_with("$(");
-        let is_wrongly_a_directory = self.kind == ValueKind::File && text.ends_with('/');
-        can_be_absolute && !is_wrongly_a_directory
+        text.starts_with('/') || text.starts_with("$(")
     }
 
     /// Says whether two expanded values mean the same, as `True` and `1` do. If either is not
@@ -241,19 +119,6 @@ impl Knob {
             Validity::Valid(typed) => Some(typed),
             _ => None,
         }
-    }
-}
-
-/// Says whether `text` is empty, a number or `LOW to HIGH`, without a negative number.
-fn is_range(text: &str) -> bool {
-    if text.is_empty() {
-        return true;
-    }
-    let bounds: Result<Vec<f64>, _> = text.split("to").map(|bound| bound.trim().parse()).collect();
-    match bounds.as_deref() {
-        Ok(&[number]) => number >= 0.0,
-        Ok(&[low, high]) => 0.0 <= low && low <= high,
-        _ => false,
     }
 }
 

@@ -111,7 +111,7 @@ impl Placement {
     }
 
     /// Finds the first path of any schedd that is different in `after`.
-    fn first_change_to(&self, after: &Self) -> Option<QueuePathChange> {
+    pub fn first_change_to(&self, after: &Self) -> Option<QueuePathChange> {
         for (local_name, old) in &self.by_local_name {
             let old = old.as_ref();
             let new = after.by_local_name.get(local_name).and_then(Option::as_ref);
@@ -155,8 +155,8 @@ impl Placement {
 /// A change of a schedd's `SPOOL` or `JOB_QUEUE_LOG` for which nothing is copied. A path is `None`
 /// where it cannot be worked out.
 pub struct QueuePathChange {
-    local_name: Option<String>,
-    knob: KnobName,
+    pub local_name: Option<String>,
+    pub knob: KnobName,
     from: Option<PathBuf>,
     pub to: Option<PathBuf>,
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 pub use locator::{ScheddLocator, ScheddNotRunning};
 
-use crate::htcondor::config::{Builtins, Config, ConfigRequest, ConfigScope};
+use crate::htcondor::config::{Builtins, Checkout, Config, ConfigRequest, ConfigScope};
 use crate::htcondor::release::Release;
 use crate::htcondor::tools::NO_CONFIG_FILES;
 use crate::htcondor::{Tools, config, knob};
@@ -27,6 +27,8 @@ pub(super) const SHORT_DISK_TIMEOUT: Duration = Duration::from_millis(500);
 pub struct SiteOptions {
     /// The root config file, in place of the one that HTCondor would find.
     pub config: Option<PathBuf>,
+    /// The directory below which every config file is looked for. It needs `offline`.
+    pub checkout: Option<Checkout>,
     /// The local name of one of several schedds on this host.
     pub local_name: Option<String>,
     /// The name of a schedd on another host.
@@ -42,7 +44,7 @@ pub struct SiteOptions {
 /// An HTCondor installation, as one schedd sees it.
 #[derive(Clone)]
 pub struct Site {
-    /// The root config file.
+    /// The root config file. In a checkout, this is the path at which it would be installed.
     pub root: PathBuf,
     pub options: SiteOptions,
     /// `None` when offline, and where HTCondor is not installed.
@@ -53,11 +55,15 @@ pub struct Site {
 impl Site {
     /// Finds the config and reads it, even one that HTCondor would reject.
     pub fn open(options: &SiteOptions) -> Result<(Self, Config)> {
+        let builtins = match options.checkout {
+            Some(_) => Builtins::of_another_host(options.release, environment()),
+            None => Builtins::offline(options.release, environment()),
+        };
         let mut site = Self {
             root: locate_root_config(options)?,
             options: options.clone(),
             tools: None,
-            builtins: Arc::new(Builtins::offline(options.release, environment())),
+            builtins: Arc::new(builtins),
         };
         if !options.offline {
             site.tools = site.find_tools()?;
@@ -199,6 +205,7 @@ impl Site {
     ) -> Result<Config> {
         let request = ConfigRequest {
             root: &self.root,
+            checkout: self.options.checkout.clone(),
             scope,
             builtins: self.builtins.clone(),
             overrides: overrides.as_slice(),
@@ -208,6 +215,9 @@ impl Site {
 }
 
 fn locate_root_config(options: &SiteOptions) -> Result<PathBuf> {
+    if let Some(checkout) = &options.checkout {
+        return Ok(config::locate_in(checkout, options.config.as_deref())?);
+    }
     let located = config::locate(options.config.as_deref());
     // The tools can ask a pool without a config of their own.
     let needs_no_config = options.pool.is_some() && options.config.is_none();

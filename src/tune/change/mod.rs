@@ -22,6 +22,7 @@ mod preview;
 mod relocate;
 mod relocation;
 mod rescue;
+pub mod review;
 mod schedd;
 mod scratch;
 mod unread_edits;

@@ -105,27 +105,24 @@ impl OtherDaemons<'_> {
 
     /// Reads the config twice as the program of `scope` would: as it is, and with the new managed
     /// file.
-    fn values_for(&self, scope: &ConfigScope) -> Result<CriticalValues> {
+    pub fn values_for(&self, scope: &ConfigScope) -> Result<CriticalValues> {
         Ok(BeforeAfter {
-            before: self.read_critical_knobs(scope, &[])?,
-            after: self.read_critical_knobs(scope, self.new_managed_file)?,
+            before: read_critical_knobs(self.configs.before, scope, &[])?,
+            after: read_critical_knobs(self.configs.after, scope, self.new_managed_file)?,
         })
-    }
-
-    fn read_critical_knobs(
-        &self,
-        scope: &ConfigScope,
-        changed_files: FileOverrides,
-    ) -> Result<KnobValues> {
-        let config = self
-            .configs
-            .before
-            .read_again(scope.clone(), changed_files)?;
-        KnobValues::best_guess(&config, CRITICAL_KNOBS.map(KnobName::as_str))
     }
 }
 
-fn scope_of(subsystem: &'static str) -> ConfigScope {
+fn read_critical_knobs(
+    config: &Config,
+    scope: &ConfigScope,
+    changed_files: FileOverrides,
+) -> Result<KnobValues> {
+    let config = config.read_again(scope.clone(), changed_files)?;
+    KnobValues::best_guess(&config, CRITICAL_KNOBS.map(KnobName::as_str))
+}
+
+pub fn scope_of(subsystem: &'static str) -> ConfigScope {
     ConfigScope {
         subsystem,
         local_name: None,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{PRESETS, Profile, ProfileSection, parse};
+use crate::htcondor::{config, knob};
 use crate::os::units::MIB;
 use crate::os::{files, text};
 
@@ -101,6 +102,13 @@ fn load_with_bases(
         path.display()
     );
 
+    ensure!(
+        !is_htcondor_config(&content),
+        "{0}: this is HTCondor config, and not a profile. To make a profile of it, run \
+         `condor-tune profile import {0} --save FILE`.",
+        path.display()
+    );
+
     let parsed = parse::parse(&path, &content, errors);
     let Some(extends) = parsed.extends else {
         return Ok(parsed.profile);
@@ -114,6 +122,22 @@ fn load_with_bases(
             Ok(parsed.profile)
         }
     }
+}
+
+/// Tells whether `content` sets a knob of HTCondor, and has none of the keys or tables of a profile.
+fn is_htcondor_config(content: &str) -> bool {
+    let mut sets_a_knob = false;
+    for line in content.lines().map(str::trim) {
+        let name = line.split('=').next().unwrap_or_default().trim();
+        if ["format", "name", "[knobs]", "[extra]"].contains(&name) {
+            return false;
+        }
+        let name = knob::base_name(name);
+        if knob::find(name).is_some() || config::is_builtin_name(name) || line.starts_with("use ") {
+            sets_a_knob = true;
+        }
+    }
+    sets_a_knob
 }
 
 /// Returns the path and the text of a preset, or else of a file. A preset's path is just its name.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Profile;
+use crate::htcondor::debug_flags;
 use crate::htcondor::durability::Durability;
 use crate::htcondor::knob::{KnobName, Risk};
 use crate::htcondor::release::Release;
@@ -146,6 +147,12 @@ impl ProfileReview {
             ));
         }
 
+        if debug_flags::is_knob(knob::base_name(name))
+            && !value.contains('$')
+            && let Some(complaint) = debug_flags::complaint(value)
+        {
+            self.caveats.push(format!("{name}: {complaint}"));
+        }
         if knob::sets_queue_location(name) {
             self.sets_queue_location = true;
         }

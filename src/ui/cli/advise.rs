@@ -9,6 +9,7 @@ use super::arguments::AdviseArgs;
 use super::global_options::GlobalOptions;
 use super::{Exit, output, profile_file, replay};
 use crate::diagnose::advice::{Advice, Evidence};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::incident::Reviewer;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::site::Site;
@@ -51,7 +52,7 @@ pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {
     if let Some(file) = &arguments.save {
         profile_file::save(&Profile::from(&advice), file)?;
     }
-    Ok(Exit::for_findings(&advice.findings))
+    Ok(Exit::for_findings(&advice.findings, Severity::Warning))
 }
 
 /// Watches the schedd, and prints the advice.
@@ -64,7 +65,7 @@ fn advise_live(
     let Observation {
         knob_values,
         metrics,
-    } = global.observe(&arguments.window, fast_dirs.clone())?;
+    } = global.observe(arguments.window.length, fast_dirs.clone())?;
 
     // The probes come after the window, so that their fsyncs are not measured as part of it.
     let disk_probes = if arguments.probe {
@@ -75,7 +76,7 @@ fn advise_live(
 
     let accept = arguments.accept.unwrap_or(global.settings.accept);
     let evidence = Evidence::new(&knob_values, &metrics, global.settings.thresholds, accept);
-    let advice = evidence
+    let mut advice = evidence
         .with_probes(&disk_probes)
         .with_local_logs(local_logs)
         .advise();
@@ -85,7 +86,13 @@ fn advise_live(
     } else {
         "Now".to_owned()
     };
-    global.print_report(&advice, &report::findings::advice(&advice, &period))?;
+    let silenced = global.settings.remove_silenced(&mut advice.findings);
+    let mut page = report::findings::advice(&advice, &period);
+    page.append(report::findings::silenced(&silenced));
+
+    let mut fields = json!(advice);
+    fields["silenced"] = json!(silenced);
+    global.print_report(fields, &page)?;
     Ok(advice)
 }
 
@@ -112,7 +119,8 @@ fn advise_on_a_recording(
     if incidents.is_empty() {
         replay::note_if_too_long(window);
     }
-    let review = reviewer.review(&mut replay, incidents, range, window)?;
+    let mut review = reviewer.review(&mut replay, incidents, range, window)?;
+    let silenced = global.settings.remove_silenced(&mut review.advice.findings);
     replay::note_damage(&replay);
 
     let mut page = Page::default();
@@ -122,9 +130,11 @@ fn advise_on_a_recording(
             .gap();
         period.push_str(", in the costliest incident");
     }
-    page.append(report::findings::advice(&review.advice, &period));
+    page.append(report::findings::advice(&review.advice, &period))
+        .append(report::findings::silenced(&silenced));
 
     let mut fields = json!(review.advice);
+    fields["silenced"] = json!(silenced);
     fields["incidents"] = json!(review.incidents);
     global.print_report(fields, &page)?;
     Ok(review.advice)

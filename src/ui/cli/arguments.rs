@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, value_parser};
 
+use super::check::CheckArgs;
 use super::global_options::GlobalOptions;
 use super::value_parsers;
 use crate::htcondor::knob::Risk;
@@ -67,7 +68,7 @@ pub enum Command {
     },
 
     /// Check the config and this host for problems that can harm the schedd
-    Check,
+    Check(CheckArgs),
 
     /// Watch the schedd, name its bottleneck, and recommend changes
     Advise(AdviseArgs),

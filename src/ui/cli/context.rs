@@ -5,13 +5,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
-use super::arguments::WindowArgs;
 use super::global_options::GlobalOptions;
 use super::output;
-use crate::htcondor::config::{Config, ConfigNotFound, KnobValues};
+use crate::htcondor::config::{Checkout, Config, ConfigNotFound, KnobValues};
 use crate::htcondor::release::Release;
 use crate::htcondor::site::{DISK_TIMEOUT, Site, SiteOptions};
 use crate::measure::sample::{Pace, Sampler};
@@ -22,7 +21,7 @@ use crate::tune::change::{ChangeMode, Changer, ScratchSite};
 use crate::tune::profile;
 use crate::tune::profile::ProfileStore;
 use crate::ui::report;
-use crate::ui::report::Page;
+use crate::ui::report::{Page, explain};
 use crate::ui::settings::Settings;
 
 // The `--help` texts repeat these defaults.
@@ -32,13 +31,27 @@ const DEFAULT_LIVE_WINDOW: Duration = Duration::from_secs(5);
 pub const ROOT_STATE_DIR: &str = "/var/lib/condor-tune";
 
 impl GlobalOptions {
-    /// Loads the settings file. `--ascii` and `--baseline` override what the file says.
+    /// Loads the settings file. `--ascii` and `--baseline` override what the file says, and
+    /// `--silence` adds to it.
     pub fn load_settings(&mut self) -> Result<()> {
         self.settings = Settings::load(self.settings_file.as_deref())?;
         if self.ascii {
             self.settings.ascii = Some(true);
         }
         self.settings.baseline = self.baseline.or(self.settings.baseline);
+        for rule in &self.settings.silence {
+            explain::rule_id(rule).map_err(|why| anyhow!("`silence` in the settings: {why}"))?;
+        }
+        self.settings.silence.extend_from_slice(&self.silence);
+        Ok(())
+    }
+
+    /// Checks the directory of `--root`, and turns on `--offline` for it.
+    pub fn prepare_root(&mut self) -> Result<()> {
+        if let Some(dir) = &self.root {
+            self.root = Some(checkout(dir).context("--root")?.0);
+            self.offline = true;
+        }
         Ok(())
     }
 
@@ -73,6 +86,7 @@ impl GlobalOptions {
 
         let local_options = [
             ("--local-name", self.local_name.is_some()),
+            ("--root", self.root.is_some()),
             ("--offline", self.offline),
             ("--replay or --demo", self.is_recorded()),
             ("--probe-every", self.probe_every.is_some()),
@@ -187,6 +201,7 @@ impl GlobalOptions {
     pub fn site_options(&self) -> SiteOptions {
         SiteOptions {
             config: self.config.clone(),
+            checkout: self.root.clone().map(Checkout),
             local_name: self.local_name.clone(),
             name: self.name.clone(),
             pool: self.pool.clone(),
@@ -257,12 +272,16 @@ impl GlobalOptions {
     }
 
     /// Watches the live schedd for one window.
-    pub fn observe(&self, window: &WindowArgs, fast_dirs: Vec<PathBuf>) -> Result<Observation> {
+    pub fn observe(
+        &self,
+        window: Option<Duration>,
+        fast_dirs: Vec<PathBuf>,
+    ) -> Result<Observation> {
         // The config is not checked for fatal errors. A schedd that still runs can be watched, even
         // if HTCondor would now reject its files.
         let (site, config) = Site::open(&self.site_options())?;
         let sampler = Sampler::new(&site, &config, Pace::Brief, fast_dirs)?;
-        Observation::live(sampler, window.length.unwrap_or(DEFAULT_LIVE_WINDOW))
+        Observation::live(sampler, window.unwrap_or(DEFAULT_LIVE_WINDOW))
     }
 
     /// Prints a command's result: `fields` as JSON with `--json`, and `page` otherwise.
@@ -282,6 +301,16 @@ fn default_state_dir() -> Result<PathBuf> {
     let state_home = os::xdg_dir("XDG_STATE_HOME", ".local/state")
         .context("HOME is not set, so there is no default state directory. Add --state-dir DIR.")?;
     Ok(state_home.join("condor-tune"))
+}
+
+/// Takes `dir` as a checkout, if there is such a directory.
+pub fn checkout(dir: &Path) -> Result<Checkout> {
+    ensure!(
+        dir.is_dir(),
+        "{} is not a directory. Give the one that holds etc/condor.",
+        dir.display()
+    );
+    Ok(Checkout(std::path::absolute(dir)?))
 }
 
 /// Tells the user which release is assumed, if the site's release is not known.

@@ -12,6 +12,7 @@ use super::times::{self, TypedTime};
 use super::value_parsers;
 use crate::htcondor::release::Release;
 use crate::tune::change::HangRescue;
+use crate::ui::report::explain;
 use crate::ui::settings::Settings;
 
 /// The global options, and the state that all commands share.
@@ -25,6 +26,10 @@ pub struct GlobalOptions {
     /// HTCondor's root config file [default: `$CONDOR_CONFIG`, or else where HTCondor looks]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
+
+    /// Read every config file below DIR, as in a checkout that holds etc/condor; implies --offline
+    #[arg(long, global = true, value_name = "DIR")]
+    pub root: Option<PathBuf>,
 
     /// Use the schedd with this local name, if this host runs several
     #[arg(long, global = true, value_name = "NAME", value_parser = value_parsers::local_name)]
@@ -104,6 +109,10 @@ pub struct GlobalOptions {
     /// Submit a few held probe jobs every SECS seconds, in the dashboard and in `record`
     #[arg(long, global = true, value_name = "SECS", value_parser = value_parsers::seconds)]
     pub probe_every: Option<Duration>,
+
+    /// Leave out the findings of this rule, as `silence` in the settings file does; can be repeated
+    #[arg(long, global = true, value_name = "RULE", value_parser = explain::rule_id)]
+    pub silence: Vec<String>,
 
     /// Print the result as JSON
     #[arg(long, global = true)]

@@ -52,13 +52,10 @@ enum Exit {
 }
 
 impl Exit {
-    /// Chooses the status of a command that reports `findings`. Only a warning or worse needs
-    /// attention.
-    fn for_findings(findings: &[Finding]) -> Self {
-        let has_warning = findings
-            .iter()
-            .any(|finding| finding.severity >= Severity::Warning);
-        if has_warning {
+    /// Chooses the status of a command that reports `findings`. Those from the severity `lowest` up
+    /// need attention.
+    fn for_findings(findings: &[Finding], lowest: Severity) -> Self {
+        if findings.iter().any(|finding| finding.severity >= lowest) {
             Self::NeedsAttention
         } else {
             Self::Success
@@ -98,6 +95,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     if uses_settings {
         global.load_settings()?;
     }
+    global.prepare_root()?;
     global.check_remote_options()?;
     output::set_theme(&global.settings);
     if reads_the_past(&global, command.as_ref())? {
@@ -113,7 +111,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
     match command {
         Command::Status(arguments) => status::run(&global, &arguments),
         Command::Config { knobs } => config::run(&global, &knobs),
-        Command::Check => check::run(&global),
+        Command::Check(arguments) => check::run(&global, &arguments),
         Command::Advise(arguments) => advise::run(&global, &arguments),
         Command::Explain { topic } => explain(&global, &topic),
         Command::Profile(command) => profile::run(&global, &command),
@@ -162,7 +160,7 @@ fn reads_the_past(global: &GlobalOptions, command: Option<&Command>) -> Result<b
 fn check_options_fit(global: &GlobalOptions, command: &Command) -> Result<()> {
     let needs_this_host = matches!(
         command,
-        Command::Check
+        Command::Check(_)
             | Command::Trial(_)
             | Command::Optimize(_)
             | Command::Apply(_)
@@ -192,7 +190,7 @@ fn check_options_fit(global: &GlobalOptions, command: &Command) -> Result<()> {
 fn warn_of_unfinished_change(global: &GlobalOptions, command: &Command) {
     let is_report = matches!(
         command,
-        Command::Status(_) | Command::Check | Command::Advise(_) | Command::History
+        Command::Status(_) | Command::Check(_) | Command::Advise(_) | Command::History
     );
     if is_report
         && global.is_local_schedd()

@@ -60,7 +60,7 @@ pub fn run(global: &GlobalOptions, arguments: &StatusArgs) -> Result<Exit> {
 fn observe(global: &GlobalOptions, window: &WindowArgs) -> Result<Observation> {
     let fast_dirs = global.fast_dirs()?;
     let Some(mut replay) = global.open_replay_with_note()? else {
-        return global.observe(window, fast_dirs);
+        return global.observe(window.length, fast_dirs);
     };
 
     let window = replay::window(&replay, window.length);

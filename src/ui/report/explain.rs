@@ -11,6 +11,7 @@ use crate::htcondor::knob::Knob;
 use crate::htcondor::{knob, limit};
 use crate::measure::metrics::{Metric, catalogue};
 use crate::os::text;
+use crate::tune::change::review;
 use crate::tune::profile::{PRESETS, Profile};
 
 /// Something that `explain` can describe.
@@ -45,15 +46,31 @@ impl DocumentedRule {
 
 /// Returns every rule: those of `check`, then those of `advise`.
 pub fn rules() -> impl Iterator<Item = DocumentedRule> {
-    let of_check = check::RULES.iter().map(|(about, _)| DocumentedRule {
-        about,
-        command: "check",
-    });
+    let of_a_config = check::RULES.iter().map(|(about, _)| *about);
+    let of_check = of_a_config
+        .chain(review::RULES)
+        .map(|about| DocumentedRule {
+            about,
+            command: "check",
+        });
     let of_advise = advice::rules().map(|about| DocumentedRule {
         about,
         command: "advise",
     });
     of_check.chain(of_advise)
+}
+
+/// Returns the id of the rule `name`, or else a message that says what to do.
+pub fn rule_id(name: &str) -> Result<String, String> {
+    let ids = || rules().map(|rule| rule.about.name);
+    if ids().any(|id| id == name) {
+        return Ok(name.to_owned());
+    }
+    Err(format!(
+        "there is no rule {}.{} A finding shows its rule in square brackets.",
+        text::excerpt(name),
+        text::suggestion(name, ids())
+    ))
 }
 
 /// Returns the names of all knobs, rules, metrics and presets.

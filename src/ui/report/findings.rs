@@ -1,8 +1,11 @@
 //! Findings and their remedies.
 
+use std::collections::BTreeSet;
+
 use super::{Cell, Page, Tone, risk};
 use crate::diagnose::advice::Advice;
 use crate::diagnose::finding::{Finding, Remedy, Severity};
+use crate::os::units;
 
 /// The indent of the lines under a remedy's action.
 const DETAIL_INDENT: &str = "      ";
@@ -48,6 +51,16 @@ pub fn all(findings: &[Finding]) -> Page {
         page.gap().append(detail(finding));
     }
     page
+}
+
+/// Says how many findings were left out, given the rule of each.
+pub fn silenced(rules: &[&str]) -> Page {
+    if rules.is_empty() {
+        return Page::default();
+    }
+    let count = units::count(rules.len(), "finding");
+    let rules: Vec<&str> = BTreeSet::from_iter(rules).into_iter().copied().collect();
+    Page::from_text(Tone::Faint.cell(format!("Silenced: {count} of {}.", rules.join(", "))))
 }
 
 /// Shows one finding with its line of config, its evidence and its remedies.

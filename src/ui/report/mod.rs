@@ -1,7 +1,9 @@
 //! Results as people and programs read them. The commands and the dashboard show the same pages.
 
+pub mod annotations;
 mod cell;
 pub mod changes;
+pub mod check;
 pub mod effect;
 pub mod explain;
 pub mod export;

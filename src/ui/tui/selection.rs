@@ -134,12 +134,13 @@ impl App {
 
     /// Lists the findings of `advise` and of `check` together, the most severe first.
     pub fn findings(&self) -> Vec<&Finding> {
-        let mut findings = Vec::new();
+        let mut findings: Vec<&Finding> = Vec::new();
         if let Some(advice) = &self.measurements.advice {
             findings.extend(&advice.findings);
         }
         findings.extend(&self.config.findings);
-        findings.sort_by_key(|finding: &&Finding| Reverse(finding.severity));
+        findings.retain(|finding| !self.settings.is_silenced(finding));
+        findings.sort_by_key(|finding| Reverse(finding.severity));
         findings
     }
 

@@ -4,7 +4,6 @@
 //! true, and nothing that the tool does or advises may lead from a safe state to an unsafe one. Set
 //! `MODEL_SEEDS=FIRST..END` to play other sequences.
 
-mod random;
 mod steps;
 
 use std::collections::BTreeMap;
@@ -12,7 +11,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use random::Random;
+use crate::support::random::Random;
 use serde_json::Value;
 
 use crate::support::list;

@@ -13,8 +13,8 @@ pub const ABOUT: About = About {
     why: "The schedd's behaviour changes at the upgrade, although the config stays the same.",
     example: "On a host with 23.9, `condor-tune check --condor-version 25.14.1` shows the new \
               default of QUEUE_CLEAN_INTERVAL.",
-    fix: "Do nothing to accept the new default. To keep the current behaviour, set the knob to \
-          its current default before the upgrade.",
+    fix: "Do nothing to accept the new default. The finding says how to keep the current behaviour, \
+          if that is possible. For all else that an upgrade changes, run `condor_upgrade_check`.",
 };
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
@@ -23,18 +23,23 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
     };
     let target = checker.knob_values.release;
 
+    if target == installed {
+        return Vec::new();
+    }
+
     let mut findings = Vec::new();
     for knob in knob::all() {
         let is_set = checker.config.winning_assignment(&knob.name).is_some();
         if is_set || !knob.is_read_by(installed) || !knob.is_read_by(target) {
             continue;
         }
-        let old = default_value(knob, installed);
-        let new = default_value(knob, target);
+        let old = knob.default_text_in(installed);
+        let new = knob.default_text_in(target);
         if knob.same_value(old, new) {
             continue;
         }
 
+        let action = how_to_keep(knob, old, installed, target);
         let old = old.unwrap_or("unset");
         let new = new.unwrap_or("unset");
         let summary = format!(
@@ -43,12 +48,35 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
         );
         let finding = Finding::new(&ABOUT, Severity::Info, summary)
             .with_evidence(&knob.about)
-            .with_action("To keep the current behaviour, set the knob before the upgrade.");
+            .with_action(action);
         findings.push(finding);
     }
+    findings.push(scope(installed, target));
     findings
 }
 
-fn default_value(knob: &Knob, release: Release) -> Option<&str> {
-    knob.default_in(release)?.value.as_deref()
+/// Says how `target` can be made to behave as with the default `old`.
+fn how_to_keep(knob: &Knob, old: Option<&str>, installed: Release, target: Release) -> String {
+    let special_way = knob.default_in(target).and_then(|new| new.keep.as_ref());
+    if let Some(way) = special_way
+        && target > installed
+    {
+        return way.clone();
+    }
+    let line = format!("{} = {}", knob.name, old.unwrap_or(""));
+    format!(
+        "To keep the current behaviour, write `{}` before the upgrade.",
+        line.trim_end()
+    )
+}
+
+fn scope(installed: Release, target: Release) -> Finding {
+    let summary = format!("This preview of {target} covers only the knobs that condor-tune knows");
+    Finding::new(&ABOUT, Severity::Info, summary)
+        .with_evidence(format!(
+            "It compares the defaults of {} tuning knobs with those of {installed}, and judges \
+             your values. It does not look at security, other daemons or users' jobs.",
+            knob::all().len()
+        ))
+        .with_action("For the rest, run `condor_upgrade_check`, and read the version history.")
 }

@@ -2,6 +2,7 @@
 
 use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::knob;
 use crate::htcondor::placement::Edit;
 
 pub const ABOUT: About = About {
@@ -20,15 +21,12 @@ pub const ABOUT: About = About {
 pub fn check(checker: &Checker) -> Vec<Finding> {
     let release = checker.knob_values.release;
     let mut findings = Vec::new();
-    for assigned in &checker.assigned_knobs {
-        let assignment = assigned.assignment;
+    for assignment in checker.config.last_assignments() {
         if assignment.origin.is_written()
-            && let Some(reason) = assigned.knob.why_not_read_by(release)
+            && let Some(knob) = knob::find(knob::base_name(&assignment.name))
+            && let Some(reason) = knob.why_not_read_by(release)
         {
-            let summary = format!(
-                "HTCondor {release} ignores {}: {reason}",
-                assigned.knob.name
-            );
+            let summary = format!("HTCondor {release} ignores {}: {reason}", knob.name);
             let finding = Finding::new(&ABOUT, Severity::Warning, summary)
                 .at_assignment(assignment)
                 .with_edit(

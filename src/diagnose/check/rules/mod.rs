@@ -2,6 +2,7 @@
 //!
 //! A rule has an `ABOUT` and a `check` function, and is listed in [`RULES`].
 
+mod bad_value;
 mod cancelled_knob;
 mod changed_default;
 pub mod fatal_value;
@@ -17,10 +18,12 @@ mod queue_storage;
 mod release_fault;
 mod startd_deletes_queue;
 mod syntax;
+pub mod unrendered_template;
 mod unresolved;
 pub mod unusable_path;
+mod upgrade_trap;
 
-use super::Checker;
+use super::{Checker, gaps};
 use crate::diagnose::finding::{About, Finding};
 
 /// A rule's description, and the function that applies the rule.
@@ -28,6 +31,8 @@ type Rule = (&'static About, fn(&Checker) -> Vec<Finding>);
 
 /// Findings of equal severity are reported in this order.
 pub const RULES: &[Rule] = &[
+    (&unrendered_template::ABOUT, unrendered_template::check),
+    (&gaps::ABOUT, |checker| gaps::find(checker.config)),
     (&syntax::ABOUT, syntax::check),
     (&queue_log_mismatch::ABOUT, queue_log_mismatch::check),
     (&queue_left_behind::ABOUT, queue_left_behind::check),
@@ -38,6 +43,8 @@ pub const RULES: &[Rule] = &[
     (&local_job_logs::ABOUT, local_job_logs::check),
     (&queue_storage::ABOUT, queue_storage::check),
     (&live_backup::ABOUT, live_backup::check),
+    (&bad_value::ABOUT, bad_value::check),
+    (&upgrade_trap::ABOUT, upgrade_trap::check),
     (&misspelt_knob::ABOUT, misspelt_knob::check),
     (&ignored_knob::ABOUT, ignored_knob::check),
     (&overridden::ABOUT, overridden::check),

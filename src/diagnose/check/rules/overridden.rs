@@ -6,8 +6,8 @@ use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
 use crate::htcondor::config::{Assignment, Config, MANAGED_FILE};
 use crate::htcondor::knob;
-use crate::htcondor::knob::Knob;
 use crate::htcondor::placement::Edit;
+use crate::htcondor::usage::Usage;
 use crate::os::text;
 
 pub const ABOUT: About = About {
@@ -26,42 +26,48 @@ pub const ABOUT: About = About {
 const MAX_FINDINGS_PER_KNOB: usize = 10;
 
 pub fn check(checker: &Checker) -> Vec<Finding> {
-    knob::all()
-        .iter()
-        .flat_map(|knob| check_knob(checker.config, knob))
-        .collect()
+    let mut findings = Vec::new();
+    for value in &checker.values {
+        let name = knob::base_name(&value.assignment.name).to_ascii_uppercase();
+        // A knob is among the values once for each of its prefixes.
+        let is_the_schedds = checker.config.winning_assignment(&name) == Some(value.assignment);
+        if is_the_schedds {
+            findings.extend(check_knob(checker.config, &name, value.usage));
+        }
+    }
+    findings
 }
 
-fn check_knob(config: &Config, knob: &Knob) -> Vec<Finding> {
+fn check_knob(config: &Config, name: &str, usage: Usage) -> Vec<Finding> {
     // The assignments come in rising order of precedence.
-    let assignments = config.assignments_to(&knob.name);
+    let assignments = config.assignments_to(name);
     let Some(position) = assignments
         .iter()
-        .rposition(|line| !extends_the_value(line, knob))
+        .rposition(|line| !extends_the_value(line, name))
     else {
         return Vec::new();
     };
     let winner = assignments[position];
 
     // After a move, the overridden line is what a rollback returns to.
-    if knob::sets_queue_location(&knob.name) && is_in_the_managed_file(winner) {
+    if knob::sets_queue_location(name) && is_in_the_managed_file(winner) {
         return Vec::new();
     }
 
     let is_overridden = |line: &Assignment| {
-        let has_the_same_value = knob.same_value(Some(value_of(line)), Some(value_of(winner)));
+        let has_the_same_value = usage.same_value(line.value_text(), winner.value_text());
         line.origin.is_written() && line.origin != winner.origin && !has_the_same_value
     };
     assignments[..position]
         .iter()
         .filter(|line| is_overridden(line))
         .take(MAX_FINDINGS_PER_KNOB)
-        .map(|loser| report(config, knob, loser, winner))
+        .map(|loser| report(config, name, loser, winner))
         .collect()
 }
 
-fn report(config: &Config, knob: &Knob, loser: &Assignment, winner: &Assignment) -> Finding {
-    let sets_queue_location = knob::sets_queue_location(&knob.name);
+fn report(config: &Config, name: &str, loser: &Assignment, winner: &Assignment) -> Finding {
+    let sets_queue_location = knob::sets_queue_location(name);
     let severity = if sets_queue_location || is_layering(config, loser, winner) {
         Severity::Info
     } else {
@@ -78,7 +84,7 @@ fn report(config: &Config, knob: &Knob, loser: &Assignment, winner: &Assignment)
         format!("The schedd uses `{winning_line}`.")
     };
 
-    let summary = format!("This {} is overridden at {}", knob.name, winner.origin);
+    let summary = format!("This {name} is overridden at {}", winner.origin);
     let finding = Finding::new(&ABOUT, severity, summary)
         .with_evidence(evidence)
         .at_assignment(loser);
@@ -99,15 +105,12 @@ fn report(config: &Config, knob: &Knob, loser: &Assignment, winner: &Assignment)
 }
 
 /// Tells whether a line builds on the knob's earlier value, with `+=` or by naming the knob.
-fn extends_the_value(line: &Assignment, knob: &Knob) -> bool {
-    let reference = format!("$({}", knob.name);
-    line.text.contains(" +") || value_of(line).to_ascii_uppercase().contains(&reference)
-}
-
-fn value_of(line: &Assignment) -> &str {
-    line.text
-        .split_once('=')
-        .map_or("", |(_, value)| value.trim())
+fn extends_the_value(line: &Assignment, name: &str) -> bool {
+    let before_the_value = line.text.split('=').next().unwrap_or_default();
+    let value = line.value_text().to_ascii_uppercase();
+    before_the_value.contains('+')
+        || value.contains(&format!("$({name})"))
+        || value.contains(&format!("$({name}:"))
 }
 
 fn is_in_the_managed_file(line: &Assignment) -> bool {

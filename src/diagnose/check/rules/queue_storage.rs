@@ -2,6 +2,7 @@
 
 use crate::diagnose::check::Checker;
 use crate::diagnose::finding::{About, Finding, Severity};
+use crate::htcondor::durability;
 
 pub const ABOUT: About = About {
     name: "queue-storage",
@@ -15,9 +16,12 @@ pub const ABOUT: About = About {
           memory makes every commit wait for an fsync on that disk.",
 };
 
+const MOVE_IT: &str = "Move the queue log to a local disk: `condor-tune apply fast-queue-disk --set \
+                       JOB_QUEUE_LOG=FILE --restart`.";
+
 pub fn check(checker: &Checker) -> Vec<Finding> {
     let Some(queue_log) = &checker.host.queue_volume else {
-        return Vec::new();
+        return by_its_path(checker).into_iter().collect();
     };
     let mount = &queue_log.mount;
     let fs_type = &mount.fs_type;
@@ -40,9 +44,22 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
             mount.label()
         ))
         .at_assignment(checker.queue_location_assignment())
-        .with_action(
-            "Move the queue log to a local disk: `condor-tune apply fast-queue-disk --set \
-             JOB_QUEUE_LOG=FILE --restart`.",
-        );
+        .with_action(MOVE_IT);
     vec![finding]
+}
+
+/// Reports what the path alone shows, for a host that is not examined.
+fn by_its_path(checker: &Checker) -> Option<Finding> {
+    let queue_log = checker.knob_values.queue_log()?;
+    if !checker.config.is_offline() || !durability::is_always_in_memory(&queue_log) {
+        return None;
+    }
+    let summary = format!(
+        "The queue log {} is in memory, so any reboot loses every job",
+        queue_log.display()
+    );
+    let finding = Finding::new(&ABOUT, Severity::Critical, summary)
+        .at_assignment(checker.queue_location_assignment())
+        .with_action(MOVE_IT);
+    Some(finding)
 }

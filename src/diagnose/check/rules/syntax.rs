@@ -27,7 +27,9 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
         let (severity, introduction) = match problem.kind {
             ProblemKind::Fatal => (Severity::Critical, "HTCondor cannot read this config"),
             ProblemKind::Misread => (Severity::Warning, "HTCondor misreads this line"),
+            ProblemKind::Obsolete => (Severity::Info, "HTCondor still reads this line"),
             ProblemKind::Remark => (Severity::Info, "The config gives a warning"),
+            ProblemKind::Unrendered => continue,
         };
 
         // The corrected line is not known yet, so the guard on edits cannot judge it.

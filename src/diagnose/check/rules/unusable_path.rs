@@ -44,6 +44,7 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
 
     let mut reported = Vec::new();
     let mut findings = Vec::new();
+    findings.extend(queue_log_without_a_name(checker));
     for (name, fault) in faults {
         if !reported.contains(&fault) {
             reported.push(fault);
@@ -51,6 +52,25 @@ pub fn check(checker: &Checker) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Reports a `JOB_QUEUE_LOG` whose text alone shows it to be a directory, unless the host has.
+fn queue_log_without_a_name(checker: &Checker) -> Option<Finding> {
+    let values = checker.knob_values;
+    let path = values.path(knob::JOB_QUEUE_LOG)?;
+    let is_a_directory = path.to_string_lossy().ends_with('/')
+        || values
+            .path(knob::SPOOL)
+            .is_some_and(|spool| spool.starts_with(&path));
+    let mut faults = checker.host.path_faults.iter();
+    if !is_a_directory || faults.any(|(name, _)| *name == knob::JOB_QUEUE_LOG) {
+        return None;
+    }
+    Some(report(
+        checker,
+        &knob::JOB_QUEUE_LOG,
+        &PathFault::NoFileName(path),
+    ))
 }
 
 fn report(checker: &Checker, name: &str, fault: &PathFault) -> Finding {
@@ -67,10 +87,15 @@ fn report(checker: &Checker, name: &str, fault: &PathFault) -> Finding {
 fn describe(fault: &PathFault) -> String {
     match fault {
         PathFault::Missing(path) => format!("{} does not exist", path.display()),
-        PathFault::WrongKind(path) => format!(
-            "{} is a file where a directory belongs, or the reverse",
-            path.display()
-        ),
+        PathFault::NotADirectory(path) => {
+            format!("{} is a file where a directory belongs", path.display())
+        }
+        PathFault::NoFileName(path) => {
+            format!(
+                "{} is a directory, and a file name is missing",
+                path.display()
+            )
+        }
         PathFault::Unwritable(path) => format!(
             "{} cannot be written by the daemons' account",
             path.display()
@@ -90,7 +115,8 @@ fn action(name: &str, fault: &PathFault) -> &'static str {
         PathFault::Missing(_) => {
             "Create the directory for the daemons' account, or mount its disk."
         }
-        PathFault::WrongKind(_) => "Correct the path.",
+        PathFault::NotADirectory(_) => "Correct the path.",
+        PathFault::NoFileName(_) => "Add the name of a file in that directory to the path.",
         PathFault::Unwritable(_) => {
             "Give the path to that account with `chown`, and let the account enter the directories \
              above it."

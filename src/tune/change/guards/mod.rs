@@ -1,5 +1,6 @@
 //! The reasons to refuse any change, rollbacks included. A move has further checks in `relocate`.
 
+mod config_change;
 mod overrides;
 mod paths;
 mod queue;
@@ -7,12 +8,13 @@ mod queue;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
+pub use config_change::ConfigChange;
 
 use super::managed::Lines;
 use super::schedd::RunningSchedd;
 use super::{BeforeAfter, ChangeMode, Changer};
 use crate::diagnose::check::{Checker, HostFacts};
-use crate::htcondor::config::{Config, KnobValue, KnobValues};
+use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::knob;
 use crate::htcondor::knob::KnobName;
 
@@ -51,7 +53,8 @@ impl Guards<'_> {
     /// Runs the guards in order, and fails with the first refusal. `wanted` holds the lines that
     /// were asked for by name.
     pub fn check(&self, wanted: &Lines) -> Result<()> {
-        self.check_immovable_knobs()?;
+        let change = self.config_change();
+        change.check_immovable_knobs()?;
         self.check_no_move_is_pending()?;
         self.check_the_open_queue_log()?;
 
@@ -59,29 +62,20 @@ impl Guards<'_> {
         self.check_schedd_environment()?;
         self.check_values_take_effect(wanted)?;
 
-        let changed_paths = self.changed_path_knobs();
-        self.check_paths_are_absolute(&changed_paths)?;
+        let changed_paths = change.changed_path_knobs();
+        change.check_paths_are_absolute(&changed_paths)?;
         self.check_schedd_survives_a_reconfig(changed_paths)?;
         self.check_no_job_is_evicted()?;
-        self.check_paths_do_not_collide()?;
+        change.check_paths_do_not_collide()?;
         self.check_state_directory()
     }
 
-    /// Looks up one knob before and after the change.
-    fn knob_value(&self, name: &str) -> Option<BeforeAfter<&KnobValue>> {
-        Some(BeforeAfter {
-            before: self.in_effect.get(name)?,
-            after: self.values_after.get(name)?,
-        })
-    }
-
-    /// Whether the schedd would get a new value for `name`, from this change or from an edit that
-    /// it has not read yet.
-    fn gets_a_new_value(&self, name: &str) -> bool {
-        let Some(BeforeAfter { before, after }) = self.knob_value(name) else {
-            return false;
-        };
-        before.on_disk() != after.on_disk() || before.is_pending()
+    fn config_change(&self) -> ConfigChange<'_> {
+        ConfigChange {
+            configs: self.configs,
+            in_effect: self.in_effect,
+            values_after: self.values_after,
+        }
     }
 
     /// Refuses a config with a fatal value in any line, since a reconfig makes the schedd read
@@ -121,7 +115,7 @@ impl Guards<'_> {
         let Some(schedd) = self.schedd else {
             return Ok(());
         };
-        let Some(value) = self.knob_value(&knob::MAX_JOBS_RUNNING) else {
+        let Some(value) = self.config_change().knob_value(&knob::MAX_JOBS_RUNNING) else {
             return Ok(());
         };
         let limit = BeforeAfter {

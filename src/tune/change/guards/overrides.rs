@@ -17,7 +17,7 @@ impl Guards<'_> {
     /// condor-tune reads the config through its own environment, which the schedd does not have.
     pub(super) fn check_own_environment(&self) -> Result<()> {
         for name in CRITICAL_KNOBS {
-            let Some(BeforeAfter { before, after }) = self.knob_value(&name) else {
+            let Some(BeforeAfter { before, after }) = self.config_change().knob_value(&name) else {
                 continue;
             };
             let is_hidden = *after.origin() == Origin::Environment;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Guards, VITAL_PATHS};
+use super::{ConfigChange, Guards, VITAL_PATHS};
 use crate::htcondor::knob;
 use crate::htcondor::knob::{Knob, KnobName, ValueKind};
 use crate::htcondor::site::DISK_TIMEOUT;
@@ -25,9 +25,9 @@ struct FileInUse {
     path: PathBuf,
 }
 
-impl Guards<'_> {
+impl ConfigChange<'_> {
     /// Lists the knobs that name a path, and that would get a new value.
-    pub(super) fn changed_path_knobs(&self) -> Vec<KnobName> {
+    pub fn changed_path_knobs(&self) -> Vec<KnobName> {
         path_knobs()
             .map(Knob::knob_name)
             .chain(VITAL_PATHS)
@@ -35,7 +35,7 @@ impl Guards<'_> {
             .collect()
     }
 
-    pub(super) fn check_paths_are_absolute(&self, names: &[KnobName]) -> Result<()> {
+    pub fn check_paths_are_absolute(&self, names: &[KnobName]) -> Result<()> {
         for name in names {
             if let Some(path) = self.values_after.path(*name) {
                 ensure!(
@@ -50,7 +50,7 @@ impl Guards<'_> {
 
     /// Refuses a new path that leads to config, or to another of the daemons' files. A second
     /// writer would ruin the queue log or a config file.
-    pub(super) fn check_paths_do_not_collide(&self) -> Result<()> {
+    pub fn check_paths_do_not_collide(&self) -> Result<()> {
         for knob in path_knobs() {
             if self.gets_a_new_value(&knob.name)
                 && let Some(path) = self.values_after.path(knob.knob_name())
@@ -72,8 +72,9 @@ impl Guards<'_> {
         } else {
             path.to_owned()
         };
+        let config = self.configs.after;
         ensure!(
-            !self.configs.after.would_read(&file, resolve_with_timeout),
+            !config.would_read(&config.on_this_host(&file), resolve_with_timeout),
             "HTCondor would read {} as config. Choose another path.",
             knob.knob_name()
         );
@@ -106,7 +107,9 @@ impl Guards<'_> {
         }
         files
     }
+}
 
+impl Guards<'_> {
     /// Refuses a state directory inside a config directory or inside SPOOL.
     pub(super) fn check_state_directory(&self) -> Result<()> {
         let state_dir = resolve_with_timeout(&self.changer.state_dir);

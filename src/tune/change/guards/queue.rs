@@ -8,27 +8,7 @@ use crate::htcondor::placement::QueuePaths;
 use crate::htcondor::{knob, placement};
 use crate::tune::change::{BeforeAfter, History, USE_EXPORT, managed};
 
-/// The knobs that condor-tune never changes. It could not move all the files that depend on them,
-/// or give those files their new owner.
-const IMMOVABLE_KNOBS: [&str; 3] = [
-    knob::ALTERNATE_JOB_SPOOL.as_str(),
-    knob::LOCAL_DIR,
-    knob::CONDOR_IDS,
-];
-
 impl Guards<'_> {
-    /// Refuses any change to one of [`IMMOVABLE_KNOBS`].
-    pub(super) fn check_immovable_knobs(&self) -> Result<()> {
-        for name in IMMOVABLE_KNOBS {
-            let value = self.configs.map(|config| config.best_guess(name));
-            ensure!(
-                !value.differ(),
-                "{name} would change, and the jobs would lose access to their files. {USE_EXPORT}"
-            );
-        }
-        Ok(())
-    }
-
     /// Refuses any change while the config files and the running schedd disagree about where the
     /// queue is, or while that cannot be worked out.
     pub(super) fn check_no_move_is_pending(&self) -> Result<()> {
@@ -36,7 +16,7 @@ impl Guards<'_> {
             .into_iter()
             .chain([knob::ALTERNATE_JOB_SPOOL])
         {
-            let Some(BeforeAfter { before, after }) = self.knob_value(&name) else {
+            let Some(BeforeAfter { before, after }) = self.config_change().knob_value(&name) else {
                 continue;
             };
             if let Some(why) = before.unresolved.as_ref().or(after.unresolved.as_ref()) {

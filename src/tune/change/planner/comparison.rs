@@ -8,8 +8,8 @@ use anyhow::Result;
 use crate::diagnose::finding::Change;
 use crate::htcondor::config::{Config, KnobValues};
 use crate::htcondor::durability::{Durability, IfUnknown};
-use crate::htcondor::knob;
 use crate::htcondor::knob::Risk;
+use crate::htcondor::{debug_flags, knob};
 use crate::tune::change::guards::{CRITICAL_KNOBS, VITAL_PATHS};
 use crate::tune::change::intent::ResolvedIntent;
 use crate::tune::change::preview::Preview;
@@ -114,7 +114,7 @@ impl Comparison {
             before: self.content.before.clone(),
             after: self.content.after.clone(),
             risk: Risk::max(on_disk.risk_of(after), in_effect.risk_of(after)),
-            caveats: changes.iter().filter_map(catalogue_caveat).collect(),
+            caveats: changes.iter().filter_map(caveat).collect(),
             durability: BeforeAfter {
                 before: in_effect,
                 after,
@@ -178,6 +178,16 @@ fn knobs_to_watch(
         }
     }
     watched
+}
+
+/// Returns the warning that goes with a new value, if there is one.
+pub fn caveat(change: &Change) -> Option<String> {
+    if debug_flags::is_knob(&change.knob)
+        && let Some(complaint) = change.to.as_deref().and_then(debug_flags::complaint)
+    {
+        return Some(format!("{}: {complaint}", change.knob));
+    }
+    catalogue_caveat(change)
 }
 
 /// Returns the catalogue's warning about the changed knob, unless the knob goes back to its

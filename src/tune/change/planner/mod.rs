@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use comparison::Comparison;
+pub(super) use comparison::caveat;
 
 use super::boot_check::BootCheck;
 use super::guards::Guards;

@@ -29,6 +29,18 @@ const TEMPORARY_DIRS: [&str; 2] = ["/tmp", "/var/tmp"];
 const OTHERS_CAN_ENTER: u32 = 0o001;
 
 impl MoveCheck<'_> {
+    /// Refuses a directory as the new queue log.
+    pub(super) fn check_the_log_has_a_name(&self) -> Result<()> {
+        let log = &self.relocation.to.queue_log;
+        ensure!(
+            !log.is_dir(),
+            "{} is a directory, and a file name is missing. Set JOB_QUEUE_LOG to {}.",
+            log.display(),
+            log.join("job_queue.log").display()
+        );
+        Ok(())
+    }
+
     /// Refuses a new name for the queue log that could clash with another file.
     ///
     /// HTCondor writes a log's next snapshot, and keeps its rotations, under the log's name with a

@@ -58,6 +58,7 @@ impl MoveCheck<'_> {
     /// Runs the checks in order, and fails with the first refusal. Changes nothing.
     pub fn run(&self) -> Result<MoveEffects> {
         self.check_filesystems_answer()?;
+        self.check_the_log_has_a_name()?;
         self.check_no_high_availability()?;
         refuse_planted_links(self.relocation, self.config_after)?;
         self.check_the_queue_exists()?;
