@@ -40,6 +40,7 @@ enum Source {
     File(Recording),
     /// The shards, in the order in which they were written.
     Store(Arc<[Shard]>),
+    Memory(Vec<RecordedSample>),
 }
 
 struct Chunk {
@@ -74,6 +75,15 @@ impl Replay {
             first += times.len();
         }
         Self::new(Source::File(recording), chunks)
+    }
+
+    /// Reads samples that are in memory, the oldest first. Returns `None` if there are none.
+    pub fn of_samples(samples: Vec<RecordedSample>) -> Option<Self> {
+        let chunk = Chunk {
+            range: TimeRange::new(samples.first()?.sample.time, samples.last()?.sample.time),
+            indexes: 0..samples.len(),
+        };
+        Some(Self::new(Source::Memory(samples), vec![chunk]))
     }
 
     /// Opens some shards of a store. If the clock was set back, some times were recorded twice.
@@ -128,7 +138,7 @@ impl Replay {
     pub fn shards(&self) -> Option<Arc<[Shard]>> {
         match &self.source {
             Source::Store(shards) => Some(shards.clone()),
-            Source::File(_) => None,
+            Source::File(_) | Source::Memory(_) => None,
         }
     }
 
@@ -136,7 +146,7 @@ impl Replay {
     pub fn recording(&self) -> Option<&Recording> {
         match &self.source {
             Source::File(recording) => Some(recording),
-            Source::Store(_) => None,
+            Source::Store(_) | Source::Memory(_) => None,
         }
     }
 
@@ -247,6 +257,7 @@ impl Replay {
         let chunk = &self.chunks[index];
         let mut samples = match &mut self.source {
             Source::File(recording) => recording.samples(chunk.indexes.clone())?,
+            Source::Memory(samples) => samples.clone(),
             Source::Store(shards) => {
                 let shard = &shards[chunk.indexes.start];
                 let file = &shard.samples_file;

@@ -4,4 +4,5 @@ pub mod cli;
 mod document;
 pub mod report;
 pub mod settings;
+mod times;
 pub mod tui;

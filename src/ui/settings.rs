@@ -59,6 +59,8 @@ pub struct Settings {
     pub theme: Option<Background>,
     /// Whether to draw with ASCII characters only. If it is not set, the locale decides.
     pub ascii: Option<bool>,
+    /// Whether charts use braille. If it is not set, they do except on Linux's own console.
+    pub braille: Option<bool>,
     /// Whether the dashboard uses the mouse.
     pub mouse: Option<bool>,
     /// The rules whose findings are left out.

@@ -53,7 +53,7 @@ impl Bottleneck {
     }
 
     /// Whether this holds jobs back although the schedd itself may be fine.
-    pub(super) fn keeps_jobs_waiting(self) -> bool {
+    pub fn keeps_jobs_waiting(self) -> bool {
         matches!(self, Self::Limit | Self::Transfers | Self::Matchmaking)
     }
 

@@ -1,6 +1,7 @@
 //! Profiles: named sets of knob values, built in or from TOML files.
 
 mod diff;
+mod edit;
 mod entry;
 mod import;
 mod load;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::{Result, bail};
+pub use edit::ProfileEdit;
 pub use entry::{ProfileSection, check_value};
 pub use review::{ProfileReview, adds_to_a_list, config_line, refers_to_itself};
 use serde::Serialize;

@@ -87,12 +87,12 @@ impl ProfileStore {
 }
 
 /// Returns the path that the profile `name` has in `dir`.
-fn file_of(dir: &Path, name: &str) -> PathBuf {
+pub(super) fn file_of(dir: &Path, name: &str) -> PathBuf {
     dir.join(format!("{name}.toml"))
 }
 
 /// Lists the `.toml` files in `dir`, sorted by name. A directory that cannot be read has none.
-fn profile_files_in(dir: &Path) -> Vec<PathBuf> {
+pub(super) fn profile_files_in(dir: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(dir) else {
         return Vec::new();
     };

@@ -17,6 +17,7 @@ use crate::measure::fleet;
 use crate::tune::trial::Workload;
 use crate::ui::document::DocumentFormat;
 use crate::ui::report::export::Format;
+use crate::ui::times;
 
 /// The meaning of each exit status, for `--help` and the man page.
 pub const EXIT_STATUSES: [(u8, &str); 4] = [
@@ -449,7 +450,7 @@ pub struct RecordArgs {
 
     /// Remove the store's samples once they are this old [default: 30d]
     #[arg(long, value_name = "TIME", conflicts_with = "file")]
-    #[arg(value_parser = value_parsers::length_of_time)]
+    #[arg(value_parser = times::length_of_time)]
     pub keep: Option<f64>,
 
     /// Remove the store's oldest samples to stay within this many MiB [default: 1024]

@@ -8,7 +8,7 @@ use super::global_options::GlobalOptions;
 use super::{Exit, output};
 use crate::os::host::watchdog::Watchdog;
 use crate::ui::tui;
-use crate::ui::tui::{FeedSource, LiveOptions};
+use crate::ui::tui::{FeedSource, LiveOptions, UserFiles};
 
 /// Runs the dashboard until the user quits.
 pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {
@@ -24,7 +24,11 @@ pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {
 
     // From here on this thread only draws, so it cannot hang on a mount.
     drop(watchdog);
-    let Some(ending) = tui::run(source, global.settings.clone(), global.profile_store())? else {
+    let user_files = UserFiles {
+        profile_store: global.profile_store(),
+        report_dir: global.state_dir().ok().map(|dir| dir.join("reports")),
+    };
+    let Some(ending) = tui::run(source, global.settings.clone(), user_files)? else {
         return Ok(Exit::Success);
     };
 
@@ -41,10 +45,10 @@ pub fn run(global: &GlobalOptions, watchdog: Watchdog) -> Result<Exit> {
 /// Chooses what the dashboard shows: the demo, another recording or a live schedd.
 fn data_source(global: &GlobalOptions) -> Result<FeedSource> {
     let fast_dirs = global.fast_dirs()?;
-    let source = match global.open_replay()? {
-        Some(replay) if global.demo => FeedSource::Demo(replay, global.speed),
-        Some(replay) => FeedSource::Replay(replay, global.speed),
-        None => FeedSource::Live(LiveOptions {
+    let source = match (global.open_replay()?, global.replay.clone()) {
+        (Some(replay), Some(path)) => FeedSource::Replay(replay, path, global.speed),
+        (Some(replay), None) => FeedSource::Demo(replay, global.speed),
+        (None, _) => FeedSource::Live(LiveOptions {
             options: global.site_options(),
             state_dir: global.state_dir()?,
             interval: global.interval(),

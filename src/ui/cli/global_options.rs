@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 
-use super::times::{self, TypedTime};
 use super::value_parsers;
 use crate::htcondor::release::Release;
 use crate::tune::change::HangRescue;
 use crate::ui::report::explain;
 use crate::ui::settings::Settings;
+use crate::ui::times::{self, TypedTime};
 
 /// The global options, and the state that all commands share.
 #[derive(Args)]

@@ -23,7 +23,6 @@ mod profile_file;
 mod record;
 mod replay;
 mod status;
-mod times;
 mod trial;
 mod value_parsers;
 

@@ -11,7 +11,7 @@ use ratatui::style::Style;
 
 use crate::os::progress::Progress;
 use crate::os::text;
-use crate::ui::report::{Page, Theme};
+use crate::ui::report::{Characters, Page, Theme};
 use crate::ui::settings::Settings;
 
 /// Longer lines are hard to read, however wide the terminal is.
@@ -66,10 +66,15 @@ impl StreamKind {
 
 /// Sets the theme for all later output. Only the first call has an effect.
 pub fn set_theme(settings: &Settings) {
+    let characters = if settings.ascii == Some(true) {
+        Characters::Ascii
+    } else {
+        Characters::Blocks
+    };
     THEMES.get_or_init(|| Themes {
         terminal: Theme::of(settings),
         pipe: Theme {
-            ascii: settings.ascii == Some(true),
+            characters,
             ..Theme::default()
         },
     });

@@ -10,7 +10,6 @@ use jiff::tz::TimeZone;
 use super::context::ROOT_STATE_DIR;
 use super::global_options::GlobalOptions;
 use super::output;
-use super::times::Calendar;
 use crate::diagnose::incident::Reviewer;
 use crate::htcondor::config;
 use crate::htcondor::knob::Risk;
@@ -19,6 +18,7 @@ use crate::measure::store::StorePlaces;
 use crate::measure::watch::MAX_RECORDED_SECONDS;
 use crate::os::clock::{TimeRange, WallTime};
 use crate::os::{files, units};
+use crate::ui::times::Calendar;
 
 /// The `--help` text repeats this default.
 const DEFAULT_WINDOW_SECONDS: f64 = 300.0;

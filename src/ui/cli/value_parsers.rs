@@ -3,10 +3,9 @@
 
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
-
 use crate::tune::trial::Workload;
 use crate::ui::settings::{BASELINE_RANGE, SECONDS_RANGE};
+use crate::ui::times::length_of_time;
 
 /// Parses a length of time that is given in seconds.
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -21,17 +20,6 @@ pub fn baseline(text: &str) -> Result<f64, String> {
     match text.parse() {
         Ok(seconds) if BASELINE_RANGE.contains(&seconds) => Ok(seconds),
         _ => Err("give a number of seconds, from 0 up to 600".to_owned()),
-    }
-}
-
-/// Parses a length of time with its units into seconds.
-pub fn length_of_time(text: &str) -> Result<f64, String> {
-    let duration = text
-        .parse::<Span>()
-        .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    match duration {
-        Ok(duration) if duration.is_positive() => Ok(duration.as_secs_f64()),
-        _ => Err("give a length of time with its unit, such as 90m, 12h, 30d or 6w".to_owned()),
     }
 }
 

@@ -85,7 +85,7 @@ fn table(titles: &[Cell], rows: &[Vec<Cell>]) -> Markup {
 
 fn span(cell: &Cell) -> Markup {
     let class = match cell.tone() {
-        Tone::Plain => return html! { (cell.text()) },
+        Tone::Plain | Tone::Accent => return html! { (cell.text()) },
         Tone::Strong => "strong",
         Tone::Faint => "faint",
         Tone::Good => "good",

@@ -14,6 +14,8 @@ pub enum Tone {
     Plain,
     Strong,
     Faint,
+    /// Stands out without being good or bad, as a key or a gauge does.
+    Accent,
     Good,
     Warning,
     Bad,
@@ -27,6 +29,7 @@ impl Tone {
             Self::Plain => Style::new(),
             Self::Strong => Style::new().add_modifier(Modifier::BOLD),
             Self::Faint => Style::new().add_modifier(Modifier::DIM),
+            Self::Accent => Style::new().fg(Color::Cyan),
             Self::Good => Style::new().fg(Color::Green),
             Self::Warning => Style::new().fg(Color::Yellow),
             Self::Bad => Style::new().fg(Color::Red),

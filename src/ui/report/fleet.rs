@@ -10,7 +10,7 @@ use crate::os::units::Unit;
 pub const LEGEND: &str = "A ~ marks a mean since the schedd started, or the schedd's last count \
                           of jobs. A * marks what the schedd last told the collector.";
 
-const TITLES: [&str; 8] = [
+pub const TITLES: [&str; 8] = [
     "schedd", "state", "release", "duty", "fsyncs", "each", "jobs", "idle",
 ];
 
@@ -23,7 +23,7 @@ pub fn table<'a>(
     Page::from_table(&TITLES, rows)
 }
 
-fn row(member: &FleetSchedd, thresholds: &Thresholds) -> Vec<Cell> {
+pub fn row(member: &FleetSchedd, thresholds: &Thresholds) -> Vec<Cell> {
     let figures = &member.metrics;
     let release = member.version.map(|version| version.to_string());
     vec![

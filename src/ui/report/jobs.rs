@@ -72,6 +72,16 @@ pub fn details(metrics: &Metrics, max_rows: usize) -> Page {
         }
     }
 
+    let failures = failed_runs(metrics);
+    if !failures.elements().is_empty() {
+        page.gap().append(failures);
+    }
+    page
+}
+
+/// Lists why recent runs did not complete. The page is empty if all did.
+pub fn failed_runs(metrics: &Metrics) -> Page {
+    let mut page = Page::default();
     if let Ok(runs) = &metrics.jobs.recent_runs
         && !runs.failures.is_empty()
     {
@@ -92,14 +102,19 @@ pub fn worst_first(metrics: &Metrics) -> Vec<&LimitUse> {
     limits
 }
 
-fn limit_row(limit_use: &LimitUse) -> Vec<Cell> {
-    let state = match (limit_use.state, limit_use.waiting) {
+/// Says in a word whether a limit is reached.
+pub fn limit_state(limit_use: &LimitUse) -> Cell {
+    match (limit_use.state, limit_use.waiting) {
         (LimitState::Reached, Some(jobs)) => Tone::Bad.cell(format!("reached: {jobs} wait")),
         (LimitState::Reached, None) => Tone::Bad.cell("reached"),
         (LimitState::Near, _) => Tone::Warning.cell("near"),
         (LimitState::Free, _) => Tone::Faint.cell("not reached"),
         (LimitState::Unknown, _) => Tone::Faint.cell("unknown"),
-    };
+    }
+}
+
+/// Says how much of a limit is used, as in "9 of 10".
+pub fn limit_figures(limit_use: &LimitUse) -> Cell {
     let allowed = limit_use
         .allowed
         .map(|allowed| format!("up to {}", units::number(allowed)));
@@ -108,10 +123,14 @@ fn limit_row(limit_use: &LimitUse) -> Vec<Cell> {
         .used
         .as_ref()
         .map_or(Tone::Plain, readings::quality_tone);
+    tone.cell(figures)
+}
+
+fn limit_row(limit_use: &LimitUse) -> Vec<Cell> {
     vec![
         limit_use.limit.setting().into(),
-        tone.cell(figures),
-        state,
+        limit_figures(limit_use),
+        limit_state(limit_use),
         limit_use.user.as_deref().unwrap_or_default().into(),
     ]
 }

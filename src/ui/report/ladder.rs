@@ -50,7 +50,7 @@ fn why_it_stopped(stopped: Stopped) -> &'static str {
     }
 }
 
-fn rung_page(rung: &Rung, mix: &Mix) -> Page {
+pub fn rung_page(rung: &Rung, mix: &Mix) -> Page {
     let mut page = Page::default();
     page.item(
         Tone::Strong.cell(format!("Risk {}: ", rung.risk)),

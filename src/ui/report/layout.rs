@@ -40,7 +40,7 @@ pub fn verbatim(line: &Cell, width: usize) -> Vec<Line<'static>> {
 }
 
 /// Lays out one line for each row. If the table is too wide, its cells first switch to their
-/// shorter wordings, and then the widest columns are cut.
+/// shorter wordings, and then the widest columns are cut. A row of one cell has the whole width.
 pub fn table(titles: &[Cell], rows: &[Vec<Cell>], width: usize) -> Vec<Line<'static>> {
     let mut rows = rows.to_vec();
     if !titles.is_empty() {
@@ -56,7 +56,10 @@ pub fn table(titles: &[Cell], rows: &[Vec<Cell>], width: usize) -> Vec<Line<'sta
 
     let column_widths = fit_columns(widest_cells(&rows), width);
     rows.iter()
-        .map(|row| table_line(row, &column_widths))
+        .map(|row| match row.len() {
+            1 => table_line(row, &[width]),
+            _ => table_line(row, &column_widths),
+        })
         .collect()
 }
 
@@ -64,7 +67,7 @@ pub fn table(titles: &[Cell], rows: &[Vec<Cell>], width: usize) -> Vec<Line<'sta
 fn widest_cells(rows: &[Vec<Cell>]) -> Vec<usize> {
     let column_count = rows.iter().map(Vec::len).max().unwrap_or(0);
     let mut widths = vec![0; column_count];
-    for row in rows {
+    for row in rows.iter().filter(|row| row.len() > 1) {
         for (column, cell) in row.iter().enumerate() {
             widths[column] = widths[column].max(cell.text.width());
         }

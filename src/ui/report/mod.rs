@@ -32,7 +32,7 @@ pub mod trial;
 
 pub use cell::{Cell, Tone};
 pub use page::{Page, PageElement};
-pub use theme::Theme;
+pub use theme::{Characters, Theme};
 
 /// Stands for the value of a knob that has none.
 pub const UNSET: &str = "(unset)";

@@ -89,6 +89,16 @@ impl Page {
         self
     }
 
+    /// Passes the text of each paragraph through `reword`.
+    pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
+        for element in &mut self.0 {
+            if let PageElement::Paragraph { body, .. } = element {
+                body.text = reword(&body.text);
+            }
+        }
+        self
+    }
+
     pub fn elements(&self) -> &[PageElement] {
         &self.0
     }

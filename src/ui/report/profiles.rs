@@ -16,7 +16,7 @@ pub fn list<'a>(profiles: impl IntoIterator<Item = (&'a Profile, ProfileReview)>
 }
 
 /// Makes a profile's row of the list, under `name`.
-pub fn row(name: &str, profile: &Profile, review: &ProfileReview) -> Vec<Cell> {
+fn row(name: &str, profile: &Profile, review: &ProfileReview) -> Vec<Cell> {
     vec![
         name.into(),
         risk_cell("risk ", review),
@@ -25,7 +25,7 @@ pub fn row(name: &str, profile: &Profile, review: &ProfileReview) -> Vec<Cell> {
 }
 
 /// Names a profile's risk after `prefix`, with what can be lost where there is room.
-fn risk_cell(prefix: &str, review: &ProfileReview) -> Cell {
+pub fn risk_cell(prefix: &str, review: &ProfileReview) -> Cell {
     let mut name = format!("{prefix}{}", review.risk);
     let mut tone = risk::tone(review.risk);
     // The profile puts the queue somewhere that was not looked at, and that may be in memory.

@@ -14,14 +14,20 @@ pub fn page(metrics: &Metrics) -> Page {
         page.text(Tone::Faint.cell(ONLY_ON_THE_SCHEDDS_HOST));
     }
     for files in group_by_filesystem(&metrics.storage) {
-        page.gap().append(filesystem(files[0]));
-        page.table(&[], files.into_iter().map(file_row));
+        page.gap().append(detail(&files));
     }
     page
 }
 
+/// Shows one of the groups of [`group_by_filesystem`].
+pub fn detail(files: &[&Storage]) -> Page {
+    let mut page = filesystem(files[0]);
+    page.table(&[], files.iter().copied().map(file_row));
+    page
+}
+
 /// Groups the files, in the order in which their filesystems first come. No group is empty.
-fn group_by_filesystem(files: &[Storage]) -> Vec<Vec<&Storage>> {
+pub fn group_by_filesystem(files: &[Storage]) -> Vec<Vec<&Storage>> {
     let mut groups: Vec<Vec<&Storage>> = Vec::new();
     for file in files {
         let known = groups

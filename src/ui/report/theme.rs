@@ -6,11 +6,25 @@ use ratatui::style::Color;
 
 use crate::ui::settings::{Background, Settings};
 
+/// Colours of the 256-colour palette that can be read on white, as the usual ones cannot.
+const BROWN: Color = Color::Indexed(130);
+const TEAL: Color = Color::Indexed(30);
+const DARK_GREEN: Color = Color::Indexed(28);
+
+/// The characters that a terminal has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Characters {
+    #[default]
+    Braille,
+    /// Lines and blocks, but no braille.
+    Blocks,
+    Ascii,
+}
+
 /// What the terminal can show, which decides how colours and characters are replaced.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Theme {
-    /// Only ASCII characters are used.
-    pub ascii: bool,
+    pub characters: Characters,
     pub colourless: bool,
     /// The background is light.
     pub light: bool,
@@ -23,8 +37,17 @@ impl Theme {
             Some(background) => background == Background::Light,
             None => has_light_background(),
         };
+        // The fonts of Linux's own console have no braille.
+        let is_console = variable("TERM").is_some_and(|term| term == "linux");
+        let characters = if settings.ascii.unwrap_or_else(lacks_unicode) {
+            Characters::Ascii
+        } else if settings.braille.unwrap_or(!is_console) {
+            Characters::Braille
+        } else {
+            Characters::Blocks
+        };
         Self {
-            ascii: settings.ascii.unwrap_or_else(lacks_unicode),
+            characters,
             colourless: variable("NO_COLOR").is_some(),
             light,
         }
@@ -36,28 +59,33 @@ impl Theme {
             return Color::Reset;
         }
         match colour {
-            Color::Yellow if self.light => Color::Magenta,
-            Color::Cyan if self.light => Color::Blue,
+            Color::Yellow if self.light => BROWN,
+            Color::Cyan if self.light => TEAL,
+            Color::Green if self.light => DARK_GREEN,
+            Color::Red if !self.light => Color::LightRed,
             other => other,
         }
     }
 
     /// Returns the character to draw in place of `character`.
     pub fn character(self, character: char) -> char {
-        if !self.ascii || character.is_ascii() {
+        if self.characters != Characters::Ascii || character.is_ascii() {
             return character;
         }
         match character {
             '─' => '-',
             '│' | '┊' | '▏' | '▎' | '▍' => '|',
-            '┌' | '┐' | '└' | '┘' | '┤' => '+',
+            '╭' | '╮' | '╰' | '╯' | '┤' => '+',
             '▁' | '▂' => '_',
-            '▃' | '▄' | '▅' => '=',
-            '▆' | '▇' | '█' | '▌' | '▋' | '▊' | '▉' => '#',
+            '▃' | '▄' | '▅' | '▓' => '=',
+            '▆' | '▇' | '█' | '▌' | '▋' | '▊' | '▉' | '■' => '#',
+            '▒' => ':',
+            '░' | '·' => '.',
+            '◆' => 'O',
             '▲' | '↑' => '^',
-            '↓' => 'v',
+            '▼' | '↓' => 'v',
             '←' => '<',
-            '→' | '…' => '>',
+            '→' | '…' | '›' => '>',
             'µ' => 'u',
             '×' => 'x',
             _ => '?',

@@ -17,7 +17,7 @@ const BAR_WIDTH: f64 = 16.0;
 /// The last character of a bar, by how many eighths of it are filled.
 const PARTIAL_BLOCKS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 /// A cause with a smaller share of the schedd's time is not listed.
-const MIN_SHARE: f64 = 0.0005;
+pub const MIN_SHARE: f64 = 0.0005;
 
 /// Shows the time budget and every list that details it, each with at most `max_rows` rows.
 pub fn all(metrics: &Metrics, max_rows: usize) -> Page {
@@ -34,6 +34,21 @@ pub fn all(metrics: &Metrics, max_rows: usize) -> Page {
     add_nfs_calls(&mut page, metrics);
     add_tool_runs(&mut page, metrics, max_rows);
     add_handlers(&mut page, metrics, max_rows);
+    add_other_processes(&mut page, metrics, max_rows);
+    add_job_logs(&mut page, metrics, max_rows);
+    add_dags(&mut page, metrics);
+    add_daemon_logs(&mut page, metrics, max_rows);
+    page
+}
+
+/// Shows what the schedd and its host were busy with, besides the shares of the schedd's time.
+pub fn activity(metrics: &Metrics, max_rows: usize) -> Page {
+    let mut page = Page::default();
+    if metrics.budget.basis != BudgetBasis::Nothing {
+        page.text(Tone::Faint.cell(budget_footnote(metrics)));
+    }
+    add_nfs_calls(&mut page, metrics);
+    add_tool_runs(&mut page, metrics, max_rows);
     add_other_processes(&mut page, metrics, max_rows);
     add_job_logs(&mut page, metrics, max_rows);
     add_dags(&mut page, metrics);
@@ -88,7 +103,7 @@ fn percent_and_bar(share: f64, quality: Quality) -> Cell {
 }
 
 /// Names the client or file with the most time of one cause, and its owner. It can be empty.
-fn costliest_file_or_client(waits: &WaitShares, cause: Cause) -> String {
+pub fn costliest_file_or_client(waits: &WaitShares, cause: Cause) -> String {
     let of_cause = waits.busy().filter(|entry| entry.wait.cause() == cause);
     let by_name = totals_by_key(of_cause, |wait| {
         let name = wait.peer.as_ref().or(wait.path.as_ref())?;

@@ -1,110 +1,178 @@
-//! What each action of the keymap does.
+//! What each action does. The keymap has already decided that it is allowed now.
 
-use strum::VariantArray;
-
+use super::action::{Action, Question, ReportSubject, Tab};
 use super::app::App;
-use super::dialog::{Dialog, TaskProgress, TypedConsent};
-use super::event::{ExportFile, FeedCommand, SideEffect, Task};
-use super::keymap::Action;
-use super::proposal::Proposal;
-use super::screen::Screen;
-use super::staged::StagedChanges;
+use super::dialog::{Confirmation, Dialog, TaskProgress};
+use super::event::{FeedCommand, Report, SideEffect, Task};
+use super::model::{Proposal, StagedChanges};
+use super::table::{Table, TableState};
 use super::view;
-use crate::htcondor::knob;
+use crate::measure::sample::recording::RecordedSample;
 use crate::tune::change::Intent;
-use crate::tune::profile::Profile;
-use crate::ui::report::export;
 use crate::ui::report::export::Format;
 
 impl App {
-    /// Carries out an action. The keymap has already decided that it is allowed now.
-    pub fn perform(&mut self, action: Action) -> Option<SideEffect> {
+    pub fn perform(&mut self, action: Action) {
         match action {
-            Action::Show(screen) => return self.show(screen),
-            Action::NextScreen => return self.show(self.screen.next()),
-            Action::PreviousScreen => return self.show(self.screen.previous()),
+            Action::Show(tab) => self.show(tab),
+            Action::ShowList(tab, name) => {
+                self.show(tab);
+                let body = self.body();
+                self.navigation.top_mut().focus_on(name, &self.model, body);
+            }
+            Action::Open(place) => {
+                self.navigation.open(place);
+                self.scroll = 0;
+            }
+            Action::Back => self.go_back(),
+            Action::NextList(steps) => self.next_list(steps),
+            Action::Select { list, row } => self.select(list, row),
             Action::MoveCursor(rows) => self.move_cursor(rows),
             Action::Scroll(lines) => self.scroll_by(lines),
-            Action::Search => self.open_dialog(Dialog::Search),
+            Action::Filter => {
+                self.navigation.top_mut().edit_filter(String::clear);
+                self.open_dialog(Dialog::Filter);
+            }
+            Action::SortByNextColumn => {
+                self.change_list(TableState::sort_by_next_column);
+            }
+            Action::ReverseOrder => {
+                self.change_list(|list, _| list.reverse());
+            }
             Action::Help => self.open_dialog(Dialog::Help),
-            Action::Quit => return Some(SideEffect::Quit),
+            Action::Quit if self.model.staged.is_empty() || self.dialog.is_some() => {
+                self.effects.push(SideEffect::Quit)
+            }
+            Action::Quit => self.confirm(Confirmation::QuitWithStaged),
 
-            Action::StartDemo => return Some(SideEffect::StartDemo),
-            Action::TogglePause => return self.toggle_pause(),
-            Action::Seek(seconds) => return Some(SideEffect::TellFeed(FeedCommand::Seek(seconds))),
-            Action::Probe => return Some(SideEffect::TellFeed(FeedCommand::Probe)),
+            Action::StartDemo => self.effects.push(SideEffect::StartDemo),
+            Action::TogglePause => self.toggle_pause(),
+            Action::Step(steps) => self.step(steps),
+            Action::ZoomOut(steps) => self.model.cursor.zoom_out(steps),
+            Action::GoTo(time, place) => {
+                self.go_to(time);
+                if let Some(place) = place {
+                    self.perform(Action::Open(place));
+                }
+            }
+            Action::GoToNow => self.go_to_now(),
+            Action::Ask(question, typed) => self.ask(question, typed),
+
+            Action::Probe => self.effects.push(SideEffect::TellFeed(FeedCommand::Probe)),
             Action::MeasureSpool => {
-                return Some(self.start_task("Measuring the size of SPOOL", Task::MeasureSpool));
+                self.start_task("Measuring the size of SPOOL", Task::MeasureSpool)
             }
-            Action::RefreshFleet => return self.refresh_fleet(),
-            Action::StartVisit => return self.visit_selected_schedd(),
-            Action::EndVisit => return Some(SideEffect::EndVisit),
+            Action::RefreshFleet => self.refresh_fleet(),
+            Action::StartVisit(name) => self.effects.push(SideEffect::StartVisit(name)),
+            Action::EndVisit => self.effects.push(SideEffect::EndVisit),
 
-            Action::NextOption => self.screens.advice.option += 1,
-            Action::ToggleCompared => {
-                let profile = self.selected_profile()?;
-                self.screens.profiles.toggle_compared(profile.name);
-            }
-            Action::EditKnob => {
-                let knob = knob::find(&self.selected_knob()?.name)?;
-                self.open_dialog(Dialog::edit_knob(knob, Proposal::default()));
-            }
-            Action::ResetKnob => self.reset_selected_knob(),
-            Action::ToggleStaged => self.toggle_staged(),
+            Action::EditKnob {
+                name,
+                value,
+                target,
+            } => self.open_dialog(Dialog::EditKnob {
+                name,
+                typed: value,
+                target,
+            }),
+            Action::ResetKnob(name) => self.reset_knob(name),
+            Action::ToggleStaged(profile) => self.toggle_staged(profile),
+            Action::ToggleCompared(_) => self.navigation.top_mut().perform(&action),
             Action::ShowStaged => self.open_dialog(Dialog::Staged),
             Action::UnstageAll => {
-                self.staged = StagedChanges::default();
+                self.model.staged = StagedChanges::default();
                 self.dialog = None;
             }
+            Action::EditProfile(name, edit) => self.confirm(Confirmation::EditProfile(name, edit)),
 
             Action::Apply => {
-                let proposal = self.complete_proposal()?;
-                return Some(self.start_planning(proposal.into_intent()));
+                self.with_proposal(|app, proposal| app.start_planning(proposal.into_intent()))
             }
-            Action::Rollback => return Some(self.start_planning(Intent::Rollback { id: None })),
-            Action::Recover => return Some(self.start_planning(Intent::Recover)),
             Action::Trial => {
-                let proposal = self.complete_proposal()?;
-                self.open_dialog(Dialog::ConfirmTrial(proposal));
+                self.with_proposal(|app, proposal| app.confirm(Confirmation::Trial(proposal)))
             }
-            Action::Export => {
-                let proposal = self.complete_proposal()?;
-                let format = Format::Condor;
-                self.open_dialog(Dialog::Export { proposal, format });
+            Action::Export => self.with_proposal(Self::show_export),
+            Action::SaveProfile => self.with_proposal(Self::ask_for_a_name),
+            Action::Rollback => self.start_planning(Intent::Rollback { id: None }),
+            Action::Recover => self.start_planning(Intent::Recover),
+            Action::Optimize => self.confirm(Confirmation::Optimize),
+            Action::MeasureGain(id) => {
+                self.start_task("Measuring", Task::MeasureGain(id, self.kept_samples()))
             }
-            Action::SaveProfile => {
-                let proposal = self.complete_proposal()?;
-                let typed = String::new();
-                self.open_dialog(Dialog::NameProfile { proposal, typed });
-            }
+            Action::Report(subject) => self.write_report(subject),
 
             Action::NextFormat => self.next_export_format(),
-            Action::Accept => return self.accept_dialog(),
-            Action::Close => return self.close_dialog(),
+            Action::Accept => self.accept_dialog(),
+            Action::Close => self.close_dialog(),
         }
-        None
     }
 
-    fn show(&mut self, screen: Screen) -> Option<SideEffect> {
-        if screen != self.screen {
-            self.screen = screen;
-            self.scroll = 0;
-            self.screens.advice.option = 0;
-            self.search.clear();
+    fn show(&mut self, tab: Tab) {
+        self.navigation.show(tab);
+        self.scroll = 0;
+        if self.model.fleet.members.is_none() {
+            self.refresh_fleet();
         }
+    }
 
-        if self.screens.fleet.members.is_none() {
-            self.refresh_fleet()
-        } else {
-            None
+    /// Asks the pool for its schedds, if the Fleet screen is open and no answer is pending.
+    pub fn refresh_fleet(&mut self) {
+        let model = &mut self.model;
+        if self.navigation.tab == Tab::Fleet && model.has_pool() && !model.fleet.is_asking {
+            model.fleet.is_asking = true;
+            model.fleet.asked_at = model.latest_time().unwrap_or(0.0);
+            self.effects.push(SideEffect::StartTask(Task::SurveyFleet));
         }
+    }
+
+    fn go_back(&mut self) {
+        self.scroll = 0;
+        if self.navigation.top().filter().is_empty() {
+            self.navigation.close();
+        } else {
+            self.navigation.top_mut().edit_filter(String::clear);
+        }
+    }
+
+    /// Goes to another list. Past the lists of a tab comes the next tab, and an opened screen starts over.
+    fn next_list(&mut self, steps: isize) {
+        let count = self.scene().list_count;
+        let next = self.navigation.top().focus.checked_add_signed(steps);
+        if let Some(list) = next.filter(|list| *list < count) {
+            return self.select(list, None);
+        }
+        if self.navigation.path().is_empty() {
+            self.show(self.navigation.tab.moved(steps));
+        }
+        let last = self.scene().list_count.saturating_sub(1);
+        self.select(if steps > 0 { 0 } else { last }, None);
+    }
+
+    fn select(&mut self, list: usize, row: Option<usize>) {
+        self.navigation.top_mut().focus = list;
+        self.change_list(|list, table| list.select(table, row.unwrap_or(list.position_in(table))));
+    }
+
+    /// Changes the list that has the cursor, and says whether there is one.
+    pub fn change_list(&mut self, change: impl FnOnce(&mut TableState, &Table)) -> bool {
+        let body = self.body();
+        let has_a_list = self
+            .navigation
+            .top_mut()
+            .change_list(&self.model, body, change);
+        if has_a_list {
+            self.scroll = 0;
+        }
+        has_a_list
     }
 
     /// Moves the cursor, or scrolls if the screen has no list.
     fn move_cursor(&mut self, rows: isize) {
-        if self.row_count().is_some() {
-            self.select_row(self.selected_row().saturating_add_signed(rows));
-        } else {
+        let has_a_list = self.change_list(|list, table| {
+            list.select(table, list.position_in(table).saturating_add_signed(rows));
+        });
+        if !has_a_list {
+            self.navigation.top_mut().perform(&Action::MoveCursor(rows));
             self.scroll_by(rows);
         }
     }
@@ -116,125 +184,80 @@ impl App {
         self.scroll = current.saturating_add_signed(lines).min(max_scroll);
     }
 
-    /// Pauses a replay, or freezes the figures of a live schedd while sampling goes on.
-    fn toggle_pause(&mut self) -> Option<SideEffect> {
-        if self.mode.is_recording() {
-            return Some(SideEffect::TellFeed(FeedCommand::TogglePause));
-        }
-        self.measurements.is_paused = !self.measurements.is_paused;
-        self.recompute();
-        None
+    fn confirm(&mut self, confirmation: Confirmation) {
+        self.open_dialog(Dialog::Confirm(confirmation));
     }
 
-    fn visit_selected_schedd(&self) -> Option<SideEffect> {
-        let members = self.fleet_members();
-        let selected = members.get(self.selected_row())?;
-        Some(SideEffect::StartVisit(selected.name.clone()))
+    fn ask(&mut self, question: Question, typed: String) {
+        self.open_dialog(Dialog::Ask {
+            question,
+            typed,
+            refusal: None,
+        });
     }
 
-    fn next_export_format(&mut self) {
-        if let Some(Dialog::Export { format, .. }) = &mut self.dialog {
-            *format = Format::VARIANTS[(*format as usize + 1) % Format::VARIANTS.len()];
-        }
-    }
-
-    /// Returns what the keys act on. If that lacks a value, it opens a dialog that asks for the
-    /// value and returns `None`.
-    fn complete_proposal(&mut self) -> Option<Proposal> {
+    /// Passes on what the keys act on, unless a value must be asked for first.
+    fn with_proposal(&mut self, act: impl FnOnce(&mut Self, Proposal)) {
         let proposal = match &self.dialog {
             // After a trial the keys mean what was tried, whatever the advice is by now.
-            Some(Dialog::TrialResults { proposal, .. }) => proposal.clone(),
-            _ => self.proposal()?,
+            Some(Dialog::TrialResults { proposal, .. }) => Some(proposal.clone()),
+            _ => self.proposal(&self.scene()),
         };
-
-        if let Some(knob) = proposal.missing_knob() {
-            self.open_dialog(Dialog::edit_knob(knob, proposal));
-            return None;
+        if let Some(proposal) = proposal.and_then(|proposal| self.completed(proposal)) {
+            act(self, proposal);
         }
-        Some(proposal)
     }
 
-    fn start_planning(&mut self, intent: Intent) -> SideEffect {
-        self.is_applying_staged = matches!(intent, Intent::Apply { .. }) && !self.staged.is_empty();
-        self.start_task("Planning", Task::Plan(intent))
+    fn show_export(&mut self, proposal: Proposal) {
+        let format = Format::Condor;
+        self.open_dialog(Dialog::Export { proposal, format });
     }
 
-    /// Opens the dialog that shows a task's progress, and returns the side effect that starts the
-    /// task.
-    fn start_task(&mut self, activity: &'static str, task: Task) -> SideEffect {
+    fn ask_for_a_name(&mut self, proposal: Proposal) {
+        self.ask(Question::NameToSave(proposal.profile), String::new());
+    }
+
+    fn start_planning(&mut self, intent: Intent) {
+        self.is_applying_staged =
+            matches!(intent, Intent::Apply { .. }) && !self.model.staged.is_empty();
+        self.start_task("Planning", Task::Plan(intent));
+    }
+
+    fn kept_samples(&self) -> Vec<RecordedSample> {
+        self.model.measurements.kept.iter().cloned().collect()
+    }
+
+    fn write_report(&mut self, subject: ReportSubject) {
+        let mut incidents = self.model.measurements.incidents();
+        let report = match subject {
+            ReportSubject::Change(id) => Some(Report::Change(id)),
+            ReportSubject::Incident(start) => incidents
+                .find(|incident| incident.range.start.total_cmp(&start).is_eq())
+                .map(|incident| Report::Incident(Box::new(incident.clone()))),
+            ReportSubject::Period => self.model.chart_range().map(|range| {
+                let shown = incidents
+                    .by_ref()
+                    .filter(|incident| incident.range.overlaps(range));
+                Report::Period(range, shown.cloned().collect())
+            }),
+        };
+        drop(incidents);
+        if let Some(report) = report {
+            self.start_task(
+                "Writing the report",
+                Task::Report(report, self.kept_samples()),
+            );
+        }
+    }
+
+    /// Starts a task, and opens the dialog that shows its progress.
+    pub fn start_task(&mut self, activity: &'static str, task: Task) {
         self.open_dialog(Dialog::Working(TaskProgress {
             activity,
             steps: Vec::new(),
             fraction_done: None,
-            can_cancel: matches!(task, Task::Trial { .. }),
+            can_cancel: matches!(task, Task::Trial { .. } | Task::Optimize(_)),
         }));
-        SideEffect::StartTask(task)
-    }
-
-    /// Goes ahead with what the dialog asks. The dialog stays open if what was typed will not do.
-    fn accept_dialog(&mut self) -> Option<SideEffect> {
-        if self.dialog.as_ref()?.input_error().is_some() {
-            return None;
-        }
-
-        match self.dialog.take()? {
-            Dialog::ConfirmPlan { plan, typed } => {
-                let is_accepted =
-                    TypedConsent::of(&plan).is_none_or(|consent| consent.word == typed);
-                if is_accepted {
-                    return Some(self.start_task("Applying", Task::Commit(plan)));
-                }
-                self.dialog = Some(Dialog::ConfirmPlan { plan, typed });
-            }
-            Dialog::ConfirmTrial(proposal) => {
-                let task = Task::Trial {
-                    proposal,
-                    job_log_dir: self.settings.log_dir.clone(),
-                };
-                return Some(self.start_task("Running the trial", task));
-            }
-            Dialog::NameProfile { proposal, typed } => {
-                let profile = Profile {
-                    name: typed,
-                    ..proposal.profile
-                };
-                return Some(self.start_task("Saving", Task::SaveProfile(profile)));
-            }
-            Dialog::Export { proposal, format } => {
-                let file = self.export_file(&proposal.profile, format);
-                return Some(self.start_task("Saving", Task::Export(file)));
-            }
-            Dialog::EditKnob {
-                knob,
-                typed,
-                proposal,
-            } => self.stage_edit(knob, &typed, proposal),
-            // The list stays filtered after the dialog has closed.
-            Dialog::Search => {}
-            other => self.dialog = Some(other),
-        }
-        None
-    }
-
-    fn export_file(&self, profile: &Profile, format: Format) -> ExportFile {
-        let stem = export::file_stem(&profile.name);
-        ExportFile {
-            file_name: format!("{stem}.{}", format.file_extension()),
-            text: self.export_text(profile, format),
-            values: self.review_for_export(profile).values,
-        }
-    }
-
-    /// Closes the dialog, or ends the search if none is open. A running task is cancelled instead,
-    /// and its dialog stays until the task has ended.
-    fn close_dialog(&mut self) -> Option<SideEffect> {
-        match self.dialog {
-            Some(Dialog::Working(_)) => return Some(SideEffect::CancelTask),
-            Some(Dialog::Search) | None => self.search.clear(),
-            Some(_) => {}
-        }
-        self.dialog = None;
-        self.scroll = 0;
-        None
+        self.effects.push(SideEffect::StartTask(task));
     }
 }

@@ -6,17 +6,18 @@ use std::{iter, thread};
 
 use anyhow::Result;
 
-use super::app::{App, AppMode, Purpose};
-use super::event::{Event, SideEffect, TaskOutcome};
+use super::action::Tab;
+use super::app::App;
+use super::archive::Archive;
+use super::event::{ArchiveRequest, Event, SideEffect, TaskOutcome};
 use super::feed::Feed;
-use super::screen::Screen;
+use super::model::{Mode, Model, Purpose};
 use super::terminal::Terminal;
 use super::worker::Worker;
-use super::{FeedSource, LastChange, LiveOptions, view};
+use super::{FeedSource, LastChange, LiveOptions, UserFiles, view};
 use crate::htcondor::site::SiteOptions;
 use crate::measure::replay::Replay;
 use crate::measure::store::StorePlaces;
-use crate::tune::profile::ProfileStore;
 use crate::ui::report::Theme;
 use crate::ui::settings::Settings;
 
@@ -34,7 +35,7 @@ pub struct Dashboard {
     /// How the first schedd was opened, unless it is a recording.
     live: Option<LiveOptions>,
     settings: Settings,
-    profile_store: ProfileStore,
+    user_files: UserFiles,
     sender: Sender<Event>,
 }
 
@@ -43,7 +44,7 @@ impl Dashboard {
     pub fn start(
         source: FeedSource,
         settings: Settings,
-        profile_store: ProfileStore,
+        user_files: UserFiles,
         sender: Sender<Event>,
     ) -> Self {
         let live = match &source {
@@ -51,12 +52,12 @@ impl Dashboard {
             FeedSource::Replay(..) | FeedSource::Demo(..) => None,
         };
         Self {
-            home: WatchedSchedd::start(source, &settings, &profile_store, sender.clone()),
+            home: WatchedSchedd::start(source, &settings, &user_files, sender.clone()),
             visit: None,
             visit_number: 0,
             live,
             settings,
-            profile_store,
+            user_files,
             sender,
         }
     }
@@ -65,7 +66,10 @@ impl Dashboard {
     pub fn run(&mut self, terminal: &mut Terminal, events: &Receiver<Event>) -> Result<()> {
         loop {
             let shown = &mut self.visit.as_mut().unwrap_or(&mut self.home).app;
-            shown.size = terminal.draw(|frame| view::draw(frame, shown))?;
+            terminal.draw(|frame| {
+                shown.size = frame.area();
+                view::draw(frame, shown);
+            })?;
 
             let first = events.recv()?;
             let waiting = events.try_iter().take(MAX_EVENTS_PER_FRAME);
@@ -137,12 +141,12 @@ impl Dashboard {
         self.visit_number += 1;
         let sender = visit_sender(self.visit_number, self.sender.clone());
         let mut visit = self.watch(FeedSource::Live(live), sender);
-        visit.app.purpose = Purpose::Visit;
+        visit.app.model.purpose = Purpose::Visit;
         Some(visit)
     }
 
     fn watch(&self, source: FeedSource, sender: Sender<Event>) -> WatchedSchedd {
-        WatchedSchedd::start(source, &self.settings, &self.profile_store, sender)
+        WatchedSchedd::start(source, &self.settings, &self.user_files, sender)
     }
 }
 
@@ -164,6 +168,7 @@ fn visit_sender(number: usize, dashboard: Sender<Event>) -> Sender<Event> {
 struct WatchedSchedd {
     app: App,
     feed: Feed,
+    archive: Sender<ArchiveRequest>,
     worker: Worker,
 }
 
@@ -171,31 +176,39 @@ impl WatchedSchedd {
     fn start(
         source: FeedSource,
         settings: &Settings,
-        profile_store: &ProfileStore,
+        user_files: &UserFiles,
         sender: Sender<Event>,
     ) -> Self {
-        let store = match &source {
-            FeedSource::Live(live) => live.store.clone(),
-            FeedSource::Replay(..) | FeedSource::Demo(..) => StorePlaces::default(),
+        let archive = match &source {
+            FeedSource::Live(live) => Archive::Store(live.store.clone()),
+            FeedSource::Replay(_, path, _) => Archive::Recording(path.clone()),
+            FeedSource::Demo(..) => Archive::Demo,
         };
         Self {
             app: initial_state(&source, settings),
             feed: Feed::start(source, settings.thresholds, sender.clone()),
-            worker: Worker::new(sender, profile_store.clone(), store, settings.baseline()),
+            archive: archive.clone().start(settings.thresholds, sender.clone()),
+            worker: Worker::new(sender, user_files.clone(), archive, settings.clone()),
         }
     }
 
-    /// Applies an event and carries out its side effect. One that concerns the whole dashboard is
+    /// Applies an event and carries out its side effects. One that concerns the whole dashboard is
     /// returned instead.
     fn handle(&mut self, event: Event) -> Option<SideEffect> {
         if let Event::Ready(changer, _) = &event {
             self.worker.attach(*changer.clone());
         }
-        match self.app.update(event)? {
-            SideEffect::TellFeed(command) => self.feed.send(command),
-            SideEffect::StartTask(task) => self.worker.start(task),
-            SideEffect::CancelTask => self.worker.cancel(),
-            other => return Some(other),
+        for effect in self.app.update(event) {
+            match effect {
+                SideEffect::TellFeed(command) => self.feed.send(command),
+                SideEffect::AskArchive(request) => {
+                    // Without a store, nobody listens.
+                    let _ = self.archive.send(request);
+                }
+                SideEffect::StartTask(task) => self.worker.start(task),
+                SideEffect::CancelTask => self.worker.cancel(),
+                other => return Some(other),
+            }
         }
         None
     }
@@ -203,18 +216,18 @@ impl WatchedSchedd {
 
 fn initial_state(source: &FeedSource, settings: &Settings) -> App {
     let mode = match source {
-        FeedSource::Live(live) if live.options.name.is_some() => AppMode::Remote,
-        FeedSource::Live(_) => AppMode::Live,
-        FeedSource::Replay(..) => AppMode::Replay,
-        FeedSource::Demo(..) => AppMode::Demo,
+        FeedSource::Live(live) if live.options.name.is_some() => Mode::Remote,
+        FeedSource::Live(_) => Mode::Live,
+        FeedSource::Replay(..) => Mode::Replay,
+        FeedSource::Demo(..) => Mode::Demo,
     };
 
-    let mut app = App::new(mode, settings.clone(), Theme::of(settings));
+    let mut app = App::new(Model::new(mode, settings.clone(), Theme::of(settings)));
     if let FeedSource::Live(live) = source {
-        app.local_name = live.options.local_name.clone();
-        if mode == AppMode::Live && live.options.pool.is_some() {
-            app.purpose = Purpose::Pool;
-            app.screen = Screen::Fleet;
+        app.model.local_name = live.options.local_name.clone();
+        if mode == Mode::Live && live.options.pool.is_some() {
+            app.model.purpose = Purpose::Pool;
+            app.navigation.show(Tab::Fleet);
         }
     }
     app

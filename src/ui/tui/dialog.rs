@@ -1,12 +1,14 @@
 //! The dialogs that can be open over a screen, and what has been typed into them.
 
-use super::proposal::Proposal;
-use crate::htcondor::knob::{Knob, Risk};
+use super::action::{EditTarget, Question};
+use super::model::Proposal;
+use crate::htcondor::knob::Risk;
 use crate::tune::change::Plan;
 use crate::tune::profile;
-use crate::tune::profile::ProfileSection;
+use crate::tune::profile::{ProfileEdit, ProfileSection};
 use crate::ui::report::Page;
 use crate::ui::report::export::Format;
+use crate::ui::times;
 
 /// What is open over a screen. It gets all keys until it is closed.
 pub enum Dialog {
@@ -17,12 +19,19 @@ pub enum Dialog {
         title: &'static str,
         page: Page,
     },
+    /// Says that the change of this id has been made.
+    Changed(u64, Page),
     /// Asks whether to carry out a plan. `typed` is compared with its [`TypedConsent`].
     ConfirmPlan {
         plan: Box<Plan>,
         typed: String,
     },
-    ConfirmTrial(Proposal),
+    /// Asks why a plan that has been accepted is carried out.
+    Reason {
+        plan: Box<Plan>,
+        typed: String,
+    },
+    Confirm(Confirmation),
     TrialResults {
         proposal: Proposal,
         page: Page,
@@ -33,46 +42,53 @@ pub enum Dialog {
     },
     /// Shows all that is staged.
     Staged,
-    /// Asks for a knob's value, which is then staged together with `proposal`.
+    /// Asks for the value of the knob `name`, which may have a prefix.
     EditKnob {
-        knob: &'static Knob,
+        name: String,
         typed: String,
-        proposal: Proposal,
+        target: EditTarget,
     },
-    /// Asks for the name to save `proposal` under.
-    NameProfile {
-        proposal: Proposal,
+    Ask {
+        question: Question,
         typed: String,
+        /// Why the last answer was not taken.
+        refusal: Option<String>,
     },
-    /// Takes the words of a search. It is drawn in the footer, and the list follows the typing.
-    Search,
+    /// Takes the words of a filter. It is drawn in the footer, and the list follows the typing.
+    Filter,
+}
+
+/// What the admin is asked to say yes or no to, other than a plan.
+pub enum Confirmation {
+    Trial(Proposal),
+    Optimize,
+    EditProfile(String, ProfileEdit),
+    QuitWithStaged,
 }
 
 impl Dialog {
-    pub fn edit_knob(knob: &'static Knob, proposal: Proposal) -> Self {
-        Self::EditKnob {
-            knob,
-            typed: String::new(),
-            proposal,
-        }
-    }
-
     /// Tells whether letters are typed into the dialog, and so are not commands.
     pub fn takes_text(&self) -> bool {
         match self {
             Self::ConfirmPlan { plan, .. } => TypedConsent::of(plan).is_some(),
-            Self::EditKnob { .. } | Self::NameProfile { .. } | Self::Search => true,
+            Self::Reason { .. } | Self::EditKnob { .. } | Self::Ask { .. } | Self::Filter => true,
             _ => false,
         }
     }
 
-    /// Says what is wrong with the value or the name that has been typed so far.
+    /// Says what is wrong with what has been typed so far.
     pub fn input_error(&self) -> Option<String> {
         match self {
-            Self::EditKnob { knob, typed, .. } => {
-                ProfileSection::Knobs.check(&knob.name, typed).err()
-            }
-            Self::NameProfile { typed, .. } => profile::check_name(typed).err(),
+            Self::EditKnob { name, typed, .. } => ProfileSection::Knobs.check(name, typed).err(),
+            Self::Ask {
+                question, typed, ..
+            } => match question {
+                Question::NameToSave(_) | Question::NewName(_) => profile::check_name(typed).err(),
+                Question::Time => times::parse(typed)
+                    .err()
+                    .map(|hint| format!("Please {hint}.")),
+                Question::Description(_) => None,
+            },
             _ => None,
         }
     }

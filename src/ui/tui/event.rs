@@ -5,17 +5,22 @@ use std::path::PathBuf;
 
 use crossterm::event::{KeyEvent, MouseEvent};
 
-use super::charts::Charts;
-use super::proposal::Proposal;
+use super::model::measurements::Past;
+use super::model::trend::Points;
+use super::model::{Proposal, ReplayPosition};
 use crate::diagnose::finding::Finding;
-use crate::diagnose::incident::{Incident, Summary};
+use crate::diagnose::incident::Incident;
 use crate::htcondor::config::KnobValues;
 use crate::htcondor::{Counters, ExpandedValues};
 use crate::measure::fleet::FleetSchedd;
 use crate::measure::sample::Sample;
+use crate::measure::sample::recording::RecordedSample;
+use crate::os::clock::TimeRange;
 use crate::os::host::Fact;
 use crate::tune::change::{Changer, HistoryEntry, Intent, Plan, ScratchSite};
-use crate::tune::profile::Profile;
+use crate::tune::optimize::{Ladder, Optimizer};
+use crate::tune::profile::{Profile, ProfileEdit};
+use crate::tune::trial::TrialResults;
 use crate::ui::report::Page;
 
 /// Something that has happened, as the terminal, the feed or the worker reports it.
@@ -46,10 +51,12 @@ pub enum Event {
 
     /// What the schedd recorded about itself before the first sample.
     EarlierCounters(Vec<Counters>),
-    /// The charts and the verdicts of the time before the first sample, from the store.
-    Past(Box<Charts>, Vec<Summary>),
-    /// The incidents of the whole recording that is replayed.
-    RecordedIncidents(Vec<Incident>),
+    /// What the store or the recording tells about all of its time.
+    Past(Past),
+    /// The recorded points that were asked for.
+    Points(Points),
+    /// The samples that lead up to the time that was asked for, or why they cannot be read.
+    Samples(f64, Fact<Vec<RecordedSample>>),
     Sample(Box<Sample>),
     /// A replay has jumped, so the next samples do not continue those before.
     Jumped,
@@ -65,15 +72,18 @@ pub enum Event {
     /// The step that a task is at, and the part of that step that is done.
     Progress(String, Option<f64>),
     Planned(Box<Plan>),
-    TrialFinished(Proposal, Page),
+    TrialFinished(Proposal, TrialResults),
+    SearchFinished(Box<Ladder>),
+    /// The figures from before and after the change of this id.
+    GainMeasured(u64, Page),
     TaskFinished(TaskOutcome, Page),
 }
 
 /// How a task ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TaskOutcome {
-    /// The config was changed, and all is well.
-    Changed,
+    /// The config was changed, and all is well. The history has the change under this id.
+    Changed(Option<u64>),
     /// A change was written or begun, and needs the admin's attention.
     Unconfirmed,
     Failed,
@@ -84,20 +94,12 @@ pub enum TaskOutcome {
 impl TaskOutcome {
     pub fn title(self) -> &'static str {
         match self {
-            Self::Changed => "Done",
+            Self::Changed(_) => "Done",
             Self::Unconfirmed => "Not confirmed",
             Self::Failed => "Not done",
             Self::Other(title) => title,
         }
     }
-}
-
-/// Where a replay is in its recording.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct ReplayPosition {
-    /// The time of the sample that is shown.
-    pub time: f64,
-    pub is_paused: bool,
 }
 
 /// What an event calls for, beyond a change of the state.
@@ -108,6 +110,7 @@ pub enum SideEffect {
     StartVisit(String),
     EndVisit,
     TellFeed(FeedCommand),
+    AskArchive(ArchiveRequest),
     StartTask(Task),
     CancelTask,
 }
@@ -117,25 +120,40 @@ pub enum SideEffect {
 pub enum FeedCommand {
     /// Pause or resume a replay.
     TogglePause,
-    /// Move a replay forward by this many seconds, or back if they are negative.
+    /// Pause a replay, and move it forward by this many seconds, or back if they are negative.
     Seek(f64),
+    /// Pause a replay at this time.
+    GoTo(f64),
     /// Time some submits.
     Probe,
     /// Ask the schedd again now, since something has changed.
     Refresh,
 }
 
+/// What the thread that reads the store or the recording is asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ArchiveRequest {
+    Points(TimeRange),
+    /// The samples that lead up to this time.
+    Samples(f64),
+}
+
 /// Work that can take long or hang, and so is done by the worker.
 pub enum Task {
     Plan(Intent),
-    /// Carry out a plan. The admin has accepted all that it shows.
-    Commit(Box<Plan>),
+    /// Carry out a plan, for this reason. The admin has accepted all that it shows.
+    Commit(Box<Plan>, Option<String>),
     Trial {
         proposal: Proposal,
         job_log_dir: Option<PathBuf>,
     },
+    Optimize(Box<Optimizer>),
+    /// The samples here and in a report are the dashboard's own, for when there is no store.
+    MeasureGain(u64, Vec<RecordedSample>),
+    Report(Report, Vec<RecordedSample>),
     Export(ExportFile),
     SaveProfile(Profile),
+    EditProfile(String, ProfileEdit),
     MeasureSpool,
     SurveyFleet,
 }
@@ -146,4 +164,12 @@ pub struct ExportFile {
     pub text: String,
     /// The knobs that `text` sets.
     pub values: BTreeMap<String, String>,
+}
+
+/// What a report is about.
+pub enum Report {
+    Incident(Box<Incident>),
+    Change(u64),
+    /// A stretch of time, with its incidents.
+    Period(TimeRange, Vec<Incident>),
 }

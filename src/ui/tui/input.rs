@@ -3,12 +3,11 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
+use super::action::Action;
 use super::app::App;
 use super::dialog::Dialog;
 use super::event::SideEffect;
-use super::keymap::{self, Action};
-use super::screen::Screen;
-use super::view::{self, ClickTarget};
+use super::{keymap, view};
 
 const MAX_INPUT_BYTES: usize = 4096;
 /// The lines of text that one step of the mouse wheel scrolls.
@@ -16,20 +15,20 @@ const WHEEL_LINES: isize = 3;
 
 impl App {
     /// Does what a key is bound to. Any other key is typed into the open dialog.
-    pub fn on_key(&mut self, key: KeyEvent) -> Option<SideEffect> {
+    pub fn on_key(&mut self, key: KeyEvent) {
         let code = match (key.modifiers, key.code) {
-            (KeyModifiers::CONTROL, KeyCode::Char('c')) => return Some(SideEffect::Quit),
+            (KeyModifiers::CONTROL, KeyCode::Char('c')) => {
+                return self.effects.push(SideEffect::Quit);
+            }
             (KeyModifiers::CONTROL, KeyCode::Char('u')) => KeyCode::Delete,
             (KeyModifiers::CONTROL, KeyCode::Char('h')) => KeyCode::Backspace,
-            (held, _) if held.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => return None,
+            (held, _) if held.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => return,
             (_, code) => code,
         };
-
-        if let Some(action) = keymap::action_for(self, code) {
-            return self.perform(action);
+        match keymap::action_for(self, code) {
+            Some(action) => self.perform(action),
+            None => self.type_key(code),
         }
-        self.type_key(code);
-        None
     }
 
     /// Types pasted text. It never acts as keys, since a stray paste could start a probe or confirm
@@ -43,26 +42,24 @@ impl App {
     }
 
     /// Handles the wheel and the left button.
-    pub fn on_mouse(&mut self, mouse: MouseEvent) -> Option<SideEffect> {
-        let target = view::click_target(self, Position::new(mouse.column, mouse.row));
-        match mouse.kind {
-            MouseEventKind::ScrollDown => self.perform(wheel_action(target, 1)),
-            MouseEventKind::ScrollUp => self.perform(wheel_action(target, -1)),
-            MouseEventKind::Down(MouseButton::Left) => self.click(target?),
-            _ => None,
+    pub fn on_mouse(&mut self, mouse: MouseEvent) {
+        let clicked = view::action_at(self, Position::new(mouse.column, mouse.row));
+        match (mouse.kind, clicked) {
+            (MouseEventKind::ScrollDown, under) => self.turn_the_wheel(under.as_ref(), 1),
+            (MouseEventKind::ScrollUp, under) => self.turn_the_wheel(under.as_ref(), -1),
+            (MouseEventKind::Down(MouseButton::Left), Some(action)) => self.perform(action),
+            _ => {}
         }
     }
 
-    fn click(&mut self, target: ClickTarget) -> Option<SideEffect> {
-        match target {
-            ClickTarget::Action(action) => return self.perform(action),
-            ClickTarget::Row(row) => self.select_row(row),
-            ClickTarget::Chart { metric_row } => {
-                self.screen = Screen::Metrics;
-                self.select_row(metric_row);
-            }
+    /// Over a list the wheel moves the cursor, and anywhere else it scrolls the text.
+    fn turn_the_wheel(&mut self, under_the_mouse: Option<&Action>, steps: isize) {
+        if let Some(&Action::Select { list, .. }) = under_the_mouse {
+            self.perform(Action::Select { list, row: None });
+            self.perform(Action::MoveCursor(steps));
+        } else {
+            self.perform(Action::Scroll(steps * WHEEL_LINES));
         }
-        None
     }
 
     /// Edits the text of the open dialog, if it takes any.
@@ -73,24 +70,21 @@ impl App {
         match &mut self.dialog {
             Some(
                 Dialog::ConfirmPlan { typed, .. }
-                | Dialog::EditKnob { typed, .. }
-                | Dialog::NameProfile { typed, .. },
-            ) => edit_text(typed, key),
-            Some(Dialog::Search) => {
-                edit_text(&mut self.search, key);
-                self.select_row(0);
+                | Dialog::Reason { typed, .. }
+                | Dialog::EditKnob { typed, .. },
+            ) => {
+                edit_text(typed, key);
             }
+            Some(Dialog::Ask { typed, refusal, .. }) => {
+                edit_text(typed, key);
+                *refusal = None;
+            }
+            Some(Dialog::Filter) => self
+                .navigation
+                .top_mut()
+                .edit_filter(|filter| edit_text(filter, key)),
             _ => {}
         }
-    }
-}
-
-/// Over a list the wheel moves the cursor, and anywhere else it scrolls the text.
-fn wheel_action(target: Option<ClickTarget>, steps: isize) -> Action {
-    if matches!(target, Some(ClickTarget::Row(_))) {
-        Action::MoveCursor(steps)
-    } else {
-        Action::Scroll(steps * WHEEL_LINES)
     }
 }
 

@@ -1,29 +1,34 @@
 //! The dashboard. It is opened when other things are stuck, so its own thread only draws and
 //! updates state.
 //!
-//! The `terminal`, the `feed` and the `worker` have threads that send events into one channel.
-//! `App::update` applies each event to the state and may return a side effect, which `dashboard`
-//! hands to the feed or the worker. `view` then draws the state.
+//! The `terminal`, the `feed`, the `archive` and the `worker` have threads that send events into one channel.
+//! `App::update` applies each event to the `model` and may return side effects, which `dashboard`
+//! hands to those threads. The open one of the `screens` makes panels of the model, and `view`
+//! draws them.
 
+mod action;
 mod actions;
 mod app;
-mod charts;
-mod config_state;
+mod archive;
+mod arrange;
 mod dashboard;
 mod dialog;
+mod dialog_actions;
 mod event;
 mod feed;
+mod glyphs;
 mod input;
 mod keymap;
-mod measurements;
-mod proposal;
-mod screen;
-mod selection;
-mod staged;
+mod model;
+mod navigation;
+mod panel;
+mod screens;
 mod staging;
+mod table;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod travel;
 mod update;
 mod view;
 mod worker;
@@ -47,9 +52,9 @@ use crate::ui::settings::Settings;
 /// Where the dashboard's samples come from.
 pub enum FeedSource {
     Live(LiveOptions),
-    /// A recording, and how many times as fast to play it.
-    Replay(Replay, u16),
-    /// The same for a recording that plays in a loop, with a scratch config to try changes on.
+    /// A recording, its path, and how many times as fast to play it.
+    Replay(Replay, PathBuf, u16),
+    /// A recording that plays in a loop at this speed, with a scratch config to try changes on.
     Demo(Replay, u16),
 }
 
@@ -68,6 +73,14 @@ pub struct LiveOptions {
     pub store: StorePlaces,
 }
 
+/// Where the dashboard keeps what the admin saves.
+#[derive(Clone)]
+pub struct UserFiles {
+    pub profile_store: ProfileStore,
+    /// It is `None` if there is no state directory.
+    pub report_dir: Option<PathBuf>,
+}
+
 /// What became of a change that was still being made when the dashboard closed.
 pub struct LastChange {
     pub page: Page,
@@ -81,11 +94,11 @@ pub struct LastChange {
 pub fn run(
     source: FeedSource,
     settings: Settings,
-    profile_store: ProfileStore,
+    user_files: UserFiles,
 ) -> Result<Option<LastChange>> {
     let (sender, events) = mpsc::channel();
     let mut terminal = Terminal::enter(&sender, &settings)?;
-    let mut dashboard = Dashboard::start(source, settings, profile_store, sender);
+    let mut dashboard = Dashboard::start(source, settings, user_files, sender);
     let outcome = dashboard.run(&mut terminal, &events);
 
     // The terminal is given back first, since finishing a change can take minutes.

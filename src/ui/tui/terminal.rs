@@ -16,7 +16,6 @@ use crossterm::terminal::{
 use crossterm::{cursor, execute};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use ratatui::backend::CrosstermBackend;
-use ratatui::layout::Rect;
 use ratatui::{DefaultTerminal, Frame};
 use signal_hook::iterator::Signals;
 
@@ -55,9 +54,8 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// Draws one frame, and returns its size.
-    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<Rect> {
-        self.0.draw(draw).map(|frame| frame.area)
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        self.0.draw(draw).map(drop)
     }
 }
 

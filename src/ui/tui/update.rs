@@ -1,92 +1,89 @@
-//! How events change the dashboard's state. Anything more is returned as a side effect.
+//! How events change the dashboard's state. Anything more is returned as side effects.
 
-use super::app::{App, AppMode};
+use std::mem;
+
+use super::action::{Action, Tab};
+use super::app::App;
 use super::dialog::Dialog;
 use super::event::{Event, FeedCommand, SideEffect, TaskOutcome};
-use super::screen::Screen;
-use super::staged::StagedChanges;
-use crate::htcondor::ExpandedValues;
-use crate::htcondor::config::KnobValues;
-use crate::measure::fleet::FleetSchedd;
+use super::model::{Mode, Proposal, StagedChanges, Tried};
 use crate::measure::metrics;
 use crate::measure::sample::Sample;
-use crate::os::host::Fact;
-use crate::ui::report::Page;
+use crate::tune::optimize::Ladder;
+use crate::tune::trial::TrialResults;
+use crate::ui::report::{self, Page};
 
 /// The seconds between two surveys of the pool, while the Fleet screen is open.
 const FLEET_INTERVAL_SECONDS: f64 = 30.0;
 
 impl App {
     /// Applies an event to the state. It touches neither HTCondor nor a filesystem.
-    pub fn update(&mut self, event: Event) -> Option<SideEffect> {
+    pub fn update(&mut self, event: Event) -> Vec<SideEffect> {
+        self.apply(event);
+        self.load_charts();
+        mem::take(&mut self.effects)
+    }
+
+    fn apply(&mut self, event: Event) {
+        let model = &mut self.model;
         match event {
             Event::Key(key) => self.on_key(key),
             Event::Mouse(mouse) => self.on_mouse(mouse),
-            Event::Paste(text) => {
-                self.on_paste(&text);
-                None
-            }
-            other => {
-                let bookmark = self.bookmark_advice();
-                let effect = self.on_background_event(other);
-                if let Some(bookmark) = bookmark {
-                    self.return_to_advice(&bookmark);
-                }
-                effect
-            }
-        }
-    }
+            Event::Paste(text) => self.on_paste(&text),
+            Event::Redraw | Event::FromVisit(..) => {}
+            Event::Quit => self.effects.push(SideEffect::Quit),
 
-    /// Applies an event that is not the admin's input.
-    fn on_background_event(&mut self, event: Event) -> Option<SideEffect> {
-        match event {
-            Event::Key(_)
-            | Event::Mouse(_)
-            | Event::Paste(_)
-            | Event::Redraw
-            | Event::FromVisit(..) => {}
-            Event::Quit => return Some(SideEffect::Quit),
-
-            Event::NoSchedd(reason) => self.no_schedd_reason = Some(reason),
+            Event::NoSchedd(reason) => model.no_schedd_reason = Some(reason),
             Event::Offline => {
-                self.mode = AppMode::Offline;
-                self.screen = Screen::Config;
+                model.mode = Mode::Offline;
+                self.navigation.show(Tab::Config);
             }
             Event::Ready(changer, scratch) => {
-                self.config.is_release_assumed = changer.site.release().is_none();
+                model.config.is_release_assumed = changer.site.release().is_none();
                 self.scratch = scratch;
             }
 
             Event::Config(knob_values, findings) => {
-                self.config.on_disk = Some(knob_values);
-                self.config.findings = findings;
-                self.config.read_error = None;
-                self.config.merge_running_values();
-                self.recompute();
+                model.config.on_disk = Some(knob_values);
+                model.config.findings = findings;
+                model.config.read_error = None;
+                self.on_new_values();
             }
-            Event::ConfigUnreadable(reason) => self.config.read_error = Some(reason),
-            Event::RunningValues(values) => self.on_running_values(values),
-            Event::RecordedConfig(knob_values) => self.on_recorded_config(knob_values),
+            Event::ConfigUnreadable(reason) => model.config.read_error = Some(reason),
+            Event::RunningValues(values) => {
+                model.config.running = values;
+                self.on_new_values();
+            }
+            Event::RecordedConfig(knob_values) => {
+                model.config.recorded = Some(knob_values);
+                self.on_new_values();
+            }
 
-            Event::EarlierCounters(records) => {
-                self.screens.history.earlier = metrics::periods(&records);
+            Event::EarlierCounters(records) => model.earlier = metrics::periods(&records),
+            Event::Past(past) => model.measurements.add_past(past),
+            Event::Points(points) => model.measurements.trend.recorded = points,
+            Event::Samples(time, samples) => {
+                if model.cursor.wanted == Some(time) {
+                    self.hold(time, samples);
+                }
             }
-            Event::Past(charts, summaries) => self.measurements.add_past(*charts, summaries),
-            Event::RecordedIncidents(incidents) => self.measurements.incidents = incidents,
-            Event::Sample(sample) => return self.on_sample(*sample),
-            Event::Jumped => self.measurements.clear(),
-            Event::ReplayPosition(position) => self.replay_position = Some(position),
+            Event::Sample(sample) => self.on_sample(*sample),
+            Event::Jumped => model.measurements.clear(),
+            Event::ReplayPosition(position) => model.cursor.replay = Some(position),
 
-            Event::History(changes) => {
-                self.screens.history.changes = changes;
-                self.screens.history.error = None;
+            Event::History(entries) => {
+                model.changes.entries = entries;
+                model.changes.error = None;
             }
-            Event::HistoryUnreadable(error) => self.screens.history.error = Some(error),
+            Event::HistoryUnreadable(error) => model.changes.error = Some(error),
             Event::Profiles(profiles, load_errors) => {
-                self.screens.profiles.list = profiles;
-                self.screens.profiles.load_errors = load_errors;
+                model.options.profiles = profiles;
+                model.options.load_errors = load_errors;
             }
-            Event::Fleet(members) => self.on_fleet(members),
+            Event::Fleet(members) => {
+                model.fleet.members = Some(members);
+                model.fleet.is_asking = false;
+            }
 
             Event::Progress(step, fraction_done) => {
                 if let Some(Dialog::Working(progress)) = &mut self.dialog {
@@ -97,86 +94,88 @@ impl App {
                 plan,
                 typed: String::new(),
             }),
-            Event::TrialFinished(proposal, page) => {
-                self.open_dialog(Dialog::TrialResults { proposal, page });
+            Event::TrialFinished(proposal, results) => self.on_trial_finished(proposal, &results),
+            Event::SearchFinished(ladder) => self.on_search_finished(*ladder),
+            Event::GainMeasured(id, page) => {
+                model.changes.gains.insert(id, page.clone());
+                self.open_dialog(Dialog::Message {
+                    title: "Before and after",
+                    page,
+                });
             }
-            Event::TaskFinished(outcome, page) => return self.on_task_finished(outcome, page),
-        }
-        None
-    }
-
-    fn on_running_values(&mut self, values: ExpandedValues) {
-        // A slow schedd's values come in several parts, so a knob that is only new is no change.
-        let has_changed = self
-            .config
-            .running
-            .iter()
-            .any(|(knob, old_value)| values.get(knob) != Some(old_value));
-        if has_changed {
-            self.measurements.charts.mark_config_change();
-        }
-
-        self.config.running = values;
-        self.config.merge_running_values();
-        self.recompute();
-    }
-
-    fn on_recorded_config(&mut self, knob_values: KnobValues) {
-        if let Some(before) = &self.config.recorded
-            && *before != knob_values
-        {
-            self.measurements.charts.mark_config_change();
-        }
-        self.config.recorded = Some(knob_values);
-    }
-
-    fn on_sample(&mut self, sample: Sample) -> Option<SideEffect> {
-        let is_fleet_due = sample.time - self.screens.fleet.asked_at > FLEET_INTERVAL_SECONDS;
-        if !self.mode.is_recording()
-            && let Some(knob_values) = self.config.sampled()
-        {
-            self.measurements.look_for_incidents(&sample, knob_values);
-        }
-        self.measurements.push(sample, self.config.sampled());
-        self.recompute();
-
-        if is_fleet_due && !self.measurements.is_paused {
-            self.refresh_fleet()
-        } else {
-            None
+            Event::TaskFinished(outcome, page) => self.on_task_finished(outcome, page),
         }
     }
 
-    /// Takes a new list of the pool's schedds. Their order changes, so the cursor follows its
-    /// schedd.
-    fn on_fleet(&mut self, members: Fact<Vec<FleetSchedd>>) {
-        let selected_name = self
-            .fleet_members()
-            .get(self.screens.fleet.cursor)
-            .map(|member| member.name.clone());
-        self.screens.fleet.members = Some(members);
-        self.screens.fleet.is_asking = false;
-
-        let is_selected = |member: &FleetSchedd| Some(&member.name) == selected_name.as_ref();
-        if let Some(row) = self.fleet_members().into_iter().position(is_selected) {
-            self.screens.fleet.cursor = row;
+    fn on_new_values(&mut self) {
+        let model = &mut self.model;
+        model.config.merge_running_values();
+        if let Some(knob_values) = model.config.sampled() {
+            model
+                .measurements
+                .set_knob_values(knob_values, &model.settings);
         }
     }
 
-    fn on_task_finished(&mut self, outcome: TaskOutcome, page: Page) -> Option<SideEffect> {
+    fn on_sample(&mut self, sample: Sample) {
+        let model = &mut self.model;
+        let is_fleet_due = sample.time - model.fleet.asked_at > FLEET_INTERVAL_SECONDS;
+        if !model.mode.is_recording() {
+            model.measurements.remember(&sample);
+        }
+        model.measurements.push(sample, &model.settings);
+
+        if is_fleet_due && model.cursor.held.is_none() {
+            self.refresh_fleet();
+        }
+    }
+
+    fn on_trial_finished(&mut self, proposal: Proposal, results: &TrialResults) {
+        for result in &results.profiles {
+            self.model.options.trials.push(Tried {
+                profile: proposal.profile.clone(),
+                risk: result.risk,
+                speedup: result
+                    .differs_measurably()
+                    .then(|| result.overall_speedup()),
+            });
+        }
+        let page = report::trial::page(results);
+        self.open_dialog(Dialog::TrialResults { proposal, page });
+    }
+
+    fn on_search_finished(&mut self, ladder: Ladder) {
+        let page = report::ladder::page(&ladder);
+        self.model.options.ladder = Some(ladder);
+        self.perform(Action::ShowList(Tab::Tune, "Ladder"));
         self.open_dialog(Dialog::Message {
-            title: outcome.title(),
+            title: "The best settings",
             page,
         });
-        if outcome == TaskOutcome::Changed && self.is_applying_staged {
-            self.staged = StagedChanges::default();
-        }
+    }
 
-        let may_have_changed = matches!(outcome, TaskOutcome::Changed | TaskOutcome::Unconfirmed);
-        if may_have_changed && self.mode == AppMode::Live {
-            self.measurements.start_new_window();
-            return Some(SideEffect::TellFeed(FeedCommand::Refresh));
+    fn on_task_finished(&mut self, outcome: TaskOutcome, page: Page) {
+        self.open_dialog(match outcome {
+            TaskOutcome::Changed(Some(id)) => Dialog::Changed(id, page),
+            _ => Dialog::Message {
+                title: outcome.title(),
+                page,
+            },
+        });
+
+        let model = &mut self.model;
+        let has_changed = matches!(outcome, TaskOutcome::Changed(_));
+        if has_changed && self.is_applying_staged {
+            model.staged = StagedChanges::default();
         }
-        None
+        if (has_changed || outcome == TaskOutcome::Unconfirmed) && model.mode == Mode::Live {
+            // The gains were measured against the config that is now gone.
+            model.options.ladder = None;
+            model.options.trials.clear();
+            model.measurements.start_new_window();
+            self.go_to_now();
+            self.effects
+                .push(SideEffect::TellFeed(FeedCommand::Refresh));
+        }
     }
 }

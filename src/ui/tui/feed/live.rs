@@ -132,7 +132,7 @@ impl SampleListener for LiveFeed<'_> {
         match self.commands.recv_timeout(time_left) {
             Ok(FeedCommand::Probe) => sampler.probe_once(),
             Ok(FeedCommand::Refresh) => sampler.force_query(),
-            Ok(FeedCommand::TogglePause | FeedCommand::Seek(_))
+            Ok(FeedCommand::TogglePause | FeedCommand::Seek(_) | FeedCommand::GoTo(_))
             | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
         }

@@ -2,7 +2,6 @@
 
 mod config;
 mod live;
-mod past;
 mod replay;
 
 use std::sync::mpsc::{self, Sender};
@@ -35,11 +34,8 @@ impl Feed {
         let has_probed = matches!(&source, FeedSource::Live(live) if live.probe_every.is_some());
         let thread = thread::spawn(move || {
             let result = match source {
-                FeedSource::Live(live) => {
-                    past::send_in_background(live.store.clone(), thresholds, events.clone());
-                    live::run(live, &events, &receiver)
-                }
-                FeedSource::Replay(replay, speed) => {
+                FeedSource::Live(live) => live::run(live, &events, &receiver),
+                FeedSource::Replay(replay, _, speed) => {
                     Player::new(replay, speed, thresholds, &events).play(&receiver)
                 }
                 FeedSource::Demo(replay, speed) => {

@@ -8,16 +8,17 @@ use anyhow::Result;
 
 use super::config;
 use crate::diagnose::advice::Thresholds;
-use crate::diagnose::incident::{self, Incident, past};
+use crate::diagnose::incident::{self, past};
 use crate::htcondor::config::KnobValues;
 use crate::measure::replay::Replay;
 use crate::measure::sample::recording::RecordedSample;
 use crate::os::clock::TimeRange;
 use crate::tune::change::ScratchSite;
-use crate::ui::tui::event::{Event, FeedCommand, ReplayPosition};
+use crate::ui::tui::event::{Event, FeedCommand};
+use crate::ui::tui::model::ReplayPosition;
 
-/// After a jump, this many earlier samples are sent too, to fill the charts.
-const SAMPLES_BEFORE_JUMP: usize = 100;
+/// After a jump, this many earlier samples are sent too, for the figures and the advice.
+const SAMPLES_BEFORE_JUMP: usize = 70;
 /// A store opens this long before its end, unless a time is given. A file opens at its start.
 const STORE_START_SECONDS: f64 = 300.0;
 /// The demo opens this far into its costliest incident, so that the whole window shows that.
@@ -72,9 +73,6 @@ impl<'a> Player<'a> {
         } else {
             self.jump_to(chosen.start)?;
         }
-        // The first screen does not wait for this.
-        self.send_position(self.is_paused);
-        self.send_incidents()?;
         self.run(commands)
     }
 
@@ -91,7 +89,8 @@ impl<'a> Player<'a> {
         );
         self.send(Event::Ready(Box::new(changer), Some(Box::new(scratch))));
 
-        let incidents = self.send_incidents()?;
+        let summaries = past::summaries(&mut self.replay, TimeRange::ALWAYS, self.thresholds)?;
+        let incidents = incident::find(&summaries);
         let costliest = incidents
             .iter()
             .max_by(|one, other| one.lost_seconds.total_cmp(&other.lost_seconds));
@@ -130,6 +129,7 @@ impl<'a> Player<'a> {
                 },
                 Ok(FeedCommand::TogglePause) => self.is_paused = !self.is_paused,
                 Ok(FeedCommand::Seek(seconds)) => self.seek(seconds, next.as_ref())?,
+                Ok(FeedCommand::GoTo(time)) => self.pause_at(time)?,
                 Ok(FeedCommand::Probe | FeedCommand::Refresh) => {}
             }
         }
@@ -151,7 +151,12 @@ impl<'a> Player<'a> {
         {
             wanted_time = wanted_time.max(next.sample.time);
         }
-        self.jump_to(wanted_time.min(self.replay.chosen().end))
+        self.pause_at(wanted_time)
+    }
+
+    fn pause_at(&mut self, time: f64) -> Result<()> {
+        self.is_paused = true;
+        self.jump_to(time.min(self.replay.chosen().end))
     }
 
     /// Has the dashboard forget its samples, and sends those that lead up to `time`.
@@ -183,13 +188,6 @@ impl<'a> Player<'a> {
         }
         self.time = recorded.sample.time;
         self.send(Event::Sample(Box::new(recorded.sample)));
-    }
-
-    fn send_incidents(&mut self) -> Result<Vec<Incident>> {
-        let summaries = past::summaries(&mut self.replay, TimeRange::ALWAYS, self.thresholds)?;
-        let incidents = incident::find_and_number(&summaries);
-        self.send(Event::RecordedIncidents(incidents.clone()));
-        Ok(incidents)
     }
 
     fn send_position(&self, is_paused: bool) {

@@ -2,96 +2,127 @@
 
 use crossterm::event::KeyCode::{Char, Down, End, Enter, Esc, Home, PageDown, PageUp, Up};
 
-use super::conditions::{self, shows_export, shows_staged};
-use super::{Action, Binding, PAGE_LINES, TO_THE_END};
+use super::{PAGE_LINES, TO_THE_END};
+use crate::ui::tui::action::{Action, Binding, EditTarget, Question};
+use crate::ui::tui::app::App;
 use crate::ui::tui::dialog::Dialog;
+use crate::ui::tui::model::{Mode, Model};
 
-/// The bindings of all dialogs.
-pub const IN_DIALOGS: &[Binding] = &[
-    Binding::new("y", &[(Char('y'), Action::Accept)])
-        .footer("go ahead")
-        .when(conditions::is_asking_yes_or_no),
-    Binding::new(
-        "n",
-        &[
-            (Char('n'), Action::Close),
-            (Char('q'), Action::Close),
-            (Esc, Action::Close),
-        ],
-    )
-    .footer("cancel")
-    .when(conditions::is_asking_yes_or_no),
-    Binding::new("enter", &[(Enter, Action::Accept)])
-        .footer("stage")
-        .when(|app| matches!(app.dialog, Some(Dialog::EditKnob { .. }))),
-    Binding::new("enter", &[(Enter, Action::Accept)])
-        .footer("save")
-        .when(|app| matches!(app.dialog, Some(Dialog::NameProfile { .. }))),
-    Binding::new("enter", &[(Enter, Action::Accept)]).when(conditions::is_typing),
-    Binding::new("esc", &[(Esc, Action::Close)])
-        .footer("cancel")
-        .when(conditions::is_typing),
-    Binding::new("a", &[(Char('a'), Action::Apply)])
-        .footer("apply")
-        .when(conditions::can_apply_from_dialog),
-    Binding::new("t", &[(Char('t'), Action::Trial)])
-        .footer("trial")
-        .when(|app| shows_staged(app) && conditions::can_run_trial(app)),
-    Binding::new("e", &[(Char('e'), Action::Export)])
-        .footer("export")
-        .when(|app| shows_staged(app) && conditions::can_export(app)),
-    Binding::new("w", &[(Char('w'), Action::SaveProfile)])
-        .footer("save")
-        .when(|app| shows_staged(app) && conditions::can_save_profile(app)),
-    Binding::new("x", &[(Char('x'), Action::UnstageAll)])
-        .footer("unstage all")
-        .when(shows_staged),
-    Binding::new("f", &[(Char('f'), Action::NextFormat)])
-        .footer("next format")
-        .when(shows_export),
-    Binding::new("w", &[(Char('w'), Action::Accept)])
-        .footer("write to a file")
-        .when(|app| shows_export(app) && !conditions::is_recording(app)),
-    Binding::new("esc", &[(Esc, Action::Close)])
-        .footer("stop")
-        .when(conditions::can_cancel_task),
-    Binding::new("q", &[(Char('q'), Action::Quit)])
-        .footer("quit")
-        .when(|app| matches!(app.dialog, Some(Dialog::Working(_)))),
-    Binding::new(
-        "esc",
-        &[
-            (Esc, Action::Close),
-            (Enter, Action::Close),
-            (Char('q'), Action::Close),
-            (Char('?'), Action::Close),
-        ],
-    )
-    .footer("close")
-    .when(conditions::only_informs),
-    Binding::new(
-        "↑↓",
-        &[(Down, Action::MoveCursor(1)), (Up, Action::MoveCursor(-1))],
-    )
-    .when(|app| matches!(app.dialog, Some(Dialog::Search))),
-    Binding::new(
-        "↑↓",
-        &[
-            (Down, Action::Scroll(1)),
-            (Char('j'), Action::Scroll(1)),
-            (Up, Action::Scroll(-1)),
-            (Char('k'), Action::Scroll(-1)),
-        ],
-    )
-    .footer("scroll")
-    .when(conditions::can_scroll_dialog),
-    Binding::new(
-        "pgup pgdn home end",
-        &[
-            (PageDown, Action::Scroll(PAGE_LINES)),
-            (PageUp, Action::Scroll(-PAGE_LINES)),
-            (End, Action::Scroll(TO_THE_END)),
-            (Home, Action::Scroll(-TO_THE_END)),
-        ],
-    ),
-];
+pub fn bindings(app: &App, dialog: &Dialog) -> Vec<Binding> {
+    let model = &app.model;
+    let mut keys = match dialog {
+        Dialog::Filter => {
+            let rows = Binding::new(
+                "↑↓",
+                [(Down, Action::MoveCursor(1)), (Up, Action::MoveCursor(-1))],
+            );
+            return [typing("keep"), vec![rows]].concat();
+        }
+        Dialog::Ask {
+            question: Question::Time,
+            ..
+        } => return typing("go"),
+        Dialog::Ask { .. } => return typing("save"),
+        Dialog::Working(progress) => return while_working(progress.can_cancel),
+
+        Dialog::EditKnob {
+            target: EditTarget::Stage(_),
+            ..
+        } => typing("stage"),
+        Dialog::EditKnob { .. } => typing("save"),
+        Dialog::ConfirmPlan { .. } | Dialog::Reason { .. } if dialog.takes_text() => {
+            typing("go ahead")
+        }
+        Dialog::ConfirmPlan { .. } | Dialog::Reason { .. } | Dialog::Confirm(_) => yes_or_no(),
+        Dialog::Help | Dialog::Message { .. } => closing(Vec::new()),
+        Dialog::Changed(id, _) => closing(after_a_change(model, *id)),
+        Dialog::TrialResults { .. } => closing(apply(model).into_iter().collect()),
+        Dialog::Staged => closing(for_staged(model)),
+        Dialog::Export { .. } => closing(for_an_export(model)),
+    };
+
+    let scroll = |(key, lines)| (key, Action::Scroll(lines));
+    let lines = [(Down, 1), (Char('j'), 1), (Up, -1), (Char('k'), -1)];
+    let pages = [
+        (PageDown, PAGE_LINES),
+        (PageUp, -PAGE_LINES),
+        (End, TO_THE_END),
+        (Home, -TO_THE_END),
+    ];
+    keys.push(Binding::new("↑↓", lines.map(scroll)).footer("scroll"));
+    keys.push(Binding::new("pgup pgdn home end", pages.map(scroll)));
+    keys
+}
+
+fn typing(what_enter_does: &'static str) -> Vec<Binding> {
+    vec![
+        Binding::enter(Action::Accept).footer(what_enter_does),
+        Binding::new("esc", [(Esc, Action::Close)]).footer("cancel"),
+    ]
+}
+
+fn yes_or_no() -> Vec<Binding> {
+    vec![
+        Binding::key('y', Action::Accept).footer("go ahead"),
+        Binding::new(
+            "n",
+            [Char('n'), Char('q'), Esc].map(|key| (key, Action::Close)),
+        )
+        .footer("cancel"),
+    ]
+}
+
+/// Adds the keys that close a dialog which asks nothing.
+fn closing(mut keys: Vec<Binding>) -> Vec<Binding> {
+    let close = [Esc, Enter, Char('q'), Char('?')].map(|key| (key, Action::Close));
+    keys.push(Binding::new("esc", close).footer("close"));
+    keys
+}
+
+fn while_working(can_cancel: bool) -> Vec<Binding> {
+    let mut keys = Vec::new();
+    if can_cancel {
+        keys.push(Binding::new("esc", [(Esc, Action::Close)]).footer("stop"));
+    }
+    keys.push(Binding::key('q', Action::Quit).footer("quit"));
+    keys
+}
+
+fn apply(model: &Model) -> Option<Binding> {
+    model
+        .can_change()
+        .then(|| Binding::key('a', Action::Apply).footer("apply"))
+}
+
+fn after_a_change(model: &Model, id: u64) -> Vec<Binding> {
+    let mut keys = Vec::new();
+    if model.mode == Mode::Live {
+        keys.push(Binding::key('m', Action::MeasureGain(id)).footer("measure before and after"));
+    }
+    keys.push(Binding::key('u', Action::Rollback).footer("undo"));
+    keys
+}
+
+fn for_staged(model: &Model) -> Vec<Binding> {
+    let mut keys = Vec::from_iter(apply(model));
+    // A profile cannot express a removal.
+    if model.staged.merged().unset.is_empty() {
+        if model.mode == Mode::Live {
+            keys.push(Binding::key('t', Action::Trial).footer("try"));
+        }
+        keys.push(Binding::key('e', Action::Export).footer("export"));
+        if !model.mode.is_recording() {
+            keys.push(Binding::key('w', Action::SaveProfile).footer("save"));
+        }
+    }
+    keys.push(Binding::key('x', Action::UnstageAll).footer("unstage all"));
+    keys
+}
+
+fn for_an_export(model: &Model) -> Vec<Binding> {
+    let mut keys = vec![Binding::key('f', Action::NextFormat).footer("next format")];
+    if !model.mode.is_recording() {
+        keys.push(Binding::key('w', Action::Accept).footer("write to a file"));
+    }
+    keys
+}

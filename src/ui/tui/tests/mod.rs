@@ -3,25 +3,33 @@
 mod consent;
 mod drawing;
 mod input;
+mod lists;
 mod staging;
+mod time;
 
 use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::layout::{Position, Size};
 
-use super::app::{App, AppMode};
-use super::event::{Event, ReplayPosition, SideEffect, Task, TaskOutcome};
+use super::app::App;
+use super::event::{ArchiveRequest, Event, SideEffect, Task, TaskOutcome};
+use super::model::{Mode, Model};
 use super::view;
+use crate::htcondor::config::KnobValues;
 use crate::htcondor::{AdvertisedSchedd, Counters};
 use crate::measure::fleet::{ContactState, FleetSchedd};
-use crate::measure::sample::recording::Recording;
+use crate::measure::replay::Replay;
+use crate::measure::sample::recording::{RecordedSample, Recording};
+use crate::os::clock::TimeRange;
 use crate::tune::change::Intent;
 use crate::tune::profile::Profile;
 use crate::ui::report::{Page, Theme};
 use crate::ui::settings::Settings;
 
 const NARROW: Size = Size::new(80, 24);
+const MEDIUM: Size = Size::new(120, 36);
+const LARGE: Size = Size::new(200, 55);
 const LEFT_CLICK: MouseEventKind = MouseEventKind::Down(MouseButton::Left);
 
 /// Opens a recording of a real schedd whose spool is on a slow disk.
@@ -34,17 +42,36 @@ fn slow_spool() -> Recording {
 }
 
 /// Makes a dashboard that has received the first samples of [`slow_spool`].
-fn app_with_samples(mode: AppMode, sample_count: usize) -> App {
-    let mut app = App::new(mode, Settings::default(), Theme::default());
+fn app_with_samples(mode: Mode, sample_count: usize) -> App {
+    let mut app = new_app(mode);
     let mut recording = slow_spool();
     app.update(Event::RecordedConfig(recording.knob_values(0).unwrap()));
     for index in 0..sample_count {
         app.update(sample_event(&mut recording, index));
     }
-    app.update(Event::ReplayPosition(ReplayPosition {
-        time: app.metrics().map_or(0.0, |metrics| metrics.time),
-        is_paused: false,
-    }));
+    app
+}
+
+fn new_app(mode: Mode) -> App {
+    let mut app = App::new(Model::new(mode, Settings::default(), Theme::default()));
+    app.size = NARROW.into();
+    app
+}
+
+/// Makes a dashboard that has watched the demo's schedd for this many seconds, as if it were live.
+fn app_on_the_demo(seconds: f64) -> App {
+    let mut app = new_app(Mode::Live);
+    let mut demo = Replay::demo().unwrap();
+    let start = demo.span().start;
+    let feed = |recorded: RecordedSample| {
+        app.update(Event::RecordedConfig(KnobValues::clone(
+            &recorded.knob_values,
+        )));
+        app.update(Event::Sample(Box::new(recorded.sample)));
+        Ok(())
+    };
+    demo.read(TimeRange::new(start, start + seconds), feed)
+        .unwrap();
     app
 }
 
@@ -78,13 +105,14 @@ fn with_fleet(mut app: App) -> App {
             None,
         ),
     ])));
-    app.screens.fleet.asked_at = app.metrics().map_or(0.0, |metrics| metrics.time);
+    app.model.fleet.asked_at = app.model.metrics().map_or(0.0, |metrics| metrics.time);
     app
 }
 
 fn render(app: &mut App, size: Size) -> TestBackend {
     let mut terminal = Terminal::new(TestBackend::new(size.width, size.height)).unwrap();
-    app.size = terminal.draw(|frame| view::draw(frame, app)).unwrap().area;
+    app.size = size.into();
+    terminal.draw(|frame| view::draw(frame, app)).unwrap();
     terminal.backend().clone()
 }
 
@@ -101,13 +129,27 @@ fn press(app: &mut App, keys: &str) -> Option<SideEffect> {
             '\n' => KeyCode::Enter,
             '\x1b' => KeyCode::Esc,
             '\x7f' => KeyCode::Backspace,
+            '\t' => KeyCode::Tab,
             other => KeyCode::Char(other),
         };
-        if let Some(effect) = app.update(Event::Key(key.into())) {
-            last_effect = Some(effect);
-        }
+        last_effect = send(app, Event::Key(key.into())).or(last_effect);
     }
     last_effect
+}
+
+/// Applies an event, and returns its side effect. Requests for the points of the charts do not count.
+fn send(app: &mut App, event: Event) -> Option<SideEffect> {
+    let is_for_the_charts =
+        |effect: &SideEffect| matches!(effect, SideEffect::AskArchive(ArchiveRequest::Points(_)));
+    app.update(event)
+        .into_iter()
+        .find(|effect| !is_for_the_charts(effect))
+}
+
+#[track_caller]
+fn assert_shows(app: &mut App, text: &str) {
+    let drawn = draw(app);
+    assert!(drawn.contains(text), "no {text:?} in\n{drawn}");
 }
 
 fn mouse_event(kind: MouseEventKind, position: Position) -> Event {

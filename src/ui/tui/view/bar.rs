@@ -1,10 +1,8 @@
 //! A line of items that can be clicked, as the tabs and the footer are.
 
-use ratatui::Frame;
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use crate::ui::tui::keymap::Action;
+use crate::ui::tui::action::Action;
 
 /// One item of a bar, and what a click on it does.
 pub struct BarItem {
@@ -18,13 +16,12 @@ impl BarItem {
     }
 }
 
-pub fn draw(frame: &mut Frame, items: Vec<BarItem>, area: Rect) {
-    let line: Line = items.into_iter().flat_map(|item| item.spans).collect();
-    frame.render_widget(line, area);
+pub fn line(items: Vec<BarItem>) -> Line<'static> {
+    items.into_iter().flat_map(|item| item.spans).collect()
 }
 
 /// Returns what a click in `column` does.
-pub fn action_at(items: &[BarItem], column: u16) -> Option<Action> {
+pub fn action_at(items: Vec<BarItem>, column: u16) -> Option<Action> {
     let mut right_edge = 0;
     for item in items {
         right_edge += item.width();

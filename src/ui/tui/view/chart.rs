@@ -1,179 +1,187 @@
-//! Draws one metric's bars, with their axes and the changes that were made meanwhile.
+//! Draws one series: its figure at the cursor, and below that its chart.
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::Color;
-use ratatui::text::Line;
-use ratatui::widgets::{Sparkline, SparklineBar};
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
 
-use crate::measure::metrics::Metric;
-use crate::os::clock::TimeRange;
+use super::{axes, border, text};
+use crate::measure::metrics::{Metric, Metrics, Quality, catalogue};
 use crate::os::units;
-use crate::os::units::Unit;
-use crate::ui::report::Tone;
-use crate::ui::tui::charts::{ChartPoint, Charts};
+use crate::ui::report::{Page, Tone};
+use crate::ui::tui::glyphs::{self, Scale};
+use crate::ui::tui::model::Model;
+use crate::ui::tui::model::series::{Point, Series, Value};
 
-const VALUE_AXIS_WIDTH: u16 = 7;
-/// The block characters can fill a line of the terminal in eighths.
-const STEPS_PER_LINE: f64 = 8.0;
+/// For this long, a probe's result is shown in place of the number of real submits.
+const FRESH_PROBE_SECONDS: f64 = 15.0;
 
-/// Draws a metric's points up to the time `now`, or nothing if none has a value. The time axis goes
-/// on the line below `area`, which is the tile's border.
-pub fn draw(frame: &mut Frame, charts: &Charts, metric: &Metric, now: f64, area: Rect) {
-    let widths = [Constraint::Length(VALUE_AXIS_WIDTH), Constraint::Fill(1)];
-    let [value_axis, plot] = Layout::horizontal(widths).areas(area);
+pub fn draw(frame: &mut Frame, model: &Model, series: &Series, area: Rect) {
+    let block = border::titled(&series.title());
+    let [first_line, below] =
+        Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(border::inside(area));
+    let [value_axis, plot] = axes::split(below, series.unit());
+
+    let per_character = glyphs::values_per_character(model.theme.characters);
+    let values = model.columns(series, usize::from(plot.width) * per_character);
+    let (Some(top), Some(range)) = (
+        glyphs::top_of_scale(&values, series.unit()),
+        model.chart_range(),
+    ) else {
+        let page = Page::from_text(Tone::Faint.cell(figure(model, series).to_string()));
+        return text::draw(frame, &page, None, block, area);
+    };
+
+    frame.render_widget(block, area);
+    frame.render_widget(figure(model, series), first_line);
     if plot.is_empty() {
         return;
     }
-    let points = charts.last_points(metric, plot.width.into(), now);
-    let Some(top) = top_of_scale(&points, metric.unit) else {
-        return;
+    let scale = Scale {
+        top,
+        lines: plot.height.into(),
     };
-
-    // The newest point is at the right edge.
-    let bars = Rect {
-        x: plot.right() - points.len() as u16,
-        width: points.len() as u16,
-        ..plot
-    };
-    let below_plot = Rect {
-        y: plot.bottom(),
-        height: 1,
-        ..plot
-    };
-    let time_axis = below_plot.intersection(frame.area());
-    let shown = TimeRange::new(points.first().map_or(now, |first| first.time), now);
-
-    draw_value_axis(frame, &top_label(metric.unit, top), value_axis);
-    draw_bars(frame, &points, top, bars);
-    mark_unknown_values(frame, &points, bars);
-    draw_time_axis(frame, shown, bars.x, time_axis);
-    mark_config_changes(frame, &points, bars, time_axis);
-}
-
-/// Returns the value at the top of the chart, or `None` if no point has a value.
-fn top_of_scale(points: &[ChartPoint], unit: Unit) -> Option<f64> {
-    let peak = points
-        .iter()
-        .filter_map(|point| point.value)
-        .map(|value| value.amount)
-        .reduce(f64::max)?;
-    if unit == Unit::Ratio {
-        Some(peak.max(1.0))
-    } else {
-        Some(units::round_up(peak))
-    }
-}
-
-/// Writes a round value so that it fits the value axis, as in `100ms` or `20k/s`.
-fn top_label(unit: Unit, top: f64) -> String {
-    let without_decimals = unit
-        .show(top)
-        .replace(".00", "")
-        .replace(".0 ", " ")
-        .replace(".0/", "/");
-    without_decimals
-        .replace(' ', "")
-        .replace("000000/", "M/")
-        .replace("000/", "k/")
-}
-
-fn draw_value_axis(frame: &mut Frame, top_label: &str, area: Rect) {
-    for row in area.rows() {
-        let text = if row.top() == area.top() {
-            format!("{top_label}┤")
-        } else if row.bottom() == area.bottom() {
-            "0┤".to_owned()
-        } else {
-            "│".to_owned()
-        };
-        frame.render_widget(Line::from(Tone::Faint.span(text)).right_aligned(), row);
-    }
-}
-
-/// Draws a bar for each point. Estimates are faint if there are measured values to tell them from.
-fn draw_bars(frame: &mut Frame, points: &[ChartPoint], top: f64, area: Rect) {
-    let steps = f64::from(area.height) * STEPS_PER_LINE;
-    let has_measured_values = points
-        .iter()
-        .filter_map(|point| point.value)
-        .any(|value| !value.is_estimate);
-
-    let mut bars = Vec::new();
-    for point in points {
-        let is_estimate = point.value.is_some_and(|value| value.is_estimate);
-        let style = if is_estimate && has_measured_values {
-            Tone::Faint.style()
-        } else {
-            Color::Cyan.into()
-        };
-        // Rounding up makes anything above zero show.
-        let height = point
-            .value
-            .map(|value| (value.amount / top * steps).ceil() as u64);
-        bars.push(SparklineBar::from(height).style(style));
-    }
-    frame.render_widget(Sparkline::default().data(bars).max(steps as u64), area);
-}
-
-/// Puts a × on each point without a value, so that it differs from zero. Points before the first
-/// value stay blank.
-fn mark_unknown_values(frame: &mut Frame, points: &[ChartPoint], bars: Rect) {
+    let styles = styles(model, series, &values, per_character);
     let mut has_started = false;
-    for (column, point) in bars.columns().zip(points) {
-        if point.value.is_some() {
-            has_started = true;
-        } else if has_started {
-            let foot = Rect::new(column.x, bars.bottom() - 1, 1, 1);
-            frame.render_widget(Tone::Faint.span("×"), foot);
+    for ((column, values), style) in plot.columns().zip(values.chunks(per_character)).zip(styles) {
+        let is_known = values.iter().any(Option::is_some);
+        has_started |= is_known;
+        for (line, position) in column.rows().rev().enumerate() {
+            frame.buffer_mut()[position.as_position()]
+                .set_char(scale.character(values, line))
+                .set_style(style);
+        }
+        if has_started && !is_known {
+            frame.render_widget(
+                Tone::Faint.span("×"),
+                Rect::new(column.x, plot.bottom() - 1, 1, 1),
+            );
         }
     }
+    axes::draw_values(frame, series.unit(), top, value_axis);
+    axes::draw_times(frame, range, plot);
+    axes::draw_marks(frame, model, range, plot);
 }
 
-/// Writes the time of the first bar under it, or further left if the time at the end needs the
-/// room.
-fn draw_time_axis(frame: &mut Frame, shown: TimeRange, first_bar_x: u16, axis: Rect) {
-    let label = |time| Tone::Faint.span(format!(" {} ", units::time_of_day(time)));
-    let start_label = label(shown.start);
-    let mut end_label = label(shown.end);
-    if start_label.width() + end_label.width() > axis.width.into() {
-        end_label = Tone::Faint.span(format!("+{}", units::age(shown.seconds())));
-    }
+/// Returns each column's style. Its colour says how good its value is, and an estimate among
+/// measured values is faint.
+fn styles(
+    model: &Model,
+    series: &Series,
+    values: &[Option<Value>],
+    per_character: usize,
+) -> Vec<Style> {
+    let judge = series.judged_by();
+    let judged = model.columns(&judge, values.len() / per_character);
+    let has_measured_values = values.iter().flatten().any(|value| !value.is_estimate);
 
-    let labels_width = (start_label.width() + end_label.width()) as u16;
-    let rightmost_x = axis.right().saturating_sub(labels_width);
-    let x = first_bar_x.min(rightmost_x).max(axis.x);
-    let start_area = Rect {
-        x,
-        width: axis.right().saturating_sub(x),
-        ..axis
+    let mut styles = Vec::new();
+    for (values, judged) in values.chunks(per_character).zip(judged) {
+        let tone = judged.map_or(Tone::Accent, |value| {
+            judge.tone(value.amount.into(), &model.settings.thresholds)
+        });
+        let is_estimate = values.iter().flatten().any(|value| value.is_estimate);
+        styles.push(if is_estimate && has_measured_values {
+            tone.style().dim()
+        } else {
+            tone.style()
+        });
+    }
+    styles
+}
+
+/// Gives the figure at the cursor with a few words beside it, or the reason that there is none.
+fn figure(model: &Model, series: &Series) -> Line<'static> {
+    let Some(metrics) = model.metrics() else {
+        return Tone::Faint.span("n/a at the cursor").into();
     };
-    frame.render_widget(start_label, start_area);
-    frame.render_widget(Line::from(end_label).right_aligned(), axis);
+    let Some(metric) = series.metric() else {
+        return match Point::of(metrics).value(series) {
+            Some(value) => Tone::Strong
+                .span(series.unit().show(value.amount.into()))
+                .into(),
+            None => Tone::Faint.span("n/a at the cursor").into(),
+        };
+    };
+
+    let reading = metrics.readings.get(metric);
+    let remark: Span = match reading.quality {
+        Quality::Unavailable => {
+            return Tone::Faint
+                .span(format!("n/a: {}", reading.remark()))
+                .into();
+        }
+        Quality::Stale => {
+            Tone::Warning.span(format!("stale, {}", units::age(reading.age.unwrap_or(0.0))))
+        }
+        Quality::Measured | Quality::Estimated => {
+            Tone::Plain.span(related_figure(metrics, metric).unwrap_or_default())
+        }
+    };
+    Line::from(vec![
+        Tone::Plain.span(reading.figure(metric.unit) + "  ").bold(),
+        remark,
+    ])
 }
 
-/// Draws a dotted line through each point that follows a change of the config, and a ▲ under it.
-fn mark_config_changes(frame: &mut Frame, points: &[ChartPoint], bars: Rect, time_axis: Rect) {
-    for (column, point) in bars.columns().zip(points) {
-        if !point.follows_change {
-            continue;
+/// Returns the words that go beside a charted figure, as "25 ms each" does beside the fsync rate.
+fn related_figure(metrics: &Metrics, charted: &Metric) -> Option<String> {
+    match *charted {
+        catalogue::FSYNC_RATE => figure_with(metrics, &catalogue::FSYNC_LATENCY, "each"),
+        catalogue::SUBMIT_LATENCY => source_of_submit_latency(metrics),
+        catalogue::LOG_CACHE_HIT_RATIO => log_cache_use(metrics),
+        catalogue::JOB_LOG_OPEN_RATE => {
+            figure_with(metrics, &catalogue::JOB_LOG_OPEN_LATENCY, "each")
+                .or_else(|| figure_with(metrics, &catalogue::JOB_LOG_BUSY, "of the time"))
         }
-
-        for position in column.positions() {
-            let cell = &mut frame.buffer_mut()[position];
-            cell.set_style(Tone::Warning.style());
-            if cell.symbol() == " " {
-                cell.set_symbol("┊");
-            }
-        }
-        let under_column = Rect {
-            x: column.x,
-            width: 1,
-            ..time_axis
-        };
-        frame.render_widget(
-            Tone::Warning.span("▲"),
-            under_column.intersection(time_axis),
-        );
+        catalogue::DUTY_CYCLE => figure_with(metrics, &catalogue::FSYNC_BUSY, "in fsync"),
+        catalogue::SUBMIT_RATE => figure_with(metrics, &catalogue::JOBS_QUEUED, "queued"),
+        catalogue::CPU => figure_with(metrics, &catalogue::MEMORY, "memory"),
+        _ => None,
     }
+}
+
+/// Writes a figure with `words` after it, unless it is stale or unavailable.
+fn figure_with(metrics: &Metrics, metric: &Metric, words: &str) -> Option<String> {
+    metrics.readings.current(metric)?;
+    Some(format!("{} {words}", metrics.readings.figure(metric)))
+}
+
+fn log_cache_use(metrics: &Metrics) -> Option<String> {
+    if metrics.readings.current(&catalogue::LOG_CACHE_LIMIT) == Some(0.0) {
+        return Some("cache is off".to_owned());
+    }
+    let limit = metrics.readings.figure(&catalogue::LOG_CACHE_LIMIT);
+    figure_with(
+        metrics,
+        &catalogue::LOG_CACHE_HELD,
+        &format!("of {limit} open"),
+    )
+}
+
+/// Says whether the submit latency comes from real submits, from a probe or from an estimate.
+fn source_of_submit_latency(metrics: &Metrics) -> Option<String> {
+    let real_runs = metrics.submit_runs.as_deref().unwrap_or_default();
+    if !real_runs.is_empty() {
+        // Whoever has just asked for a probe looks for its result here.
+        if let Some(probe) = &metrics.probe
+            && metrics.time - probe.time < FRESH_PROBE_SECONDS
+        {
+            let median = probe.percentile(0.5)?;
+            return Some(format!("probe: {}", units::seconds(median)));
+        }
+        let count: usize = real_runs.iter().map(|user| user.count).sum();
+        return Some(format!("of {count} real"));
+    }
+
+    let quality = metrics.readings.get(&catalogue::SUBMIT_LATENCY).quality;
+    if quality == Quality::Measured
+        && let Some(probe) = &metrics.probe
+    {
+        return Some(format!(
+            "probed {} ago",
+            units::age(metrics.time - probe.time)
+        ));
+    }
+    Some("estimated".to_owned())
 }

@@ -2,82 +2,139 @@
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Rect};
-use ratatui::widgets::{Block, Clear};
+use ratatui::widgets::Clear;
 
-use super::{help, text};
-use crate::diagnose::finding::Change;
-use crate::htcondor::config::KnobValues;
-use crate::htcondor::durability::{Durability, IfUnknown};
+use super::{border, help, preview, text};
 use crate::htcondor::knob;
 use crate::htcondor::knob::Knob;
+use crate::os::units;
+use crate::tune::profile::ProfileEdit;
 use crate::ui::report;
 use crate::ui::report::explain::Topic;
 use crate::ui::report::{Cell, Page, Tone, UNSET};
+use crate::ui::tui::action::Question;
 use crate::ui::tui::app::App;
-use crate::ui::tui::dialog::{Dialog, TaskProgress};
-use crate::ui::tui::proposal::Proposal;
+use crate::ui::tui::dialog::{Confirmation, Dialog, TaskProgress};
+use crate::ui::tui::glyphs::gauge;
+use crate::ui::tui::model::Model;
+use crate::ui::tui::navigation::Scene;
+use crate::ui::tui::panel::BORDER_LINES;
 
 const MAX_WIDTH: u16 = 104;
-/// The lines of the top and the bottom border.
-const BORDER_LINES: usize = 2;
 const PROGRESS_BAR_WIDTH: usize = 40;
 
 /// The open dialog, ready to be drawn.
 pub struct DialogBox {
+    title: String,
     pub page: Page,
-    pub border: Block<'static>,
     pub area: Rect,
 }
 
-pub fn draw(frame: &mut Frame, app: &App, body: Rect) {
-    if let Some(DialogBox { page, border, area }) = layout(app, body) {
+pub fn draw(frame: &mut Frame, app: &App, scene: &Scene) {
+    if let Some(DialogBox { title, page, area }) = layout(app, scene) {
+        frame
+            .buffer_mut()
+            .set_style(app.body(), Tone::Faint.style());
         frame.render_widget(Clear, area);
-        text::draw(frame, &page, app.scroll, border, area);
+        text::draw(
+            frame,
+            &page,
+            Some(app.scroll),
+            border::focused(border::titled(&title)),
+            area,
+        );
     }
 }
 
-/// Lays out the open dialog in the middle of `body`. Returns `None` if there is no box to draw.
-pub fn layout(app: &App, body: Rect) -> Option<DialogBox> {
+/// Lays out the open dialog in the middle of the screen. Returns `None` if there is no box to draw.
+pub fn layout(app: &App, scene: &Scene) -> Option<DialogBox> {
     let dialog = app.dialog.as_ref()?;
-    let (title, page) = title_and_page(app, dialog)?;
-    let border = Block::bordered().title(Tone::Strong.span(format!(" {title} ")));
+    let (title, page) = title_and_page(app, scene, dialog)?;
 
-    let full_height = body.centered_horizontally(Constraint::Length(MAX_WIDTH));
+    let full_height = app
+        .body()
+        .centered_horizontally(Constraint::Length(MAX_WIDTH));
     let area = if matches!(dialog, Dialog::EditKnob { .. }) {
         // A box that is typed into must not jump as its text grows.
         full_height
     } else {
-        let needed = text::lines_in(&page, border.inner(full_height)).len() + BORDER_LINES;
-        let height = needed.min(body.height.into()) as u16;
-        full_height.centered_vertically(Constraint::Length(height))
+        let lines = text::lines_in(&page, full_height)
+            .len()
+            .min(full_height.height.into());
+        full_height.centered_vertically(Constraint::Length(lines as u16 + BORDER_LINES))
     };
-    Some(DialogBox { page, border, area })
+    Some(DialogBox { title, page, area })
 }
 
-fn title_and_page(app: &App, dialog: &Dialog) -> Option<(String, Page)> {
-    let titled = |title: &str, page: Page| Some((title.to_owned(), page));
-    match dialog {
-        Dialog::Search => None,
-        Dialog::Help => titled(&format!("Help: {}", app.screen), help::page(app)),
-        Dialog::Working(progress) => titled("Working", progress_page(progress)),
-        Dialog::Message { title, page } => titled(title, page.clone()),
-        Dialog::ConfirmPlan { plan, .. } => titled("Go ahead?", report::changes::plan(plan)),
-        Dialog::ConfirmTrial(proposal) => {
-            let mut page = preview(app, proposal);
-            page.gap().text(proposal.trial(None).warning());
-            titled("Run a trial?", page)
+fn title_and_page(app: &App, scene: &Scene, dialog: &Dialog) -> Option<(String, Page)> {
+    let model = &app.model;
+    let (title, page) = match dialog {
+        Dialog::Filter => return None,
+        Dialog::Help => {
+            return Some((
+                format!("Help: {}", app.navigation.tab),
+                help::page(app, scene),
+            ));
         }
-        Dialog::TrialResults { page, .. } => titled("Trial", page.clone()),
-        Dialog::Staged => titled("Staged", preview(app, &app.staged.merged())),
         Dialog::Export { proposal, format } => {
-            let export = app.export_text(&proposal.profile, *format);
-            titled(&format!("Export: {format}"), export_page(&export))
+            let export = model.export_text(&proposal.profile, *format);
+            return Some((format!("Export: {format}"), export_page(&export)));
         }
-        Dialog::EditKnob { knob, typed, .. } => {
-            titled("Edit", edit_page(app, knob, typed, dialog.input_error()))
+        Dialog::Working(progress) => ("Working", progress_page(progress)),
+        Dialog::Message { title, page } => (*title, page.clone()),
+        Dialog::Changed(_, page) => ("Done", page.clone()),
+        Dialog::ConfirmPlan { plan, .. } | Dialog::Reason { plan, .. } => {
+            ("Go ahead?", report::changes::plan(plan))
         }
-        Dialog::NameProfile { typed, .. } => {
-            titled("Save as a profile", name_page(typed, dialog.input_error()))
+        Dialog::Confirm(confirmation) => confirmation_page(model, confirmation),
+        Dialog::TrialResults { page, .. } => ("Trial", page.clone()),
+        Dialog::Staged => ("Staged", preview::page(model, &model.staged.merged())),
+        Dialog::EditKnob { name, typed, .. } => {
+            ("Edit", edit_page(model, name, typed, dialog.input_error()))
+        }
+        Dialog::Ask {
+            question,
+            typed,
+            refusal,
+        } => question_page(question, typed, refusal.clone().or(dialog.input_error())),
+    };
+    Some((title.to_owned(), model.with_keys(page)))
+}
+
+fn confirmation_page(model: &Model, confirmation: &Confirmation) -> (&'static str, Page) {
+    match confirmation {
+        Confirmation::Trial(proposal) => {
+            let mut page = preview::page(model, proposal);
+            page.gap().text(proposal.trial(None).warning());
+            ("Run a trial?", page)
+        }
+        Confirmation::Optimize => {
+            let mut page = Page::from_text(model.optimizer().warning());
+            page.gap()
+                .text("It ends sooner if nothing is left to try, and esc gives the best so far.");
+            ("Search for the best settings?", page)
+        }
+        Confirmation::EditProfile(name, edit) => {
+            let sentence = match edit {
+                ProfileEdit::Delete => format!("The profile {name} will be deleted."),
+                ProfileEdit::Remove(knob) => {
+                    format!("{knob} will be removed from the profile {name}.")
+                }
+                _ => format!("What is staged will be saved in the profile {name}."),
+            };
+            (
+                "Change the profile?",
+                Page::from_text(format!("{sentence} The schedd's config stays as it is.")),
+            )
+        }
+        Confirmation::QuitWithStaged => {
+            let count = units::count(model.staged.len(), "staged change");
+            (
+                "Quit?",
+                Page::from_text(format!(
+                    "If you quit, you lose {count}. To keep that, cancel, press v, and apply or save it."
+                )),
+            )
         }
     }
 }
@@ -88,10 +145,8 @@ fn progress_page(progress: &TaskProgress) -> Page {
         page.item("  ", Tone::Faint.cell(step));
     }
     if let Some(fraction) = progress.fraction_done {
-        let filled = (fraction * PROGRESS_BAR_WIDTH as f64) as usize;
-        let done = "█".repeat(filled);
-        let left = "─".repeat(PROGRESS_BAR_WIDTH - filled);
-        page.verbatim(format!("  {done}{left} {:.0}%", fraction * 100.0));
+        let bar = gauge(fraction, PROGRESS_BAR_WIDTH);
+        page.verbatim(Tone::Accent.cell(format!("  {bar} {:.0}%", fraction * 100.0)));
     }
     page
 }
@@ -110,21 +165,37 @@ fn export_page(export: &str) -> Page {
     page
 }
 
-fn name_page(typed: &str, error: Option<String>) -> Page {
+fn question_page(question: &Question, typed: &str, error: Option<String>) -> (&'static str, Page) {
+    let (title, label) = match question {
+        Question::Time => ("Go to a time", "Time: "),
+        Question::NameToSave(_) => ("Save as a profile", "Name: "),
+        Question::NewName(_) => ("Rename the profile", "Name: "),
+        Question::Description(_) => ("Describe the profile", "Description: "),
+    };
     let mut page = Page::default();
-    page.item("Name: ", Tone::Strong.cell(format!("{typed}_")));
-    page.text(Tone::Warning.cell(error.unwrap_or_default()));
-    page
+    page.item(label, Tone::Strong.cell(format!("{typed}_")));
+    let tone = if typed.is_empty() {
+        Tone::Faint
+    } else {
+        Tone::Warning
+    };
+    page.text(tone.cell(error.unwrap_or_default()));
+    (title, page)
 }
 
 /// Shows the value that is being typed, whether it is valid, and what the knob does.
-fn edit_page(app: &App, knob: &'static Knob, typed: &str, error: Option<String>) -> Page {
-    let knob_values = app.config.shown();
-    let current = knob_values.and_then(|knob_values| knob_values.get(&knob.name)?.in_effect());
-
+fn edit_page(model: &Model, name: &str, typed: &str, error: Option<String>) -> Page {
     let mut page = Page::default();
-    page.verbatim(Tone::Strong.cell(format!("{} = {typed}_", knob.name)));
-    page.text(validity(app, knob, typed, error));
+    page.verbatim(Tone::Strong.cell(format!("{name} = {typed}_")));
+    let Some(knob) = knob::find(knob::base_name(name)) else {
+        return page;
+    };
+
+    let current = model
+        .config
+        .shown()
+        .and_then(|knob_values| knob_values.get(&knob.name)?.in_effect());
+    page.text(validity(model, knob, typed, error));
     page.gap()
         .item(Tone::Faint.cell("Now: "), current.unwrap_or(UNSET));
     page.gap().append(Topic::Knob(knob).page());
@@ -132,7 +203,7 @@ fn edit_page(app: &App, knob: &'static Knob, typed: &str, error: Option<String>)
 }
 
 /// Says whether the typed value will do. While nothing is typed, it says what to type.
-fn validity(app: &App, knob: &Knob, typed: &str, error: Option<String>) -> Cell {
+fn validity(model: &Model, knob: &Knob, typed: &str, error: Option<String>) -> Cell {
     if let Some(error) = error {
         if typed.is_empty() {
             return Tone::Faint.cell(format!("Type {}.", knob.describe_values()));
@@ -140,7 +211,7 @@ fn validity(app: &App, knob: &Knob, typed: &str, error: Option<String>) -> Cell 
         return Tone::Bad.cell(format!("Not valid: {error}"));
     }
 
-    if let Some(knob_values) = app.config.shown()
+    if let Some(knob_values) = model.config.shown()
         && let Some(reason) = knob.why_not_read_by(knob_values.release)
     {
         Tone::Warning.cell(format!(
@@ -154,85 +225,4 @@ fn validity(app: &App, knob: &Knob, typed: &str, error: Option<String>) -> Cell 
     } else {
         Tone::Good.cell("Valid.")
     }
-}
-
-/// Shows what a proposal would change, as far as that is known without a look at the disks.
-fn preview(app: &App, proposal: &Proposal) -> Page {
-    let Some(before) = app.config.shown() else {
-        return Page::default();
-    };
-    let profile = &proposal.profile;
-
-    let mut page = Page::default();
-    let mut after = before.clone();
-    for (name, value) in profile.knobs.iter().chain(&profile.extra) {
-        let value = Some(value.as_str()).filter(|value| !value.is_empty());
-        page.text(describe_change(before, name, value));
-        set_value(&mut after, knob::base_name(name), value);
-    }
-    for name in &proposal.unset {
-        page.text(format!("{name}: its line is removed from the managed file"));
-    }
-
-    let may_move_queue = profile
-        .knobs
-        .keys()
-        .any(|name| knob::sets_queue_location(name));
-    if may_move_queue || !proposal.unset.is_empty() {
-        page.gap()
-            .text("The risk depends on the files and the disks. The plan will show it.");
-    } else {
-        page.gap().append(durability_and_risk(app, before, &after));
-    }
-    page
-}
-
-fn describe_change(before: &KnobValues, name: &str, new_value: Option<&str>) -> Cell {
-    let base_name = knob::base_name(name);
-    let old_value = match before.get(base_name) {
-        Some(knob) => knob.in_effect(),
-        None => Some("(not known)"),
-    };
-
-    if knob::same_value(base_name, old_value, new_value) {
-        return Tone::Faint.cell(format!("{name}: stays {}", old_value.unwrap_or("unset")));
-    }
-    let change = Change {
-        knob: name.to_owned(),
-        from: old_value.map(str::to_owned),
-        to: new_value.map(str::to_owned),
-    };
-    change.to_string().into()
-}
-
-/// Makes `value` the knob's value in effect, if the knob is among `knob_values`.
-fn set_value(knob_values: &mut KnobValues, name: &str, value: Option<&str>) {
-    if let Some(knob) = knob_values.knobs.iter_mut().find(|knob| knob.name == name) {
-        knob.value = value.map(str::to_owned);
-        knob.running = None;
-        knob.unresolved = None;
-    }
-}
-
-/// Shows what a power cut could lose before and after a change that leaves the queue where it is.
-fn durability_and_risk(app: &App, before: &KnobValues, after: &KnobValues) -> Page {
-    let is_in_memory = before
-        .queue_log()
-        .and_then(|log| app.measurements.is_in_memory(&log));
-    let queue_on_disk = is_in_memory != Some(true);
-
-    // A knob whose value is not known is taken the way that makes the risk higher.
-    let before = Durability {
-        queue_on_disk,
-        ..Durability::from_knobs_alone(before, IfUnknown::AssumeSynced)
-    };
-    let after = Durability {
-        queue_on_disk,
-        ..Durability::from_knobs_alone(after, IfUnknown::AssumeUnsynced)
-    };
-
-    let mut page = report::changes::durability(before, after);
-    page.gap()
-        .item("Risk: ", report::risk::in_full(before.risk_of(after)));
-    page
 }

@@ -1,162 +1,187 @@
-//! The first line: the verdict, the schedd's name, and where the figures come from.
+//! The first line: the verdict with its culprit and since when, and the schedd's name.
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::Modifier;
-use ratatui::text::{Line, Span};
+use ratatui::layout::Rect;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
 
-use crate::diagnose::advice::{Advice, Bottleneck};
-use crate::diagnose::finding::Severity;
+use crate::diagnose::advice::Bottleneck;
+use crate::diagnose::finding::{Severity, Subject};
 use crate::diagnose::incident::Incident;
-use crate::measure::metrics::{BudgetBasis, Metrics};
+use crate::measure::metrics::BudgetBasis;
 use crate::measure::sample::ScheddState;
 use crate::os::clock::TimeRange;
 use crate::os::units;
 use crate::ui::report::{Tone, incidents, status};
-use crate::ui::tui::app::{App, AppMode, Purpose};
-use crate::ui::tui::screen::Screen;
+use crate::ui::tui::action::Tab;
+use crate::ui::tui::app::App;
+use crate::ui::tui::model::measurements::Moment;
+use crate::ui::tui::model::{Model, Purpose};
 
 /// For this long after an incident, the verdict mentions it.
 const RECENT_INCIDENT_SECONDS: f64 = 15.0 * units::MINUTE;
 
-pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
-    let mut right = Line::default();
-    if !app.staged.is_empty() {
-        right.push_span(Tone::Warning.span(format!("{} staged ", app.staged.len())));
+/// Whether the schedd is healthy in one word, and then why.
+struct Verdict {
+    tone: Tone,
+    word: &'static str,
+    reason: String,
+}
+
+impl Verdict {
+    fn new(tone: Tone, word: &'static str, reason: impl Into<String>) -> Self {
+        Self {
+            tone,
+            word,
+            reason: reason.into(),
+        }
     }
-    right.push_span(data_source(app));
+}
 
-    let widths = [
-        Constraint::Fill(1),
-        Constraint::Length(right.width() as u16),
-    ];
-    let [left_area, right_area] = Layout::horizontal(widths).spacing(1).areas(area);
-
+pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
+    let model = &app.model;
     let verdict = verdict(app);
-    let room = usize::from(left_area.width).saturating_sub(verdict.width());
-    let identity = Tone::Plain.span(identity(app, room));
-    frame.render_widget(Line::from(vec![verdict, identity]), left_area);
-    frame.render_widget(right, right_area);
+    let mut left = Line::from(vec![
+        verdict
+            .tone
+            .span(format!(" {} ", verdict.word))
+            .bold()
+            .reversed(),
+        verdict.tone.span(format!(" {}", verdict.reason)).bold(),
+    ]);
+
+    let mut right = Line::default().right_aligned();
+    if !model.staged.is_empty() {
+        right.push_span(Tone::Warning.span(format!(" {} staged ", model.staged.len())));
+    }
+    if verdict.tone != Tone::Good
+        && let Some(trouble) = model.moment().and_then(|moment| moment.trouble.as_ref())
+    {
+        let since = model
+            .incident_at_the_cursor()
+            .map(|incident| since(model, incident));
+        let room = usize::from(area.width).saturating_sub(left.width() + right.width());
+        left.push_span(Tone::Plain.span(culprit_and_time(&trouble.subject, since, room)));
+    }
+    let room = usize::from(area.width).saturating_sub(left.width() + right.width() + 3);
+    right.push_span(Tone::Faint.span(format!("{} ", identity(model, room))));
+
+    frame.render_widget(left, area);
+    frame.render_widget(right, area);
+}
+
+fn since(model: &Model, incident: &Incident) -> String {
+    let start = incident.range.start;
+    let is_today = model
+        .time()
+        .is_some_and(|time| time - start < units::DAY / 2.0);
+    let time = units::format_time(start, if is_today { "%H:%M" } else { "%b %d" });
+    // Trouble that was there when the samples began may be much older.
+    let is_from_the_start = model
+        .known_range()
+        .is_some_and(|known| start - known.start < 10.0);
+    let at_least = if is_from_the_start { "at least " } else { "" };
+    format!(" since {at_least}{time}")
+}
+
+/// Names who and what is behind a trouble, as far as that fits beside the time.
+fn culprit_and_time(subject: &Subject, since: Option<String>, width: usize) -> String {
+    let since = since.unwrap_or_default();
+    let what = subject
+        .mount
+        .as_ref()
+        .or(subject.process.as_ref())
+        .or(subject.knob.as_ref());
+    let mut names: Vec<&str> = subject
+        .user
+        .iter()
+        .chain(what)
+        .map(String::as_str)
+        .collect();
+    while !names.is_empty() {
+        let text = format!(" ({}){since}", names.join(", "));
+        if text.len() <= width {
+            return text;
+        }
+        names.pop();
+    }
+    since
 }
 
 /// Names the schedd. Whole parts are dropped from the end until the text fits.
-fn identity(app: &App, width: usize) -> String {
-    let mut identity = app.metrics().map(status::identity).unwrap_or_default();
+fn identity(model: &Model, width: usize) -> String {
+    let mut identity = model.metrics().map(status::identity).unwrap_or_default();
     while identity.len() > width {
         identity.truncate(identity.rfind(", ").unwrap_or(0));
     }
     identity
 }
 
-fn headline(tone: Tone, text: &str) -> Span<'static> {
-    Span::styled(
-        format!(" {text}  "),
-        tone.style().add_modifier(Modifier::BOLD),
-    )
-}
-
-/// Says in a few words whether the schedd is healthy, and if not, why.
-fn verdict(app: &App) -> Span<'static> {
-    if let Some(metrics) = app.metrics()
-        && let Some(advice) = &app.measurements.advice
-    {
-        if metrics.schedd.state == ScheddState::Ok {
-            return verdict_when_answering(app, metrics, advice);
-        }
-        return verdict_when_silent(app, metrics, advice);
-    }
-    headline(Tone::Plain, "condor-tune")
-}
-
-fn verdict_when_silent(app: &App, metrics: &Metrics, advice: &Advice) -> Span<'static> {
-    if app.purpose == Purpose::Pool && app.screen == Screen::Fleet {
-        headline(Tone::Plain, "The pool")
-    } else if metrics.is_remote {
-        headline(Tone::Bad, "NO ANSWER")
-    } else if metrics.schedd.state == ScheddState::Down {
-        headline(Tone::Bad, "DOWN: the schedd is not running")
-    } else if advice.bottleneck == Bottleneck::Unknown {
-        headline(Tone::Bad, "STUCK: the schedd does not answer")
+fn verdict(app: &App) -> Verdict {
+    let model = &app.model;
+    let Some(moment) = model.moment() else {
+        return Verdict::new(Tone::Plain, "condor-tune", "");
+    };
+    if moment.metrics.schedd.state == ScheddState::Ok {
+        verdict_when_answering(model, moment)
+    } else if model.purpose == Purpose::Pool && app.navigation.tab == Tab::Fleet {
+        Verdict::new(Tone::Plain, "The pool", "")
     } else {
-        headline(Tone::Bad, &format!("STUCK: {}", advice.verdict))
+        verdict_when_silent(moment)
+    }
+}
+
+fn verdict_when_silent(
+    Moment {
+        metrics, advice, ..
+    }: &Moment,
+) -> Verdict {
+    if metrics.is_remote {
+        Verdict::new(Tone::Bad, "NO ANSWER", "")
+    } else if metrics.schedd.state == ScheddState::Down {
+        Verdict::new(Tone::Bad, "DOWN", "the schedd is not running")
+    } else if advice.bottleneck == Bottleneck::Unknown {
+        Verdict::new(Tone::Bad, "STUCK", "the schedd does not answer")
+    } else {
+        Verdict::new(Tone::Bad, "STUCK", advice.verdict)
     }
 }
 
 /// Gives the verdict on a schedd that answers. It says OK only if the waits were seen.
-fn verdict_when_answering(app: &App, metrics: &Metrics, advice: &Advice) -> Span<'static> {
-    let worst = app.findings().first().map(|finding| finding.severity);
+fn verdict_when_answering(
+    model: &Model,
+    Moment {
+        metrics, advice, ..
+    }: &Moment,
+) -> Verdict {
+    let worst = model.findings().first().map(|finding| finding.severity);
     let has_bottleneck = advice.bottleneck != Bottleneck::None;
 
     if worst == Some(Severity::Critical) && !has_bottleneck {
-        headline(Tone::Bad, "AT RISK: see the advice")
+        Verdict::new(Tone::Bad, "AT RISK", "see what to do")
     } else if metrics.budget.basis == BudgetBasis::Nothing {
-        headline(Tone::Plain, "Measuring")
+        Verdict::new(Tone::Plain, "Measuring", "")
     } else if advice.bottleneck == Bottleneck::Unknown {
-        headline(Tone::Warning, "UNKNOWN: some time is unexplained")
+        Verdict::new(Tone::Warning, "UNKNOWN", "some time is unexplained")
+    } else if advice.bottleneck.keeps_jobs_waiting() {
+        Verdict::new(Tone::Warning, "JOBS WAIT", advice.verdict)
     } else if has_bottleneck {
-        headline(Tone::Warning, &format!("SLOW: {}", advice.verdict))
+        Verdict::new(Tone::Warning, "SLOW", advice.verdict)
     } else if metrics.waits.is_err() {
-        headline(Tone::Plain, "No trouble seen; waits unknown")
-    } else if let Some(incident) = recent_incident(app, metrics.time) {
+        Verdict::new(Tone::Plain, "No trouble seen", "but the waits are unknown")
+    } else if let Some(incident) = recent_incident(model, metrics.time) {
         let kind = incidents::kind_in_words(incident.trouble.kind);
         let start = units::format_time(incident.range.start, "%H:%M");
-        headline(Tone::Warning, &format!("OK now, but {kind} at {start}"))
+        Verdict::new(Tone::Warning, "OK", format!("now, but {kind} at {start}"))
     } else if worst == Some(Severity::Warning) {
-        headline(Tone::Warning, "OK, with warnings")
+        Verdict::new(Tone::Warning, "OK", "with warnings")
     } else {
-        headline(Tone::Good, "OK")
+        Verdict::new(Tone::Good, "OK", advice.verdict)
     }
 }
 
-fn recent_incident(app: &App, now: f64) -> Option<&Incident> {
+fn recent_incident(model: &Model, now: f64) -> Option<&Incident> {
     let recent = TimeRange::new(now - RECENT_INCIDENT_SECONDS, now);
-    let incidents = &app.measurements.incidents;
-    incidents
-        .iter()
-        .rfind(|incident| recent.contains(incident.range.end))
-}
-
-/// Says where the figures come from. Anything but this host's schedd as it is now stands out.
-fn data_source(app: &App) -> Span<'static> {
-    match app.mode {
-        AppMode::Demo => badge(&format!(
-            "DEMO RECORDING{}",
-            replay_position(app, "%H:%M:%S")
-        )),
-        AppMode::Replay => badge(&format!(
-            "RECORDING{}",
-            replay_position(app, "%b %d %H:%M:%S")
-        )),
-        AppMode::Offline => badge("OFFLINE"),
-        AppMode::Live | AppMode::Remote => live_source(app),
-    }
-}
-
-fn live_source(app: &App) -> Span<'static> {
-    let Some(metrics) = app.metrics() else {
-        return Span::raw("");
-    };
-
-    let time = units::time_of_day(metrics.time);
-    if app.measurements.is_paused {
-        badge(&format!("PAUSED {time}"))
-    } else if app.mode == AppMode::Remote {
-        badge(&format!("READ-ONLY {time}"))
-    } else {
-        Tone::Faint.span(format!("live {time} "))
-    }
-}
-
-fn badge(text: &str) -> Span<'static> {
-    let style = Tone::Warning.style().add_modifier(Modifier::REVERSED);
-    Span::styled(format!(" {text} "), style)
-}
-
-/// Says where a replay is, as in " Mar 01 03:00:10 paused".
-fn replay_position(app: &App, pattern: &str) -> String {
-    let Some(position) = app.replay_position else {
-        return String::new();
-    };
-    let paused = if position.is_paused { " paused" } else { "" };
-    format!(" {}{paused}", units::format_time(position.time, pattern))
+    let mut incidents = model.measurements.incidents();
+    incidents.rfind(|incident| recent.contains(incident.range.end))
 }

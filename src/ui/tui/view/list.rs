@@ -1,101 +1,117 @@
-//! The list at the top of a screen, with its cursor.
+//! Draws a list, with its cursor.
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Position, Rect};
-use ratatui::style::Modifier;
-use ratatui::text::Line;
-use ratatui::widgets::Paragraph;
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::{Color, Style};
+use ratatui::text::Span;
 
-use super::text::{lines_in, padded, top_border};
-use crate::ui::report::{Page, Tone};
-use crate::ui::tui::app::App;
+use super::bar::{self, BarItem};
+use super::{border, text};
+use crate::ui::report::{Theme, Tone};
+use crate::ui::tui::action::Action;
+use crate::ui::tui::panel::ListPanel;
 
-const DEFAULT_MAX_HEIGHT_PERCENT: usize = 60;
+/// The top border, and the line of titles.
+const LINES_ABOVE_THE_ROWS: u16 = 2;
 
-/// The rows that the cursor moves through.
-pub struct SelectableList {
-    /// A table, which has exactly one line for each row.
-    pub table: Page,
-    /// The table's first line has its titles, and is not a row.
-    pub has_titles: bool,
-    /// The most of the screen's height that the list may take.
-    pub max_height_percent: usize,
+pub fn draw(frame: &mut Frame, list: &ListPanel, theme: Theme, area: Rect) {
+    let mut block = border::plain().title(bar::line(names(list)));
+    if list.cursor.is_some() {
+        block = border::focused(block);
+    }
+    let block = block.title_bottom(border::note(
+        counter(list, area)
+            .map(|text| Tone::Faint.cell(text))
+            .as_ref(),
+    ));
+    if list.row_count == 0 {
+        return text::draw(frame, &list.page, None, block, area);
+    }
+    frame.render_widget(block, area);
+
+    let mut lines = text::lines_in(&list.page, area);
+    let first = first_visible_row(list, area);
+    lines.drain(1..=first);
+    for (line_number, (line, line_area)) in lines
+        .into_iter()
+        .zip(border::inside(area).rows())
+        .enumerate()
+    {
+        if line_number > 0 && list.cursor == Some(first + line_number - 1) {
+            let whole_line = line_area.outer(Margin::new(1, 0)).intersection(area);
+            frame
+                .buffer_mut()
+                .set_style(whole_line, cursor_style(theme));
+            frame.render_widget(Span::raw("›"), whole_line);
+        }
+        frame.render_widget(line, line_area);
+    }
 }
 
-impl SelectableList {
-    pub fn new(table: Page) -> Self {
-        Self {
-            table,
-            has_titles: false,
-            max_height_percent: DEFAULT_MAX_HEIGHT_PERCENT,
+/// Has both colours, so that the row can be read also if the theme is the wrong one.
+fn cursor_style(theme: Theme) -> Style {
+    if theme.colourless {
+        Style::new().reversed()
+    } else if theme.light {
+        Style::new().fg(Color::Black).bg(Color::Indexed(253))
+    } else {
+        Style::new().fg(Color::White).bg(Color::Indexed(238))
+    }
+}
+
+fn names(list: &ListPanel) -> Vec<BarItem> {
+    let item = |&(index, name): &(usize, &str)| {
+        let tone = if index == list.index {
+            Tone::Strong
+        } else {
+            Tone::Faint
+        };
+        BarItem {
+            spans: vec![tone.span(format!(" {name} "))],
+            on_click: Some(Action::Select {
+                list: index,
+                row: None,
+            }),
         }
+    };
+    list.names.iter().map(item).collect()
+}
+
+pub fn action_at(list: &ListPanel, area: Rect, position: Position) -> Action {
+    let in_the_list = |row| Action::Select {
+        list: list.index,
+        row,
+    };
+    if position.y == area.y {
+        let column = position.x.saturating_sub(area.x + 1);
+        return bar::action_at(names(list), column).unwrap_or(in_the_list(None));
     }
+    let line = position.y.checked_sub(area.y + LINES_ABOVE_THE_ROWS);
+    in_the_list(line.map(|line| first_visible_row(list, area) + usize::from(line)))
+}
 
-    /// Returns the lines that the list takes of `body`, with its border. It takes no more than it
-    /// needs.
-    pub fn height(&self, body: Rect) -> u16 {
-        let needed = lines_in(&self.table, body).len() + 1;
-        let allowed = usize::from(body.height) * self.max_height_percent / 100;
-        needed.min(allowed) as u16
-    }
-
-    pub fn draw(&self, frame: &mut Frame, app: &App, area: Rect) {
-        let mut rows = lines_in(&self.table, area);
-        if self.has_titles && !rows.is_empty() {
-            let titles = Paragraph::new(rows.remove(0));
-            frame.render_widget(titles, padded(top_border().inner(area)));
-        }
-
-        let selected = app.selected_row();
-        let counter = counter(selected, rows.len(), &app.search);
-        frame.render_widget(top_border().title(counter), area);
-
-        for (index, row) in rows.iter_mut().enumerate() {
-            if index == selected {
-                row.spans.insert(0, ">".into());
-                row.style = row.style.add_modifier(Modifier::REVERSED);
-            } else {
-                row.spans.insert(0, " ".into());
-            }
-        }
-        let rows_area = self.rows_area(area);
-        let first = first_visible_row(app, rows_area).min(rows.len());
-        frame.render_widget(Paragraph::new(rows.split_off(first)), rows_area);
-    }
-
-    /// Returns the row that is drawn at `position`.
-    pub fn row_at(&self, app: &App, area: Rect, position: Position) -> Option<usize> {
-        let rows_area = self.rows_area(area);
-        if !rows_area.contains(position) {
-            return None;
-        }
-        Some(first_visible_row(app, rows_area) + usize::from(position.y - rows_area.y))
-    }
-
-    /// Returns the part of `area` below the border and the titles.
-    fn rows_area(&self, area: Rect) -> Rect {
-        let lines_above = if self.has_titles { 2 } else { 1 };
-        let [_, rows] =
-            Layout::vertical([Constraint::Length(lines_above), Constraint::Fill(1)]).areas(area);
-        rows
-    }
+fn visible_rows(area: Rect) -> usize {
+    area.height.saturating_sub(LINES_ABOVE_THE_ROWS + 1).into()
 }
 
 /// Scrolls the list so that the cursor is in the middle, where the list is long enough.
-fn first_visible_row(app: &App, rows_area: Rect) -> usize {
-    let height = usize::from(rows_area.height);
-    let centred = app.selected_row().saturating_sub(height / 2);
-    let last_page = app.row_count().unwrap_or(0).saturating_sub(height);
-    centred.min(last_page)
+fn first_visible_row(list: &ListPanel, area: Rect) -> usize {
+    let centred = list
+        .cursor
+        .unwrap_or(0)
+        .saturating_sub(visible_rows(area) / 2);
+    centred.min(list.row_count.saturating_sub(visible_rows(area)))
 }
 
-/// Says where the cursor is, as in `2 of 5 with "fsync"`.
-fn counter(selected: usize, row_count: usize, search: &str) -> Line<'static> {
-    let number = (selected + 1).min(row_count);
-    let text = if search.is_empty() {
-        format!(" {number} of {row_count} ")
-    } else {
-        format!(" {number} of {row_count} with \"{search}\" ")
+/// Says where the cursor is, as in `2 of 5 with "fsync"`, unless the whole list is in sight.
+fn counter(list: &ListPanel, area: Rect) -> Option<String> {
+    let count = list.row_count;
+    let place = match list.cursor {
+        Some(row) => format!("{} of {count}", count.min(row + 1)),
+        None => format!("{count} rows"),
     };
-    Line::from(Tone::Faint.span(text)).right_aligned()
+    if !list.filter.is_empty() {
+        return Some(format!("{place} with \"{}\"", list.filter));
+    }
+    (count > visible_rows(area)).then_some(place)
 }

@@ -1,134 +1,126 @@
 //! Draws the dashboard, and tells what is under the mouse. It reads the state and changes none of
 //! it.
 
+mod axes;
 mod bar;
+mod bars;
+mod border;
+mod budget;
 mod chart;
 mod dialog;
 mod footer;
 mod header;
 mod help;
 mod list;
-mod overview;
-mod screens;
+mod preview;
+mod strip;
 mod tabs;
 mod text;
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::layout::{Position, Rect};
 
-use super::app::App;
+use super::action::{Action, Place};
+use super::app::{App, Regions};
 use super::dialog::Dialog;
-use super::keymap::Action;
+use super::model::series::Series;
+use super::navigation::Scene;
+use super::panel::Panel;
 use crate::ui::report::Theme;
-
-/// What is under the mouse.
-#[derive(Clone, Copy)]
-pub enum ClickTarget {
-    /// A tab, a panel of the Overview, or a key in the footer.
-    Action(Action),
-    /// A row of the screen's list.
-    Row(usize),
-    /// A chart, with the row of its metric on the Metrics screen.
-    Chart { metric_row: usize },
-}
-
-/// The parts of the terminal, from the top to the bottom.
-struct Regions {
-    header: Rect,
-    tabs: Rect,
-    body: Rect,
-    footer: Rect,
-}
-
-impl Regions {
-    fn of(terminal: Rect) -> Self {
-        let line = Constraint::Length(1);
-        let [header, tabs, body, footer] =
-            Layout::vertical([line, line, Constraint::Fill(1), line]).areas(terminal);
-        Self {
-            header,
-            tabs,
-            body,
-            footer,
-        }
-    }
-}
 
 /// Draws the whole dashboard.
 pub fn draw(frame: &mut Frame, app: &App) {
     let regions = Regions::of(frame.area());
+    let scene = app.scene();
     header::draw(frame, app, regions.header);
     tabs::draw(frame, app, regions.tabs);
-    draw_screen(frame, app, regions.body);
-    dialog::draw(frame, app, regions.body);
-    footer::draw(frame, app, regions.footer);
-    apply_theme(frame, app.theme);
+    strip::draw(frame, &app.model, regions.strip);
+    for (area, panel) in &scene.panels {
+        draw_panel(frame, app, panel, *area);
+    }
+    dialog::draw(frame, app, &scene);
+    footer::draw(frame, app, &scene, regions.footer);
+    apply_theme(frame, app.model.theme);
 }
 
-fn draw_screen(frame: &mut Frame, app: &App, body: Rect) {
-    let Some(content) = screens::content(app) else {
-        overview::draw(frame, app, body);
-        return;
-    };
-
-    let (list_area, text_area) = content.split(body);
-    if let Some(list) = &content.list {
-        list.draw(frame, app, list_area);
+fn draw_panel(frame: &mut Frame, app: &App, panel: &Panel, area: Rect) {
+    match panel {
+        Panel::Chart(Series::Budget) => budget::draw(frame, &app.model, area),
+        Panel::Chart(series) => chart::draw(frame, &app.model, series, area),
+        Panel::Bars(title, bars) => bars::draw(frame, title, bars, area),
+        Panel::List(list) => list::draw(frame, list, app.model.theme, area),
+        Panel::Text(panel) => {
+            let block = border::titled(&panel.title).title(border::note(panel.note.as_ref()));
+            // While a dialog is open, `app.scroll` is the dialog's.
+            let scroll = if app.dialog.is_some() { 0 } else { app.scroll };
+            text::draw(
+                frame,
+                &panel.page,
+                panel.scrolls.then_some(scroll),
+                block,
+                area,
+            );
+        }
     }
-    // While a dialog is open, `app.scroll` is the dialog's.
-    let scroll = if app.dialog.is_some() { 0 } else { app.scroll };
-    text::draw(frame, &content.text, scroll, text::top_border(), text_area);
 }
 
 /// Replaces the colours and characters that the terminal cannot show.
 fn apply_theme(frame: &mut Frame, theme: Theme) {
     for cell in &mut frame.buffer_mut().content {
         cell.fg = theme.colour(cell.fg);
-        if theme.ascii
-            && let Some(character) = cell.symbol().chars().next()
+        cell.bg = theme.colour(cell.bg);
+        if let Some(character) = cell.symbol().chars().next()
+            && theme.character(character) != character
         {
             cell.set_char(theme.character(character));
         }
     }
 }
 
-/// Tells what a click at `position` would hit. Under a dialog's box nothing but the footer can be
+/// Tells what a click at `position` does. Under a dialog's box nothing but the footer can be
 /// clicked.
-pub fn click_target(app: &App, position: Position) -> Option<ClickTarget> {
+pub fn action_at(app: &App, position: Position) -> Option<Action> {
     let regions = Regions::of(app.size);
+    let scene = app.scene();
     if regions.footer.contains(position) {
-        return footer::action_at(app, regions.footer, position.x).map(ClickTarget::Action);
+        return footer::action_at(app, &scene, regions.footer, position.x);
     }
-
-    if regions.tabs.contains(position) {
-        if app.dialog.is_some() {
-            return None;
+    match app.dialog {
+        None if regions.tabs.contains(position) => tabs::action_at(app, position.x),
+        None if regions.strip.contains(position) => {
+            strip::action_at(&app.model, regions.strip, position.x)
         }
-        return tabs::action_at(app, regions.tabs, position.x).map(ClickTarget::Action);
+        None => action_in(&scene, position),
+        // A filter has no box, so its list can be clicked.
+        Some(Dialog::Filter) => {
+            action_in(&scene, position).filter(|action| matches!(action, Action::Select { .. }))
+        }
+        Some(_) => None,
     }
+}
 
-    // A search has no box, so its list can be clicked.
-    if !matches!(app.dialog, None | Some(Dialog::Search)) {
-        return None;
+fn action_in(scene: &Scene, position: Position) -> Option<Action> {
+    let (area, panel) = scene
+        .panels
+        .iter()
+        .find(|(area, _)| area.contains(position))?;
+    match panel {
+        Panel::Chart(series) => Some(Action::Open(Place::Chart(series.clone()))),
+        Panel::Bars(..) => None,
+        Panel::Text(text) => text.on_click.clone(),
+        Panel::List(list) => Some(list::action_at(list, *area, position)),
     }
-    let Some(content) = screens::content(app) else {
-        return overview::click_target(regions.body, position);
-    };
-    let (list_area, _) = content.split(regions.body);
-    let row = content.list?.row_at(app, list_area, position)?;
-    Some(ClickTarget::Row(row))
 }
 
 /// Returns how many lines the dialog's box can be scrolled, or else the screen's text.
 pub fn max_scroll(app: &App) -> usize {
-    let body = Regions::of(app.size).body;
-    if let Some(dialog) = dialog::layout(app, body) {
-        return text::max_scroll(&dialog.page, &dialog.border, dialog.area);
+    let scene = app.scene();
+    if let Some(dialog) = dialog::layout(app, &scene) {
+        return text::max_scroll(&dialog.page, dialog.area);
     }
-
-    let Some(content) = screens::content(app) else {
-        return 0;
-    };
-    let (_, text_area) = content.split(body);
-    text::max_scroll(&content.text, &text::top_border(), text_area)
+    let scrolled = scene.panels.iter().find_map(|(area, panel)| match panel {
+        Panel::Text(text) if text.scrolls => Some(text::max_scroll(&text.page, *area)),
+        _ => None,
+    });
+    scrolled.unwrap_or(0)
 }

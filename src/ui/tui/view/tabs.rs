@@ -1,65 +1,70 @@
-//! The line of the screens' names.
+//! The line of the screens' names, or the path to a screen that was opened from a row.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::style::Modifier;
 use ratatui::text::Span;
 use strum::VariantArray;
 
 use super::bar::{self, BarItem};
 use crate::ui::report::Tone;
+use crate::ui::tui::action::{Action, Tab};
 use crate::ui::tui::app::App;
-use crate::ui::tui::keymap::Action;
-use crate::ui::tui::screen::Screen;
 
-/// From this width on, there is room for every name in full.
-const MIN_WIDTH_FOR_FULL_NAMES: u16 = 83;
-/// From this width on, there is room for a space between each tab's number and its name.
-const MIN_WIDTH_FOR_SPACE: u16 = 96;
-/// From this width on, there is also room for two spaces between the tabs.
-const MIN_WIDTH_FOR_WIDE_GAP: u16 = 106;
+/// Of a longer path, only the end is shown.
+const MAX_PATH_PARTS: usize = 3;
 
 pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
-    bar::draw(frame, items(app, area.width), area);
+    frame.render_widget(bar::line(items(app)), area);
 }
 
-pub fn action_at(app: &App, area: Rect, column: u16) -> Option<Action> {
-    bar::action_at(&items(app, area.width), column)
+pub fn action_at(app: &App, column: u16) -> Option<Action> {
+    bar::action_at(items(app), column)
 }
 
-fn items(app: &App, width: u16) -> Vec<BarItem> {
-    let gap = if width >= MIN_WIDTH_FOR_WIDE_GAP {
-        "  "
-    } else {
-        " "
-    };
-    let after_number = if width >= MIN_WIDTH_FOR_SPACE {
-        " "
-    } else {
-        ""
-    };
+fn items(app: &App) -> Vec<BarItem> {
+    let path = app.navigation.path();
+    let current = app.navigation.tab;
+    if path.is_empty() {
+        return Tab::VARIANTS
+            .iter()
+            .map(|tab| tab_item(*tab, *tab == current))
+            .collect();
+    }
 
-    let mut items = Vec::new();
-    for &screen in Screen::VARIANTS {
-        let number = screen.digit();
-        let name = if screen == Screen::History && width < MIN_WIDTH_FOR_FULL_NAMES {
-            "Hist".to_owned()
+    let mut items = vec![tab_item(current, false)];
+    let first = path.len().saturating_sub(MAX_PATH_PARTS);
+    for (position, name) in path.iter().enumerate().skip(first) {
+        let is_on_top = position == path.len() - 1;
+        let label = if is_on_top {
+            highlighted(name)
         } else {
-            screen.to_string()
-        };
-        let style = if screen == app.screen {
-            Tone::Strong.style().add_modifier(Modifier::REVERSED)
-        } else {
-            Tone::Plain.style()
+            Tone::Plain.span(format!(" {name} "))
         };
         items.push(BarItem {
-            spans: vec![
-                Span::raw(gap),
-                Tone::Faint.span(format!("{number}{after_number}")),
-                Span::styled(name, style),
-            ],
-            on_click: Some(Action::Show(screen)),
+            spans: vec![Tone::Faint.span("›"), label],
+            on_click: (!is_on_top).then_some(Action::Back),
         });
     }
     items
+}
+
+fn tab_item(tab: Tab, is_open: bool) -> BarItem {
+    let spans = if is_open {
+        vec![highlighted(&format!("{} {tab}", tab.digit()))]
+    } else {
+        vec![
+            Tone::Accent.span(format!(" {}", tab.digit())),
+            Tone::Plain.span(format!(" {tab} ")),
+        ]
+    };
+    BarItem {
+        spans,
+        on_click: Some(Action::Show(tab)),
+    }
+}
+
+fn highlighted(text: &str) -> Span<'static> {
+    Tone::Accent
+        .span(format!(" {text} "))
+        .style(Tone::Accent.style().bold().reversed())
 }

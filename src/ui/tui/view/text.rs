@@ -1,51 +1,37 @@
 //! Draws a page inside a border, scrolled.
 
 use ratatui::Frame;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 use ratatui::text::Line;
-use ratatui::widgets::{Block, Borders, Paragraph};
+use ratatui::widgets::{Block, Paragraph};
 
+use super::border;
 use crate::ui::report::{Page, Tone};
+use crate::ui::tui::panel::inner_width;
 
-/// Returns `area` without one column at each side.
-pub fn padded(area: Rect) -> Rect {
-    area.inner(Margin::new(1, 0))
-}
-
-/// Lays a page out for `area`, less its padding.
+/// Lays a page out for a panel.
 pub fn lines_in(page: &Page, area: Rect) -> Vec<Line<'static>> {
-    page.lines(Some(padded(area).width.into()))
+    page.lines(Some(inner_width(area.width)))
 }
 
-/// Returns the faint line that is drawn above a screen's list, and above its text.
-pub fn top_border() -> Block<'static> {
-    Block::new()
-        .borders(Borders::TOP)
-        .border_style(Tone::Faint.style())
-}
-
-/// Returns how many lines of the page do not fit.
-pub fn max_scroll(page: &Page, border: &Block, area: Rect) -> usize {
-    let inside = border.inner(area);
-    lines_in(page, inside)
+/// Returns how many lines of the page do not fit into a panel.
+pub fn max_scroll(page: &Page, area: Rect) -> usize {
+    lines_in(page, area)
         .len()
-        .saturating_sub(inside.height.into())
+        .saturating_sub(border::inside(area).height.into())
 }
 
-/// Draws a page from line `scroll` on. The border says so if there is more below.
-pub fn draw(frame: &mut Frame, page: &Page, scroll: usize, border: Block, area: Rect) {
-    let inside = border.inner(area);
-    let mut lines = lines_in(page, inside);
+/// Draws a page. If it can be scrolled, it starts at that line, and the border says when there is
+/// more below.
+pub fn draw(frame: &mut Frame, page: &Page, scroll: Option<usize>, mut block: Block, area: Rect) {
+    let inside = border::inside(area);
+    let mut lines = lines_in(page, area);
     let max_scroll = lines.len().saturating_sub(inside.height.into());
+    if scroll.is_some_and(|scroll| scroll < max_scroll) {
+        block = block.title_bottom(border::note(Some(&Tone::Accent.cell("more: pgdn"))));
+    }
+    frame.render_widget(block, area);
 
-    let hint = if scroll < max_scroll {
-        " more below: pgdn "
-    } else {
-        ""
-    };
-    let hint = Line::from(Tone::Strong.span(hint)).right_aligned();
-    frame.render_widget(border.title(hint), area);
-
-    let visible = lines.split_off(scroll.min(max_scroll));
-    frame.render_widget(Paragraph::new(visible), padded(inside));
+    let visible = lines.split_off(scroll.unwrap_or(0).min(max_scroll));
+    frame.render_widget(Paragraph::new(visible), inside);
 }

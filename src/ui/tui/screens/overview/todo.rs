@@ -1,0 +1,122 @@
+//! The one thing to do, with its gain and its price in plain words.
+
+use crate::diagnose::finding::{Finding, Remedy, Severity};
+use crate::htcondor::knob::{Risk, TakesEffect};
+use crate::measure::metrics::{Metrics, catalogue};
+use crate::os::units;
+use crate::os::units::Unit;
+use crate::ui::report::{Cell, Page, Tone, findings, readings, risk};
+use crate::ui::tui::action::{Action, Tab};
+use crate::ui::tui::model::Model;
+use crate::ui::tui::panel::{TextPanel, WindowSize};
+use crate::ui::tui::screens::parts;
+
+pub fn panel(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
+    let all = model.findings();
+    let mut page = Page::default();
+    let mut others = all.as_slice();
+    match all.split_first() {
+        Some((first, rest))
+            if first.severity > Severity::Info || !first.remedy.changes.is_empty() =>
+        {
+            add_finding(&mut page, first);
+            others = &[];
+            if size > WindowSize::Small {
+                add_alternatives(&mut page, first);
+                others = rest;
+            }
+        }
+        _ => {
+            page.text(parts::no_findings(model));
+        }
+    }
+
+    let max_others = match size {
+        WindowSize::Small => 1,
+        WindowSize::Medium => 2,
+        WindowSize::Large => 5,
+    };
+    let row = |finding: &&Finding| {
+        let tone = findings::severity_tone(finding.severity);
+        vec![tone.cell(format!("{}: {}", finding.severity, finding.summary))]
+    };
+    page.table(&[], others.iter().take(max_others).map(row));
+
+    let mut title = "What to do".to_owned();
+    if all.len() > 1 {
+        title = format!("{title} ({})", units::count(all.len(), "finding"));
+    }
+    TextPanel {
+        note: Some(jobs_at_risk(metrics)),
+        on_click: Some(Action::ShowList(Tab::Tune, "Advice")),
+        ..TextPanel::scrolling(&title, page)
+    }
+}
+
+fn add_finding(page: &mut Page, finding: &Finding) {
+    let remedy = &finding.remedy;
+    page.text(findings::severity_tone(finding.severity).cell(format!("{}.", finding.summary)));
+    page.item(
+        Tone::Accent.cell("Do:    "),
+        Tone::Strong.cell(&remedy.action),
+    );
+    if let Some(gain) = &remedy.gain {
+        let text = format!("About {:.1} times as fast, by estimate.", gain.speedup);
+        page.item(Tone::Faint.cell("Gain:  "), text);
+    }
+    if !remedy.changes.is_empty() {
+        page.item(
+            Tone::Faint.cell("Price: "),
+            risk::tone(remedy.risk).cell(price(remedy)),
+        );
+    }
+}
+
+fn add_alternatives(page: &mut Page, finding: &Finding) {
+    let mut rows = Vec::new();
+    for other in finding
+        .alternatives
+        .iter()
+        .filter(|other| !other.changes.is_empty())
+    {
+        let mut row = vec![Cell::from(format!("Or:    {}", other.action))];
+        row.extend(
+            other
+                .gain
+                .as_ref()
+                .map(|gain| findings::speedup_in_brief(gain.speedup)),
+        );
+        row.push(risk::in_brief(other.risk));
+        rows.push(row);
+    }
+    page.table(&[], rows);
+}
+
+fn price(remedy: &Remedy) -> String {
+    let mut sentences = vec![match remedy.risk {
+        Risk::None => "No job or event is put at risk.",
+        Risk::Events => "A power cut can lose log events.",
+        Risk::RecentJobs => "A power cut can lose jobs.",
+        Risk::Queue => "Any reboot loses all jobs.",
+    }];
+    match remedy.takes_effect {
+        Some(TakesEffect::Move) => sentences.push("The schedd stops for the move."),
+        Some(TakesEffect::Restart) => sentences.push("It needs a restart."),
+        _ if !remedy.caveats.is_empty() => sentences.push("The details have a caveat."),
+        _ => {}
+    }
+    sentences.join(" ")
+}
+
+fn jobs_at_risk(metrics: &Metrics) -> Cell {
+    let reading = metrics.readings.get(&catalogue::JOBS_AT_RISK);
+    let tone = if reading.value.is_some_and(|jobs| jobs > 0.0) {
+        Tone::Bad
+    } else {
+        readings::quality_tone(&reading)
+    };
+    tone.cell(format!(
+        "Jobs that a power cut would lose: {}",
+        reading.figure(Unit::Count)
+    ))
+}
