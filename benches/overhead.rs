@@ -33,7 +33,7 @@ fn open_dashboard(pool: &Pool) -> Opened {
 }
 
 fn open_dashboard_with_rates(pool: &Pool) -> Opened {
-    open(&pool.command(BINARY), "in fsync")
+    open(&pool.command(BINARY), r"idle +[\d.]+%")
 }
 
 /// Measures the share of a core that each program uses, once it has settled.
@@ -205,7 +205,7 @@ fn by_queue_size() {
     });
     let screens = pools
         .each_ref()
-        .map(|pool| open(&pool.command(BINARY), r"Jobs: 0 idle").screen);
+        .map(|pool| open(&pool.command(BINARY), r"idle +0 ").screen);
     let step = || {
         sleep(Duration::from_millis(100));
         pools.iter().all(|pool| pool.try_submit(JOB))

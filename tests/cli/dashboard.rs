@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 
 use crate::support::screen::Screen;
 use crate::support::site::Site;
-use crate::support::{BINARY, dir_contents, wait_until};
+use crate::support::{BINARY, assert_contains, dir_contents, wait_until};
 
 #[test]
 fn without_htcondor_it_says_where_it_looked_and_offers_the_demo() {
@@ -37,14 +37,14 @@ fn the_demo_applies_to_a_scratch_copy_and_removes_it() {
     );
     screen.shows("SLOW");
 
-    screen.press("6a").shows("scratch copy");
-    screen.press("y").shows("This is change 1");
+    screen.press("6\ta").shows("scratch copy");
+    screen.press("y\r").shows("This is change 1");
     screen
-        .press("\r4")
+        .press("\r5")
         .shows(r"ENABLE_USERLOG_FSYNC +true +\S*tune.conf");
 
     screen.press("u").shows("is removed");
-    screen.press("events\r").shows("This is change 2");
+    screen.press("events\r\r").shows("This is change 2");
     screen
         .press("\r")
         .shows(r"ENABLE_USERLOG_FSYNC +false +default");
@@ -73,12 +73,37 @@ fn a_replay_pauses_and_seeks() {
     let mut screen = open(&[]);
     screen.shows("RECORDING Dec 30 02:5");
     screen.press(" ").shows("paused");
-    screen.press("}").shows("02:53:1[01] paused");
-    screen.press("[").shows("02:52:5[456] paused");
-    screen.press("{").shows("02:51:3[12] paused");
+    screen.press("@02:53:00\r").shows("02:5(2:59|3:00) paused");
+    screen.press("n").shows("02:53:1[01] paused");
+    screen.press("zZh").shows("02:5[23]:[04][3-6] paused");
+    screen.press("zzzzhh").shows("02:51:3[12] paused");
     screen.press(" ").shows(r"02:51:3[4-9] *\n");
 
     open(&["--from", "02:52:30", "--to", "02:52:32"]).shows("02:52:3[01] paused");
+}
+
+#[test]
+fn keys_alone_lead_from_a_store_to_a_past_incident_its_user_and_a_report() {
+    let site = Site::new();
+    site.tune(&["--demo", "record", "--store", "store"])
+        .exits(0);
+    let store = site.path("store");
+    let mut screen = Screen::open(site.command(BINARY).arg("--replay").arg(store));
+    screen.press("7").shows("was down");
+
+    screen.press("G\r").shows(r"waiting on job logs \(games");
+    screen
+        .press("\r")
+        .shows("incident › games")
+        .shows("/srv/nfs/run0.log");
+    screen.press("r").shows("The report is written");
+
+    let reports = dir_contents(&site.path("state/reports"));
+    let (_, report) = reports.first_key_value().unwrap();
+    assert_contains(
+        str::from_utf8(report.as_ref().unwrap()).unwrap(),
+        "waiting for games",
+    );
 }
 
 /// `Screen::ends` checks the state of the terminal.

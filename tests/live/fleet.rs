@@ -28,15 +28,15 @@ fn three_schedds_are_listed_and_one_is_opened_read_only(release: &'static str) {
         .assert_stdout_has("ap2@test");
 
     let mut screen = Screen::open(first.command(BINARY).args(["--interval", "0.5"]));
-    screen.press("7").shows("ap1@test +no answer");
+    screen.press("8").shows("ap1@test +no answer");
     screen
         .press("/ap2\r\r")
         .shows("READ-ONLY")
         .shows("ap2@test");
     screen
-        .press("4/spool\r")
+        .press("5/spool\r")
         .shows(&format!(r"SPOOL = {}", busy.path_string("spool")));
-    screen.press("b").shows(r"ap0@test.*live");
+    screen.press("b").shows(r"(?s)ap0@test.*live");
     assert_eq!(screen.press("q").ends(), 0);
 }
 

@@ -69,10 +69,10 @@ fn an_incident_is_recorded_and_reported(release: &'static str) {
     let report = pool.tune(&["report", "--incident", "1"]).exits(0);
     report.assert_stdout_has(&pool.path_string("home/job.log"));
     let mut dashboard = Screen::open(&pool.command(BINARY));
-    dashboard.shows("OK now, but was slow at");
+    dashboard.shows("OK +now, but was slow at");
     dashboard
-        .press("9")
-        .shows(r"was slow +The schedd spends \d+% of its time waiting for games");
+        .press("7")
+        .shows(r"was slow +The schedd spends \d+% of its time waiting for");
 }
 
 fn a_change_is_compared_with_its_prediction(release: &'static str) {

@@ -37,8 +37,10 @@ fn a_frozen_schedd_is_reported_and_asked_only_once(release: &'static str) {
     screen
         .shows("STUCK")
         .shows(r"stale, \d+ s")
-        .shows("MiB memory")
         .shows("process is stopped");
+    screen
+        .press("2\t\t\t\t\t/memory\r")
+        .shows(r"memory +[\d.]+ MiB .*measured");
 
     let status = pool
         .tune(&["status", "--json", "--window", "1"])
@@ -50,7 +52,7 @@ fn a_frozen_schedd_is_reported_and_asked_only_once(release: &'static str) {
     assert_eq!(status["metrics"]["fsync_rate"]["quality"], "unavailable");
     assert_metric_is(&status, "cpu", 0.0);
 
-    screen.press("4").shows("CONDOR_FSYNC");
+    screen.press("5").shows("CONDOR_FSYNC");
     assert_eq!(count_children(screen.pid()), 1);
     drop(frozen);
     screen.shows(" OK[ ,]").press("q");
@@ -122,8 +124,9 @@ fn a_hung_spool_is_named(release: &'static str) {
             .shows("AT RISK")
             .shows(r"of the queue log does not[ │\n]+answer");
         scope.spawn(move || submit.output());
-        screen.shows("STUCK").shows(r"queue log +\S*job_queue.log");
-        screen.press("3").shows("has not answered for");
+        screen.shows("STUCK");
+        screen.press("2").shows(r"queue log .*job_queue.log");
+        screen.press("4").shows("has not answered for");
 
         let status = pool
             .tune(&["status", "--json", "--window", "1"])
@@ -218,7 +221,7 @@ fn a_hostile_path_stays_text(release: &'static str) {
         assert_is_escaped(&["status", "--window", "1", "--json"]);
         assert_is_escaped(&["advise", "--window", "1"]);
         Screen::open(pool.command(BINARY).args(["--interval", "0.3"]))
-            .press("2")
+            .press("2\t\t\t")
             .shows(r"a\\u\{1b\}\[31m");
     });
 }

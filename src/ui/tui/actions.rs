@@ -41,7 +41,7 @@ impl App {
             }
             Action::Help => self.open_dialog(Dialog::Help),
             Action::Quit if self.model.staged.is_empty() || self.dialog.is_some() => {
-                self.effects.push(SideEffect::Quit)
+                self.effects.push(SideEffect::Quit);
             }
             Action::Quit => self.confirm(Confirmation::QuitWithStaged),
 
@@ -60,7 +60,7 @@ impl App {
 
             Action::Probe => self.effects.push(SideEffect::TellFeed(FeedCommand::Probe)),
             Action::MeasureSpool => {
-                self.start_task("Measuring the size of SPOOL", Task::MeasureSpool)
+                self.start_task("Measuring the size of SPOOL", Task::MeasureSpool);
             }
             Action::RefreshFleet => self.refresh_fleet(),
             Action::StartVisit(name) => self.effects.push(SideEffect::StartVisit(name)),
@@ -86,10 +86,10 @@ impl App {
             Action::EditProfile(name, edit) => self.confirm(Confirmation::EditProfile(name, edit)),
 
             Action::Apply => {
-                self.with_proposal(|app, proposal| app.start_planning(proposal.into_intent()))
+                self.with_proposal(|app, proposal| app.start_planning(proposal.into_intent()));
             }
             Action::Trial => {
-                self.with_proposal(|app, proposal| app.confirm(Confirmation::Trial(proposal)))
+                self.with_proposal(|app, proposal| app.confirm(Confirmation::Trial(proposal)));
             }
             Action::Export => self.with_proposal(Self::show_export),
             Action::SaveProfile => self.with_proposal(Self::ask_for_a_name),
@@ -97,7 +97,7 @@ impl App {
             Action::Recover => self.start_planning(Intent::Recover),
             Action::Optimize => self.confirm(Confirmation::Optimize),
             Action::MeasureGain(id) => {
-                self.start_task("Measuring", Task::MeasureGain(id, self.kept_samples()))
+                self.start_task("Measuring", Task::MeasureGain(id, self.kept_samples()));
             }
             Action::Report(subject) => self.write_report(subject),
 

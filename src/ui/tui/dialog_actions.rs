@@ -141,7 +141,7 @@ impl App {
                 self.stage(profile);
             }
             EditTarget::Profile(profile) => {
-                self.edit_profile(profile, ProfileEdit::Set(checked.into_iter().collect()))
+                self.edit_profile(profile, ProfileEdit::Set(checked.into_iter().collect()));
             }
         }
     }

@@ -72,7 +72,7 @@ pub enum Event {
     /// The step that a task is at, and the part of that step that is done.
     Progress(String, Option<f64>),
     Planned(Box<Plan>),
-    TrialFinished(Proposal, TrialResults),
+    TrialFinished(Box<Proposal>, Box<TrialResults>),
     SearchFinished(Box<Ladder>),
     /// The figures from before and after the change of this id.
     GainMeasured(u64, Page),

@@ -3,7 +3,7 @@
 use super::model::Model;
 use super::model::series::{Series, Value};
 use crate::os::units;
-use crate::os::units::Unit;
+use crate::os::units::{KIB, Unit};
 use crate::ui::report::{Cell, Characters, Tone};
 
 /// A block for each number of eighths of a line that it fills from the bottom.
@@ -36,10 +36,14 @@ pub fn top_of_scale(values: &[Option<Value>], unit: Unit) -> Option<f64> {
     let amounts = values.iter().flatten().map(|value| f64::from(value.amount));
     let peak = amounts.reduce(f64::max)?;
     if unit == Unit::Ratio && peak <= 1.001 {
-        Some(1.0)
-    } else {
-        Some(units::round_up(peak))
+        return Some(1.0);
     }
+    // A size must be round in the unit that it is shown in.
+    let mut step = 1.0;
+    while matches!(unit, Unit::Bytes | Unit::BytesPerSecond) && peak >= step * 800.0 {
+        step *= KIB as f64;
+    }
+    Some(units::round_up((peak / step).max(f64::from(step > 1.0))) * step)
 }
 
 /// A chart's scale: `lines` lines stand for the values up to `top`.

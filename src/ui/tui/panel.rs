@@ -40,6 +40,7 @@ impl WindowSize {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "a screen has only a few panels")]
 pub enum Panel {
     Chart(Series),
     /// Bars beside each other, under a title.

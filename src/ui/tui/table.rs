@@ -1,6 +1,7 @@
 //! The lists of the screens: their rows, and how they are sorted, filtered and moved through.
 
 use std::cmp::{Ordering, Reverse};
+use std::fmt::Display;
 
 use super::action::Binding;
 use super::model::series::Series;
@@ -85,11 +86,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(
-        key: impl ToString,
-        fields: Vec<Field>,
-        select: impl Fn() -> Selection + 'a,
-    ) -> Self {
+    pub fn new(key: impl Display, fields: Vec<Field>, select: impl Fn() -> Selection + 'a) -> Self {
         Self {
             key: key.to_string(),
             fields,
@@ -117,7 +114,7 @@ pub struct Table<'a> {
     pub if_empty: String,
 }
 
-impl<'a> Table<'a> {
+impl Table<'_> {
     pub fn new(name: &'static str, titles: &[&'static str], if_empty: impl Into<String>) -> Self {
         Self {
             name,

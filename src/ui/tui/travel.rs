@@ -48,15 +48,15 @@ impl App {
 
     /// Puts the cursor at the known time that is nearest to `time`.
     pub fn go_to(&mut self, time: f64) {
-        let Some(known) = self.model.known_range() else {
-            return;
-        };
-        self.model.cursor.wanted = None;
         if self.model.mode.is_recording() {
             self.effects
                 .push(SideEffect::TellFeed(FeedCommand::GoTo(time)));
             return;
         }
+        let Some(known) = self.model.known_range() else {
+            return;
+        };
+        self.model.cursor.wanted = None;
         if time >= known.end {
             self.model.cursor.held = None;
             return;

@@ -94,7 +94,7 @@ impl App {
                 plan,
                 typed: String::new(),
             }),
-            Event::TrialFinished(proposal, results) => self.on_trial_finished(proposal, &results),
+            Event::TrialFinished(proposal, results) => self.on_trial_finished(*proposal, &results),
             Event::SearchFinished(ladder) => self.on_search_finished(*ladder),
             Event::GainMeasured(id, page) => {
                 model.changes.gains.insert(id, page.clone());

@@ -137,20 +137,21 @@ pub fn for_changes(app: &App, scene: &Scene) -> Vec<Binding> {
     keys
 }
 
-pub fn for_lists(scene: &Scene) -> Vec<Binding> {
-    let next = Binding::new(
-        "tab",
-        [
-            (KeyCode::Tab, Action::NextList(1)),
-            (BackTab, Action::NextList(-1)),
-        ],
-    )
-    .help("Go to the next list, and then to the next screen");
-    let mut keys = vec![if scene.list_count > 1 {
+pub fn to_the_next_list(scene: &Scene) -> Binding {
+    let keys = [
+        (KeyCode::Tab, Action::NextList(1)),
+        (BackTab, Action::NextList(-1)),
+    ];
+    let next = Binding::new("tab", keys).help("Go to the next list, and then to the next screen");
+    if scene.list_count > 1 {
         next.footer("next list")
     } else {
         next
-    }];
+    }
+}
+
+pub fn for_lists(scene: &Scene) -> Vec<Binding> {
+    let mut keys = Vec::new();
     if scene.list_count > 0 {
         keys.push(
             Binding::key('/', Action::Filter)

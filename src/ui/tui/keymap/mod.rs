@@ -29,6 +29,7 @@ pub fn active(app: &App, scene: &Scene) -> Vec<Binding> {
 pub fn on_the_screen(app: &App, scene: &Scene) -> Vec<Binding> {
     let mut all = common::urgent(app);
     all.extend(scene.keys.iter().cloned());
+    all.push(common::to_the_next_list(scene));
     all.extend(common::for_changes(app, scene));
     all.extend(common::for_lists(scene));
     all.extend(common::for_time(app, scene));

@@ -83,10 +83,9 @@ impl Glyphs<'_> {
 
     pub fn sparkline(self, series: &Series) -> Field {
         let line = glyphs::sparkline(self.model, series, self.size.glyph_width());
-        if self.size == WindowSize::Small {
-            return line.or_shorter("").into();
-        }
-        line.into()
+        // In a narrow list the texts are shortened first, and only then the sparkline goes.
+        let same = line.text().to_owned();
+        line.or_shorter(same).or_shorter("").into()
     }
 }
 
@@ -117,4 +116,14 @@ pub fn no_findings(model: &Model) -> String {
         ));
     }
     sentences.join(" ")
+}
+
+/// Makes the field of a text that may be a path, of which a narrow list shows only the end.
+pub fn path_field(text: &str) -> Field {
+    match text.rsplit_once('/') {
+        Some((directory, name)) if !directory.is_empty() => {
+            Cell::from(text).or_shorter(format!("…/{name}")).into()
+        }
+        _ => text.into(),
+    }
 }

@@ -156,7 +156,7 @@ impl<'a> Lists<'a> {
             {
                 fields[1] = Field::figure(format!("~{}", units::percent(share)), share);
             }
-            fields.push(self.most_of(cause).into());
+            fields.push(parts::path_field(&self.most_of(cause)));
             table.rows.push(Row::new(cause.label(), fields, move || {
                 self.cause_selection(cause)
             }));

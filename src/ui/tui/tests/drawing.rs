@@ -11,15 +11,17 @@ use super::{
 use crate::htcondor::{AdvertisedSchedd, Counters};
 use crate::measure::fleet::FleetSchedd;
 use crate::measure::metrics::{Reading, catalogue};
+use crate::os::units::Unit;
 use crate::tune::profile::Profile;
 use crate::ui::report::export::Format;
 use crate::ui::report::{Characters, Page, Theme};
 use crate::ui::settings::Settings;
 use crate::ui::tui::app::App;
 use crate::ui::tui::event::Event;
+use crate::ui::tui::glyphs::top_of_scale;
 use crate::ui::tui::keymap;
 use crate::ui::tui::model::Mode;
-use crate::ui::tui::model::series::Point;
+use crate::ui::tui::model::series::{Point, Value};
 
 /// The name of each screen's snapshots, and the keys that lead to the screen from any other.
 const SCREENS: [(&str, &str); 13] = [
@@ -250,4 +252,18 @@ fn silenced_findings_are_counted() {
     app.model.settings.silence = rules;
     assert_shows(&mut app, "silence");
     assert!(app.scene().profile.is_none());
+}
+
+#[test]
+fn the_top_of_a_chart_of_sizes_is_round_in_its_unit() {
+    let top = |amount| {
+        let value = Value {
+            amount,
+            is_estimate: false,
+        };
+        Unit::BytesPerSecond.show(top_of_scale(&[Some(value)], Unit::BytesPerSecond).unwrap())
+    };
+    assert_eq!(top(90_000.0), "100 KiB/s");
+    assert_eq!(top(1_000_000.0), "1 MiB/s");
+    assert_eq!(top(0.0), "1 B/s");
 }

@@ -46,7 +46,7 @@ fn label(unit: Unit, value: f64) -> String {
 
 pub fn draw_values(frame: &mut Frame, unit: Unit, top: f64, area: Rect) {
     for (line, row) in (0..).zip(area.rows()) {
-        let text = if line == 0 {
+        let mut text = if line == 0 {
             format!("{}┤", label(unit, top))
         } else if line == area.height - 1 {
             "0┤".to_owned()
@@ -55,6 +55,10 @@ pub fn draw_values(frame: &mut Frame, unit: Unit, top: f64, area: Rect) {
         } else {
             "│".to_owned()
         };
+        // A label that is cut would be another number.
+        if text.chars().count() > row.width.into() {
+            text = "│".to_owned();
+        }
         frame.render_widget(Line::from(Tone::Faint.span(text)).right_aligned(), row);
     }
 }

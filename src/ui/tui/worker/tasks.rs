@@ -155,7 +155,7 @@ impl TaskContext {
         let trial = proposal.trial(job_log_dir);
         let results = trial.prepare(self.changer()?)?.run(progress)?;
         effect::remember_trial(self.changer()?, &trial.profiles, &results);
-        Ok(Event::TrialFinished(proposal, results))
+        Ok(Event::TrialFinished(Box::new(proposal), Box::new(results)))
     }
 
     fn optimize(&self, optimizer: &Optimizer, progress: &Progress) -> Result<Event> {

@@ -115,7 +115,7 @@ fn top_row(model: &Model, metrics: &Metrics, size: WindowSize, area: Rect) -> Ve
         WindowSize::Medium => 46,
         WindowSize::Large => 62,
     };
-    let [chart, side] =
+    let [chart, right] =
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(side_width)]).areas(area);
 
     let mut texts: Vec<TextPanel> = vec![
@@ -137,7 +137,7 @@ fn top_row(model: &Model, metrics: &Metrics, size: WindowSize, area: Rect) -> Ve
     }
 
     let mut placed = vec![(chart, Panel::Chart(Series::Budget))];
-    let areas = Layout::vertical(heights).split(side);
+    let areas = Layout::vertical(heights).split(right);
     placed.extend(
         areas
             .iter()

@@ -28,7 +28,7 @@ impl Screen for Tune {
             let search = Binding::key('F', Action::Optimize);
             screen.keys.push(
                 search
-                    .footer("find the best")
+                    .footer("search")
                     .help("Search for the best settings (asks first)"),
             );
         }
