@@ -43,6 +43,9 @@ DAGMAN_USE_STRICT = 0
 /// The other daemons stand for other hosts. So the site's logging and its SPOOL do not apply to
 /// them, and the startd looks for no container runtime, GPU or cgroup on this host. It needs its
 /// procd, or else 25.x waits seconds for each job's processes to be gone.
+///
+/// The shadows yield the cores to them. A shadow of 23.x sleeps for a second if it asks for its next
+/// job before the last starter has exited, which would hide a gain.
 pub fn pool_lines() -> String {
     format!(
         "\
@@ -73,6 +76,7 @@ NUM_CPUS = {SLOTS}
 SLOT_TYPE_1 = cpus=1
 SLOT_TYPE_1_PARTITIONABLE = false
 NUM_SLOTS_TYPE_1 = {SLOTS}
+SHADOW_RENICE_INCREMENT = 19
 RUNBENCHMARKS = false
 STARTD_DETECT_GPUS = false
 BASE_CGROUP =
