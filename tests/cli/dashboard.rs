@@ -75,7 +75,7 @@ fn a_replay_pauses_and_seeks() {
     screen.press(" ").shows("paused");
     screen.press("@02:53:00\r").shows("02:5(2:59|3:00) paused");
     screen.press("n").shows("02:53:1[01] paused");
-    screen.press("zZh").shows("02:5[23]:[04][3-6] paused");
+    screen.press("Zh").shows("02:53:0[3-6] paused");
     screen.press("zzzzhh").shows("02:51:3[12] paused");
     screen.press(" ").shows(r"02:51:3[4-9] *\n");
 

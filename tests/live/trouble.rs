@@ -221,7 +221,9 @@ fn a_hostile_path_stays_text(release: &'static str) {
         assert_is_escaped(&["status", "--window", "1", "--json"]);
         assert_is_escaped(&["advise", "--window", "1"]);
         Screen::open(pool.command(BINARY).args(["--interval", "0.3"]))
-            .press("2\t\t\t")
+            .press("2")
+            .shows("Causes")
+            .press("\t\t\t")
             .shows(r"a\\u\{1b\}\[31m");
     });
 }

@@ -52,6 +52,8 @@ use crate::measure::sample::{
 use crate::os::clock::WallTime;
 use crate::os::host::Fact;
 
+/// Stands among the users for all commands that came without a name, as those of `condor_q` do.
+pub const ANONYMOUS_CLIENTS: &str = "anonymous clients";
 /// The reason that a rate is unavailable at the start of a window.
 const NEEDS_TWO_SAMPLES: &str = "waiting for a second sample";
 /// The source of every figure that comes from sampling the schedd's system calls.

@@ -3,7 +3,7 @@
 use super::counter_span::{CounterOf, CounterSpan, NOT_PUBLISHED};
 use super::reading::ratio;
 use super::share::{Share, ranked};
-use super::{NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
+use super::{ANONYMOUS_CLIENTS, NEEDS_TWO_SAMPLES, Reading, Readings, catalogue as metric};
 use crate::htcondor::Counters;
 use crate::htcondor::handler::Handler;
 use crate::measure::sample::{Sample, ScheddState};
@@ -253,7 +253,7 @@ impl<'a> Statistics<'a> {
         for (user, last_seconds) in last_users {
             let first_seconds = first_users.get(user).unwrap_or(&0.0);
             let name = if user == ANONYMOUS_USER {
-                "anonymous clients"
+                ANONYMOUS_CLIENTS
             } else {
                 user
             };

@@ -78,11 +78,10 @@ fn figure(reading: &Reading, unit: Unit) -> Cell {
 
 /// Shows one schedd's figures with their sources, and what went wrong in asking it.
 pub fn detail(member: &FleetSchedd) -> Page {
-    let mut page = Page::default();
-    page.item(
-        Tone::Strong.cell(format!("{}  ", member.name)),
-        Tone::Bad.cell(member.trouble.as_deref().unwrap_or("")),
-    );
+    let mut page = Page::from_text(Tone::Strong.cell(&member.name));
+    if let Some(trouble) = &member.trouble {
+        page.text(Tone::Bad.cell(trouble));
+    }
 
     let figures = &member.metrics;
     let rows = [

@@ -10,11 +10,19 @@ use crate::os::text;
 
 /// No paragraph and no column of a table is squeezed below this width.
 pub const MIN_WIDTH: usize = 10;
+/// Below this width, a long lead gets a line of its own.
+const NARROW: usize = 50;
+const MAX_INDENT_WHEN_NARROW: usize = 12;
 const COLUMN_GAP: usize = 2;
 
 /// Wraps `body` at spaces. The first line starts with `lead`, and the others are indented as far.
 pub fn paragraph(lead: &Cell, body: &Cell, width: usize) -> Vec<Line<'static>> {
     let indent = lead.text.width();
+    if indent > MAX_INDENT_WHEN_NARROW && indent + body.text.width() > width && width < NARROW {
+        let mut lines = verbatim(lead, width);
+        lines.extend(paragraph(&"  ".into(), body, width));
+        return lines;
+    }
     let body_width = width.saturating_sub(indent).max(MIN_WIDTH);
 
     let mut lines = Vec::new();

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::event::{ArchiveRequest, Event};
 use super::model::measurements::{Past, SUMMARY_SECONDS};
 use super::model::series::Point;
+use super::model::spell::Spell;
 use super::model::trend::Points;
 use crate::diagnose::advice::Thresholds;
 use crate::diagnose::incident::{self, past};
@@ -124,6 +125,7 @@ impl Reader {
         Ok(Past {
             span: self.replay.span(),
             incidents: incident::find_and_number(&summaries),
+            spells: Spell::all(&summaries),
             changes: summaries
                 .into_iter()
                 .flat_map(|summary| summary.changes)

@@ -23,7 +23,13 @@ pub struct Parts {
 impl Parts {
     /// No size depends on the selected row, so that nothing jumps as the cursor moves.
     pub fn place(self, body: Rect) -> Vec<(Rect, Panel)> {
-        if WindowSize::of(body) == WindowSize::Small {
+        let size = WindowSize::of(body);
+        // A screen's only list gets the whole width, unless it is long and there is plenty.
+        let wants_the_width = match self.lists.as_slice() {
+            [list] => size < WindowSize::Large || height_of(list, body.width) < body.height / 2,
+            _ => false,
+        };
+        if size == WindowSize::Small || wants_the_width {
             self.above_each_other(body)
         } else {
             self.side_by_side(body)
@@ -72,7 +78,7 @@ impl Parts {
             let spare = needs
                 .iter()
                 .fold(body.height, |spare, need| spare.saturating_sub(*need));
-            chart_height = spare.clamp(body.height / 4, body.height / 5 * 2);
+            chart_height = spare.clamp(body.height / 4, body.height / 2);
         }
         let [charts, below] =
             Layout::vertical([Constraint::Length(chart_height), Constraint::Fill(1)]).areas(body);

@@ -7,8 +7,9 @@ use crate::os::host::Fact;
 use crate::os::units::{DAY, HOUR, MINUTE};
 
 /// The lengths of time that the charts can show, each with its name.
-const ZOOMS: [(f64, &str); 8] = [
+const ZOOMS: [(f64, &str); 9] = [
     (MINUTE, "1 min"),
+    (2.0 * MINUTE, "2 min"),
     (5.0 * MINUTE, "5 min"),
     (15.0 * MINUTE, "15 min"),
     (HOUR, "1 hour"),
@@ -17,6 +18,7 @@ const ZOOMS: [(f64, &str); 8] = [
     (7.0 * DAY, "1 week"),
     (30.0 * DAY, "30 days"),
 ];
+const MAX_FIRST_SECONDS: f64 = 5.0 * MINUTE;
 /// A cursor that stands still has this much of the charts to its right.
 const SHARE_AFTER_THE_CURSOR: f64 = 0.25;
 
@@ -44,7 +46,7 @@ pub struct TimeCursor {
     pub replay: Option<ReplayPosition>,
     /// The position in [`ZOOMS`].
     zoom: usize,
-    /// Until the admin zooms, the charts show a minute, and then five once there is more.
+    /// Until the admin zooms, the charts grow with what is known.
     is_zoom_chosen: bool,
 }
 
@@ -70,8 +72,8 @@ impl TimeCursor {
 
     /// Chooses the first zoom for this much known past.
     pub fn fit(&mut self, known_seconds: f64) {
-        if !self.is_zoom_chosen && known_seconds > ZOOMS[0].0 {
-            self.zoom = 1;
+        while !self.is_zoom_chosen && self.span_seconds() < known_seconds.min(MAX_FIRST_SECONDS) {
+            self.zoom += 1;
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::series::Point;
+use super::spell::Spell;
 use super::trend::{Points, Trend};
 use crate::diagnose::advice::{Advice, Evidence, Thresholds, Trouble};
 use crate::diagnose::incident::{self, Incident, Slicer, Summary, TimedChange};
@@ -59,6 +60,7 @@ impl Moment {
 pub struct Past {
     pub span: TimeRange,
     pub incidents: Vec<Incident>,
+    pub spells: Vec<Spell>,
     pub changes: Vec<TimedChange>,
     /// The last verdicts of a live schedd's store, which the dashboard's own continue. Their
     /// incidents and changes are not in the lists above.
@@ -78,6 +80,7 @@ pub struct Measurements {
     summaries: Vec<Summary>,
     past: Option<Past>,
     recent_incidents: Vec<Incident>,
+    recent_spells: Vec<Spell>,
 }
 
 impl Measurements {
@@ -92,6 +95,7 @@ impl Measurements {
             summaries: Vec::new(),
             past: None,
             recent_incidents: Vec::new(),
+            recent_spells: Vec::new(),
         }
     }
 
@@ -142,7 +146,7 @@ impl Measurements {
             let oldest = slice.range.end - SUMMARY_SECONDS;
             incident::add_slice(&mut self.summaries, slice);
             self.summaries.retain(|summary| summary.range.end >= oldest);
-            self.recent_incidents = incident::find(&self.summaries);
+            self.look_for_trouble();
         }
     }
 
@@ -153,8 +157,18 @@ impl Measurements {
             recent.retain(|summary| summary.range.end <= first.range.start);
         }
         self.summaries.splice(..0, recent);
-        self.recent_incidents = incident::find(&self.summaries);
+        self.look_for_trouble();
         self.past = Some(past);
+    }
+
+    fn look_for_trouble(&mut self) {
+        self.recent_incidents = incident::find(&self.summaries);
+        self.recent_spells = Spell::all(&self.summaries);
+    }
+
+    pub fn spells(&self) -> impl DoubleEndedIterator<Item = &Spell> {
+        let older = self.past.iter().flat_map(|past| &past.spells);
+        older.chain(&self.recent_spells)
     }
 
     /// Returns the time that the store or the recording covered when it was opened.

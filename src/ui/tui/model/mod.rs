@@ -5,6 +5,7 @@ mod cursor;
 pub mod measurements;
 mod proposal;
 pub mod series;
+pub mod spell;
 mod staged;
 pub mod trend;
 mod wording;

@@ -1,5 +1,6 @@
 //! What can be charted, and the values of all of it in one stretch of time.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use ratatui::style::Color;
@@ -7,8 +8,8 @@ use strum::VariantArray;
 
 use crate::diagnose::advice::Thresholds;
 use crate::diagnose::incident::{Figure, Summary};
-use crate::htcondor::handler;
 use crate::htcondor::queue_log::jobs::JobGroup;
+use crate::htcondor::{handler, limit};
 use crate::measure::metrics::{
     BudgetBasis, FULL_SHARE, LimitUse, Metric, Metrics, NEAR_SHARE, Quality, Reading, Share,
     catalogue,
@@ -126,7 +127,10 @@ impl Series {
             Self::Mount(mount) => format!("waits on {mount}"),
             Self::Handler(name) => handler::plain_name(name),
             Self::JobsOf(user) => format!("jobs of {user}"),
-            Self::Limit(name) => format!("use of the limit {name}"),
+            Self::Limit(name) => {
+                let limit = limit::ALL.iter().find(|limit| limit.name == *name);
+                format!("use of {}", limit.map_or(*name, |limit| limit.setting()))
+            }
             Self::DiskLatency(mount) => format!("disk latency of {mount}"),
         }
     }
@@ -283,6 +287,14 @@ impl Point {
 pub fn used_share(limit_use: &LimitUse) -> Option<f64> {
     let allowed = limit_use.allowed.filter(|allowed| *allowed > 0.0)?;
     Some(limit_use.current_use()? / allowed)
+}
+
+/// Orders limits by their state, and then by how much of them is used.
+pub fn by_nearness(one: &LimitUse, other: &LimitUse) -> Ordering {
+    let share = |limit_use| used_share(limit_use).unwrap_or(0.0);
+    one.state
+        .cmp(&other.state)
+        .then(share(one).total_cmp(&share(other)))
 }
 
 /// The values of a point that is being made.

@@ -12,7 +12,7 @@ use crate::os::units::Unit;
 use crate::tune::profile::Profile;
 use crate::ui::report::{Page, Tone, findings, jobs};
 use crate::ui::tui::action::{Action, Binding, EditTarget};
-use crate::ui::tui::model::series::{Series, used_share};
+use crate::ui::tui::model::series::{Series, by_nearness, used_share};
 use crate::ui::tui::model::{Model, profile_of};
 use crate::ui::tui::panel::{Panel, WindowSize};
 use crate::ui::tui::table::{Field, Row, Selection, Table};
@@ -62,7 +62,9 @@ impl Screen for Jobs {
 fn limits<'a>(glyphs: Glyphs<'a>, metrics: &'a Metrics) -> Table<'a> {
     let titles = ["limit", "used", "", "state", "", "user"];
     let mut table = Table::new("Limits", &titles, "No limit is set that can be measured.");
-    for limit_use in jobs::worst_first(metrics) {
+    let mut nearest_first: Vec<&LimitUse> = metrics.limits.iter().collect();
+    nearest_first.sort_by(|one, other| by_nearness(other, one));
+    for limit_use in nearest_first {
         let series = Series::Limit(limit_use.limit.name);
         let share = used_share(limit_use);
         let fields = vec![

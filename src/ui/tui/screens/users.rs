@@ -38,6 +38,10 @@ impl UserCost<'_> {
             .reduce(f64::max)
     }
 
+    pub fn is_noticeable(&self) -> bool {
+        self.rank() != [0; 3]
+    }
+
     /// Orders users by their share in whole percent, then by their commands, and then by their jobs.
     fn rank(&self) -> [usize; 3] {
         let runs = [self.submits, self.queries].into_iter().flatten();
@@ -56,13 +60,7 @@ pub fn costs(metrics: &Metrics) -> Vec<UserCost<'_>> {
     let breakdown = metrics.jobs.breakdown.as_ref().ok();
 
     let mut names: Vec<&str> = Vec::new();
-    names.extend(
-        waits
-            .iter()
-            .chain(commands)
-            .flatten()
-            .map(|share| &*share.name),
-    );
+    names.extend(waits.iter().chain(commands).flatten().map(account_of));
     for runs in [&metrics.submit_runs, &metrics.query_runs]
         .into_iter()
         .flatten()
@@ -78,9 +76,9 @@ pub fn costs(metrics: &Metrics) -> Vec<UserCost<'_>> {
 
     let mut by_name = BTreeMap::new();
     for name in names {
-        let share_in = |shares: &Vec<Share>| {
-            let own = shares.iter().find(|share| share.name == name);
-            own.map_or(0.0, |share| share.share)
+        let share_in = |shares: &Vec<Share>| -> f64 {
+            let own = shares.iter().filter(|share| account_of(share) == name);
+            own.map(|share| share.share).sum()
         };
         let cost = UserCost {
             name: name.to_owned(),
@@ -96,6 +94,11 @@ pub fn costs(metrics: &Metrics) -> Vec<UserCost<'_>> {
     let mut costs: Vec<UserCost> = by_name.into_values().collect();
     costs.sort_by_key(|cost| Reverse(cost.rank()));
     costs
+}
+
+/// The schedd's own counters name a user with the domain, and all other sources without.
+fn account_of(share: &Share) -> &str {
+    share.name.split('@').next().unwrap_or_default()
 }
 
 /// A sample keeps only the users with the most jobs, so a missing one has none only if all jobs

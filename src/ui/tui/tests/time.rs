@@ -1,5 +1,7 @@
 //! The time cursor.
 
+use serde_json::json;
+
 use super::{
     app_on_the_demo, app_with_samples, assert_shows, draw, press, sample_event, send, slow_spool,
 };
@@ -10,6 +12,7 @@ use crate::ui::tui::event::{ArchiveRequest, Event, FeedCommand, Report, SideEffe
 use crate::ui::tui::model::Mode;
 use crate::ui::tui::model::measurements::Past;
 use crate::ui::tui::model::series::{Point, Series};
+use crate::ui::tui::model::spell::Spell;
 use crate::ui::tui::model::trend::Trend;
 
 #[test]
@@ -85,6 +88,7 @@ fn the_cursor_waits_for_the_store_and_says_when_it_has_nothing() {
     app.update(Event::Past(Past {
         span: TimeRange::new(now - 30.0 * DAY, now),
         incidents: Vec::new(),
+        spells: Vec::new(),
         changes: Vec::new(),
         recent: Vec::new(),
     }));
@@ -128,4 +132,29 @@ fn thinning_keeps_all_of_the_time_and_its_mean() {
     for value in trend.columns(&Series::of(&catalogue::FSYNC_RATE), day, 50) {
         assert!((f64::from(value.unwrap().amount) / rate - 1.0).abs() < 0.001);
     }
+}
+
+#[test]
+fn a_new_kind_of_trouble_has_a_start_of_its_own() {
+    let summary = |start: f64, kind: &str| {
+        let trouble = json!({ "kind": kind, "bottleneck": "user-log", "severity": "warning", "summary": "", "subject": {} });
+        let figures =
+            json!({ "budget_seconds": 0, "sampled_seconds": 0, "causes": {}, "means": {} });
+        let range = TimeRange::new(start, start + 60.0);
+        let fields = json!({ "range": range, "figures": figures, "trouble": trouble, "lost_seconds": 1, "changes": [] });
+        serde_json::from_value(fields).unwrap()
+    };
+    let summaries = [
+        summary(0.0, "slow"),
+        summary(60.0, "slow"),
+        summary(120.0, "down"),
+    ];
+    let ranges: Vec<TimeRange> = Spell::all(&summaries)
+        .iter()
+        .map(|spell| spell.range)
+        .collect();
+    assert_eq!(
+        ranges,
+        [TimeRange::new(0.0, 120.0), TimeRange::new(120.0, 180.0)]
+    );
 }

@@ -21,14 +21,16 @@ use crate::ui::tui::model::series::{Layer, Series};
 /// A layer that never reaches this share is left out of the legend.
 const MIN_SHARE: f64 = 0.01;
 const LEGEND_WIDTH: u16 = 18;
-/// From this width on, the border has room for the longest stall.
-const MIN_WIDTH_FOR_A_NOTE: u16 = 66;
+/// From these widths on, the border has room for the length of the window, and for its longest stall.
+const MIN_WIDTH_FOR_THE_WINDOW: u16 = 44;
+const MIN_WIDTH_FOR_THE_STALL: u16 = 70;
 
 pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
-    let mut block = border::titled(&Series::Budget.title());
-    if area.width >= MIN_WIDTH_FOR_A_NOTE {
-        block = block.title(border::note(model.metrics().map(stall_and_window).as_ref()));
-    }
+    let metrics = model
+        .metrics()
+        .filter(|_| area.width >= MIN_WIDTH_FOR_THE_WINDOW);
+    let note = metrics.map(|metrics| stall_and_window(metrics, area.width));
+    let block = border::titled(&Series::Budget.title()).title(border::note(note.as_ref()));
     let [chart, legend] =
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(LEGEND_WIDTH)])
             .spacing(1)
@@ -42,7 +44,10 @@ pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
         return text::draw(frame, &readings::unavailable(reason), None, block, area);
     }
     frame.render_widget(block, area);
-    frame.render_widget(Paragraph::new(legend_lines(model, &stacks)), legend);
+    frame.render_widget(
+        Paragraph::new(legend_lines(model, &stacks, legend.height)),
+        legend,
+    );
     let Some(range) = model.chart_range().filter(|_| !plot.is_empty()) else {
         return;
     };
@@ -66,13 +71,17 @@ pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
     axes::draw_marks(frame, model, range, plot);
 }
 
-fn stall_and_window(metrics: &Metrics) -> report::Cell {
-    let window = units::age(metrics.window_seconds);
+/// Says which time the legend covers.
+fn stall_and_window(metrics: &Metrics, width: u16) -> report::Cell {
+    let window = format!("last {}", units::age(metrics.window_seconds));
     let stall = metrics.readings.get(&catalogue::LONGEST_STALL);
-    Tone::Faint.cell(match stall.current() {
-        Some(_) => format!("longest stall {} in {window}", stall.figure(Unit::Seconds)),
-        None => format!("shares of {window}"),
-    })
+    if stall.current().is_none() || width < MIN_WIDTH_FOR_THE_STALL {
+        return Tone::Faint.cell(window);
+    }
+    Tone::Faint.cell(format!(
+        "longest stall {}, {window}",
+        stall.figure(Unit::Seconds)
+    ))
 }
 
 /// The share of each of [`Layer::VARIANTS`] in one column.
@@ -180,7 +189,7 @@ fn pattern(layer: Layer, theme: Theme) -> char {
 }
 
 /// Lists the layers that show in the chart or at the cursor, the largest at the cursor first.
-fn legend_lines(model: &Model, stacks: &[Option<Stack>]) -> Vec<Line<'static>> {
+fn legend_lines(model: &Model, stacks: &[Option<Stack>], height: u16) -> Vec<Line<'static>> {
     let budget = model
         .metrics()
         .map(|metrics| &metrics.budget)
@@ -194,6 +203,8 @@ fn legend_lines(model: &Model, stacks: &[Option<Stack>]) -> Vec<Line<'static>> {
         }
     }
     layers.sort_by(|(_, one), (_, other)| other.unwrap_or(0.0).total_cmp(&one.unwrap_or(0.0)));
+    // The last line is for the idle time.
+    layers.truncate(usize::from(height).saturating_sub(1));
 
     let line = |mark: Span<'static>, label: &str, share: Option<f64>| {
         let figure = share.map(units::percent).unwrap_or_default();

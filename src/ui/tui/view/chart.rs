@@ -33,7 +33,12 @@ pub fn draw(frame: &mut Frame, model: &Model, series: &Series, area: Rect) {
     };
 
     frame.render_widget(block, area);
-    frame.render_widget(figure(model, series), first_line);
+    let mut figure = figure(model, series);
+    if figure.width() > first_line.width.into() {
+        // Half of a reason, or of a second figure, would mislead.
+        figure.spans.truncate(1);
+    }
+    frame.render_widget(figure, first_line);
     if plot.is_empty() {
         return;
     }
@@ -107,9 +112,11 @@ fn figure(model: &Model, series: &Series) -> Line<'static> {
     let reading = metrics.readings.get(metric);
     let remark: Span = match reading.quality {
         Quality::Unavailable => {
-            return Tone::Faint
-                .span(format!("n/a: {}", reading.remark()))
-                .into();
+            let parts = ["n/a".to_owned(), format!(": {}", reading.remark())];
+            return parts
+                .map(|part| Tone::Faint.span(part))
+                .into_iter()
+                .collect();
         }
         Quality::Stale => {
             Tone::Warning.span(format!("stale, {}", units::age(reading.age.unwrap_or(0.0))))
@@ -171,7 +178,7 @@ fn source_of_submit_latency(metrics: &Metrics) -> Option<String> {
             return Some(format!("probe: {}", units::seconds(median)));
         }
         let count: usize = real_runs.iter().map(|user| user.count).sum();
-        return Some(format!("of {count} real"));
+        return Some(format!("median of {count}"));
     }
 
     let quality = metrics.readings.get(&catalogue::SUBMIT_LATENCY).quality;

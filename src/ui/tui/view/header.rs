@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use crate::diagnose::advice::Bottleneck;
+use crate::diagnose::advice::{Bottleneck, Trouble};
 use crate::diagnose::finding::{Severity, Subject};
 use crate::diagnose::incident::Incident;
 use crate::measure::metrics::BudgetBasis;
@@ -57,9 +57,7 @@ pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
     if verdict.tone != Tone::Good
         && let Some(trouble) = model.moment().and_then(|moment| moment.trouble.as_ref())
     {
-        let since = model
-            .incident_at_the_cursor()
-            .map(|incident| since(model, incident));
+        let since = since(model, trouble);
         let room = usize::from(area.width).saturating_sub(left.width() + right.width());
         left.push_span(Tone::Plain.span(culprit_and_time(&trouble.subject, since, room)));
     }
@@ -70,18 +68,21 @@ pub fn draw(frame: &mut Frame, app: &App, area: Rect) {
     frame.render_widget(right, area);
 }
 
-fn since(model: &Model, incident: &Incident) -> String {
-    let start = incident.range.start;
-    let is_today = model
-        .time()
-        .is_some_and(|time| time - start < units::DAY / 2.0);
+fn since(model: &Model, trouble: &Trouble) -> Option<String> {
+    let now = model.time()?;
+    let mut spells = model.measurements.spells();
+    let start = spells
+        .rfind(|spell| spell.explains(trouble, now))?
+        .range
+        .start;
+    let is_today = now - start < units::DAY / 2.0;
     let time = units::format_time(start, if is_today { "%H:%M" } else { "%b %d" });
     // Trouble that was there when the samples began may be much older.
     let is_from_the_start = model
         .known_range()
         .is_some_and(|known| start - known.start < 10.0);
     let at_least = if is_from_the_start { "at least " } else { "" };
-    format!(" since {at_least}{time}")
+    Some(format!(" since {at_least}{time}"))
 }
 
 /// Names who and what is behind a trouble, as far as that fits beside the time.

@@ -53,7 +53,7 @@ fn cursor_style(theme: Theme) -> Style {
     if theme.colourless {
         Style::new().reversed()
     } else if theme.light {
-        Style::new().fg(Color::Black).bg(Color::Indexed(253))
+        Style::new().fg(Color::Indexed(16)).bg(Color::Indexed(253))
     } else {
         Style::new().fg(Color::White).bg(Color::Indexed(238))
     }

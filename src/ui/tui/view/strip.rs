@@ -50,6 +50,15 @@ pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
             marks[column(shown.start)..=column(shown.end)].fill(mark);
         }
     }
+    for outage in model
+        .measurements
+        .spells()
+        .filter(|spell| spell.is_an_outage())
+    {
+        if let Some(shown) = outage.range.intersection(range) {
+            marks[column(shown.start)..=column(shown.end)].fill(Tone::Bad.span("■"));
+        }
+    }
     for change in model.change_times().filter(|time| range.contains(*time)) {
         marks[column(change)] = Tone::Accent.span("▲");
     }
@@ -95,6 +104,6 @@ fn source(model: &Model) -> Span<'static> {
         _ if model.cursor.stands_still() => badge(format!("PAST {}", time("%b %d %H:%M:%S"))),
         Mode::Remote => badge(format!("READ-ONLY {}", time("%H:%M:%S"))),
         Mode::Live if model.time().is_none() => Span::raw(""),
-        Mode::Live => Tone::Good.span(format!("live {} ", time("%H:%M:%S"))),
+        Mode::Live => Tone::Plain.span(format!("live {} ", time("%H:%M:%S"))),
     }
 }

@@ -1,12 +1,14 @@
 //! The Overview's small panels of text. One with nothing to say has an empty page.
 
-use crate::measure::metrics::{LimitState, LimitUse, Metric, Metrics, Quality, catalogue};
+use crate::measure::metrics::{
+    ANONYMOUS_CLIENTS, LimitState, LimitUse, Metric, Metrics, Quality, catalogue,
+};
 use crate::os::units;
 use crate::ui::report::{Cell, Page, Tone, findings, incidents, readings};
 use crate::ui::tui::action::{Action, Tab};
 use crate::ui::tui::glyphs;
 use crate::ui::tui::model::Model;
-use crate::ui::tui::model::series::{Series, used_share};
+use crate::ui::tui::model::series::{Series, by_nearness, used_share};
 use crate::ui::tui::panel::{TextPanel, WindowSize};
 use crate::ui::tui::screens::users::{self, UserCost};
 
@@ -45,8 +47,11 @@ pub fn jobs(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
     if idle.value.is_none() {
         return panel;
     }
+    let rates = FLOW.map(|(.., rate)| metrics.readings.get(rate));
     if idle.quality != Quality::Measured {
         panel.note = Some(readings::quality_tone(&idle).cell(idle.remark()));
+    } else if let Some(stale) = rates.iter().find(|rate| rate.quality == Quality::Stale) {
+        panel.note = Some(Tone::Warning.cell(format!("rates {}", stale.remark())));
     }
 
     let figure = |metric: &Metric| {
@@ -85,13 +90,8 @@ pub fn jobs(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
 fn nearest_limit(metrics: &Metrics) -> Option<&LimitUse> {
     let is_telling =
         |limit_use: &&LimitUse| limit_use.is_reached() || used_share(limit_use).is_some();
-    let rank = |limit_use: &LimitUse| used_share(limit_use).unwrap_or(0.0);
     let limits = metrics.limits.iter().filter(is_telling);
-    limits.max_by(|one, other| {
-        one.state
-            .cmp(&other.state)
-            .then(rank(one).total_cmp(&rank(other)))
-    })
+    limits.max_by(|one, other| by_nearness(one, other))
 }
 
 fn limit_row(model: &Model, limit_use: &LimitUse, size: WindowSize) -> Vec<Cell> {
@@ -101,7 +101,7 @@ fn limit_row(model: &Model, limit_use: &LimitUse, size: WindowSize) -> Vec<Cell>
         LimitState::Reached => (Tone::Bad, "reached".to_owned()),
         _ => (
             series.tone(share, &model.settings.thresholds),
-            units::percent(share),
+            format!("{} used", units::percent(share)),
         ),
     };
     vec![
@@ -119,6 +119,7 @@ fn limit_row(model: &Model, limit_use: &LimitUse, size: WindowSize) -> Vec<Cell>
 /// Lists the users, the costliest first. A small window has a line of words for each.
 pub fn users(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
     let mut costs = users::costs(metrics);
+    costs.retain(|cost| cost.is_noticeable() && cost.name != ANONYMOUS_CLIENTS);
     costs.truncate(MAX_USERS);
 
     let mut page = Page::default();
@@ -165,10 +166,13 @@ fn user_in_words(model: &Model, cost: &UserCost) -> Vec<Cell> {
             .queries
             .filter(|runs| runs.count > 1)
             .map(|runs| format!("{} queries", runs.count)))
-        .or(cost.jobs.map(|jobs| units::count(jobs as usize, "job")));
+        .or(cost.jobs.map(|jobs| units::count(jobs as usize, "job")))
+        .unwrap_or_default();
     vec![
         cost.name.as_str().into(),
-        tone_of(model, cost).cell(figure.unwrap_or_default()),
+        tone_of(model, cost)
+            .cell(&figure)
+            .or_shorter(figure.trim_end_matches(" of the time")),
     ]
 }
 

@@ -3,7 +3,7 @@
 use crate::diagnose::finding::{Finding, Remedy, Severity};
 use crate::htcondor::knob::{Risk, TakesEffect};
 use crate::measure::metrics::{Metrics, catalogue};
-use crate::os::units;
+use crate::measure::sample::ScheddState;
 use crate::os::units::Unit;
 use crate::ui::report::{Cell, Page, Tone, findings, readings, risk};
 use crate::ui::tui::action::{Action, Tab};
@@ -20,6 +20,12 @@ pub fn panel(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
             if first.severity > Severity::Info || !first.remedy.changes.is_empty() =>
         {
             add_finding(&mut page, first);
+            // Of a schedd that is down, only the evidence says why.
+            if metrics.schedd.state == ScheddState::Down {
+                for sentence in &first.evidence {
+                    page.item("       ", sentence);
+                }
+            }
             others = &[];
             if size > WindowSize::Small {
                 add_alternatives(&mut page, first);
@@ -44,7 +50,7 @@ pub fn panel(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
 
     let mut title = "What to do".to_owned();
     if all.len() > 1 {
-        title = format!("{title} ({})", units::count(all.len(), "finding"));
+        title = format!("{title} (enter: all {})", all.len());
     }
     TextPanel {
         note: Some(jobs_at_risk(metrics)),
@@ -60,6 +66,12 @@ fn add_finding(page: &mut Page, finding: &Finding) {
         Tone::Accent.cell("Do:    "),
         Tone::Strong.cell(&remedy.action),
     );
+    // A move has its path in the action, and several changes are left to the details.
+    if let [change] = remedy.changes.as_slice()
+        && remedy.takes_effect != Some(TakesEffect::Move)
+    {
+        page.item(Tone::Faint.cell("Sets:  "), change.to_string());
+    }
     if let Some(gain) = &remedy.gain {
         let text = format!("About {:.1} times as fast, by estimate.", gain.speedup);
         page.item(Tone::Faint.cell("Gain:  "), text);
@@ -102,7 +114,7 @@ fn price(remedy: &Remedy) -> String {
     match remedy.takes_effect {
         Some(TakesEffect::Move) => sentences.push("The schedd stops for the move."),
         Some(TakesEffect::Restart) => sentences.push("It needs a restart."),
-        _ if !remedy.caveats.is_empty() => sentences.push("The details have a caveat."),
+        _ if !remedy.caveats.is_empty() => sentences.push("Press enter for a caveat."),
         _ => {}
     }
     sentences.join(" ")

@@ -120,13 +120,11 @@ fn candidates(model: &Model) -> Vec<Candidate> {
 }
 
 /// Draws a bar for the best known change at each level of risk, the safest first. In a small window
-/// the bars lie.
-pub fn panel(model: &Model, size: WindowSize) -> Panel {
+/// the bars lie. There is no panel while no gain is known.
+pub fn panel(model: &Model, size: WindowSize) -> Option<Panel> {
     let mut candidates = candidates(model);
     candidates.sort_by(|one, other| other.gain.speedup.total_cmp(&one.gain.speedup));
-    let top = candidates
-        .first()
-        .map_or(1.0, |best| best.gain.speedup.max(1.0));
+    let top = candidates.first()?.gain.speedup.max(1.0);
 
     let mut bars = Vec::new();
     for &level in Risk::VARIANTS {
@@ -145,10 +143,10 @@ pub fn panel(model: &Model, size: WindowSize) -> Panel {
         });
     }
     if size > WindowSize::Small {
-        return Panel::Bars(TITLE, bars);
+        return Some(Panel::Bars(TITLE, bars));
     }
     let page = Page::from_table(&[], bars.into_iter().map(lying_bar));
-    Panel::Text(TextPanel::new(TITLE, page))
+    Some(Panel::Text(TextPanel::new(TITLE, page)))
 }
 
 fn lying_bar(bar: Bar) -> Vec<Cell> {

@@ -41,7 +41,7 @@ impl Screen for Tune {
             screen.detail.text(Tone::Warning.cell(line));
         }
         Content::Lists {
-            charts: vec![gains::panel(model, WindowSize::of(body))],
+            charts: Vec::from_iter(gains::panel(model, WindowSize::of(body))),
             tables: vec![
                 advice::table(model),
                 profiles::table(model, &self.compared),
