@@ -20,7 +20,7 @@ use crate::ui::tui::model::series::{Layer, Series};
 
 /// A layer that never reaches this share is left out of the legend.
 const MIN_SHARE: f64 = 0.01;
-const LEGEND_WIDTH: u16 = 18;
+const LEGEND_WIDTH: u16 = 19;
 /// From these widths on, the border has room for the length of the window, and for its longest stall.
 const MIN_WIDTH_FOR_THE_WINDOW: u16 = 44;
 const MIN_WIDTH_FOR_THE_STALL: u16 = 70;
@@ -211,7 +211,7 @@ fn legend_lines(model: &Model, stacks: &[Option<Stack>], height: u16) -> Vec<Lin
         Line::from(vec![
             mark,
             format!(" {label:<11}").into(),
-            Tone::Strong.span(format!("{figure:>5}")),
+            Tone::Strong.span(format!("{figure:>6}")),
         ])
     };
     let mut lines = Vec::new();

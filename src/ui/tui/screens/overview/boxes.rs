@@ -36,6 +36,8 @@ const FLOW: [(&str, &Metric, &str, &str, &Metric); 3] = [
         &catalogue::EXIT_RATE,
     ),
 ];
+/// The schedd counts the commands of these among those of its users.
+const NOT_USERS: [&str; 2] = [ANONYMOUS_CLIENTS, "condor"];
 const MAX_USERS: usize = 20;
 const MIN_TELLING_SHARE: f64 = 0.05;
 const MAX_EVENTS: usize = 6;
@@ -119,7 +121,7 @@ fn limit_row(model: &Model, limit_use: &LimitUse, size: WindowSize) -> Vec<Cell>
 /// Lists the users, the costliest first. A small window has a line of words for each.
 pub fn users(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
     let mut costs = users::costs(metrics);
-    costs.retain(|cost| cost.is_noticeable() && cost.name != ANONYMOUS_CLIENTS);
+    costs.retain(|cost| cost.is_noticeable() && !NOT_USERS.contains(&cost.name.as_str()));
     costs.truncate(MAX_USERS);
 
     let mut page = Page::default();
