@@ -49,7 +49,7 @@ pub fn add_reason(mut finding: Finding, exits: &Exits, now: f64) -> Finding {
         let age = exits.time.map(|time| now - time);
         let sentence = match age {
             Some(age) => format!(
-                "MasterLog says that the schedd {how} {} ago.",
+                "MasterLog says that the schedd {how}, {} ago.",
                 units::age(age)
             ),
             None => format!("MasterLog says that the schedd {how}."),

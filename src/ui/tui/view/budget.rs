@@ -73,7 +73,7 @@ pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
 
 /// Says which time the legend covers.
 fn stall_and_window(metrics: &Metrics, width: u16) -> report::Cell {
-    let window = format!("last {}", units::age(metrics.window_seconds));
+    let window = format!("shares of {}", units::age(metrics.window_seconds));
     let stall = metrics.readings.get(&catalogue::LONGEST_STALL);
     if stall.current().is_none() || width < MIN_WIDTH_FOR_THE_STALL {
         return Tone::Faint.cell(window);

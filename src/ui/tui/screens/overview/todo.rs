@@ -79,7 +79,7 @@ fn add_finding(page: &mut Page, finding: &Finding) {
     if !remedy.changes.is_empty() {
         page.item(
             Tone::Faint.cell("Price: "),
-            risk::tone(remedy.risk).cell(price(remedy)),
+            price_tone(remedy).cell(price(remedy)),
         );
     }
 }
@@ -102,6 +102,18 @@ fn add_alternatives(page: &mut Page, finding: &Finding) {
         rows.push(row);
     }
     page.table(&[], rows);
+}
+
+/// A schedd that has to stop is a price too, so that is never shown in the colour of "no risk".
+fn price_tone(remedy: &Remedy) -> Tone {
+    let stops = matches!(
+        remedy.takes_effect,
+        Some(TakesEffect::Move | TakesEffect::Restart)
+    );
+    if stops && remedy.risk == Risk::None {
+        return Tone::Plain;
+    }
+    risk::tone(remedy.risk)
 }
 
 fn price(remedy: &Remedy) -> String {
