@@ -71,7 +71,8 @@ fn a_replay_pauses_and_seeks() {
         )
     };
     let mut screen = open(&[]);
-    screen.shows("RECORDING Dec 30 02:5");
+    // The strip marks the incident once the whole recording has been read.
+    screen.shows("■■.*RECORDING Dec 30 02:5");
     screen.press(" ").shows("paused");
     screen.press("@02:53:00\r").shows("02:5(2:59|3:00) paused");
     screen.press("n").shows("02:53:1[01] paused");

@@ -73,6 +73,7 @@ struct Reader {
 
 impl Reader {
     fn run(mut self, requests: &Receiver<ArchiveRequest>) {
+        self.send(Event::RecordedSpan(self.replay.span()));
         if let Ok(past) = self.past() {
             self.send(Event::Past(past));
         }
@@ -123,7 +124,6 @@ impl Reader {
             recent.extend(summaries.extract_if(.., |summary| summary.range.end >= recent_from));
         }
         Ok(Past {
-            span: self.replay.span(),
             incidents: incident::find_and_number(&summaries),
             spells: Spell::all(&summaries),
             changes: summaries

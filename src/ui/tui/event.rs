@@ -51,6 +51,8 @@ pub enum Event {
 
     /// What the schedd recorded about itself before the first sample.
     EarlierCounters(Vec<Counters>),
+    /// The time that the store or the recording covers. It is known long before its incidents are.
+    RecordedSpan(TimeRange),
     /// What the store or the recording tells about all of its time.
     Past(Past),
     /// The recorded points that were asked for.

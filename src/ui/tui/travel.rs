@@ -68,7 +68,7 @@ impl App {
             .kept
             .front()
             .is_some_and(|oldest| oldest.sample.time <= time - WINDOW_SECONDS);
-        if is_kept || measurements.recorded_span().is_none() {
+        if is_kept || measurements.recorded_span.is_none() {
             self.hold(time, Ok(Vec::new()));
         } else {
             self.model.cursor.wanted = Some(time);
@@ -97,7 +97,7 @@ impl App {
     }
 
     fn why_no_samples(&self) -> String {
-        if self.model.measurements.recorded_span().is_some() {
+        if self.model.measurements.recorded_span.is_some() {
             return "Nothing was recorded at this time. Press n to go back to now.".to_owned();
         }
         format!(

@@ -60,6 +60,7 @@ impl App {
             }
 
             Event::EarlierCounters(records) => model.earlier = metrics::periods(&records),
+            Event::RecordedSpan(span) => model.measurements.recorded_span = Some(span),
             Event::Past(past) => model.measurements.add_past(past),
             Event::Points(points) => model.measurements.trend.recorded = points,
             Event::Samples(time, samples) => {

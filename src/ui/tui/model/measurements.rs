@@ -58,7 +58,6 @@ impl Moment {
 
 /// What a store or a recording tells about all of its time.
 pub struct Past {
-    pub span: TimeRange,
     pub incidents: Vec<Incident>,
     pub spells: Vec<Spell>,
     pub changes: Vec<TimedChange>,
@@ -78,6 +77,8 @@ pub struct Measurements {
 
     slicer: Slicer,
     summaries: Vec<Summary>,
+    /// The time that the store or the recording covered when it was opened.
+    pub recorded_span: Option<TimeRange>,
     past: Option<Past>,
     recent_incidents: Vec<Incident>,
     recent_spells: Vec<Spell>,
@@ -93,6 +94,7 @@ impl Measurements {
             trend: Trend::default(),
             slicer: Slicer::new(thresholds),
             summaries: Vec::new(),
+            recorded_span: None,
             past: None,
             recent_incidents: Vec::new(),
             recent_spells: Vec::new(),
@@ -171,9 +173,9 @@ impl Measurements {
         older.chain(&self.recent_spells)
     }
 
-    /// Returns the time that the store or the recording covered when it was opened.
-    pub fn recorded_span(&self) -> Option<TimeRange> {
-        Some(self.past.as_ref()?.span)
+    /// Whether there is a recorded time whose incidents are not known.
+    pub fn lacks_the_past(&self) -> bool {
+        self.recorded_span.is_some() && self.past.is_none()
     }
 
     /// Lists the incidents, the oldest first.

@@ -203,7 +203,7 @@ impl Model {
     pub fn known_range(&self) -> Option<TimeRange> {
         let latest = self.latest_time()?;
         let mut range = TimeRange::new(self.measurements.trend.start().unwrap_or(latest), latest);
-        if let Some(recorded) = self.measurements.recorded_span() {
+        if let Some(recorded) = self.measurements.recorded_span {
             range.start = range.start.min(recorded.start);
             if self.mode.is_recording() {
                 range.end = range.end.max(recorded.end);

@@ -49,6 +49,9 @@ impl Screen for History {
 
 fn incident_table(model: &Model) -> Table<'_> {
     let if_empty = match model.known_range() {
+        _ if model.measurements.lacks_the_past() => {
+            "The recorded time has not been searched yet.".to_owned()
+        }
         Some(range) => format!(
             "None has been seen since {}.",
             units::local_time(range.start)

@@ -85,8 +85,11 @@ fn a_typed_time_must_have_been_sampled() {
 fn the_cursor_waits_for_the_store_and_says_when_it_has_nothing() {
     let mut app = app_with_samples(Mode::Live, 5);
     let now = app.model.time().unwrap();
+    app.update(Event::RecordedSpan(TimeRange::new(now - 30.0 * DAY, now)));
+    press(&mut app, "7");
+    assert_shows(&mut app, "has not been searched yet");
+    press(&mut app, "1");
     app.update(Event::Past(Past {
-        span: TimeRange::new(now - 30.0 * DAY, now),
         incidents: Vec::new(),
         spells: Vec::new(),
         changes: Vec::new(),
