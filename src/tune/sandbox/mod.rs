@@ -110,9 +110,11 @@ impl<'a> Sandbox<'a> {
         Ok(())
     }
 
-    pub fn has_started_a_shadow(&self) -> bool {
-        let account = &self.scratch_dirs.account;
-        account.with_its_permissions(|| self.files.shadow_log.exists())
+    /// Whether a job has arrived on a slot. The startd then starts a starter, which has a log for
+    /// that slot.
+    pub fn has_started_a_job(&self) -> bool {
+        let log_of = |slot| self.files.home.join(format!("StarterLog.slot{slot}"));
+        (1..=confinement::SLOTS).any(|slot| log_of(slot).exists())
     }
 
     /// Counts the jobs of one cluster that have left the queue of a whole pool, without asking the

@@ -52,7 +52,6 @@ pub struct SandboxFiles {
     /// The directory that jobs are submitted from, and keep their logs in.
     pub work_dir: PathBuf,
     pub daemon_log: PathBuf,
-    pub shadow_log: PathBuf,
     /// A file without a name, for the errors that the schedd prints before it has a log.
     pub stderr: File,
 }
@@ -83,7 +82,6 @@ impl SandboxSpec<'_> {
             config,
             work_dir,
             daemon_log: paths[knob::SCHEDD_LOG.as_str()].clone(),
-            shadow_log: paths[knob::SHADOW_LOG.as_str()].clone(),
             stderr: scratch_dirs.with_safe_path(&home, |home| tempfile::tempfile_in(home))?,
             home,
         })

@@ -141,11 +141,11 @@ impl Turn<'_> {
         })
     }
 
-    /// Times a burst of jobs from the start of the first shadow. The wait for the negotiator is
-    /// left out, since no knob of the schedd changes it.
+    /// Times a burst of jobs from the arrival of the first on its slot. The wait until then is paid
+    /// once, so it is no part of a rate.
     fn time_jobs(&self) -> Result<f64> {
         self.submit()?;
-        self.wait_for_jobs(|| self.sandbox.has_started_a_shadow())?;
+        self.wait_for_jobs(|| self.sandbox.has_started_a_job())?;
         let started = Instant::now();
 
         let mut exited = 0;

@@ -215,7 +215,7 @@ fn runs_by_user(users: &Fact<Vec<UserRuns>>, max_rows: usize) -> Page {
         page.text("No run ended in this window.");
     } else {
         let rows = users.iter().take(max_rows).map(runs_row);
-        page.table(&["user", "runs", "median", "longest"], rows);
+        page.table(&["user", "timed runs", "median", "longest"], rows);
     }
     let limits = "The Python bindings, DAGMan's direct submits and other hosts are not seen.";
     page.text(Tone::Faint.cell(limits));

@@ -63,7 +63,8 @@ fn find_refusals(metrics: &Metrics, refusals: &[&Notice]) -> Option<Finding> {
         };
 
         let window = units::age(metrics.window_seconds);
-        let summary = format!("{runs} of {user}'s submits {outcome} in {window}");
+        // Of many runs, not all are seen.
+        let summary = format!("At least {runs} of {user}'s submits {outcome} in {window}");
         let finding = Finding::new(&ABOUT, severity, summary)
             .with_subject(Subject {
                 user: Some(user.clone()),

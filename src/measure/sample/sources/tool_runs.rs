@@ -26,9 +26,9 @@ use crate::os::host::{Fact, process};
 /// The most durations that a sample stores for one user and tool. Of more, an even selection is
 /// stored.
 const MAX_DURATIONS: usize = 200;
-/// Timing a run costs about 0.2 ms of CPU. So at a sparse pace, only this many are timed between
+/// Timing a run costs about 0.2 ms of CPU. So a watch without an end times only this many between
 /// two samples.
-const MAX_SPARSE_RUNS: usize = 16;
+const MAX_TIMED_RUNS: usize = 16;
 /// The most finished runs that are kept between two samples, in case the samples stop.
 const MAX_FINISHED_RUNS: usize = 100_000;
 /// Durations are rounded to a tenth of a millisecond, which keeps recordings small.
@@ -52,6 +52,15 @@ impl Tool {
             Self::Query => "condor_q",
         }
     }
+
+    /// Returns how many runs are timed between two samples, if that is limited.
+    fn allowance(self, pace: Pace) -> Option<usize> {
+        match (pace, self) {
+            // Only these runs tell who is behind a storm of queries. The queue log counts submits.
+            (Pace::Brief, _) | (Pace::Continuous, Self::Query) => None,
+            (Pace::Sparse, _) | (Pace::Continuous, Self::Submit) => Some(MAX_TIMED_RUNS),
+        }
+    }
 }
 
 /// One user's runs of one tool since the previous sample.
@@ -59,7 +68,7 @@ impl Tool {
 pub struct ToolRuns {
     pub tool: Tool,
     pub user: String,
-    /// The number of timed runs that finished. At a sparse pace, not every run is timed.
+    /// The number of timed runs that finished. Only a brief watch times every run.
     pub count: usize,
     /// The durations of those runs, or of an even selection, from the shortest to the longest.
     pub seconds: Vec<f64>,
@@ -128,8 +137,7 @@ impl Source for ToolRunSource {
         let mut all_runs = Vec::new();
         for timer in &self.timers {
             all_runs.extend(timer.take_runs(context));
-            os::lock(&timer.runs).allowance =
-                (context.pace == Pace::Sparse).then_some(MAX_SPARSE_RUNS);
+            os::lock(&timer.runs).allowance = timer.tool.allowance(context.pace);
             // The mark is renewed each time. An upgrade replaces the program's file, and the thread
             // removes the mark when its allowance is used up.
             mark(&timer.fanotify, &path_of(timer.tool))?;

@@ -180,7 +180,7 @@ fn add_costs(page: &mut Page, cost: &UserCost) {
             add_line(
                 page,
                 label,
-                format!("{}, median {median}, longest {longest}", runs.count),
+                format!("{} timed, median {median}, longest {longest}", runs.count),
             );
         }
     }
