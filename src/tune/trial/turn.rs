@@ -29,7 +29,7 @@ const DAG_TIMEOUT: Duration = Duration::from_mins(3);
 /// The jobs count as stuck if none has started or ended for this long.
 const JOB_TIMEOUT: Duration = Duration::from_secs(45);
 /// Slow jobs are timed only for this long, once enough of them have ended to give a rate.
-const MAX_BURST_TIME: Duration = Duration::from_secs(12);
+const MAX_BURST_TIME: Duration = Duration::from_secs(20);
 const MIN_JOBS_FOR_A_RATE: usize = 4;
 
 /// One workload on one running schedd.

@@ -190,9 +190,14 @@ impl StorageSource {
                 continue;
             }
 
-            let disk = match &volume {
-                Ok(volume) => disks.disk_of(&volume.mount),
-                Err(_) => None,
+            // Most places share a filesystem, and finding its drives takes many looks at /sys.
+            let neighbour = places
+                .iter()
+                .find(|place| is_same_filesystem(&place.volume, &volume));
+            let disk = match (neighbour, &volume) {
+                (Some(neighbour), _) => neighbour.disk.clone(),
+                (None, Ok(volume)) => disks.disk_of(&volume.mount),
+                (None, Err(_)) => None,
             };
             let hung_for = reader.task.pending_for().map(|waited| waited.as_secs_f64());
             let mut hung_mount = None;
