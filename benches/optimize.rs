@@ -133,7 +133,7 @@ fn count_empty_ladders(what: &str, pool: &Pool, arguments: &str) {
             let result = tune(pool, arguments);
             match list(&result["ladder"]).first() {
                 None => empty += 1,
-                Some(rung) => println!("  a rung: {} {}", knobs(rung), rung["speedup"]),
+                Some(lowest) => println!("  a rung: {} {}", knobs(lowest), lowest["speedup"]),
             }
         }
     });

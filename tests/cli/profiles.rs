@@ -217,6 +217,21 @@ fn an_exported_preset_imports_to_the_same_values() {
 }
 
 #[test]
+fn saving_over_a_profile_keeps_the_earlier_one() {
+    let site = Site::new();
+    let by_hand = "# Ours\nformat = 1\nname = \"ours\"\nextends = \"dagman\"\n";
+    site.write("p.toml", by_hand);
+    site.write("snippet.conf", "MAX_JOBS_RUNNING = 7");
+
+    site.tune(&["profile", "import", "snippet.conf", "--save", "p.toml"])
+        .exits(0)
+        .assert_stderr_has("kept as p.toml.old");
+    let read = |name| std::fs::read_to_string(site.path(name)).unwrap();
+    assert_eq!(read("p.toml.old"), by_hand);
+    assert!(read("p.toml").contains("MAX_JOBS_RUNNING = 7"));
+}
+
+#[test]
 fn a_snippet_is_imported_as_htcondor_would_read_it() {
     let site = Site::new();
     site.write(

@@ -96,7 +96,9 @@ fn keys_alone_lead_from_a_slow_spool_to_a_faster_schedd(release: &'static str) {
         .press("y")
         .shows(r"Round \d+ of a submit of one job")
         .shows(r"Round \d+ of running")
+        .shows("Round 2 of running")
         .shows("Round 3 of running")
+        .shows("Round 4 of running|one job .* times as fast")
         .shows(r"one job .* times as fast");
     screen
         .press("a")

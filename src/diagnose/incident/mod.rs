@@ -31,6 +31,8 @@ use crate::os::units::MINUTE;
 
 /// The advice on an incident rests on at most this much of it.
 const MAX_EVIDENCE_SECONDS: f64 = 5.0 * MINUTE;
+/// A restarted schedd has reported its values this long after an incident.
+const MAX_REPORT_SECONDS: f64 = 15.0;
 
 /// One stretch of time in which the verdict was bad, or the schedd stalled, restarted or was down.
 #[derive(Clone, Debug, Serialize)]
@@ -114,6 +116,16 @@ impl Incident {
         }
 
         let with_lead_up = TimeRange::new(range.start - context::CHANGES_SECONDS, f64::INFINITY);
+        let mut config_changes = context::changes(&summaries[..=last], with_lead_up);
+        // A schedd that was stopped for a change tells its new values only once it answers again.
+        let restarts = stretch.parts_of(TroubleKind::Restarted).count();
+        if restarts > 0
+            && let Some(next) = summaries.get(last + 1)
+        {
+            let is_prompt = |change: &&TimedChange| change.time <= range.end + MAX_REPORT_SECONDS;
+            config_changes.extend(next.changes.iter().filter(is_prompt).cloned());
+        }
+
         Some(Self {
             id: None,
             range,
@@ -122,10 +134,10 @@ impl Incident {
             down_seconds: stretch
                 .parts_of(TroubleKind::Down)
                 .fold(0.0, |sum, part| sum + part.range.seconds()),
-            restarts: stretch.parts_of(TroubleKind::Restarted).count(),
+            restarts,
             is_ongoing: last == summaries.len() - 1 && summaries[last].trouble.is_some(),
             differences: context::differences(&summaries[..first], &during, range.start),
-            config_changes: context::changes(&summaries[..=last], with_lead_up),
+            config_changes,
             recurrence: None,
             evidence: evidence(&main_cause, summaries)?,
             shard: summaries[last].shard,

@@ -76,8 +76,11 @@ impl Stretch {
     pub fn main_cause(&self) -> Vec<&Part> {
         let mut groups: Vec<Vec<&Part>> = Vec::new();
         for part in &self.0 {
-            let is_its_group =
-                |group: &&mut Vec<&Part>| group[0].trouble.has_cause_of(&part.trouble);
+            // One rule reports both a schedd that is down and one that is silent.
+            let is_down = |part: &Part| part.trouble.kind == TroubleKind::Down;
+            let is_its_group = |group: &&mut Vec<&Part>| {
+                group[0].trouble.has_cause_of(&part.trouble) && is_down(group[0]) == is_down(part)
+            };
             match groups.iter_mut().find(is_its_group) {
                 Some(group) => group.push(part),
                 None => groups.push(vec![part]),
@@ -93,9 +96,13 @@ impl Stretch {
 
     /// Whether `part` follows soon. It does not if the clock was set back in between.
     fn is_near(&self, part: &Part) -> bool {
-        let last = self.last().range;
-        part.range.end >= last.start - MAX_GOOD_SECONDS
-            && part.range.start - last.end <= MAX_UNRECORDED_SECONDS
+        // A restart becomes known only when the schedd answers, which can be long after it.
+        let whole = TimeRange::new(self.first().range.start, self.last().range.end);
+        if part.trouble.kind == TroubleKind::Restarted && whole.contains(part.range.start) {
+            return true;
+        }
+        part.range.end >= self.last().range.start - MAX_GOOD_SECONDS
+            && part.range.start - whole.end <= MAX_UNRECORDED_SECONDS
     }
 
     fn is_an_incident(&self) -> bool {

@@ -319,3 +319,20 @@ fn a_clock_that_is_set_back_loses_and_misplaces_no_incident() {
     assert_eq!(samples.len(), 300);
     assert!(samples.is_sorted_by(|one, next| one.sample.time < next.sample.time));
 }
+
+#[test]
+fn a_long_silence_is_not_named_after_a_short_stop() {
+    let life = Life::new().good(60).down(10);
+    let life = life.under(&Load::default(), ScheddState::Unresponsive, 120);
+    let [incident] = life.good(60).incidents().try_into().unwrap();
+    assert_eq!(incident.trouble.kind, TroubleKind::Unresponsive);
+    assert!(incident.down_seconds > 0.0);
+}
+
+#[test]
+fn a_stop_for_a_change_lists_that_change() {
+    let life = Life::new().good(60).down(20).good(7);
+    let life = life.with_job_start_count("2").good(60);
+    let [incident] = life.incidents().try_into().unwrap();
+    assert_eq!(incident.config_changes.len(), 1, "{incident:#?}");
+}

@@ -74,6 +74,11 @@ impl Plan {
         self.before != self.after
     }
 
+    pub fn moves_the_queue(&self) -> bool {
+        self.relocation()
+            .is_some_and(|relocation| !relocation.is_only_a_restart())
+    }
+
     /// Returns the profile that is applied, unless this is a rollback or a recovery.
     pub fn profile(&self) -> Option<&Profile> {
         match &self.details.as_ref()?.intent {

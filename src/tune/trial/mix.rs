@@ -95,7 +95,7 @@ impl Mix {
     /// Describes the mix in a sentence.
     pub fn describe(&self) -> String {
         let source = if self.follows_the_site {
-            "The work followed this schedd's submits"
+            "The work followed this schedd's submits as far as they show, and otherwise the defaults"
         } else {
             "This schedd's submits could not be seen, so the work was a default"
         };

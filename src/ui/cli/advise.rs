@@ -49,8 +49,15 @@ pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {
         None => advise_live(global, arguments, fast_dirs, local_logs)?,
     };
 
+    let profile = Profile::from(&advice);
+    if local_logs.is_some() && !profile.extra.contains_key(slow_logs::LOCAL_DIR) {
+        output::note(
+            "The advice has no transform for --local-logs. It is offered only while job logs on \
+             one mount slow the schedd down, so run this again then.",
+        );
+    }
     if let Some(file) = &arguments.save {
-        profile_file::save(&Profile::from(&advice), file)?;
+        profile_file::save(&profile, file)?;
     }
     Ok(Exit::for_findings(&advice.findings, Severity::Warning))
 }

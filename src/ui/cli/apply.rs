@@ -218,6 +218,9 @@ impl ChangeCommand<'_> {
         for line in outcome.describe().lines() {
             page.text(line);
         }
+        if plan.moves_the_queue() && outcome.id_if_applied().is_some() {
+            page.text("A rollback moves the queue again, so it needs --restart too.");
+        }
 
         // The change has been made, so a failure to print must not look like a refusal.
         let fields = ChangeReport {

@@ -191,7 +191,7 @@ impl GlobalOptions {
             // One settings file can serve many hosts, so a missing directory is only reported.
             match checked_dir("fast_dirs", dir) {
                 Ok(dir) => dirs.push(dir),
-                Err(error) => output::error(&error),
+                Err(error) => output::note(&format!("A setting is skipped. {error:#}")),
             }
         }
         Ok(dirs)

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Exit;
 use super::global_options::GlobalOptions;
+use super::output;
 use crate::htcondor::config::Config;
 use crate::htcondor::site::{DISK_TIMEOUT, Site, SiteOptions};
 use crate::measure::replay::Replay;
@@ -35,7 +36,14 @@ pub fn run(global: &GlobalOptions) -> Result<Exit> {
         return run_on_the_demo(global, demo);
     }
 
-    let history = History::load(&global.state_dir()?)?;
+    let state_dir = global.state_dir()?;
+    let history = History::load(&state_dir)?;
+    if history.entries.is_empty() {
+        output::note(&format!(
+            "This is the history in {}. Each account has its own, and --state-dir chooses another.",
+            state_dir.display()
+        ));
+    }
     let first = history.entries.len().saturating_sub(MAX_EFFECTS);
     let first_id = history.entries.get(first).map_or(0, |entry| entry.id);
     let changes = with_effects(global, &history, replay.as_mut(), |entry| {

@@ -1,5 +1,6 @@
 //! The file that `--save` writes a profile to.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -35,10 +36,24 @@ fn is_profile(file: &Path) -> Result<bool> {
 }
 
 pub fn save(profile: &Profile, file: &Path) -> Result<()> {
-    files::replace(file, profile.to_toml().as_bytes(), 0o644)
-        .with_context(|| format!("cannot write {}", file.display()))?;
+    let text = profile.to_toml();
+    // The earlier profile may have been written by hand.
+    let earlier = fs::read(file).unwrap_or_default();
+    if !earlier.is_empty() && earlier != text.as_bytes() {
+        let copy = file.with_added_extension("old");
+        write(&copy, &earlier)?;
+        output::note(&format!(
+            "The earlier profile is kept as {}.",
+            copy.display()
+        ));
+    }
+    write(file, text.as_bytes())?;
 
     let knobs = units::count(profile.knobs.len() + profile.extra.len(), "knob");
     output::note(&format!("Saved {knobs} to {}.", file.display()));
     Ok(())
+}
+
+fn write(file: &Path, content: &[u8]) -> Result<()> {
+    files::replace(file, content, 0o644).with_context(|| format!("cannot write {}", file.display()))
 }

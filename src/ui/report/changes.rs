@@ -169,7 +169,7 @@ pub fn history<'a>(
 ) -> Page {
     let mut newest_first = changes.rev().peekable();
     if newest_first.peek().is_none() {
-        return Page::from_text("No changes have been made.");
+        return Page::from_text("This history has no changes.");
     }
 
     let mut page = Page::default();

@@ -178,7 +178,7 @@ fn rule_json(rule: DocumentedRule) -> Value {
 
 /// Adds one line of the list of facts that ends a topic's page.
 pub fn add_fact(page: &mut Page, label: &str, fact: &str) {
-    page.item(Tone::Faint.cell(format!("  {label:<14}")), fact);
+    page.item(Tone::Faint.cell(format!("  {label:<15} ")), fact);
 }
 
 fn knob_page(knob: &Knob) -> Page {

@@ -131,7 +131,10 @@ impl Table<'_> {
             let field = self.rows.first().and_then(|row| row.fields.get(column));
             let mut title = (*title).to_owned();
             if state.sort_column == Some(column) {
-                title.push(if state.is_reversed { '▲' } else { '▼' });
+                // Figures start with the largest, and words with A.
+                let has_figures = field.is_some_and(|field| field.number.is_some());
+                let is_descending = has_figures != state.is_reversed;
+                title.push(if is_descending { '▼' } else { '▲' });
             }
             if field.is_some_and(is_aligned_right) {
                 title = format!("{title:>FIGURE_WIDTH$}");

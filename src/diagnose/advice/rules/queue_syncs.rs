@@ -278,14 +278,19 @@ impl QueueLogCost {
     }
 
     fn gain_of_move(&self, destination: &StorageLocation) -> Gain {
-        if let Some(there) = destination.probed_fsync()
-            && let Some(latency) = self.latency()
-        {
-            let saved_share = self.share * (1.0 - there.seconds / latency);
-            return gain::estimate(saved_share, &format!("At {}, the move", there.describe()));
-        }
-        let remedy = "If an fsync there takes almost no time (--probe measures that), the move";
-        gain::estimate(self.share, remedy)
+        let Some(there) = destination.probed_fsync() else {
+            let remedy = "If an fsync there takes almost no time (--probe measures that), the move";
+            return gain::estimate(self.share, remedy);
+        };
+        let Some(latency) = self.latency() else {
+            let remedy = format!(
+                "If {} is almost nothing beside the present time, which is not known, the move",
+                there.describe()
+            );
+            return gain::estimate(self.share, &remedy);
+        };
+        let saved_share = self.share * (1.0 - there.seconds / latency);
+        gain::estimate(saved_share, &format!("At {}, the move", there.describe()))
     }
 
     fn turn_fsync_off(&self, evidence: &Evidence) -> Remedy {

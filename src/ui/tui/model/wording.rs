@@ -44,7 +44,7 @@ const REWORDINGS: [(&str, &str); 18] = [
     (r"with `condor-tune trial`", "with a trial (t)"),
     (
         r"`condor-tune rollback \d+` undoes it",
-        "The u key undoes it",
+        "The u key undoes the last change that is still applied",
     ),
     (r"run `condor-tune recover`", "press R"),
     (r"Run `condor-tune recover`", "Press R"),

@@ -109,7 +109,7 @@ fn change_table(model: &Model) -> Table<'_> {
         Some(_) => "The history of changes cannot be read.",
         None if model.mode == Mode::Remote => ONLY_ON_THE_SCHEDDS_HOST,
         None if model.mode == Mode::Replay => "No change was seen in the recording.",
-        None => "No changes have been made.",
+        None => "This account has made no changes.",
     };
     let mut rows = Vec::new();
     for entry in &model.changes.entries {

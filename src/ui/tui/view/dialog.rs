@@ -132,7 +132,7 @@ fn confirmation_page(model: &Model, confirmation: &Confirmation) -> (&'static st
             (
                 "Quit?",
                 Page::from_text(format!(
-                    "If you quit, you lose {count}. To keep that, cancel, press v, and apply or save it."
+                    "If you quit, you lose {count}. To apply or export that first, cancel and press v."
                 )),
             )
         }
