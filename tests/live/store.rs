@@ -69,7 +69,7 @@ fn an_incident_is_recorded_and_reported(release: &'static str) {
     let report = pool.tune(&["report", "--incident", "1"]).exits(0);
     report.assert_stdout_has(&pool.path_string("home/job.log"));
     let mut dashboard = Screen::open(&pool.command(BINARY));
-    dashboard.shows("OK +now, but was slow at");
+    dashboard.shows("OK +now, after an incident until");
     dashboard
         .press("7")
         .shows(r"was slow +The schedd spends \d+% of its time waiting for");

@@ -156,7 +156,7 @@ fn blocked(evidence: &Evidence, slowdown: Slowdown) -> Diagnosis {
 
     let first_step = match attribution.action_to_unblock() {
         Some(action) => action,
-        None => "Follow the advice for that cause below".to_owned(),
+        None => "Follow the advice for that cause in the other findings".to_owned(),
     };
     let action = format!("{first_step}. Restarting the schedd will not help");
     Diagnosis::manual(finding, action)

@@ -37,6 +37,8 @@ use crate::ui::report::export::{self, Format};
 use crate::ui::report::{Page, Theme};
 use crate::ui::settings::Settings;
 
+/// This long after a change, even a slow schedd has reported its new values.
+const MAX_REPORT_SECONDS: f64 = 60.0;
 /// A verdict is judged in slices, so an incident's end can lag behind the cursor by this much.
 const INCIDENT_LAG_SECONDS: f64 = 15.0;
 /// A move of a long queue can take this long.
@@ -284,13 +286,31 @@ impl Model {
     fn findings_with_silenced(&self) -> Vec<&Finding> {
         let mut findings = Vec::new();
         if let Some(moment) = self.moment() {
-            findings.extend(&moment.advice.findings);
+            let advice = moment.advice.findings.iter();
+            findings.extend(advice.filter(|finding| !self.is_outdated(finding)));
         }
         // The files were checked as they are now, which says nothing about an earlier config.
         if self.cursor.held.is_none() || self.knob_values() == self.config.shown() {
             findings.extend(&self.config.findings);
         }
         findings
+    }
+
+    /// Whether a finding would change a value that the last change has just replaced. The schedd
+    /// reports the new value only with a later sample.
+    fn is_outdated(&self, finding: &Finding) -> bool {
+        let (Some(last), Some(time)) = (self.changes.entries.last(), self.time()) else {
+            return false;
+        };
+        let is_fresh = (time - last.time.seconds()).abs() < MAX_REPORT_SECONDS;
+        let is_now = self.mode == Mode::Live && self.cursor.held.is_none();
+        if !is_now || !is_fresh || !last.took_effect() {
+            return false;
+        }
+        finding.remedy.changes.iter().any(|advised| {
+            let mut made = last.changes.iter();
+            made.any(|made| made.knob == advised.knob && made.from == advised.from)
+        })
     }
 
     /// Sets up a search for the best settings, with the directories that the admin has offered.

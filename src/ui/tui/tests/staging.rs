@@ -1,6 +1,8 @@
 //! Edits, advice and profiles are staged into one change.
 
 use super::{app_with_samples, assert_shows, draw, finish_task, planned_profile, press};
+use crate::os::clock::WallTime;
+use crate::tune::change::HistoryEntry;
 use crate::tune::profile::{Profile, ProfileEdit};
 use crate::ui::tui::event::{Event, SideEffect, Task, TaskOutcome};
 use crate::ui::tui::model::Mode;
@@ -121,4 +123,17 @@ fn only_the_sites_own_profiles_can_be_changed() {
     );
     assert_eq!(edit_by("6\tGDn"), None);
     assert_eq!(edit_by("6\tDy"), None);
+}
+
+#[test]
+fn advice_on_a_value_that_was_just_replaced_is_withdrawn() {
+    let mut app = app_with_samples(Mode::Live, 60);
+    assert_shows(&mut app, "Move the queue log");
+
+    let change = include_str!("../../../../assets/demo-change.json");
+    let mut entry: HistoryEntry = serde_json::from_str(change).unwrap();
+    entry.time = WallTime::from_seconds(app.model.time().unwrap());
+    entry.changes = app.model.findings()[0].remedy.changes.clone();
+    app.update(Event::History(vec![entry]));
+    assert!(!draw(&mut app).contains("Move the queue log"));
 }

@@ -12,7 +12,7 @@ use crate::measure::metrics::BudgetBasis;
 use crate::measure::sample::ScheddState;
 use crate::os::clock::TimeRange;
 use crate::os::units;
-use crate::ui::report::{Tone, incidents, status};
+use crate::ui::report::{Tone, status};
 use crate::ui::tui::action::Tab;
 use crate::ui::tui::app::App;
 use crate::ui::tui::model::measurements::Moment;
@@ -171,9 +171,12 @@ fn verdict_when_answering(
     } else if metrics.waits.is_err() {
         Verdict::new(Tone::Plain, "No trouble seen", "but the waits are unknown")
     } else if let Some(incident) = recent_incident(model, metrics.time) {
-        let kind = incidents::kind_in_words(incident.trouble.kind);
-        let start = units::format_time(incident.range.start, "%H:%M");
-        Verdict::new(Tone::Warning, "OK", format!("now, but {kind} at {start}"))
+        let end = units::format_time(incident.range.end, "%H:%M");
+        Verdict::new(
+            Tone::Warning,
+            "OK",
+            format!("now, after an incident until {end}"),
+        )
     } else if worst == Some(Severity::Warning) {
         Verdict::new(Tone::Warning, "OK", "with warnings")
     } else {

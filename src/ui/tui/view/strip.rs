@@ -40,14 +40,18 @@ pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
     );
 
     let coverage = model.measurements.trend.coverage(range, line.width.into());
-    let mark_for = |is_known| Tone::Faint.span(if is_known { "─" } else { "·" });
-    let mut marks: Vec<Span> = coverage.into_iter().map(mark_for).collect();
+    let mark_for = |is_known: &bool| Tone::Faint.span(if *is_known { "─" } else { "·" });
+    let mut marks: Vec<Span> = coverage.iter().map(mark_for).collect();
     let column = |time| usize::from(column_of(time, range, line.width));
 
     for incident in model.measurements.incidents() {
         if let Some(shown) = incident.range.intersection(range) {
             let mark = findings::severity_tone(incident.trouble.severity).span("■");
-            marks[column(shown.start)..=column(shown.end)].fill(mark);
+            // An incident can span a time without samples, of which nothing is known.
+            let columns = column(shown.start)..=column(shown.end);
+            for index in columns.filter(|index| coverage[*index]) {
+                marks[index] = mark.clone();
+            }
         }
     }
     for outage in model
