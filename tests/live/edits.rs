@@ -63,9 +63,11 @@ fn every_unread_edit_is_listed_and_an_unchecked_one_needs_consent(release: &'sta
 fn a_fatal_edit_is_refused_with_its_line(release: &'static str) {
     let pool = Pool::running(release, "");
     let pid = pool.schedd_pid();
-    for line in [
-        "ALLOW_SUBMIT_FROM_KNOWN_USERS_ONLY = no",
-        "SCHEDD.MAX_SHADOW_EXCEPTIONS = several",
+    for (line, reason) in [
+        ("ALLOW_SUBMIT_FROM_KNOWN_USERS_ONLY = no", "true or false"),
+        ("SCHEDD.MAX_SHADOW_EXCEPTIONS = several", "a whole number"),
+        // Only the boot check can judge this one.
+        (r#"MAX_SHADOW_EXCEPTIONS = split("several")[0]"#, "died"),
     ] {
         pool.write(
             "config.d/20-fatal.conf",
@@ -73,20 +75,20 @@ fn a_fatal_edit_is_refused_with_its_line(release: &'static str) {
         );
         let before = pool.config_files();
         pool.tune(&["apply", "high-throughput", "--yes", "--accept-edits"])
-            .refuses(&["20-fatal.conf:2", "died"]);
+            .refuses(&["20-fatal.conf:2", reason]);
         assert_eq!(pool.config_files(), before);
         assert_eq!(pool.schedd_pid(), pid);
     }
 }
 
-/// The fatal knob is outside the catalogue, and its value looks like a path, so the boot check must
+/// The fatal value cannot be judged by reading it, and it looks like a path, so the boot check must
 /// keep it from the throwaway schedd. Only the real schedd can find out.
 fn a_schedd_that_dies_at_the_reconfig_is_an_alarm(release: &'static str) {
     let pool = Pool::running(release, "MASTER_BACKOFF_CONSTANT = 1");
     pool.submit("queue 3");
     let fatal = pool.write(
         "config.d/20-fatal.conf",
-        "SCHEDD.MAX_SHADOW_EXCEPTIONS = /several\n",
+        "SCHEDD.MAX_SHADOW_EXCEPTIONS = split(\"/several\")[0]\n",
     );
     let before = pool.config_files();
 
