@@ -143,9 +143,11 @@ fn a_line_that_beats_ours_and_places_the_queue_is_kept(release: &'static str) {
     let pool = pool.start(&format!("{LONE_SCHEDD}\nSPOOL = {old}"));
     pool.submit("queue 3");
     pool.move_to("SPOOL", &pool.daemon_dir("new")).exits(0);
-    let report = pool.tune(&["check", "--json"]).exits(0);
-    report.assert_stdout_lacks("zz-condor-tune.conf");
-    report.assert_stdout_lacks("Remove");
+    let report = pool.tune(&["check", "--json"]).exits(0).json();
+    for finding in list(&report["findings"]) {
+        assert_lacks(&finding.to_string(), "zz-condor-tune.conf");
+        assert_lacks(&finding["location"].to_string(), "SPOOL");
+    }
 
     fs::rename(pool.path(MANAGED_FILE), pool.path("config.d/zzz.conf")).unwrap();
     pool.move_to("SPOOL", &pool.daemon_dir("third")).refuses(&[

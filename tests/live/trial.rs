@@ -171,17 +171,20 @@ fn a_fatal_extra_never_reaches_the_real_schedd(release: &'static str) {
         pool.tune(&["apply", &profile, option])
     };
 
-    for fatal in [
-        "MAX_SHADOW_EXCEPTIONS = 'several'",
-        "'SCHEDD.MAX_SHADOW_EXCEPTIONS' = 'several'",
-        "MY_LIMIT = 'several'",
+    // This value cannot be judged by reading it.
+    let value = r#"split("several")[0]"#;
+    for name in [
+        "MAX_SHADOW_EXCEPTIONS",
+        "SCHEDD.MAX_SHADOW_EXCEPTIONS",
+        "MY_LIMIT",
     ] {
-        apply(fatal, "--yes")
+        apply(&format!("'{name}' = 'several'"), "--yes").refuses(&["not a whole number"]);
+        apply(&format!("'{name}' = '{value}'"), "--yes")
             .refuses(&["throwaway schedd did not survive", "MAX_SHADOW_EXCEPTIONS"]);
     }
     let unread_edit = pool.write(
         "config.d/20-waiting.conf",
-        "\nSCHEDD.MAX_SHADOW_EXCEPTIONS = several\n",
+        &format!("\nSCHEDD.MAX_SHADOW_EXCEPTIONS = {value}\n"),
     );
     pool.tune(&["apply", "durable", "--yes"])
         .refuses(&["20-waiting.conf:2", "died on this line"]);
