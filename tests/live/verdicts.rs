@@ -248,15 +248,14 @@ fn a_proxy_is_a_users_file_and_a_log_in_the_spool_is_a_job_log(release: &'static
     let input = pool.write("home/secret", "");
     // One large submit would not do, because its jobs can all have started by the time it returns.
     let job = "hold = false\nuniverse = scheduler\ninput = ../home/secret\nqueue 20";
-    let waits_for_the_input = |status: &Value| {
-        list(&status["waits"])
-            .iter()
-            .any(|wait| wait["path"] == input)
-    };
+    // condor_submit looks at the file too, and a wait for that client also names it.
+    let is_on_the_input = |wait: &&Value| wait["path"] == input && wait["cause"] != "clients";
+    let own_wait = |status: &Value| list(&status["waits"]).iter().find(is_on_the_input).cloned();
+    let waits_for_the_input = |status: &Value| own_wait(status).is_some();
     let status = pool.under_submits(job, || {
         wait_for_json(|| status_of_a_busy_schedd(&pool, "1"), waits_for_the_input)
     });
-    let wait = entry_with(&status["waits"], "path", &input);
+    let wait = own_wait(&status).unwrap();
     assert_eq!(wait["cause"], "user-files", "{wait:#}");
     assert_eq!(wait["owner"], "games", "{wait:#}");
 }
