@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::support::pool::{Delays, OLD, Pool, SLOW_CLOSES, WITH_SLOTS, programs, under_load};
 use crate::support::scenario::recommended;
 use crate::support::{
-    BINARY, Run, advice_with_bottleneck, assert_lacks, assert_mentions, entry_with, finding, list,
-    metric, number, set_mode, share, wait_for_json, wait_until, warnings,
+    BINARY, Run, advice_with_bottleneck, assert_lacks, assert_mentions, finding, list, metric,
+    number, set_mode, share, wait_for_json, wait_until, warnings,
 };
 
 on_both_releases!(
