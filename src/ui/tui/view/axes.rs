@@ -95,8 +95,10 @@ pub fn draw_times(frame: &mut Frame, range: TimeRange, plot: Rect) {
 /// Draws a dotted line for each change of the config, and a full one for a cursor that stands still.
 /// They take only blank cells, so that they hide nothing.
 pub fn draw_marks(frame: &mut Frame, model: &Model, range: TimeRange, plot: Rect) {
-    let cursor = model.time().filter(|_| model.cursor.stands_still());
-    let cursor = cursor.map(|time| (time, Tone::Strong.span("│")));
+    let mut cursor = None;
+    if model.cursor.stands_still() {
+        cursor = model.time().map(|time| (time, Tone::Strong.span("│")));
+    }
     let changes = model
         .change_times()
         .map(|time| (time, Tone::Accent.span("┊")));

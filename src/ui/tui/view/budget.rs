@@ -26,10 +26,12 @@ const MIN_WIDTH_FOR_THE_WINDOW: u16 = 44;
 const MIN_WIDTH_FOR_THE_STALL: u16 = 70;
 
 pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
-    let metrics = model
-        .metrics()
-        .filter(|_| area.width >= MIN_WIDTH_FOR_THE_WINDOW);
-    let note = metrics.map(|metrics| stall_and_window(metrics, area.width));
+    let mut note = None;
+    if area.width >= MIN_WIDTH_FOR_THE_WINDOW
+        && let Some(metrics) = model.metrics()
+    {
+        note = Some(stall_and_window(metrics, area.width));
+    }
     let block = border::titled(&Series::Budget.title()).title(border::note(note.as_ref()));
     let [chart, legend] =
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(LEGEND_WIDTH)])
@@ -48,7 +50,10 @@ pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
         Paragraph::new(legend_lines(model, &stacks, legend.height)),
         legend,
     );
-    let Some(range) = model.chart_range().filter(|_| !plot.is_empty()) else {
+    if plot.is_empty() {
+        return;
+    }
+    let Some(range) = model.chart_range() else {
         return;
     };
 
