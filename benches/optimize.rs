@@ -151,10 +151,8 @@ fn healthy() {
 
 /// Compares the gain in finished jobs per second that `trial` foretells with that of a real pool.
 fn jobs() {
-    println!(
-        "| Release | Trouble | Foretold | Real | Jobs a second in the trial | In the real pool |"
-    );
-    println!("|---|---|---|---|---|---|");
+    println!("| Release | Trouble | Foretold | Real |");
+    println!("|---|---|---|---|");
     for release in releases() {
         let slow_spool = [(); 2].map(|()| {
             Pool::prepare(release)
@@ -180,13 +178,9 @@ fn compare_jobs(trouble: &str, [untouched, pool]: [Pool; 2], knobs: &str) {
     let foretold = number(&result["speedup"]);
 
     apply(&pool, &profile);
-    let real = real_speedup(&untouched, &pool, "jobs", 3);
-    let rate_before = 1.0 / untouched.time_a_burst();
-    println!(
-        "| {} | {trouble} | {foretold:.2} | {real:.2} | {:.1} | {rate_before:.1} |",
-        pool.release,
-        1.0 / number(&result["before"]),
-    );
+    let real = real_speedup(&untouched, &pool, "jobs", 7);
+    let release = pool.release;
+    println!("| {release} | {trouble} | {foretold:.2} | {real:.2} |");
 }
 
 /// Times a submit of 200 jobs whose log the transform moves, against one that logs to a local disk.

@@ -44,8 +44,8 @@ DAGMAN_USE_STRICT = 0
 /// them, and the startd looks for no container runtime, GPU or cgroup on this host. It needs its
 /// procd, or else 25.x waits seconds for each job's processes to be gone.
 ///
-/// The shadows yield the cores to them. A shadow of 23.x sleeps for a second if it asks for its next
-/// job before the last starter has exited, which would hide a gain.
+/// The shadows yield the cores to them, so that a starter has mostly exited before its shadow brings
+/// the next job.
 pub fn pool_lines() -> String {
     format!(
         "\

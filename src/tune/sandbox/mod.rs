@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use confinement::SLOTS;
 pub use scratch::{ScratchDirs, UserDir};
 pub use spec::{Daemons, SandboxFiles, SandboxSpec};
 pub use tuning::Tuning;
@@ -31,10 +32,13 @@ const TOOL_TIMEOUT: Duration = Duration::from_mins(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// Asking the collector costs far more than looking for a file.
 const SLOT_POLL_INTERVAL: Duration = Duration::from_millis(150);
-/// How much of the end of a log is searched for the schedd's last error.
+/// How much of the end of a daemon's log is searched.
 const LOG_TAIL_BYTES: u64 = 64 * KIB;
 /// How much of the end of a job's file is read.
 const WORK_FILE_TAIL_BYTES: u64 = 4 * KIB;
+/// What the startd logs when it refuses a shadow's job for now, and when it takes one.
+const SHADOW_TURNED_AWAY: &str = "Telling shadow to try again later";
+const SHADOW_LET_IN: &str = "Got activate_claim request from shadow";
 /// A shell script that runs the daemon `$0`, and kills its whole process group when standard input
 /// closes. That pipe closes even if condor-tune is killed, so no daemon or job is left behind.
 const RUN_UNTIL_INPUT_CLOSES: &str =
@@ -114,7 +118,7 @@ impl<'a> Sandbox<'a> {
     /// that slot.
     pub fn has_started_a_job(&self) -> bool {
         let log_of = |slot| self.files.home.join(format!("StarterLog.slot{slot}"));
-        (1..=confinement::SLOTS).any(|slot| log_of(slot).exists())
+        (1..=SLOTS).any(|slot| log_of(slot).exists())
     }
 
     /// Counts the jobs of one cluster that have left the queue of a whole pool, without asking the
@@ -126,6 +130,19 @@ impl<'a> Sandbox<'a> {
         names
             .filter(|record| record.file_name().to_string_lossy().starts_with(&prefix))
             .count()
+    }
+
+    /// Counts the jobs whose shadows are asleep. A shadow of 23.x sleeps for a second if it brings
+    /// its next job before the last starter has exited.
+    pub fn count_sleeping_shadows(&self) -> usize {
+        let path = self.files.home.join("StartLog");
+        let log = files::read_tail(&path, LOG_TAIL_BYTES).unwrap_or_default();
+        let is_asleep = |slot: &usize| {
+            let turned_away = log.rfind(&format!("slot{slot}: {SHADOW_TURNED_AWAY}"));
+            let let_in = log.rfind(&format!("slot{slot}: {SHADOW_LET_IN}"));
+            turned_away > let_in
+        };
+        (1..=SLOTS).filter(is_asleep).count()
     }
 
     /// Reads the end of a file in the jobs' directory, with their account's permissions. A file
@@ -213,7 +230,7 @@ impl<'a> Sandbox<'a> {
 
     fn has_all_slots(&self) -> Result<()> {
         let slots = self.run("condor_status", &["-af", "Name"], "")?;
-        if slots.lines().count() < confinement::SLOTS {
+        if slots.lines().count() < SLOTS {
             thread::sleep(SLOT_POLL_INTERVAL);
             bail!("the throwaway startd offered too few slots");
         }

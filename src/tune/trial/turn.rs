@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::Mix;
 use super::supervisor::Supervisor;
 use super::workload::{End, Workload};
-use crate::tune::sandbox::{Sandbox, SandboxFiles, ScratchDirs};
+use crate::tune::sandbox::{SLOTS, Sandbox, SandboxFiles, ScratchDirs};
 
 const SUBMIT_FILE: &str = "work.sub";
 const DAG_FILE: &str = "work.dag";
@@ -142,14 +142,15 @@ impl Turn<'_> {
     }
 
     /// Times a burst of jobs from the arrival of the first on its slot. The wait until then is paid
-    /// once, so it is no part of a rate.
+    /// once, so it is no part of a rate. Nor is the wait for the last jobs, if it is only for the
+    /// throwaway startd.
     fn time_jobs(&self) -> Result<f64> {
         self.submit()?;
         self.wait_for_jobs(|| self.sandbox.has_started_a_job())?;
         let started = Instant::now();
 
         let mut exited = 0;
-        while exited < self.workload.jobs(self.mix) {
+        while self.is_schedd_still_needed(exited) {
             self.wait_for_jobs(|| self.sandbox.count_exits(FIRST_TIMED_CLUSTER) > exited)?;
             exited = self.sandbox.count_exits(FIRST_TIMED_CLUSTER);
             if started.elapsed() > MAX_BURST_TIME && exited >= MIN_JOBS_FOR_A_RATE {
@@ -157,6 +158,12 @@ impl Turn<'_> {
             }
         }
         Ok(started.elapsed().as_secs_f64() / exited as f64)
+    }
+
+    /// Whether the burst has a job left whose shadow is not asleep.
+    fn is_schedd_still_needed(&self, exited: usize) -> bool {
+        let jobs_left = self.workload.jobs(self.mix).saturating_sub(exited);
+        jobs_left > SLOTS || jobs_left > self.sandbox.count_sleeping_shadows()
     }
 
     /// Waits until `has_happened`. If that takes too long, the error says what the jobs do.
