@@ -1,8 +1,18 @@
 //! Running work that may never return, such as any call on a dead mount.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use super::lock;
+
+/// A thread that does the work that is sent to it. It ends when this is dropped.
+type WorkThread = Sender<Box<dyn FnOnce() + Send>>;
+
+/// The thread whose work was collected last. Starting a thread costs more than most reads of /proc,
+/// so this one gets the next work.
+static SPARE_THREAD: Mutex<Option<WorkThread>> = Mutex::new(None);
 
 /// Runs one piece of work at a time on a thread that can be abandoned.
 pub struct BackgroundTask<T> {
@@ -13,6 +23,7 @@ pub struct BackgroundTask<T> {
 struct PendingWork<T> {
     started: Instant,
     result: Receiver<T>,
+    thread: WorkThread,
 }
 
 impl<T> Default for BackgroundTask<T> {
@@ -28,29 +39,33 @@ impl<T: Send + 'static> BackgroundTask<T> {
             return;
         }
 
-        let (sender, receiver) = mpsc::sync_channel(1);
-        let spawned = thread::Builder::new().spawn(move || {
+        let spare_thread = lock(&SPARE_THREAD).take();
+        let Some(thread) = spare_thread.or_else(start_thread) else {
+            return;
+        };
+        let (sender, result) = mpsc::sync_channel(1);
+        let _ = thread.send(Box::new(move || {
             // Nobody receives the result of abandoned work.
             let _ = sender.send(work());
+        }));
+        self.pending = Some(PendingWork {
+            started: Instant::now(),
+            result,
+            thread,
         });
-        if spawned.is_ok() {
-            self.pending = Some(PendingWork {
-                started: Instant::now(),
-                result: receiver,
-            });
-        }
     }
 
     /// Waits for the result until `deadline`. If it is not there by then, the work goes on and can
     /// be collected later.
     pub fn collect(&mut self, deadline: Instant) -> Option<T> {
-        let pending = self.pending.as_ref()?;
+        let pending = self.pending.take()?;
         let timeout = deadline.saturating_duration_since(Instant::now());
         let received = pending.result.recv_timeout(timeout);
-
-        let is_still_running = matches!(received, Err(RecvTimeoutError::Timeout));
-        if !is_still_running {
-            self.pending = None;
+        match received {
+            Ok(_) => *lock(&SPARE_THREAD) = Some(pending.thread),
+            Err(RecvTimeoutError::Timeout) => self.pending = Some(pending),
+            // The work has panicked, and its thread is gone.
+            Err(RecvTimeoutError::Disconnected) => {}
         }
         received.ok()
     }
@@ -59,6 +74,17 @@ impl<T: Send + 'static> BackgroundTask<T> {
     pub fn pending_for(&self) -> Option<Duration> {
         Some(self.pending.as_ref()?.started.elapsed())
     }
+}
+
+fn start_thread() -> Option<WorkThread> {
+    let (thread, queue): (WorkThread, _) = mpsc::channel();
+    let do_all_work = move || {
+        for work in queue {
+            work();
+        }
+    };
+    thread::Builder::new().spawn(do_all_work).ok()?;
+    Some(thread)
 }
 
 /// A [`BackgroundTask`] whose work keeps some state from one run to the next.
@@ -132,5 +158,17 @@ mod tests {
         let deadline = Instant::now() + Duration::from_mins(1);
         assert_eq!(task.collect(deadline), Some("first"));
         assert_eq!(task.pending_for(), None);
+    }
+
+    #[test]
+    fn work_that_hangs_or_panics_does_not_hold_up_other_work() {
+        let long = Duration::from_mins(1);
+        let (_release, gate) = mpsc::channel::<()>();
+
+        assert_eq!(with_timeout(long, || 1), Some(1));
+        assert_eq!(with_timeout(Duration::ZERO, move || gate.recv()), None);
+        assert_eq!(with_timeout(long, || 2), Some(2));
+        assert_eq!(with_timeout(long, || panic!("on purpose")), None::<()>);
+        assert_eq!(with_timeout(long, || 3), Some(3));
     }
 }
