@@ -44,6 +44,8 @@ pub struct Context {
     pub offered_dirs: Vec<PathBuf>,
     /// The directories that a startd on this host empties.
     pub execute_dirs: Vec<PathBuf>,
+    /// Gets a sample with nothing but the schedd's first answer, as soon as that has come.
+    pub on_first_answer: Option<Arc<dyn Fn(Sample) + Send + Sync>>,
 
     // The sources update these.
     /// The knobs' values as the running schedd last reported them.

@@ -88,6 +88,7 @@ impl Sampler {
             knob_values: Arc::new(knob_values),
             offered_dirs,
             execute_dirs: site::execute_dirs(config),
+            on_first_answer: None,
             running_values: Arc::default(),
             known_queue: Arc::default(),
             user_names: Arc::default(),
@@ -118,6 +119,12 @@ impl Sampler {
     /// Returns the knobs' values that the running schedd has reported so far.
     pub fn running_values(&self) -> &ExpandedValues {
         &self.running_values
+    }
+
+    /// Passes the schedd's first answer to `show` at once. The first whole sample comes later,
+    /// since it waits for the value of each knob.
+    pub fn on_first_answer(&mut self, show: impl Fn(Sample) + Send + Sync + 'static) {
+        Arc::make_mut(&mut self.context).on_first_answer = Some(Arc::new(show));
     }
 
     /// Turns regular submit probes on, or off with `None`.

@@ -60,6 +60,8 @@ pub enum Event {
     /// The samples that lead up to the time that was asked for, or why they cannot be read.
     Samples(f64, Fact<Vec<RecordedSample>>),
     Sample(Box<Sample>),
+    /// What there is to show until the first whole sample.
+    FirstAnswer(Box<Sample>),
     /// A replay has jumped, so the next samples do not continue those before.
     Jumped,
     ReplayPosition(ReplayPosition),

@@ -69,6 +69,7 @@ impl App {
                 }
             }
             Event::Sample(sample) => self.on_sample(*sample),
+            Event::FirstAnswer(sample) => model.measurements.preview(*sample, &model.settings),
             Event::Jumped => model.measurements.clear(),
             Event::ReplayPosition(position) => model.cursor.replay = Some(position),
 

@@ -66,6 +66,10 @@ pub fn run(
         feed.send(Event::Offline);
         return Ok(());
     };
+    let dashboard = events.clone();
+    sampler.on_first_answer(move |sample| {
+        let _ = dashboard.send(Event::FirstAnswer(Box::new(sample)));
+    });
     sampler.probe_every(live.probe_every);
     sampler.run(live.interval, None, &mut feed)
 }

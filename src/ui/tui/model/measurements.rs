@@ -120,6 +120,17 @@ impl Measurements {
         self.recompute(settings);
     }
 
+    /// Shows a part of a sample if there is nothing else yet. It is not kept.
+    pub fn preview(&mut self, sample: Sample, settings: &Settings) {
+        if self.latest.is_none()
+            && let Some(knob_values) = &self.knob_values
+        {
+            let mut timeline = Timeline::recent();
+            timeline.push(sample);
+            self.latest = Moment::of(&timeline, knob_values.clone(), settings);
+        }
+    }
+
     fn recompute(&mut self, settings: &Settings) {
         if let Some(knob_values) = &self.knob_values
             && let Some(moment) = Moment::of(&self.timeline, knob_values.clone(), settings)

@@ -253,6 +253,16 @@ impl QuerySource {
     }
 
     fn note_answer(&mut self, counters: &Counters, context: &Context) {
+        if self.last_answer.is_none()
+            && let Some(show) = &context.on_first_answer
+        {
+            show(Sample {
+                time: counters.time,
+                counters: Some(counters.clone()),
+                ..Sample::unavailable("not measured yet")
+            });
+        }
+
         let mut cpu_nanoseconds = None;
         if os::now() - counters.time < MAX_CPU_READ_DELAY_SECONDS
             && let Ok(schedd) = &context.schedd
