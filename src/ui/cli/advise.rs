@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use clap::Args;
 use serde_json::json;
 
-use super::arguments::AdviseArgs;
 use super::global_options::GlobalOptions;
+use super::status::WindowArgs;
 use super::{Exit, output, profile_file, replay};
 use crate::diagnose::advice::{Advice, Evidence};
 use crate::diagnose::finding::Severity;
 use crate::diagnose::incident::Reviewer;
 use crate::htcondor::config::KnobValues;
+use crate::htcondor::knob::Risk;
 use crate::htcondor::site::Site;
 use crate::htcondor::slow_logs;
 use crate::htcondor::slow_logs::LocalLogs;
@@ -23,6 +25,31 @@ use crate::os::{files, units};
 use crate::tune::profile::Profile;
 use crate::ui::report;
 use crate::ui::report::Page;
+
+/// The arguments of `advise`.
+#[derive(Args)]
+pub struct AdviseArgs {
+    #[command(flatten)]
+    pub window: WindowArgs,
+
+    /// Also time fsync in each --fast-dir, and in the directory of the queue log
+    #[arg(long)]
+    pub probe: bool,
+
+    /// The highest risk that a recommendation may have [default: `accept` in the settings file, or
+    /// else none]
+    #[arg(long, value_enum, value_name = "RISK")]
+    pub accept: Option<Risk>,
+
+    /// If job logs are slow, recommend a transform that puts them in this directory on a local disk,
+    /// and not where the submit files say
+    #[arg(long, value_name = "DIR")]
+    pub local_logs: Option<PathBuf>,
+
+    /// Save the recommended changes to this file, as a profile for `trial` and `apply`
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+}
 
 /// Runs `advise`.
 pub fn run(global: &GlobalOptions, arguments: &AdviseArgs) -> Result<Exit> {

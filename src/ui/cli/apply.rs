@@ -1,10 +1,11 @@
 //! The commands that make and review changes: `apply`, `rollback`, `recover` and `verify`.
 
 use anyhow::{Result, ensure};
+use clap::Args;
 use serde::Serialize;
 
-use super::arguments::{ApplyArgs, ConsentArgs, RecoverArgs};
 use super::global_options::GlobalOptions;
+use super::profile::ProfileArgs;
 use super::{Exit, output};
 use crate::htcondor::knob::Risk;
 use crate::os::interrupt;
@@ -12,6 +13,74 @@ use crate::tune::change::{ChangeMode, Changer, Intent, Outcome, Permit, Plan};
 use crate::tune::effect::Expectation;
 use crate::ui::report;
 use crate::ui::report::Page;
+
+/// The arguments of `apply`.
+#[derive(Args)]
+pub struct ApplyArgs {
+    #[command(flatten)]
+    pub profile: ProfileArgs,
+
+    /// Remove a knob from the config file that condor-tune manages; can be repeated
+    #[arg(long, value_name = "KNOB")]
+    pub unset: Vec<String>,
+
+    /// Remove every knob that the profile does not set from the config file that condor-tune
+    /// manages
+    #[arg(long)]
+    pub replace: bool,
+
+    #[command(flatten)]
+    pub consent: ConsentArgs,
+}
+
+/// The arguments of `recover`.
+#[derive(Args)]
+pub struct RecoverArgs {
+    /// Show the plan, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    /// Do not ask for confirmation
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+/// The options that say what `apply` and `rollback` are allowed to do.
+#[derive(Args, Default)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each bool is an independent flag"
+)]
+pub struct ConsentArgs {
+    /// Show the plan, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    /// Do not ask for confirmation; a risk above --accept is still refused
+    #[arg(long, short)]
+    pub yes: bool,
+
+    /// The highest risk to allow [default: `accept` in the settings file, or else none]
+    #[arg(long, value_enum, value_name = "RISK")]
+    pub accept: Option<Risk>,
+
+    /// Allow stopping and starting daemons, to move the queue or for a knob that needs a restart
+    #[arg(long)]
+    pub restart: bool,
+
+    /// Go ahead even if the reconfig would also activate earlier config edits that condor-tune
+    /// could not check
+    #[arg(long)]
+    pub accept_edits: bool,
+
+    /// Write the config even if the schedd is not running
+    #[arg(long)]
+    pub while_stopped: bool,
+
+    /// The reason for the change, which `history` shows
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+}
 
 /// Runs `apply`.
 pub fn apply(global: &GlobalOptions, arguments: ApplyArgs) -> Result<Exit> {
@@ -181,7 +250,11 @@ impl ChangeCommand<'_> {
     fn carry_out(&self, plan: &Plan) -> Result<Outcome> {
         self.changer.check_possible(plan)?;
 
-        let page = report::changes::plan(plan);
+        let page = if matches!(self.intent, Intent::Recover) && plan.changes_nothing() {
+            Page::from_text("No change was interrupted.")
+        } else {
+            report::changes::plan(plan)
+        };
         if self.global.json {
             output::page_to_stderr(&page);
         } else {

@@ -1,8 +1,10 @@
 //! `report`: writes a document on an incident, a change or a stretch of time.
 
-use anyhow::{Result, bail, ensure};
+use std::path::PathBuf;
 
-use super::arguments::ReportArgs;
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+
 use super::global_options::GlobalOptions;
 use super::history::{self, PastChange};
 use super::incidents::Search;
@@ -19,6 +21,30 @@ use crate::ui::report;
 
 /// A report names users and their paths, unless it is redacted.
 const FILE_MODE: u32 = 0o600;
+
+/// The arguments of `report`.
+#[derive(Args)]
+pub struct ReportArgs {
+    /// Report on this incident, as `incidents` numbers it [default: all from --from to --to]
+    #[arg(long, value_name = "N", conflicts_with = "change")]
+    pub incident: Option<usize>,
+
+    /// Report on this change, as `history` numbers it
+    #[arg(long, value_name = "ID")]
+    pub change: Option<u64>,
+
+    /// The format to write [default: html, or markdown for an --output that ends in .md]
+    #[arg(long, value_enum)]
+    pub format: Option<DocumentFormat>,
+
+    /// Write to this file, and not to standard output
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Replace the names of users, hosts and files with placeholders
+    #[arg(long)]
+    pub redact: bool,
+}
 
 /// Runs `report`.
 pub fn run(global: &GlobalOptions, arguments: &ReportArgs) -> Result<Exit> {

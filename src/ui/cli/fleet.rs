@@ -1,16 +1,31 @@
 //! `fleet`: lists every schedd of a pool.
 
+use std::time::Duration;
+
 use anyhow::Result;
+use clap::{Args, value_parser};
 use serde_json::json;
 
-use super::Exit;
-use super::arguments::FleetArgs;
 use super::global_options::GlobalOptions;
+use super::{Exit, value_parsers};
 use crate::htcondor::site::{Site, SiteOptions};
 use crate::measure::fleet;
 use crate::os::units;
 use crate::ui::report;
 use crate::ui::report::{Page, Tone};
+
+/// The arguments of `fleet`.
+#[derive(Args)]
+pub struct FleetArgs {
+    /// Send a direct query for fsync figures to the N schedds that look worst
+    #[arg(long, value_name = "N", default_value_t = fleet::DEFAULT_MAX_QUERIED as u16)]
+    #[arg(value_parser = value_parser!(u16).range(0..=200))]
+    pub ask: u16,
+
+    /// The timeout for all direct queries together, in seconds [default: 1.5]
+    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
+    pub wait: Option<Duration>,
+}
 
 /// Runs `fleet`.
 pub fn run(global: &GlobalOptions, arguments: &FleetArgs) -> Result<Exit> {

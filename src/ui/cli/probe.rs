@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand, value_parser};
 use serde_json::json;
 
-use super::arguments::{ProbeCommand, ProbeSubmitArgs};
 use super::global_options::GlobalOptions;
-use super::{Exit, context};
+use super::{Exit, context, value_parsers};
 use crate::htcondor::knob;
 use crate::htcondor::site::{DISK_TIMEOUT, ScheddLocator};
 use crate::measure::probe::{disk, spool, submit};
@@ -20,6 +20,49 @@ use crate::ui::report;
 
 /// Without `--over`, the submits are spread over no more than this.
 const MAX_DEFAULT_SPREAD: Duration = Duration::from_secs(20);
+
+/// The subcommands of `probe`.
+#[derive(Subcommand)]
+pub enum ProbeCommand {
+    /// Time small appends with fdatasync in each directory (at most 400 KiB and 3 s each)
+    Disk {
+        /// The directories to test; nothing is left in them
+        #[arg(value_name = "DIR", required = true)]
+        dirs: Vec<PathBuf>,
+    },
+
+    /// Time `condor_submit` with held jobs that never run, and then remove them
+    Submit(ProbeSubmitArgs),
+
+    /// Add up the size of the files in SPOOL, by owner
+    Spool,
+}
+
+/// The arguments of `probe submit`.
+#[derive(Args)]
+pub struct ProbeSubmitArgs {
+    /// How many jobs to submit, one at a time
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    #[arg(value_parser = value_parser!(u16).range(1..=1000))]
+    pub count: u16,
+
+    /// Spread the submits over this many seconds [default: about 1 for each job, and at most 20]
+    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
+    pub over: Option<Duration>,
+
+    /// When run as root, submit as this user [default: the owner of --log-dir, the user who ran
+    /// sudo, or else `nobody`]
+    #[arg(long = "as", value_name = "USER")]
+    pub user: Option<String>,
+
+    /// Give the jobs a job log in this directory, to include its filesystem in the time
+    #[arg(long, value_name = "DIR")]
+    pub log_dir: Option<PathBuf>,
+
+    /// Add a `name = value` line to the submit file, if your site requires one; can be repeated
+    #[arg(long, value_name = "LINE")]
+    pub append: Vec<String>,
+}
 
 /// Runs one of the `probe` commands.
 pub fn run(global: &GlobalOptions, command: &ProbeCommand) -> Result<Exit> {

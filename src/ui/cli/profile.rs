@@ -1,11 +1,11 @@
 //! The commands that work with profiles and leave the config alone: `profile` and `export`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::arguments::{ProfileArgs, ProfileCommand};
 use super::global_options::GlobalOptions;
 use super::{Exit, output, profile_file};
 use crate::htcondor::config::Config;
@@ -15,6 +15,56 @@ use crate::tune::profile::{Profile, ProfileReview};
 use crate::ui::report;
 use crate::ui::report::Page;
 use crate::ui::report::export::Format;
+
+/// The arguments that name one profile and adjust it.
+#[derive(Args)]
+pub struct ProfileArgs {
+    /// A preset's name, or a TOML file
+    #[arg(value_name = "PROFILE")]
+    pub profile: String,
+
+    /// Add or replace a knob in the profile; can be repeated
+    #[arg(long, value_name = "KNOB=VALUE")]
+    pub set: Vec<String>,
+}
+
+/// The subcommands of `profile`.
+#[derive(Subcommand)]
+pub enum ProfileCommand {
+    /// List the presets and your own saved profiles
+    List,
+
+    /// Show the knobs that a profile sets, and its risk
+    Show(ProfileArgs),
+
+    /// Check a profile, and report every error in it
+    Validate(ProfileArgs),
+
+    /// Show the knobs in which two profiles differ
+    Diff {
+        /// A preset's name, or a TOML file
+        #[arg(value_name = "PROFILE")]
+        first: String,
+
+        /// The profile to compare it with
+        #[arg(value_name = "OTHER")]
+        second: String,
+
+        /// Add or replace a knob in the second profile; can be repeated
+        #[arg(long, value_name = "KNOB=VALUE")]
+        set: Vec<String>,
+    },
+
+    /// Turn a snippet of HTCondor config into a profile
+    Import {
+        /// A file of `NAME = value` lines
+        snippet: PathBuf,
+
+        /// Save the profile to this file [default: print it]
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
+    },
+}
 
 /// Runs one of the `profile` commands.
 pub fn run(global: &GlobalOptions, command: &ProfileCommand) -> Result<Exit> {

@@ -1,13 +1,14 @@
 //! `status`: watches the schedd and prints its metrics, for people, as JSON or for Prometheus.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
+use clap::Args;
 use serde_json::json;
 
-use super::arguments::{StatusArgs, WindowArgs};
 use super::global_options::GlobalOptions;
-use super::{Exit, output, output_file, replay};
+use super::{Exit, output, output_file, replay, value_parsers};
 use crate::diagnose::advice::Evidence;
 use crate::htcondor::config;
 use crate::htcondor::config::KnobValues;
@@ -22,6 +23,34 @@ use crate::ui::report::Page;
 
 /// How every file starts that `--prometheus --output` has written.
 const PROMETHEUS_FILE_START: &[u8] = b"# HELP condor_tune_";
+
+/// The arguments of `status`.
+#[derive(Args)]
+pub struct StatusArgs {
+    #[command(flatten)]
+    pub window: WindowArgs,
+
+    /// Also show earlier figures, from the schedd's own `SCHEDD_DAEMON_HISTORY` file
+    #[arg(long)]
+    pub earlier: bool,
+
+    /// Print the metrics in Prometheus's text format
+    #[arg(long, conflicts_with = "earlier")]
+    pub prometheus: bool,
+
+    /// With --prometheus, replace this file atomically, for the node exporter's textfile collector
+    #[arg(long, value_name = "FILE", requires = "prometheus")]
+    pub output: Option<PathBuf>,
+}
+
+/// The option that says how long `status` and `advise` watch.
+#[derive(Args)]
+pub struct WindowArgs {
+    /// Watch for this many seconds [default: 5; of a recording, all from --from on, or else its
+    /// last 300, and for `advise` all of its incidents]
+    #[arg(long = "window", value_name = "SECS", value_parser = value_parsers::seconds)]
+    pub length: Option<Duration>,
+}
 
 /// Runs `status`.
 pub fn run(global: &GlobalOptions, arguments: &StatusArgs) -> Result<Exit> {

@@ -1,12 +1,13 @@
 //! The commands that use throwaway schedds: `trial` and `optimize`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use clap::Args;
 
-use super::arguments::{OptimizeArgs, TrialArgs};
 use super::global_options::GlobalOptions;
-use super::{Exit, context, output, profile_file, replay};
+use super::{Exit, context, output, profile_file, replay, value_parsers};
 use crate::htcondor::knob::Risk;
 use crate::htcondor::site::Site;
 use crate::measure::watch::Observation;
@@ -14,9 +15,60 @@ use crate::os::interrupt;
 use crate::tune::change::{ChangeMode, Changer};
 use crate::tune::optimize::{Ladder, Optimizer};
 use crate::tune::profile::Profile;
-use crate::tune::trial::{Mix, Trial};
+use crate::tune::trial::{Mix, Trial, Workload};
 use crate::tune::{effect, optimize, trial};
 use crate::ui::report;
+
+/// The arguments of `trial`.
+#[derive(Args)]
+pub struct TrialArgs {
+    /// The profiles to try, each a preset's name or a TOML file
+    #[arg(value_name = "PROFILE", required = true)]
+    pub profiles: Vec<String>,
+
+    /// Add or replace a knob in each profile; can be repeated
+    #[arg(long, value_name = "KNOB=VALUE")]
+    pub set: Vec<String>,
+
+    /// Put the job logs on the filesystem of this directory [default: where your users' logs are,
+    /// if that can be written to]
+    #[arg(long, value_name = "DIR")]
+    pub log_dir: Option<PathBuf>,
+
+    /// Time only this workload: serial, cluster, queries, jobs or dag; can be repeated
+    #[arg(long, value_name = "NAME", value_parser = value_parsers::workload)]
+    pub workload: Vec<&'static Workload>,
+
+    /// Also time a small DAG, even if no profile changes a knob for DAGs
+    #[arg(long)]
+    pub dag: bool,
+
+    /// Take about this long, in seconds or with a unit [default: 60]
+    #[arg(long, value_name = "TIME", value_parser = value_parsers::duration)]
+    pub duration: Option<Duration>,
+}
+
+/// The arguments of `optimize`.
+#[derive(Args)]
+pub struct OptimizeArgs {
+    /// Put the job logs on the filesystem of this directory [default: where your users' logs are,
+    /// if that can be written to]
+    #[arg(long, value_name = "DIR")]
+    pub log_dir: Option<PathBuf>,
+
+    /// Take at most this long, in seconds or with a unit [default: 5m]
+    #[arg(long, value_name = "TIME", value_parser = value_parsers::duration)]
+    pub duration: Option<Duration>,
+
+    /// The highest risk that the saved profile may have [default: `accept` in the settings file, or
+    /// else none]
+    #[arg(long, value_enum, value_name = "RISK")]
+    pub accept: Option<Risk>,
+
+    /// Save the best settings within --accept to this file, as a profile for `apply`
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+}
 
 /// Runs `trial`.
 pub fn trial(global: &GlobalOptions, arguments: &TrialArgs) -> Result<Exit> {

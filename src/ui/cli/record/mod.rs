@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, Args, value_parser};
 use live::{Destination, LiveSchedd};
 use to_file::FileRecorder;
 use to_store::OpenStore;
 use tracing::{info, warn};
 
-use super::arguments::RecordArgs;
 use super::global_options::GlobalOptions;
-use super::{Exit, output, replay};
+use super::{Exit, output, replay, value_parsers};
 use crate::measure::replay::Replay;
 use crate::measure::sample::recording::RecordedSample;
 use crate::measure::sample::{Redactor, Sampler};
@@ -26,6 +26,7 @@ use crate::os::clock::{self, TimeRange};
 use crate::os::host::watchdog::Watchdog;
 use crate::os::units::{DAY, GIB, MIB};
 use crate::os::{files, interrupt, text, units};
+use crate::ui::times;
 
 /// How long one write may hang. It is long, because a stall of the recording's own disk may be part
 /// of the trouble that is being recorded.
@@ -37,6 +38,53 @@ const DEFAULT_RETENTION: Retention = Retention {
     seconds: 30.0 * DAY,
     bytes: GIB,
 };
+
+/// The arguments of `record`.
+#[derive(Args)]
+#[command(group = ArgGroup::new("destination").args(["file", "store"]).required(true))]
+pub struct RecordArgs {
+    /// The file to write; without --rotate, it must not exist yet
+    pub file: Option<PathBuf>,
+
+    /// Write to a compressed store in this directory [default: the default store]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["redact", "rotate"])]
+    #[expect(
+        clippy::option_option,
+        reason = "this is how clap makes a value optional"
+    )]
+    pub store: Option<Option<PathBuf>>,
+
+    /// Remove the store's samples once they are this old [default: 30d]
+    #[arg(long, value_name = "TIME", conflicts_with = "file")]
+    #[arg(value_parser = times::length_of_time)]
+    pub keep: Option<f64>,
+
+    /// Remove the store's oldest samples to stay within this many MiB [default: 1024]
+    #[arg(long, value_name = "MIB", conflicts_with = "file")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub max_size: Option<u32>,
+
+    /// Take samples without a pause, for the benchmark of memory
+    #[arg(long, hide = true)]
+    pub unpaced: bool,
+
+    /// First copy FILE.1 and FILE, as --rotate wrote them, into the store, and rename them
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    pub take_over: Option<PathBuf>,
+
+    /// Stop after this many seconds [default: record until interrupted]
+    #[arg(long, value_name = "SECS", value_parser = value_parsers::seconds)]
+    pub duration: Option<Duration>,
+
+    /// Replace the names of users, hosts and files with placeholders; with --replay, write a
+    /// redacted copy of that recording
+    #[arg(long)]
+    pub redact: bool,
+
+    /// Append to FILE if it exists, and rename it to FILE.1 when it reaches this many MiB
+    #[arg(long, value_name = "MIB", value_parser = value_parser!(u32).range(1..))]
+    pub rotate: Option<u32>,
+}
 
 /// Runs `record`.
 pub fn run(global: &GlobalOptions, arguments: &RecordArgs, watchdog: &Watchdog) -> Result<Exit> {
