@@ -137,12 +137,7 @@ impl<'a> Sandbox<'a> {
     pub fn count_sleeping_shadows(&self) -> usize {
         let path = self.files.home.join("StartLog");
         let log = files::read_tail(&path, LOG_TAIL_BYTES).unwrap_or_default();
-        let is_asleep = |slot: &usize| {
-            let turned_away = log.rfind(&format!("slot{slot}: {SHADOW_TURNED_AWAY}"));
-            let let_in = log.rfind(&format!("slot{slot}: {SHADOW_LET_IN}"));
-            turned_away > let_in
-        };
-        (1..=SLOTS).filter(is_asleep).count()
+        count_slots_that_turned_away(&log)
     }
 
     /// Reads the end of a file in the jobs' directory, with their account's permissions. A file
@@ -278,5 +273,31 @@ impl<'a> Sandbox<'a> {
 impl Drop for Sandbox<'_> {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// Counts the slots whose last answer to a shadow was to try again.
+fn count_slots_that_turned_away(start_log: &str) -> usize {
+    let has_turned_away = |slot: &usize| {
+        let last_refusal = start_log.rfind(&format!("slot{slot}: {SHADOW_TURNED_AWAY}"));
+        let last_job = start_log.rfind(&format!("slot{slot}: {SHADOW_LET_IN}"));
+        last_refusal > last_job
+    };
+    (1..=SLOTS).filter(has_turned_away).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shadow_sleeps_until_its_own_slot_takes_a_job() {
+        let mut log = "13:56:53.448 slot1: Telling shadow to try again later.\n\
+                       13:56:53.471 slot6: Got activate_claim request from shadow (127.0.0.1)\n"
+            .to_owned();
+        assert_eq!(count_slots_that_turned_away(&log), 1);
+
+        log.push_str("13:56:54.455 slot1: Got activate_claim request from shadow (127.0.0.1)\n");
+        assert_eq!(count_slots_that_turned_away(&log), 0);
     }
 }
