@@ -32,7 +32,7 @@ use crate::os::units::MINUTE;
 /// The advice on an incident rests on at most this much of it.
 const MAX_EVIDENCE_SECONDS: f64 = 5.0 * MINUTE;
 /// A restarted schedd has reported its values this long after an incident.
-const MAX_REPORT_SECONDS: f64 = 15.0;
+const MAX_SECONDS_TO_NEW_VALUES: f64 = 15.0;
 
 /// One stretch of time in which the verdict was bad, or the schedd stalled, restarted or was down.
 #[derive(Clone, Debug, Serialize)]
@@ -122,7 +122,8 @@ impl Incident {
         if restarts > 0
             && let Some(next) = summaries.get(last + 1)
         {
-            let is_prompt = |change: &&TimedChange| change.time <= range.end + MAX_REPORT_SECONDS;
+            let is_prompt =
+                |change: &&TimedChange| change.time <= range.end + MAX_SECONDS_TO_NEW_VALUES;
             config_changes.extend(next.changes.iter().filter(is_prompt).cloned());
         }
 

@@ -148,6 +148,15 @@ impl Sample {
         is_the_next && unobserved < MAX_GAP_SECONDS
     }
 
+    /// Makes a sample that has the schedd's own statistics, and nothing else yet.
+    pub fn of_counters(counters: Counters) -> Self {
+        Self {
+            time: counters.time,
+            counters: Some(counters),
+            ..Self::unavailable("not measured yet")
+        }
+    }
+
     /// Makes a sample in which every part is missing because of `reason`.
     fn unavailable(reason: &str) -> Self {
         Self {

@@ -7,6 +7,8 @@ use crate::diagnose::advice::Advice;
 use crate::diagnose::finding::{Finding, Remedy, Severity};
 use crate::os::units;
 
+/// A smaller speed-up would read "1.0 times as fast".
+const MIN_TELLING_SPEEDUP: f64 = 1.05;
 /// The indent of the lines under a remedy's action.
 const DETAIL_INDENT: &str = "      ";
 
@@ -23,8 +25,19 @@ pub fn severity_lead(severity: Severity) -> Cell {
     severity_tone(severity).cell(format!("{severity}: "))
 }
 
-/// Says how much faster a remedy makes the work that waits on the schedd, for a cell of a table.
+/// Says how much faster a remedy makes the work that waits on the schedd.
+pub fn speedup_in_words(speedup: f64) -> String {
+    if speedup < MIN_TELLING_SPEEDUP {
+        return "Little at the present load".to_owned();
+    }
+    format!("About {speedup:.1} times as fast")
+}
+
+/// Says the same for a cell of a table.
 pub fn speedup_in_brief(speedup: f64) -> Cell {
+    if speedup < MIN_TELLING_SPEEDUP {
+        return Cell::from("little gain now").or_shorter("little");
+    }
     Cell::from(format!("about {speedup:.1} times as fast"))
         .or_shorter(format!("about {speedup:.1}x as fast"))
         .or_shorter(format!("~{speedup:.1}x"))
@@ -108,7 +121,7 @@ fn add_remedy(page: &mut Page, lead: &str, remedy: &Remedy) {
     if let Some(gain) = &remedy.gain {
         page.item(
             label("Gain:"),
-            format!("About {:.1} times as fast.", gain.speedup),
+            format!("{}.", speedup_in_words(gain.speedup)),
         );
         page.item(label(""), Tone::Faint.cell(format!("{}.", gain.arithmetic)));
     }

@@ -38,7 +38,7 @@ use crate::ui::report::{Page, Theme};
 use crate::ui::settings::Settings;
 
 /// This long after a change, even a slow schedd has reported its new values.
-const MAX_REPORT_SECONDS: f64 = 60.0;
+const FRESH_CHANGE_SECONDS: f64 = 60.0;
 /// A verdict is judged in slices, so an incident's end can lag behind the cursor by this much.
 const INCIDENT_LAG_SECONDS: f64 = 15.0;
 /// A move of a long queue can take this long.
@@ -302,7 +302,7 @@ impl Model {
         let (Some(last), Some(time)) = (self.changes.entries.last(), self.time()) else {
             return false;
         };
-        let is_fresh = (time - last.time.seconds()).abs() < MAX_REPORT_SECONDS;
+        let is_fresh = (time - last.time.seconds()).abs() < FRESH_CHANGE_SECONDS;
         let is_now = self.mode == Mode::Live && self.cursor.held.is_none();
         if !is_now || !is_fresh || !last.took_effect() {
             return false;

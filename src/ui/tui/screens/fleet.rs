@@ -92,5 +92,9 @@ fn when_asked(model: &Model) -> String {
     let seconds = model
         .latest_time()
         .map_or(0.0, |now| now - model.fleet.asked_at);
-    format!("Asked {} ago.", units::age(seconds))
+    let age = units::age(seconds);
+    if model.cursor.held.is_some() {
+        return format!("Asked {age} ago, and not at the cursor's time.");
+    }
+    format!("Asked {age} ago.")
 }

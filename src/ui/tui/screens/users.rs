@@ -38,8 +38,10 @@ impl UserCost<'_> {
             .reduce(f64::max)
     }
 
+    /// Whether the user costs more than a single command.
     pub fn is_noticeable(&self) -> bool {
-        self.rank() != [0; 3]
+        let [percent, commands, jobs] = self.rank();
+        percent > 0 || commands > 1 || jobs > 0
     }
 
     /// Orders users by their share in whole percent, then by their commands, and then by their jobs.

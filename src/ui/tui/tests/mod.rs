@@ -4,6 +4,7 @@ mod consent;
 mod drawing;
 mod input;
 mod lists;
+mod overview;
 mod staging;
 mod time;
 

@@ -7,6 +7,9 @@ use ratatui::widgets::{Block, BorderType};
 
 use crate::ui::report::{Cell, Tone};
 
+/// The two corners, and a space at each side of the title.
+const TITLE_DECORATION_WIDTH: usize = 4;
+
 pub fn plain() -> Block<'static> {
     Block::bordered()
         .border_type(BorderType::Rounded)
@@ -20,6 +23,16 @@ pub fn titled(title: &str) -> Block<'static> {
         return plain();
     }
     plain().title(Tone::Strong.span(format!(" {title} ")))
+}
+
+/// Puts a note to the right of the title, or on the bottom if `width` has no room for both.
+pub fn titled_with_note(title: &str, text: Option<&Cell>, width: u16) -> Block<'static> {
+    let note = note(text);
+    let needed = Line::from(title).width() + note.width() + TITLE_DECORATION_WIDTH;
+    if needed > usize::from(width) {
+        return titled(title).title_bottom(note);
+    }
+    titled(title).title(note)
 }
 
 /// Colours the border of what has the keys: a dialog, or the list with the cursor.

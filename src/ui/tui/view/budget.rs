@@ -21,18 +21,17 @@ use crate::ui::tui::model::series::{Layer, Series};
 /// A layer that never reaches this share is left out of the legend.
 const MIN_SHARE: f64 = 0.01;
 const LEGEND_WIDTH: u16 = 19;
-/// From these widths on, the border has room for the length of the window, and for its longest stall.
-const MIN_WIDTH_FOR_THE_WINDOW: u16 = 44;
+/// From this width on, the border has room for the longest stall.
 const MIN_WIDTH_FOR_THE_STALL: u16 = 70;
 
 pub fn draw(frame: &mut Frame, model: &Model, area: Rect) {
     let mut note = None;
-    if area.width >= MIN_WIDTH_FOR_THE_WINDOW
-        && let Some(metrics) = model.metrics()
+    if let Some(metrics) = model.metrics()
+        && metrics.window_seconds > 0.0
     {
         note = Some(stall_and_window(metrics, area.width));
     }
-    let block = border::titled(&Series::Budget.title()).title(border::note(note.as_ref()));
+    let block = border::titled_with_note(&Series::Budget.title(), note.as_ref(), area.width);
     let [chart, legend] =
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(LEGEND_WIDTH)])
             .spacing(1)

@@ -50,7 +50,7 @@ fn draw_panel(frame: &mut Frame, app: &App, panel: &Panel, area: Rect) {
         Panel::Bars(title, bars) => bars::draw(frame, title, bars, area),
         Panel::List(list) => list::draw(frame, list, app.model.theme, area),
         Panel::Text(panel) => {
-            let block = border::titled(&panel.title).title(border::note(panel.note.as_ref()));
+            let block = border::titled_with_note(&panel.title, panel.note.as_ref(), area.width);
             // While a dialog is open, `app.scroll` is the dialog's.
             let scroll = if app.dialog.is_some() { 0 } else { app.scroll };
             text::draw(

@@ -256,11 +256,7 @@ impl QuerySource {
         if self.last_answer.is_none()
             && let Some(show) = &context.on_first_answer
         {
-            show(Sample {
-                time: counters.time,
-                counters: Some(counters.clone()),
-                ..Sample::unavailable("not measured yet")
-            });
+            show(Sample::of_counters(counters.clone()));
         }
 
         let mut cpu_nanoseconds = None;

@@ -3,6 +3,7 @@
 use crate::measure::metrics::{
     ANONYMOUS_CLIENTS, LimitState, LimitUse, Metric, Metrics, Quality, catalogue,
 };
+use crate::measure::sample::ScheddState;
 use crate::os::units;
 use crate::ui::report::{Cell, Page, Tone, findings, incidents, readings};
 use crate::ui::tui::action::{Action, Tab};
@@ -52,6 +53,8 @@ pub fn jobs(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
     let rates = FLOW.map(|(.., rate)| metrics.readings.get(rate));
     if idle.quality != Quality::Measured {
         panel.note = Some(readings::quality_tone(&idle).cell(idle.remark()));
+    } else if metrics.schedd.state == ScheddState::Down {
+        panel.note = Some(Tone::Warning.cell("as last logged"));
     } else if let Some(stale) = rates.iter().find(|rate| rate.quality == Quality::Stale) {
         panel.note = Some(Tone::Warning.cell(format!("rates {}", stale.remark())));
     }
@@ -90,8 +93,10 @@ pub fn jobs(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
 }
 
 fn nearest_limit(metrics: &Metrics) -> Option<&LimitUse> {
-    let is_telling =
-        |limit_use: &&LimitUse| limit_use.is_reached() || used_share(limit_use).is_some();
+    let is_telling = |limit_use: &&LimitUse| {
+        let is_in_use = used_share(limit_use).is_some_and(|share| share > 0.0);
+        is_in_use || limit_use.is_reached()
+    };
     let limits = metrics.limits.iter().filter(is_telling);
     limits.max_by(|one, other| by_nearness(one, other))
 }
@@ -161,15 +166,23 @@ fn user_row(model: &Model, cost: &UserCost, size: WindowSize) -> Vec<Cell> {
 
 /// Gives a user's name, and the most telling of the user's figures.
 fn user_in_words(model: &Model, cost: &UserCost) -> Vec<Cell> {
-    let share = cost.share().filter(|share| *share >= MIN_TELLING_SHARE);
-    let figure = share
-        .map(|share| format!("{} of the time", units::percent(share)))
-        .or(cost
-            .queries
-            .filter(|runs| runs.count > 1)
-            .map(|runs| format!("{} queries", runs.count)))
-        .or(cost.jobs.map(|jobs| units::count(jobs as usize, "job")))
-        .unwrap_or_default();
+    let share = cost.share().unwrap_or(0.0);
+    let queries = cost.queries.map_or(0, |runs| runs.count);
+    let jobs = cost.jobs.unwrap_or(0.0) as usize;
+    let submits = cost.submits.map_or(0, |runs| runs.count);
+    let of_the_time = format!("{} of the time", units::percent(share));
+
+    let figure = if share >= MIN_TELLING_SHARE {
+        of_the_time
+    } else if queries > 1 {
+        format!("{queries} queries")
+    } else if jobs > 0 {
+        units::count(jobs, "job")
+    } else if submits > 0 {
+        units::count(submits, "submit")
+    } else {
+        of_the_time
+    };
     vec![
         cost.name.as_str().into(),
         tone_of(model, cost)

@@ -73,7 +73,7 @@ fn add_finding(page: &mut Page, finding: &Finding) {
         page.item(Tone::Faint.cell("Sets:  "), change.to_string());
     }
     if let Some(gain) = &remedy.gain {
-        let text = format!("About {:.1} times as fast, by estimate.", gain.speedup);
+        let text = format!("{}, by estimate.", findings::speedup_in_words(gain.speedup));
         page.item(Tone::Faint.cell("Gain:  "), text);
     }
     if !remedy.changes.is_empty() {
