@@ -233,6 +233,15 @@ fn a_named_schedd_is_changed_alone(release: &'static str) {
     pool.tune(&["--local-name", "sceond", "apply", "dagman", "--yes"])
         .refuses(&["NAME.SCHEDD_ADDRESS_FILE"]);
 
+    // The first schedd's line is no drift for the second, which has its own.
+    let workers = "SCHEDD_QUERY_WORKERS=5";
+    pool.tune(&["apply", "dagman", "--yes", "--set", workers])
+        .exits(0);
+    pool.tune(&["verify"]).exits(0);
+    let verified = pool.tune(&["--local-name", "second", "verify", "--json"]);
+    assert_contains(&verified.stdout, "SECOND.SCHEDD_QUERY_WORKERS");
+    assert!(!verified.stdout.contains("drifted"), "{}", verified.stdout);
+
     // The first schedd's log is here already, but the second schedd would follow it there.
     let same = format!("JOB_QUEUE_LOG={}", pool.path_string("spool/job_queue.log"));
     pool.tune(&["apply", "fast-queue-disk", "--yes", "--set", &same])

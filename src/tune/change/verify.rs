@@ -130,9 +130,26 @@ impl Changer {
             let scoped_profile = profile.clone().for_schedd(local_name);
             return scoped_profile.review(Some(config.release()), false).values;
         }
-        let mut lines = managed::parse_leniently(last_written);
+        let written = managed::parse_leniently(last_written);
+        let mut lines = written.clone();
         lines.retain(|name, _| self.owns_line(name) || config.scope.reads(name));
+        lines.retain(|name, _| !self.is_overridden_on_purpose(name, config, &written));
         lines
+    }
+
+    /// Whether the line `name` gives way to one with another prefix, and that is no drift: either
+    /// the line was applied for another schedd, or the winner was applied too.
+    fn is_overridden_on_purpose(&self, name: &str, config: &Config, written: &Lines) -> bool {
+        let Some(winner) = config.winning_assignment(knob::base_name(name)) else {
+            return false;
+        };
+        let winner_name = winner.name.to_ascii_uppercase();
+        if winner_name == name || !config.scope.reads(name) {
+            return false;
+        }
+        let applied_value = written.get(&winner_name);
+        let was_replaced = applied_value.is_some() && applied_value != written.get(name);
+        was_replaced || !self.owns_line(name)
     }
 
     /// Returns a warning if a move is unfinished, for the commands that only read.

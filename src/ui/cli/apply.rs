@@ -294,6 +294,11 @@ impl ChangeCommand<'_> {
         if plan.moves_the_queue() && outcome.id_if_applied().is_some() {
             page.text("A rollback moves the queue again, so it needs --restart too.");
         }
+        if let Some(name) = &self.changer.site.options.local_name
+            && outcome.id_if_applied().is_some()
+        {
+            page.text(format!("A rollback needs --local-name {name} too."));
+        }
 
         // The change has been made, so a failure to print must not look like a refusal.
         let fields = ChangeReport {
