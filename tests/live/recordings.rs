@@ -4,13 +4,14 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::support::pool::{Delays, LONE_SCHEDD, Pool};
+use crate::support::pool::{Delays, LONE_SCHEDD, Pool, under_load};
 use crate::support::{dir_contents, wait_until};
 
 on_both_releases!(
     rotation_loses_no_sample,
     recording_goes_on_while_the_config_hangs,
     a_latin_1_file_name_is_recorded_and_a_sites_word_is_redacted,
+    a_schedd_that_answers_slowly_is_not_called_stuck,
 );
 
 fn rotation_loses_no_sample(release: &'static str) {
@@ -90,4 +91,28 @@ fn a_latin_1_file_name_is_recorded_and_a_sites_word_is_redacted(release: &'stati
     }
     pool.tune(&["config", "--json"]).exits(0).json();
     pool.tune(&["check", "--json"]).exits(1).json();
+}
+
+fn a_schedd_that_answers_slowly_is_not_called_stuck(release: &'static str) {
+    let very_slow_disk = Delays {
+        fsync: 1400,
+        ..Delays::default()
+    };
+    let pool = Pool::prepare(release)
+        .with_slow_mount("spool", very_slow_disk)
+        .start(LONE_SCHEDD);
+    let recorder = pool.start_recorder("1");
+    recorder.wait_for_more_samples(3);
+
+    let submit = || pool.try_submit("queue");
+    let under_submits = under_load(2, submit, || {
+        // The first of these samples may come before the stalls have been seen.
+        recorder.wait_for_more_samples(2);
+        let earlier = recorder.text().len();
+        recorder.wait_for_more_samples(10);
+        recorder.text().split_off(earlier)
+    });
+    recorder.stop();
+    assert!(under_submits.contains(r#""state":"ok""#));
+    assert!(!under_submits.contains(r#""state":"unresponsive""#));
 }

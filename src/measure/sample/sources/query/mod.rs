@@ -4,6 +4,7 @@
 
 mod runner;
 
+use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -29,6 +30,10 @@ const MAX_SPARSE_QUERY_INTERVAL: Duration = Duration::from_secs(15);
 const IMMEDIATE_QUERIES: usize = 2;
 /// After a stall of this length the schedd is queried at once, to see whether it still answers.
 const LONG_STALL_SECONDS: f64 = 1.0;
+/// Stalls of these lengths show a main loop that turns, but slowly. A query needs several turns.
+const SLOW_TURN_SECONDS: Range<f64> = 0.2..4.0;
+/// How long a schedd with such turns has for its answer.
+const MAX_SLOW_ANSWER_TIME: Duration = Duration::from_secs(10);
 
 /// How long the last counters may be reused while the schedd is idle.
 const MAX_CARRY_SECONDS: f64 = 45.0;
@@ -100,7 +105,7 @@ impl Source for QuerySource {
         {
             counters = Some(newer);
         }
-        self.note_if_overdue();
+        self.note_if_overdue(context);
 
         Ok(QueryResult {
             state: self.state,
@@ -276,12 +281,18 @@ impl QuerySource {
 
     /// Marks the schedd as unresponsive if a request is overdue, or if a request is open and the
     /// schedd has never answered.
-    fn note_if_overdue(&mut self) {
+    fn note_if_overdue(&mut self, context: &Context) {
         let Some(query) = &self.running_query else {
             return;
         };
+        let mut allowed = query.request.allowed;
+        // A brief run has no later sample to take the answer.
+        if context.pace != Pace::Brief && is_slow_but_moving(&context.previous) {
+            allowed = allowed.max(MAX_SLOW_ANSWER_TIME);
+        }
+
         let waited = query.request.sent.elapsed();
-        if waited >= query.request.allowed || self.last_answer.is_none() {
+        if waited >= allowed || self.last_answer.is_none() {
             let waited = units::age(waited.as_secs_f64());
             self.state = ScheddState::Unresponsive;
             self.trouble = Some(format!("the schedd has not answered for {waited}"));
@@ -331,4 +342,13 @@ fn looks_healthy(context: &Context) -> bool {
     let stall = waits.stall.as_ref();
     let has_no_long_stall = stall.is_none_or(|stall| stall.seconds < LONG_STALL_SECONDS);
     !schedd.is_stopped() && has_no_long_stall
+}
+
+/// Tells whether the schedd still served its clients in `sample`, though each had to wait.
+fn is_slow_but_moving(sample: &Sample) -> bool {
+    let Ok(waits) = &sample.waits else {
+        return false;
+    };
+    let stall = waits.stall.as_ref();
+    stall.is_some_and(|stall| SLOW_TURN_SECONDS.contains(&stall.seconds))
 }
