@@ -188,7 +188,8 @@ impl Turn<'_> {
         let query = ["-constraint", &held, "-limit", "1", "-af", "HoldReason"];
         let reason = self.sandbox.run("condor_q", &query, "")?;
         if reason.trim().is_empty() {
-            return Ok("none is held. A limit of this config may keep them idle".to_owned());
+            let causes = "A limit of this config may keep them idle, or a disk is too slow";
+            return Ok(format!("none is held. {causes}"));
         }
         Ok(format!("one is held: {}", reason.trim()))
     }

@@ -81,14 +81,14 @@ fn window_json(window: &Window) -> Value {
 }
 
 fn predicted(prediction: &Prediction) -> String {
-    let interval = match prediction.interval {
-        Some([low, high]) => format!(" (95% interval {low:.2} to {high:.2})"),
-        None => String::new(),
-    };
-    format!(
-        "{:.1} times as fast{interval} for {}, by {}.",
-        prediction.speedup, prediction.of, prediction.by
-    )
+    let mut gain = format!("{:.1} times as fast", prediction.speedup);
+    if let Some([low, high]) = prediction.interval {
+        if (low..=high).contains(&1.0) {
+            "No measurable difference".clone_into(&mut gain);
+        }
+        gain = format!("{gain} (95% interval {low:.2} to {high:.2})");
+    }
+    format!("{gain} for {}, by {}.", prediction.of, prediction.by)
 }
 
 fn measured(effect: &Effect) -> Cell {
@@ -128,4 +128,20 @@ fn load(window: &Window) -> String {
 
 fn figure_in(window: &Window, figure: Figure) -> String {
     window.figures.reading(figure).figure(figure.metric().unit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trial_that_found_no_difference_predicts_no_gain() {
+        let with_interval = |low, high| {
+            let fields =
+                json!({ "by": "trial", "of": "a submit", "speedup": 1.7, "interval": [low, high] });
+            predicted(&serde_json::from_value(fields).unwrap())
+        };
+        assert!(with_interval(1.5, 1.9).starts_with("1.7 times as fast (95% interval 1.50 "));
+        assert!(with_interval(0.75, 3.89).starts_with("No measurable difference (95% "));
+    }
 }

@@ -273,18 +273,22 @@ impl QueueLogCost {
             .extend(evidence.free_space_caveat(destination));
         if self.share >= MIN_SHARE_FOR_GAIN {
             remedy.gain = Some(self.gain_of_move(destination));
+        } else {
+            remedy = remedy.with_caveat("This gains nothing until the schedd is busier.");
         }
         remedy
     }
 
     fn gain_of_move(&self, destination: &StorageLocation) -> Gain {
         let Some(there) = destination.probed_fsync() else {
-            let remedy = "If an fsync there takes almost no time (--probe measures that), the move";
+            let remedy =
+                "If an fsync there takes almost no time (--probe measures a --fast-dir), the move";
             return gain::estimate(self.share, remedy);
         };
         let Some(latency) = self.latency() else {
             let remedy = format!(
-                "If {} is almost nothing beside the present time, which is not known, the move",
+                "If {} is almost nothing beside the present time, which this window does not \
+                 tell, the move",
                 there.describe()
             );
             return gain::estimate(self.share, &remedy);

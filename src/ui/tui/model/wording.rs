@@ -19,7 +19,10 @@ const REWORDINGS: [(&str, &str); 18] = [
         "Press f to choose one",
     ),
     (r"`condor-tune advise --fast-dir DIR`", "the f key"),
-    (r"\(--probe measures that\)", "(a trial measures that)"),
+    (
+        r"\(--probe measures a --fast-dir\)",
+        "(a trial measures that)",
+    ),
     (
         r"`condor-tune apply` needs --restart",
         "the plan asks you to type `restart`",
