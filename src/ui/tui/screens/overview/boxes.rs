@@ -136,7 +136,7 @@ pub fn users(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
         }
     } else if !costs.is_empty() {
         let rows = costs.iter().map(|cost| user_row(model, cost, size));
-        page.table(&["user", "waits", "submit", "jobs"], rows);
+        page.table(&["user", "time", "submit", "jobs"], rows);
     }
     TextPanel::new("Costliest users", page).leading_to(Action::ShowList(Tab::Time, "Users"))
 }
@@ -153,7 +153,7 @@ fn user_row(model: &Model, cost: &UserCost, size: WindowSize) -> Vec<Cell> {
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
     vec![
         cost.name.as_str().into(),
-        tone_of(model, cost).cell(or_dash(cost.waits.map(units::percent))),
+        tone_of(model, cost).cell(or_dash(cost.share().map(units::percent))),
         or_dash(cost.submits.map(|runs| units::seconds(runs.p50))).into(),
         or_dash(cost.jobs.map(units::number)).into(),
         glyphs::sparkline(
