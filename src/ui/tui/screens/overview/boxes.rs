@@ -136,7 +136,13 @@ pub fn users(model: &Model, metrics: &Metrics, size: WindowSize) -> TextPanel {
         }
     } else if !costs.is_empty() {
         let rows = costs.iter().map(|cost| user_row(model, cost, size));
-        page.table(&["user", "time", "submit", "jobs"], rows);
+        // Without the schedd's count of each user's commands, the share is only that of the waits.
+        let share_title = if metrics.users.is_ok() {
+            "time"
+        } else {
+            "waits"
+        };
+        page.table(&["user", share_title, "submit", "jobs"], rows);
     }
     TextPanel::new("Costliest users", page).leading_to(Action::ShowList(Tab::Time, "Users"))
 }
